@@ -1,0 +1,16 @@
+//! Decides what an actor may see or change at a given time.
+//!
+//! No I/O and no clock, so any ruling can be recomputed from its recorded inputs.
+//!
+//! This crate is internal to `asof`: its API may change in any release.
+
+mod gate;
+mod instant;
+mod name;
+mod policy;
+
+pub use chrono_tz::Tz;
+pub use gate::{Audience, Denial, Member, Viewpoint};
+pub use instant::{DayEdge, Instant, UnreadableTime};
+pub use name::{Actor, ArtifactId, EventId, EventType, RoleName, Subsystem, same_name};
+pub use policy::{AUDITOR, Policy, Role, Tenure};
