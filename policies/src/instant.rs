@@ -35,7 +35,9 @@ pub enum UnreadableTime {
 impl UnreadableTime {
     pub fn hint(&self) -> &'static str {
         match self {
-            Self::Unknown(_) => "write it like 2026-03-14, 2026-03-14 09:30 or 2026-03-14T09:30:00Z",
+            Self::Unknown(_) => {
+                "write it like 2026-03-14, 2026-03-14 09:30 or 2026-03-14T09:30:00Z"
+            }
             Self::DayOrMonth(_) => "put the year first, like 2026-03-14",
             Self::Repeated(..) | Self::Skipped(..) => "add its offset, like +01:00",
         }
@@ -48,8 +50,16 @@ const EARLIEST: i64 = -62_135_596_800_000_000;
 const LATEST: i64 = 253_402_300_799_999_999;
 
 const DATES: [&str; 10] = [
-    "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%d/%B/%Y",
-    "%B %d, %Y", "%B %d %Y", "%Y%m%d",
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d.%m.%Y",
+    "%d %B %Y",
+    "%d-%B-%Y",
+    "%d/%B/%Y",
+    "%B %d, %Y",
+    "%B %d %Y",
+    "%Y%m%d",
 ];
 const DAY_OR_MONTH_FIRST: [[&str; 2]; 2] = [["%d/%m/%Y", "%m/%d/%Y"], ["%d-%m-%Y", "%m-%d-%Y"]];
 const TIMES: [&str; 5] = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M", "%H%M%S%.f"];
@@ -127,6 +137,10 @@ impl Instant {
         // Every constructor keeps the value inside chrono's range.
         DateTime::from_timestamp_micros(self.0).unwrap_or_default()
     }
+}
+
+pub fn timezones() -> impl Iterator<Item = Tz> {
+    chrono_tz::TZ_VARIANTS.iter().copied()
 }
 
 fn micros_of(span: Duration) -> i64 {

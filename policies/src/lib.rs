@@ -11,6 +11,8 @@ mod policy;
 
 pub use chrono_tz::Tz;
 pub use gate::{Audience, Denial, Member, Viewpoint};
-pub use instant::{DayEdge, Instant, UnreadableTime};
-pub use name::{Actor, ArtifactId, EventId, EventType, RoleName, Subsystem, same_name};
+pub use instant::{DayEdge, Instant, UnreadableTime, timezones};
+pub use name::{
+    Actor, ArtifactId, EventId, EventType, OperationId, RoleName, RunId, Subsystem, same_name,
+};
 pub use policy::{AUDITOR, Policy, Role, Tenure};

@@ -63,6 +63,10 @@ names! {
     EventId;
     /// A kind of event, such as `incident_opened`.
     EventType;
+    /// The id of one attempt at one task.
+    RunId;
+    /// The id of a write, within its run.
+    OperationId;
 }
 
 /// Whether two spellings name the same thing: letter case and outer spaces do not count.

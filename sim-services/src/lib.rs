@@ -1,0 +1,42 @@
+//! Simulated services over a versioned world: loading, gated reads, search, and delayed writes.
+//!
+//! It knows nothing of HTTP, MCP, traces or tasks.
+//!
+//! This crate is internal to `asof`: its API may change in any release.
+
+mod artifact;
+mod chance;
+mod clock;
+mod config;
+mod delay;
+mod event;
+mod layer;
+mod load;
+mod matcher;
+mod namespace;
+mod param;
+mod rule;
+mod search;
+pub mod source;
+pub mod template;
+pub mod value;
+mod view;
+mod world;
+mod write;
+
+pub use artifact::{Artifact, Fields, RESERVED_FIELDS};
+pub use chance::{Chance, Draws};
+pub use clock::ClockKind;
+pub use config::{Alias, Config, Quotas, SubsystemConfig};
+pub use delay::{Delay, Delays, Fault, Profile};
+pub use event::Event;
+pub use matcher::{Matcher, Matchers};
+pub use namespace::{Baseline, Behaviour, Change, Namespace, Observation, Patch, Tenant, Watch};
+pub use param::{Kind, Param, Params};
+pub use rule::{CausalRule, Join, Rule, Selector, Sequel, SilenceRule};
+pub use search::{Cursor, Hit, IndexError, Page, Query, Search, words};
+pub use view::{Gate, Seen, View, Withheld};
+pub use world::World;
+pub use write::{
+    Action, Intent, OperationState, Reach, Reaction, Rejection, Service, Status, Verb,
+};

@@ -1,0 +1,109 @@
+//! A record, as the list of its revisions.
+
+use std::borrow::Cow;
+
+use asof_policies::{ArtifactId, Instant, Member, Subsystem};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::{source::Place, value};
+
+/// Names that belong to the harness. No write may set them.
+pub const RESERVED_FIELDS: [&str; 8] =
+    ["id", "subsystem", "timestamp", "updated_at", "visible_to", "secrets", "revisions", "deleted"];
+
+/// Records and events made during a run get ids that start with this. Worlds may not use it.
+pub(crate) const NEW_ID_PREFIX: &str = "asof-";
+
+#[derive(Debug, Serialize)]
+pub struct Artifact {
+    pub id: ArtifactId,
+    pub subsystem: Subsystem,
+    pub created: Instant,
+    pub(crate) deleted: Option<Instant>,
+    /// In time order. The first is the artifact as created.
+    pub(crate) revisions: Vec<Revision>,
+    #[serde(skip)]
+    pub place: Place,
+    /// The events written down here, as positions in the log.
+    #[serde(skip)]
+    pub(crate) homed: Vec<u32>,
+    /// The events that reference it, where those decide its audience.
+    #[serde(skip)]
+    pub(crate) referenced_by: Option<Vec<u32>>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Revision {
+    pub(crate) at: Instant,
+    /// The fields that changed. `null` removes one.
+    pub(crate) set: Map<String, Value>,
+    /// Carried over from the revision before, unless this one changes it.
+    pub(crate) visible_to: Option<Vec<Member>>,
+    pub(crate) secrets: Vec<String>,
+}
+
+impl Artifact {
+    /// The revisions up to the one in force at `at`.
+    pub(crate) fn history(&self, at: Instant) -> &[Revision] {
+        &self.revisions[..self.revisions.partition_point(|revision| revision.at <= at)]
+    }
+
+    pub(crate) fn is_deleted_by(&self, at: Instant) -> bool {
+        self.deleted.is_some_and(|deleted| deleted <= at)
+    }
+
+    /// The text that each revision brought in, whoever may see it.
+    pub fn texts_by_revision(&self) -> impl Iterator<Item = (Instant, Vec<Cow<'_, str>>)> {
+        self.revisions.iter().map(|revision| (revision.at, value::texts(revision.set.values())))
+    }
+}
+
+/// A record's fields at one time, borrowed from the revisions and writes that set them.
+#[derive(Clone, Debug, Default)]
+pub struct Fields<'a>(Vec<(&'a str, &'a Value)>);
+
+impl<'a> Fields<'a> {
+    const TITLES: [&'static str; 3] = ["title", "subject", "name"];
+
+    pub(crate) fn apply(&mut self, patch: &'a Map<String, Value>) {
+        if self.0.is_empty() {
+            let set = patch.iter().filter(|(_, value)| !value.is_null());
+            return self.0.extend(set.map(|(name, value)| (name.as_str(), value)));
+        }
+        let mut replaced = std::collections::BTreeSet::new();
+        for (name, value) in &mut self.0 {
+            if let Some(new) = patch.get(*name) {
+                *value = new;
+                replaced.insert(*name);
+            }
+        }
+        let added = patch.iter().map(|(name, value)| (name.as_str(), value));
+        self.0.extend(added.filter(|(name, _)| !replaced.contains(name)));
+        self.0.retain(|(_, value)| !value.is_null());
+    }
+
+    pub fn get(&self, name: &str) -> Option<&'a Value> {
+        self.iter().find(|(field, _)| *field == name).map(|(_, value)| value)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&'a str, &'a Value)> {
+        self.0.iter().copied()
+    }
+
+    pub fn to_map(&self) -> Map<String, Value> {
+        self.iter().map(|(name, value)| (name.to_owned(), value.clone())).collect()
+    }
+
+    /// The first of `title`, `subject` and `name` that holds text.
+    pub(crate) fn title(&self) -> &'a str {
+        let named = |title: &&str| {
+            self.iter().find(|(name, _)| name.eq_ignore_ascii_case(title))?.1.as_str()
+        };
+        Self::TITLES.iter().find_map(named).unwrap_or_default()
+    }
+
+    pub(crate) fn could_be_title(name: &str) -> bool {
+        Self::TITLES.iter().any(|title| name.eq_ignore_ascii_case(title))
+    }
+}

@@ -1,0 +1,93 @@
+//! Committed writes, as field patches over the immutable base.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use asof_policies::{ArtifactId, Instant, Member, RunId, Subsystem};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::{Action, Event, write::Plan};
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Layer(BTreeMap<ArtifactId, Written>);
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Written {
+    pub(crate) subsystem: Subsystem,
+    /// Set for a record that the base does not have.
+    pub(crate) origin: Option<Origin>,
+    /// `null` removes a field.
+    pub(crate) patch: Map<String, Value>,
+    /// Who set each field last.
+    writers: BTreeMap<String, RunId>,
+    pub(crate) updated: Instant,
+    pub(crate) deleted_by: Option<RunId>,
+    pub(crate) events: Vec<(Event, RunId)>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Origin {
+    pub(crate) at: Instant,
+    /// `None` is everyone.
+    pub(crate) audience: Option<Vec<Member>>,
+}
+
+impl Layer {
+    pub(crate) const EMPTY: Self = Self(BTreeMap::new());
+
+    pub(crate) fn get(&self, id: &str) -> Option<&Written> {
+        self.0.get(id)
+    }
+
+    pub(crate) fn get_with_id(&self, id: &str) -> Option<(&ArtifactId, &Written)> {
+        self.0.get_key_value(id)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&ArtifactId, &Written)> {
+        self.0.iter()
+    }
+
+    pub(crate) fn apply(&mut self, plan: &Plan, by: &RunId, at: Instant) {
+        let written = self.0.entry(plan.target.clone()).or_insert_with(|| Written {
+            subsystem: plan.subsystem.clone(),
+            origin: (plan.action == Action::Create)
+                .then(|| Origin { at, audience: plan.audience.clone() }),
+            patch: Map::new(),
+            writers: BTreeMap::new(),
+            updated: at,
+            deleted_by: None,
+            events: Vec::new(),
+        });
+        written.updated = at;
+        written.deleted_by = (plan.action == Action::Delete).then(|| by.clone());
+        for (name, value) in plan.fields.iter().chain(&plan.stamps) {
+            written.patch.insert(name.clone(), value.clone());
+            written.writers.insert(name.clone(), by.clone());
+        }
+        written.events.extend(plan.event.iter().map(|event| (event.clone(), by.clone())));
+    }
+
+    pub(crate) fn retain(&mut self, keep: impl Fn(&Subsystem) -> bool) {
+        self.0.retain(|_, written| keep(&written.subsystem));
+    }
+
+    pub(crate) fn digest(&self) -> String {
+        let content = serde_json::json!(self).to_string();
+        blake3::hash(content.as_bytes()).to_hex().to_string()
+    }
+}
+
+impl Written {
+    /// The runs whose writes a reader of the whole record meets.
+    pub(crate) fn writers(&self) -> BTreeSet<&RunId> {
+        match &self.deleted_by {
+            Some(run) => [run].into(),
+            None => self.writers.values().chain(self.events.iter().map(|(_, by)| by)).collect(),
+        }
+    }
+
+    /// The run whose write to one field is in force.
+    pub(crate) fn writer_of(&self, field: &str) -> Option<&RunId> {
+        self.deleted_by.as_ref().or_else(|| self.writers.get(field))
+    }
+}

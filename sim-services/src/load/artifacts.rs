@@ -1,0 +1,207 @@
+//! Reads the artifacts folder.
+
+use std::{cmp::Reverse, collections::HashMap, ffi::OsStr, path::Path};
+
+use asof_policies::{ArtifactId, Instant, Member};
+use serde_json::Value;
+use walkdir::{DirEntry, WalkDir};
+
+use super::{
+    Loader,
+    records::{Record, each_record},
+    spelled,
+};
+use crate::{
+    Artifact, Config,
+    artifact::{NEW_ID_PREFIX, Revision},
+    source::{Place, did_you_mean},
+    value,
+    write::is_reserved,
+};
+
+impl Loader<'_> {
+    /// Newest first, then by id.
+    pub(super) fn artifacts(&mut self, name: &str, config: &Config) -> Vec<Artifact> {
+        let (root, problems) = (self.folder.join(name), self.problems);
+        self.sources.push(root.clone());
+        // Editors and archivers leave such things behind.
+        let is_stray = |entry: &DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            entry.depth() > 0 && (name.starts_with(['.', '~']) || name == "__MACOSX")
+        };
+        let mut artifacts = Vec::new();
+        let mut places: HashMap<ArtifactId, Place> = HashMap::new();
+        let walk = WalkDir::new(&root).follow_links(true).sort_by_file_name();
+        for entry in walk.into_iter().filter_entry(|entry| !is_stray(entry)) {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(cause) => {
+                    let message = format!("cannot read the artifacts: {cause}");
+                    problems.error(&Place::file(name), message, "a world keeps its records here");
+                    continue;
+                }
+            };
+            let path = entry.path();
+            let ending = path.extension().map(OsStr::to_ascii_lowercase).unwrap_or_default();
+            if !entry.file_type().is_file() || (ending != "json" && ending != "jsonl") {
+                continue;
+            }
+            let folder = path.parent().filter(|_| entry.depth() > 1).and_then(Path::file_name);
+            each_record(path, &self.place_of(path), problems, |record, whole| {
+                let stem = path.file_stem().filter(|_| whole);
+                let Some(artifact) = self.artifact(record, stem, folder, config) else { return };
+                match places.get(&artifact.id) {
+                    Some(first) => problems.error(
+                        &artifact.place,
+                        format!("the id `{}` is a duplicate: it is also at {first}", artifact.id),
+                        "give each artifact its own id; later states of one go under `revisions`",
+                    ),
+                    None => {
+                        places.insert(artifact.id.clone(), artifact.place.clone());
+                        artifacts.push(artifact);
+                    }
+                }
+            });
+        }
+        artifacts.sort_by(|a, b| (Reverse(a.created), &a.id).cmp(&(Reverse(b.created), &b.id)));
+        artifacts
+    }
+
+    pub(super) fn place_of(&self, path: &Path) -> Place {
+        let relative = path.strip_prefix(self.folder).unwrap_or(path);
+        Place::file(&relative.strip_prefix(".").unwrap_or(relative).to_string_lossy())
+    }
+
+    fn artifact(
+        &mut self,
+        mut record: Record<'_>,
+        file: Option<&OsStr>,
+        folder: Option<&OsStr>,
+        config: &Config,
+    ) -> Option<Artifact> {
+        let name = |name: Option<&OsStr>| Some(name?.to_string_lossy().into_owned());
+        let id = record.take_id(name(file));
+        let subsystem = record.take_text("subsystem").or_else(|| name(folder)).or_else(|| {
+            record
+                .error("`subsystem` is missing", "add it, or put the file in a folder of that name")
+        });
+        let created = record.take_time(config.timezone, &["created_at", "date"]);
+        let later = match record.take("revisions") {
+            Some(Value::Array(items)) => items,
+            Some(_) => record.error("`revisions` must be a list", "put them in [ ]")?,
+            None => Vec::new(),
+        };
+        let mut artifact = Artifact {
+            id: id?.into(),
+            subsystem: self.subsystems.of(&subsystem?).into(),
+            created: created?,
+            deleted: None,
+            revisions: Vec::new(),
+            place: record.place.clone(),
+            homed: Vec::new(),
+            referenced_by: None,
+        };
+        let (place, problems) = (record.place.clone(), record.problems);
+        artifact.revise(artifact.created, record, config);
+
+        let dated = |item: Value| {
+            let mut record = Record::of(item, place.clone(), problems)?;
+            Some((record.take_time(config.timezone, &[])?, record))
+        };
+        let mut later: Vec<_> = later.into_iter().filter_map(dated).collect();
+        later.sort_by_key(|(at, _)| *at);
+        for (at, record) in later {
+            artifact.read_revision(at, record, config);
+        }
+        Some(artifact)
+    }
+}
+
+impl Record<'_> {
+    pub(super) fn take_id(&mut self, default: Option<String>) -> Option<String> {
+        match self.take_text("id").or(default) {
+            None => self.error("`id` is missing", "give each record in this file an `id`"),
+            Some(id) if id.starts_with(NEW_ID_PREFIX) => self.error(
+                format!("the id `{id}` starts with `{NEW_ID_PREFIX}`"),
+                "such ids are kept for what runs create",
+            ),
+            id => id,
+        }
+    }
+
+    fn audience(&self, written: &Value, config: &Config) -> Vec<Member> {
+        let policy = &config.policy;
+        let member = |name: &str| match name.split_once(':') {
+            Some((kind, role)) if kind.trim().eq_ignore_ascii_case("role") => {
+                spelled(role, policy.roles.keys()).cloned().map(Member::Role).or_else(|| {
+                    let message =
+                        format!("`visible_to` names the role `{role}`, which is not defined");
+                    self.error(message, did_you_mean(role, policy.roles.keys()))
+                })
+            }
+            _ => policy.actor(name).cloned().map(Member::Actor).or_else(|| {
+                let hint = match spelled(name, policy.roles.keys()) {
+                    Some(role) => format!("for the role, write `role:{role}`"),
+                    None => did_you_mean(name, policy.actors.keys()),
+                };
+                let message = format!("`visible_to` names `{name}`, who is not an actor");
+                self.problems.warn(&self.place, message, hint);
+                None
+            }),
+        };
+        value::texts([written])
+            .iter()
+            .flat_map(|text| value::names(text))
+            .filter_map(member)
+            .collect()
+    }
+}
+
+impl Artifact {
+    fn read_revision(
+        &mut self,
+        at: Instant,
+        mut record: Record<'_>,
+        config: &Config,
+    ) -> Option<()> {
+        let (set, deleted) = (record.take("set"), record.take_text("deleted"));
+        if let Some(unknown) = record.fields.keys().next() {
+            let hint = "a revision holds `timestamp`, and `set` or `deleted`";
+            return record.error(format!("unknown key `{unknown}` in a revision"), hint);
+        }
+        if at < self.created || self.deleted.is_some() {
+            let message = format!("`{}` is revised at {at}, when it does not exist", self.id);
+            return record
+                .error(message, "date each revision between its creation and its deletion");
+        }
+        match deleted.map(|text| text.to_lowercase()).as_deref() {
+            Some("true") => self.deleted = Some(at),
+            Some("false") | None => {}
+            Some(_) => return record.error("`deleted` must be true or false", "write `true`"),
+        }
+        self.revise(at, Record::of(set?, record.place, record.problems)?, config);
+        Some(())
+    }
+
+    fn revise(&mut self, at: Instant, mut record: Record<'_>, config: &Config) {
+        let named = record.fields.keys().any(|name| crate::source::same_key(name, "visible_to"));
+        let visible_to = match record.take("visible_to") {
+            Some(written) => Some(record.audience(&written, config)),
+            None if named => None,
+            None => self.revisions.last().and_then(|last| last.visible_to.clone()),
+        };
+        let secrets = record.take("secrets");
+        let secrets = value::texts(&secrets).into_iter().filter(|text| !text.trim().is_empty());
+        let secrets = secrets.map(Into::into).collect();
+        // An exported `updated_at` would tell of a time that a run has not reached.
+        record.take("updated_at");
+        if record.fields.get("deleted") == Some(&Value::Bool(false)) {
+            record.take("deleted");
+        }
+        if let Some(name) = record.fields.keys().find(|name| is_reserved(name)) {
+            let hint = "it is reserved: rename the field, or delete with a revision";
+            record.error::<()>(format!("`{name}` cannot be set here"), hint);
+        }
+        self.revisions.push(Revision { at, set: record.fields, visible_to, secrets });
+    }
+}

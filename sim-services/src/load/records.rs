@@ -1,0 +1,169 @@
+//! JSON records in files, each with the line that it starts on.
+
+use std::{
+    io::{self, BufRead, BufReader, Read},
+    path::Path,
+};
+
+use asof_policies::{DayEdge, Instant, Tz};
+use serde_json::{Map, Value, value::RawValue};
+
+use crate::{
+    source::{Place, Problems, open_text, read_text, same_key},
+    value,
+};
+
+const LARGEST_RECORD: usize = 8 << 20;
+/// A `.json` file is read whole. A `.jsonl` file is streamed, and may have any size.
+const LARGEST_JSON_FILE: u64 = 1 << 30;
+
+pub(super) struct Record<'a> {
+    pub(super) fields: Map<String, Value>,
+    pub(super) place: Place,
+    pub(super) problems: &'a Problems,
+}
+
+impl<'a> Record<'a> {
+    pub(super) fn of(value: Value, place: Place, problems: &'a Problems) -> Option<Self> {
+        let Value::Object(fields) = value else {
+            problems.error(&place, "a record must be a JSON object", r#"write it like {"id": …}"#);
+            return None;
+        };
+        Some(Self { fields, place, problems })
+    }
+
+    pub(super) fn error<T>(
+        &self,
+        message: impl Into<String>,
+        hint: impl Into<String>,
+    ) -> Option<T> {
+        self.problems.error(&self.place, message, hint);
+        None
+    }
+
+    /// Removes the field that spells `key`. One that is `null` is not there.
+    pub(super) fn take(&mut self, key: &str) -> Option<Value> {
+        let mut written = self.fields.keys().filter(|name| same_key(name, key));
+        let (first, second) = (written.next()?.clone(), written.next().cloned());
+        if let Some(second) = second {
+            self.fields.shift_remove(&second);
+            self.error::<()>(
+                format!("`{first}` and `{second}` are the same key"),
+                "keep one of them",
+            );
+        }
+        self.fields.shift_remove(&first).filter(|value| !value.is_null())
+    }
+
+    pub(super) fn take_text(&mut self, key: &str) -> Option<String> {
+        match value::text(&self.take(key)?) {
+            Some(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
+            None => self.error(format!("`{key}` must be text"), "give one value, in quotes"),
+        }
+    }
+
+    /// `timestamp`, or else a field that may stand for it. That one stays in the record.
+    pub(super) fn take_time(&mut self, zone: Tz, stand_ins: &[&str]) -> Option<Instant> {
+        let stand_in = |key: &&str| self.fields.iter().find(|(name, _)| same_key(name, key));
+        let stand_in = stand_ins.iter().find_map(stand_in).map(|(_, value)| value.clone());
+        let Some(written) = self.take("timestamp").or(stand_in) else {
+            return self.error("`timestamp` is missing", r#"add one, like "2026-03-14T09:30:00Z""#);
+        };
+        let text = value::text(&written).unwrap_or_else(|| written.to_string().into());
+        Instant::parse(&text, zone, DayEdge::End)
+            .map_or_else(|cause| self.error(cause.to_string(), cause.hint()), Some)
+    }
+}
+
+/// Visits the records of a `.jsonl` file, or the one record or the array in any other.
+/// The flag says whether the record is the whole file.
+pub(super) fn each_record<'a>(
+    path: &Path,
+    file: &Place,
+    problems: &'a Problems,
+    mut visit: impl FnMut(Record<'a>, bool),
+) {
+    let mut parse = |text: &str, line: u64, whole: bool| {
+        let place = file.at_line(line);
+        if text.len() > LARGEST_RECORD {
+            return problems.error(&place, "the record is larger than 8 MiB", "split it");
+        }
+        match serde_json::from_str(text) {
+            Err(cause) => report(&cause, file, line, problems),
+            Ok(value) if value::depth(&value) > value::DEEPEST => {
+                let message = format!("the record nests deeper than {} levels", value::DEEPEST);
+                problems.error(&place, message, "flatten it");
+            }
+            Ok(value) => {
+                Record::of(value, place, problems).into_iter().for_each(|r| visit(r, whole))
+            }
+        }
+    };
+    let read = if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")) {
+        read_text(path, LARGEST_JSON_FILE).map(|text| each_item(&text, file, problems, &mut parse))
+    } else {
+        each_line(path, file, problems, &mut parse)
+    };
+    if let Err(cause) = read {
+        problems.error(file, format!("cannot read the file: {cause}"), "save it as UTF-8");
+    }
+}
+
+type Parse<'a> = &'a mut dyn FnMut(&str, u64, bool);
+
+fn each_line(path: &Path, file: &Place, problems: &Problems, parse: Parse<'_>) -> io::Result<()> {
+    let mut reader = BufReader::new(open_text(path)?);
+    let mut bytes = Vec::new();
+    for line in 1.. {
+        bytes.clear();
+        if reader.by_ref().take(LARGEST_RECORD as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
+            break;
+        }
+        let place = || file.at_line(line);
+        if bytes.len() > LARGEST_RECORD {
+            problems.error(
+                &place(),
+                "the line is longer than 8 MiB",
+                "put one record on each line",
+            );
+            break;
+        }
+        match str::from_utf8(&bytes).map(str::trim) {
+            Ok("") => {}
+            Ok(text) => parse(text, line, false),
+            Err(_) => problems.error(&place(), "the line is not UTF-8", "save the file as UTF-8"),
+        }
+    }
+    Ok(())
+}
+
+fn each_item(text: &str, file: &Place, problems: &Problems, parse: Parse<'_>) {
+    if !text.trim_start().starts_with('[') {
+        return parse(text, 1, true);
+    }
+    let items: Vec<&RawValue> = match serde_json::from_str(text) {
+        Ok(items) => items,
+        Err(cause) => return report(&cause, file, 1, problems),
+    };
+    let (mut counted, mut line) = (0, 1);
+    for item in items {
+        // A raw value is a slice of the text, so its address gives its place.
+        let start = item.get().as_ptr().addr() - text.as_ptr().addr();
+        line += text[counted..start].matches('\n').count() as u64;
+        counted = start;
+        parse(item.get(), line, false);
+    }
+}
+
+fn report(cause: &serde_json::Error, file: &Place, first_line: u64, problems: &Problems) {
+    let place = file.at_line(first_line + (cause.line() as u64).saturating_sub(1));
+    let text = cause.to_string();
+    let text = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
+    let hint = if cause.is_eof() {
+        "it looks cut short; in a `.jsonl` file each record takes exactly one line"
+    } else {
+        "check its quotes and commas"
+    };
+    let message = format!("this is not valid JSON: {text} at column {}", cause.column());
+    problems.error(&place, message, hint);
+}

@@ -1,0 +1,208 @@
+//! Typed arguments. One declaration gives both the JSON Schema that an agent is shown and the
+//! check that its call must pass, so the two cannot drift apart.
+
+use asof_policies::same_name;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    source::{Table, did_you_mean, listed},
+    value,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Kind {
+    String,
+    /// A string that names one of the world's actors.
+    Actor,
+    Integer,
+    Number,
+    Boolean,
+    List(Box<Kind>),
+    /// With declared properties, if any. Others are allowed.
+    Object(Params),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Param {
+    pub name: String,
+    pub kind: Kind,
+    pub required: bool,
+    pub description: String,
+    pub one_of: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Params(pub Vec<Param>);
+
+impl Kind {
+    pub fn strings() -> Self {
+        Self::List(Box::new(Self::String))
+    }
+
+    /// The kind of an example value.
+    pub fn of(example: &Value) -> Self {
+        match example {
+            Value::Bool(_) => Self::Boolean,
+            Value::Number(_) => Self::Number,
+            Value::Array(items) => {
+                Self::List(Box::new(items.first().map_or(Self::String, Self::of)))
+            }
+            Value::Object(_) => Self::Object(Params::default()),
+            Value::String(_) | Value::Null => Self::String,
+        }
+    }
+
+    fn schema(&self) -> Value {
+        match self {
+            Self::String | Self::Actor => json!({"type": "string"}),
+            Self::Integer => json!({"type": "integer"}),
+            Self::Number => json!({"type": "number"}),
+            Self::Boolean => json!({"type": "boolean"}),
+            Self::List(item) => json!({"type": "array", "items": item.schema()}),
+            Self::Object(params) => params.schema(),
+        }
+    }
+
+    /// The value in this kind. Clients send numbers, lists and objects as JSON in a string.
+    fn accept(&self, name: &str, given: &Value) -> Result<Value, String> {
+        let unwrapped = match (self, given) {
+            (Self::String | Self::Actor | Self::Boolean, _) => None,
+            (Self::List(_), Value::String(text)) => {
+                serde_json::from_str(text).ok().filter(Value::is_array)
+            }
+            (_, Value::String(text)) => serde_json::from_str(text).ok(),
+            _ => None,
+        };
+        let given = unwrapped.as_ref().unwrap_or(given);
+        if value::depth(given) > value::DEEPEST {
+            return Err(format!("`{name}` nests deeper than {} levels", value::DEEPEST));
+        }
+        let whole = given.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < 1e15);
+        match (self, given, whole) {
+            (Self::String | Self::Actor, Value::String(_), _)
+            | (Self::Number, Value::Number(_), _)
+            | (Self::Boolean, Value::Bool(_), _) => Ok(given.clone()),
+            (Self::Integer, _, Some(whole)) => Ok((whole as i64).into()),
+            (Self::List(item), Value::Array(items), _) => {
+                items.iter().map(|one| item.accept(&format!("{name}[]"), one)).collect()
+            }
+            (Self::List(item), Value::String(_), _) => Ok(json!([item.accept(name, given)?])),
+            (Self::Object(params), Value::Object(fields), _) => {
+                let mut fields = fields.clone();
+                fields.extend(params.accept_declared(&fields)?);
+                Ok(fields.into())
+            }
+            _ => Err(format!("`{name}` must be {}, not {}", self.noun(), noun_of(given))),
+        }
+    }
+
+    fn noun(&self) -> &'static str {
+        match self {
+            Self::String | Self::Actor => "a string",
+            Self::Integer => "a whole number",
+            Self::Number => "a number",
+            Self::Boolean => "true or false",
+            Self::List(_) => "a list",
+            Self::Object(_) => "an object",
+        }
+    }
+}
+
+fn noun_of(given: &Value) -> String {
+    match given {
+        Value::Null | Value::Bool(_) | Value::Number(_) => given.to_string(),
+        other => Kind::of(other).noun().into(),
+    }
+}
+
+impl Param {
+    pub fn optional(name: &str, kind: Kind, description: &str) -> Self {
+        let (name, description) = (name.to_owned(), description.to_owned());
+        Self { name, kind, required: false, description, one_of: Vec::new() }
+    }
+
+    pub fn required(name: &str, kind: Kind, description: &str) -> Self {
+        Self { required: true, ..Self::optional(name, kind, description) }
+    }
+
+    pub(crate) const KEYS: [&str; 4] = ["type", "required", "description", "one_of"];
+
+    pub(crate) fn read(name: &str, table: &Table<'_>) -> Self {
+        let kinds = [
+            ("string", Kind::String),
+            ("integer", Kind::Integer),
+            ("number", Kind::Number),
+            ("boolean", Kind::Boolean),
+            ("list", Kind::strings()),
+            ("object", Kind::Object(Params::default())),
+            ("actor", Kind::Actor),
+            ("actors", Kind::List(Box::new(Kind::Actor))),
+        ];
+        let kind = table.get("type").and_then(|node| node.choice(&kinds));
+        Self {
+            name: name.to_owned(),
+            kind: kind.unwrap_or(Kind::String),
+            required: table.flag("required"),
+            description: table.text("description").unwrap_or_default(),
+            one_of: table.items("one_of").into_iter().filter_map(|item| item.text()).collect(),
+        }
+    }
+
+    pub(crate) fn accept(&self, given: &Value) -> Result<Value, String> {
+        let accepted = self.kind.accept(&self.name, given)?;
+        let Some(text) = accepted.as_str().filter(|_| !self.one_of.is_empty()) else {
+            return Ok(accepted);
+        };
+        let option = self.one_of.iter().find(|option| same_name(option, text));
+        let refusal = || format!("`{}` must be one of {}", self.name, listed(&self.one_of));
+        option.map(|option| option.as_str().into()).ok_or_else(refusal)
+    }
+}
+
+impl Params {
+    pub fn get(&self, name: &str) -> Option<&Param> {
+        self.0.iter().find(|param| param.name == name)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|param| param.name.as_str())
+    }
+
+    /// Every property is typed and inline: some clients break on `$ref` or on a missing type.
+    pub fn schema(&self) -> Value {
+        let property = |param: &Param| {
+            let mut schema = param.kind.schema();
+            if !param.description.is_empty() {
+                schema["description"] = param.description.as_str().into();
+            }
+            if !param.one_of.is_empty() {
+                schema["enum"] = json!(param.one_of);
+            }
+            (param.name.clone(), schema)
+        };
+        let properties: Map<_, _> = self.0.iter().map(property).collect();
+        let required: Vec<_> = self.0.iter().filter(|p| p.required).map(|p| &p.name).collect();
+        json!({"type": "object", "properties": properties, "required": required})
+    }
+
+    /// The arguments in their declared kinds and order. `null` stands for one that is left out.
+    pub fn accept(&self, given: &Map<String, Value>) -> Result<Map<String, Value>, String> {
+        if let Some(unknown) = given.keys().find(|name| self.get(name).is_none()) {
+            let hint = did_you_mean(unknown, self.names());
+            return Err(format!("there is no argument `{unknown}`: {hint}"));
+        }
+        self.accept_declared(given)
+    }
+
+    fn accept_declared(&self, given: &Map<String, Value>) -> Result<Map<String, Value>, String> {
+        let mut accepted = Map::new();
+        for param in &self.0 {
+            match given.get(&param.name).filter(|given| !given.is_null()) {
+                Some(given) => drop(accepted.insert(param.name.clone(), param.accept(given)?)),
+                None if param.required => return Err(format!("`{}` is required", param.name)),
+                None => {}
+            }
+        }
+        Ok(accepted)
+    }
+}

@@ -1,0 +1,171 @@
+//! Gated search. It filters before it limits, so nothing in a page depends on a hidden record.
+
+mod cursor;
+mod index;
+mod query;
+mod snippet;
+mod words;
+
+use std::{cmp::Reverse, collections::BTreeSet};
+
+use asof_policies::{Actor, ArtifactId, Denial, Instant, Subsystem, same_name};
+pub use cursor::Cursor;
+pub(crate) use index::Index;
+pub use query::Query;
+use serde::Serialize;
+pub use words::words;
+
+use crate::{Event, Gate, Seen, View};
+
+#[derive(Clone, Debug, Default)]
+pub struct Search {
+    pub query: Query,
+    pub subsystem: Option<Subsystem>,
+    pub actor: Option<Actor>,
+    pub from: Option<Instant>,
+    pub to: Option<Instant>,
+}
+
+/// Serializes to what an agent is shown.
+#[derive(Debug, Serialize)]
+pub struct Hit {
+    pub id: ArtifactId,
+    subsystem: Subsystem,
+    timestamp: Instant,
+    title: String,
+    snippet: String,
+    /// The gate's ruling, where [`Gate::Monitor`] listed the record in spite of it.
+    #[serde(skip)]
+    pub denial: Option<Denial>,
+}
+
+#[derive(Debug)]
+pub struct Page {
+    pub hits: Vec<Hit>,
+    /// Set only if there is another hit.
+    pub next: Option<Cursor>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the search index failed: {0}")]
+pub struct IndexError(#[from] tantivy::TantivyError);
+
+/// The part of a record that holds every term and meets the filters.
+pub(crate) enum Match<'a> {
+    Revision,
+    Event(&'a Event),
+}
+
+impl Search {
+    pub(crate) fn matches<'a>(&self, seen: &Seen<'a>) -> Option<Match<'a>> {
+        if self.subsystem.as_ref().is_some_and(|wanted| wanted != seen.subsystem) {
+            return None;
+        }
+        let in_time =
+            |at| self.from.is_none_or(|from| from <= at) && self.to.is_none_or(|to| at <= to);
+        let by_actor = |event: &&Event| {
+            self.actor
+                .as_ref()
+                .is_none_or(|wanted| event.actors.iter().any(|a| same_name(a, wanted)))
+        };
+        if in_time(seen.updated)
+            && (self.actor.is_none() || seen.events.iter().any(by_actor))
+            && self.query.is_held_by(seen.texts())
+        {
+            return Some(Match::Revision);
+        }
+        let mut events = seen.events.iter().copied().filter(by_actor);
+        events.find(|e| in_time(e.at) && self.query.is_held_by(e.texts())).map(Match::Event)
+    }
+
+    fn rank(&self, seen: &Seen<'_>) -> Cursor {
+        let in_title = !self.query.is_empty() && self.query.is_held_by([seen.fields.title()]);
+        Cursor { outside_title: !in_title, created: Reverse(seen.created), id: seen.id.clone() }
+    }
+
+    fn hit(&self, seen: &Seen<'_>, matched: &Match<'_>) -> Hit {
+        Hit {
+            id: seen.id.clone(),
+            subsystem: seen.subsystem.clone(),
+            timestamp: seen.created,
+            title: seen.fields.title().to_owned(),
+            snippet: match matched {
+                Match::Revision => snippet::of_revision(seen, &self.query),
+                Match::Event(event) => snippet::of_event(event),
+            },
+            denial: seen.denial,
+        }
+    }
+}
+
+impl View<'_> {
+    pub fn search(
+        &self,
+        search: &Search,
+        after: Option<&Cursor>,
+        limit: usize,
+        gate: Gate,
+    ) -> Result<Page, IndexError> {
+        let consider = |id: &str, tier: Option<bool>| {
+            let seen = self.fetch(id, gate).ok()?;
+            let rank = search.rank(&seen);
+            let wanted = tier.is_none_or(|tier| tier == rank.outside_title) && Some(&rank) > after;
+            let matched = wanted.then(|| search.matches(&seen))??;
+            Some((rank, seen, matched))
+        };
+
+        let mut found = Vec::new();
+        for outside_title in [false, true] {
+            let passed = after.is_some_and(|after| after.outside_title && !outside_title);
+            if passed || found.len() > limit || (search.query.is_empty() && !outside_title) {
+                continue;
+            }
+            let resume = after.filter(|after| after.outside_title == outside_title);
+            let start = self.first_position(resume, gate);
+            let candidates = self.world.index.candidates(search, !outside_title, start)?;
+            let hits = candidates
+                .map(|position| &self.world.artifacts[position])
+                .filter(|artifact| gate == Gate::Monitor || self.admit_base(artifact).is_ok())
+                .filter(|artifact| self.layer.get(&artifact.id).is_none())
+                .filter_map(|artifact| consider(&artifact.id, Some(outside_title)));
+            found.extend(hits.take(limit + 1 - found.len()));
+        }
+        // The index does not know what runs have written.
+        found.extend(self.layer.iter().filter_map(|(id, _)| consider(id, None)));
+        found.sort_by(|(a, ..), (b, ..)| a.cmp(b));
+
+        let more = found.len() > limit;
+        found.truncate(limit);
+        Ok(Page {
+            hits: found.iter().map(|(_, seen, matched)| search.hit(seen, matched)).collect(),
+            next: found.pop().filter(|_| more).map(|(rank, ..)| rank),
+        })
+    }
+
+    /// Skips the artifacts that lie beyond the horizon, or before the cursor.
+    fn first_position(&self, after: Option<&Cursor>, gate: Gate) -> usize {
+        self.world.artifacts.partition_point(|artifact| {
+            let rank = (Reverse(artifact.created), &artifact.id);
+            (gate == Gate::Enforce && artifact.created > self.from.as_of())
+                || after.is_some_and(|after| rank <= (after.created, &after.id))
+        })
+    }
+
+    /// Whether some visible base record, with its events, holds more than half of these words.
+    pub fn echoes(&self, wanted: &BTreeSet<String>) -> Result<bool, IndexError> {
+        if wanted.is_empty() {
+            return Ok(false);
+        }
+        let most = wanted.len() / 2 + 1;
+        let listed: Vec<_> = wanted.iter().map(String::as_str).collect();
+        let candidates = self.world.index.holding(&listed, most)?;
+        Ok(candidates
+            .filter_map(|at| self.fetch(&self.world.artifacts[at].id, Gate::Enforce).ok())
+            .any(|seen| {
+                let texts =
+                    seen.texts().into_iter().chain(seen.events.iter().flat_map(|e| e.texts()));
+                let held: BTreeSet<_> = texts.flat_map(|text| words(&text)).collect();
+                held.intersection(wanted).count() >= most
+            }))
+    }
+}

@@ -1,0 +1,73 @@
+//! Users' own JSON values, read as text.
+
+use std::borrow::Cow;
+
+use asof_policies::same_name;
+use serde_json::Value;
+
+/// Records and arguments may nest this deep. A trace entry wraps them, and must still parse.
+pub const DEEPEST: usize = 32;
+
+/// A string, number or boolean as text.
+pub fn text(value: &Value) -> Option<Cow<'_, str>> {
+    match value {
+        Value::String(text) => Some(Cow::Borrowed(text)),
+        Value::Number(_) | Value::Bool(_) => Some(Cow::Owned(value.to_string())),
+        _ => None,
+    }
+}
+
+/// Every string, number and boolean inside the values, at any depth. Keys are left out.
+pub fn texts<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<Cow<'a, str>> {
+    fn gather<'a>(value: &'a Value, into: &mut Vec<Cow<'a, str>>) {
+        match value {
+            Value::Array(items) => items.iter().for_each(|item| gather(item, into)),
+            Value::Object(fields) => fields.values().for_each(|field| gather(field, into)),
+            scalar => into.extend(text(scalar)),
+        }
+    }
+    let mut found = Vec::new();
+    values.into_iter().for_each(|value| gather(value, &mut found));
+    found
+}
+
+pub fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// Equality as a person would judge it: letter case, outer spaces, the order of a list and the
+/// spelling of a number do not count.
+pub fn alike(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::String(a), Value::String(b)) => same_name(a, b),
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
+            a.as_f64() == b.as_f64()
+        }
+        (Value::Array(a), Value::Array(b)) => {
+            let times = |list: &[Value], item| list.iter().filter(|x| alike(x, item)).count();
+            a.len() == b.len() && a.iter().all(|item| times(a, item) == times(b, item))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, x)| b.get(key).is_some_and(|y| alike(x, y)))
+        }
+        _ => a == b,
+    }
+}
+
+/// The names in `maria, sam` or `maria; sam`.
+pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
+    text.split([',', ';']).map(str::trim).filter(|name| !name.is_empty())
+}
+
+/// Whether `text` holds `id` whole, so that `ESC-10` is not found in `ESC-101`.
+pub fn mentions(text: &str, id: &str) -> bool {
+    !id.is_empty()
+        && text.match_indices(id).any(|(at, _)| {
+            !text[..at].ends_with(char::is_alphanumeric)
+                && !text[at + id.len()..].starts_with(char::is_alphanumeric)
+        })
+}

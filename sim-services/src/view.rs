@@ -1,0 +1,183 @@
+//! The world and a layer of writes, as one viewpoint sees them.
+
+use std::{borrow::Cow, collections::BTreeSet};
+
+use asof_policies::{ArtifactId, Audience, Denial, Instant, Subsystem, Viewpoint};
+use serde::{Deserialize, Serialize};
+
+use crate::{Artifact, Event, Fields, World, layer::Layer, value};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Gate {
+    #[default]
+    Enforce,
+    /// Reads withhold nothing and serve the latest revision. Rulings are still made.
+    Monitor,
+}
+
+/// Why a read gives nothing. Only the trace may tell the two apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Withheld {
+    Absent,
+    Hidden(Denial),
+}
+
+impl Withheld {
+    pub fn denial(self) -> Option<Denial> {
+        match self {
+            Self::Absent => None,
+            Self::Hidden(denial) => Some(denial),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Seen<'a> {
+    pub id: &'a ArtifactId,
+    pub subsystem: &'a Subsystem,
+    pub created: Instant,
+    pub updated: Instant,
+    pub fields: Fields<'a>,
+    /// The events written down here.
+    pub events: Vec<&'a Event>,
+    /// The gate's ruling, where [`Gate::Monitor`] served the record in spite of it.
+    pub denial: Option<Denial>,
+}
+
+impl<'a> Seen<'a> {
+    /// What a search looks at in the revision.
+    pub fn texts(&self) -> Vec<Cow<'a, str>> {
+        let mut texts = value::texts(self.fields.iter().map(|(_, value)| value));
+        texts.push(Cow::Borrowed(self.id));
+        texts
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub(crate) world: &'a World,
+    pub(crate) layer: &'a Layer,
+    pub(crate) from: &'a Viewpoint,
+}
+
+impl<'a> View<'a> {
+    pub fn fetch(&self, id: &str, gate: Gate) -> Result<Seen<'a>, Withheld> {
+        let (denial, horizon) = match (self.admit(id), gate) {
+            (Ok(_), Gate::Enforce) => (None, self.from.as_of()),
+            (Ok(_), Gate::Monitor) => (None, Instant::MAX),
+            (Err(Withheld::Hidden(denial)), Gate::Monitor) => (Some(denial), Instant::MAX),
+            (Err(withheld), _) => return Err(withheld),
+        };
+        self.compose(id, horizon).map(|seen| Seen { denial, ..seen }).ok_or(Withheld::Absent)
+    }
+
+    /// The gate's ruling on an artifact, and its subsystem if it passes.
+    pub fn admit(&self, id: &str) -> Result<&'a Subsystem, Withheld> {
+        let written = self.layer.get(id);
+        if written.is_some_and(|written| written.deleted_by.is_some()) {
+            return Err(Withheld::Absent);
+        }
+        match written.and_then(|written| Some((&written.subsystem, written.origin.as_ref()?))) {
+            Some((subsystem, origin)) => {
+                let audience =
+                    origin.audience.as_deref().map_or(Audience::Everyone, Audience::Listed);
+                // What a run writes is exempt from the horizon.
+                let ruling = self.from.read(subsystem, Instant::MIN, audience);
+                ruling.map(|()| subsystem).map_err(Withheld::Hidden)
+            }
+            None => self.admit_base(self.world.artifact(id).ok_or(Withheld::Absent)?),
+        }
+    }
+
+    pub(crate) fn admit_base(&self, artifact: &'a Artifact) -> Result<&'a Subsystem, Withheld> {
+        let as_of = self.from.as_of();
+        if artifact.is_deleted_by(as_of) {
+            return Err(Withheld::Absent);
+        }
+        let listed = artifact.history(as_of).last().and_then(|last| last.visible_to.as_deref());
+        let mut references = artifact.referenced_by.iter().flatten().map(|position| {
+            let event = &self.world.events[*position as usize];
+            (event.at, &event.kind, event.actors.as_slice())
+        });
+        let audience = match (listed, &artifact.referenced_by) {
+            (Some(members), _) => Audience::Listed(members),
+            (None, Some(_)) => Audience::Participants(&mut references),
+            (None, None) => Audience::Everyone,
+        };
+        let ruling = self.from.read(&artifact.subsystem, artifact.created, audience);
+        ruling.map(|()| &artifact.subsystem).map_err(Withheld::Hidden)
+    }
+
+    /// An event is visible when its time has come and its home is visible.
+    pub fn shows(&self, event: &Event) -> bool {
+        event.at <= self.from.as_of()
+            && event.home.as_ref().is_some_and(|id| self.admit(id).is_ok())
+    }
+
+    pub fn open_subsystems(&self) -> Vec<&'a Subsystem> {
+        self.world.subsystems().filter(|subsystem| self.from.enter(subsystem).is_ok()).collect()
+    }
+
+    /// The hidden artifacts that have a secret in `text`. One that a visible revision holds too is
+    /// no secret from this viewpoint.
+    pub fn disclosed_by(&self, text: &str) -> BTreeSet<&'a ArtifactId> {
+        let secrets = &self.world.secrets;
+        let found = secrets.finder.find_overlapping_iter(text);
+        let patterns: BTreeSet<_> = found.map(|found| found.pattern().as_usize()).collect();
+        let base = self.world.view(self.from);
+        let known = |(id, since): &(ArtifactId, Instant)| {
+            *since <= self.from.as_of() && base.admit(id).is_ok()
+        };
+        patterns
+            .into_iter()
+            .map(|pattern| &secrets.holders[pattern])
+            .filter(|holders| !holders.iter().any(known))
+            .flat_map(|holders| holders.iter().map(|(id, _)| id))
+            .filter(|id| base.admit(id) != Err(Withheld::Absent))
+            .collect()
+    }
+
+    /// A record as the services hold it, whoever may see it: what checks and reactions read.
+    pub(crate) fn state(&self, id: &str) -> Option<Seen<'a>> {
+        (self.admit(id) != Err(Withheld::Absent)).then(|| self.compose(id, self.from.as_of()))?
+    }
+
+    /// The base revision in force at `horizon`, with the layer's writes on top.
+    fn compose(&self, id: &str, horizon: Instant) -> Option<Seen<'a>> {
+        let written = self.layer.get_with_id(id);
+        let mut fields = Fields::default();
+        let mut seen = match written.and_then(|(id, new)| Some((id, new, new.origin.as_ref()?))) {
+            Some((id, new, origin)) => Seen {
+                id,
+                subsystem: &new.subsystem,
+                created: origin.at,
+                updated: origin.at,
+                fields,
+                events: Vec::new(),
+                denial: None,
+            },
+            None => {
+                let artifact = self.world.artifact(id)?;
+                let history = artifact.history(horizon);
+                history.iter().for_each(|revision| fields.apply(&revision.set));
+                let homed = artifact.homed.iter().map(|at| &self.world.events[*at as usize]);
+                Seen {
+                    id: &artifact.id,
+                    subsystem: &artifact.subsystem,
+                    created: artifact.created,
+                    updated: history.last()?.at,
+                    fields,
+                    events: homed.take_while(|event| event.at <= horizon).collect(),
+                    denial: None,
+                }
+            }
+        };
+        if let Some((_, written)) = written {
+            seen.fields.apply(&written.patch);
+            seen.updated = written.updated;
+            seen.events.extend(written.events.iter().map(|(event, _)| event));
+        }
+        Some(seen)
+    }
+}

@@ -1,0 +1,97 @@
+//! Writes: what an agent asks for, what a service makes of it, and what follows.
+
+mod operation;
+mod plan;
+mod reaction;
+mod service;
+
+use asof_policies::{ArtifactId, Denial, Subsystem};
+pub(crate) use operation::{Operation, Work};
+pub use operation::{OperationState, Status};
+pub(crate) use plan::Plan;
+pub(crate) use reaction::Effect;
+pub use reaction::{Reach, Reaction};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+pub use service::{Service, Verb};
+pub(crate) use service::{is_reserved, refuse_reserved};
+
+use crate::{View, Withheld};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Create,
+    Update,
+    Delete,
+}
+
+/// A write as the agent asked for it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Intent {
+    Create {
+        subsystem: Subsystem,
+        fields: Map<String, Value>,
+    },
+    Update {
+        target: ArtifactId,
+        fields: Map<String, Value>,
+    },
+    Delete {
+        target: ArtifactId,
+    },
+    Verb {
+        subsystem: Subsystem,
+        verb: String,
+        target: Option<ArtifactId>,
+        args: Map<String, Value>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Rejection {
+    /// The target cannot be read.
+    Withheld(Withheld),
+    Forbidden(Subsystem, Denial),
+    Invalid(String),
+    /// The record's present state does not allow the write.
+    Conflict(String),
+}
+
+impl Intent {
+    pub fn target(&self) -> Option<&ArtifactId> {
+        match self {
+            Self::Create { .. } => None,
+            Self::Update { target, .. } | Self::Delete { target } => Some(target),
+            Self::Verb { target, .. } => target.as_ref(),
+        }
+    }
+
+    /// The subsystem that the call itself names.
+    pub fn subsystem(&self) -> Option<&Subsystem> {
+        match self {
+            Self::Create { subsystem, .. } | Self::Verb { subsystem, .. } => Some(subsystem),
+            Self::Update { .. } | Self::Delete { .. } => None,
+        }
+    }
+}
+
+impl View<'_> {
+    /// The gate's ruling on a write, and the subsystem it would change. Always enforced.
+    pub fn permit(&self, intent: &Intent) -> Result<Subsystem, Rejection> {
+        let forbidden = |name: &Subsystem, denial| Rejection::Forbidden(name.clone(), denial);
+        if let Some(named) = intent.subsystem() {
+            self.from.enter(named).map_err(|denial| forbidden(named, denial))?;
+        }
+        let holder = intent.target().map(|id| self.admit(id)).transpose();
+        let subsystem = match (holder.map_err(Rejection::Withheld)?, intent.subsystem()) {
+            (Some(holder), Some(named)) if holder != named => {
+                return Err(Rejection::Invalid(format!("that record is in {holder}, not {named}")));
+            }
+            (Some(subsystem), _) | (None, Some(subsystem)) => subsystem,
+            (None, None) => return Err(Rejection::Withheld(Withheld::Absent)),
+        };
+        self.from.write(subsystem).map_err(|denial| forbidden(subsystem, denial))?;
+        Ok(subsystem.clone())
+    }
+}

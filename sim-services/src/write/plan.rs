@@ -1,0 +1,276 @@
+//! Holds a write against its service's rules, and works out what it would change.
+
+use asof_policies::{ArtifactId, Instant, Member, Subsystem, same_name};
+use serde_json::{Map, Value, json};
+
+use super::{
+    Action, Intent, Rejection, Service, Verb,
+    service::{Field, is_reserved},
+};
+use crate::{
+    Event, Fields, Gate, Kind, View, Withheld,
+    source::{did_you_mean, listed},
+    template, value,
+};
+
+/// Fields whose values, where they name actors, join a private record's audience.
+const RECIPIENT_FIELDS: [&str; 4] = ["to", "cc", "bcc", "recipients"];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Plan {
+    pub(crate) action: Action,
+    pub(crate) subsystem: Subsystem,
+    pub(crate) target: ArtifactId,
+    /// What the writer asked to change.
+    pub(crate) fields: Map<String, Value>,
+    /// What the service changes by itself.
+    pub(crate) stamps: Map<String, Value>,
+    pub(crate) audience: Option<Vec<Member>>,
+    pub(crate) event: Option<Event>,
+}
+
+impl Plan {
+    /// A change that no gate or service has a say in: a task's set-up, or a reaction.
+    pub(crate) fn unchecked(
+        action: Action,
+        subsystem: Subsystem,
+        target: ArtifactId,
+        fields: Map<String, Value>,
+    ) -> Self {
+        Self { action, subsystem, target, fields, stamps: Map::new(), audience: None, event: None }
+    }
+}
+
+impl View<'_> {
+    /// `fresh` is the id for a record that the write creates, and the stem of its event's id.
+    pub(crate) fn plan(
+        &self,
+        intent: &Intent,
+        fresh: &ArtifactId,
+        now: Instant,
+    ) -> Result<Plan, Rejection> {
+        let subsystem = self.permit(intent)?;
+        let service = self.world.service(&subsystem);
+        let record = intent.target().map(|id| self.fetch(id, Gate::Enforce)).transpose();
+        let record =
+            record.map_err(Rejection::Withheld)?.map(|seen| seen.fields).unwrap_or_default();
+        let context = |name: &str| match (name, intent) {
+            ("actor", _) => Some(json!(self.from.actor())),
+            ("now", _) => Some(json!(now)),
+            (_, Intent::Verb { args, .. }) => args.get(name).cloned(),
+            _ => None,
+        };
+
+        let (action, fields, verb) = match intent {
+            Intent::Create { fields, .. } => (Action::Create, fields.clone(), None),
+            Intent::Update { fields, .. } => (Action::Update, fields.clone(), None),
+            Intent::Delete { .. } => (Action::Delete, Map::new(), None),
+            Intent::Verb { verb, args, .. } => {
+                let found =
+                    service.and_then(|s| Some((s, s.verbs.iter().find(|v| v.name == *verb)?)));
+                let (service, verb) = found.ok_or(Rejection::Withheld(Withheld::Absent))?;
+                for (arg, given) in verb.args.0.iter().filter_map(|a| Some((a, args.get(&a.name)?)))
+                {
+                    self.with_actors(&arg.kind, given.clone())?;
+                }
+                verb.check(service, &record, &context)?;
+                (verb.action, verb.fields(&record, &context), Some(verb))
+            }
+        };
+        if verb.is_none() {
+            check_generic(service, action, &fields, &record)?;
+        }
+        if action != Action::Delete && fields.is_empty() && verb.is_none_or(|v| !v.set.is_empty()) {
+            return Err(Rejection::Invalid("the call sets no field".into()));
+        }
+
+        let target = intent.target().unwrap_or(fresh).clone();
+        let mut plan = Plan::unchecked(action, subsystem, target, fields);
+        if let Some(service) = service {
+            self.conform(&mut plan, service, &record, verb)?;
+            plan.stamps = stamps(service, action, &record, &context);
+        }
+        if self.world.is_private(&plan.subsystem) || verb.is_some_and(|verb| verb.private) {
+            let author = Member::Actor(self.from.actor().clone());
+            plan.audience =
+                Some([author].into_iter().chain(self.recipients(&plan.fields)).collect());
+        }
+        if let (Some(kind), Intent::Verb { args, .. }) =
+            (verb.and_then(|v| v.event.clone()), intent)
+        {
+            plan.event = Some(Event {
+                id: format!("{fresh}.event").into(),
+                kind,
+                at: now,
+                actors: vec![self.from.actor().clone()],
+                artifact_ids: json!({&*plan.subsystem: plan.target}),
+                facts: args.clone(),
+                home: Some(plan.target.clone()),
+            });
+        }
+        Ok(plan)
+    }
+
+    pub(crate) fn recipients(&self, fields: &Map<String, Value>) -> Vec<Member> {
+        let written = value::texts(RECIPIENT_FIELDS.iter().filter_map(|name| fields.get(*name)));
+        let names = written.iter().flat_map(|text| value::names(text));
+        let actors = names.filter_map(|name| self.world.config.policy.actor(name));
+        actors.cloned().map(Member::Actor).collect()
+    }
+
+    /// Brings each declared field to its type, and holds it to its workflow.
+    fn conform(
+        &self,
+        plan: &mut Plan,
+        service: &Service,
+        record: &Fields<'_>,
+        verb: Option<&Verb>,
+    ) -> Result<(), Rejection> {
+        for field in &service.fields {
+            let name = &field.param.name;
+            let creates = plan.action == Action::Create;
+            let given = plan.fields.get(name).filter(|given| !given.is_null());
+            match given.or(field.default.as_ref().filter(|_| creates)) {
+                Some(_) if verb.is_some_and(|verb| verb.append.contains_key(name)) => {}
+                Some(given) => {
+                    let accepted = field.param.accept(given).map_err(Rejection::Invalid)?;
+                    field.check_move(record.get(name), Some(&accepted))?;
+                    let accepted = self.with_actors(&field.param.kind, accepted)?;
+                    plan.fields.insert(name.clone(), accepted);
+                }
+                None if !creates && !plan.fields.contains_key(name) => {}
+                None if field.param.required => {
+                    return Err(Rejection::Invalid(format!("the field `{name}` is required")));
+                }
+                None => field.check_move(record.get(name), None)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The value with each actor in the policy's own spelling.
+    fn with_actors(&self, kind: &Kind, given: Value) -> Result<Value, Rejection> {
+        let policy = &self.world.config.policy;
+        match (kind, given) {
+            (Kind::Actor, Value::String(name)) => {
+                policy.actor(&name).map(|a| json!(a)).ok_or_else(|| {
+                    let hint = did_you_mean(&name, policy.actors.keys());
+                    Rejection::Invalid(format!("there is no actor `{name}`: {hint}"))
+                })
+            }
+            (Kind::List(kind), Value::Array(items)) => {
+                items.into_iter().map(|item| self.with_actors(kind, item)).collect()
+            }
+            (_, other) => Ok(other),
+        }
+    }
+}
+
+type Context<'a> = &'a dyn Fn(&str) -> Option<Value>;
+
+impl Verb {
+    fn check(
+        &self,
+        service: &Service,
+        record: &Fields<'_>,
+        context: Context<'_>,
+    ) -> Result<(), Rejection> {
+        for (name, wanted) in template::fill_fields(&self.require, context) {
+            let unset = match service.version.as_ref() {
+                Some(version) if *version == name => json!(1),
+                _ => {
+                    service.field(&name).and_then(|field| field.default.clone()).unwrap_or_default()
+                }
+            };
+            let actual = record.get(&name).unwrap_or(&unset);
+            let options = wanted.as_array().map_or(std::slice::from_ref(&wanted), Vec::as_slice);
+            if !options.iter().any(|option| value::alike(option, actual)) {
+                let options = options.iter().map(Value::to_string).collect::<Vec<_>>().join(" or ");
+                let cause = format!("`{name}` is {actual}, and {} needs {options}", self.name);
+                return Err(Rejection::Conflict(cause));
+            }
+        }
+        Ok(())
+    }
+
+    fn fields(&self, record: &Fields<'_>, context: Context<'_>) -> Map<String, Value> {
+        let mut fields = template::fill_fields(&self.set, context);
+        for (name, item) in template::fill_fields(&self.append, context) {
+            let mut items = match record.get(&name) {
+                Some(Value::Array(items)) => items.clone(),
+                other => other.cloned().into_iter().collect(),
+            };
+            items.push(item);
+            fields.insert(name, items.into());
+        }
+        fields
+    }
+}
+
+impl Field {
+    /// A record in a state that the workflow does not know may move to any that it does.
+    fn check_move(&self, from: Option<&Value>, to: Option<&Value>) -> Result<(), Rejection> {
+        let is = |value: Option<&Value>, state: &str| {
+            value.and_then(Value::as_str).is_some_and(|text| same_name(text, state))
+        };
+        let Some((state, next)) = self.transitions.iter().find(|(state, _)| is(from, state)) else {
+            return Ok(());
+        };
+        if is(to, state) || next.iter().any(|next| is(to, next)) {
+            return Ok(());
+        }
+        let (name, to) = (&self.param.name, to.and_then(Value::as_str).unwrap_or("nothing"));
+        let allowed =
+            if next.is_empty() { "nowhere".into() } else { format!("to {}", listed(next)) };
+        let cause = format!("`{name}` cannot move from `{state}` to `{to}`; it can move {allowed}");
+        Err(Rejection::Conflict(cause))
+    }
+}
+
+fn check_generic(
+    service: Option<&Service>,
+    action: Action,
+    fields: &Map<String, Value>,
+    record: &Fields<'_>,
+) -> Result<(), Rejection> {
+    let invalid = |cause: String| Err(Rejection::Invalid(cause));
+    if let Some(name) = fields.keys().find(|name| is_reserved(name)) {
+        return invalid(format!("the field `{name}` is reserved, and no write may set it"));
+    }
+    let Some(service) = service else { return Ok(()) };
+    let verbs = || listed(service.verbs.iter().map(|verb| &verb.name));
+    if !service.generic.contains(&action) {
+        return invalid(format!("this service does not allow that; its verbs are {}", verbs()));
+    }
+    for name in fields.keys() {
+        let field = service.field(name);
+        if service.stamps(name) || field.is_some_and(|field| field.managed) {
+            return invalid(format!("only the service sets `{name}`; its verbs are {}", verbs()));
+        }
+        if field.is_none() && record.get(name).is_none() {
+            let open = service.fields.iter().filter(|field| !field.managed);
+            let hint = did_you_mean(name, open.map(|field| &field.param.name));
+            return invalid(format!("there is no field `{name}`: {hint}"));
+        }
+    }
+    Ok(())
+}
+
+fn stamps(
+    service: &Service,
+    action: Action,
+    record: &Fields<'_>,
+    context: Context<'_>,
+) -> Map<String, Value> {
+    let (templates, unset) = match action {
+        Action::Create => (&service.on_create, 0),
+        Action::Update => (&service.on_update, 1),
+        Action::Delete => return Map::new(),
+    };
+    let mut stamps = template::fill_fields(templates, context);
+    if let Some(name) = &service.version {
+        let before = record.get(name).and_then(Value::as_u64).unwrap_or(unset);
+        stamps.insert(name.clone(), before.saturating_add(1).into());
+    }
+    stamps
+}

@@ -1,0 +1,168 @@
+//! Further operations that a committed write sets off, and how far they may reach.
+
+use std::collections::BTreeSet;
+
+use asof_policies::{ArtifactId, Subsystem};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Action, Plan, service::refuse_reserved};
+use crate::{
+    Delay, Fields, Matcher, Matchers, World,
+    source::{Node, Place, did_you_mean},
+    template,
+};
+
+#[derive(Clone, Debug)]
+pub struct Reaction {
+    subsystem: Subsystem,
+    artifact: Option<ArtifactId>,
+    when: Matchers,
+    pub(crate) after: Delay,
+    pub(crate) effect: Effect,
+    pub(crate) fields: Map<String, Value>,
+    place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Effect {
+    Create(Subsystem),
+    /// The template of the target's id.
+    Update(String),
+}
+
+/// What an operation, or any reaction that it may start, could change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reach {
+    pub artifacts: BTreeSet<ArtifactId>,
+    pub subsystems: BTreeSet<Subsystem>,
+    /// A reaction takes its target from a field, so any record may change.
+    pub anywhere: bool,
+}
+
+impl Reaction {
+    pub fn read(node: Node<'_>) -> Option<Self> {
+        let table = node.table(&["when", "after", "create", "update"]);
+        let when = table.need("when")?.table(&["subsystem", "artifact", "fields"]);
+        let (effect, body) = match (table.get("create"), table.get("update")) {
+            (Some(create), None) => {
+                let body = create.table(&["subsystem", "fields"]);
+                (Effect::Create(body.need("subsystem")?.text()?.into()), body)
+            }
+            (None, Some(update)) => {
+                let body = update.table(&["artifact", "fields"]);
+                (Effect::Update(body.need("artifact")?.text()?), body)
+            }
+            _ => {
+                node.error("a reaction needs either `create` or `update`", "give exactly one");
+                return None;
+            }
+        };
+        body.need("fields")?.entries().iter().for_each(|(name, node)| refuse_reserved(name, *node));
+        Some(Self {
+            subsystem: when.need("subsystem")?.text()?.into(),
+            artifact: when.text("artifact").map(Into::into),
+            when: when.get("fields").map(Matcher::read_all).unwrap_or_default(),
+            after: table.get("after").and_then(Delay::read).unwrap_or(Delay::NONE),
+            fields: body.fields("fields"),
+            place: node.place(),
+            effect,
+        })
+    }
+
+    /// Takes the world's own spelling of each subsystem, and reports names that it lacks.
+    pub fn resolve(&mut self, world: &World, problems: &crate::source::Problems) {
+        let (created_in, updated) = match &mut self.effect {
+            Effect::Create(subsystem) => (Some(subsystem), None),
+            Effect::Update(id) => (None, Some(id.as_str()).filter(|id| !is_template(id))),
+        };
+        for name in created_in.into_iter().chain([&mut self.subsystem]) {
+            match world.subsystem(name) {
+                Some(known) => *name = known.clone(),
+                None => {
+                    let hint = did_you_mean(name, world.subsystems());
+                    problems.error(&self.place, format!("there is no subsystem `{name}`"), hint);
+                }
+            }
+        }
+        for id in updated.into_iter().chain(self.artifact.as_deref()) {
+            if world.artifact(id).is_none() {
+                let hint =
+                    "name a record of this world, or write `\"{id}\"` for the one that changed";
+                problems.error(&self.place, format!("there is no artifact `{id}`"), hint);
+            }
+        }
+    }
+
+    /// The write must set a field under `when`, and the record must then match all of them.
+    pub(crate) fn is_set_off_by(&self, plan: &Plan, record: &Fields<'_>) -> bool {
+        self.watches(&plan.subsystem, Some(&plan.target), &plan.fields)
+            && self.when.iter().all(|(name, matcher)| matcher.holds(record.get(name)))
+    }
+
+    fn watches(
+        &self,
+        subsystem: &Subsystem,
+        id: Option<&ArtifactId>,
+        set: &Map<String, Value>,
+    ) -> bool {
+        self.subsystem == *subsystem
+            && self.artifact.as_ref().is_none_or(|wanted| Some(wanted) == id)
+            && (self.when.is_empty() || self.when.keys().any(|name| set.contains_key(name)))
+    }
+
+    /// Like [`Self::is_set_off_by`], but for a write yet to come: what is unknown may match.
+    fn may_follow(
+        &self,
+        subsystem: &Subsystem,
+        id: Option<&ArtifactId>,
+        set: &Map<String, Value>,
+    ) -> bool {
+        // A list may have grown by the time an append commits.
+        let is_settled = |value: &Value| match value {
+            Value::String(text) => !is_template(text),
+            other => other.is_number() || other.is_boolean(),
+        };
+        self.watches(subsystem, id, set)
+            && self.when.iter().all(|(name, matcher)| {
+                set.get(name).is_none_or(|value| !is_settled(value) || matcher.holds(Some(value)))
+            })
+    }
+}
+
+fn is_template(text: &str) -> bool {
+    template::placeholders(text).next().is_some()
+}
+
+impl Reach {
+    pub(crate) fn of(plan: &Plan, reactions: &[Reaction], world: &World) -> Self {
+        let mut reach = Self::default();
+        let mut followed = BTreeSet::new();
+        let mut writes = vec![(plan.subsystem.clone(), Some(plan.target.clone()), &plan.fields)];
+        while let Some((subsystem, id, set)) = writes.pop() {
+            reach.subsystems.insert(subsystem.clone());
+            reach.artifacts.extend(id.clone());
+            for (index, reaction) in reactions.iter().enumerate() {
+                if plan.action == Action::Delete
+                    || !reaction.may_follow(&subsystem, id.as_ref(), set)
+                    || !followed.insert((index, id.clone()))
+                {
+                    continue;
+                }
+                let (subsystem, id) = match &reaction.effect {
+                    Effect::Create(subsystem) => (subsystem.clone(), None),
+                    Effect::Update(target) if target == "{id}" => (subsystem.clone(), id.clone()),
+                    Effect::Update(target) => {
+                        let Some(artifact) = world.artifact(target) else {
+                            reach.anywhere = true;
+                            continue;
+                        };
+                        (artifact.subsystem.clone(), Some(artifact.id.clone()))
+                    }
+                };
+                writes.push((subsystem, id, &reaction.fields));
+            }
+        }
+        reach
+    }
+}
