@@ -4,6 +4,7 @@ use std::{borrow::Cow, collections::BTreeSet};
 
 use asof_policies::{ArtifactId, Audience, Denial, Instant, Subsystem, Viewpoint};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::{Artifact, Event, Fields, World, layer::Layer, value};
 
@@ -107,6 +108,26 @@ impl<'a> View<'a> {
         };
         let ruling = self.from.read(&artifact.subsystem, artifact.created, audience);
         ruling.map(|()| &artifact.subsystem).map_err(Withheld::Hidden)
+    }
+
+    /// A record as an agent is shown it.
+    pub fn present(&self, seen: &Seen<'_>) -> Value {
+        let mut artifact = json!({
+            "id": seen.id,
+            "subsystem": seen.subsystem,
+            "timestamp": seen.created,
+            "updated_at": seen.updated,
+        });
+        seen.fields.iter().for_each(|(name, value)| artifact[name] = value.clone());
+        let event = |event: &&Event| {
+            let mut unavailable = event.references();
+            unavailable.retain(|id| self.admit(id).is_err());
+            let mut shown = json!(event);
+            shown["unavailable"] = json!(unavailable);
+            shown
+        };
+        let events: Value = seen.events.iter().map(event).collect();
+        [("artifact", artifact), ("events", events)].into_iter().collect()
     }
 
     /// An event is visible when its time has come and its home is visible.

@@ -95,7 +95,7 @@ pub(super) fn each_record<'a>(
                 problems.error(&place, message, "flatten it");
             }
             Ok(value) => {
-                Record::of(value, place, problems).into_iter().for_each(|r| visit(r, whole))
+                Record::of(value, place, problems).into_iter().for_each(|r| visit(r, whole));
             }
         }
     };

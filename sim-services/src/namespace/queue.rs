@@ -161,7 +161,7 @@ impl Namespace {
                 reactions = self.reactions_to(&plan, &operation, due);
             }
             Err(cause) => {
-                (operation.state.status, operation.state.cause) = (Status::Failed, Some(cause))
+                (operation.state.status, operation.state.cause) = (Status::Failed, Some(cause));
             }
         }
         if !reactions.is_empty() {

@@ -67,6 +67,15 @@ impl Intent {
         }
     }
 
+    /// The values that the agent supplied.
+    pub fn fields(&self) -> Option<&Map<String, Value>> {
+        match self {
+            Self::Create { fields, .. } | Self::Update { fields, .. } => Some(fields),
+            Self::Verb { args, .. } => Some(args),
+            Self::Delete { .. } => None,
+        }
+    }
+
     /// The subsystem that the call itself names.
     pub fn subsystem(&self) -> Option<&Subsystem> {
         match self {

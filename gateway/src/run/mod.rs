@@ -1,0 +1,199 @@
+//! An open run: its state, and the journal through which all of it reaches the store.
+
+mod call;
+mod finality;
+mod reads;
+mod writes;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use asof_policies::{Instant, OperationId, RunId};
+use asof_sim_services::{Chance, Draws, Intent, Kind, Namespace, Param, Params, Tenant, Watch};
+pub use call::Arguments;
+pub(crate) use call::LARGEST_ARGUMENTS;
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    StoreError, ToolSpec,
+    gateway::Common,
+    redact::Redactor,
+    store::Row,
+    trace::{Body, Entry, Start},
+};
+
+/// Where a run takes place.
+pub(crate) struct Place {
+    pub(crate) common: Arc<Common>,
+    /// Always locked after the run's own state.
+    pub(crate) namespace: Arc<Mutex<Namespace>>,
+    pub(crate) tenant: Arc<Tenant>,
+    pub(crate) watch: Watch,
+}
+
+pub struct Run {
+    place: Place,
+    signature: String,
+    brief: Value,
+    answer: Param,
+    max_calls: Option<u32>,
+    /// Holding this is what puts a run's calls in one order.
+    state: Mutex<State>,
+    ended: CancellationToken,
+}
+
+struct State {
+    phase: Phase,
+    calls: u32,
+    draws: Draws,
+    idempotent: BTreeMap<String, (Intent, OperationId)>,
+    last_heard: std::time::Instant,
+    /// Calls that are waiting on the real clock.
+    paused: usize,
+    next_seq: u64,
+    redactor: Redactor,
+    unsent: Vec<Row>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Open,
+    /// Past the endpoint, and following its operations up to this time.
+    Settling(Instant),
+    Closed,
+}
+
+/// One step of a run, with its state and its namespace both locked.
+struct Turn<'a> {
+    run: &'a Run,
+    tenant: &'a Arc<Tenant>,
+    state: &'a mut State,
+    namespace: &'a mut Namespace,
+}
+
+impl Run {
+    pub(crate) fn new(
+        place: Place,
+        start: Start,
+        answer: Params,
+        chance: Chance,
+        signature: String,
+    ) -> Self {
+        let secrets = place.common.secrets.iter().cloned().chain([signature.clone()]);
+        let mut state = State {
+            phase: Phase::Open,
+            calls: 0,
+            draws: Draws::new(chance),
+            idempotent: BTreeMap::new(),
+            last_heard: std::time::Instant::now(),
+            paused: 0,
+            next_seq: 0,
+            redactor: Redactor::new(secrets.collect()),
+            unsent: Vec::new(),
+        };
+        let (brief, max_calls) = (start.brief.clone(), start.max_calls);
+        state.record(&place.tenant.run, Body::Start(start.into()));
+        Self {
+            answer: Param::required("answer", Kind::Object(answer), ""),
+            state: Mutex::new(state),
+            ended: CancellationToken::new(),
+            place,
+            signature,
+            brief,
+            max_calls,
+        }
+    }
+
+    pub fn id(&self) -> &RunId {
+        &self.place.tenant.run
+    }
+
+    /// The part of the run's URL that follows the server's address.
+    pub fn path(&self) -> String {
+        format!("/r/{}-{}", self.id(), self.signature)
+    }
+
+    pub fn brief(&self) -> &Value {
+        &self.brief
+    }
+
+    pub(crate) fn tools(&self) -> Vec<ToolSpec> {
+        let Common { world, catalog, settings, .. } = &*self.place.common;
+        catalog.listed(world, &self.place.tenant.from, settings.mode, &self.answer)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended.is_cancelled()
+    }
+
+    /// Waits for the endpoint.
+    pub async fn ended(&self) {
+        self.ended.cancelled().await;
+    }
+
+    /// How long since the agent last had a call under way.
+    pub fn idle_for(&self) -> Duration {
+        let state = self.state.lock();
+        if state.paused > 0 { Duration::ZERO } else { state.last_heard.elapsed() }
+    }
+
+    /// Adds to the trace what is not a call: usage, the agent's process, the result.
+    pub async fn note(&self, body: Body) -> Result<(), StoreError> {
+        self.turn(|turn| turn.record(body)).1.await
+    }
+
+    /// The trace as the store holds it.
+    pub async fn trace(&self) -> Result<Vec<Entry>, StoreError> {
+        let id = self.id().clone();
+        self.place.common.store.read(move |database| database.trace(&id)).await
+    }
+
+    pub(crate) async fn flush(&self) -> Result<(), StoreError> {
+        self.turn(|_| ()).1.await
+    }
+
+    /// Takes a step, and hands what it recorded to the store before the locks are released.
+    /// The future says when that is committed; it is committed whether or not anyone waits.
+    fn turn<T, Step: FnOnce(&mut Turn<'_>) -> T>(&self, step: Step) -> (T, Receipt) {
+        let (mut state, mut namespace) = (self.state.lock(), self.place.namespace.lock());
+        let tenant = &self.place.tenant;
+        let outcome =
+            step(&mut Turn { run: self, tenant, state: &mut state, namespace: &mut namespace });
+        let rows = std::mem::take(&mut state.unsent);
+        let receipt: Receipt = match rows.is_empty() {
+            true => Box::pin(std::future::ready(Ok(()))),
+            false => Box::pin(self.place.common.store.append(rows)),
+        };
+        (outcome, receipt)
+    }
+}
+
+type Receipt = std::pin::Pin<Box<dyn Future<Output = Result<(), StoreError>> + Send>>;
+
+impl State {
+    fn record(&mut self, run: &RunId, mut body: Body) {
+        self.redactor.redact(&mut body);
+        let row = Row::of(&Entry::now(Some(run.clone()), self.next_seq, body));
+        self.next_seq += 1;
+        self.unsent.push(Row { json: self.redactor.scrub(row.json), ..row });
+    }
+}
+
+impl Turn<'_> {
+    fn record(&mut self, body: Body) {
+        self.state.record(&self.tenant.run, body);
+    }
+
+    /// Commits the operations that have come due, and records what became of each.
+    fn catch_up(&mut self) {
+        self.namespace.catch_up();
+        self.record_news();
+    }
+
+    fn record_news(&mut self) {
+        for operation in self.namespace.take_news(self.tenant) {
+            self.record(Body::Operation(operation.into()));
+        }
+    }
+}

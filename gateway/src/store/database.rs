@@ -1,0 +1,215 @@
+//! One SQLite file: an append-only, hash-chained list of entries.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use asof_policies::RunId;
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, TransactionBehavior, params};
+
+use super::StoreError;
+use crate::trace::{Entry, VERSION};
+
+/// "asof" in ASCII.
+const APPLICATION_ID: u32 = 0x6173_6f66;
+/// How long to wait for another process that is appending.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+const SCHEMA: &str = "
+    CREATE TABLE entries (
+        position INTEGER PRIMARY KEY,
+        run_id TEXT,
+        kind TEXT NOT NULL,
+        entry TEXT NOT NULL,
+        hash BLOB NOT NULL
+    );
+    CREATE INDEX entries_by_run ON entries (run_id, position);
+    CREATE INDEX entries_by_kind ON entries (kind, position) WHERE kind IN ('start', 'batch');";
+
+/// An entry, ready to be stored.
+#[derive(Debug)]
+pub(crate) struct Row {
+    pub(crate) run_id: Option<RunId>,
+    pub(crate) kind: &'static str,
+    pub(crate) json: String,
+}
+
+impl Row {
+    pub(crate) fn of(entry: &Entry) -> Self {
+        // These types have no map keys that are not text, so this cannot fail.
+        let json = serde_json::to_string(entry).unwrap_or_default();
+        Self { run_id: entry.run_id.clone(), kind: entry.body.kind(), json }
+    }
+}
+
+pub struct Database {
+    connection: Connection,
+    path: PathBuf,
+}
+
+impl Database {
+    /// Opens a store to read. Nothing done through it changes the file.
+    pub fn read(path: &Path) -> Result<Self, StoreError> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        if !path.is_file() {
+            return Err(StoreError::at(path, "there is no such file"));
+        }
+        let database = Self::connect(path, flags)?;
+        if database.is_blank()? {
+            return Err(StoreError::at(path, "the file is empty"));
+        }
+        Ok(database)
+    }
+
+    pub(super) fn append_to(path: &Path) -> Result<Self, StoreError> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
+            | OpenFlags::SQLITE_OPEN_CREATE
+            | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let mut database = Self::connect(path, flags)?;
+        // Before anything is written, so that a file that is not ours stays untouched.
+        database.is_blank()?;
+        database.prepare().map_err(|cause| StoreError::at(path, cause))?;
+        Ok(database)
+    }
+
+    pub(super) fn in_memory() -> Result<Self, StoreError> {
+        Self::append_to(Path::new(":memory:"))
+    }
+
+    fn connect(path: &Path, flags: OpenFlags) -> Result<Self, StoreError> {
+        let connection = Connection::open_with_flags(path, flags)
+            .and_then(|connection| connection.busy_timeout(PATIENCE).map(|()| connection))
+            .map_err(|cause| StoreError::at(path, cause))?;
+        Ok(Self { connection, path: path.to_owned() })
+    }
+
+    /// An error unless the file is blank, or a store that this release can read.
+    fn is_blank(&self) -> Result<bool, StoreError> {
+        let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+                   FROM pragma_application_id, pragma_user_version";
+        let header: (i64, i64, i64) =
+            self.checked(self.connection.query_row(sql, [], |row| row.try_into()))?;
+        match header {
+            (0, 0, 0) => Ok(true),
+            (id, ..) if id != i64::from(APPLICATION_ID) => Err(self.error("it is not an asof store")),
+            (_, version, _) if version == i64::from(VERSION) => Ok(false),
+            (_, version, _) => Err(self.error(format!(
+                "it has version {version}, and this release reads version {VERSION}: use a newer asof"
+            ))),
+        }
+    }
+
+    fn prepare(&mut self) -> rusqlite::Result<()> {
+        // Switching to WAL does not use the busy handler, and another process may be doing the same.
+        let started = std::time::Instant::now();
+        while let Err(cause) = self.connection.pragma_update(None, "journal_mode", "WAL") {
+            let busy = cause.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy);
+            if !busy || started.elapsed() > PATIENCE {
+                return Err(cause);
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        // With WAL, a commit then survives the death of the process, though not a power cut.
+        self.connection.pragma_update(None, "synchronous", "NORMAL")?;
+        let transaction =
+            self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        if !transaction.table_exists(None, "entries")? {
+            transaction.execute_batch(SCHEMA)?;
+            transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+            transaction.pragma_update(None, "user_version", VERSION)?;
+        }
+        transaction.commit()
+    }
+
+    /// Appends all of the rows or none, and returns the new end of the chain.
+    pub(super) fn append<'a>(
+        &mut self,
+        rows: impl Iterator<Item = &'a Row>,
+    ) -> Result<String, StoreError> {
+        let append = || {
+            let transaction =
+                self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            // Read each time, since another process may have appended.
+            let last = "SELECT hash FROM entries ORDER BY position DESC LIMIT 1";
+            let last =
+                transaction.prepare_cached(last)?.query_row([], |row| row.get(0)).optional()?;
+            let mut hash: [u8; 32] = last.unwrap_or_default();
+            let insert = "INSERT INTO entries (run_id, kind, entry, hash) VALUES (?, ?, ?, ?)";
+            for row in rows {
+                hash = blake3::Hasher::new()
+                    .update(&hash)
+                    .update(row.json.as_bytes())
+                    .finalize()
+                    .into();
+                let values = params![row.run_id.as_deref(), row.kind, row.json, hash];
+                transaction.prepare_cached(insert)?.execute(values)?;
+            }
+            transaction.commit().map(|()| hex::encode(hash))
+        };
+        let appended = append();
+        self.checked(appended)
+    }
+
+    /// Leaves one plain file, which opens on a read-only disk too. If another process still has
+    /// the store open, that one does it.
+    pub(super) fn fold_journal(&self) {
+        let _ = self.connection.busy_timeout(Duration::ZERO);
+        let _ = self.connection.pragma_update(None, "journal_mode", "DELETE");
+    }
+
+    /// Up to `limit` runs that started after position `after`, each with its position.
+    pub fn runs(&self, after: i64, limit: Option<u32>) -> Result<Vec<(i64, RunId)>, StoreError> {
+        let sql = "SELECT position, run_id FROM entries
+                   WHERE kind IN ('start', 'batch') AND kind = 'start' AND position > ?
+                   ORDER BY position LIMIT ?";
+        let rows = self.rows::<(i64, String)>(sql, params![after, limit.map_or(-1, i64::from)])?;
+        Ok(rows.into_iter().map(|(position, run)| (position, run.into())).collect())
+    }
+
+    /// Empty if there is no such run.
+    pub fn trace(&self, run: &str) -> Result<Vec<Entry>, StoreError> {
+        self.entries(
+            "SELECT position, entry FROM entries WHERE run_id = ? ORDER BY position",
+            [run],
+        )
+    }
+
+    pub fn batches(&self) -> Result<Vec<Entry>, StoreError> {
+        let sql = "SELECT position, entry FROM entries
+                   WHERE kind IN ('start', 'batch') AND kind = 'batch' ORDER BY position";
+        self.entries(sql, [])
+    }
+
+    /// The end of the chain, if the last entry is a seal.
+    pub fn seal(&self) -> Result<Option<String>, StoreError> {
+        let sql = "SELECT kind, hash FROM entries ORDER BY position DESC LIMIT 1";
+        let last = self.rows::<(String, Vec<u8>)>(sql, [])?.pop();
+        Ok(last.filter(|(kind, _)| kind == "seal").map(|(_, hash)| hex::encode(hash)))
+    }
+
+    fn entries(&self, sql: &str, params: impl Params) -> Result<Vec<Entry>, StoreError> {
+        let parse = |(position, json): (i64, String)| {
+            serde_json::from_str(&json)
+                .map_err(|cause| self.error(format!("entry {position} is damaged: {cause}")))
+        };
+        self.rows(sql, params)?.into_iter().map(parse).collect()
+    }
+
+    fn rows<T>(&self, sql: &str, params: impl Params) -> Result<Vec<T>, StoreError>
+    where
+        T: for<'a> TryFrom<&'a rusqlite::Row<'a>, Error = rusqlite::Error>,
+    {
+        let mut statement = self.checked(self.connection.prepare_cached(sql))?;
+        let rows = self.checked(statement.query_map(params, |row| row.try_into()))?;
+        self.checked(rows.collect())
+    }
+
+    fn checked<T>(&self, outcome: rusqlite::Result<T>) -> Result<T, StoreError> {
+        outcome.map_err(|cause| self.error(cause))
+    }
+
+    fn error(&self, cause: impl ToString) -> StoreError {
+        StoreError::at(&self.path, cause)
+    }
+}

@@ -1,0 +1,146 @@
+//! The store while it is being written: one thread owns the file, and commits in groups.
+
+mod database;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::mpsc,
+};
+
+pub use database::Database;
+pub(crate) use database::Row;
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+use crate::trace::{Body, Entry};
+
+/// Bounds how long the first entry of a group waits for the rest to be written.
+const LARGEST_GROUP: usize = 512;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("cannot use the store {}: {cause}", path.display())]
+pub struct StoreError {
+    path: PathBuf,
+    cause: String,
+}
+
+impl StoreError {
+    #[expect(
+        clippy::needless_pass_by_value,
+        reason = "callers hand over an error they are done with"
+    )]
+    fn at(path: &Path, cause: impl ToString) -> Self {
+        Self { path: path.to_owned(), cause: cause.to_string() }
+    }
+}
+
+enum Job {
+    Append(Vec<Row>, oneshot::Sender<Result<(), StoreError>>),
+    Use(Box<dyn FnOnce(&mut Database) + Send>),
+}
+
+/// Jobs are done in the order in which they were handed in, so a read sees every earlier append.
+#[derive(Clone)]
+pub struct Store {
+    jobs: mpsc::Sender<Job>,
+    path: std::sync::Arc<Path>,
+}
+
+impl Store {
+    /// Creates the file, or adds to the store that is there.
+    pub fn open(path: &Path) -> Result<Self, StoreError> {
+        Self::start(Database::append_to(path)?, path)
+    }
+
+    pub fn in_memory() -> Result<Self, StoreError> {
+        Self::start(Database::in_memory()?, Path::new("in memory"))
+    }
+
+    fn start(database: Database, path: &Path) -> Result<Self, StoreError> {
+        let (jobs, inbox) = mpsc::channel();
+        let thread = std::thread::Builder::new().name("store".into());
+        thread
+            .spawn(move || work(database, &inbox))
+            .map_err(|cause| StoreError::at(path, cause))?;
+        Ok(Self { jobs, path: path.into() })
+    }
+
+    /// Takes the rows' place in the order at once. The future says when they are committed.
+    pub(crate) fn append(
+        &self,
+        rows: Vec<Row>,
+    ) -> impl Future<Output = Result<(), StoreError>> + use<> {
+        let (done, outcome) = oneshot::channel();
+        self.hand_in(Job::Append(rows, done), outcome)
+    }
+
+    pub async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Database) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.with(|database| read(database)).await
+    }
+
+    pub async fn plan_batch(&self, batch: Value) -> Result<(), StoreError> {
+        self.append(vec![Row::of(&Entry::now(None, 0, Body::Batch { batch }))]).await
+    }
+
+    /// Marks a clean stop, and returns the digest that covers the whole store.
+    pub async fn seal(&self) -> Result<String, StoreError> {
+        self.with(|database| {
+            let seal = match database.seal()? {
+                Some(unchanged) => unchanged,
+                None => database.append([Row::of(&Entry::now(None, 0, Body::Seal))].iter())?,
+            };
+            database.fold_journal();
+            Ok(seal)
+        })
+        .await
+    }
+
+    async fn with<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Database) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let (done, outcome) = oneshot::channel();
+        self.hand_in(Job::Use(Box::new(|database| drop(done.send(job(database))))), outcome).await
+    }
+
+    fn hand_in<T>(
+        &self,
+        job: Job,
+        outcome: oneshot::Receiver<Result<T, StoreError>>,
+    ) -> impl Future<Output = Result<T, StoreError>> + use<T> {
+        // If the thread is gone, the job is dropped, and with it the sender of its outcome.
+        drop(self.jobs.send(job));
+        let path = self.path.clone();
+        async move {
+            outcome.await.unwrap_or_else(|_| Err(StoreError::at(&path, "its writer has stopped")))
+        }
+    }
+}
+
+fn work(mut database: Database, inbox: &mpsc::Receiver<Job>) {
+    let mut group = Vec::new();
+    while let Ok(first) = inbox.recv() {
+        for job in [first].into_iter().chain(inbox.try_iter().take(LARGEST_GROUP)) {
+            match job {
+                Job::Append(rows, done) => group.push((rows, done)),
+                Job::Use(job) => {
+                    commit(&mut database, &mut group);
+                    job(&mut database);
+                }
+            }
+        }
+        commit(&mut database, &mut group);
+    }
+}
+
+type Group = Vec<(Vec<Row>, oneshot::Sender<Result<(), StoreError>>)>;
+
+fn commit(database: &mut Database, group: &mut Group) {
+    if !group.is_empty() {
+        let outcome = database.append(group.iter().flat_map(|(rows, _)| rows)).map(drop);
+        group.drain(..).for_each(|(_, done)| drop(done.send(outcome.clone())));
+    }
+}

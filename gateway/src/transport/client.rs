@@ -1,0 +1,95 @@
+//! A client of a run's URL.
+
+use reqwest::{ClientBuilder, RequestBuilder, Url};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Refusal, Reply, ToolSpec, trace::Usage};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    #[error("the run's URL is not an http or https URL")]
+    Url,
+    #[error("cannot reach the gateway")]
+    Transport(#[source] reqwest::Error),
+    #[error("the gateway's reply cannot be read: {0}")]
+    Reply(#[from] serde_json::Error),
+    #[error("the gateway refused: {0}")]
+    Refused(#[from] Refusal),
+}
+
+impl From<reqwest::Error> for ClientError {
+    /// The URL is a secret, so it stays out of messages.
+    fn from(cause: reqwest::Error) -> Self {
+        Self::Transport(cause.without_url())
+    }
+}
+
+/// The start of any HTTP client, for `url`.
+pub fn http_client(url: &Url) -> ClientBuilder {
+    // Fails only if a provider is installed already.
+    #[expect(
+        deprecated,
+        reason = "the provider with post-quantum key exchange is a far larger C build"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = reqwest::Client::builder();
+    // Reading the system's certificates takes longer than a whole run, and fails where there are none.
+    if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
+}
+
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    url: Url,
+}
+
+impl Client {
+    pub fn new(url: &str) -> Result<Self, ClientError> {
+        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or(ClientError::Url)?;
+        Ok(Self { http: http_client(&url).no_proxy().build()?, url })
+    }
+
+    pub async fn brief(&self) -> Result<Value, ClientError> {
+        Ok(send(self.http.get(self.below(&["brief"]))).await??)
+    }
+
+    pub async fn tools(&self) -> Result<Vec<ToolSpec>, ClientError> {
+        let listed = send(self.http.get(self.below(&["tools"]))).await??;
+        Ok(Vec::deserialize(&listed["tools"])?)
+    }
+
+    pub async fn call(&self, tool: &str, arguments: &Value) -> Result<Reply, ClientError> {
+        self.call_with_text(tool, arguments.to_string()).await
+    }
+
+    /// Sends the arguments as a model wrote them, so that malformed ones are traced and refused.
+    pub async fn call_with_text(
+        &self,
+        tool: &str,
+        arguments: String,
+    ) -> Result<Reply, ClientError> {
+        send(self.http.post(self.below(&["tools", tool])).body(arguments)).await
+    }
+
+    pub async fn report(&self, usage: &Usage) -> Result<(), ClientError> {
+        send(self.http.post(self.below(&["usage"])).json(usage)).await??;
+        Ok(())
+    }
+
+    fn below(&self, segments: &[&str]) -> Url {
+        let mut url = self.url.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().extend(segments);
+        }
+        url
+    }
+}
+
+async fn send(request: RequestBuilder) -> Result<Reply, ClientError> {
+    let response = request.send().await?;
+    let refused = !response.status().is_success();
+    let body: Value = response.json().await?;
+    Ok(if refused { Err(Refusal::deserialize(&body["error"])?) } else { Ok(body) })
+}

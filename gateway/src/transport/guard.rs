@@ -1,0 +1,55 @@
+//! Turns away requests that a web page made a browser send.
+
+use std::{net::IpAddr, sync::Arc};
+
+use axum::{
+    extract::{Request, State},
+    http::{HeaderValue, Uri, header, uri::Authority},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+
+use crate::Code;
+
+pub(super) struct Guard {
+    /// The host of `--public-url`.
+    pub(super) public_host: Option<String>,
+    /// The server listens beyond loopback. DNS rebinding needs a name, so any address is safe.
+    pub(super) any_address: bool,
+}
+
+impl Guard {
+    fn is_ours(&self, host: &str, any_address: bool) -> bool {
+        let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+        address.is_ok_and(|address| any_address || address.is_loopback())
+            || host.eq_ignore_ascii_case("localhost")
+            || self.public_host.as_ref().is_some_and(|public| host.eq_ignore_ascii_case(public))
+    }
+
+    fn admits_host(&self, value: &HeaderValue) -> bool {
+        Authority::try_from(value.as_bytes())
+            .is_ok_and(|at| self.is_ours(at.host(), self.any_address))
+    }
+
+    fn admits_origin(&self, value: &HeaderValue) -> bool {
+        let origin =
+            Uri::try_from(value.as_bytes()).ok().filter(|origin| origin.scheme().is_some());
+        origin.as_ref().and_then(Uri::host).is_some_and(|host| self.is_ours(host, false))
+    }
+}
+
+pub(super) async fn check(
+    State(guard): State<Arc<Guard>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let headers = request.headers();
+    let refusal = if !headers.get(header::HOST).is_some_and(|host| guard.admits_host(host)) {
+        "this `Host` is not the server's; to serve under another name, give --public-url"
+    } else if !headers.get_all(header::ORIGIN).iter().all(|origin| guard.admits_origin(origin)) {
+        "requests from this `Origin` are not served"
+    } else {
+        return next.run(request).await;
+    };
+    Code::Forbidden.because(refusal).into_response()
+}

@@ -1,0 +1,89 @@
+//! MCP, over streamable HTTP and over stdio. A run is known by its URL alone, so no session is kept.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::Request,
+    response::{IntoResponse, Response},
+};
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler, ServiceExt,
+    model::{
+        CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, Implementation,
+        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    },
+    service::{RequestContext, ServerInitializeError},
+    transport::streamable_http_server::{
+        StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+    },
+};
+use serde_json::Value;
+
+use super::Door;
+use crate::{Arguments, Code, run::LARGEST_ARGUMENTS};
+
+struct Server(Door);
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("asof", env!("CARGO_PKG_VERSION")))
+            .with_instructions("Call get_brief for your task. End with submit_answer.")
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = match self.0.tools().await {
+            Ok(tools) => tools,
+            // Clients list the tools again to check a result, even that of the call that ended the run.
+            Err(refusal) if refusal.code == Code::RunFinished => Vec::new(),
+            Err(refusal) => return Err(ErrorData::internal_error(refusal.message, None)),
+        };
+        let tools =
+            tools.into_iter().map(|tool| Tool::new(tool.name, tool.description, tool.input_schema));
+        Ok(ListToolsResult::with_all_items(tools.collect())
+            .with_ttl_ms(0)
+            .with_cache_scope(CacheScope::Private))
+    }
+
+    /// A refusal is a result, since some clients give up on a JSON-RPC error.
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let arguments = Value::Object(request.arguments.unwrap_or_default());
+        let fits = arguments.to_string().len() <= LARGEST_ARGUMENTS;
+        let arguments = if fits { Arguments::Json(arguments) } else { Arguments::TooLarge };
+        Ok(match self.0.call(&request.name, arguments).await {
+            Ok(reply) => CallToolResult::structured(reply).into(),
+            Err(refusal) => CallToolResult::structured_error(refusal.body()).into(),
+        })
+    }
+}
+
+pub(super) async fn handle(door: Door, request: Request) -> Response {
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        // Room above the limit on arguments, so that an oversized call is traced like any refusal.
+        .with_max_request_body_bytes(4 * LARGEST_ARGUMENTS)
+        // The guard in front of every route has checked `Host` and `Origin`.
+        .disable_allowed_hosts();
+    let server = move || Ok(Server(door.clone()));
+    let service =
+        StreamableHttpService::new(server, Arc::new(NeverSessionManager::default()), config);
+    service.handle(request).await.into_response()
+}
+
+/// Serves until stdin closes.
+pub async fn serve_stdio(door: Door) -> std::io::Result<()> {
+    match Server(door).serve(rmcp::transport::stdio()).await {
+        Ok(service) => service.waiting().await.map(drop).map_err(std::io::Error::other),
+        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(cause) => Err(std::io::Error::other(cause)),
+    }
+}

@@ -1,0 +1,59 @@
+//! The ways in: plain HTTP, and MCP over HTTP and stdio. None of them does more than carry a call.
+
+mod client;
+mod guard;
+mod http;
+mod mcp;
+
+use std::sync::Arc;
+
+pub use client::{Client, ClientError, http_client};
+pub use http::Site;
+pub use mcp::serve_stdio;
+use serde_json::json;
+
+use crate::{Arguments, Code, Refusal, Reply, Run, ToolSpec};
+
+/// What a transport hands its calls to.
+#[derive(Clone)]
+pub enum Door {
+    Local(Arc<Run>),
+    /// A run behind another process's URL.
+    Remote(Client),
+    /// A run that has been graded and freed.
+    Closed,
+}
+
+impl Door {
+    async fn call(&self, tool: &str, arguments: Arguments) -> Reply {
+        match (self, arguments) {
+            (Self::Local(run), arguments) => run.call(tool, arguments).await,
+            (Self::Remote(client), Arguments::Json(arguments)) => {
+                client.call(tool, &arguments).await.unwrap_or_else(|cause| Err(unreachable(&cause)))
+            }
+            (Self::Remote(_), _) => {
+                Err(Code::TooLarge.because("the arguments are larger than 1 MiB"))
+            }
+            (Self::Closed, _) => Err(Refusal::finished()),
+        }
+    }
+
+    async fn brief(&self) -> Reply {
+        self.call("get_brief", Arguments::Json(json!({}))).await
+    }
+
+    async fn tools(&self) -> Result<Vec<ToolSpec>, Refusal> {
+        match self {
+            Self::Local(run) => Ok(run.tools()),
+            Self::Remote(client) => client.tools().await.map_err(|cause| match cause {
+                ClientError::Refused(refusal) => refusal,
+                other => unreachable(&other),
+            }),
+            Self::Closed => Err(Refusal::finished()),
+        }
+    }
+}
+
+fn unreachable(cause: &ClientError) -> Refusal {
+    Code::Unavailable.because(cause.to_string())
+}
