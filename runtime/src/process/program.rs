@@ -1,0 +1,54 @@
+//! Checks the agent's program once, so that a typo stops the batch instead of failing every run.
+
+use std::env;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{bail, ensure};
+use nix::unistd::{AccessFlags, access};
+
+/// Where `execvp` looks when `PATH` is not set.
+const DEFAULT_PATH: &str = "/bin:/usr/bin";
+
+pub(super) fn check(program: &OsStr) -> anyhow::Result<()> {
+    let (path, name) = (Path::new(program), program.display());
+    if program.as_encoded_bytes().contains(&b'/') {
+        ensure!(path.exists(), "the agent program `{name}` does not exist");
+        ensure!(!path.is_dir(), "the agent program `{name}` is a folder");
+        ensure!(
+            is_executable(path),
+            "the agent program `{name}` is not executable: run `chmod +x` on it, or name its interpreter first"
+        );
+        return Ok(());
+    }
+    let folders = env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into());
+    if env::split_paths(&folders).any(|folder: PathBuf| is_executable(&folder.join(path))) {
+        return Ok(());
+    }
+    if path.is_file() {
+        bail!("the agent program `{name}` is not on PATH: did you mean `./{name}`?");
+    }
+    bail!("the agent program `{name}` is not on PATH")
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.is_file() && access(path, AccessFlags::X_OK).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_that_cannot_run_is_refused_with_the_reason() {
+        let folder = tempfile::tempdir().unwrap();
+        let script = folder.path().join("agent.py");
+        let refusal = |path: &Path| check(path.as_os_str()).unwrap_err().to_string();
+        assert!(refusal(&script).contains("does not exist"));
+        std::fs::write(&script, "").unwrap();
+        assert!(refusal(&script).contains("is not executable"));
+        assert!(refusal(folder.path()).contains("is a folder"));
+        assert!(refusal(Path::new("no-such-agent")).contains("is not on PATH"));
+        assert!(check(OsStr::new("sh")).is_ok());
+    }
+}
