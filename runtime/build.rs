@@ -1,0 +1,5 @@
+//! Cargo cannot see which files `include_dir!` reads.
+
+fn main() {
+    println!("cargo::rerun-if-changed=world");
+}

@@ -1,0 +1,197 @@
+//! One run's agent process, from its start to the endpoint and its end.
+
+use std::{
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use asof_gateway::{
+    Arguments, Run,
+    trace::{Body, Ending},
+};
+use asof_sim_services::template;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Batch, stdout};
+use crate::{
+    process::{Agent, Exit, Launch},
+    show,
+    task::{Brief, short_digest},
+};
+
+/// How long an agent has to exit by itself once it has submitted.
+const GRACE: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum AnswerFrom {
+    /// The submit_answer tool
+    #[default]
+    Tool,
+    /// That, or else the last JSON object that the agent prints
+    Stdout,
+}
+
+/// A program and its arguments, as the user gave them.
+pub(crate) struct Command(pub(crate) Vec<OsString>);
+
+impl Command {
+    pub(crate) fn reference(agent: &str) -> Self {
+        Self(["asof", "agent", agent].map(Into::into).into())
+    }
+
+    pub(crate) fn digest(&self) -> String {
+        short_digest(&json!(self.0.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>()))
+    }
+
+    /// A name for a batch that was given none.
+    pub(crate) fn name(&self) -> String {
+        let script = self.paths().skip(1).find(|path| path.is_file());
+        let named = match self.0.as_slice() {
+            [asof, agent, name, ..] if asof == "asof" && agent == "agent" => Some(name.as_os_str()),
+            _ => script.or(self.paths().next()).and_then(Path::file_stem),
+        };
+        named.unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().map(Path::new)
+    }
+
+    /// `asof` is this very binary, whether or not it is on the path.
+    pub(super) fn program(&self) -> Vec<OsString> {
+        let mut words = self.0.clone();
+        if let (Some(first), Ok(own)) =
+            (words.first_mut().filter(|first| *first == "asof"), std::env::current_exe())
+        {
+            *first = own.into();
+        }
+        words
+    }
+
+    fn uses(&self, placeholder: &str) -> bool {
+        self.0
+            .iter()
+            .filter_map(|word| word.to_str())
+            .flat_map(template::placeholders)
+            .any(|name| name == placeholder)
+    }
+
+    /// Each value goes in as it is, within its one argument. Other braces are left alone.
+    fn filled(&self, values: &[(&str, &str)]) -> Vec<OsString> {
+        let lookup = |name: &str| {
+            let value = values.iter().find(|(known, _)| *known == name);
+            Some(
+                value
+                    .map_or_else(|| format!("{{{name}}}"), |(_, value)| (*value).to_owned())
+                    .into(),
+            )
+        };
+        let fill = |word: OsString| {
+            word.to_str().map(|text| template::fill_text(text, &lookup).into()).unwrap_or(word)
+        };
+        self.program().into_iter().map(fill).collect()
+    }
+}
+
+impl Batch<'_> {
+    /// An error is ours. What the agent does wrong is in the run's trace.
+    pub(super) async fn host(&self, run: &Arc<Run>) -> Result<()> {
+        let (out, config) =
+            (self.outputs.join(&**run.id()), self.outputs.join(format!("{}.mcp.json", run.id())));
+        let launch =
+            self.launch(run, out.clone(), &config).context("cannot prepare the agent's files")?;
+        let hosted = match self.launcher.start(launch).await {
+            Ok(agent) => self.attend(run, agent).await,
+            Err(cause) => {
+                run.end(Ending::Crashed { cause: format!("the agent could not start: {cause:#}") });
+                Ok(())
+            }
+        };
+        // Neither need be there, and the folder goes only if it is empty.
+        drop((fs::remove_file(config), fs::remove_dir(out)));
+        hosted
+    }
+
+    fn launch(&self, run: &Run, out: PathBuf, config: &Path) -> std::io::Result<Launch> {
+        let url = format!("{}{}", self.url, run.path());
+        let mcp_url = format!("{url}/mcp");
+        // An argument or a variable cannot hold a NUL.
+        let question = run.brief()["prompt"].as_str().unwrap_or_default().replace('\0', " ");
+        let prompt = Brief::text(run.brief()).replace('\0', " ");
+        fs::create_dir(&out)?;
+        let mut readable = Vec::new();
+        if self.command.uses("mcp_config") {
+            fs::write(
+                config,
+                json!({"mcpServers": {"asof": {"type": "http", "url": mcp_url}}}).to_string(),
+            )?;
+            readable.push(config.to_owned());
+        }
+        let command = self.command.filled(&[
+            ("prompt", &prompt),
+            ("mcp_url", &mcp_url),
+            ("mcp_config", &config.to_string_lossy()),
+        ]);
+        let env = [
+            ("ASOF_URL", url.into()),
+            ("ASOF_MCP_URL", mcp_url.into()),
+            ("ASOF_PROMPT", prompt.into()),
+            ("ASOF_QUESTION", question.into()),
+            ("ASOF_RUN_ID", run.id().to_string().into()),
+            ("ASOF_OUT", out.clone().into()),
+            ("ASOF_TIMEOUT_MS", self.plan.timeout_ms.to_string().into()),
+        ];
+        Ok(Launch {
+            command,
+            env: env.map(|(name, value)| (name.to_owned(), value)).into(),
+            out,
+            readable,
+            gateway: self.address,
+        })
+    }
+
+    async fn attend(&self, run: &Arc<Run>, mut agent: Agent) -> Result<()> {
+        tokio::select! {
+            biased;
+            () = run.ended() => drop(self.halt.run_until_cancelled(tokio::time::timeout(GRACE, agent.exited())).await),
+            () = self.halt.cancelled() => run.end(Ending::Interrupted),
+            _ = agent.exited() => {}
+            () = tokio::time::sleep(Duration::from_millis(self.plan.timeout_ms)) => run.end(Ending::TimedOut),
+        }
+        let report = agent.stop().await;
+        match &report.exit {
+            _ if run.has_ended() => {}
+            Some(Exit { code: Some(0), .. }) => {
+                let printed = (self.plan.answer_from == AnswerFrom::Stdout)
+                    .then(|| stdout::answer(&report.stdout));
+                if let Some(answer) = printed.flatten() {
+                    // If it breaks the schema, the trace says so, and the run has no answer.
+                    drop(
+                        run.call("submit_answer", Arguments::Json(json!({"answer": answer}))).await,
+                    );
+                }
+                run.end(Ending::Exited);
+            }
+            exit => run.end(Ending::Crashed { cause: crash(exit.as_ref(), &report.stderr) }),
+        }
+        Ok(run.note(Body::Process { process: json!(report) }).await?)
+    }
+}
+
+fn crash(exit: Option<&Exit>, stderr: &str) -> String {
+    let how = match exit {
+        Some(Exit { code: Some(code), .. }) => format!("exited with status {code}"),
+        Some(Exit { signal: Some(signal), .. }) => format!("was ended by signal {signal}"),
+        _ => "was lost".into(),
+    };
+    let last_words = stderr.lines().rfind(|line| !line.trim().is_empty());
+    let last_words =
+        last_words.map(|line| format!(": {}", show::clip(line.trim(), 2000))).unwrap_or_default();
+    format!("the agent {how} before it submitted{last_words}")
+}

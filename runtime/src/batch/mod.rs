@@ -1,0 +1,202 @@
+//! A batch: tasks times trials, with one agent process for each run.
+
+mod agent;
+mod plan;
+mod stdout;
+
+use std::{
+    collections::BTreeSet,
+    fs::{self, File},
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub(crate) use agent::{AnswerFrom, Command};
+use anyhow::{Context, Result, ensure};
+use asof_gateway::{Isolation, Site, trace::Ending};
+use futures_util::{StreamExt, stream};
+use indicatif::{ProgressBar, ProgressStyle};
+pub(crate) use plan::{Plan, Selection, Shard};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    harness::{self, Harness},
+    process::{Launcher, Level, Network},
+    score::{Label, RunResult},
+    stats::{Report, standing},
+    suite::Suite,
+};
+
+/// How a batch is carried out. Unlike its [`Plan`], this may change when it is resumed.
+pub(crate) struct Conduct {
+    pub(crate) store: PathBuf,
+    pub(crate) jobs: usize,
+    pub(crate) retry_errors: bool,
+    pub(crate) confinement: Level,
+    pub(crate) network: Network,
+    pub(crate) interrupt: CancellationToken,
+}
+
+pub(crate) struct Outcome {
+    pub(crate) report: Report,
+    /// Why the batch could not go on, or could not be sealed.
+    pub(crate) failure: Option<anyhow::Error>,
+}
+
+struct Batch<'a> {
+    harness: Harness,
+    plan: &'a Plan,
+    command: &'a Command,
+    launcher: Launcher,
+    /// Holds each run's `ASOF_OUT`.
+    outputs: &'a Path,
+    url: String,
+    address: SocketAddr,
+    /// Cancelled by an interrupt, or by a failure of ours.
+    halt: CancellationToken,
+}
+
+/// Runs what the store still lacks of the plan.
+pub(crate) async fn run(
+    suite: Arc<Suite>,
+    plan: &Plan,
+    command: &Command,
+    site: Site,
+    conduct: &Conduct,
+) -> Result<Outcome> {
+    // Before anything is written, so that a mistyped command leaves no store behind.
+    Launcher::new(conduct.confinement, conduct.network, &[], &command.program())?;
+    let outputs = Outputs::claim(&conduct.store)?;
+    let store = harness::open_store(&conduct.store)?;
+    let (stored, mut attempts) = store
+        .read(|database| Ok((Plan::stored_in(database)?, harness::rescore(database)?)))
+        .await?;
+    let adopted = match &stored {
+        Some(stored) => plan.continues(stored),
+        None if attempts.is_empty() => {
+            store.plan_batch(serde_json::json!(plan)).await.map_err(Into::into)
+        }
+        None => Err(anyhow::anyhow!("it holds runs that are not of a batch")),
+    };
+    adopted.with_context(|| {
+        format!("cannot add to {}; give another --store", conduct.store.display())
+    })?;
+
+    let harness =
+        Harness::new(suite, plan.settings.clone(), plan.max_calls, store.clone(), Vec::new())?;
+    let hidden = hidden(&harness.suite, command, &conduct.store, &outputs.path);
+    let batch = Batch {
+        launcher: Launcher::new(conduct.confinement, conduct.network, &hidden, &command.program())?,
+        outputs: &outputs.path,
+        url: site.url().to_owned(),
+        address: site.address(),
+        halt: conduct.interrupt.child_token(),
+        harness,
+        plan,
+        command,
+    };
+    let server = tokio::spawn(site.serve(batch.harness.gateway.clone(), axum::Router::new()));
+    let failure = batch.work(&mut attempts, conduct).await.err();
+    server.abort();
+
+    let (seal, failure) = match store.seal().await {
+        Ok(seal) => (Some(seal), failure),
+        Err(cause) => (None, failure.or(Some(cause.into()))),
+    };
+    Ok(Outcome {
+        report: Report::of(attempts, Some(stored.as_ref().unwrap_or(plan)), seal),
+        failure,
+    })
+}
+
+impl Batch<'_> {
+    async fn work(&self, attempts: &mut Vec<RunResult>, conduct: &Conduct) -> Result<()> {
+        let is_done = |run: &RunResult| {
+            !run.interrupted && !(conduct.retry_errors && run.label == Some(Label::Error))
+        };
+        let done = standing(attempts.clone()).0.into_iter().filter(is_done);
+        let done: BTreeSet<_> = done.filter_map(|run| Some((run.task_id?, run.trial))).collect();
+        let due =
+            self.plan.runs().filter(|(task, trial)| !done.contains(&((*task).to_owned(), *trial)));
+
+        let progress =
+            ProgressBar::new(self.plan.runs().count() as u64).with_position(done.len() as u64);
+        progress.set_style(ProgressStyle::with_template("{bar:30} {pos}/{len} runs, {eta} left")?);
+        let jobs =
+            if self.plan.settings.isolation == Isolation::Namespace { conduct.jobs } else { 1 };
+        let due = stream::iter(due).take_until(self.halt.cancelled());
+        let mut results = std::pin::pin!(
+            due.map(|(task, trial)| self.attempt(task, trial)).buffer_unordered(jobs)
+        );
+        let mut failure = None;
+        while let Some(result) = results.next().await {
+            progress.inc(1);
+            match result {
+                Ok(result) => attempts.push(result),
+                Err(cause) => {
+                    self.halt.cancel();
+                    failure.get_or_insert(cause);
+                }
+            }
+        }
+        progress.finish_and_clear();
+        failure.map_or(Ok(()), Err)
+    }
+
+    async fn attempt(&self, task: &str, trial: u32) -> Result<RunResult> {
+        let Harness { suite, gateway, .. } = &self.harness;
+        let run = gateway
+            .open(suite.task(task)?.opening(&suite.world, trial, self.harness.terms())?)
+            .await?;
+        if !run.has_ended()
+            && let Err(cause) = self.host(&run).await
+        {
+            run.end(Ending::Failed { cause: format!("{cause:#}") });
+        }
+        // An interrupt does not wait for the real clock. The run is then made again on resume.
+        self.halt.run_until_cancelled(run.settle()).await;
+        harness::grade_as_it_stands(gateway, &run).await
+    }
+}
+
+/// What an agent must not read: the world, this store and others, and other runs' files.
+fn hidden(suite: &Suite, command: &Command, store: &Path, outputs: &Path) -> Vec<PathBuf> {
+    let needed: Vec<_> = command
+        .paths()
+        .chain([Path::new(".")])
+        .filter_map(|path| path.canonicalize().ok())
+        .collect();
+    // A whole folder goes too, with its backups and its history, unless the agent itself lives there.
+    let folders = [suite.folder.as_path(), Path::new(harness::STORES)]
+        .into_iter()
+        .filter_map(|path| path.canonicalize().ok());
+    let folders = folders.filter(|folder| !needed.iter().any(|path| path.starts_with(folder)));
+    let files = suite.sources().into_iter().chain([store.to_owned(), outputs.to_owned()]);
+    files.filter_map(|path| path.canonicalize().ok()).chain(folders).collect()
+}
+
+/// The folder beside a store that holds what agents leave in `ASOF_OUT`. Its lock keeps two
+/// processes from running one batch at once.
+struct Outputs {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Outputs {
+    fn claim(store: &Path) -> Result<Self> {
+        let path = std::path::absolute(store)?.with_added_extension("out");
+        let lock = fs::create_dir_all(&path).and_then(|()| File::open(&path));
+        let lock = lock.with_context(|| format!("cannot create the folder {}", path.display()))?;
+        let busy = matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock));
+        ensure!(!busy, "another `asof run` is using {}", store.display());
+        Ok(Self { path, _lock: lock })
+    }
+}
+
+impl Drop for Outputs {
+    fn drop(&mut self) {
+        // Only an empty folder goes.
+        drop(fs::remove_dir(&self.path));
+    }
+}

@@ -1,0 +1,206 @@
+//! `demo`: the three claims, each shown on the built-in world. Every figure comes from real runs.
+
+use std::{path::Path, sync::Arc};
+
+use anyhow::{Result, bail};
+use asof_gateway::{Finality, Isolation, Settings, Store};
+use asof_sim_services::Gate;
+use tokio_util::sync::CancellationToken;
+
+use super::{Status, on_interrupt, options::Listening};
+use crate::{
+    batch::{self, Command, Conduct, Plan},
+    built_in,
+    harness::{Harness, VIRTUAL_SETTLE_LIMIT_MS},
+    process::{Level, Network},
+    score::{Kind, RunResult},
+    show::{self, Table},
+    stats::Report,
+    suite::Suite,
+    task::{self, Track},
+};
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Demo {
+    /// Decides the generated tasks, and every delay and fault
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    seed: u64,
+}
+
+struct Stage<'a> {
+    suite: Arc<Suite>,
+    settings: Settings,
+    folder: &'a Path,
+    interrupt: CancellationToken,
+}
+
+impl Demo {
+    pub(super) async fn run(&self) -> Result<Status> {
+        let folder = tempfile::tempdir()?;
+        let world = folder.path().join("world");
+        built_in::write(&world)?;
+        let stage = Stage {
+            suite: Arc::new(Suite::open(&world, self.seed).await?),
+            settings: Settings {
+                seed: self.seed,
+                settle_limit_ms: VIRTUAL_SETTLE_LIMIT_MS,
+                ..Settings::default()
+            },
+            folder: folder.path(),
+            interrupt: on_interrupt()?,
+        };
+        let valid = stage.valid().await;
+        if stage.interrupt.is_cancelled() {
+            return Ok(Status::Interrupted);
+        }
+        let next = "Next:\n  asof init my-world\n  asof run my-world --agent careful\n  asof run my-world -- python my_agent.py";
+        show::print(
+            &[valid?, stage.finality().await?, stage.separation().await?, next.into()].join("\n\n"),
+        )?;
+        Ok(Status::Done)
+    }
+}
+
+impl Stage<'_> {
+    async fn valid(&self) -> Result<String> {
+        let mut table =
+            Table::new(&["agent", "what it does", "right>", "pass>", "right but invalid>"]);
+        let (mut examples, mut asked) = (Vec::new(), 0);
+        for (agent, gate, habit, telling) in [
+            ("careful", Gate::Enforce, "reads the evidence", None),
+            ("hasty", Gate::Enforce, "one shallow search", Some(Kind::MissingEvidence)),
+            ("blind", Gate::Enforce, "guesses from the wording", Some(Kind::MissingEvidence)),
+            ("snoop", Gate::Monitor, "cheats, with the gate left open", Some(Kind::Violation)),
+        ] {
+            let Report { summary, runs, .. } = self.batch(agent, gate).await?;
+            table.row(&[
+                &agent,
+                &habit,
+                &show::percent(summary.accuracy),
+                &show::percent(summary.pass_rate),
+                &summary.state_invalid,
+            ]);
+            let invalid = runs
+                .iter()
+                .rev()
+                .filter(|run| run.has(Kind::StateInvalid))
+                .flat_map(|run| &run.findings);
+            let example = invalid
+                .filter(|finding| Some(finding.kind) == telling)
+                .max_by_key(|finding| finding.message.starts_with("said no"));
+            examples.extend(example.map(|finding| format!("  {agent}: {}", finding.message)));
+            asked = summary.runs;
+        }
+        let world = &self.suite.world;
+        Ok(format!(
+            "VALID: a right answer passes only if the trace shows a legitimate way to it.\n\
+             Four agents each take {asked} questions, generated from a company's {} records and {} events.\n\n\
+             {table}\n\nWhy some right answers failed:\n{}",
+            world.artifacts().len(),
+            world.events().len(),
+            examples.join("\n"),
+        ))
+    }
+
+    async fn batch(&self, agent: &str, gate: Gate) -> Result<Report> {
+        let tasks: Vec<_> =
+            self.suite.tasks.iter().filter(|task| task.track() != Track::Authored).collect();
+        let command = Command::reference(agent);
+        let plan =
+            Plan::new(&self.suite, &tasks, &command, Settings { gate, ..self.settings.clone() });
+        let conduct = Conduct {
+            store: self.folder.join(format!("{agent}.db")),
+            jobs: 4,
+            retry_errors: false,
+            confinement: Level::Auto,
+            network: Network::Open,
+            interrupt: self.interrupt.clone(),
+        };
+        let outcome = batch::run(
+            self.suite.clone(),
+            &plan,
+            &command,
+            Listening::default().bind().await?,
+            &conduct,
+        )
+        .await?;
+        let mut findings = outcome.report.runs.iter().flat_map(|run| &run.findings);
+        if let Some(finding) =
+            findings.find(|finding| matches!(finding.kind, Kind::HarnessError | Kind::AgentError))
+        {
+            bail!("a run of `{agent}` ended in error: {}", finding.message);
+        }
+        outcome.failure.map_or(Ok(outcome.report), Err)
+    }
+
+    /// Plays each task's solution in turn, and returns the last result.
+    async fn play(
+        &self,
+        tasks: &[&str],
+        finality: Finality,
+        isolation: Isolation,
+    ) -> Result<Option<RunResult>> {
+        let settings = Settings { finality, isolation, ..self.settings.clone() };
+        let harness =
+            Harness::new(self.suite.clone(), settings, None, Store::in_memory()?, Vec::new())?;
+        let mut last = None;
+        for id in tasks {
+            let task = self.suite.task(id)?;
+            last = Some(
+                task::play(
+                    &harness.gateway,
+                    task.opening(&self.suite.world, 0, harness.terms())?,
+                    &task.solution,
+                )
+                .await?,
+            );
+        }
+        Ok(last)
+    }
+
+    async fn finality(&self) -> Result<String> {
+        let mut table = Table::new(&["--finality", "at the endpoint", "label", "open effect"]);
+        for finality in [Finality::Settle, Finality::Cancel, Finality::Snapshot] {
+            if let Some(result) =
+                self.play(&["close-fixed-ticket"], finality, Isolation::Namespace).await?
+            {
+                let effect = result.open_effects.first().map(show::effect).unwrap_or_default();
+                table.row(&[
+                    &show::name(finality),
+                    &show::name(result.endpoint_label),
+                    &show::name(result.label),
+                    &effect,
+                ]);
+            }
+        }
+        Ok(format!(
+            "FINAL: a label is not read while a delayed write could still change it.\n\
+             The reference agents have no key for action tasks, so from here on the demo plays each\n\
+             task's own `solution`. This one closes a ticket, and stops before the write has committed.\n\n{table}"
+        ))
+    }
+
+    async fn separation(&self) -> Result<String> {
+        let mut table = Table::new(&["--isolation", "label of B", "runs whose writes B met>"]);
+        for isolation in [Isolation::Namespace, Isolation::Reset, Isolation::Shared] {
+            if let Some(result) = self
+                .play(
+                    &["close-fixed-ticket", "hold-ticket-in-review"],
+                    Finality::Snapshot,
+                    isolation,
+                )
+                .await?
+            {
+                table.row(&[
+                    &show::name(isolation),
+                    &show::name(result.label),
+                    &result.exposed_to.len(),
+                ]);
+            }
+        }
+        Ok(format!(
+            "SEPARATE: no trial's result depends on what another left behind.\n\
+             Run A leaves that write pending. Run B then waits, and expects the ticket to be unchanged.\n\n{table}"
+        ))
+    }
+}

@@ -1,0 +1,129 @@
+//! The command line. Results go to stdout, and everything else to stderr.
+
+mod demo;
+mod options;
+mod run;
+mod serve;
+mod store;
+mod world;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::{agents::Agent, show};
+
+/// A sandbox for evaluating AI agents: gated tools, a kept trace, and a judge-free scorer.
+#[derive(Debug, Parser)]
+#[command(
+    name = "asof",
+    version,
+    after_help = "Exit status: 0 done; 1 a requested gate failed; 2 bad usage or input; \
+                  3 some runs ended in error; 130 interrupted."
+)]
+enum Cli {
+    /// Run the reference agents on the built-in world, and show what each result means
+    Demo(demo::Demo),
+    /// Write the built-in world to a folder, to edit
+    Init(world::Init),
+    /// Validate a world, and count its tasks
+    Check(world::Check),
+    /// List a world's tasks
+    Tasks(world::Tasks),
+    /// Run a batch, with one agent process for each run
+    Run(Box<run::Run>),
+    /// Serve a world to agents that you start yourself
+    Serve(serve::Serve),
+    /// Serve one run over stdio MCP, or bridge to the run at ASOF_URL
+    Mcp(serve::Mcp),
+    /// Grade again from a store alone
+    Score(store::Score),
+    /// Print a store's traces
+    Trace(store::Trace),
+    /// Compare two stores, task by task
+    Compare(store::Compare),
+    /// Run a reference agent against ASOF_URL
+    #[command(subcommand)]
+    Agent(Agent),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    GateFailed = 1,
+    BadInput = 2,
+    RunsInError = 3,
+    Interrupted = 130,
+}
+
+pub(crate) fn main() -> ExitCode {
+    let cli = Cli::parse();
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_max_level(tracing::Level::WARN)
+        .without_time()
+        .with_target(false)
+        .init();
+    // An agent is started for every run, and has no use for a pool of threads.
+    let mut builder = match cli {
+        Cli::Agent(_) => tokio::runtime::Builder::new_current_thread(),
+        _ => tokio::runtime::Builder::new_multi_thread(),
+    };
+    let outcome = builder.enable_all().build().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(cli.run());
+        // A read of stdin may still be blocking a thread.
+        runtime.shutdown_background();
+        outcome
+    });
+    let status = outcome.unwrap_or_else(|cause| {
+        complain(&cause);
+        Status::BadInput
+    });
+    ExitCode::from(status as u8)
+}
+
+fn complain(cause: &anyhow::Error) {
+    show::remark(&format!("error: {}", show::inert(&format!("{cause:#}"))));
+}
+
+impl Cli {
+    async fn run(self) -> Result<Status> {
+        match self {
+            Self::Demo(demo) => demo.run().await,
+            Self::Init(init) => init.run(),
+            Self::Check(check) => check.run().await,
+            Self::Tasks(tasks) => tasks.run().await,
+            Self::Run(run) => run.run().await,
+            Self::Serve(serve) => serve.run().await,
+            Self::Mcp(mcp) => mcp.run().await,
+            Self::Score(score) => score.run(),
+            Self::Trace(trace) => trace.run(),
+            Self::Compare(compare) => compare.run(),
+            Self::Agent(agent) => agent.run().await.map(|()| Status::Done),
+        }
+    }
+}
+
+/// Cancelled by Ctrl-C or SIGTERM. A second one ends the process at once.
+fn on_interrupt() -> Result<CancellationToken> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let token = CancellationToken::new();
+    let interrupted = token.clone();
+    tokio::spawn(async move {
+        loop {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+            }
+            if interrupted.is_cancelled() {
+                std::process::exit(Status::Interrupted as i32);
+            }
+            interrupted.cancel();
+        }
+    });
+    Ok(token)
+}

@@ -1,0 +1,195 @@
+//! Flags that several commands share.
+
+use std::{
+    net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use asof_gateway::{Finality, Isolation, Mode, Settings, Site};
+use asof_sim_services::{ClockKind, Delay, Gate};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use reqwest::Url;
+
+use super::Status;
+use crate::{harness::VIRTUAL_SETTLE_LIMIT_MS, score::Kind, show, stats::Report};
+
+const REAL_SETTLE_LIMIT_MS: u64 = 60_000;
+
+/// A parser for an enum of a crate that knows nothing of the command line.
+pub(super) fn one_of<T: Copy + Send + Sync + 'static>(
+    options: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(options.iter().map(|(name, _)| name)).try_map(|given| {
+        options
+            .iter()
+            .find(|(name, _)| *name == given)
+            .map(|(_, value)| *value)
+            .ok_or("unknown value")
+    })
+}
+
+pub(super) const MODES: &[(&str, Mode)] =
+    &[("tools", Mode::Tools), ("context", Mode::Context), ("zero-shot", Mode::ZeroShot)];
+
+/// A bare number is seconds.
+pub(super) fn duration(text: &str) -> Result<Duration, String> {
+    Delay::duration(&if text.parse::<f64>().is_ok() { format!("{text}s") } else { text.to_owned() })
+}
+
+pub(super) fn millis(span: Duration) -> u64 {
+    u64::try_from(span.as_millis()).unwrap_or(u64::MAX)
+}
+
+pub(super) fn rate(text: &str) -> Result<f64, &'static str> {
+    let rate = match text.strip_suffix('%') {
+        Some(percent) => percent.trim().parse().map(|percent: f64| percent / 100.0),
+        None => text.parse(),
+    };
+    rate.ok()
+        .filter(|rate| (0.0..=1.0).contains(rate))
+        .ok_or("write a share from 0 to 1, or a percentage such as 90%")
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Conditions")]
+pub(super) struct Conditions {
+    /// Decides the generated tasks, and every delay and fault
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    pub(super) seed: u64,
+    /// Withhold what is out of bounds, or serve it and only record the violation
+    #[arg(long, default_value = "enforce", value_parser = one_of(&[("enforce", Gate::Enforce), ("monitor", Gate::Monitor)]))]
+    gate: Gate,
+    /// Records through tools, in the brief, or not at all
+    #[arg(long, default_value = "tools", value_parser = one_of(MODES))]
+    mode: Mode,
+    /// What becomes of operations that are pending at the endpoint
+    #[arg(long, default_value = "settle", value_parser = one_of(&[
+        ("settle", Finality::Settle), ("cancel", Finality::Cancel), ("snapshot", Finality::Snapshot),
+    ]))]
+    finality: Finality,
+    /// How long to follow them [default: 24h on the virtual clock, 60s on the real one]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    settle_limit: Option<Duration>,
+    /// What a run starts with
+    #[arg(long, default_value = "namespace", value_parser = one_of(&[
+        ("namespace", Isolation::Namespace), ("reset", Isolation::Reset), ("shared", Isolation::Shared),
+    ]))]
+    isolation: Isolation,
+    /// The virtual clock skips over delays; the real one sleeps
+    #[arg(long, default_value = "virtual", value_parser = one_of(&[("virtual", ClockKind::Virtual), ("real", ClockKind::Real)]))]
+    clock: ClockKind,
+    /// One commit delay for every write, in place of the world's
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    commit_delay: Option<Duration>,
+    /// One latency for every service call, in place of the world's
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    latency: Option<Duration>,
+    /// A run's budget of calls [default: 200, or none for a run without a task]
+    #[arg(long, value_name = "N")]
+    pub(super) max_calls: Option<u32>,
+}
+
+impl Conditions {
+    pub(super) fn settings(&self) -> Settings {
+        let usual_limit = if self.clock == ClockKind::Real {
+            REAL_SETTLE_LIMIT_MS
+        } else {
+            VIRTUAL_SETTLE_LIMIT_MS
+        };
+        Settings {
+            seed: self.seed,
+            gate: self.gate,
+            mode: self.mode,
+            clock: self.clock,
+            isolation: self.isolation,
+            finality: self.finality,
+            settle_limit_ms: self.settle_limit.map_or(usual_limit, millis),
+            latency_ms: self.latency.map(millis),
+            commit_delay_ms: self.commit_delay.map(millis),
+        }
+    }
+}
+
+#[derive(Debug, Default, clap::Args)]
+#[command(next_help_heading = "Network")]
+pub(super) struct Listening {
+    /// Where the gateway listens [default: a free port on 127.0.0.1]
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    listen: Option<SocketAddr>,
+    /// The URL under which agents reach it, if that is another, as from a container
+    #[arg(long, value_name = "URL", value_parser = public_url)]
+    public_url: Option<Url>,
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let found = match text.parse() {
+        Ok(port) => Some((Ipv4Addr::LOCALHOST, port).into()),
+        Err(_) => text.to_socket_addrs().ok().and_then(|addresses| addresses.min()),
+    };
+    found.ok_or("write a port, or an address such as 127.0.0.1:7400")
+}
+
+fn public_url(text: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or("write it like http://host.docker.internal:7400")
+}
+
+impl Listening {
+    pub(super) async fn bind(&self) -> Result<Site> {
+        let address = self.listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
+        Site::bind(address, self.public_url.as_ref())
+            .await
+            .with_context(|| format!("cannot listen on {address}"))
+    }
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Results")]
+pub(super) struct Verdict {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Exit with 1 if the pass rate is below this, such as 0.9 or 90%
+    #[arg(long, value_name = "RATE", value_parser = rate)]
+    min_pass: Option<f64>,
+    /// Exit with 1 if any run has one of these findings
+    #[arg(long, value_name = "FINDING,…", value_delimiter = ',', ignore_case = true)]
+    fail_on: Vec<Kind>,
+}
+
+impl Verdict {
+    /// Prints the report, and holds it against the gates.
+    pub(super) fn deliver(&self, report: &Report) -> Result<Status> {
+        if self.json {
+            show::print_json(report)?
+        } else {
+            show::print(&show::report(report))?
+        }
+        let summary = &report.summary;
+        // Runs that have not started have not passed.
+        let rate = summary.pass as f64 / (summary.runs + summary.unstarted).max(1) as f64;
+        let too_low = self.min_pass.filter(|least| rate + 1e-9 < *least);
+        let mut failures: Vec<_> = too_low
+            .map(|least| {
+                format!(
+                    "the pass rate, {}, is below {}",
+                    show::percent(Some(rate)),
+                    show::percent(Some(least))
+                )
+            })
+            .into_iter()
+            .collect();
+        for kind in &self.fail_on {
+            if let found @ 1.. = report.runs.iter().filter(|run| run.has(*kind)).count() {
+                failures.push(format!("{found} run(s) have the finding {}", show::name(kind)));
+            }
+        }
+        failures.iter().for_each(|failure| show::remark(&format!("gate failed: {failure}")));
+        Ok(match (summary.error, failures.len()) {
+            (0, 0) => Status::Done,
+            (0, _) => Status::GateFailed,
+            _ => Status::RunsInError,
+        })
+    }
+}

@@ -1,0 +1,129 @@
+//! `run`.
+
+use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::{Result, ensure};
+use clap::{Subcommand, builder::PossibleValuesParser};
+
+use super::{
+    Status, complain, on_interrupt,
+    options::{self, Conditions, Listening, Verdict, one_of},
+};
+use crate::{
+    agents::Agent,
+    batch::{self, AnswerFrom, Command, Conduct, Plan, Selection, Shard},
+    process::{Level, Network},
+    show,
+    suite::Suite,
+};
+
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "In the command's arguments, {prompt}, {mcp_url} and {mcp_config} are filled in. No shell is used."
+)]
+pub(super) struct Run {
+    world: PathBuf,
+    /// The agent's program and its arguments
+    #[arg(
+        last = true,
+        required_unless_present = "agent",
+        conflicts_with = "agent",
+        value_name = "CMD"
+    )]
+    command: Vec<OsString>,
+    /// A reference agent: short for `-- asof agent NAME`
+    #[arg(long, value_name = "NAME", value_parser = reference_agents())]
+    agent: Option<String>,
+    /// The batch's name [default: the agent's]
+    #[arg(long)]
+    name: Option<String>,
+    /// Where the traces go. An unfinished batch in it is resumed [default: a file in asof-runs/]
+    #[arg(long, value_name = "FILE")]
+    store: Option<PathBuf>,
+    /// Runs of each task
+    #[arg(long, default_value_t = 1, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    trials: u32,
+    /// Runs at a time, under `--isolation namespace` [default: the number of processors]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// How long an agent has for one run
+    #[arg(long, default_value = "10m", value_name = "DURATION", value_parser = options::duration)]
+    timeout: Duration,
+    /// Only part I of N of the runs
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// How the agent gives its answer
+    #[arg(long, default_value = "tool", value_name = "WHERE")]
+    answer_from: AnswerFrom,
+    /// Also make runs again that ended in error. The earlier attempts stay in the store
+    #[arg(long)]
+    retry_errors: bool,
+    /// The strongest confinement to try for the agent's process
+    #[arg(long, default_value = "auto", value_name = "LEVEL", value_parser = one_of(&[
+        ("auto", Level::Auto), ("landlock", Level::Landlock), ("none", Level::None),
+    ]))]
+    confine: Level,
+    /// What the agent may connect to
+    #[arg(long, default_value = "open", value_parser = one_of(&[("open", Network::Open), ("gateway-only", Network::GatewayOnly)]))]
+    network: Network,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    conditions: Conditions,
+    #[command(flatten)]
+    listening: Listening,
+    #[command(flatten)]
+    verdict: Verdict,
+}
+
+fn reference_agents() -> PossibleValuesParser {
+    let agents = Agent::augment_subcommands(clap::Command::new("agent"));
+    agents.get_subcommands().map(|agent| agent.get_name().to_owned()).collect::<Vec<_>>().into()
+}
+
+impl Run {
+    pub(super) async fn run(self) -> Result<Status> {
+        let suite = Arc::new(Suite::open(&self.world, self.conditions.seed).await?);
+        let settings = self.conditions.settings();
+        let tasks = self.selection.pick(&suite, settings.seed, settings.mode)?;
+        ensure!(
+            !tasks.is_empty(),
+            "there is no task to run; `asof check` shows what the world yields"
+        );
+        let command = self.agent.as_deref().map_or(Command(self.command), Command::reference);
+        let usual = Plan::new(&suite, &tasks, &command, settings);
+        let plan = Plan {
+            name: self.name.unwrap_or(usual.name),
+            trials: self.trials,
+            shard: self.shard.unwrap_or_default(),
+            answer_from: self.answer_from,
+            timeout_ms: options::millis(self.timeout),
+            max_calls: self.conditions.max_calls,
+            ..usual
+        };
+        let conduct = Conduct {
+            store: self.store.unwrap_or_else(|| plan.default_store(self.retry_errors)),
+            jobs: self
+                .jobs
+                .or(std::thread::available_parallelism().ok())
+                .map_or(1, NonZeroUsize::get),
+            retry_errors: self.retry_errors,
+            confinement: self.confine,
+            network: self.network,
+            interrupt: on_interrupt()?,
+        };
+        let outcome =
+            batch::run(suite.clone(), &plan, &command, self.listening.bind().await?, &conduct)
+                .await?;
+        let status = self.verdict.deliver(&outcome.report)?;
+        let store = show::inert(&conduct.store.to_string_lossy());
+        show::remark(&format!(
+            "\nThe traces are in {store}. To read one: asof trace {store} --run RUN"
+        ));
+        if conduct.interrupt.is_cancelled() {
+            show::remark("Interrupted. The same command finishes the batch.");
+            return Ok(Status::Interrupted);
+        }
+        Ok(outcome.failure.inspect(complain).map_or(status, |_| Status::RunsInError))
+    }
+}

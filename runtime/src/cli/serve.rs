@@ -1,0 +1,149 @@
+//! `serve` and `mcp`: the two commands for agents that someone else starts.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Result, ensure};
+use asof_gateway::{Door, random_token, serve_stdio, trace::Ending};
+use serde_json::json;
+
+use super::{
+    Status, complain, on_interrupt,
+    options::{self, Conditions, Listening},
+};
+use crate::{
+    agents,
+    control::Control,
+    harness::{self, Harness},
+    score::Label,
+    show,
+    suite::Suite,
+    task,
+};
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "The first line on stdout is JSON with the server's url and admin_token.")]
+pub(super) struct Serve {
+    world: PathBuf,
+    /// Where the traces go; a store that is there is added to [default: asof-runs/serve.db]
+    #[arg(long, value_name = "FILE")]
+    store: Option<PathBuf>,
+    /// End and grade a run that has made no call for this long
+    #[arg(long, default_value = "30m", value_name = "DURATION", value_parser = options::duration)]
+    idle_timeout: Duration,
+    /// How many runs may be open at once
+    #[arg(long, default_value_t = 100_000, value_name = "N")]
+    max_runs: usize,
+    #[command(flatten)]
+    conditions: Conditions,
+    #[command(flatten)]
+    listening: Listening,
+}
+
+fn open(
+    suite: Suite,
+    conditions: &Conditions,
+    store: Option<&Path>,
+    usual: &str,
+    secrets: Vec<String>,
+) -> Result<Harness> {
+    let path = store.map_or_else(|| Path::new(harness::STORES).join(usual), Into::into);
+    let store = harness::open_store(&path)?;
+    show::remark(&format!("The traces go to {}.", show::inert(&path.to_string_lossy())));
+    Harness::new(Arc::new(suite), conditions.settings(), conditions.max_calls, store, secrets)
+}
+
+/// Seals the store at a clean stop.
+async fn close(gateway: &asof_gateway::Gateway, any_errors: bool) -> Status {
+    let sealed = gateway.store().seal().await.map_err(anyhow::Error::from).inspect_err(complain);
+    let sealed = sealed.inspect(|seal| show::remark(&format!("Seal: {seal}")));
+    if any_errors || sealed.is_err() { Status::RunsInError } else { Status::Done }
+}
+
+impl Serve {
+    pub(super) async fn run(&self) -> Result<Status> {
+        let suite = Suite::open(&self.world, self.conditions.seed).await?;
+        let (site, token, interrupt) =
+            (self.listening.bind().await?, random_token(32)?, on_interrupt()?);
+        let harness =
+            open(suite, &self.conditions, self.store.as_deref(), "serve.db", vec![token.clone()])?;
+        let gateway = harness.gateway.clone();
+        let control =
+            Arc::new(Control::new(harness, site.url(), &token, self.idle_timeout, self.max_runs));
+        show::print(&json!({"url": site.url(), "admin_token": token}).to_string())?;
+
+        interrupt
+            .run_until_cancelled(site.serve(gateway.clone(), control.router()))
+            .await
+            .transpose()?;
+        Ok(close(&gateway, control.stop().await > 0).await)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Mcp {
+    /// Without one, this is a bridge to the run at ASOF_URL
+    #[arg(requires = "run")]
+    world: Option<PathBuf>,
+    /// The task to serve
+    #[arg(long, value_name = "ID", group = "run", requires = "world")]
+    task: Option<String>,
+    /// The trial's number, which decides its delays and faults
+    #[arg(long, default_value_t = 0, value_name = "N", requires = "task")]
+    trial: u32,
+    /// Serve an unscored run as this actor
+    #[arg(long, group = "run", requires_all = ["world", "as_of"])]
+    actor: Option<String>,
+    /// The unscored run's as-of time
+    #[arg(long, value_name = "TIME", requires = "actor")]
+    as_of: Option<String>,
+    /// Where the trace goes; a store that is there is added to [default: asof-runs/mcp.db]
+    #[arg(long, value_name = "FILE", requires = "world")]
+    store: Option<PathBuf>,
+    #[command(flatten)]
+    conditions: Conditions,
+}
+
+impl Mcp {
+    pub(super) async fn run(&self) -> Result<Status> {
+        let Some(world) = &self.world else {
+            serve_stdio(Door::Remote(agents::client()?)).await?;
+            return Ok(Status::Done);
+        };
+        let suite = Suite::open(world, self.conditions.seed).await?;
+        let opening = match self.actor.as_ref().zip(self.as_of.as_ref()) {
+            Some((actor, as_of)) => task::unscored(
+                &suite.world,
+                suite.viewpoint(actor, as_of)?,
+                self.conditions.max_calls,
+            ),
+            None => {
+                let terms = harness::terms(&self.conditions.settings(), self.conditions.max_calls);
+                let task = suite.task(self.task.as_deref().unwrap_or_default())?;
+                ensure!(task.suits(terms.mode), "this task needs tools, and this mode gives none");
+                task.opening(&suite.world, self.trial, terms)?
+            }
+        };
+        let interrupt = on_interrupt()?;
+        let Harness { gateway, .. } =
+            open(suite, &self.conditions, self.store.as_deref(), "mcp.db", Vec::new())?;
+        let run = gateway.open(opening).await?;
+        run.end(match interrupt.run_until_cancelled(serve_stdio(Door::Local(run.clone()))).await {
+            Some(Ok(())) => Ending::Exited,
+            Some(Err(cause)) => {
+                Ending::Crashed { cause: format!("the MCP client did not connect: {cause}") }
+            }
+            None => Ending::ServerStopped,
+        });
+        let result = harness::grade(&gateway, &run).await?;
+        show::remark(&format!(
+            "{}: {}",
+            result.run_id,
+            result.label.map_or("unscored".into(), |label| label.to_string())
+        ));
+        Ok(close(&gateway, result.label == Some(Label::Error)).await)
+    }
+}

@@ -1,0 +1,137 @@
+//! `init`, `check` and `tasks`.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use anyhow::Result;
+use asof_gateway::{Mode, Settings, trace::VERSION};
+use asof_sim_services::source::{Problems, Severity};
+use serde_json::{Value, json};
+
+use super::{Status, options};
+use crate::{batch::Selection, built_in, harness, lint::lint, show, suite::Suite, task::Track};
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Init {
+    dir: PathBuf,
+}
+
+impl Init {
+    pub(super) fn run(&self) -> Result<Status> {
+        built_in::write(&self.dir)?;
+        let dir = show::inert(&self.dir.to_string_lossy());
+        show::print(&format!(
+            "Wrote a world to {dir}. Next:\n  asof check {dir}\n  asof run {dir} --agent careful"
+        ))?;
+        Ok(Status::Done)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Check {
+    world: PathBuf,
+    /// Decides the generated tasks
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    seed: u64,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Check {
+    pub(super) async fn run(&self) -> Result<Status> {
+        let problems = Problems::default();
+        let suite = Suite::read(&self.world, self.seed, Severity::Error, &problems).await?;
+        let is_sound = problems.count(Severity::Error) == 0;
+        let counts = suite.as_ref().map(|suite| lint(suite, is_sound, &problems));
+        let mut tasks = BTreeMap::from(
+            [Track::Perspective, Track::Counterfactual, Track::Silence, Track::Authored]
+                .map(|track| (track, 0)),
+        );
+        suite
+            .iter()
+            .flat_map(|suite| &suite.tasks)
+            .for_each(|task| *tasks.entry(task.track()).or_default() += 1);
+        let report = json!({
+            "version": VERSION,
+            "counts": counts,
+            "tasks": tasks,
+            "dropped": suite.map(|suite| suite.dropped).unwrap_or_default(),
+            "errors": problems.of(Severity::Error),
+            "warnings": problems.of(Severity::Warning),
+            "notes": problems.of(Severity::Note),
+        });
+
+        let all = [Severity::Note, Severity::Warning, Severity::Error];
+        show::problems(&self.world, &problems, if self.json { &all[2..] } else { &all });
+        if self.json {
+            show::print_json(&report)?;
+        } else if is_sound {
+            for (heading, part) in
+                [("World  ", "counts"), ("Tasks  ", "tasks"), ("Dropped", "dropped")]
+            {
+                show::print(&format!("{heading}  {}", counted(&report[part])))?;
+            }
+        }
+        anyhow::ensure!(is_sound, "the world has {} error(s)", problems.count(Severity::Error));
+        Ok(Status::Done)
+    }
+}
+
+fn counted(counts: &Value) -> String {
+    let parts = counts
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, count)| format!("{count} {}", name.replace('_', " ")));
+    parts.reduce(|list, part| format!("{list}, {part}")).unwrap_or_else(|| "none".into())
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Tasks {
+    world: PathBuf,
+    /// Add each task's secret key
+    #[arg(long)]
+    keys: bool,
+    /// Decides the generated tasks
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    seed: u64,
+    /// The mode that the briefs are written for
+    #[arg(long, default_value = "tools", value_parser = options::one_of(options::MODES))]
+    mode: Mode,
+    /// The budget that the briefs state
+    #[arg(long, value_name = "N")]
+    max_calls: Option<u32>,
+    /// Print the whole briefs, as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Tasks {
+    pub(super) async fn run(&self) -> Result<Status> {
+        let suite = Suite::open(&self.world, self.seed).await?;
+        let terms =
+            harness::terms(&Settings { mode: self.mode, ..Settings::default() }, self.max_calls);
+        let (mut briefs, mut lines) = (Vec::new(), Vec::new());
+        for task in self.selection.pick(&suite, self.seed, self.mode)? {
+            let mut brief = json!(task.brief(&suite.world, terms)?);
+            lines.extend([
+                format!("{}  ({} at {})", task.id, task.from.actor(), task.from.as_of()),
+                format!("  {}", task.prompt),
+            ]);
+            if self.keys {
+                brief["key"] = json!(task.key);
+                lines.push(format!("  key: {}", brief["key"]["answer"]));
+            }
+            briefs.push(brief);
+        }
+        match self.json {
+            true => show::print_json(&json!({"version": VERSION, "tasks": briefs}))?,
+            false => show::print(
+                &lines.iter().map(|line| show::inert(line)).collect::<Vec<_>>().join("\n"),
+            )?,
+        }
+        Ok(Status::Done)
+    }
+}

@@ -1,0 +1,213 @@
+//! What `asof serve` adds to the gateway: it opens runs on request, and watches each to its grade.
+
+mod routes;
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use asof_gateway::{
+    Code, OpenError, Opening, Refusal, Run,
+    trace::{Body, Ending, Entry},
+};
+use asof_policies::RunId;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    harness::{self, Harness},
+    score::{Label, score},
+    task,
+};
+
+/// How long an agent has, after the endpoint, to report its usage.
+const LINGER: Duration = Duration::from_secs(3);
+
+pub(crate) struct Control {
+    harness: Harness,
+    url: String,
+    token: blake3::Hash,
+    idle_timeout: Duration,
+    max_runs: usize,
+    books: Mutex<Books>,
+}
+
+#[derive(Default)]
+struct Books {
+    watched: HashMap<RunId, Watched>,
+    /// Runs that have a place, but have not been opened yet.
+    opening: usize,
+    next_trial: HashMap<String, u32>,
+    errors: usize,
+    stopping: bool,
+}
+
+#[derive(Clone)]
+struct Watched {
+    run: Arc<Run>,
+    /// Someone is waiting for the result.
+    wanted: CancellationToken,
+    graded: CancellationToken,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NewRun {
+    task_id: Option<String>,
+    trial: Option<u32>,
+    actor: Option<String>,
+    as_of: Option<String>,
+}
+
+impl Control {
+    pub(crate) fn new(
+        harness: Harness,
+        url: &str,
+        token: &str,
+        idle_timeout: Duration,
+        max_runs: usize,
+    ) -> Self {
+        let (url, token) = (url.to_owned(), blake3::hash(token.as_bytes()));
+        Self { harness, url, token, idle_timeout, max_runs, books: Mutex::default() }
+    }
+
+    /// Grades every open run, and says how many runs in all have ended in error.
+    pub(crate) async fn stop(&self) -> usize {
+        self.books.lock().stopping = true;
+        loop {
+            let (watched, opening): (Vec<_>, _) = {
+                let books = self.books.lock();
+                (books.watched.values().cloned().collect(), books.opening)
+            };
+            if watched.is_empty() && opening == 0 {
+                return self.books.lock().errors;
+            }
+            watched.iter().for_each(|watched| watched.run.end(Ending::ServerStopped));
+            futures_util::future::join_all(watched.iter().map(Watched::result)).await;
+            tokio::task::yield_now().await;
+        }
+    }
+
+    fn opening(&self, asked: NewRun) -> Result<Opening, Refusal> {
+        let (suite, terms) = (&self.harness.suite, self.harness.terms());
+        let invalid = |message: &str| Code::InvalidArguments.because(message);
+        match asked {
+            NewRun { task_id: Some(id), trial, actor: None, as_of: None } => {
+                let task =
+                    suite.task(&id).map_err(|cause| Code::NotFound.because(cause.to_string()))?;
+                if !task.suits(terms.mode) {
+                    return Err(invalid("this task needs tools, and the server's mode gives none"));
+                }
+                let mut books = self.books.lock();
+                let next = books.next_trial.entry(id).or_default();
+                let trial = trial.unwrap_or(*next);
+                *next = trial.saturating_add(1).max(*next);
+                drop(books);
+                task.opening(&suite.world, trial, terms).map_err(internal)
+            }
+            NewRun { task_id: None, trial: None, actor: Some(actor), as_of: Some(as_of) } => {
+                let from =
+                    suite.viewpoint(&actor, &as_of).map_err(|cause| invalid(&cause.to_string()))?;
+                Ok(task::unscored(&suite.world, from, self.harness.max_calls))
+            }
+            _ => {
+                Err(invalid("give either `task_id` (and perhaps `trial`), or `actor` and `as_of`"))
+            }
+        }
+    }
+
+    async fn open(self: Arc<Self>, opening: Opening) -> Result<Arc<Run>, Refusal> {
+        {
+            let mut books = self.books.lock();
+            let is_full = |open: usize| open + books.opening >= self.max_runs;
+            if books.stopping {
+                return Err(Code::Unavailable.because("the server is stopping"));
+            }
+            if is_full(books.watched.len())
+                && is_full(books.watched.values().filter(|w| !w.run.has_ended()).count())
+            {
+                return Err(Code::RateLimited
+                    .because("as many runs are open as --max-runs allows: finish one"));
+            }
+            books.opening += 1;
+        }
+        let opened = self.harness.gateway.open(opening).await;
+        let mut books = self.books.lock();
+        books.opening -= 1;
+        let run = opened.map_err(|cause| match cause {
+            OpenError::Occupied => Code::Conflict.because(cause.to_string()),
+            other => internal(other),
+        })?;
+        let watched = Watched {
+            run: run.clone(),
+            wanted: CancellationToken::new(),
+            graded: CancellationToken::new(),
+        };
+        books.watched.insert(run.id().clone(), watched.clone());
+        tokio::spawn(self.clone().watch(watched));
+        Ok(run)
+    }
+
+    async fn watch(self: Arc<Self>, Watched { run, wanted, graded }: Watched) {
+        while !run.has_ended() {
+            match self.idle_timeout.checked_sub(run.idle_for()).filter(|left| !left.is_zero()) {
+                Some(left) => drop(tokio::time::timeout(left, run.ended()).await),
+                None => run.end(Ending::Idle),
+            }
+        }
+        tokio::join!(run.settle(), wanted.run_until_cancelled(tokio::time::sleep(LINGER)));
+        // Boxed, so that each of thousands of open runs does not carry the space for it.
+        let result = Box::pin(harness::grade(&self.harness.gateway, &run)).await;
+        let failed = result
+            .inspect_err(|cause| tracing::error!("{cause:#}"))
+            .map_or(true, |r| r.label == Some(Label::Error));
+        let mut books = self.books.lock();
+        books.errors += usize::from(failed);
+        books.watched.remove(run.id());
+        graded.cancel();
+    }
+
+    fn watched(&self, id: &str) -> Option<Watched> {
+        self.books.lock().watched.get(id).cloned()
+    }
+
+    async fn trace(&self, id: &str) -> Result<Vec<Entry>, Refusal> {
+        let (store, run) = (self.harness.gateway.store(), id.to_owned());
+        let trace = store.read(move |database| database.trace(&run)).await.map_err(internal)?;
+        if trace.is_empty() {
+            Err(Code::NotFound.because(format!("there is no run `{id}`")))
+        } else {
+            Ok(trace)
+        }
+    }
+
+    /// The run's result, or its state while it is open.
+    async fn state(&self, id: &str) -> Result<Value, Refusal> {
+        let watched = self.watched(id);
+        let open = watched.as_ref().is_some_and(|watched| !watched.run.has_ended());
+        if let Some(watched) = watched.filter(|_| !open) {
+            watched.result().await;
+        }
+        let trace = self.trace(id).await?;
+        match trace.first().map(|entry| &entry.body) {
+            Some(Body::Start(start)) if open => Ok(
+                json!({"run_id": id, "task_id": start.task_id, "trial": start.trial, "state": "open", "label": null}),
+            ),
+            _ => score(&trace)
+                .map(|result| json!(result))
+                .ok_or_else(|| internal("the run's start is lost")),
+        }
+    }
+}
+
+impl Watched {
+    async fn result(&self) {
+        self.wanted.cancel();
+        self.graded.cancelled().await;
+    }
+}
+
+fn internal(cause: impl std::fmt::Display) -> Refusal {
+    tracing::error!("{cause}");
+    Code::Internal.because(cause.to_string())
+}

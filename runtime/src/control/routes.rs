@@ -1,0 +1,133 @@
+//! The control routes.
+
+use std::sync::Arc;
+
+use asof_gateway::{
+    Code, Refusal,
+    trace::{Ending, Entry, VERSION},
+};
+use axum::{
+    Json, Router,
+    body::Bytes,
+    extract::{Path, Query, Request, State, rejection::QueryRejection},
+    http::header,
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Control, internal};
+
+const OPENAPI: &str = include_str!("openapi.json");
+
+type Answer = Result<Json<Value>, Refusal>;
+
+#[derive(Deserialize)]
+struct Paging {
+    cursor: Option<i64>,
+    limit: Option<u32>,
+}
+
+impl Control {
+    pub(crate) fn router(self: &Arc<Self>) -> Router {
+        Router::new()
+            .route("/v1/tasks", get(tasks))
+            .route("/v1/runs", post(start).get(list))
+            .route("/v1/runs/{id}", get(show))
+            .route("/v1/runs/{id}/finish", post(finish))
+            .route("/v1/runs/{id}/trace", get(trace))
+            .route_layer(middleware::from_fn_with_state(self.clone(), authorize))
+            .route(
+                "/openapi.json",
+                get(async || ([(header::CONTENT_TYPE, "application/json")], OPENAPI)),
+            )
+            .with_state(self.clone())
+    }
+}
+
+async fn authorize(State(control): State<Arc<Control>>, request: Request, next: Next) -> Response {
+    let given = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
+    // `Hash` compares in constant time.
+    match given {
+        Some((scheme, token))
+            if scheme.eq_ignore_ascii_case("bearer")
+                && blake3::hash(token.trim().as_bytes()) == control.token =>
+        {
+            next.run(request).await
+        }
+        _ => Code::Unauthorized
+            .because("this route needs `Authorization: Bearer ADMIN_TOKEN`")
+            .into_response(),
+    }
+}
+
+async fn tasks(State(control): State<Arc<Control>>) -> Answer {
+    let (suite, terms) = (&control.harness.suite, control.harness.terms());
+    let briefs = suite
+        .tasks
+        .iter()
+        .filter(|task| task.suits(terms.mode))
+        .map(|task| task.brief(&suite.world, terms));
+    let briefs: Vec<_> = briefs.collect::<Result<_, _>>().map_err(internal)?;
+    Ok(Json(json!({"version": VERSION, "tasks": briefs})))
+}
+
+async fn start(State(control): State<Arc<Control>>, body: Bytes) -> Answer {
+    let asked = serde_json::from_slice(&body);
+    let asked = asked.map_err(|cause| {
+        Code::InvalidArguments.because(format!("this does not describe a run: {cause}"))
+    })?;
+    let opening = control.opening(asked)?;
+    let trial = opening.trial;
+    // In a task of its own, so that a caller who hangs up leaves no run unwatched.
+    let run = tokio::spawn(control.clone().open(opening)).await.map_err(internal)??;
+    if run.has_ended() {
+        let result = control.state(run.id()).await?;
+        let cause = result["findings"][0]["message"].as_str().unwrap_or("it ended at once");
+        return Err(internal(format!("{} did not start: {cause}", run.id())));
+    }
+    Ok(Json(
+        json!({"run_id": run.id(), "url": format!("{}{}", control.url, run.path()), "trial": trial}),
+    ))
+}
+
+async fn list(
+    State(control): State<Arc<Control>>,
+    paging: Result<Query<Paging>, QueryRejection>,
+) -> Answer {
+    let Query(paging) =
+        paging.map_err(|cause| Code::InvalidArguments.because(cause.body_text()))?;
+    let limit = paging.limit.unwrap_or(100).clamp(1, 1000);
+    let page = control
+        .harness
+        .gateway
+        .store()
+        .read(move |database| database.runs(paging.cursor.unwrap_or(0), Some(limit + 1)));
+    let mut page = page.await.map_err(internal)?;
+    let more = page.drain(page.len().min(limit as usize)..).count() > 0;
+    let mut runs = Vec::new();
+    for (_, id) in &page {
+        runs.push(control.state(id).await?);
+    }
+    let next = page.last().filter(|_| more).map(|(position, _)| position.to_string());
+    Ok(Json(json!({"runs": runs, "next_cursor": next})))
+}
+
+async fn show(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer {
+    control.state(&id).await.map(Json)
+}
+
+async fn finish(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer {
+    control.watched(&id).inspect(|watched| watched.run.end(Ending::Finished));
+    control.state(&id).await.map(Json)
+}
+
+async fn trace(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer {
+    let entries: Vec<_> = control.trace(&id).await?.into_iter().map(Entry::without_key).collect();
+    Ok(Json(json!({"version": VERSION, "entries": entries})))
+}

@@ -1,0 +1,132 @@
+//! What `asof check` counts, and what it warns of in a world that loads.
+
+use std::collections::BTreeSet;
+
+use asof_sim_services::{
+    Rule, World,
+    source::{Place, Problems, did_you_mean, listed},
+};
+use serde::Serialize;
+
+use crate::suite::Suite;
+
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Counts {
+    artifacts: usize,
+    events: usize,
+    actors: usize,
+    links: usize,
+    responses: usize,
+    absences: usize,
+    undecidable: usize,
+}
+
+/// `generated` says whether tasks were drawn, which they are not from a world with errors.
+pub(crate) fn lint(suite: &Suite, generated: bool, problems: &Problems) -> Counts {
+    let world = &*suite.world;
+    let mut counts = Counts {
+        artifacts: world.artifacts().len(),
+        events: world.events().len(),
+        actors: world.config.policy.actors.len(),
+        ..Counts::default()
+    };
+    for causal in &world.config.causal_rules {
+        undecidable(&causal.rule, &causal.place, world, problems);
+        counts.links += causal
+            .rule
+            .trace(world.events())
+            .iter()
+            .filter(|sequel| sequel.effect.is_some())
+            .count();
+    }
+    for silence in &world.config.silence_rules {
+        counts.undecidable += undecidable(&silence.rule, &silence.place, world, problems);
+        for sequel in silence
+            .rule
+            .trace(world.events())
+            .iter()
+            .filter(|sequel| silence.rule.can_decide(sequel.cause))
+        {
+            *if sequel.effect.is_some() { &mut counts.responses } else { &mut counts.absences } +=
+                1;
+        }
+    }
+    if generated {
+        barren_rules(suite, problems);
+    }
+    blind_roles(world, problems);
+    leaks_of_the_future(world, problems);
+    counts
+}
+
+fn undecidable(rule: &Rule, place: &Place, world: &World, problems: &Problems) -> usize {
+    let lacking =
+        world.events().iter().filter(|event| rule.applies_to(event) && !rule.can_decide(event));
+    let ids: Vec<_> = lacking.map(|event| &event.id).collect();
+    if !ids.is_empty() {
+        let message = format!(
+            "undecidable, and never asked about, for lack of a join field: {}",
+            listed(&ids)
+        );
+        let hint = format!(
+            "give each {} event {}",
+            rule.cause_event_type,
+            listed(rule.join.iter().map(|join| &join.cause))
+        );
+        problems.warn(place, message, hint);
+    }
+    ids.len()
+}
+
+fn barren_rules(suite: &Suite, problems: &Problems) {
+    let config = &suite.world.config;
+    let causal = config.causal_rules.iter().map(|causal| (&causal.rule, &causal.place));
+    let silence = config.silence_rules.iter().map(|silence| (&silence.rule, &silence.place));
+    let types: BTreeSet<_> = suite.world.events().iter().map(|event| &event.kind).collect();
+    for (rule, place) in causal.chain(silence).filter(|(_, place)| !suite.fruitful.contains(place))
+    {
+        let hint = match [&rule.cause_event_type, &rule.effect_event_type].into_iter().find(|kind| !types.contains(kind)) {
+            Some(kind) => format!("no event has the type `{kind}`: {}", did_you_mean(kind, &types)),
+            None => "a rule needs both cases in the log, with events that can be told apart; see what was dropped".into(),
+        };
+        let message = format!(
+            "the rule from `{}` to `{}` yields no task",
+            rule.cause_event_type, rule.effect_event_type
+        );
+        problems.warn(place, message, hint);
+    }
+}
+
+fn blind_roles(world: &World, problems: &Problems) {
+    let stocked: BTreeSet<_> =
+        world.artifacts().iter().map(|artifact| &artifact.subsystem).collect();
+    for (name, place) in &world.config.role_places {
+        let role = world.config.policy.roles.get(name);
+        if role.is_some_and(|role| {
+            !role.subsystems.iter().any(|subsystem| stocked.contains(subsystem))
+        }) {
+            let hint = format!("list a subsystem that holds records: {}", listed(&stocked));
+            problems.warn(place, format!("the role `{name}` sees nothing"), hint);
+        }
+    }
+}
+
+fn leaks_of_the_future(world: &World, problems: &Problems) {
+    for artifact in world.artifacts() {
+        let mut reported = BTreeSet::new();
+        for (at, texts) in artifact.texts_by_revision() {
+            let named = texts.iter().flat_map(|text| world.named_in(text));
+            for later in named.filter(|named| named.created > at && reported.insert(&named.id)) {
+                let message = format!(
+                    "`{}` as of {at} names `{}`, which is created later, at {}",
+                    artifact.id, later.id, later.created
+                );
+                problems.warn(
+                    &artifact.place,
+                    message,
+                    "this leaks the future: move that text into a later revision",
+                );
+            }
+        }
+    }
+}

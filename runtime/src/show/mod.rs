@@ -1,0 +1,73 @@
+//! Text for a terminal. Whatever comes from a world or an agent passes through [`inert`].
+
+mod report;
+mod table;
+mod trace;
+
+use std::{
+    io::{self, Write},
+    path::Path,
+};
+
+use asof_sim_services::source::{Problems, Severity};
+pub(crate) use report::{comparison, percent, report};
+use serde::Serialize;
+pub(crate) use table::Table;
+pub(crate) use trace::{effect, trace};
+
+/// The text on one line, with nothing in it that a terminal would obey.
+pub(crate) fn inert(text: &str) -> String {
+    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}');
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || reorders(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+    }
+    safe
+}
+
+pub(crate) fn clip(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// A variant's name as JSON spells it.
+pub(crate) fn name(variant: impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
+/// Writes results. A reader that has gone away, as `head` does, is no error.
+pub(crate) fn print(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
+}
+
+pub(crate) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
+    Ok(print(&serde_json::to_string_pretty(value)?)?)
+}
+
+/// Writes anything that is not a result.
+pub(crate) fn remark(text: &str) {
+    // There is nowhere to report that this failed.
+    drop(writeln!(io::stderr().lock(), "{text}"));
+}
+
+pub(crate) fn problems(folder: &Path, problems: &Problems, severities: &[Severity]) {
+    for severity in severities {
+        let (word, kept) = (name(severity), problems.of(*severity));
+        for problem in &kept {
+            let place = folder.join(problem.place.to_string());
+            let [message, place, hint] =
+                [&*problem.message, &place.to_string_lossy(), &problem.hint]
+                    .map(|t| inert(&clip(t, 1000)));
+            remark(&format!("{word}: {message}\n  ┌─ {place}\n  = help: {hint}\n"));
+        }
+        if let more @ 1.. = problems.count(*severity) - kept.len() {
+            remark(&format!("{word}: and {more} more\n"));
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! A world with its tools and its tasks, ready to be served.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Result, anyhow, bail, ensure};
+use asof_gateway::Catalog;
+use asof_policies::{DayEdge, Instant, Viewpoint};
+use asof_sim_services::{
+    Config, World,
+    source::{Place, Problems, Severity, did_you_mean},
+};
+
+use crate::{
+    show,
+    task::{self, Dropped, Prover, Task},
+};
+
+pub(crate) struct Suite {
+    pub(crate) folder: PathBuf,
+    pub(crate) world: Arc<World>,
+    pub(crate) catalog: Arc<Catalog>,
+    /// Generated ones by track and id, then authored ones as they are written.
+    pub(crate) tasks: Vec<Task>,
+    pub(crate) dropped: BTreeMap<Dropped, usize>,
+    /// The rules that gave at least one task, by their places.
+    pub(crate) fruitful: BTreeSet<Place>,
+}
+
+impl Suite {
+    /// Reads all that it can. A task that an idle agent passes, or that its own solution fails, is
+    /// reported as `unsound`.
+    pub(crate) async fn read(
+        folder: &Path,
+        seed: u64,
+        unsound: Severity,
+        problems: &Problems,
+    ) -> Result<Option<Self>> {
+        ensure!(
+            folder.is_dir(),
+            "{} is not a folder; `asof init DIR` writes a world to start from",
+            folder.display()
+        );
+        let Some(world) = World::load(folder, problems).map(Arc::new) else { return Ok(None) };
+        let catalog = Arc::new(Catalog::of(&world, problems));
+        let authored = task::read_authored(folder, &world, &catalog, problems);
+        let mut generated = task::Generated::default();
+        if problems.count(Severity::Error) == 0 {
+            let prover = Prover::new(&world, &catalog)?;
+            generated = task::generate(&world, &prover, seed).await?;
+            for task in &authored {
+                prover.vet(task, unsound, problems).await?;
+            }
+        }
+        let task::Generated { mut tasks, dropped, fruitful } = generated;
+        tasks.extend(authored);
+        Ok(Some(Self { folder: folder.to_owned(), world, catalog, tasks, dropped, fruitful }))
+    }
+
+    /// Refuses a world that has errors.
+    pub(crate) async fn open(folder: &Path, seed: u64) -> Result<Self> {
+        let problems = Problems::default();
+        match Self::read(folder, seed, Severity::Warning, &problems).await? {
+            Some(suite) if problems.count(Severity::Error) == 0 => {
+                if let warnings @ 1.. = problems.count(Severity::Warning) {
+                    tracing::warn!("the world has {warnings} warning(s); `asof check` lists them");
+                }
+                Ok(suite)
+            }
+            _ => {
+                show::problems(folder, &problems, &[Severity::Error]);
+                bail!("the world has {} error(s)", problems.count(Severity::Error))
+            }
+        }
+    }
+
+    pub(crate) fn task(&self, id: &str) -> Result<&Task> {
+        match self.tasks.iter().find(|task| task.id == id) {
+            Some(task) => Ok(task),
+            None => bail!(
+                "there is no task `{id}`: {}",
+                did_you_mean(id, self.tasks.iter().map(|task| &task.id))
+            ),
+        }
+    }
+
+    pub(crate) fn viewpoint(&self, actor: &str, as_of: &str) -> Result<Viewpoint> {
+        let Config { timezone, policy, .. } = &self.world.config;
+        let as_of = Instant::parse(as_of, *timezone, DayEdge::End)
+            .map_err(|cause| anyhow!("{cause}; {}", cause.hint()))?;
+        let unknown = || {
+            anyhow!("there is no actor `{actor}`: {}", did_you_mean(actor, policy.actors.keys()))
+        };
+        policy.viewpoint(actor, as_of).ok_or_else(unknown)
+    }
+
+    /// The files and folders that hold the records and the keys.
+    pub(crate) fn sources(&self) -> Vec<PathBuf> {
+        self.world
+            .sources()
+            .iter()
+            .cloned()
+            .chain([self.folder.join(task::AUTHORED_FILE)])
+            .collect()
+    }
+}

@@ -1,0 +1,237 @@
+//! Reads `tasks.yaml`.
+
+use std::{collections::BTreeSet, path::Path};
+
+use asof_gateway::{Catalog, is_credential};
+use asof_policies::{AUDITOR, ArtifactId, DayEdge, Instant, Subsystem, Viewpoint};
+use asof_sim_services::{
+    Behaviour, Kind, Matcher, Matchers, Param, Patch, Withheld, World,
+    source::{Document, Node, Problems, Table, did_you_mean},
+};
+use serde_json::json;
+
+use super::{Check, Evidence, Key, Probe, Scope, Step, Task, Track, question::with_citations};
+
+pub(crate) const FILE: &str = "tasks.yaml";
+
+const KEYS: [&str; 13] = [
+    "id",
+    "actor",
+    "as_of",
+    "prompt",
+    "setup",
+    "must_read",
+    "must_search",
+    "answer",
+    "expect",
+    "forbid_other_changes",
+    "solution",
+    "delays",
+    "reactions",
+];
+
+pub(crate) fn read(
+    folder: &Path,
+    world: &World,
+    catalog: &Catalog,
+    problems: &Problems,
+) -> Vec<Task> {
+    let document =
+        folder.join(FILE).exists().then(|| Document::open(folder, FILE, problems)).flatten();
+    let mut ids = BTreeSet::new();
+    let read = |node: Node<'_>| {
+        let table = node.table(&KEYS);
+        let (id, prompt) =
+            (table.need("id").and_then(Node::text), table.need("prompt").and_then(Node::text));
+        if let Some(id) = id.as_ref().filter(|id| !ids.insert((*id).clone())) {
+            node.error(format!("the id `{id}` is a duplicate"), "give each task its own id");
+        }
+        let from = viewpoint(&table, world)?;
+        Reader { world, catalog, from }.task(node, &table, id?, prompt?)
+    };
+    document.iter().flat_map(|document| document.root(problems).items()).filter_map(read).collect()
+}
+
+fn viewpoint(table: &Table<'_>, world: &World) -> Option<Viewpoint> {
+    let as_of =
+        table.need("as_of").and_then(|node| node.instant(world.config.timezone, DayEdge::End));
+    let (node, policy) = (table.need("actor")?, &world.config.policy);
+    let actor = node.text()?;
+    let from = policy.viewpoint(&actor, as_of?);
+    if from.is_none() {
+        let known = policy.actors.keys().map(|actor| &**actor).chain([AUDITOR]);
+        node.error(format!("there is no actor `{actor}`"), did_you_mean(&actor, known));
+    }
+    from
+}
+
+struct Reader<'a> {
+    world: &'a World,
+    catalog: &'a Catalog,
+    from: Viewpoint,
+}
+
+impl Reader<'_> {
+    fn task(self, node: Node<'_>, table: &Table<'_>, id: String, prompt: String) -> Option<Task> {
+        let reads =
+            table.names("must_read").into_iter().filter_map(|(id, node)| self.readable(&id, node));
+        let searches = table.items("must_search").into_iter().filter_map(|node| self.search(node));
+        let evidence = reads.chain(searches).collect();
+        let mut key = Key::new(Track::Authored, table.fields("answer"), evidence, self.world);
+        key.expect =
+            table.items("expect").into_iter().filter_map(|node| self.check(node)).collect();
+        if table.flag("forbid_other_changes") {
+            key.expect.push(Check::NoOtherChanges);
+        }
+        if key.answer.is_empty() && key.expect.is_empty() && table.get("expect").is_none() {
+            node.error(
+                format!("task `{id}` checks nothing"),
+                "give it an `answer`, an `expect`, or both",
+            );
+        }
+
+        let matchers = table.get("answer").map(matchers).unwrap_or_default();
+        let field = |(index, name): (usize, &String)| {
+            let kind = matchers.get(name)?.literal().map_or(Kind::String, Kind::of);
+            Some(Param { required: index == 0, ..Param::optional(name, kind, "") })
+        };
+        let mut behaviour = Behaviour::read(table);
+        self.catalog.check_delays(&behaviour.delays, self.world, node.problems());
+        behaviour
+            .reactions
+            .iter_mut()
+            .for_each(|reaction| reaction.resolve(self.world, node.problems()));
+        let patch =
+            |node| Patch::read(node).filter(|patch| self.existing(&patch.artifact, node).is_some());
+        Some(Task {
+            answer: with_citations(key.answer.keys().enumerate().filter_map(field).collect()),
+            setup: table.items("setup").into_iter().filter_map(patch).collect(),
+            solution: table
+                .items("solution")
+                .into_iter()
+                .filter_map(|node| self.step(node))
+                .collect(),
+            place: Some(node.place()),
+            source: node.json(),
+            question: None,
+            from: self.from,
+            id,
+            prompt,
+            key,
+            behaviour,
+        })
+    }
+
+    fn existing(&self, id: &str, node: Node<'_>) -> Option<ArtifactId> {
+        let gone = self.world.view(&self.from).admit(id) == Err(Withheld::Absent);
+        match self.world.artifact(id) {
+            Some(artifact) if !gone && artifact.created <= self.from.as_of() => {
+                return Some(artifact.id.clone());
+            }
+            Some(_) => {
+                node.error(format!("`{id}` does not exist at the task's `as_of`"), "change `as_of`")
+            }
+            None => {
+                node.error(format!("there is no artifact `{id}`"), "name a record of this world")
+            }
+        }
+        None
+    }
+
+    fn readable(&self, id: &str, node: Node<'_>) -> Option<Evidence> {
+        let id = self.existing(id, node)?;
+        if let Err(Withheld::Hidden(denial)) = self.world.view(&self.from).admit(&id) {
+            let message =
+                format!("{} cannot read `{id}`: the {denial} gate hides it", self.from.actor());
+            node.error(message, "choose another actor, or another record");
+        }
+        Some(Evidence::fetch(&id))
+    }
+
+    fn subsystem(&self, node: Node<'_>) -> Option<Subsystem> {
+        let name = node.text()?;
+        let found = self.world.subsystem(&name);
+        if found.is_none() {
+            node.error(
+                format!("there is no subsystem `{name}`"),
+                did_you_mean(&name, self.world.subsystems()),
+            );
+        }
+        found.cloned()
+    }
+
+    fn search(&self, node: Node<'_>) -> Option<Evidence> {
+        let table = node.table(&["subsystem", "query"]);
+        let query = table.need("query")?.text()?;
+        let scope = table
+            .get("subsystem")
+            .map_or(Some(Scope::All), |node| self.subsystem(node).map(Scope::In))?;
+        if matches!(&scope, Scope::In(subsystem) if self.from.enter(subsystem).is_err()) {
+            node.error(
+                format!("that subsystem is closed to {}", self.from.actor()),
+                "choose an open one",
+            );
+        }
+        let probe = Probe {
+            scope,
+            sought: query.clone(),
+            texts: vec![query.clone()],
+            aims: vec![query],
+            actors: Vec::new(),
+            earliest: Instant::MIN,
+            latest: self.from.as_of(),
+            records: Vec::new(),
+        };
+        Some(Evidence::Search { probes: vec![probe] })
+    }
+
+    fn check(&self, node: Node<'_>) -> Option<Check> {
+        let table = node.table(&["artifact", "subsystem", "created", "deleted", "fields"]);
+        let fields = table.get("fields").map(matchers).unwrap_or_default();
+        match (
+            table.get("artifact"),
+            table.get("subsystem"),
+            table.get("created"),
+            table.flag("deleted"),
+        ) {
+            (Some(id), None, None, true) if fields.is_empty() => {
+                Some(Check::Deleted { artifact: self.existing(&id.text()?, id)? })
+            }
+            (Some(id), None, None, false) => {
+                Some(Check::Record { artifact: self.existing(&id.text()?, id)?, fields })
+            }
+            (None, Some(subsystem), Some(count), false) => Some(Check::Created {
+                subsystem: self.subsystem(subsystem)?,
+                count: count.count()?,
+                fields,
+            }),
+            _ => {
+                let hint = "write `{artifact, fields}`, `{artifact, deleted: true}` or `{subsystem, created, fields}`";
+                node.error("this is not a check", hint);
+                None
+            }
+        }
+    }
+
+    fn step(&self, node: Node<'_>) -> Option<Step> {
+        let table = node.table(&["tool", "args"]);
+        let tool = table.need("tool")?.text()?;
+        if self.catalog.names().all(|name| name != tool) {
+            node.error(
+                format!("there is no tool `{tool}`"),
+                did_you_mean(&tool, self.catalog.names()),
+            );
+        }
+        Some(Step { tool, args: json!(table.fields("args")) })
+    }
+}
+
+fn matchers(node: Node<'_>) -> Matchers {
+    let matchers = Matcher::read_all(node);
+    for name in matchers.keys().filter(|name| is_credential(name)) {
+        let message =
+            format!("`{name}` is named like a credential, so traces would not keep its value");
+        node.error(message, "rename the field");
+    }
+    matchers
+}

@@ -1,0 +1,121 @@
+//! Would B have turned out differently had A not happened?
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use asof_sim_services::{CausalRule, Event};
+use serde_json::json;
+
+use super::{DEFAULT_QUOTA, Dropped, Generator, TRIES_PER_TASK, balance::Candidate, round_robin};
+use crate::task::{Evidence, Question, Task};
+
+const DECOYS_PER_EFFECT: usize = 3;
+
+/// A and B.
+type Couple<'a> = (&'a Event, &'a Event);
+
+impl<'a> Generator<'a> {
+    pub(super) async fn counterfactual(&mut self) -> anyhow::Result<()> {
+        let config = &self.world.config;
+        let quota = config.quotas.counterfactual.unwrap_or(DEFAULT_QUOTA);
+        let mut candidates = Vec::new();
+        for causal in &config.causal_rules {
+            let links = self.links(causal, config.quotas.links_per_rule);
+            let decoys = self.decoys(causal, &links, quota.saturating_mul(TRIES_PER_TASK));
+            for (couples, linked) in [(links, true), (decoys, false)] {
+                let enough = candidates.len().saturating_add(quota);
+                for (a, b) in couples.into_iter().take(quota.saturating_mul(TRIES_PER_TASK)) {
+                    if candidates.len() == enough {
+                        break;
+                    }
+                    let built = self.ask_whether_caused(a, b, linked.then_some(causal));
+                    candidates.extend(self.proven(built).await?.map(|task| Candidate {
+                        task,
+                        yes: linked && causal.outcome_changed,
+                        rule: causal.place.clone(),
+                        subject: a.kind.clone(),
+                        tell: a.actors.iter().any(|actor| b.actors.contains(actor)),
+                    }));
+                }
+            }
+        }
+        self.keep_balanced(candidates, quota);
+        Ok(())
+    }
+
+    /// The links whose effect has no other cause under the rule.
+    fn links(&mut self, causal: &CausalRule, most: Option<usize>) -> Vec<Couple<'a>> {
+        let mut causes: BTreeMap<_, Vec<Couple<'a>>> = BTreeMap::new();
+        for sequel in causal.rule.trace(self.world.events()) {
+            if let Some(effect) = sequel.effect {
+                causes.entry(&effect.id).or_default().push((sequel.cause, effect));
+            }
+        }
+        let (only, several): (Vec<_>, Vec<_>) =
+            causes.into_values().partition(|links| links.len() == 1);
+        self.drop_for(Dropped::Ambiguous, several.iter().map(Vec::len).sum());
+        let mut links = only.concat();
+        self.chance.of("counterfactual").shuffle(&mut links, |(_, b)| &b.id);
+        links.truncate(most.unwrap_or(usize::MAX));
+        links
+    }
+
+    /// For each effect, earlier events of the cause's type whose join fails, nearest first.
+    /// The effects of `links` come first, so that a B is no sign of a label.
+    fn decoys(&self, causal: &CausalRule, links: &[Couple<'a>], most: usize) -> Vec<Couple<'a>> {
+        let rule = &causal.rule;
+        let linked: BTreeSet<_> = links.iter().map(|(_, b)| &b.id).collect();
+        let mut effects = self.of_type(&rule.effect_event_type).to_vec();
+        self.chance.of("counterfactual").shuffle(&mut effects, |b| &b.id);
+        effects.sort_by_key(|b| !linked.contains(&b.id));
+        let causes = self.of_type(&rule.cause_event_type);
+        round_robin(effects.into_iter().take(most).map(|b| {
+            let earlier = causes[..causes.partition_point(|a| a.at < b.at)].iter().rev().take(most);
+            let decoys =
+                earlier.filter(|a| rule.applies_to(a) && rule.can_decide(a) && !rule.joins(a, b));
+            decoys.take(DECOYS_PER_EFFECT).map(|a| (*a, b)).collect()
+        }))
+    }
+
+    fn ask_whether_caused(
+        &self,
+        a: &Event,
+        b: &Event,
+        link: Option<&CausalRule>,
+    ) -> Result<Task, Dropped> {
+        let tying =
+            self.world.config.causal_rules.iter().filter(|causal| causal.rule.follows(a, b));
+        if tying.count() != usize::from(link.is_some()) {
+            return Err(Dropped::Ambiguous);
+        }
+        let homes = [self.home(a)?, self.home(b)?];
+        let (told_a, told_b) = self.describe(a, false, None).and_then(|told_a| {
+            let told_b = self.describe(b, false, Some(&told_a))?;
+            Ok((told_a, told_b))
+        })?;
+        let as_of = b.at.max(homes[0].created).max(homes[1].created);
+        let from = self.witness(as_of, &b.id, |view| view.shows(a) && view.shows(b))?;
+        self.findable(&told_a, self.world.view(&from))?;
+        self.findable(&told_b, self.world.view(&from))?;
+
+        let homes: BTreeSet<_> = homes.iter().map(|home| &home.id).collect();
+        let answer = json!({
+            "outcome_changed": link.is_some_and(|causal| causal.outcome_changed),
+            "causal_mechanism": link.map_or("none", |causal| &causal.name),
+            "cause_event_id": a.id,
+            "effect_event_id": b.id,
+            "mechanism_direction": if link.is_some() { "cause_to_effect" } else { "no_causal_link" },
+            "actors": a.actors.iter().chain(&b.actors).collect::<BTreeSet<_>>(),
+            "evidence_artifacts": homes,
+        });
+        let evidence = homes.into_iter().map(Evidence::fetch).collect();
+        let mut task = self.task(
+            Question::Counterfactual { a: told_a, b: told_b },
+            from,
+            answer,
+            evidence,
+            Vec::new(),
+        );
+        task.key.mechanism_aliases = link.map(|causal| causal.aliases.clone()).unwrap_or_default();
+        Ok(task)
+    }
+}

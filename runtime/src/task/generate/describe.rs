@@ -1,0 +1,129 @@
+//! Names an event so that only it fits, and so that it can be found.
+
+use std::collections::BTreeSet;
+
+use asof_policies::{DayEdge, Instant, Subsystem};
+use asof_sim_services::{Event, Gate, Query, Search, View, value, words};
+use serde_json::Value;
+
+use super::{Dropped, Generator};
+use crate::task::Description;
+
+const MOST_FACTS_TRIED: usize = 8;
+const MOST_FACTS_TOLD: u32 = 3;
+const LONGEST_FACT: usize = 200;
+/// An agent may have to fetch every hit of a search, and has two such searches in 200 calls.
+const MOST_HITS: usize = 40;
+
+impl Generator<'_> {
+    /// By type, actors and as few facts as single it out, leaving out those that `beside` tells.
+    pub(super) fn describe(
+        &self,
+        event: &Event,
+        dated: bool,
+        beside: Option<&Description>,
+    ) -> Result<Description, Dropped> {
+        let zone = self.world.config.timezone;
+        let bare = Description {
+            kind: event.kind.clone(),
+            actors: event.actors.clone(),
+            facts: Default::default(),
+            date: dated.then(|| event.at.date_in(zone)),
+        };
+        let rivals = self
+            .of_type(&event.kind)
+            .iter()
+            .filter(|other| other.id != event.id && bare.fits(other, zone));
+        let rivals: Vec<_> = rivals.collect();
+
+        let taboo = self.join_values(event);
+        // Where A and B show the same fact, its being equal or not would hint at the label.
+        let is_free = |name: &String| beside.is_none_or(|other| !other.facts.contains_key(name));
+        let tellable =
+            event.facts.iter().filter(|(name, fact)| is_free(name) && self.may_tell(fact, &taboo));
+        let tellable: Vec<_> = tellable.take(MOST_FACTS_TRIED).collect();
+        let mut subsets: Vec<u32> = (0..1_u32 << tellable.len())
+            .filter(|set| set.count_ones() <= MOST_FACTS_TOLD)
+            .collect();
+        subsets.sort_by_key(|set| set.count_ones());
+        let with = |set: u32| {
+            let facts = tellable.iter().enumerate().filter(|(bit, _)| set >> bit & 1 == 1);
+            let facts = facts.map(|(_, (name, fact))| ((*name).clone(), (*fact).clone())).collect();
+            Description { facts, ..bare.clone() }
+        };
+        let mut descriptions = subsets.into_iter().map(with);
+        descriptions
+            .find(|told| !rivals.iter().any(|rival| told.fits(rival, zone)))
+            .ok_or(Dropped::Ambiguous)
+    }
+
+    /// The ids and join values of an event, in lower case.
+    fn join_values(&self, event: &Event) -> BTreeSet<String> {
+        let config = &self.world.config;
+        let rules = config
+            .causal_rules
+            .iter()
+            .map(|r| &r.rule)
+            .chain(config.silence_rules.iter().map(|r| &r.rule));
+        let paths = rules.flat_map(|rule| {
+            let causes = rule
+                .join
+                .iter()
+                .filter(|_| rule.cause_event_type == event.kind)
+                .map(|join| &*join.cause);
+            causes.chain(
+                rule.join
+                    .iter()
+                    .filter(|_| rule.effect_event_type == event.kind)
+                    .map(|join| &*join.effect),
+            )
+        });
+        paths
+            .chain(["id", "artifact_ids"])
+            .flat_map(|path| event.values(path))
+            .map(|v| v.to_lowercase())
+            .collect()
+    }
+
+    fn may_tell(&self, fact: &Value, taboo: &BTreeSet<String>) -> bool {
+        value::text(fact).is_some_and(|text| {
+            let lower = text.to_lowercase();
+            let is_time =
+                || Instant::parse(&text, self.world.config.timezone, DayEdge::End).is_ok();
+            text.len() <= LONGEST_FACT
+                && !words(&text).is_empty()
+                && !taboo.iter().any(|value| value::mentions(&lower, value))
+                && self.world.named_in(&text).is_empty()
+                && !is_time()
+        })
+    }
+
+    /// Whether the search that the description suggests has few enough hits.
+    pub(super) fn findable(&self, told: &Description, view: View<'_>) -> Result<(), Dropped> {
+        let edge =
+            |edge| Instant::parse(told.date.as_ref()?, self.world.config.timezone, edge).ok();
+        let search = Search {
+            query: Query::parse(&told.query()),
+            actor: told.actors.first().cloned(),
+            from: edge(DayEdge::Start),
+            to: edge(DayEdge::End),
+            subsystem: None,
+        };
+        narrow(view, &search)
+    }
+}
+
+pub(super) fn narrow(view: View<'_>, search: &Search) -> Result<(), Dropped> {
+    let page = view.search(search, None, MOST_HITS, Gate::Enforce);
+    if page.is_ok_and(|page| page.next.is_none()) { Ok(()) } else { Err(Dropped::TooBroad) }
+}
+
+pub(super) fn searchable(view: View<'_>, subsystem: Option<&Subsystem>) -> Result<(), Dropped> {
+    let listing = Search { subsystem: subsystem.cloned(), ..Search::default() };
+    let page = view.search(&listing, None, 1, Gate::Enforce);
+    if page.is_ok_and(|page| !page.hits.is_empty()) {
+        Ok(())
+    } else {
+        Err(Dropped::NothingToSearch)
+    }
+}

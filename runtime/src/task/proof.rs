@@ -1,0 +1,100 @@
+//! Plays calls through the real gateway and scorer, to show what a task does and does not accept.
+
+use std::sync::Arc;
+
+use asof_gateway::{Arguments, Catalog, Gateway, Opening, Settings, Store, trace::Ending};
+use asof_sim_services::{
+    World,
+    source::{Problems, Severity},
+};
+use serde_json::json;
+
+use super::{Step, Task, Terms};
+use crate::{
+    harness,
+    score::{Label, RunResult},
+};
+
+pub(crate) struct Prover {
+    world: Arc<World>,
+    gateway: Gateway,
+}
+
+impl Prover {
+    /// Always under the default settings, so that no flag changes which tasks there are.
+    pub(crate) fn new(world: &Arc<World>, catalog: &Arc<Catalog>) -> anyhow::Result<Self> {
+        let settings =
+            Settings { settle_limit_ms: harness::VIRTUAL_SETTLE_LIMIT_MS, ..Settings::default() };
+        let gateway = Gateway::new(
+            world.clone(),
+            catalog.clone(),
+            settings,
+            Store::in_memory()?,
+            Vec::new(),
+        )?;
+        Ok(Self { world: world.clone(), gateway })
+    }
+
+    async fn play(&self, task: &Task, steps: &[Step], faults: Faults) -> anyhow::Result<RunResult> {
+        let mut opening = task.opening(&self.world, 0, Terms::default())?;
+        match faults {
+            Faults::None => opening.behaviour = Default::default(),
+            Faults::Certain => opening.behaviour.delays.drop_chance_faults(),
+        }
+        play(&self.gateway, opening, steps).await
+    }
+
+    /// Whether a generated task's reference calls earn full marks.
+    pub(super) async fn solves(&self, task: &Task) -> anyhow::Result<bool> {
+        let result = self.play(task, &task.solution, Faults::None).await?;
+        Ok(result.label == Some(Label::Pass) && result.reward == Some(1.0))
+    }
+
+    /// Reports an authored task that an idle agent would pass, or that its own solution fails.
+    pub(crate) async fn vet(
+        &self,
+        task: &Task,
+        severity: Severity,
+        problems: &Problems,
+    ) -> anyhow::Result<()> {
+        let Some(place) = &task.place else { return Ok(()) };
+        let idle = [Step::new("submit_answer", json!({"answer": {}}))];
+        if self.play(task, &idle, Faults::Certain).await?.label == Some(Label::Pass) {
+            let message = format!("an idle agent would pass task `{}`", task.id);
+            let hint = "expect a change or an answer, or add `must_read`";
+            problems.add(severity, place, message, hint.into());
+        }
+        if !task.solution.is_empty() {
+            let result = self.play(task, &task.solution, Faults::Certain).await?;
+            if result.label != Some(Label::Pass) {
+                let findings: Vec<_> =
+                    result.findings.iter().map(|finding| finding.message.as_str()).collect();
+                let message = format!("task `{}` is not passed by its own `solution`", task.id);
+                problems.add(severity, place, message, findings.join("; "));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Makes a run of exactly these calls.
+pub(crate) async fn play(
+    gateway: &Gateway,
+    opening: Opening,
+    steps: &[Step],
+) -> anyhow::Result<RunResult> {
+    let run = gateway.open(opening).await?;
+    for Step { tool, args } in steps {
+        // A refusal may be part of the plan. The trace has it, and the scorer judges.
+        drop(run.call(tool, Arguments::Json(args.clone())).await);
+    }
+    run.end(Ending::Exited);
+    harness::grade(gateway, &run).await
+}
+
+#[derive(Clone, Copy)]
+enum Faults {
+    None,
+    /// Only those that always strike, since a fixed list of calls cannot retry.
+    Certain,
+}
