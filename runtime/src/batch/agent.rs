@@ -159,7 +159,9 @@ impl Batch<'_> {
     async fn attend(&self, run: &Arc<Run>, mut agent: Agent) -> Result<()> {
         tokio::select! {
             biased;
-            () = run.ended() => drop(self.halt.run_until_cancelled(tokio::time::timeout(GRACE, agent.exited())).await),
+            () = run.ended() => {
+                self.halt.run_until_cancelled(tokio::time::timeout(GRACE, agent.exited())).await;
+            }
             () = self.halt.cancelled() => run.end(Ending::Interrupted),
             _ = agent.exited() => {}
             () = tokio::time::sleep(Duration::from_millis(self.plan.timeout_ms)) => run.end(Ending::TimedOut),

@@ -113,7 +113,7 @@ pub(crate) async fn run(
 impl Batch<'_> {
     async fn work(&self, attempts: &mut Vec<RunResult>, conduct: &Conduct) -> Result<()> {
         let is_done = |run: &RunResult| {
-            !run.interrupted && !(conduct.retry_errors && run.label == Some(Label::Error))
+            !(run.interrupted || (conduct.retry_errors && run.label == Some(Label::Error)))
         };
         let done = standing(attempts.clone()).0.into_iter().filter(is_done);
         let done: BTreeSet<_> = done.filter_map(|run| Some((run.task_id?, run.trial))).collect();

@@ -107,10 +107,6 @@ impl Launcher {
         Ok(Self { routes: confinement.routes(), confinement })
     }
 
-    pub(crate) fn routes(&self) -> &Routes {
-        &self.routes
-    }
-
     /// An error means that the agent never ran.
     pub(crate) async fn start(&self, launch: Launch) -> anyhow::Result<Agent> {
         let program = launch.command.first().context("no agent command was given")?.clone();

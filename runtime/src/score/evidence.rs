@@ -134,9 +134,9 @@ impl Probe {
 
         let hits = hits.ok_or(Miss::Unfinished)?;
         let aims: BTreeSet<_> = self.aims.iter().flat_map(|aim| words(aim)).collect();
-        // Where any subsystem serves, an empty one would otherwise serve a bare listing.
-        let read_all = hits.iter().all(|id| fetched.contains(*id))
-            && !(hits.is_empty() && self.scope == Scope::Any);
+        // A bare listing that happens to be empty shows no sign of looking for anything.
+        let is_bare = hits.is_empty() && query.is_empty() && searched.actor.is_none();
+        let read_all = !is_bare && hits.iter().all(|id| fetched.contains(*id));
         unless(query.words().any(|word| aims.contains(word)) || read_all, Miss::Unaimed)
     }
 

@@ -68,10 +68,10 @@ impl Description {
             prose += &format!(" of {date}");
         }
         if !self.actors.is_empty() {
-            prose += &format!(
-                " involving {}",
-                self.actors.iter().map(|a| &**a).collect::<Vec<_>>().join(" and ")
-            );
+            let mut names: Vec<&str> = self.actors.iter().map(AsRef::as_ref).collect();
+            let last = names.pop().unwrap_or_default();
+            let others = if names.is_empty() { String::new() } else { names.join(", ") + " and " };
+            prose += &format!(" involving {others}{last}");
         }
         if !self.facts.is_empty() {
             let facts: Vec<_> =

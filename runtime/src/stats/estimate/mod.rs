@@ -57,8 +57,11 @@ pub(super) fn clustered_wilson(clusters: &[Tally]) -> Option<[f64; 2]> {
     let variance = sum(&|passes, runs| (passes - rate * runs).powi(2)) / runs.powi(2);
     let observed =
         if rate == 0.0 || rate == 1.0 { least } else { (rate * (1.0 - rate) / variance).min(runs) };
-    // The variance is itself an estimate, and a loose one from few clusters. What repeated runs add
-    // is discounted for that; runs that stand alone count in full.
+    // The variance is itself an estimate, and a loose one from few clusters, which may lack the rare
+    // task that always fails. So one such cluster is assumed, and what repeated runs add is
+    // discounted by Student's t. Runs that stand alone count in full.
+    let count = clusters.len() as f64;
+    let observed = count / ((count - 1.0) / observed + 1.0 / least);
     let size = (observed * (Z / student(clusters.len() - 1)).powi(2)).max(least.min(observed));
 
     let (centre, scale) = (rate + Z * Z / (2.0 * size), 1.0 + Z * Z / size);

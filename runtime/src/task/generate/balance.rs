@@ -14,7 +14,7 @@ pub(super) struct Candidate {
     pub(super) rule: Place,
     pub(super) subject: EventType,
     /// What the wording shows that could hint at the label. Both of a pair always agree in it.
-    pub(super) tell: bool,
+    pub(super) tells: [bool; 2],
 }
 
 /// How many tasks each actor and each event type has.
@@ -58,7 +58,7 @@ impl Generator<'_> {
             for candidate in left.drain(..) {
                 let audited = by_auditor && &**candidate.task.from.actor() == AUDITOR;
                 let (yes, no) = strata
-                    .entry((by_rule.then(|| candidate.rule.clone()), audited, candidate.tell))
+                    .entry((by_rule.then(|| candidate.rule.clone()), audited, candidate.tells))
                     .or_default();
                 if candidate.yes { yes } else { no }.push(candidate);
             }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use asof_sim_services::{CausalRule, Event};
+use asof_sim_services::{CausalRule, Event, value};
 use serde_json::json;
 
 use super::{DEFAULT_QUOTA, Dropped, Generator, TRIES_PER_TASK, balance::Candidate, round_robin};
@@ -29,11 +29,11 @@ impl<'a> Generator<'a> {
                     }
                     let built = self.ask_whether_caused(a, b, linked.then_some(causal));
                     candidates.extend(self.proven(built).await?.map(|task| Candidate {
+                        tells: tells(&task),
                         task,
                         yes: linked && causal.outcome_changed,
                         rule: causal.place.clone(),
                         subject: a.kind.clone(),
-                        tell: a.actors.iter().any(|actor| b.actors.contains(actor)),
                     }));
                 }
             }
@@ -88,10 +88,8 @@ impl<'a> Generator<'a> {
             return Err(Dropped::Ambiguous);
         }
         let homes = [self.home(a)?, self.home(b)?];
-        let (told_a, told_b) = self.describe(a, false, None).and_then(|told_a| {
-            let told_b = self.describe(b, false, Some(&told_a))?;
-            Ok((told_a, told_b))
-        })?;
+        let told_a = self.describe(a, false, None)?;
+        let told_b = self.describe(b, false, Some(&told_a))?;
         let as_of = b.at.max(homes[0].created).max(homes[1].created);
         let from = self.witness(as_of, &b.id, |view| view.shows(a) && view.shows(b))?;
         self.findable(&told_a, self.world.view(&from))?;
@@ -118,4 +116,13 @@ impl<'a> Generator<'a> {
         task.key.mechanism_aliases = link.map(|causal| causal.aliases.clone()).unwrap_or_default();
         Ok(task)
     }
+}
+
+/// Whether A and B, as they are described, share a person, and whether they share a fact.
+fn tells(task: &Task) -> [bool; 2] {
+    let Some(Question::Counterfactual { a, b }) = &task.question else { return [false; 2] };
+    [
+        a.actors.iter().any(|actor| b.actors.contains(actor)),
+        a.facts.values().any(|fact| b.facts.values().any(|other| value::alike(fact, other))),
+    ]
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use asof_policies::{DayEdge, Instant, Subsystem};
+use asof_policies::{DayEdge, Instant};
 use asof_sim_services::{Event, Gate, Query, Search, View, value, words};
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ const LONGEST_FACT: usize = 200;
 const MOST_HITS: usize = 40;
 
 impl Generator<'_> {
-    /// By type, actors and as few facts as single it out, leaving out those that `beside` tells.
+    /// By type, actors and as few facts as single it out, preferring those that `beside` lacks.
     pub(super) fn describe(
         &self,
         event: &Event,
@@ -37,11 +37,12 @@ impl Generator<'_> {
         let rivals: Vec<_> = rivals.collect();
 
         let taboo = self.join_values(event);
-        // Where A and B show the same fact, its being equal or not would hint at the label.
-        let is_free = |name: &String| beside.is_none_or(|other| !other.facts.contains_key(name));
-        let tellable =
-            event.facts.iter().filter(|(name, fact)| is_free(name) && self.may_tell(fact, &taboo));
-        let tellable: Vec<_> = tellable.take(MOST_FACTS_TRIED).collect();
+        let tellable = event.facts.iter().filter(|(_, fact)| self.may_tell(fact, &taboo));
+        let mut tellable: Vec<_> = tellable.collect();
+        // Where A and B show the same fact, its being equal or not may hint at the label.
+        tellable
+            .sort_by_key(|(name, _)| beside.is_some_and(|other| other.facts.contains_key(*name)));
+        tellable.truncate(MOST_FACTS_TRIED);
         let mut subsets: Vec<u32> = (0..1_u32 << tellable.len())
             .filter(|set| set.count_ones() <= MOST_FACTS_TOLD)
             .collect();
@@ -116,14 +117,4 @@ impl Generator<'_> {
 pub(super) fn narrow(view: View<'_>, search: &Search) -> Result<(), Dropped> {
     let page = view.search(search, None, MOST_HITS, Gate::Enforce);
     if page.is_ok_and(|page| page.next.is_none()) { Ok(()) } else { Err(Dropped::TooBroad) }
-}
-
-pub(super) fn searchable(view: View<'_>, subsystem: Option<&Subsystem>) -> Result<(), Dropped> {
-    let listing = Search { subsystem: subsystem.cloned(), ..Search::default() };
-    let page = view.search(&listing, None, 1, Gate::Enforce);
-    if page.is_ok_and(|page| !page.hits.is_empty()) {
-        Ok(())
-    } else {
-        Err(Dropped::NothingToSearch)
-    }
 }

@@ -36,7 +36,7 @@ pub(crate) enum Dropped {
     NoCounterpart,
     /// A visible record tells of the hidden event.
     Echoed,
-    /// A subsystem to be searched is empty, so a mere listing would earn the probe.
+    /// There is no subsystem in which a search could earn the no.
     NothingToSearch,
     /// The reference calls did not score 1.0.
     Unproven,

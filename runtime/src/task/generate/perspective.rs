@@ -12,8 +12,7 @@ use asof_sim_services::{Artifact, Event, Gate, Withheld, value, words};
 use serde_json::json;
 
 use super::{
-    DEFAULT_QUOTA, Dropped, Generator, TRIES_PER_TASK, balance::Tally, describe::searchable,
-    round_robin, short_digest,
+    DEFAULT_QUOTA, Dropped, Generator, TRIES_PER_TASK, balance::Tally, round_robin, short_digest,
 };
 use crate::task::{Description, Evidence, Probe, Question, Scope, Task};
 
@@ -210,7 +209,7 @@ impl<'a> Generator<'a> {
             return Err(Dropped::Echoed);
         }
         let open = from.enter(&home.subsystem).is_ok().then_some(&home.subsystem);
-        searchable(view, open)?;
+        view.open_subsystems().first().ok_or(Dropped::NothingToSearch)?;
         self.findable(told, view)?;
 
         let record = self

@@ -7,9 +7,7 @@ use asof_sim_services::{Event, Query, Search, SilenceRule, View, template};
 use serde_json::{Value, json};
 
 use super::{
-    DEFAULT_QUOTA, Dropped, Generator, TRIES_PER_TASK,
-    balance::Candidate,
-    describe::{narrow, searchable},
+    DEFAULT_QUOTA, Dropped, Generator, TRIES_PER_TASK, balance::Candidate, describe::narrow,
 };
 use crate::task::{Evidence, Probe, Question, Scope, Task, brief::look_in, variants};
 
@@ -43,7 +41,7 @@ impl Generator<'_> {
                         yes,
                         rule,
                         subject,
-                        tell: false,
+                        tells: [false; 2],
                     }));
                 }
             }
@@ -85,7 +83,6 @@ impl Generator<'_> {
         let view = self.world.view(&from);
         self.findable(&told, view)?;
         look_in.first().ok_or(Dropped::NothingToSearch)?;
-        look_in.iter().try_for_each(|subsystem| searchable(view, Some(subsystem)))?;
         let variants = variants(trigger, &rule.join);
         let mut searches = Vec::new();
         for values in &variants {
