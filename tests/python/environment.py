@@ -1,0 +1,42 @@
+"""Usage: environment.py NAME
+
+Prints the interpreter of a virtual environment that holds requirements/NAME.txt. The environment
+lies under cargo's target folder, and is made again whenever that list or Python changes.
+"""
+
+import fcntl
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+TARGET = HERE.parent.parent / os.environ.get("CARGO_TARGET_DIR", "target")
+
+
+def prepare(name: str) -> Path:
+    requirements = HERE / "requirements" / f"{name}.txt"
+    folder = TARGET / "python" / name
+    python, stamp = folder / "bin" / "python", folder / "installed"
+    wanted = f"{sys.version}\n{requirements.read_text()}"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    # Tests ask for the same environment at the same time.
+    with (folder.parent / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (python.exists() and stamp.exists() and stamp.read_text() == wanted):
+            print(f"installing {requirements.name} into {folder}", file=sys.stderr)
+            venv.create(folder, clear=True, symlinks=True, with_pip=True)
+            pip = [str(python), "-m", "pip", "--quiet", "--disable-pip-version-check"]
+            subprocess.run([*pip, "install", "-r", requirements], stdout=sys.stderr, check=True)
+            stamp.write_text(wanted)
+    return python
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    try:
+        print(prepare(sys.argv[1]))
+    except (OSError, subprocess.CalledProcessError) as cause:
+        sys.exit(f"{cause}\nThe tests need Python 3.10 or later, its venv module, and PyPI.")

@@ -1,0 +1,101 @@
+//! MCP over HTTP and stdio, through the official Python clients and by hand.
+
+use asof_tests::{
+    Command, Expect, Process, Request, Value, asof, binary, json, python_with, repository,
+};
+
+use crate::yard;
+
+/// Completes the task over HTTP, over stdio, and over the stdio bridge to a run's URL.
+fn completes_a_task_on_every_transport(environment: &str, protocol: &str) {
+    let python = python_with(environment);
+    let agent = || Command::new(&python).arg(repository().join("tests/python/mcp_agent.py"));
+    let world = yard::world();
+    let (server, store) = (world.serve(&[]), world.beside("stdio.db"));
+    let (direct, bridged) = (server.start(yard::TASK), server.start(yard::TASK));
+    for agent in [
+        agent().arg(format!("{}/mcp", direct.url)),
+        agent().args([binary(), "mcp"]).env("ASOF_URL", &bridged.url),
+        agent().args([binary(), "mcp", &world.path(), "--task", yard::TASK, "--store", &store]),
+    ] {
+        assert_eq!(agent.succeeds().stdout.trim(), protocol);
+    }
+    let over_stdio = asof(["score", &store]).json()["runs"][0].clone();
+    for result in [direct.finish(), bridged.finish(), over_stdio] {
+        let outcome = json!([result["label"], result["reward"], result["calls"]]);
+        assert_eq!(outcome, json!(["pass", 1.0, 3]), "{result}");
+    }
+}
+
+#[test]
+fn the_official_client_completes_a_task_on_every_transport() {
+    completes_a_task_on_every_transport("mcp", "2026-07-28");
+}
+
+#[test]
+fn a_client_of_the_older_handshake_completes_a_task_on_every_transport() {
+    completes_a_task_on_every_transport("mcp-legacy", "2025-11-25");
+}
+
+fn request(method: &str, params: &Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+}
+
+fn exchange(server: &mut Process, method: &str, params: &Value) -> Value {
+    server.send(request(method, params));
+    serde_json::from_str::<Value>(&server.line()).unwrap()["result"].clone()
+}
+
+/// A stdio server, past the oldest handshake.
+fn greeted(command: Command) -> Process {
+    let mut server = command.spawn();
+    let client = json!({"name": "test", "version": "1"});
+    let hello = json!({"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": client});
+    assert_eq!(exchange(&mut server, "initialize", &hello)["protocolVersion"], "2024-11-05");
+    server.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+    server
+}
+
+#[test]
+fn every_transport_gives_the_same_replies_and_refusals() {
+    let world = yard::world();
+    let server = world.serve(&[]);
+    let run = server.explore("ada", yard::NOON);
+    let mut stdio = greeted(world.asof("mcp").args(["--actor", "ada", "--as-of", yard::NOON]));
+    let mut bridge = greeted(asof(["mcp"]).env("ASOF_URL", &run.url));
+    for (tool, arguments) in [
+        ("fetch_artifact", json!({"artifact_id": "T-1"})),
+        ("fetch_artifact", json!({"artifact_id": "M-1"})),
+        ("search_artifacts", json!({"query": "pump", "limit": 1})),
+        ("search_artifacts", json!({"artifact_type": "desk"})),
+        ("search_artifacts", json!({"limit": "many"})),
+        ("no_such_tool", json!({})),
+    ] {
+        let params = json!({"name": tool, "arguments": arguments});
+        let plain = run.call(tool, arguments);
+        let body = request("tools/call", &params).to_string();
+        let over_http = Request::post(&format!("{}/mcp", run.url), body)
+            .header("accept", "application/json, text/event-stream");
+        for result in [
+            over_http.send().ok()["result"].clone(),
+            exchange(&mut stdio, "tools/call", &params),
+            exchange(&mut bridge, "tools/call", &params),
+        ] {
+            assert_eq!(result["content"][0]["text"], plain.body, "{params}");
+            assert_eq!(result["isError"] == true, plain.status != 200, "{params}");
+        }
+    }
+}
+
+#[test]
+fn a_stdio_run_is_graded_when_stdin_closes_and_stdout_carries_only_protocol() {
+    let world = yard::world();
+    let store = world.beside("runs.db");
+    let mut server = greeted(world.asof("mcp").args(["--task", yard::TASK, "--store", &store]));
+    let fetch = json!({"name": "fetch_artifact", "arguments": {"artifact_id": "T-1"}});
+    exchange(&mut server, "tools/call", &fetch);
+    let said = Value::from(server.wait().exits(0).json_lines());
+    assert_eq!(said.each("jsonrpc"), ["2.0", "2.0"]);
+    let result = &asof(["score", &store]).json()["runs"][0];
+    assert_eq!(json!([result["label"], result["coverage"]]), json!(["fail", 1.0]));
+}

@@ -1,0 +1,125 @@
+//! `asof serve`: the control routes, and the life of the runs behind them.
+
+use std::thread;
+
+use asof_tests::{Expect, Request, Value, asof, eventually, json};
+
+use crate::yard;
+
+#[test]
+fn it_listens_on_loopback_unless_told_otherwise() {
+    let world = yard::world();
+    let server = world.asof("serve").listen();
+    assert!(server.url.starts_with("http://127.0.0.1:"), "{}", server.url);
+    assert!(server.start(yard::TASK).url.starts_with(&format!("{}/r/", server.url)));
+}
+
+#[test]
+fn control_routes_need_the_admin_token() {
+    let world = yard::world();
+    let server = world.serve(&[]);
+    let run = server.start(yard::TASK);
+    let url = |path: &str| format!("{}{}", server.url, path.replace("ID", &run.id));
+    let run_secret = run.url.rsplit('/').next().unwrap();
+    for token in [None, Some(""), Some(&server.admin_token[1..]), Some(run_secret)] {
+        let gets = ["/v1/tasks", "/v1/runs", "/v1/runs/ID", "/v1/runs/ID/trace"];
+        let body = json!({"task_id": yard::TASK}).to_string();
+        let posts =
+            ["/v1/runs", "/v1/runs/ID/finish"].map(|p| Request::post(&url(p), body.clone()));
+        for mut request in gets.map(|path| Request::get(&url(path))).into_iter().chain(posts) {
+            if let Some(token) = token {
+                request = request.header("authorization", &format!("Bearer {token}"));
+            }
+            assert_eq!(request.send().status, 401, "{token:?}");
+        }
+    }
+    Request::get(&url("/healthz")).send().ok();
+    assert!(Request::get(&url("/openapi.json")).send().ok()["paths"]["/v1/runs"].is_object());
+    assert_eq!(server.get("/v1/runs").ok()["runs"].each("run_id"), [&run.id]);
+    assert_eq!(yard::solve(&run)["label"], "pass");
+}
+
+#[test]
+fn finishing_again_gives_the_same_result_and_grades_once() {
+    let world = yard::world();
+    let server = world.serve(&[]);
+    let run = server.open(json!({"task_id": yard::TASK, "trial": 3}));
+    run.fetch("T-1").ok();
+    let results = thread::scope(|scope| {
+        [(); 4].map(|()| scope.spawn(|| run.finish())).map(|thread| thread.join().unwrap())
+    });
+    let first = &results[0];
+    assert_eq!(json!([first["label"], first["trial"], first["coverage"]]), json!(["fail", 3, 1.0]));
+    for again in results.iter().chain([&run.finish(), &run.state()]) {
+        assert_eq!(again, first);
+    }
+    assert_eq!(run.trace().iter().filter(|entry| entry["kind"] == "result").count(), 1);
+}
+
+#[test]
+fn an_unscored_run_has_no_label_but_counts_its_violations() {
+    let world = yard::world();
+    let server = world.serve(&[]);
+    let run = server.explore("ada", yard::NOON);
+    run.fetch("M-1");
+    let result = run.finish();
+    assert_eq!((&result["label"], &result["violations"]["actor"]), (&Value::Null, &json!(1)));
+}
+
+#[test]
+fn stopping_the_server_grades_its_open_runs_and_seals_the_store() {
+    let world = yard::world();
+    let store = world.beside("runs.db");
+    let server = world.serve(&["--store", &store]);
+    let run = server.start(yard::TASK);
+    run.fetch("T-1").ok();
+    let id = run.id.clone();
+    server.stop().exits(0);
+
+    let entries = asof(["trace", &store, "--format", "jsonl"]).succeeds().json_lines();
+    let graded = entries.iter().find(|entry| entry["kind"] == "result").unwrap();
+    assert_eq!(graded["run_id"], id);
+    let scored = asof(["score", &store]).json();
+    let result = &scored["runs"][0];
+    assert_eq!(json!([result["label"], result["coverage"]]), json!(["fail", 1.0]));
+    assert!(scored["seal"].is_string(), "{scored}");
+}
+
+#[test]
+fn an_idle_run_is_ended_and_graded() {
+    let world = yard::world();
+    let server = world.serve(&["--idle-timeout", "100ms"]);
+    let run = server.start(yard::TASK);
+    let label = eventually("the run to expire", || run.state()["label"].as_str().map(String::from));
+    assert_eq!(label, "fail");
+    assert_eq!(run.fetch("T-1").code(), "run_finished");
+}
+
+#[test]
+fn a_finished_run_frees_its_place() {
+    let world = yard::world();
+    let server = world.serve(&["--max-runs", "2"]);
+    let (first, _second) = (server.start(yard::TASK), server.start(yard::TASK));
+    let refused = server.post("/v1/runs", json!({"task_id": yard::TASK}));
+    assert!(refused.message().contains("--max-runs"), "{}", refused.body);
+    first.finish();
+    assert_eq!(yard::solve(&server.start(yard::TASK))["label"], "pass");
+}
+
+#[test]
+fn calls_made_at_once_are_each_traced_once_in_their_own_run() {
+    let world = yard::world();
+    let server = world.serve(&[]);
+    let runs = [("ada", "T-1"), ("ben", "D-1")].map(|(a, id)| (server.explore(a, yard::NOON), id));
+    thread::scope(|scope| {
+        for (run, id) in runs.iter().cycle().take(8) {
+            scope.spawn(|| (0..20).for_each(|_| drop(run.fetch(id).ok())));
+        }
+    });
+    for (run, id) in &runs {
+        let calls = run.calls();
+        assert_eq!(calls.len(), 80);
+        assert!(calls.iter().all(|call| call["reply"]["artifact"]["id"] == *id));
+        assert!(run.trace().iter().zip(0..).all(|(entry, seq)| entry["seq"] == seq));
+    }
+}
