@@ -45,8 +45,14 @@ impl Command {
         Self(["asof", "agent", agent].map(Into::into).into())
     }
 
+    /// The model loop's variables count as its flags, or one model could finish another's batch.
     pub(crate) fn digest(&self) -> String {
-        short_digest(&json!(self.0.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>()))
+        let variables = std::env::vars_os()
+            .map(|(name, value)| format!("{}={}", name.display(), value.display()));
+        let mut words: Vec<_> = variables.filter(|text| text.starts_with("ASOF_LLM_")).collect();
+        words.sort();
+        words.extend(self.0.iter().map(|word| word.display().to_string()));
+        short_digest(&json!(words))
     }
 
     /// A name for a batch that was given none.
