@@ -3,6 +3,7 @@
 mod careful;
 mod desk;
 mod guess;
+mod llm;
 mod snoop;
 
 use anyhow::{Context, Result};
@@ -12,6 +13,14 @@ use serde_json::json;
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Agent {
+    #[command(flatten)]
+    RuleBased(RuleBased),
+    /// Hands the task to a language model, and carries out its tool calls
+    Llm(Box<llm::Options>),
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum RuleBased {
     /// Solves generated tasks from the brief and the tools
     Careful,
     /// Makes one shallow search, and guesses from it
@@ -31,6 +40,15 @@ pub(crate) fn client() -> Result<Client> {
 
 impl Agent {
     pub(crate) async fn run(&self) -> Result<()> {
+        match self {
+            Self::RuleBased(agent) => agent.run().await,
+            Self::Llm(options) => llm::run(&client()?, options).await,
+        }
+    }
+}
+
+impl RuleBased {
+    async fn run(&self) -> Result<()> {
         let client = client()?;
         let desk = Desk::open(&client).await?;
         let Some(question) = &desk.brief.question else {

@@ -9,6 +9,7 @@ mod bakery;
 mod coverage;
 mod first_steps;
 mod gate;
+mod llm;
 mod mcp;
 mod model;
 mod modes;

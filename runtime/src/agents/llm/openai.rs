@@ -1,0 +1,152 @@
+//! Chat Completions, as OpenAI and the servers that imitate it speak it.
+
+use asof_gateway::{Reply, ToolSpec};
+use reqwest::RequestBuilder;
+use serde_json::{Map, Value, json};
+
+use super::{
+    Options,
+    dialect::{Call, Dialect, SUBMIT, Step, Stop, Turn, text_of, tool_named},
+    rejection::Rejection,
+    tokens::Tokens,
+};
+
+pub(super) struct OpenAi {
+    options: Options,
+    tools: Vec<ToolSpec>,
+    messages: Vec<Value>,
+    limit_name: &'static str,
+    /// Sending both names at once is refused too.
+    spare_limit_name: Option<&'static str>,
+    can_force: bool,
+}
+
+impl Dialect for OpenAi {
+    const KEY_VARIABLE: &str = "OPENAI_API_KEY";
+    const URL_VARIABLE: &str = "OPENAI_BASE_URL";
+    const DEFAULT_URL: &str = "https://api.openai.com/v1";
+
+    fn new(options: &Options, system: &str, tools: &[ToolSpec]) -> Self {
+        let (limit_name, spare) = match options.max_completion_tokens {
+            Some(_) => ("max_completion_tokens", "max_tokens"),
+            None => ("max_tokens", "max_completion_tokens"),
+        };
+        Self {
+            options: options.clone(),
+            tools: tools.to_vec(),
+            messages: vec![json!({"role": "system", "content": system})],
+            limit_name,
+            spare_limit_name: options.output_limit().and(Some(spare)),
+            can_force: true,
+        }
+    }
+
+    fn path(base: &str) -> String {
+        format!("{}/chat/completions", if base.is_empty() { "/v1" } else { base })
+    }
+
+    fn headers(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
+        match key {
+            Some(key) => request.bearer_auth(key),
+            None => request,
+        }
+    }
+
+    fn request(&self, step: Step) -> Map<String, Value> {
+        // llama.cpp ignores a `tool_choice` that names a function, and others any at all. Offering
+        // one tool and requiring a call says the same to more servers.
+        let offered = self.tools.iter().filter(|tool| step == Step::Free || tool.name == SUBMIT);
+        let mut request = Map::new();
+        request.insert("messages".into(), self.messages.clone().into());
+        request.insert("tools".into(), offered.map(ToolSpec::for_openai).collect());
+        request.insert(self.limit_name.into(), self.options.output_limit().into());
+        if step == Step::Last && self.can_force {
+            request.insert("tool_choice".into(), "required".into());
+        }
+        self.options.complete(&mut request);
+        request
+    }
+
+    fn give_way(&mut self, rejection: &Rejection, step: Step) -> bool {
+        if let Some(spare) = self.spare_limit_name.take_if(|_| rejection.disowns(self.limit_name)) {
+            self.limit_name = spare;
+            return true;
+        }
+        step == Step::Last && rejection.is_of_forcing() && std::mem::take(&mut self.can_force)
+    }
+
+    fn hear(&mut self, response: &Value) -> Option<Turn> {
+        let choice = &response["choices"][0];
+        let mut message = choice["message"].as_object()?.clone();
+        let stop = match choice["finish_reason"].as_str() {
+            Some("error" | "abort") => return None,
+            Some("length") => Stop::InCall,
+            Some("content_filter") => Stop::Final("the provider's filter stopped the model"),
+            _ => Stop::Complete,
+        };
+        let written = message.get("tool_calls").and_then(Value::as_array).into_iter().flatten();
+        let (calls, kept): (Vec<_>, Vec<_>) = written
+            .enumerate()
+            .map(|(place, call)| read_call(call, format!("call_{}_{place}", self.messages.len())))
+            .unzip();
+        message.insert("tool_calls".into(), kept.into());
+
+        // Servers name their reasoning fields as they like, and want them back: all else stays.
+        let is_empty =
+            |value: &Value| value.is_null() || value.as_array().is_some_and(Vec::is_empty);
+        message.retain(|name, value| name != "annotations" && !is_empty(value));
+        message.insert("role".into(), "assistant".into());
+        message.entry("content").or_insert(if calls.is_empty() { "".into() } else { Value::Null });
+        self.messages.push(message.into());
+        Some(Turn { calls, stop, tokens: tokens(&response["usage"]) })
+    }
+
+    fn reply(&mut self, call: &Call, reply: &Reply) {
+        let content = text_of(reply);
+        self.messages.push(json!({"role": "tool", "tool_call_id": call.id, "content": content}));
+    }
+
+    fn say(&mut self, text: &str) {
+        // Many chat templates refuse two user messages in a row.
+        let last = self.messages.last_mut().filter(|last| last["role"] == "user");
+        match last.and_then(|last| last.get_mut("content")) {
+            Some(Value::String(said)) => said.extend(["\n\n", text]),
+            _ => self.messages.push(json!({"role": "user", "content": text})),
+        }
+    }
+}
+
+/// The call for the gateway, and the same for the conversation.
+fn read_call(written: &Value, spare_id: String) -> (Call, Value) {
+    let id = written["id"].as_str().filter(|id| !id.is_empty()).map_or(spare_id, Into::into);
+    let tool = tool_named(&written["function"]["name"]);
+    let arguments = match &written["function"]["arguments"] {
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        parsed => parsed.to_string(),
+    };
+    // llama.cpp and vLLM parse the arguments of past calls, and one that is not an object would
+    // make them refuse every later request.
+    let replayed = match serde_json::from_str::<Map<String, Value>>(&arguments) {
+        Ok(_) => arguments.clone(),
+        Err(_) if arguments.trim().is_empty() => "{}".into(),
+        Err(_) => json!({"malformed_arguments": arguments}).to_string(),
+    };
+    let mut kept = written.as_object().cloned().unwrap_or_default();
+    kept.retain(|name, value| name != "index" && !value.is_null());
+    kept.insert("id".into(), id.as_str().into());
+    kept.insert("type".into(), "function".into());
+    kept.insert("function".into(), json!({"name": tool, "arguments": replayed}));
+    (Call { id, tool, arguments }, kept.into())
+}
+
+/// Here `prompt_tokens` already counts the cached ones.
+fn tokens(usage: &Value) -> Option<Tokens> {
+    let detail = |name| usage["prompt_tokens_details"][name].as_u64().unwrap_or(0);
+    Some(Tokens {
+        input: usage["prompt_tokens"].as_u64()?,
+        cache_read: detail("cached_tokens"),
+        cache_write: detail("cache_write_tokens"),
+        output: usage["completion_tokens"].as_u64().unwrap_or(0),
+    })
+}
