@@ -4,20 +4,31 @@
 #![cfg(test)]
 
 mod agents;
+mod authored;
 mod bad_input;
 mod bakery;
 mod coverage;
+mod definitions;
+mod delays;
+mod faults;
+mod finality;
 mod first_steps;
 mod gate;
 mod llm;
 mod mcp;
 mod model;
 mod modes;
+mod office;
+mod reactions;
+mod replay;
 mod routes;
 mod run;
 mod scoring;
 mod search;
+mod separation;
 mod serve;
+mod services;
+mod simulation;
 mod store;
 mod tasks;
 mod twins;
