@@ -1,0 +1,43 @@
+//! Times two pieces of work in turn, so that whatever else the machine is doing weighs on both.
+
+use std::{fmt, time::Instant};
+
+pub(crate) struct Comparison {
+    title: String,
+    /// Seconds for the subject and for the baseline, in each round.
+    rounds: Vec<[f64; 2]>,
+}
+
+impl Comparison {
+    /// One more round comes first, and is not counted.
+    pub(crate) fn of(title: &str, rounds: usize, subject: impl Fn(), baseline: impl Fn()) -> Self {
+        let sides: [&dyn Fn(); 2] = [&subject, &baseline];
+        let round = |number: usize| {
+            let mut seconds = [0.0; 2];
+            for side in [number % 2, 1 - number % 2] {
+                let start = Instant::now();
+                sides[side]();
+                seconds[side] = start.elapsed().as_secs_f64();
+            }
+            seconds
+        };
+        round(0);
+        Self { title: title.to_owned(), rounds: (0..rounds).map(round).collect() }
+    }
+
+    fn quartiles(&self, of: impl Fn(&[f64; 2]) -> f64) -> [f64; 3] {
+        let mut values: Vec<_> = self.rounds.iter().map(of).collect();
+        values.sort_by(f64::total_cmp);
+        [1, 2, 3].map(|quarter| values[values.len() * quarter / 4])
+    }
+}
+
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [low, ratio, high] = self.quartiles(|[subject, baseline]| subject / baseline);
+        let [subject, baseline] = [0, 1].map(|side| self.quartiles(|round| round[side])[1] * 1e3);
+        let (title, rounds) = (&self.title, self.rounds.len());
+        write!(f, "{title}: {ratio:.2}x (quartiles {low:.2} to {high:.2}; ")?;
+        write!(f, "medians {subject:.2} ms and {baseline:.2} ms; {rounds} rounds)")
+    }
+}

@@ -1,0 +1,23 @@
+//! Ratios between two ways of using the release binary, each measured within one run.
+//!
+//! A measure is one module with a `measure` function, and one line in [`MEASURES`]. Name measures
+//! after `--` to take only those.
+
+mod comparison;
+mod long_delay;
+
+use comparison::Comparison;
+
+type Measure = fn() -> Vec<Comparison>;
+
+const MEASURES: &[(&str, Measure)] = &[("long_delay", long_delay::measure)];
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    for (name, measure) in MEASURES {
+        if wanted.is_empty() || wanted.iter().any(|wanted| name.contains(wanted)) {
+            println!("{name}");
+            measure().iter().for_each(|comparison| println!("  {comparison}"));
+        }
+    }
+}
