@@ -66,7 +66,7 @@ pub(crate) async fn run(
     conduct: &Conduct,
 ) -> Result<Outcome> {
     // Before anything is written, so that a mistyped command leaves no store behind.
-    Launcher::new(conduct.confinement, conduct.network, &[], &command.program())?;
+    Launcher::check(conduct.confinement, conduct.network, &command.program())?;
     let outputs = Outputs::claim(&conduct.store)?;
     let store = harness::open_store(&conduct.store)?;
     let (stored, mut attempts) = store
@@ -87,7 +87,7 @@ pub(crate) async fn run(
         Harness::new(suite, plan.settings.clone(), plan.max_calls, store.clone(), Vec::new())?;
     let hidden = hidden(&harness.suite, command, &conduct.store, &outputs.path);
     let batch = Batch {
-        launcher: Launcher::new(conduct.confinement, conduct.network, &hidden, &command.program())?,
+        launcher: Launcher::new(conduct.confinement, conduct.network, &hidden)?,
         outputs: &outputs.path,
         url: site.url().to_owned(),
         address: site.address(),

@@ -92,17 +92,25 @@ pub(crate) struct Launcher {
 }
 
 impl Launcher {
+    /// Refuses a program that cannot run, or a network that cannot be closed.
+    pub(crate) fn check(
+        level: Level,
+        network: Network,
+        command: &[OsString],
+    ) -> anyhow::Result<()> {
+        program::check(command.first().context("no agent command was given")?)?;
+        // With an open network some level always works, and trying them here would warn twice.
+        if network == Network::GatewayOnly {
+            platform::Confinement::choose(level, network, &[])?;
+        }
+        Ok(())
+    }
+
     /// Finds the strongest confinement that works here, by trying it once.
     ///
     /// `hidden` names existing files and folders that the agent must not read. A hidden file takes
     /// its `-wal`, `-shm` and `-journal` siblings with it, even those that appear later.
-    pub(crate) fn new(
-        level: Level,
-        network: Network,
-        hidden: &[PathBuf],
-        command: &[OsString],
-    ) -> anyhow::Result<Self> {
-        program::check(command.first().context("no agent command was given")?)?;
+    pub(crate) fn new(level: Level, network: Network, hidden: &[PathBuf]) -> anyhow::Result<Self> {
         let confinement = platform::Confinement::choose(level, network, hidden)?;
         Ok(Self { routes: confinement.routes(), confinement })
     }
