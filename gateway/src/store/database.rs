@@ -62,6 +62,18 @@ impl Database {
         Ok(database)
     }
 
+    /// Whether the file's header names it a store, as it does from the first clean stop on.
+    ///
+    /// Not for a store that this process has open: closing a file drops the process's locks on it.
+    pub fn is_at(path: &Path) -> bool {
+        let mut header = [0; 72];
+        let read = |mut file| std::io::Read::read_exact(&mut file, &mut header);
+        path.is_file()
+            && std::fs::File::open(path).and_then(read).is_ok()
+            && header.starts_with(b"SQLite format 3\0")
+            && header.ends_with(&APPLICATION_ID.to_be_bytes())
+    }
+
     pub(super) fn append_to(path: &Path) -> Result<Self, StoreError> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
             | OpenFlags::SQLITE_OPEN_CREATE

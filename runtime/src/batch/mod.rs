@@ -14,7 +14,7 @@ use std::{
 
 pub(crate) use agent::{AnswerFrom, Command};
 use anyhow::{Context, Result, ensure};
-use asof_gateway::{Isolation, Site, trace::Ending};
+use asof_gateway::{Database, Isolation, Site, trace::Ending};
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 pub(crate) use plan::{Plan, Selection, Shard};
@@ -68,6 +68,7 @@ pub(crate) async fn run(
     // Before anything is written, so that a mistyped command leaves no store behind.
     Launcher::check(conduct.confinement, conduct.network, &command.program())?;
     let outputs = Outputs::claim(&conduct.store)?;
+    let earlier = outputs.earlier_batches();
     let store = harness::open_store(&conduct.store)?;
     let (stored, mut attempts) = store
         .read(|database| Ok((Plan::stored_in(database)?, harness::rescore(database)?)))
@@ -85,7 +86,7 @@ pub(crate) async fn run(
 
     let harness =
         Harness::new(suite, plan.settings.clone(), plan.max_calls, store.clone(), Vec::new())?;
-    let hidden = hidden(&harness.suite, command, &conduct.store, &outputs.path);
+    let hidden = [hidden(&harness.suite, command, &conduct.store, &outputs.path), earlier].concat();
     let batch = Batch {
         launcher: Launcher::new(conduct.confinement, conduct.network, &hidden)?,
         outputs: &outputs.path,
@@ -191,6 +192,14 @@ impl Outputs {
         let busy = matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock));
         ensure!(!busy, "another `asof run` is using {}", store.display());
         Ok(Self { path, _lock: lock })
+    }
+
+    /// The stores in the same folder, which may hold the same keys, and their outputs.
+    fn earlier_batches(&self) -> Vec<PathBuf> {
+        let entries = self.path.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
+        let stores = entries.map(|entry| entry.path()).filter(|path| Database::is_at(path));
+        let paths = stores.flat_map(|store| [store.with_added_extension("out"), store]);
+        paths.filter(|path| path.exists()).collect()
     }
 }
 
