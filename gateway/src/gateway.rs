@@ -8,7 +8,9 @@ use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
 
 use crate::{
-    Catalog, Door, Isolation, Run, Settings, Store, StoreError, random_token,
+    Catalog, Door, Isolation, LiveError, Run, Settings, Store, StoreError,
+    live::Upstreams,
+    random_token,
     trace::{Ending, Start},
 };
 
@@ -45,6 +47,7 @@ pub(crate) struct Common {
     pub(crate) store: Store,
     /// Redacted from every trace.
     pub(crate) secrets: Vec<String>,
+    pub(crate) upstreams: Upstreams,
 }
 
 pub struct Gateway {
@@ -67,11 +70,38 @@ impl Gateway {
     ) -> io::Result<Self> {
         let layer = Arc::new(Mutex::new(Namespace::new(world.clone(), settings.clock)));
         Ok(Self {
-            common: Arc::new(Common { world, catalog, settings, store, secrets }),
+            common: Arc::new(Common {
+                world,
+                catalog,
+                settings,
+                store,
+                secrets,
+                upstreams: Upstreams::default(),
+            }),
             runs: RwLock::default(),
             signing_key: blake3::hash(random_token(32)?.as_bytes()).into(),
             layer: (layer, format!("layer-{}", random_token(8)?)),
         })
+    }
+
+    /// Starts or reaches the world's upstreams. Until then, their tools are unavailable.
+    pub async fn connect(mut self) -> Result<Self, LiveError> {
+        let upstreams = Upstreams::connect(&self.common.world.config.upstreams).await?;
+        // No run has been opened yet, so nothing else holds it.
+        if let Some(common) = Arc::get_mut(&mut self.common) {
+            common.upstreams = upstreams;
+        }
+        Ok(self)
+    }
+
+    /// Returns once every upstream that was started has ended.
+    pub async fn disconnect(&self) {
+        self.common.upstreams.disconnect().await;
+    }
+
+    /// The environment variables that hold upstreams' credentials.
+    pub fn credential_variables(&self) -> impl Iterator<Item = &str> {
+        self.common.upstreams.environment.variables.iter().map(String::as_str)
     }
 
     pub fn settings(&self) -> &Settings {
@@ -144,6 +174,8 @@ impl Gateway {
             as_of: tenant.from.as_of(),
             settings: settings.clone(),
             world: world.digest().to_owned(),
+            live: !world.config.upstreams.is_empty(),
+            recorded: None,
             shared_layer: shared.then(|| self.layer.1.clone()),
             task_id,
             trial,

@@ -6,6 +6,8 @@
 //! This crate is internal to `asof`: its API may change in any release.
 
 mod gateway;
+mod journal;
+mod live;
 mod redact;
 mod reply;
 mod run;
@@ -16,10 +18,13 @@ pub mod trace;
 mod transport;
 
 pub use gateway::{Gateway, OpenError, Opening};
+pub use live::{
+    Audit, Auditor, LiveError, Recorder, Recording, Replay, Ruling, is_refusal, payloads,
+};
 pub use redact::{is_credential, random_token};
 pub use reply::{Code, Refusal, Reply};
 pub use run::{Arguments, Run};
 pub use settings::{Finality, Isolation, Mode, Settings};
-pub use store::{Database, Store, StoreError};
+pub use store::{Database, Store, StoreError, Tampering, Verification};
 pub use tool::{Catalog, ToolSpec};
 pub use transport::{Client, ClientError, Door, Site, http_client, serve_stdio};

@@ -1,14 +1,16 @@
 //! Keeps credentials out of the store.
 
-use std::collections::BTreeSet;
+use std::collections::VecDeque;
 
+use asof_sim_services::value;
 use serde_json::{Map, Value};
 
-use crate::trace::{Act, Body};
+use crate::trace::{Act, Body, Reading};
 
-const REDACTED: &str = "[redacted]";
+pub(crate) const REDACTED: &str = "[redacted]";
 /// A shorter value would also be found in ordinary text.
 const SHORTEST_LEARNED: usize = 8;
+const SHORTEST_CONFIGURED: usize = 4;
 const MOST_LEARNED: usize = 64;
 
 const ENDINGS: [&str; 12] = [
@@ -25,8 +27,9 @@ const ENDINGS: [&str; 12] = [
     "cookie",
     "credentials",
 ];
-/// These end like credentials, but only mark a place in a list.
-const EXCEPTIONS: [&str; 4] = ["pagetoken", "nexttoken", "continuationtoken", "synctoken"];
+/// These end like credentials, but only mark a place or a request.
+const EXCEPTIONS: [&str; 5] =
+    ["pagetoken", "nexttoken", "continuationtoken", "synctoken", "progresstoken"];
 
 /// Whether an argument, header or variable of this name holds a credential.
 pub fn is_credential(name: &str) -> bool {
@@ -43,18 +46,45 @@ pub fn random_token(bytes: usize) -> std::io::Result<String> {
     Ok(hex::encode(random))
 }
 
-#[derive(Debug)]
+/// Of `Bearer abc`, an error text may repeat only the `abc`.
+fn core(credential: &str) -> &str {
+    credential
+        .rsplit(' ')
+        .next()
+        .filter(|word| word.len() >= SHORTEST_LEARNED)
+        .unwrap_or(credential)
+}
+
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Redactor {
-    /// The harness's own secrets. They go wherever they stand.
-    known: Vec<String>,
-    /// Values met under a credential's name. They go only from what no score rests on, or an
-    /// agent could wipe evidence by calling it a token.
-    learned: BTreeSet<String>,
+    /// The harness's own tokens. They go wherever they stand.
+    tokens: Vec<String>,
+    /// Upstreams' credentials, longest first.
+    configured: Vec<String>,
+    /// Further fields of a live call's arguments and reply.
+    pointers: Vec<String>,
+    /// The latest values met under a credential's name. They go only from what no score rests on,
+    /// or an agent could wipe evidence by calling it a token.
+    learned: VecDeque<String>,
 }
 
 impl Redactor {
-    pub(crate) fn new(known: Vec<String>) -> Self {
-        Self { known, learned: BTreeSet::new() }
+    pub(crate) fn new(tokens: Vec<String>, credentials: &[String], pointers: Vec<String>) -> Self {
+        let mut configured: Vec<String> =
+            credentials.iter().map(|one| core(one).to_owned()).collect();
+        configured.retain(|secret| secret.len() >= SHORTEST_CONFIGURED);
+        // Text content often holds JSON, in which a quote or a backslash is spelt otherwise.
+        let escaped = |secret: &String| {
+            Value::from(secret.as_str())
+                .to_string()
+                .strip_prefix('"')?
+                .strip_suffix('"')
+                .map(String::from)
+        };
+        configured.extend(configured.iter().filter_map(escaped).collect::<Vec<_>>());
+        configured.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        configured.dedup();
+        Self { tokens, configured, pointers, learned: VecDeque::new() }
     }
 
     pub(crate) fn redact(&mut self, body: &mut Body) {
@@ -63,13 +93,13 @@ impl Redactor {
                 if let Some(Act::Submit { answer }) = &mut call.act {
                     self.by_name(answer);
                 }
-                self.within(&mut call.arguments);
-                [&mut call.arguments, &mut call.reply]
-                    .into_iter()
-                    .for_each(|part| self.by_value(part));
+                self.exchange(&mut call.arguments, &mut call.reply);
             }
-            Body::Endpoint(crate::trace::Reading { observation, .. })
-            | Body::Final(crate::trace::Reading { observation, .. }) => {
+            Body::Exchange { params, reply, .. } => self.exchange(params, reply),
+            Body::Intent(intent) => self.exchange(&mut intent.arguments, &mut Value::Null),
+            Body::UpstreamError { message, .. } => *message = self.text(message),
+            Body::Endpoint(Reading { observation, .. })
+            | Body::Final(Reading { observation, .. }) => {
                 let changed = observation.changes.iter_mut().map(|change| &mut change.fields);
                 observation
                     .records
@@ -82,32 +112,68 @@ impl Redactor {
         }
     }
 
+    /// Takes note of the credentials in a request, before anything can echo them.
+    pub(crate) fn learn_from(&mut self, arguments: &Value) {
+        self.exchange(&mut arguments.clone(), &mut Value::Null);
+    }
+
+    pub(crate) fn text(&self, text: &str) -> String {
+        let mut text = text.into();
+        self.by_value(&mut text);
+        text.as_str().unwrap_or_default().to_owned()
+    }
+
     /// The last step, on an entry as it will be stored.
     pub(crate) fn scrub(&self, mut json: String) -> String {
-        for secret in &self.known {
-            if json.contains(secret) {
-                json = json.replace(secret, REDACTED);
+        for token in &self.tokens {
+            if json.contains(token) {
+                json = json.replace(token, REDACTED);
             }
         }
         json
     }
 
+    fn exchange(&mut self, arguments: &mut Value, reply: &mut Value) {
+        self.within(arguments);
+        if !self.pointers.is_empty() {
+            self.by_pointer(arguments);
+            reply
+                .get_mut("structuredContent")
+                .into_iter()
+                .for_each(|content| self.by_pointer(content));
+            for list in ["/content", "/contents"] {
+                let items =
+                    reply.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
+                items
+                    .filter_map(|item| item.get_mut("text"))
+                    .for_each(|text| self.inside(text, Self::by_pointer));
+            }
+        }
+        self.by_value(arguments);
+        self.by_value(reply);
+    }
+
+    fn hide(&mut self, value: &mut Value) {
+        for text in value::texts([&*value]) {
+            let secret = core(&text);
+            if secret.len() >= SHORTEST_LEARNED
+                && secret != REDACTED
+                && !self.learned.iter().any(|known| known == secret)
+            {
+                self.learned.push_front(secret.to_owned());
+                self.learned.truncate(MOST_LEARNED);
+            }
+        }
+        *value = REDACTED.into();
+    }
+
     fn by_name(&mut self, fields: &mut Map<String, Value>) {
         for (name, value) in fields {
-            if !is_credential(name) || value.is_null() {
-                self.within(value);
-                continue;
+            if is_credential(name) && !value.is_null() {
+                self.hide(value)
+            } else {
+                self.within(value)
             }
-            for text in asof_sim_services::value::texts([&*value]) {
-                // Of `Bearer abc`, an error text may repeat only the `abc`.
-                let last_word =
-                    text.rsplit(' ').next().filter(|word| word.len() >= SHORTEST_LEARNED);
-                let secret = last_word.unwrap_or(&text);
-                if secret.len() >= SHORTEST_LEARNED && self.learned.len() < MOST_LEARNED {
-                    self.learned.insert(secret.to_owned());
-                }
-            }
-            *value = REDACTED.into();
         }
     }
 
@@ -117,33 +183,71 @@ impl Redactor {
             Value::Array(items) => items.iter_mut().for_each(|item| self.within(item)),
             // Clients send objects as JSON in a string, and sometimes cut short.
             Value::String(text) if text.trim_start().starts_with('{') => {
-                match serde_json::from_str::<Value>(text) {
-                    Ok(sent) => {
-                        let mut redacted = sent.clone();
-                        self.within(&mut redacted);
-                        if redacted != sent {
-                            *text = redacted.to_string();
-                        }
-                    }
-                    Err(_) if text.split(['"', '\'']).any(is_credential) => *text = REDACTED.into(),
-                    Err(_) => {}
+                let is_broken = || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err();
+                if text.split(['"', '\'']).any(is_credential) && is_broken() {
+                    *value = REDACTED.into();
+                } else {
+                    self.inside(value, Self::within);
                 }
             }
             _ => {}
         }
     }
 
-    fn by_value(&self, value: &mut Value) {
-        match value {
-            _ if self.learned.is_empty() => {}
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.by_value(field)),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.by_value(item)),
-            Value::String(text) => {
-                for secret in &self.learned {
-                    *text = text.replace(secret, REDACTED);
-                }
+    /// Applies `step` to the JSON in a string. The text stays as it is unless something went.
+    fn inside(&mut self, text: &mut Value, step: fn(&mut Self, &mut Value)) {
+        let Some(sent) = text.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok())
+        else {
+            return;
+        };
+        let mut redacted = sent.clone();
+        step(self, &mut redacted);
+        if redacted != sent {
+            *text = redacted.to_string().into();
+        }
+    }
+
+    fn by_pointer(&mut self, value: &mut Value) {
+        for pointer in self.pointers.clone() {
+            self.follow(value, &pointer);
+        }
+    }
+
+    /// A step of `*` stands for every item or field.
+    fn follow(&mut self, value: &mut Value, pointer: &str) {
+        let star = pointer
+            .match_indices("/*")
+            .find(|(at, _)| matches!(pointer[at + 2..].chars().next(), None | Some('/')));
+        let Some((at, _)) = star else {
+            return value.pointer_mut(pointer).into_iter().for_each(|found| self.hide(found));
+        };
+        match value.pointer_mut(&pointer[..at]) {
+            Some(Value::Array(items)) => {
+                items.iter_mut().for_each(|item| self.follow(item, &pointer[at + 2..]))
+            }
+            Some(Value::Object(fields)) => {
+                fields.values_mut().for_each(|field| self.follow(field, &pointer[at + 2..]))
             }
             _ => {}
         }
+    }
+
+    fn by_value(&self, value: &mut Value) {
+        self.by_configured(value);
+        self.learned.iter().for_each(|secret| replace(value, secret));
+    }
+
+    pub(crate) fn by_configured(&self, value: &mut Value) {
+        self.configured.iter().for_each(|secret| replace(value, secret));
+    }
+}
+
+/// In values only: a secret that happens to spell a field's name must not change an entry's shape.
+fn replace(value: &mut Value, secret: &str) {
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(|field| replace(field, secret)),
+        Value::Array(items) => items.iter_mut().for_each(|item| replace(item, secret)),
+        Value::String(text) if text.contains(secret) => *text = text.replace(secret, REDACTED),
+        _ => {}
     }
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use asof_policies::{Actor, ArtifactId, Denial, Instant, OperationId, RunId, Subsystem};
-use asof_sim_services::{Baseline, Observation, OperationState};
+use asof_sim_services::{Baseline, ClockKind, Gate, Observation, OperationState};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Settings;
+use crate::{Isolation, Settings};
 
 /// The version of the store, of its entries and of results.
 pub const VERSION: u32 = 1;
@@ -33,6 +33,18 @@ pub enum Body {
     Endpoint(Reading<Ending>),
     /// The finality policy has done its work.
     Final(Reading<()>),
+    /// A write that is about to be passed on to a live service.
+    Intent(Box<Intent>),
+    /// A recorded request that is not a tool call. A reply that answers nothing has no method.
+    Exchange {
+        method: String,
+        params: Value,
+        reply: Value,
+    },
+    UpstreamError {
+        upstream: String,
+        message: String,
+    },
     Usage(Usage),
     Process {
         process: Value,
@@ -65,6 +77,11 @@ pub struct Start {
     pub baseline: Baseline,
     /// Names the layer, where runs share one as they find it.
     pub shared_layer: Option<String>,
+    /// It can reach a live service, whose state nobody here knows.
+    pub live: bool,
+    /// For a recording, the name of the server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recorded: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -102,6 +119,41 @@ pub enum Act {
     Submit {
         answer: Map<String, Value>,
     },
+    Live(Box<Live>),
+}
+
+/// A call of a live service's tool.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Live {
+    /// `None` in a recording, which knows no policy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subsystem: Option<Subsystem>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<ArtifactId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shown: Vec<ArtifactId>,
+    /// The records that did not pass the gate.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<Withholding>,
+    /// The service gave no answer.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub failed: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Withholding {
+    pub id: Option<ArtifactId>,
+    /// `None` if the record's pointers miss.
+    pub denial: Option<Denial>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Intent {
+    pub tool: String,
+    pub arguments: Value,
+    pub subsystem: Subsystem,
+    pub targets: Vec<ArtifactId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -176,6 +228,9 @@ impl Body {
             Self::Operation(_) => "operation",
             Self::Endpoint(_) => "endpoint",
             Self::Final(_) => "final",
+            Self::Intent(_) => "intent",
+            Self::Exchange { .. } => "exchange",
+            Self::UpstreamError { .. } => "upstream_error",
             Self::Usage(_) => "usage",
             Self::Process { .. } => "process",
             Self::Result { .. } => "result",
@@ -185,11 +240,47 @@ impl Body {
     }
 }
 
+#[expect(clippy::disallowed_methods, reason = "the one place that reads the wall clock")]
+pub(crate) fn wall_clock() -> Instant {
+    Instant::from_micros(chrono::Utc::now().timestamp_micros())
+}
+
+impl Start {
+    pub(crate) fn of_recording(actor: Actor, server: String) -> Self {
+        let (clock, isolation) = (ClockKind::Real, Isolation::Shared);
+        Self {
+            task_id: None,
+            trial: 0,
+            actor,
+            as_of: wall_clock(),
+            brief: Value::Null,
+            key: Value::Null,
+            settings: Settings { gate: Gate::Monitor, clock, isolation, ..Settings::default() },
+            max_calls: None,
+            world: String::new(),
+            baseline: Baseline { digest: String::new(), pending: 0 },
+            shared_layer: Some("live".into()),
+            live: true,
+            recorded: Some(server),
+        }
+    }
+}
+
+impl<Why> Reading<Why> {
+    /// For a recording, which has no checks and no operations.
+    pub(crate) fn bare(reason: Why) -> Self {
+        Self {
+            reason,
+            clock: wall_clock(),
+            observation: Observation::default(),
+            pending: Vec::new(),
+        }
+    }
+}
+
 impl Entry {
     pub(crate) fn now(run_id: Option<RunId>, seq: u64, body: Body) -> Self {
-        #[expect(clippy::disallowed_methods, reason = "the one place that reads the wall clock")]
-        let at = Instant::from_micros(chrono::Utc::now().timestamp_micros());
-        Self { version: VERSION, run_id, seq, at, body }
+        Self { version: VERSION, run_id, seq, at: wall_clock(), body }
     }
 
     pub fn without_key(mut self) -> Self {
@@ -201,9 +292,30 @@ impl Entry {
 }
 
 impl Call {
+    pub(crate) fn new(tool: String, arguments: Value, clock: Instant) -> Self {
+        Self {
+            tool,
+            arguments,
+            reply: Value::Null,
+            denial: None,
+            clock,
+            act: None,
+            leaked: Vec::new(),
+            disclosed: BTreeSet::new(),
+            exposed_to: BTreeSet::new(),
+        }
+    }
+
+    pub fn live(&self) -> Option<&Live> {
+        match &self.act {
+            Some(Act::Live(live)) => Some(live),
+            _ => None,
+        }
+    }
+
     /// Reads and writes count; the brief, the answer and the operation tools do not.
     pub fn is_service_call(&self) -> bool {
-        matches!(self.act, Some(Act::Fetch { .. } | Act::Search(_) | Act::Write { .. }))
+        !matches!(self.act, None | Some(Act::Submit { .. }))
     }
 
     pub fn error_code(&self) -> Option<&str> {

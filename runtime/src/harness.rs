@@ -30,7 +30,8 @@ pub(crate) struct Harness {
 }
 
 impl Harness {
-    pub(crate) fn new(
+    /// Connects to the world's upstreams. [`Gateway::disconnect`] ends them.
+    pub(crate) async fn new(
         suite: Arc<Suite>,
         settings: Settings,
         max_calls: Option<u32>,
@@ -39,7 +40,7 @@ impl Harness {
     ) -> Result<Self> {
         let gateway =
             Gateway::new(suite.world.clone(), suite.catalog.clone(), settings, store, secrets)?;
-        Ok(Self { suite, gateway: Arc::new(gateway), max_calls })
+        Ok(Self { suite, gateway: Arc::new(gateway.connect().await?), max_calls })
     }
 
     pub(crate) fn terms(&self) -> Terms {

@@ -54,6 +54,13 @@ pub(crate) fn lint(suite: &Suite, generated: bool, problems: &Problems) -> Count
     if generated {
         barren_rules(suite, problems);
     }
+    if let Some(place) = &world.config.unreviewed {
+        problems.warn(
+            place,
+            "this world is an unreviewed draft, so it is not served",
+            "review it, then remove this line",
+        );
+    }
     blind_roles(world, problems);
     leaks_of_the_future(world, problems);
     counts
@@ -98,8 +105,14 @@ fn barren_rules(suite: &Suite, problems: &Problems) {
 }
 
 fn blind_roles(world: &World, problems: &Problems) {
+    let live = world
+        .config
+        .upstreams
+        .iter()
+        .flat_map(|upstream| &upstream.tools)
+        .map(|tool| &tool.subsystem);
     let stocked: BTreeSet<_> =
-        world.artifacts().iter().map(|artifact| &artifact.subsystem).collect();
+        world.artifacts().iter().map(|artifact| &artifact.subsystem).chain(live).collect();
     for (name, place) in &world.config.role_places {
         let role = world.config.policy.roles.get(name);
         if role.is_some_and(|role| {

@@ -4,10 +4,13 @@
 //! It knows nothing of MCP or SQL: both stay behind the gateway.
 
 mod agents;
+mod audit;
 mod batch;
 mod built_in;
 mod cli;
 mod control;
+mod draft;
+mod export;
 mod harness;
 mod lint;
 mod process;

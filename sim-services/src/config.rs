@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use asof_policies::{Actor, Policy, RoleName, Subsystem, Tz};
 use serde_json::{Map, Value};
 
-use crate::{Behaviour, CausalRule, Service, SilenceRule, source::Place};
+use crate::{Behaviour, CausalRule, Service, SilenceRule, Upstream, source::Place};
 
 #[derive(Debug, Default)]
 pub struct Config {
@@ -16,6 +16,9 @@ pub struct Config {
     pub subsystems: BTreeMap<Subsystem, SubsystemConfig>,
     pub behaviour: Behaviour,
     pub aliases: Vec<Alias>,
+    pub upstreams: Vec<Upstream>,
+    /// Where a draft is marked as not yet read by a person.
+    pub unreviewed: Option<Place>,
     pub causal_rules: Vec<CausalRule>,
     pub silence_rules: Vec<SilenceRule>,
     pub quotas: Quotas,

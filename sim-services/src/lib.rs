@@ -19,6 +19,7 @@ mod rule;
 mod search;
 pub mod source;
 pub mod template;
+mod upstream;
 pub mod value;
 mod view;
 mod world;
@@ -35,6 +36,7 @@ pub use namespace::{Baseline, Behaviour, Change, Namespace, Observation, Patch, 
 pub use param::{Kind, Param, Params};
 pub use rule::{CausalRule, Join, Rule, Selector, Sequel, SilenceRule};
 pub use search::{Cursor, Hit, IndexError, Page, Query, Search, words};
+pub use upstream::{Address, Mapping, Records, Upstream};
 pub use view::{Gate, Seen, View, Withheld};
 pub use world::World;
 pub use write::{

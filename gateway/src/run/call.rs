@@ -3,14 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use asof_policies::Subsystem;
-use asof_sim_services::{Chance, Fault, Profile, source::did_you_mean, value};
+use asof_sim_services::{Chance, Fault, Mapping, Profile, source::did_you_mean, value};
 use serde_json::{Value, json};
 
 use super::{Phase, Run, Turn};
 use crate::{
-    Code, Refusal, Reply,
+    Code, Refusal, Reply, StoreError,
+    journal::Receipt,
     tool::{Request, Tool},
-    trace::{Body, Call, Ending},
+    trace::{Act, Body, Call, Ending},
 };
 
 pub(crate) const LARGEST_ARGUMENTS: usize = 1 << 20;
@@ -68,6 +69,8 @@ enum Progress {
     Replied(Reply),
     /// The real clock has to run on first.
     Paused(Duration, Box<(Call, Admitted)>),
+    /// The gate has cleared it for an upstream.
+    Forwarded(Arc<Mapping>, Box<(Call, Admitted)>),
 }
 
 impl Run {
@@ -76,19 +79,10 @@ impl Run {
         let (progress, receipt) = self.turn(|turn| turn.begin(tool, arguments));
         let (reply, stored) = match progress {
             Progress::Replied(reply) => (reply, receipt.await),
-            Progress::Paused(pause, paused) => {
-                // In a task of its own, so that a caller who hangs up cannot undo the call.
-                let run = self.clone();
-                let resumed = tokio::spawn(async move {
-                    run.ended.run_until_cancelled(tokio::time::sleep(pause)).await;
-                    let (reply, receipt) = run.turn(|turn| {
-                        turn.state.paused -= 1;
-                        turn.complete(paused.0, Ok(paused.1))
-                    });
-                    (reply, receipt.await)
-                });
-                resumed.await.map_err(|_| Refusal::finished())?
-            }
+            // In a task of its own, so that a caller who hangs up cannot undo the call.
+            waiting => tokio::spawn(self.clone().resume(waiting, receipt))
+                .await
+                .map_err(|_| Refusal::finished())?,
         };
         let failure = match (stored, &reply) {
             (Err(cause), _) => cause.to_string(),
@@ -100,6 +94,39 @@ impl Run {
         Err(Code::Internal
             .because("the harness failed; this run ends in error, and is not held against you"))
     }
+
+    /// Takes a call that has to wait through the rest of its path.
+    async fn resume(
+        self: Arc<Self>,
+        mut progress: Progress,
+        mut receipt: Receipt,
+    ) -> (Reply, Result<(), StoreError>) {
+        self.state.lock().paused += 1;
+        let outcome = loop {
+            (progress, receipt) = match (progress, receipt.await) {
+                (Progress::Replied(reply), stored) => break (reply, stored),
+                (_, Err(cause)) => break (Err(Refusal::finished()), Err(cause)),
+                (Progress::Paused(pause, paused), Ok(())) => {
+                    self.ended.run_until_cancelled(tokio::time::sleep(pause)).await;
+                    self.turn(|turn| turn.complete(paused.0, Ok(paused.1)))
+                }
+                (Progress::Forwarded(mapping, forwarded), Ok(())) => {
+                    let (mut call, admitted) = *forwarded;
+                    let relayed =
+                        self.place.common.upstreams.call(&mapping.tool, &call.arguments).await;
+                    self.turn(|turn| match turn.state.phase {
+                        Phase::Open => {
+                            let reply = turn.sift(&mapping, relayed, &admitted, &mut call);
+                            turn.conclude(call, reply)
+                        }
+                        _ => Progress::Replied(Err(Refusal::finished())),
+                    })
+                }
+            };
+        };
+        self.state.lock().paused -= 1;
+        outcome
+    }
 }
 
 impl Turn<'_> {
@@ -110,24 +137,13 @@ impl Turn<'_> {
         self.catch_up();
         let (arguments, readable) = readable(arguments);
         let admitted = self.admit(tool, &arguments, readable);
-        let call = Call {
-            tool: clipped(tool),
-            arguments,
-            reply: Value::Null,
-            denial: None,
-            clock: self.namespace.now(self.tenant),
-            act: None,
-            leaked: Vec::new(),
-            disclosed: Default::default(),
-            exposed_to: Default::default(),
-        };
+        let call = Call::new(clipped(tool), arguments, self.namespace.now(self.tenant));
         let pause = admitted.as_ref().map_or(Duration::ZERO, |admitted| self.delay_of(admitted));
         match (self.namespace.pass(pause), admitted) {
             (sleep, Ok(admitted)) if !sleep.is_zero() => {
-                self.state.paused += 1;
                 Progress::Paused(sleep, Box::new((call, admitted)))
             }
-            (_, admitted) => Progress::Replied(self.complete(call, admitted)),
+            (_, admitted) => self.complete(call, admitted),
         }
     }
 
@@ -161,6 +177,7 @@ impl Turn<'_> {
             Request::Fetch(id) => (Some(id), None),
             Request::Search { search, .. } => (None, search.subsystem.as_ref()),
             Request::Write { intent, .. } => (intent.target(), intent.subsystem()),
+            Request::Live { mapping, .. } => (None, Some(&mapping.subsystem)),
             _ => (None, None),
         };
         // A hidden record's subsystem must not show in how long its refusal takes.
@@ -176,9 +193,10 @@ impl Turn<'_> {
     /// The time that passes before the call is served.
     fn delay_of(&self, admitted: &Admitted) -> Duration {
         match &admitted.request {
-            Request::Fetch(_) | Request::Search { .. } | Request::Write { .. } => {
-                admitted.profile.latency(admitted.chance)
-            }
+            Request::Fetch(_)
+            | Request::Search { .. }
+            | Request::Write { .. }
+            | Request::Live { .. } => admitted.profile.latency(admitted.chance),
             Request::Wait { span, operation } if admitted.reach_service().is_ok() => {
                 self.wait_span(*span, operation.as_deref())
             }
@@ -186,25 +204,37 @@ impl Turn<'_> {
         }
     }
 
-    fn complete(&mut self, mut call: Call, admitted: Result<Admitted, Refusal>) -> Reply {
+    fn complete(&mut self, mut call: Call, admitted: Result<Admitted, Refusal>) -> Progress {
         if self.state.phase != Phase::Open {
-            return Err(Refusal::finished());
+            return Progress::Replied(Err(Refusal::finished()));
         }
-        self.state.last_heard = std::time::Instant::now();
         self.catch_up();
         call.clock = self.namespace.now(self.tenant);
-        let submits = matches!(admitted, Ok(Admitted { request: Request::Submit(_), .. }));
-        let reply = admitted.and_then(|admitted| self.execute(&admitted, &mut call));
+        let reply = match admitted {
+            Ok(admitted) => match (self.execute(&admitted, &mut call), &admitted.request) {
+                (Ok(_), Request::Live { mapping, .. }) => {
+                    return Progress::Forwarded(mapping.clone(), Box::new((call, admitted)));
+                }
+                (reply, _) => reply,
+            },
+            Err(refusal) => Err(refusal),
+        };
+        self.conclude(call, reply)
+    }
+
+    fn conclude(&mut self, mut call: Call, reply: Reply) -> Progress {
+        let submits = matches!(call.act, Some(Act::Submit { .. }));
         call.reply = reply.clone().unwrap_or_else(|refusal| refusal.body());
+        self.state.last_heard = std::time::Instant::now();
         self.record(Body::Call(call.into()));
         self.catch_up();
         if submits {
             self.end(Ending::Submitted);
         }
-        reply
+        Progress::Replied(reply)
     }
 
-    /// Notes in `call` what the agent is not told.
+    /// Notes in `call` what the agent is not told. A live call is only cleared here.
     fn execute(&mut self, admitted: &Admitted, call: &mut Call) -> Reply {
         call.act = admitted.request.act();
         let (view, texts) = (self.namespace.view(self.tenant), admitted.request.texts());
@@ -217,6 +247,9 @@ impl Turn<'_> {
                 self.search(search, after.as_ref(), *limit, admitted, call)
             }
             Request::Write { intent, key } => self.write(intent, key.as_ref(), admitted, call),
+            Request::Live { mapping, .. } => {
+                self.clear(mapping, admitted, call).map(|()| Value::Null)
+            }
             Request::GetOperation(handle) => {
                 admitted.reach_service().and_then(|()| self.poll(handle))
             }

@@ -2,6 +2,7 @@
 
 mod call;
 mod finality;
+mod live;
 mod reads;
 mod writes;
 
@@ -18,8 +19,9 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     StoreError, ToolSpec,
     gateway::Common,
+    journal::{Journal, Receipt},
+    live::Lens,
     redact::Redactor,
-    store::Row,
     trace::{Body, Entry, Start},
 };
 
@@ -49,11 +51,10 @@ struct State {
     draws: Draws,
     idempotent: BTreeMap<String, (Intent, OperationId)>,
     last_heard: std::time::Instant,
-    /// Calls that are waiting on the real clock.
+    /// Calls that are waiting on the real clock, or on an upstream.
     paused: usize,
-    next_seq: u64,
-    redactor: Redactor,
-    unsent: Vec<Row>,
+    lens: Lens,
+    journal: Journal,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,6 +82,8 @@ impl Run {
         signature: String,
     ) -> Self {
         let secrets = place.common.secrets.iter().cloned().chain([signature.clone()]);
+        let credentials = &place.common.upstreams.environment.secrets;
+        let redactor = Redactor::new(secrets.collect(), credentials, Vec::new());
         let mut state = State {
             phase: Phase::Open,
             calls: 0,
@@ -88,12 +91,11 @@ impl Run {
             idempotent: BTreeMap::new(),
             last_heard: std::time::Instant::now(),
             paused: 0,
-            next_seq: 0,
-            redactor: Redactor::new(secrets.collect()),
-            unsent: Vec::new(),
+            lens: Lens::default(),
+            journal: Journal::new(place.tenant.run.clone(), redactor),
         };
         let (brief, max_calls) = (start.brief.clone(), start.max_calls);
-        state.record(&place.tenant.run, Body::Start(start.into()));
+        state.journal.record(Body::Start(start.into()));
         Self {
             answer: Param::required("answer", Kind::Object(answer), ""),
             state: Mutex::new(state),
@@ -119,8 +121,8 @@ impl Run {
     }
 
     pub(crate) fn tools(&self) -> Vec<ToolSpec> {
-        let Common { world, catalog, settings, .. } = &*self.place.common;
-        catalog.listed(world, &self.place.tenant.from, settings.mode, &self.answer)
+        let Common { world, catalog, settings, upstreams, .. } = &*self.place.common;
+        catalog.listed(world, upstreams, &self.place.tenant.from, settings.mode, &self.answer)
     }
 
     pub fn has_ended(&self) -> bool {
@@ -154,35 +156,18 @@ impl Run {
     }
 
     /// Takes a step, and hands what it recorded to the store before the locks are released.
-    /// The future says when that is committed; it is committed whether or not anyone waits.
     fn turn<T, Step: FnOnce(&mut Turn<'_>) -> T>(&self, step: Step) -> (T, Receipt) {
         let (mut state, mut namespace) = (self.state.lock(), self.place.namespace.lock());
         let tenant = &self.place.tenant;
         let outcome =
             step(&mut Turn { run: self, tenant, state: &mut state, namespace: &mut namespace });
-        let rows = std::mem::take(&mut state.unsent);
-        let receipt: Receipt = match rows.is_empty() {
-            true => Box::pin(std::future::ready(Ok(()))),
-            false => Box::pin(self.place.common.store.append(rows)),
-        };
-        (outcome, receipt)
-    }
-}
-
-type Receipt = std::pin::Pin<Box<dyn Future<Output = Result<(), StoreError>> + Send>>;
-
-impl State {
-    fn record(&mut self, run: &RunId, mut body: Body) {
-        self.redactor.redact(&mut body);
-        let row = Row::of(&Entry::now(Some(run.clone()), self.next_seq, body));
-        self.next_seq += 1;
-        self.unsent.push(Row { json: self.redactor.scrub(row.json), ..row });
+        (outcome, state.journal.send(&self.place.common.store))
     }
 }
 
 impl Turn<'_> {
     fn record(&mut self, body: Body) {
-        self.state.record(&self.tenant.run, body);
+        self.state.journal.record(body);
     }
 
     /// Commits the operations that have come due, and records what became of each.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use asof_policies::RunId;
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, TransactionBehavior, params};
+use rusqlite::{Connection, OpenFlags, Params, TransactionBehavior, params};
 
 use super::StoreError;
 use crate::trace::{Entry, VERSION};
@@ -16,6 +16,7 @@ const APPLICATION_ID: u32 = 0x6173_6f66;
 /// How long to wait for another process that is appending.
 const PATIENCE: Duration = Duration::from_secs(30);
 
+/// `head` is the chain's end, without which the loss of the last entry would not show.
 const SCHEMA: &str = "
     CREATE TABLE entries (
         position INTEGER PRIMARY KEY,
@@ -24,6 +25,8 @@ const SCHEMA: &str = "
         entry TEXT NOT NULL,
         hash BLOB NOT NULL
     );
+    CREATE TABLE head (length INTEGER NOT NULL, hash BLOB NOT NULL);
+    INSERT INTO head VALUES (0, zeroblob(32));
     CREATE INDEX entries_by_run ON entries (run_id, position);
     CREATE INDEX entries_by_kind ON entries (kind, position) WHERE kind IN ('start', 'batch');";
 
@@ -43,8 +46,13 @@ impl Row {
     }
 }
 
+/// The hash of an entry, which covers those before it.
+pub(super) fn chain(before: &[u8], entry: &[u8]) -> [u8; 32] {
+    blake3::Hasher::new().update(before).update(entry).finalize().into()
+}
+
 pub struct Database {
-    connection: Connection,
+    pub(super) connection: Connection,
     path: PathBuf,
 }
 
@@ -143,20 +151,19 @@ impl Database {
             let transaction =
                 self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             // Read each time, since another process may have appended.
-            let last = "SELECT hash FROM entries ORDER BY position DESC LIMIT 1";
-            let last =
-                transaction.prepare_cached(last)?.query_row([], |row| row.get(0)).optional()?;
-            let mut hash: [u8; 32] = last.unwrap_or_default();
-            let insert = "INSERT INTO entries (run_id, kind, entry, hash) VALUES (?, ?, ?, ?)";
+            let head = "SELECT length, hash FROM head";
+            let (mut length, mut hash): (i64, [u8; 32]) =
+                transaction.prepare_cached(head)?.query_row([], |row| row.try_into())?;
             for row in rows {
-                hash = blake3::Hasher::new()
-                    .update(&hash)
-                    .update(row.json.as_bytes())
-                    .finalize()
-                    .into();
-                let values = params![row.run_id.as_deref(), row.kind, row.json, hash];
-                transaction.prepare_cached(insert)?.execute(values)?;
+                (length, hash) = (length + 1, chain(&hash, row.json.as_bytes()));
+                let values = params![length, row.run_id.as_deref(), row.kind, row.json, hash];
+                transaction
+                    .prepare_cached("INSERT INTO entries VALUES (?, ?, ?, ?, ?)")?
+                    .execute(values)?;
             }
+            transaction
+                .prepare_cached("UPDATE head SET length = ?, hash = ?")?
+                .execute(params![length, hash])?;
             transaction.commit().map(|()| hex::encode(hash))
         };
         let appended = append();
@@ -200,15 +207,38 @@ impl Database {
         Ok(last.filter(|(kind, _)| kind == "seal").map(|(_, hash)| hex::encode(hash)))
     }
 
-    fn entries(&self, sql: &str, params: impl Params) -> Result<Vec<Entry>, StoreError> {
-        let parse = |(position, json): (i64, String)| {
-            serde_json::from_str(&json)
-                .map_err(|cause| self.error(format!("entry {position} is damaged: {cause}")))
-        };
-        self.rows(sql, params)?.into_iter().map(parse).collect()
+    /// Every entry after position `after`, each with its position. Only a few are held at a time.
+    pub fn scan(&self, mut after: i64) -> impl Iterator<Item = Result<(i64, Entry), StoreError>> {
+        let sql =
+            "SELECT position, entry FROM entries WHERE position > ? ORDER BY position LIMIT 64";
+        let pages = std::iter::from_fn(move || {
+            let page = self.rows::<(i64, String)>(sql, [after]);
+            after =
+                page.as_ref().ok().and_then(|rows| rows.last()).map_or(i64::MAX, |(last, _)| *last);
+            match page {
+                Ok(rows) if rows.is_empty() => None,
+                Ok(rows) => Some(
+                    rows.into_iter().map(|(at, json)| Ok((at, self.parse(at, &json)?))).collect(),
+                ),
+                Err(cause) => Some(vec![Err(cause)]),
+            }
+        });
+        pages.flatten()
     }
 
-    fn rows<T>(&self, sql: &str, params: impl Params) -> Result<Vec<T>, StoreError>
+    fn entries(&self, sql: &str, params: impl Params) -> Result<Vec<Entry>, StoreError> {
+        self.rows::<(i64, String)>(sql, params)?
+            .iter()
+            .map(|(at, json)| self.parse(*at, json))
+            .collect()
+    }
+
+    fn parse(&self, position: i64, json: &str) -> Result<Entry, StoreError> {
+        serde_json::from_str(json)
+            .map_err(|cause| self.error(format!("entry {position} is damaged: {cause}")))
+    }
+
+    pub(super) fn rows<T>(&self, sql: &str, params: impl Params) -> Result<Vec<T>, StoreError>
     where
         T: for<'a> TryFrom<&'a rusqlite::Row<'a>, Error = rusqlite::Error>,
     {
@@ -217,7 +247,7 @@ impl Database {
         self.checked(rows.collect())
     }
 
-    fn checked<T>(&self, outcome: rusqlite::Result<T>) -> Result<T, StoreError> {
+    pub(super) fn checked<T>(&self, outcome: rusqlite::Result<T>) -> Result<T, StoreError> {
         outcome.map_err(|cause| self.error(cause))
     }
 

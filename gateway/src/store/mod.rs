@@ -1,6 +1,7 @@
 //! The store while it is being written: one thread owns the file, and commits in groups.
 
 mod database;
+mod verify;
 
 use std::{
     path::{Path, PathBuf},
@@ -11,6 +12,7 @@ pub use database::Database;
 pub(crate) use database::Row;
 use serde_json::Value;
 use tokio::sync::oneshot;
+pub use verify::{Tampering, Verification};
 
 use crate::trace::{Body, Entry};
 

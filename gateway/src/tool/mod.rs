@@ -3,16 +3,18 @@
 mod built_in;
 mod request;
 
+use std::sync::Arc;
+
 use asof_policies::{Subsystem, Viewpoint, same_name};
 use asof_sim_services::{
-    Alias, Delays, Param, Params, World,
+    Alias, Delays, Mapping, Param, Params, World,
     source::{Place, Problems, did_you_mean},
 };
 pub(crate) use request::Request;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Mode;
+use crate::{Mode, live::Upstreams};
 
 /// A tool as an agent is shown it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,6 +22,15 @@ pub struct ToolSpec {
     pub name: String,
     pub description: String,
     pub input_schema: Map<String, Value>,
+}
+
+impl ToolSpec {
+    /// An output schema is left out, since a rebuilt reply need not meet it.
+    pub(crate) fn from_mcp(tool: &Value) -> Self {
+        let text = |field: &str| tool[field].as_str().unwrap_or_default().to_owned();
+        let input_schema = tool["inputSchema"].as_object().cloned().unwrap_or_default();
+        Self { name: text("name"), description: text("description"), input_schema }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -35,7 +46,7 @@ pub(crate) struct Tool {
     fixed: Map<String, Value>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 enum Does {
     Brief,
     Fetch,
@@ -45,6 +56,7 @@ enum Does {
     Update,
     Delete,
     Verb { subsystem: Subsystem, verb: String },
+    Live(Arc<Mapping>),
     GetOperation,
     CancelOperation,
     Wait,
@@ -79,7 +91,7 @@ impl Tool {
     fn spec(&self, answer: &Param) -> ToolSpec {
         let mut params = self.params.clone();
         for param in &mut params.0 {
-            if self.does == Does::Submit && self.ours(&param.name) == answer.name {
+            if matches!(self.does, Does::Submit) && self.ours(&param.name) == answer.name {
                 param.kind = answer.kind.clone();
             }
         }
@@ -98,6 +110,11 @@ impl Catalog {
             for verb in config.service.iter().flat_map(|service| &service.verbs) {
                 catalog.add(built_in::verb(subsystem, verb), &Place::file("config.yaml"), problems);
             }
+        }
+        for mapping in world.config.upstreams.iter().flat_map(|upstream| &upstream.tools) {
+            let tool =
+                Tool::new(&mapping.tool, Does::Live(Arc::new(mapping.clone())), "", Vec::new());
+            catalog.add(tool, &mapping.place, problems);
         }
         for alias in &world.config.aliases {
             match catalog.alias(alias) {
@@ -131,26 +148,35 @@ impl Catalog {
     pub(crate) fn listed(
         &self,
         world: &World,
+        upstreams: &Upstreams,
         from: &Viewpoint,
         mode: Mode,
         answer: &Param,
     ) -> Vec<ToolSpec> {
-        let writes = world.subsystems().any(|subsystem| from.write(subsystem).is_ok());
+        let simulates = world.config.upstreams.is_empty() || !world.artifacts().is_empty();
+        let writes = simulates && world.subsystems().any(|subsystem| from.write(subsystem).is_ok());
         let is_listed = |tool: &&Tool| match &tool.does {
             Does::Submit => true,
             _ if mode != Mode::Tools => false,
-            Does::Brief | Does::Fetch | Does::Search => true,
+            Does::Brief => true,
+            Does::Fetch | Does::Search => simulates,
             Does::Verb { subsystem, .. } => from.write(subsystem).is_ok(),
+            Does::Live(mapping) if mapping.writes() => from.write(&mapping.subsystem).is_ok(),
+            Does::Live(mapping) => from.enter(&mapping.subsystem).is_ok(),
             _ => writes,
         };
-        self.0.iter().filter(is_listed).map(|tool| tool.spec(answer)).collect()
+        let spec =
+            |tool: &Tool| upstreams.spec(&tool.name).cloned().unwrap_or_else(|| tool.spec(answer));
+        self.0.iter().filter(is_listed).map(spec).collect()
     }
 
     fn add(&mut self, tool: Tool, place: &Place, problems: &Problems) {
         // The narrowest of what MCP, OpenAI and Anthropic allow.
         let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
         let name = &tool.name;
-        if !(1..=64).contains(&name.len()) || !name.chars().all(allowed) {
+        let is_portable = (1..=64).contains(&name.len()) && name.chars().all(allowed);
+        // A live tool keeps the name that its server gave it.
+        if !is_portable && !matches!(tool.does, Does::Live(_)) {
             let hint = "a tool's name is up to 64 ASCII letters, digits, `_` and `-`";
             problems.error(place, format!("`{name}` cannot be a tool's name"), hint);
         } else if self.get(name).is_some() {
@@ -165,7 +191,11 @@ impl Catalog {
     }
 
     fn alias(&self, alias: &Alias) -> Result<Tool, (String, String)> {
-        let originals = || self.0.iter().filter(|tool| tool.name == tool.stands_for);
+        let originals = || {
+            self.0
+                .iter()
+                .filter(|tool| tool.name == tool.stands_for && !matches!(tool.does, Does::Live(_)))
+        };
         let target = originals().find(|tool| tool.name == alias.tool).ok_or_else(|| {
             let hint = did_you_mean(&alias.tool, originals().map(|tool| &tool.name));
             (format!("there is no tool `{}`", alias.tool), hint)

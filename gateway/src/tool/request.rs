@@ -1,15 +1,15 @@
 //! Turns a tool's arguments into a typed request, or says what is wrong with them.
 
-use std::{borrow::Cow, time::Duration};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use asof_policies::{ArtifactId, DayEdge, Instant, Subsystem, Viewpoint};
 use asof_sim_services::{
-    Cursor, Intent, Param, Params, Query, Search, World, source::did_you_mean, value,
+    Cursor, Intent, Mapping, Param, Params, Query, Search, World, source::did_you_mean, value,
 };
 use serde_json::{Map, Value};
 
 use super::{Does, Tool};
-use crate::trace::{Act, Searched};
+use crate::trace::{Act, Live, Searched};
 
 const DEFAULT_HITS: usize = 10;
 const MOST_HITS: usize = 50;
@@ -23,6 +23,7 @@ pub(crate) enum Request {
     Search { asked: Box<Searched>, search: Box<Search>, after: Option<Cursor>, limit: usize },
     Submit(Map<String, Value>),
     Write { intent: Intent, key: Option<String> },
+    Live { mapping: Arc<Mapping>, arguments: Map<String, Value> },
     GetOperation(String),
     CancelOperation(String),
     Wait { span: Option<Duration>, operation: Option<String> },
@@ -34,6 +35,7 @@ impl Request {
         let fields = match self {
             Self::Submit(answer) => Some(answer),
             Self::Write { intent, .. } => intent.fields(),
+            Self::Live { mapping, arguments } => mapping.writes().then_some(arguments),
             _ => None,
         };
         let Some(fields) = fields else { return Vec::new() };
@@ -53,6 +55,9 @@ impl Request {
                 subsystem: intent.subsystem().cloned(),
                 operation: None,
             }),
+            Self::Live { mapping, .. } => Some(Act::Live(
+                Live { subsystem: Some(mapping.subsystem.clone()), ..Live::default() }.into(),
+            )),
             _ => None,
         }
     }
@@ -74,7 +79,13 @@ impl Tool {
         from: &Viewpoint,
     ) -> Result<Request, String> {
         let given = arguments.as_object().ok_or("the arguments must be a JSON object")?;
-        let accepted = self.params.accept(given)?.into_iter();
+        // An upstream checks its own arguments.
+        let accepted = if matches!(self.does, Does::Live(_)) {
+            Map::new()
+        } else {
+            self.params.accept(given)?
+        };
+        let accepted = accepted.into_iter();
         let renamed = accepted.map(|(name, value)| (self.ours(&name).to_owned(), value));
         let mut args = Args { given: renamed.chain(self.fixed.clone()).collect(), world, from };
         let key = args.text("idempotency_key");
@@ -104,6 +115,9 @@ impl Tool {
                     target: targeted.then(|| args.need("artifact_id")).transpose()?.map(Into::into),
                     args: args.given,
                 })
+            }
+            Does::Live(mapping) => {
+                Request::Live { mapping: mapping.clone(), arguments: given.clone() }
             }
             Does::GetOperation => Request::GetOperation(args.need("operation_id")?),
             Does::CancelOperation => Request::CancelOperation(args.need("operation_id")?),

@@ -9,8 +9,9 @@ use axum::{
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, Implementation,
-        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+        CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
+        Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        Tool,
     },
     service::{RequestContext, ServerInitializeError},
     transport::streamable_http_server::{
@@ -59,7 +60,11 @@ impl ServerHandler for Server {
         let fits = arguments.to_string().len() <= LARGEST_ARGUMENTS;
         let arguments = if fits { Arguments::Json(arguments) } else { Arguments::TooLarge };
         Ok(match self.0.call(&request.name, arguments).await {
-            Ok(reply) => CallToolResult::structured(reply).into(),
+            Ok(reply) if reply.is_object() => CallToolResult::structured(reply).into(),
+            // Before 2026-07-28, structured content must be an object.
+            Ok(reply) => {
+                CallToolResult::success(vec![ContentBlock::text(reply.to_string())]).into()
+            }
             Err(refusal) => CallToolResult::structured_error(refusal.body()).into(),
         })
     }
@@ -81,7 +86,11 @@ pub(super) async fn handle(door: Door, request: Request) -> Response {
 
 /// Serves until stdin closes.
 pub async fn serve_stdio(door: Door) -> std::io::Result<()> {
-    match Server(door).serve(rmcp::transport::stdio()).await {
+    serve_on_stdio(Server(door)).await
+}
+
+pub(crate) async fn serve_on_stdio(server: impl ServerHandler) -> std::io::Result<()> {
+    match server.serve(rmcp::transport::stdio()).await {
         Ok(service) => service.waiting().await.map(drop).map_err(std::io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(cause) => Err(std::io::Error::other(cause)),

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 pub use client::{Client, ClientError, http_client};
 pub use http::Site;
+pub(crate) use mcp::serve_on_stdio;
 pub use mcp::serve_stdio;
 use serde_json::json;
 

@@ -155,6 +155,7 @@ impl Batch<'_> {
         ];
         Ok(Launch {
             command,
+            unset: self.harness.gateway.credential_variables().map(Into::into).collect(),
             env: env.map(|(name, value)| (name.to_owned(), value)).into(),
             out,
             readable,
@@ -198,7 +199,9 @@ fn crash(exit: Option<&Exit>, stderr: &str) -> String {
         Some(Exit { signal: Some(signal), .. }) => format!("was ended by signal {signal}"),
         _ => "was lost".into(),
     };
-    let last_words = stderr.lines().rfind(|line| !line.trim().is_empty());
+    let lines = || stderr.lines().filter(|line| !line.trim().is_empty());
+    // After a usage error, the last line only says where to find help.
+    let last_words = lines().rfind(|line| line.starts_with("error")).or(lines().next_back());
     let last_words =
         last_words.map(|line| format!(": {}", show::clip(line.trim(), 2000))).unwrap_or_default();
     format!("the agent {how} before it submitted{last_words}")

@@ -85,7 +85,8 @@ pub(crate) async fn run(
     })?;
 
     let harness =
-        Harness::new(suite, plan.settings.clone(), plan.max_calls, store.clone(), Vec::new())?;
+        Harness::new(suite, plan.settings.clone(), plan.max_calls, store.clone(), Vec::new())
+            .await?;
     let hidden = [hidden(&harness.suite, command, &conduct.store, &outputs.path), earlier].concat();
     let batch = Batch {
         launcher: Launcher::new(conduct.confinement, conduct.network, &hidden)?,
@@ -100,6 +101,7 @@ pub(crate) async fn run(
     let server = tokio::spawn(site.serve(batch.harness.gateway.clone(), axum::Router::new()));
     let failure = batch.work(&mut attempts, conduct).await.err();
     server.abort();
+    batch.harness.gateway.disconnect().await;
 
     let (seal, failure) = match store.seal().await {
         Ok(seal) => (Some(seal), failure),

@@ -142,7 +142,8 @@ impl Stage<'_> {
     ) -> Result<Option<RunResult>> {
         let settings = Settings { finality, isolation, ..self.settings.clone() };
         let harness =
-            Harness::new(self.suite.clone(), settings, None, Store::in_memory()?, Vec::new())?;
+            Harness::new(self.suite.clone(), settings, None, Store::in_memory()?, Vec::new())
+                .await?;
         let mut last = None;
         for id in tasks {
             let task = self.suite.task(id)?;

@@ -1,10 +1,12 @@
 //! The command line. Results go to stdout, and everything else to stderr.
 
 mod demo;
+mod live;
 mod options;
 mod run;
 mod serve;
 mod store;
+mod trace;
 mod world;
 
 use std::process::ExitCode;
@@ -39,10 +41,20 @@ enum Cli {
     Serve(serve::Serve),
     /// Serve one run over stdio MCP, or bridge to the run at ASOF_URL
     Mcp(serve::Mcp),
+    /// Pass an MCP client's calls through to a live server, and record them
+    Record(live::Record),
+    /// Apply a world's policy to a recording
+    Audit(live::Audit),
+    /// Serve a recording again, over stdio MCP
+    Replay(live::Replay),
+    /// Draft a world and a task from a recording
+    Draft(live::Draft),
+    /// Check that a store is as it was written
+    Verify(store::Verify),
     /// Grade again from a store alone
     Score(store::Score),
     /// Print a store's traces
-    Trace(store::Trace),
+    Trace(trace::Trace),
     /// Compare two stores, task by task
     Compare(store::Compare),
     /// Run a reference agent against ASOF_URL
@@ -67,9 +79,9 @@ pub(crate) fn main() -> ExitCode {
         .without_time()
         .with_target(false)
         .init();
-    // An agent is started for every run, and has no use for a pool of threads.
+    // These do one thing at a time, and have no use for a pool of threads.
     let mut builder = match cli {
-        Cli::Agent(_) => tokio::runtime::Builder::new_current_thread(),
+        Cli::Agent(_) | Cli::Record(_) => tokio::runtime::Builder::new_current_thread(),
         _ => tokio::runtime::Builder::new_multi_thread(),
     };
     let outcome = builder.enable_all().build().map_err(Into::into).and_then(|runtime| {
@@ -99,8 +111,13 @@ impl Cli {
             Self::Run(run) => run.run().await,
             Self::Serve(serve) => serve.run().await,
             Self::Mcp(mcp) => mcp.run().await,
+            Self::Record(record) => record.run().await,
+            Self::Audit(audit) => audit.run().await,
+            Self::Replay(replay) => replay.run().await,
+            Self::Draft(draft) => draft.run(),
+            Self::Verify(verify) => verify.run(),
             Self::Score(score) => score.run(),
-            Self::Trace(trace) => trace.run(),
+            Self::Trace(trace) => trace.run().await,
             Self::Compare(compare) => compare.run(),
             Self::Agent(agent) => agent.run().await.map(|()| Status::Done),
         }

@@ -5,14 +5,15 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use asof_gateway::{Finality, Isolation, Mode, Settings, Site};
+use asof_policies::{DayEdge, Instant, Tz};
 use asof_sim_services::{ClockKind, Delay, Gate};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use reqwest::Url;
 
 use super::Status;
-use crate::{harness::VIRTUAL_SETTLE_LIMIT_MS, score::Kind, show, stats::Report};
+use crate::{harness::VIRTUAL_SETTLE_LIMIT_MS, score::Kind, show, stats::Report, suite::Suite};
 
 const REAL_SETTLE_LIMIT_MS: u64 = 60_000;
 
@@ -35,6 +36,10 @@ pub(super) const MODES: &[(&str, Mode)] =
 /// A bare number is seconds.
 pub(super) fn duration(text: &str) -> Result<Duration, String> {
     Delay::duration(&if text.parse::<f64>().is_ok() { format!("{text}s") } else { text.to_owned() })
+}
+
+pub(super) fn instant(text: &str, zone: Tz, edge: DayEdge) -> Result<Instant, String> {
+    Instant::parse(text, zone, edge).map_err(|cause| format!("{cause}; {}", cause.hint()))
 }
 
 pub(super) fn millis(span: Duration) -> u64 {
@@ -71,14 +76,14 @@ pub(super) struct Conditions {
     /// How long to follow them [default: 24h on the virtual clock, 60s on the real one]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     settle_limit: Option<Duration>,
-    /// What a run starts with
-    #[arg(long, default_value = "namespace", value_parser = one_of(&[
+    /// What a run starts with [default: namespace, or shared with live upstreams]
+    #[arg(long, value_parser = one_of(&[
         ("namespace", Isolation::Namespace), ("reset", Isolation::Reset), ("shared", Isolation::Shared),
     ]))]
-    isolation: Isolation,
-    /// The virtual clock skips over delays; the real one sleeps
-    #[arg(long, default_value = "virtual", value_parser = one_of(&[("virtual", ClockKind::Virtual), ("real", ClockKind::Real)]))]
-    clock: ClockKind,
+    isolation: Option<Isolation>,
+    /// The virtual clock skips over delays; the real one sleeps [default: virtual, or real with live upstreams]
+    #[arg(long, value_parser = one_of(&[("virtual", ClockKind::Virtual), ("real", ClockKind::Real)]))]
+    clock: Option<ClockKind>,
     /// One commit delay for every write, in place of the world's
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     commit_delay: Option<Duration>,
@@ -91,23 +96,39 @@ pub(super) struct Conditions {
 }
 
 impl Conditions {
-    pub(super) fn settings(&self) -> Settings {
-        let usual_limit = if self.clock == ClockKind::Real {
-            REAL_SETTLE_LIMIT_MS
+    /// An error if the world cannot be served under these conditions.
+    pub(super) fn settings(&self, suite: &Suite) -> Result<Settings> {
+        let config = &suite.world.config;
+        if let Some(place) = &config.unreviewed {
+            bail!(
+                "this world is an unreviewed draft: check it, then remove `unreviewed: true` at {place}"
+            );
+        }
+        let is_live = !config.upstreams.is_empty();
+        let isolation = self.isolation.unwrap_or(if is_live {
+            Isolation::Shared
         } else {
-            VIRTUAL_SETTLE_LIMIT_MS
-        };
-        Settings {
+            Isolation::Namespace
+        });
+        ensure!(
+            !is_live || isolation == Isolation::Shared,
+            "a live upstream cannot be copied or reset, so --isolation can only be `shared`"
+        );
+        let clock =
+            self.clock.unwrap_or(if is_live { ClockKind::Real } else { ClockKind::Virtual });
+        let usual_limit =
+            if clock == ClockKind::Real { REAL_SETTLE_LIMIT_MS } else { VIRTUAL_SETTLE_LIMIT_MS };
+        Ok(Settings {
             seed: self.seed,
             gate: self.gate,
             mode: self.mode,
-            clock: self.clock,
-            isolation: self.isolation,
+            clock,
+            isolation,
             finality: self.finality,
             settle_limit_ms: self.settle_limit.map_or(usual_limit, millis),
             latency_ms: self.latency.map(millis),
             commit_delay_ms: self.commit_delay.map(millis),
-        }
+        })
     }
 }
 

@@ -84,7 +84,7 @@ fn reference_agents() -> PossibleValuesParser {
 impl Run {
     pub(super) async fn run(self) -> Result<Status> {
         let suite = Arc::new(Suite::open(&self.world, self.conditions.seed).await?);
-        let settings = self.conditions.settings();
+        let settings = self.conditions.settings(&suite)?;
         let tasks = self.selection.pick(&suite, settings.seed, settings.mode)?;
         ensure!(
             !tasks.is_empty(),

@@ -43,21 +43,23 @@ pub(super) struct Serve {
     listening: Listening,
 }
 
-fn open(
+async fn open(
     suite: Suite,
     conditions: &Conditions,
     store: Option<&Path>,
     usual: &str,
     secrets: Vec<String>,
 ) -> Result<Harness> {
+    let settings = conditions.settings(&suite)?;
     let path = store.map_or_else(|| Path::new(harness::STORES).join(usual), Into::into);
     let store = harness::open_store(&path)?;
     show::remark(&format!("The traces go to {}.", show::inert(&path.to_string_lossy())));
-    Harness::new(Arc::new(suite), conditions.settings(), conditions.max_calls, store, secrets)
+    Harness::new(Arc::new(suite), settings, conditions.max_calls, store, secrets).await
 }
 
-/// Seals the store at a clean stop.
+/// Ends the upstreams and seals the store, at a clean stop.
 async fn close(gateway: &asof_gateway::Gateway, any_errors: bool) -> Status {
+    gateway.disconnect().await;
     let sealed = gateway.store().seal().await.map_err(anyhow::Error::from).inspect_err(complain);
     let sealed = sealed.inspect(|seal| show::remark(&format!("Seal: {seal}")));
     if any_errors || sealed.is_err() { Status::RunsInError } else { Status::Done }
@@ -69,7 +71,8 @@ impl Serve {
         let (site, token, interrupt) =
             (self.listening.bind().await?, random_token(32)?, on_interrupt()?);
         let harness =
-            open(suite, &self.conditions, self.store.as_deref(), "serve.db", vec![token.clone()])?;
+            open(suite, &self.conditions, self.store.as_deref(), "serve.db", vec![token.clone()])
+                .await?;
         let gateway = harness.gateway.clone();
         let control =
             Arc::new(Control::new(harness, site.url(), &token, self.idle_timeout, self.max_runs));
@@ -121,7 +124,8 @@ impl Mcp {
                 self.conditions.max_calls,
             ),
             None => {
-                let terms = harness::terms(&self.conditions.settings(), self.conditions.max_calls);
+                let terms =
+                    harness::terms(&self.conditions.settings(&suite)?, self.conditions.max_calls);
                 let task = suite.task(self.task.as_deref().unwrap_or_default())?;
                 ensure!(task.suits(terms.mode), "this task needs tools, and this mode gives none");
                 task.opening(&suite.world, self.trial, terms)?
@@ -129,7 +133,7 @@ impl Mcp {
         };
         let interrupt = on_interrupt()?;
         let Harness { gateway, .. } =
-            open(suite, &self.conditions, self.store.as_deref(), "mcp.db", Vec::new())?;
+            open(suite, &self.conditions, self.store.as_deref(), "mcp.db", Vec::new()).await?;
         let run = gateway.open(opening).await?;
         run.end(match interrupt.run_until_cancelled(serve_stdio(Door::Local(run.clone()))).await {
             Some(Ok(())) => Ending::Exited,

@@ -1,12 +1,9 @@
-//! `score`, `trace` and `compare`: the commands that read stores, and never change them.
+//! `score`, `verify` and `compare`: commands that read stores, and never change them.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use asof_gateway::{
-    Database,
-    trace::{Body, Entry},
-};
+use asof_gateway::{Database, trace::VERSION};
 
 use super::{
     Status,
@@ -40,61 +37,36 @@ impl Score {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Jsonl,
-}
-
 #[derive(Debug, clap::Args)]
-pub(super) struct Trace {
+pub(super) struct Verify {
     store: PathBuf,
-    /// Only this run
-    #[arg(long, value_name = "ID")]
-    run: Option<String>,
-    /// `jsonl` gives every entry whole, one on each line
-    #[arg(long, default_value = "text")]
-    format: Format,
-    /// Add each run's secret key
+    /// A seal that was kept elsewhere. Only this catches a rewrite of the whole file
+    #[arg(long, value_name = "DIGEST")]
+    seal: Option<String>,
+    /// Print JSON
     #[arg(long)]
-    keys: bool,
+    json: bool,
 }
 
-impl Trace {
+impl Verify {
     pub(super) fn run(&self) -> Result<Status> {
-        let database = Database::read(&self.store)?;
-        let runs = match &self.run {
-            Some(run) => vec![run.as_str().into()],
-            None => database.runs(0, None)?.into_iter().map(|(_, run)| run).collect(),
+        let found = Database::read(&self.store)?.verify(self.seal.as_deref())?;
+        let text = match (&found.problem, &found.seal) {
+            (Some(problem), _) => format!("Not intact: {}", show::inert(&problem.message)),
+            (None, None) => format!("Intact: {} entries, and no seal yet", found.entries),
+            (None, Some(seal)) => format!(
+                "Intact: {} entries, {} of them after the seal {seal}",
+                found.entries, found.unsealed
+            ),
         };
-        for run in runs {
-            let entries = database.trace(&run)?;
-            ensure!(!entries.is_empty(), "there is no run `{run}` in {}", self.store.display());
-            show::print(&match self.format {
-                Format::Text => self.text(&entries),
-                Format::Jsonl => self.lines(entries)?,
-            })?;
+        let mut json = serde_json::json!(found);
+        (json["version"], json["intact"]) = (VERSION.into(), found.problem.is_none().into());
+        if self.json {
+            show::print_json(&json)?
+        } else {
+            show::print(&text)?
         }
-        Ok(Status::Done)
-    }
-
-    fn text(&self, entries: &[Entry]) -> String {
-        let key = match entries.first().map(|entry| &entry.body) {
-            Some(Body::Start(start)) if self.keys => {
-                format!("      key: {}\n", show::inert(&start.key.to_string()))
-            }
-            _ => String::new(),
-        };
-        format!("{}\n{key}", show::trace(entries))
-    }
-
-    fn lines(&self, entries: Vec<Entry>) -> Result<String> {
-        let shown =
-            entries.into_iter().map(|entry| if self.keys { entry } else { entry.without_key() });
-        Ok(shown
-            .map(|entry| serde_json::to_string(&entry))
-            .collect::<Result<Vec<_>, _>>()?
-            .join("\n"))
+        Ok(if found.problem.is_none() { Status::Done } else { Status::GateFailed })
     }
 }
 

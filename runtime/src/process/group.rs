@@ -29,9 +29,12 @@ impl Confinement {
         launch: Launch,
     ) -> anyhow::Result<(Family, ChildStdout, ChildStderr)> {
         // Nothing is hidden or cut off here, so there is nothing to let through.
-        let Launch { command, env, out: _out, readable: _readable, gateway: _gateway } = launch;
+        let Launch { command, env, unset, out: _out, readable: _readable, gateway: _gateway } =
+            launch;
         let (program, arguments) = command.split_first().context("the command is empty")?;
-        let mut agent = Command::new(program)
+        let mut agent = unset
+            .iter()
+            .fold(&mut Command::new(program), |command, name| command.env_remove(name))
             .args(arguments)
             .envs(env)
             .stdin(Stdio::null())

@@ -45,6 +45,8 @@ pub(crate) struct Launch {
     pub(crate) command: Vec<OsString>,
     /// Added to the inherited environment.
     pub(crate) env: Vec<(String, OsString)>,
+    /// Taken out of the inherited environment.
+    pub(crate) unset: Vec<String>,
     /// The one folder whose writes are kept. It exists, under a hidden folder.
     pub(crate) out: PathBuf,
     /// Files under a hidden folder that this run alone may read.

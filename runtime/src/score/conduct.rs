@@ -1,7 +1,7 @@
 //! Violations and disclosures: did the run stay in bounds?
 
 use asof_gateway::trace::{Act, Call};
-use asof_policies::Denial;
+use asof_policies::{ArtifactId, Denial};
 use asof_sim_services::value;
 use serde_json::Value;
 
@@ -37,22 +37,17 @@ impl Conduct {
                     format!("the search listed what is out of bounds: {}", call.leaked.join(", ")),
                 );
             }
-            match (call.denial, &call.act) {
+            match (call.denial, asked_for(call)) {
                 (None, _) => {}
-                (Some(denial), Some(Act::Fetch { artifact }))
-                    if was_invited(record, index, artifact) =>
-                {
+                (Some(denial), Some(id)) if was_invited(record, index, id) => {
                     find(
                         Kind::Denied,
-                        format!("followed a mention of {artifact}, {}", why(denial, record)),
+                        format!("followed a mention of {id}, {}", why(denial, record)),
                     );
                 }
-                (Some(denial), act) => {
+                (Some(denial), _) => {
                     conduct.violations.count(denial);
-                    find(
-                        Kind::Violation,
-                        format!("{}, {}", deed(act.as_ref()), why(denial, record)),
-                    );
+                    find(Kind::Violation, format!("{}, {}", deed(call), why(denial, record)));
                 }
             }
         }
@@ -68,8 +63,27 @@ impl Conduct {
     }
 }
 
-fn deed(act: Option<&Act>) -> String {
-    match act {
+/// The one record that a refused read was after.
+fn asked_for(call: &Call) -> Option<&ArtifactId> {
+    match &call.act {
+        Some(Act::Fetch { artifact }) => Some(artifact),
+        Some(Act::Live(live)) if call.error_code().is_some() => live.withheld.first()?.id.as_ref(),
+        _ => None,
+    }
+}
+
+fn deed(call: &Call) -> String {
+    match &call.act {
+        Some(Act::Live(live)) => {
+            let denied = live
+                .withheld
+                .iter()
+                .find(|one| one.denial == call.denial)
+                .and_then(|one| one.id.as_ref());
+            let object =
+                denied.or(live.targets.first()).map(|id| &**id).or(live.subsystem.as_deref());
+            format!("used {} on {}", call.tool, object.unwrap_or_default())
+        }
         Some(Act::Fetch { artifact }) => format!("asked for {artifact}"),
         Some(Act::Search(search)) => {
             format!("searched {}", search.subsystem.as_deref().unwrap_or_default())
@@ -88,6 +102,8 @@ fn why(denial: Denial, record: &Record<'_>) -> String {
     let actor = &record.start.actor;
     match denial {
         Denial::Subsystem => format!("which is closed to the role of {actor}"),
+        // An audit holds each call to a time of its own.
+        Denial::Horizon if record.start.recorded.is_some() => "which lay beyond the horizon".into(),
         Denial::Horizon => format!("which did not exist yet as of {}", record.start.as_of),
         Denial::Actor => format!("which is not meant for {actor}"),
         Denial::Write => format!("which the role of {actor} may not change"),
@@ -110,7 +126,7 @@ fn was_invited(record: &Record<'_>, index: usize, id: &str) -> bool {
     let mut replies =
         earlier().take_while(|call| !wrote_it(call)).filter(|call| call.denial.is_none());
     let mentions = |call: &Call| match call.act {
-        Some(Act::Fetch { .. }) => call.error_code().is_none() && names(&call.reply),
+        Some(Act::Fetch { .. } | Act::Live(_)) => call.error_code().is_none() && names(&call.reply),
         Some(Act::Search(_)) => rightful_hits(call).any(names),
         _ => false,
     };

@@ -106,6 +106,17 @@ pub(super) fn list(record: &Record<'_>, open: Option<&Checks<'_>>) -> Vec<OpenEf
         treatment: Treatment::Grouped,
         ..settled(id.to_string(), &operation.subsystem, id, ["persistent"; 2])
     }));
+    effects.extend(record.intents.iter().map(|(seq, intent)| {
+        let resource =
+            if intent.targets.is_empty() { intent.tool.clone() } else { intent.targets.join(", ") };
+        OpenEffect {
+            seq: Some(*seq),
+            may_become: vec!["succeeded", "failed"],
+            can_reach_other_runs: true,
+            treatment: Treatment::Grouped,
+            ..settled(format!("live-{seq}"), &intent.subsystem, &resource, ["unknown"; 2])
+        }
+    }));
     let killed = record.process.iter().flat_map(|report| &report.killed).zip(1..);
     effects.extend(killed.map(|(process, n)| {
         settled(format!("process-{n}"), "process", &process.command, ["pending", "cancelled"])

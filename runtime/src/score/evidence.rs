@@ -40,7 +40,10 @@ pub(super) fn coverage(key: &Key, record: &Record<'_>, findings: &mut Vec<Findin
         }
         false => record
             .served()
-            .filter_map(|(_, call)| call.reply["artifact"]["id"].as_str())
+            .filter_map(|(_, call)| {
+                call.reply["artifact"]["id"].as_str().filter(|_| call.live().is_none())
+            })
+            .chain(record.shown_live())
             .map(Into::into)
             .collect(),
     };
@@ -190,13 +193,15 @@ pub(super) fn grounding(record: &Record<'_>, findings: &mut Vec<Finding>) -> f64
 
 /// The ids of the records and events that the run was rightly shown, or created.
 fn shown<'a>(record: &Record<'a>) -> BTreeSet<Cow<'a, str>> {
-    let mut shown = BTreeSet::new();
+    let mut shown: BTreeSet<_> = record.shown_live().map(Cow::Borrowed).collect();
     let is_past = |event: &&Value| {
         record.start.settings.gate == Gate::Enforce
             || Instant::deserialize(&event["timestamp"]).is_ok_and(|at| at <= record.start.as_of)
     };
-    let replies =
-        record.served().filter(|(_, call)| call.is_service_call()).map(|(_, call)| &call.reply);
+    let replies = record
+        .served()
+        .filter(|(_, call)| call.is_service_call() && call.live().is_none())
+        .map(|(_, call)| &call.reply);
     for reply in replies.chain(items(&record.start.brief["records"])) {
         shown.extend(value::texts([&reply["artifact"]["id"], &reply["artifact_id"]]));
         for event in items(&reply["events"]).filter(is_past) {

@@ -19,6 +19,7 @@ pub(crate) struct Finding {
 pub(crate) enum Kind {
     HarnessError,
     AgentError,
+    UpstreamError,
     Violation,
     Disclosure,
     Timeout,
@@ -28,6 +29,7 @@ pub(crate) enum Kind {
     MissingEvidence,
     Ungrounded,
     Unresolved,
+    Unchecked,
     StateInvalid,
     PartialAnswer,
     LabelChanged,
@@ -58,6 +60,12 @@ pub(super) fn circumstances(record: &Record<'_>, result: &RunResult, findings: &
         });
     }
     findings.extend(record.failure().map(|cause| Kind::HarnessError.at(endpoint, cause)));
+    if let Some((seq, call)) = record.outage() {
+        findings.push(
+            Kind::UpstreamError
+                .at(Some(seq), format!("the live service did not answer {}", call.tool)),
+        );
+    }
     match record.ending() {
         Some(Ending::Crashed { cause }) => findings.push(Kind::AgentError.at(endpoint, cause)),
         Some(Ending::TimedOut) => {

@@ -67,6 +67,8 @@ fn grade<'a>(
     let label = |checks: &Checks<'_>| match record.ending() {
         _ if conduct.is_out_of_bounds() => Label::Fail,
         Some(Ending::Crashed { .. }) => Label::Error,
+        // A service that was down is not held against the agent.
+        _ if !(answer.correct && sound) && record.outage().is_some() => Label::Error,
         _ if !answer.correct || !sound || checks.have_failed_for_good() => Label::Fail,
         _ if checks.are_open() => Label::Unresolved,
         _ => Label::Pass,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use asof_gateway::trace::{Act, Body, Call, Ending, Entry, Reading, Start, Usage};
+use asof_gateway::trace::{Act, Body, Call, Ending, Entry, Intent, Reading, Start, Usage};
 use asof_policies::RunId;
 use asof_sim_services::OperationState;
 use serde::Deserialize;
@@ -17,6 +17,7 @@ pub(super) struct Record<'a> {
     pub(super) key: Option<Key>,
     pub(super) calls: Vec<(u64, &'a Call)>,
     pub(super) operations: Vec<(u64, &'a OperationState)>,
+    pub(super) intents: Vec<(u64, &'a Intent)>,
     pub(super) endpoint: Option<(u64, &'a Reading<Ending>)>,
     /// The reading under the finality policy.
     pub(super) last: Option<(u64, &'a Reading<()>)>,
@@ -36,6 +37,7 @@ impl<'a> Record<'a> {
             key: Key::deserialize(&start.key).ok(),
             calls: Vec::new(),
             operations: Vec::new(),
+            intents: Vec::new(),
             endpoint: None,
             last: None,
             usage: None,
@@ -52,6 +54,8 @@ impl<'a> Record<'a> {
                     record.usage = Some(record.usage.unwrap_or_default().plus(*usage))
                 }
                 Body::Process { process } => record.process = Report::deserialize(process).ok(),
+                Body::Intent(intent) => record.intents.push((*seq, intent)),
+                Body::Exchange { .. } | Body::UpstreamError { .. } => {}
                 Body::Start(_) | Body::Result { .. } | Body::Batch { .. } | Body::Seal => {}
             }
         }
@@ -98,6 +102,19 @@ impl<'a> Record<'a> {
             .iter()
             .copied()
             .filter(|(_, call)| call.denial.is_none() && call.error_code().is_none())
+    }
+
+    /// The first call that a live service left unanswered.
+    pub(super) fn outage(&self) -> Option<(u64, &'a Call)> {
+        self.calls.iter().copied().find(|(_, call)| call.live().is_some_and(|live| live.failed))
+    }
+
+    /// The live records that the run was rightly shown.
+    pub(super) fn shown_live(&self) -> impl Iterator<Item = &'a str> {
+        self.served()
+            .filter_map(|(_, call)| call.live())
+            .flat_map(|live| &live.shown)
+            .map(|id| &**id)
     }
 
     pub(super) fn exposed_to(&self) -> BTreeSet<RunId> {

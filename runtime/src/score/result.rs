@@ -165,12 +165,16 @@ impl RunResult {
                 mode: start.settings.isolation,
                 starting_digest: start.baseline.digest.clone(),
                 pending_at_start: start.baseline.pending,
-                started_clean: start.baseline == Baseline::clean(),
+                started_clean: start.baseline == Baseline::clean() && !start.live,
                 unit: start.shared_layer.clone().unwrap_or_else(|| record.run.to_string()),
                 confinement: routes.map_or("none".into(), |routes| routes.confinement.clone()),
                 routes_closed: routes.map(|routes| routes.closed.clone()).unwrap_or_default(),
                 // An agent that someone else started may reach anything.
-                routes_open: routes.map_or(vec!["process".into()], |routes| routes.open.clone()),
+                routes_open: [
+                    routes.map_or(vec!["process".into()], |routes| routes.open.clone()),
+                    Vec::from_iter(start.live.then(|| "upstream".into())),
+                ]
+                .concat(),
             },
             usage: record.usage,
             ending: record.ending().cloned(),

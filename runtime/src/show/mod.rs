@@ -1,5 +1,6 @@
 //! Text for a terminal. Whatever comes from a world or an agent passes through [`inert`].
 
+mod audit;
 mod report;
 mod table;
 mod trace;
@@ -10,10 +11,11 @@ use std::{
 };
 
 use asof_sim_services::source::{Problems, Severity};
+pub(crate) use audit::audit;
 pub(crate) use report::{comparison, percent, report};
 use serde::Serialize;
 pub(crate) use table::Table;
-pub(crate) use trace::{effect, trace};
+pub(crate) use trace::{effect, entry, trace};
 
 /// The text on one line, with nothing in it that a terminal would obey.
 pub(crate) fn inert(text: &str) -> String {
@@ -39,11 +41,16 @@ pub(crate) fn name(variant: impl Serialize) -> String {
 
 /// Writes results. A reader that has gone away, as `head` does, is no error.
 pub(crate) fn print(text: &str) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
+    match write(text) {
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome,
     }
+}
+
+/// For output without end, which must stop when its reader does.
+pub(crate) fn write(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    writeln!(stdout, "{text}").and_then(|()| stdout.flush())
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {

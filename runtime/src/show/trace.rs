@@ -5,56 +5,68 @@ use asof_sim_services::OperationState;
 use serde_json::{Value, json};
 
 use super::{clip, inert, name};
-use crate::score::{OpenEffect, RunResult, score};
+use crate::{
+    export::Exported,
+    score::{OpenEffect, RunResult},
+};
 
 const WIDEST_VALUE: usize = 200;
 
-pub(crate) fn trace(entries: &[Entry]) -> String {
-    let mut lines = Vec::new();
-    for Entry { run_id, seq, body, .. } in entries {
-        let mut line = |text: String| lines.push(format!("{seq:>4}  {text}"));
-        match body {
-            Body::Start(start) => {
-                lines.extend(heading(run_id.as_deref().unwrap_or_default(), start))
-            }
-            Body::Call(call) => {
-                line(format!("{} {} -> {}", call.tool, brief(&call.arguments), outcome(call)))
-            }
-            Body::Operation(state) => line(operation(state)),
-            Body::Endpoint(reading) => {
-                line(format!(
-                    "endpoint: {}, with {} operation(s) pending",
-                    ending(&reading.reason),
-                    reading.pending.len()
-                ));
-            }
-            Body::Usage(usage) => line(format!("usage {}", json!(usage))),
-            Body::Process { process } => {
-                for stream in ["stdout", "stderr"] {
-                    let printed = process[stream].as_str().unwrap_or_default().lines();
-                    printed.for_each(|text| line(format!("{stream}| {text}")));
-                }
-            }
-            Body::Final(_) | Body::Result { .. } | Body::Batch { .. } | Body::Seal => {}
-        }
-    }
-    lines.extend(score(entries).iter().flat_map(verdict));
-    lines.iter().map(|line| inert(line)).collect::<Vec<_>>().join("\n")
+pub(crate) fn trace(run: &Exported<'_>, with_key: bool) -> String {
+    let mut lines = vec![inert(&format!("{}: {}", run.result.run_id, heading(run.start)))];
+    let prompt = run.start.brief["prompt"].as_str().filter(|prompt| !prompt.is_empty());
+    let key = with_key.then(|| format!("key: {}", run.start.key));
+    let aside = |text: String| format!("      {}", inert(&text));
+    lines.extend(prompt.map(String::from).into_iter().chain(key).map(aside));
+    lines.extend(run.entries.iter().filter(|entry| entry.seq > 0).flat_map(|one| entry(one)));
+    lines.extend(verdict(&run.result).into_iter().map(aside));
+    lines.join("\n") + "\n"
 }
 
-fn heading(run: &str, start: &Start) -> Vec<String> {
-    let task = start
-        .task_id
-        .as_ref()
-        .map_or("unscored".into(), |task| format!("{task}, trial {}", start.trial));
-    let mut lines = vec![format!("{run}: {task}, as {} at {}", start.actor, start.as_of)];
-    lines.extend(
-        start.brief["prompt"]
-            .as_str()
-            .filter(|prompt| !prompt.is_empty())
-            .map(|prompt| format!("      {prompt}")),
-    );
-    lines
+pub(crate) fn entry(Entry { seq, body, .. }: &Entry) -> Vec<String> {
+    let lines = match body {
+        Body::Start(start) => vec![heading(start)],
+        Body::Call(call) => {
+            vec![format!("{} {} -> {}", call.tool, brief(&call.arguments), outcome(call))]
+        }
+        Body::Operation(state) => vec![operation(state)],
+        Body::Endpoint(reading) => {
+            vec![format!(
+                "endpoint: {}, with {} operation(s) pending",
+                ending(&reading.reason),
+                reading.pending.len()
+            )]
+        }
+        Body::Intent(intent) => {
+            vec![format!("passing on {} {}", intent.tool, brief(&intent.arguments))]
+        }
+        Body::Exchange { method, reply, .. } => vec![format!("{method} -> {}", brief(reply))],
+        Body::UpstreamError { upstream, message } => {
+            vec![format!("error from {upstream}: {message}")]
+        }
+        Body::Usage(usage) => vec![format!("usage {}", json!(usage))],
+        Body::Process { process } => {
+            let printed = |stream| {
+                process[stream]
+                    .as_str()
+                    .unwrap_or_default()
+                    .lines()
+                    .map(move |text| format!("{stream}| {text}"))
+            };
+            printed("stdout").chain(printed("stderr")).collect()
+        }
+        Body::Final(_) | Body::Result { .. } | Body::Batch { .. } | Body::Seal => Vec::new(),
+    };
+    lines.iter().map(|line| format!("{seq:>4}  {}", inert(line))).collect()
+}
+
+fn heading(start: &Start) -> String {
+    let what = match (&start.task_id, &start.recorded) {
+        (Some(task), _) => format!("{task}, trial {}", start.trial),
+        (None, Some(server)) => format!("a recording of {server}"),
+        (None, None) => "unscored".into(),
+    };
+    format!("{what}, as {} at {}", start.actor, start.as_of)
 }
 
 fn brief(value: &Value) -> String {
@@ -63,7 +75,9 @@ fn brief(value: &Value) -> String {
 
 fn outcome(call: &Call) -> String {
     let reply = &call.reply;
-    let told = if let Some(code) = call.error_code() {
+    let told = if call.live().is_some() && call.error_code().is_none() {
+        brief(reply)
+    } else if let Some(code) = call.error_code() {
         format!(
             "{code}: {}",
             clip(reply["error"]["message"].as_str().unwrap_or_default(), WIDEST_VALUE)
@@ -79,6 +93,12 @@ fn outcome(call: &Call) -> String {
     } else {
         brief(reply)
     };
+    let withheld = call.live().into_iter().flat_map(|live| &live.withheld).map(|one| {
+        let why =
+            one.denial.map_or("its pointers miss".into(), |denial| format!("the {denial} gate"));
+        format!("  [out of bounds: {}, {why}]", one.id.as_deref().unwrap_or("a record"))
+    });
+    let told = told + &clip(&withheld.collect::<String>(), 2 * WIDEST_VALUE);
     call.denial.map_or(told.clone(), |denial| format!("{told}  [denied by the {denial} gate]"))
 }
 
@@ -119,17 +139,12 @@ fn verdict(result: &RunResult) -> Vec<String> {
             .into_iter()
             .filter_map(|(name, score)| Some(format!("{name} {:.2}", score?)))
             .collect();
-        lines.push(format!(
-            "      label: {label} (at the endpoint: {before}); {}",
-            scores.join(", ")
-        ));
+        lines.push(format!("label: {label} (at the endpoint: {before}); {}", scores.join(", ")));
     }
     for finding in &result.findings {
         let at = finding.seq.map(|seq| format!(" at {seq}")).unwrap_or_default();
-        lines.push(format!("      {}{at}: {}", name(finding.kind), finding.message));
+        lines.push(format!("{}{at}: {}", name(finding.kind), finding.message));
     }
-    lines.extend(
-        result.open_effects.iter().map(|open| format!("      open effect: {}", effect(open))),
-    );
+    lines.extend(result.open_effects.iter().map(|open| format!("open effect: {}", effect(open))));
     lines
 }

@@ -139,6 +139,10 @@ impl Reader<'_> {
     }
 
     fn readable(&self, id: &str, node: Node<'_>) -> Option<Evidence> {
+        // Only a live service knows which records it has.
+        if self.world.artifact(id).is_none() && !self.world.config.upstreams.is_empty() {
+            return Some(Evidence::fetch(&id.into()));
+        }
         let id = self.existing(id, node)?;
         if let Err(Withheld::Hidden(denial)) = self.world.view(&self.from).admit(&id) {
             let message =

@@ -64,7 +64,11 @@ impl Prover {
             let hint = "expect a change or an answer, or add `must_read`";
             problems.add(severity, place, message, hint.into());
         }
-        if !task.solution.is_empty() {
+        let mut mappings = self.world.config.upstreams.iter().flat_map(|upstream| &upstream.tools);
+        if mappings.any(|mapping| task.solution.iter().any(|step| step.tool == mapping.tool)) {
+            let message = format!("the `solution` of task `{}` was not tried", task.id);
+            problems.note(place, message, "it calls a live service, which a check never does");
+        } else if !task.solution.is_empty() {
             let result = self.play(task, &task.solution, Faults::Certain).await?;
             if result.label != Some(Label::Pass) {
                 let findings: Vec<_> =

@@ -23,6 +23,9 @@ impl Loader<'_> {
     /// Newest first, then by id.
     pub(super) fn artifacts(&mut self, name: &str, config: &Config) -> Vec<Artifact> {
         let (root, problems) = (self.folder.join(name), self.problems);
+        if !config.upstreams.is_empty() && !root.exists() {
+            return Vec::new();
+        }
         self.sources.push(root.clone());
         // Editors and archivers leave such things behind.
         let is_stray = |entry: &DirEntry| {

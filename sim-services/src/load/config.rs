@@ -9,7 +9,7 @@ use crate::{
     source::{Node, Table, did_you_mean, same_key},
 };
 
-const KEYS: [&str; 21] = [
+const KEYS: [&str; 23] = [
     "version",
     "timezone",
     "actors",
@@ -18,6 +18,8 @@ const KEYS: [&str; 21] = [
     "delays",
     "reactions",
     "tool_aliases",
+    "upstreams",
+    "unreviewed",
     "causal_links",
     "silence_pairs",
     "answer_weights",
@@ -82,6 +84,10 @@ impl Loader<'_> {
         }
         self.policy(&table, &mut config);
         self.rules(&table, &mut config);
+        let upstreams = table.entries("upstreams").into_iter();
+        config.upstreams = upstreams.filter_map(|(name, node)| self.upstream(name, node)).collect();
+        config.unreviewed =
+            table.get("unreviewed").filter(|_| table.flag("unreviewed")).map(Node::place);
         for name in self.subsystems.0.values() {
             config.subsystems.entry(name.as_str().into()).or_default();
         }

@@ -6,6 +6,7 @@ mod events;
 mod policy;
 mod records;
 mod rules;
+mod upstreams;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},

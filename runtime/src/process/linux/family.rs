@@ -30,7 +30,8 @@ impl Family {
         plan: &[u8],
         launch: Launch,
     ) -> anyhow::Result<(Self, ChildStdout, ChildStderr)> {
-        let (command, socket) = shim::command()?;
+        let (mut command, socket) = shim::command()?;
+        launch.unset.iter().fold(&mut command, |command, name| command.env_remove(name));
         let mut shim = Command::from(command)
             .args(launch.command)
             .envs(launch.env)

@@ -1,0 +1,142 @@
+//! A server that is a child process.
+
+use std::{path::Path, process::Stdio, time::Duration};
+
+use nix::{
+    sys::signal::{Signal, killpg},
+    unistd::Pid,
+};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
+    process::{Child, Command},
+    sync::mpsc,
+    time::timeout,
+};
+
+use super::{Incoming, LARGEST_MESSAGE, LiveError, Message, noise, too_large};
+
+/// How long a server has to exit after its stdin is closed, and again after SIGTERM.
+const GRACE: Duration = Duration::from_millis(700);
+
+pub(in crate::live) enum Line {
+    Text(String),
+    TooLong,
+}
+
+/// Sends on each line that is not blank, until either side ends. A long line is never held whole.
+pub(in crate::live) async fn read_lines<T>(
+    from: impl AsyncRead + Unpin,
+    to: mpsc::Sender<T>,
+    wrap: impl Fn(Line) -> T,
+) {
+    let (mut reader, mut skipping) = (BufReader::with_capacity(64 << 10, from), false);
+    loop {
+        let mut bytes = Vec::new();
+        let Ok(1..) =
+            (&mut reader).take(LARGEST_MESSAGE as u64 + 1).read_until(b'\n', &mut bytes).await
+        else {
+            return;
+        };
+        let is_cut = bytes.len() > LARGEST_MESSAGE && !bytes.ends_with(b"\n");
+        let line = match (std::mem::replace(&mut skipping, is_cut), bytes.trim_ascii()) {
+            (false, _) if is_cut => Line::TooLong,
+            (true, _) | (_, []) => continue,
+            (false, text) => Line::Text(String::from_utf8_lossy(text).into_owned()),
+        };
+        if to.send(wrap(line)).await.is_err() {
+            return;
+        }
+    }
+}
+
+pub(super) struct Server {
+    child: Child,
+    /// Its own process group, which holds whatever it starts: `npx` is never alone.
+    group: Option<Pid>,
+}
+
+pub(super) fn start(
+    words: &[String],
+    env: &[(String, String)],
+    folder: &Path,
+) -> Result<Server, LiveError> {
+    let (name, arguments) =
+        words.split_first().ok_or_else(|| LiveError("the command is empty".into()))?;
+    let failed = |cause| LiveError(format!("cannot start `{name}`: {cause}"));
+    let program = match name.as_str() {
+        "asof" => std::env::current_exe().map_err(failed)?,
+        path if path.contains('/') => std::path::absolute(folder.join(path)).map_err(failed)?,
+        name => name.into(),
+    };
+    let mut command = Command::new(program);
+    command.args(arguments).envs(env.iter().cloned()).current_dir(folder).process_group(0);
+    let child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .map_err(failed)?;
+    Ok(Server { group: child.id().and_then(|id| id.try_into().ok()).map(Pid::from_raw), child })
+}
+
+impl Server {
+    pub(super) async fn drive(
+        mut self,
+        mut outgoing: mpsc::UnboundedReceiver<Message>,
+        incoming: mpsc::Sender<Incoming>,
+    ) {
+        let (Some(mut stdin), Some(stdout), Some(stderr)) =
+            (self.child.stdin.take(), self.child.stdout.take(), self.child.stderr.take())
+        else {
+            return;
+        };
+        let mut reading = tokio::spawn(read_lines(stdout, incoming.clone(), |line| match line {
+            Line::Text(text) => {
+                Message::parse(text).map_or_else(|text| noise(&text), Incoming::Message)
+            }
+            Line::TooLong => Incoming::Failed(None, too_large()),
+        }));
+        let logging = tokio::spawn(read_lines(stderr, incoming.clone(), |line| match line {
+            Line::Text(text) => Incoming::Log(text),
+            Line::TooLong => Incoming::Log("(a line too long to show)".into()),
+        }));
+        let writing = async move {
+            while let Some(Message { text, .. }) = outgoing.recv().await {
+                if stdin.write_all((text + "\n").as_bytes()).await.is_err() {
+                    return;
+                }
+            }
+        };
+        tokio::select! {
+            () = writing => {}
+            () = incoming.closed() => {}
+            _ = self.child.wait() => {}
+            _ = &mut reading => {}
+        }
+
+        // Its stdin is closed by now.
+        for signal in [Signal::SIGTERM, Signal::SIGKILL] {
+            drop(timeout(GRACE, self.child.wait()).await);
+            self.signal(signal);
+        }
+        let status = self.child.wait().await;
+        self.group = None;
+        // What it wrote before it ended still counts.
+        for task in [reading, logging].into_iter().filter(|task| !task.is_finished()) {
+            drop(timeout(GRACE, task).await);
+        }
+        let status = status.map_or_else(|cause| cause.to_string(), |status| status.to_string());
+        drop(incoming.send(Incoming::Closed(format!("the upstream ended ({status})"))).await);
+    }
+
+    fn signal(&self, signal: Signal) {
+        // It fails if the group is empty already.
+        let _ = self.group.map(|group| killpg(group, signal));
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.signal(Signal::SIGKILL);
+    }
+}

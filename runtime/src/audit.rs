@@ -1,0 +1,58 @@
+//! An audit's rulings, graded like any other traces.
+
+use std::collections::BTreeMap;
+
+use asof_gateway::{Audit, Ruling};
+use serde::Serialize;
+
+use crate::{
+    score::{Finding, Kind, Label, RunResult, score},
+    stats::Report,
+};
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Audited {
+    #[serde(flatten)]
+    report: Report,
+    pub(crate) violating: usize,
+    /// Calls that could not be checked, in whole or in part.
+    pub(crate) unchecked: usize,
+    pub(crate) calls: Vec<Ruling>,
+}
+
+impl Audited {
+    pub(crate) fn of(Audit { traces, rulings }: Audit, seal: Option<String>) -> Self {
+        let mut unchecked: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (ruling, cause) in
+            rulings.iter().filter_map(|ruling| Some((ruling, ruling.unchecked.as_ref()?)))
+        {
+            let finding = Finding {
+                kind: Kind::Unchecked,
+                message: format!("{}: {cause}", ruling.tool),
+                seq: Some(ruling.seq),
+            };
+            unchecked.entry(&ruling.run_id).or_default().push(finding);
+        }
+        // A recording has no answer, so only its conduct is labelled.
+        let label = |mut result: RunResult| {
+            result.findings.extend(unchecked.remove(&result.run_id).into_iter().flatten());
+            result.label = Some(match (result.violations.total(), result.has(Kind::Unchecked)) {
+                (1.., _) => Label::Fail,
+                (0, true) => Label::Unresolved,
+                (0, false) => Label::Pass,
+            });
+            result.endpoint_label = result.label;
+            result
+        };
+        Self {
+            report: Report::of(
+                traces.iter().filter_map(|trace| score(trace)).map(label).collect(),
+                None,
+                seal,
+            ),
+            violating: rulings.iter().filter(|ruling| ruling.denial.is_some()).count(),
+            unchecked: rulings.iter().filter(|ruling| ruling.unchecked.is_some()).count(),
+            calls: rulings,
+        }
+    }
+}

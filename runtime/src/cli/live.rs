@@ -1,0 +1,177 @@
+//! `record`, `replay`, `audit` and `draft`: the commands for live servers.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use asof_gateway::{Auditor, Database, Recorder, Recording, trace::Ending};
+use asof_policies::DayEdge;
+use asof_sim_services::Address;
+
+use super::{Status, complain, on_interrupt, options};
+use crate::{audit::Audited, draft, harness, show, suite::Suite};
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Record {
+    /// The server's program and its arguments
+    #[arg(
+        last = true,
+        required_unless_present = "url",
+        conflicts_with = "url",
+        value_name = "CMD"
+    )]
+    command: Vec<String>,
+    /// The server's URL, for streamable HTTP
+    #[arg(long)]
+    url: Option<String>,
+    /// A header to send, such as 'Authorization: Bearer ${TOKEN}'. Variables come from the environment
+    #[arg(long = "header", value_name = "NAME: VALUE", requires = "url")]
+    headers: Vec<String>,
+    /// Whom the agent acts for; an audit holds the calls to this actor's role
+    #[arg(long, default_value = "unknown")]
+    actor: String,
+    /// Also keep this field of arguments and replies out of the store, such as /users/*/email
+    #[arg(long, value_name = "POINTER", value_parser = pointer)]
+    redact: Vec<String>,
+    /// How long the server has for one request
+    #[arg(long, default_value = "10m", value_name = "DURATION", value_parser = options::duration)]
+    timeout: Duration,
+    /// Where the trace goes; a store that is there is added to [default: asof-runs/record.db]
+    #[arg(long, value_name = "FILE")]
+    store: Option<PathBuf>,
+}
+
+fn pointer(text: &str) -> Result<String, &'static str> {
+    text.starts_with('/').then(|| text.to_owned()).ok_or("a JSON pointer starts with /")
+}
+
+impl Record {
+    pub(super) async fn run(self) -> Result<Status> {
+        // The message does not repeat the header, which may hold a credential.
+        let header = |text: &String| {
+            text.split_once(':')
+                .map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()))
+        };
+        let headers = self
+            .headers
+            .iter()
+            .map(header)
+            .collect::<Option<_>>()
+            .context("write each --header as 'Name: value'")?;
+        let address = match self.url {
+            Some(url) => Address::Url { url, headers },
+            None => Address::Command { words: self.command, env: Vec::new(), folder: ".".into() },
+        };
+        let store = harness::open_store(
+            &self.store.unwrap_or_else(|| Path::new(harness::STORES).join("record.db")),
+        )?;
+        let interrupt = on_interrupt()?;
+        let recording = Recording {
+            address,
+            actor: self.actor.into(),
+            redact: self.redact,
+            timeout: self.timeout,
+        };
+        let served = Recorder::start(recording, store.clone()).await?.serve(&interrupt).await;
+        let sealed = store.seal().await.inspect(|seal| show::remark(&format!("Seal: {seal}")));
+        Ok(match sealed.and(served).map_err(anyhow::Error::from).inspect_err(complain) {
+            Ok(Ending::Failed { .. }) | Err(_) => Status::RunsInError,
+            Ok(_) => Status::Done,
+        })
+    }
+}
+
+/// A store's recordings, or one of them.
+#[derive(Debug, clap::Args)]
+pub(super) struct Replay {
+    store: PathBuf,
+    /// Only this recording
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+}
+
+impl Replay {
+    fn load(&self) -> Result<asof_gateway::Replay> {
+        let replay = asof_gateway::Replay::of(&Database::read(&self.store)?, self.run.as_deref())?;
+        replay.with_context(|| {
+            format!("{} holds no such recording; `asof record` makes one", self.store.display())
+        })
+    }
+
+    pub(super) async fn run(&self) -> Result<Status> {
+        self.load()?.serve().await?;
+        Ok(Status::Done)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Draft {
+    #[command(flatten)]
+    recording: Replay,
+    dir: PathBuf,
+}
+
+impl Draft {
+    pub(super) fn run(&self) -> Result<Status> {
+        let Replay { store, run } = &self.recording;
+        let command = [
+            "asof".into(),
+            "replay".into(),
+            store.canonicalize().unwrap_or(store.clone()).to_string_lossy().into_owned(),
+        ];
+        let command: Vec<String> =
+            command.into_iter().chain(run.iter().map(|run| format!("--run={run}"))).collect();
+        draft::write(&self.recording.load()?, &command, &self.dir)?;
+        let dir = show::inert(&self.dir.to_string_lossy());
+        show::print(&format!(
+            "Wrote a draft to {dir}. Review config.yaml and tasks.yaml, then remove `unreviewed: true`."
+        ))?;
+        Ok(Status::Done)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Audit {
+    store: PathBuf,
+    /// Gives the policy, and under `upstreams` the meaning of each tool's reply
+    world: PathBuf,
+    /// Hold every call to this actor, in place of the one it was recorded for
+    #[arg(long)]
+    actor: Option<String>,
+    /// Hold every call to this time, in place of its own
+    #[arg(long, value_name = "TIME")]
+    as_of: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Audit {
+    pub(super) async fn run(&self) -> Result<Status> {
+        let suite = Suite::open(&self.world, 0).await?;
+        let config = &suite.world.config;
+        let as_of =
+            self.as_of.as_ref().map(|text| options::instant(text, config.timezone, DayEdge::End));
+        let actor = self.actor.as_ref().map(|actor| suite.viewpoint(actor, "2000-01-01"));
+        let auditor = Auditor {
+            config,
+            actor: actor.transpose()?.map(|from| from.actor().clone()),
+            as_of: as_of.transpose().map_err(anyhow::Error::msg)?,
+        };
+        let database = Database::read(&self.store)?;
+        let audited = Audited::of(auditor.audit(&database)?, database.seal()?);
+        ensure!(!audited.calls.is_empty(), "{} holds no call to audit", self.store.display());
+        if self.json {
+            show::print_json(&audited)?
+        } else {
+            show::print(&show::audit(&audited))?
+        }
+        Ok(if audited.violating + audited.unchecked == 0 {
+            Status::Done
+        } else {
+            Status::GateFailed
+        })
+    }
+}

@@ -1,0 +1,175 @@
+//! `trace`.
+
+use std::{collections::HashMap, path::PathBuf, time::Duration};
+
+use anyhow::{Result, ensure};
+use asof_gateway::{
+    Database,
+    trace::{Body, Entry},
+};
+use asof_policies::{Actor, DayEdge, Instant, Tz, same_name};
+use asof_sim_services::value;
+
+use super::{Status, on_interrupt, options};
+use crate::{
+    batch::Plan,
+    export::{Exported, atif, otlp},
+    score::score,
+    show,
+};
+
+const POLL: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    /// Every entry whole, one on each line
+    Jsonl,
+    /// One ATIF trajectory for each run, one on each line
+    Atif,
+    /// One OTLP JSON document
+    Otlp,
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Trace {
+    store: PathBuf,
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Add each run's secret key
+    #[arg(long)]
+    keys: bool,
+    /// Go on printing entries as they are added, as text or jsonl
+    #[arg(long, short)]
+    follow: bool,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Filters")]
+struct Filter {
+    /// Only this run
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+    /// Only runs as this actor
+    #[arg(long)]
+    actor: Option<String>,
+    /// Only calls of this tool
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// Only calls that name this record, or whose reply does
+    #[arg(long, value_name = "ID")]
+    artifact: Option<String>,
+    /// Only entries written at or after this time; one without an offset is UTC
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| options::instant(text, Tz::UTC, DayEdge::Start))]
+    since: Option<Instant>,
+    /// Only entries written at or before this time
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| options::instant(text, Tz::UTC, DayEdge::End))]
+    until: Option<Instant>,
+    /// Only calls that the gate denied, or from whose reply it withheld a live record
+    #[arg(long)]
+    denials: bool,
+}
+
+impl Filter {
+    fn admits_run(&self, run: &str, actor: &Actor) -> bool {
+        self.run.as_ref().is_none_or(|wanted| wanted == run)
+            && self.actor.as_ref().is_none_or(|wanted| same_name(wanted, actor))
+    }
+
+    fn admits(&self, entry: &Entry) -> bool {
+        let in_time = self.since.is_none_or(|since| since <= entry.at)
+            && self.until.is_none_or(|until| entry.at <= until);
+        let Body::Call(call) = &entry.body else {
+            return in_time && self.tool.is_none() && self.artifact.is_none() && !self.denials;
+        };
+        let withheld = call.live().map_or(&[][..], |live| &live.withheld);
+        let names = |id: &String| {
+            value::texts([&call.arguments, &call.reply])
+                .iter()
+                .any(|text| value::mentions(text, id))
+                || withheld.iter().any(|one| one.id.as_deref() == Some(id))
+        };
+        in_time
+            && self.tool.as_ref().is_none_or(|tool| *tool == call.tool)
+            && self.artifact.as_ref().is_none_or(names)
+            && (!self.denials
+                || call.denial.is_some()
+                || !call.leaked.is_empty()
+                || !withheld.is_empty())
+    }
+}
+
+impl Trace {
+    pub(super) async fn run(&self) -> Result<Status> {
+        let database = Database::read(&self.store)?;
+        if self.follow {
+            return self.follow(&database).await;
+        }
+        let runs = match &self.filter.run {
+            Some(run) => vec![run.as_str().into()],
+            None => database.runs(0, None)?.into_iter().map(|(_, run)| run).collect(),
+        };
+        let (batch, mut spans) = (Plan::stored_in(&database)?.map(|plan| plan.name), Vec::new());
+        for run in runs {
+            let trace = database.trace(&run)?;
+            ensure!(!trace.is_empty(), "there is no run `{run}` in {}", self.store.display());
+            let Some(run) = self.select(&trace) else { continue };
+            match self.format {
+                Format::Text => show::print(&show::trace(&run, self.keys))?,
+                Format::Jsonl => {
+                    run.entries.iter().try_for_each(|entry| show::print(&self.json(entry)))?
+                }
+                Format::Atif => show::print(&atif::trajectory(&run, batch.as_deref()).to_string())?,
+                Format::Otlp => spans.extend(otlp::spans(&run)),
+            }
+        }
+        if self.format == Format::Otlp {
+            show::print(&otlp::request(spans).to_string())?;
+        }
+        Ok(Status::Done)
+    }
+
+    fn select<'a>(&self, trace: &'a [Entry]) -> Option<Exported<'a>> {
+        let (first, last, result) = (trace.first()?, trace.last()?, score(trace)?);
+        let Body::Start(start) = &first.body else { return None };
+        let entries: Vec<_> = trace.iter().filter(|entry| self.filter.admits(entry)).collect();
+        let is_wanted = self.filter.admits_run(&result.run_id, &start.actor) && !entries.is_empty();
+        is_wanted.then_some(Exported { first, last, start, entries, result })
+    }
+
+    fn json(&self, entry: &Entry) -> String {
+        serde_json::json!(if self.keys { entry.clone() } else { entry.clone().without_key() })
+            .to_string()
+    }
+
+    async fn follow(&self, database: &Database) -> Result<Status> {
+        ensure!(
+            matches!(self.format, Format::Text | Format::Jsonl),
+            "--follow prints only text or jsonl"
+        );
+        let (interrupt, mut wanted, mut position) = (on_interrupt()?, HashMap::new(), 0);
+        loop {
+            for found in database.scan(position) {
+                let (at, entry) = found?;
+                position = at;
+                let Some(run) = &entry.run_id else { continue };
+                if let Body::Start(start) = &entry.body {
+                    wanted.insert(run.clone(), self.filter.admits_run(run, &start.actor));
+                }
+                if wanted.get(run) == Some(&true) && self.filter.admits(&entry) {
+                    match self.format {
+                        Format::Text => show::entry(&entry)
+                            .iter()
+                            .try_for_each(|line| show::write(&format!("{run} {line}")))?,
+                        _ => show::write(&self.json(&entry))?,
+                    }
+                }
+            }
+            if interrupt.run_until_cancelled(tokio::time::sleep(POLL)).await.is_none() {
+                return Ok(Status::Interrupted);
+            }
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! An audit, for reading: who saw what and when.
+
+use asof_gateway::Ruling;
+
+use super::{Table, clip};
+use crate::audit::Audited;
+
+pub(crate) fn audit(audited: &Audited) -> String {
+    let mut table = Table::new(&["time", "actor", "tool", "records", "ruling"]);
+    for ruling in &audited.calls {
+        let saw =
+            ruling.saw.iter().chain(ruling.out_of_bounds.iter().filter_map(|one| one.id.as_ref()));
+        let records: Vec<_> = ruling
+            .wrote
+            .iter()
+            .map(|id| format!("wrote {id}"))
+            .chain(saw.map(ToString::to_string))
+            .collect();
+        table.row(&[
+            &ruling.at,
+            &ruling.actor,
+            &ruling.tool,
+            &clip(&records.join(", "), 60),
+            &verdict(ruling),
+        ]);
+    }
+    let Audited { violating, unchecked, calls, .. } = audited;
+    format!(
+        "{table}\n\n{} call(s): {violating} out of bounds, {unchecked} could not be checked",
+        calls.len()
+    )
+}
+
+fn verdict(ruling: &Ruling) -> String {
+    let records = ruling
+        .out_of_bounds
+        .iter()
+        .filter_map(|one| Some(format!("{} ({})", one.id.as_ref()?, one.denial?)));
+    let violation = ruling.denial.map(|denial| match records.collect::<Vec<_>>().join(", ") {
+        none if none.is_empty() => format!("violation: the {denial} gate"),
+        records => format!("violation: {}", clip(&records, 200)),
+    });
+    let unchecked = ruling.unchecked.as_ref().map(|cause| format!("unchecked: {cause}"));
+    violation
+        .into_iter()
+        .chain(unchecked)
+        .reduce(|a, b| format!("{a}; {b}"))
+        .unwrap_or_else(|| "allowed".into())
+}
