@@ -21,7 +21,8 @@ def solve():
 "#;
 
 fn run_script(world: &World, flags: &[&str], script: &str) -> Command {
-    world.asof("run").args(flags).args(["--", "python3", "-c", &format!("{PRELUDE}{script}")])
+    let run = world.asof("run").args(["--track", "authored"]).args(flags);
+    run.args(["--", "python3", "-c", &format!("{PRELUDE}{script}")])
 }
 
 #[test]
@@ -89,7 +90,7 @@ fn the_way_an_agent_ends_decides_between_fail_and_error() {
 
 #[test]
 fn an_agent_that_outstays_its_timeout_fails() {
-    let flags = ["--timeout", "200ms", "--", "sleep", "600"];
+    let flags = ["--task", yard::TASK, "--timeout", "200ms", "--", "sleep", "600"];
     assert_eq!(yard::world().asof("run").args(flags).json()["runs"].each("label"), ["fail"]);
 }
 
