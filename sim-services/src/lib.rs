@@ -18,6 +18,7 @@ mod param;
 mod rule;
 mod search;
 pub mod source;
+pub mod synth;
 pub mod template;
 mod upstream;
 pub mod value;

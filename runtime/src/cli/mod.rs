@@ -6,6 +6,7 @@ mod options;
 mod run;
 mod serve;
 mod store;
+mod synth;
 mod trace;
 mod world;
 
@@ -31,6 +32,8 @@ enum Cli {
     Demo(demo::Demo),
     /// Write the built-in world to a folder, to edit
     Init(world::Init),
+    /// Simulate a company, and write it as a world of any size
+    Synth(synth::Synth),
     /// Validate a world, and count its tasks
     Check(world::Check),
     /// List a world's tasks
@@ -106,6 +109,7 @@ impl Cli {
         match self {
             Self::Demo(demo) => demo.run().await,
             Self::Init(init) => init.run(),
+            Self::Synth(synth) => synth.run(),
             Self::Check(check) => check.run().await,
             Self::Tasks(tasks) => tasks.run().await,
             Self::Run(run) => run.run().await,
