@@ -2,6 +2,8 @@
 
 use std::env;
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
@@ -19,16 +21,40 @@ pub(super) fn check(program: &OsStr) -> anyhow::Result<()> {
             is_executable(path),
             "the agent program `{name}` is not executable: run `chmod +x` on it, or name its interpreter first"
         );
-        return Ok(());
+        return check_interpreter(path);
     }
     let folders = env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into());
-    if env::split_paths(&folders).any(|folder: PathBuf| is_executable(&folder.join(path))) {
-        return Ok(());
+    let found: Vec<PathBuf> = env::split_paths(&folders)
+        .map(|folder| folder.join(path))
+        .filter(|path| is_executable(path))
+        .collect();
+    if let Some(first) = found.first() {
+        // `execvp` goes on to the next one.
+        let any_runs = found.iter().any(|path| check_interpreter(path).is_ok());
+        return if any_runs { Ok(()) } else { check_interpreter(first) };
     }
     if path.is_file() {
         bail!("the agent program `{name}` is not on PATH: did you mean `./{name}`?");
     }
     bail!("the agent program `{name}` is not on PATH")
+}
+
+/// A script of a virtual environment that was moved fails as if the script itself were missing.
+fn check_interpreter(script: &Path) -> anyhow::Result<()> {
+    let mut head = Vec::new();
+    // A program that cannot be read may still run.
+    let _ = File::open(script).and_then(|file| file.take(256).read_to_end(&mut head));
+    let line = str::from_utf8(head.split(|byte| *byte == b'\n').next().unwrap_or_default());
+    let words = line.ok().and_then(|line| line.strip_prefix("#!")).unwrap_or_default();
+    if let Some(interpreter) = words.split([' ', '\t']).find(|word| !word.is_empty()) {
+        ensure!(
+            Path::new(interpreter).exists(),
+            "the agent program `{}` names the interpreter `{}`, which does not exist",
+            script.display(),
+            interpreter.escape_debug()
+        );
+    }
+    Ok(())
 }
 
 fn is_executable(path: &Path) -> bool {
