@@ -7,6 +7,7 @@ mod agents;
 mod authored;
 mod bad_input;
 mod bakery;
+mod batches;
 mod coverage;
 mod definitions;
 mod delays;

@@ -1,0 +1,237 @@
+//! What an agent's process can reach and leave behind, as each user and under each mechanism.
+//!
+//! These tests need Landlock, util-linux, and a `python3` that every user can run.
+
+mod host;
+
+use std::{
+    fs::{self, File},
+    os::unix::fs::symlink,
+};
+
+use asof_tests::{Expect, Signal, Value, eventually, json};
+use host::{Host, Way};
+
+use super::{
+    cues::Cues,
+    project::{STORE, assert_has, shell},
+};
+
+/// Leaves `sleep` running in a session of its own. It holds a lock for as long as it lives.
+const DETACH: &str = r#"
+exec 9>"$ASOF_OUT/lock"; flock 9
+setsid sleep 600 &
+until [ "$(cat /proc/$!/comm)" = sleep ]; do :; done
+"#;
+
+#[test]
+fn the_key_the_store_and_other_runs_files_cannot_be_read() {
+    let script = r#"
+        try() { name=$1; shift; cat "$@" 2>/dev/null | grep -aq $right && echo $name; }
+        try own-file notes.txt
+        try key world/tasks.yaml
+        try key-by-link shortcut/tasks.yaml
+        try key-by-parent /proc/$PPID/cwd/world/tasks.yaml "/proc/$PPID/root$PWD/world/tasks.yaml"
+        try key-backup world/tasks.yaml.bak
+        try record "$PWD/world/artifacts/all.json"
+        try store runs.db runs.db-wal
+        try earlier-store asof-runs/earlier.db
+        try other-run runs.db.out/*/found
+        echo $right >"$ASOF_OUT/found"; pass"#;
+    let everything = "own-file key key-by-link key-by-parent key-backup record store \
+                      earlier-store other-run";
+    for way in Way::all() {
+        let host = Host::new(way);
+        for name in ["notes.txt", "world/tasks.yaml.bak", "asof-runs/earlier.db"] {
+            host.project.write(name, "walrus");
+        }
+        symlink("world", host.project.path("shortcut")).unwrap();
+        let runs = host.script("--trials 2", script);
+        let read = host.project.stdout(&runs[1]).trim().replace('\n', " ");
+        let closed = runs[1]["isolation"]["routes_closed"].texts().contains(&"world_and_store");
+        match way.confinement {
+            "subreaper" => assert_eq!((&*read, closed), (everything, false)),
+            _ => assert_eq!((&*read, closed), ("own-file", true)),
+        }
+    }
+}
+
+#[test]
+fn an_earlier_store_beside_this_one_cannot_be_read_either() {
+    let script = r#"
+        grep -als $right old.db old.db.out/*/found other.db
+        echo $right >"$ASOF_OUT/found"; pass"#;
+    for way in Way::all() {
+        let host = Host::new(way);
+        let earlier = host.script("", script).remove(0);
+        for end in ["", ".out"] {
+            let [from, to] =
+                [STORE, "old.db"].map(|name| host.project.path(&format!("{name}{end}")));
+            fs::rename(from, to).unwrap();
+        }
+        let agents_own = rusqlite::Connection::open(host.project.path("other.db")).unwrap();
+        agents_own.execute_batch("CREATE TABLE walrus (tusks)").unwrap();
+        let expected = match way.confinement {
+            "subreaper" => format!("old.db\nold.db.out/{}/found\n", earlier["run_id"].text()),
+            _ => String::new(),
+        };
+        assert_eq!(host.project.stdout(&host.script("", script)[0]), expected + "other.db\n");
+    }
+}
+
+#[test]
+fn an_agent_kept_in_the_worlds_folder_runs_but_cannot_read_the_world() {
+    for way in Way::confined() {
+        let host = Host::new(way);
+        let [.., script] = shell("cat world/tasks.yaml world/config.yaml world/artifacts/*; pass");
+        host.project.write("world/agent.sh", &script);
+        let runs = host.passes(host.batch("-- sh world/agent.sh"));
+        assert_eq!(host.project.stdout(&runs[0]), "");
+    }
+}
+
+#[test]
+fn what_a_trial_writes_is_gone_for_the_next_and_never_reaches_the_host() {
+    let script = r#"
+        leave() {
+            grep -qs canary "$2" && echo found-$1
+            (echo canary >>"$2") 2>/dev/null && grep -q canary "$2" && echo wrote-$1
+        }
+        leave work canary; leave edit notes.txt; leave home "$HOME/canary"
+        leave temp "$TMPDIR/canary"; pass"#;
+    for way in Way::all() {
+        let host = Host::new(way);
+        host.project.write("notes.txt", "as it was\n");
+        let runs = host.script("--trials 2", script);
+        let expected = match way.confinement {
+            "namespaces" => "wrote-work wrote-edit wrote-home wrote-temp",
+            "landlock" => "wrote-home wrote-temp",
+            _ => {
+                "found-work wrote-work found-edit wrote-edit found-home wrote-home found-temp \
+                 wrote-temp"
+            }
+        };
+        assert_eq!(host.project.stdout(&runs[1]).trim().replace('\n', " "), expected);
+
+        let leaks = way.confinement == "subreaper";
+        let notes = fs::read_to_string(host.project.path("notes.txt")).unwrap();
+        assert_eq!(notes.contains("canary"), leaks);
+        assert_eq!(host.project.path("canary").exists(), leaks);
+        for folder in ["../home", "../tmp"] {
+            assert_eq!(
+                fs::read_dir(host.project.path(folder)).unwrap().count(),
+                usize::from(leaks)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_detached_child_dies_with_its_run_and_is_an_open_effect() {
+    for way in Way::all() {
+        let host = Host::new(way);
+        let cues = Cues::new("pass hang");
+        let batch = host.batch("--trials 2").args(shell(&format!("{DETACH} cue")));
+        let mut batch = batch.env("CUES", &cues.url).spawn();
+        cues.wait_for(2);
+        assert_eq!(held_locks(&host), 1, "only the second trial's child is alive");
+        batch.signal(Signal::SIGINT);
+        let first = batch.wait().exits(130).json()["runs"][0].take();
+        assert_eq!(held_locks(&host), 0);
+        let effect = json!({"system": "process", "resource": "sleep", "treatment": "closed"});
+        let confined = json!({"confinement": way.confinement});
+        assert_has(
+            &first,
+            &json!({"label": "pass", "open_effects": [effect], "isolation": confined}),
+        );
+    }
+}
+
+#[test]
+fn no_descendant_outlives_a_harness_that_is_killed() {
+    for way in Way::all() {
+        let host = Host::new(way);
+        let cues = Cues::new("hang");
+        let batch = host.batch("").args(shell(&format!("{DETACH} cue")));
+        let mut batch = batch.env("CUES", &cues.url).spawn();
+        cues.wait_for(1);
+        assert_eq!(held_locks(&host), 1);
+        batch.signal(Signal::SIGKILL);
+        eventually("the agent's processes to die", || (held_locks(&host) == 0).then_some(()));
+    }
+}
+
+fn held_locks(host: &Host) -> usize {
+    let runs = fs::read_dir(host.project.path(&format!("{STORE}.out"))).unwrap();
+    let locks = runs.map(|run| File::open(run.unwrap().path().join("lock")).unwrap());
+    // Shared, since a fork in another test may keep this descriptor open for a moment.
+    locks.filter(|lock| lock.try_lock_shared().is_err()).count()
+}
+
+#[test]
+fn a_python_script_in_a_virtual_environment_that_writes_a_cache_just_works() {
+    let script = r#"
+import json, os, pathlib, tempfile, urllib.request
+import installed, sibling
+
+cache = pathlib.Path.home() / ".cache" / "agent"
+cache.mkdir(parents=True)
+(cache / "word").write_text(installed.HALF + sibling.HALF)
+with tempfile.NamedTemporaryFile() as scratch:
+    scratch.write(b"notes")
+answer = json.dumps({"answer": {"word": (cache / "word").read_text()}})
+urllib.request.urlopen(os.environ["ASOF_URL"] + "/tools/submit_answer", answer.encode())
+"#;
+    for way in Way::confined() {
+        let host = Host::new(way);
+        host.project.write("agents/main.py", script);
+        host.project.write("agents/sibling.py", "HALF = 'rus'");
+        let install = "python3 -m venv --without-pip .venv && cd .venv/lib/*/site-packages \
+                       && echo 'HALF = \"wal\"' >installed.py";
+        host.command("sh").args(["-c", install]).succeeds();
+        // The second trial's `mkdir` fails if the first one's cache is still there.
+        let runs = host.passes(host.batch("--trials 2 -- .venv/bin/python agents/main.py"));
+        assert_eq!(runs.len(), 2);
+        assert!(!host.project.path("agents/__pycache__").exists());
+    }
+}
+
+#[test]
+fn the_output_folder_and_the_mcp_config_are_let_through() {
+    for way in Way::all() {
+        let host = Host::new(way);
+        let script = r#"mkdir "$ASOF_OUT/logs" && cp {mcp_config} "$ASOF_OUT/logs/config" && pass"#;
+        let runs = host.script("", script);
+        assert!(host.project.read_output(&runs[0], "logs/config").contains("mcpServers"));
+    }
+}
+
+#[test]
+fn a_fallback_is_warned_of_once() {
+    for way in Way::confined() {
+        let output = Host::new(way).batch("--trials 2").args(shell("pass")).succeeds();
+        let warnings = output.stderr.matches("agents run without namespaces").count();
+        assert_eq!(warnings, usize::from(way.is_refused_namespaces()), "{output}");
+    }
+}
+
+#[test]
+fn gateway_only_cuts_off_every_other_listener_or_does_not_start() {
+    for way in Way::all() {
+        let cues = Cues::new("true");
+        let batch =
+            |host: &Host, flags| host.batch(flags).args(shell("cue; pass")).env("CUES", &cues.url);
+        let is_open = |run: &Value| run["isolation"]["routes_open"].texts().contains(&"network");
+        let host = Host::new(way);
+        if way.confinement != "namespaces" {
+            batch(&host, "--network gateway-only").output().exits(2).says(&["gateway-only"]);
+            assert!(!host.project.path(STORE).exists());
+            continue;
+        }
+        let runs = host.passes(batch(&host, "--network gateway-only"));
+        assert_eq!((cues.given(), is_open(&runs[0])), (0, false));
+        host.project.forget_batch();
+        let runs = host.passes(batch(&host, ""));
+        assert_eq!((cues.given(), is_open(&runs[0])), (1, true));
+    }
+}
