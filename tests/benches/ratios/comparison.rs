@@ -25,6 +25,22 @@ impl Comparison {
         Self { title: title.to_owned(), rounds: (0..rounds).map(round).collect() }
     }
 
+    /// The cost of one more item, from the difference between doing few and doing many.
+    pub(crate) fn marginal(
+        title: &str,
+        rounds: usize,
+        sizes: [usize; 2],
+        subject: impl Fn(usize),
+        baseline: impl Fn(usize),
+    ) -> Self {
+        let [few, mut many] =
+            sizes.map(|size| Self::of(title, rounds, || subject(size), || baseline(size)));
+        for (many, few) in many.rounds.iter_mut().zip(few.rounds) {
+            *many = [0, 1].map(|side| (many[side] - few[side]) / (sizes[1] - sizes[0]) as f64);
+        }
+        many
+    }
+
     fn quartiles(&self, of: impl Fn(&[f64; 2]) -> f64) -> [f64; 3] {
         let mut values: Vec<_> = self.rounds.iter().map(of).collect();
         values.sort_by(f64::total_cmp);

@@ -4,13 +4,15 @@
 //! after `--` to take only those.
 
 mod comparison;
+mod confined_trial;
 mod long_delay;
 
 use comparison::Comparison;
 
 type Measure = fn() -> Vec<Comparison>;
 
-const MEASURES: &[(&str, Measure)] = &[("long_delay", long_delay::measure)];
+const MEASURES: &[(&str, Measure)] =
+    &[("confined_trial", confined_trial::measure), ("long_delay", long_delay::measure)];
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
