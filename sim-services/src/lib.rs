@@ -10,6 +10,7 @@ mod clock;
 mod config;
 mod delay;
 mod event;
+pub mod import;
 mod layer;
 mod load;
 mod matcher;

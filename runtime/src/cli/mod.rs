@@ -1,6 +1,7 @@
 //! The command line. Results go to stdout, and everything else to stderr.
 
 mod demo;
+mod import;
 mod live;
 mod options;
 mod run;
@@ -34,6 +35,9 @@ enum Cli {
     Init(world::Init),
     /// Simulate a company, and write it as a world of any size
     Synth(synth::Synth),
+    /// Add a CSV file, a Slack export or Jira issues to a world
+    #[command(subcommand)]
+    Import(Box<import::Import>),
     /// Validate a world, and count its tasks
     Check(world::Check),
     /// List a world's tasks
@@ -110,6 +114,7 @@ impl Cli {
             Self::Demo(demo) => demo.run().await,
             Self::Init(init) => init.run(),
             Self::Synth(synth) => synth.run(),
+            Self::Import(import) => import.run(),
             Self::Check(check) => check.run().await,
             Self::Tasks(tasks) => tasks.run().await,
             Self::Run(run) => run.run().await,

@@ -15,6 +15,7 @@ mod faults;
 mod finality;
 mod first_steps;
 mod gate;
+mod import;
 mod llm;
 mod mcp;
 mod model;

@@ -1,0 +1,215 @@
+//! `import`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use asof_gateway::trace::VERSION;
+use asof_policies::{Tz, same_name, timezones};
+use asof_sim_services::{
+    import::{self, Caveat, Columns, DateOrder, Format, Report},
+    source::{Problems, Severity, listed},
+};
+use serde_json::json;
+
+use super::{Status, options};
+use crate::show;
+
+const DATE_ORDERS: &[(&str, DateOrder)] =
+    &[("dmy", DateOrder::DayFirst), ("mdy", DateOrder::MonthFirst), ("ymd", DateOrder::YearFirst)];
+
+#[derive(Debug, clap::Subcommand)]
+pub(super) enum Import {
+    /// A table with one record in each row
+    Csv {
+        #[command(flatten)]
+        common: Common,
+        #[command(flatten)]
+        columns: Box<ColumnFlags>,
+    },
+    /// A workspace export: its .zip, or the folder that it unpacks to
+    Slack(Common),
+    /// Issues as REST JSON with their changelog: a file, or a folder of pages
+    Jira {
+        #[command(flatten)]
+        common: Common,
+        /// Who is in a security level, group or project role, as in `Staff=maria,role:support`
+        #[arg(long, value_name = "NAME=MEMBERS", value_parser = pair)]
+        audience: Vec<(String, String)>,
+    },
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Common {
+    /// What was exported
+    source: PathBuf,
+    /// A world to add to, or a new or empty folder
+    dir: PathBuf,
+    /// The records' subsystem [default: slack, jira, or the CSV file's name]
+    #[arg(long, value_name = "SUBSYSTEM", value_parser = subsystem)]
+    into: Option<String>,
+    /// Give a person the name that they have in the world, as in `maria.lopez=maria`
+    #[arg(long, value_name = "OLD=NEW", value_parser = pair)]
+    actor: Vec<(String, String)>,
+    /// For times without an offset [default: the world's, or UTC]
+    #[arg(long, value_name = "ZONE", value_parser = timezone)]
+    timezone: Option<Tz>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Columns (the usual names are found without a flag)")]
+pub(super) struct ColumnFlags {
+    /// Each record's id
+    #[arg(long, value_name = "COLUMN")]
+    id: Option<String>,
+    /// When it was created
+    #[arg(long, value_name = "COLUMN")]
+    timestamp: Option<String>,
+    /// The time of day, where the timestamp is only a date
+    #[arg(long, value_name = "COLUMN")]
+    time: Option<String>,
+    /// When it last changed. Its fields show only from then
+    #[arg(long, value_name = "COLUMN")]
+    updated: Option<String>,
+    /// Its title
+    #[arg(long, value_name = "COLUMN")]
+    title: Option<String>,
+    /// Its subsystem
+    #[arg(long, value_name = "COLUMN")]
+    subsystem: Option<String>,
+    /// Who may see it, as in `maria, role:support`
+    #[arg(long, value_name = "COLUMN")]
+    visible_to: Option<String>,
+    /// Who created it
+    #[arg(long, value_name = "COLUMN")]
+    actors: Option<String>,
+    /// The type of the event that it records
+    #[arg(long, value_name = "COLUMN")]
+    event_type: Option<String>,
+    /// Leave a column out
+    #[arg(long, value_name = "COLUMN")]
+    skip: Vec<String>,
+    /// How to read a date such as 03/04/2026, where no row settles it
+    #[arg(long, value_name = "ORDER", value_parser = options::one_of(DATE_ORDERS))]
+    date_order: Option<DateOrder>,
+}
+
+impl Import {
+    pub(super) fn run(self) -> Result<Status> {
+        let (common, format) = match self {
+            Self::Csv { common, columns } => (common, Format::Csv(Box::new((*columns).into()))),
+            Self::Slack(common) => (common, Format::Slack),
+            Self::Jira { common, audience } => (common, Format::Jira { audiences: audience }),
+        };
+        let import = import::Import {
+            format,
+            source: &common.source,
+            world: &common.dir,
+            subsystem: common.into.as_deref(),
+            timezone: common.timezone,
+            renames: &common.actor,
+        };
+        let problems = Problems::default();
+        let Some(report) = import.run(&problems) else {
+            show::problems(Path::new(""), &problems, &[Severity::Error]);
+            bail!("nothing was imported, because of {} error(s)", problems.count(Severity::Error));
+        };
+        if common.json {
+            let mut report = json!(report);
+            report["version"] = VERSION.into();
+            show::print_json(&report)?;
+        } else {
+            let lines = describe(&report, &common.dir);
+            show::print(
+                &lines.iter().map(|line| show::inert(line)).collect::<Vec<_>>().join("\n"),
+            )?;
+        }
+        Ok(Status::Done)
+    }
+}
+
+impl From<ColumnFlags> for Columns {
+    fn from(flags: ColumnFlags) -> Self {
+        Self {
+            id: flags.id,
+            timestamp: flags.timestamp,
+            time: flags.time,
+            updated: flags.updated,
+            title: flags.title,
+            subsystem: flags.subsystem,
+            visible_to: flags.visible_to,
+            actors: flags.actors,
+            event_type: flags.event_type,
+            skip: flags.skip,
+            date_order: flags.date_order,
+        }
+    }
+}
+
+fn describe(report: &Report, dir: &Path) -> Vec<String> {
+    let Report { added, already_there: old, add_to_config: missing, .. } = report;
+    let mut lines = vec![format!(
+        "Added {} artifact(s) and {} event(s) to {}. People found: {}.",
+        added.artifacts,
+        added.events,
+        dir.display(),
+        report.people
+    )];
+    if old.artifacts + old.events > 0 {
+        lines.push(format!(
+            "Already there: {} artifact(s), {} event(s).",
+            old.artifacts, old.events
+        ));
+    }
+    if !report.files.is_empty() {
+        lines.push(format!("Wrote {}.", report.files.join(", ")));
+    }
+    if !report.caveats.is_empty() {
+        lines.extend([String::new(), "What the source does not say:".into()]);
+        lines.extend(report.caveats.iter().map(caveat));
+    }
+    if !missing.subsystems.is_empty() {
+        let names = listed(&missing.subsystems);
+        let advice = format!(
+            "In config.yaml, add {names} to the `subsystems` of each role that may read it."
+        );
+        lines.extend([String::new(), advice]);
+    }
+    if !missing.actors.is_empty() {
+        lines.extend([
+            String::new(),
+            "In config.yaml, add these under `actors`, each with a role:".into(),
+        ]);
+        lines.extend(missing.actor_lines().map(|line| format!("  {line}")));
+    }
+    lines.extend([String::new(), format!("Next: asof check {}", dir.display())]);
+    lines
+}
+
+fn caveat(Caveat { message, count, examples }: &Caveat) -> String {
+    let shown: Vec<_> = examples.iter().map(|example| show::clip(example, 80)).collect();
+    match (shown.join(", "), count - examples.len()) {
+        (shown, _) if shown.is_empty() => format!("  - {message}."),
+        (shown, 0) => format!("  - {message}: {shown}."),
+        (shown, more) => format!("  - {message}: {shown} and {more} more."),
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
+        Some(("", _) | (_, "")) | None => Err("it needs a name on each side of a `=`"),
+        Some((name, value)) => Ok((name.to_owned(), value.to_owned())),
+    }
+}
+
+fn subsystem(text: &str) -> Result<String, &'static str> {
+    let is_one = !text.trim().is_empty() && !text.contains([',', ';']);
+    is_one.then(|| text.trim().to_owned()).ok_or("give the name of one subsystem")
+}
+
+fn timezone(text: &str) -> Result<Tz, &'static str> {
+    let zone = timezones().find(|zone| same_name(zone.name(), text));
+    zone.ok_or("give an IANA name, such as Europe/Berlin or UTC")
+}

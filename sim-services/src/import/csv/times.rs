@@ -1,0 +1,147 @@
+//! Reads a column of times. The order of day and month is one for the whole column.
+
+use asof_policies::{DayEdge, Instant, Tz, UnreadableTime};
+
+use super::super::Refusal;
+use crate::source::Place;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DateOrder {
+    DayFirst,
+    MonthFirst,
+    YearFirst,
+}
+
+const ORDERS: [DateOrder; 3] = [DateOrder::DayFirst, DateOrder::MonthFirst, DateOrder::YearFirst];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+/// Two-digit years below this are in the 2000s, as in POSIX.
+const CENTURY_TURNS: u32 = 69;
+
+/// A date such as `03/04/2026` or `14-Mar-26`, whose spelling does not give its order.
+struct Loose<'a> {
+    parts: [&'a str; 3],
+    /// The time of day, if any.
+    rest: &'a str,
+}
+
+impl<'a> Loose<'a> {
+    fn of(text: &'a str) -> Option<Self> {
+        let (date, rest) = text.split_at(text.find([' ', ',']).unwrap_or(text.len()));
+        let parts: [&str; 3] = date.split(['/', '-', '.']).collect::<Vec<_>>().try_into().ok()?;
+        let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
+        (is_number(parts[0]) && parts[0].len() <= 2 && is_number(parts[2]))
+            .then_some(Self { parts, rest })
+    }
+
+    /// The date alone, spelled so that it has one reading, if there is such a day.
+    fn in_order(&self, order: DateOrder) -> Option<String> {
+        let [a, b, c] = self.parts;
+        // With the month's name in the middle, as Excel and Jira write it, the day comes first.
+        let is_named = b.starts_with(char::is_alphabetic);
+        let (year, month, day) = match order {
+            DateOrder::DayFirst => (c, b, a),
+            _ if is_named => (c, b, a),
+            DateOrder::MonthFirst => (c, a, b),
+            DateOrder::YearFirst => (a, b, c),
+        };
+        let year = match (year.len(), year.parse::<u32>().ok()?) {
+            (2, year) => year + if year < CENTURY_TURNS { 2000 } else { 1900 },
+            (4, year) => year,
+            _ => return None,
+        };
+        let date = if is_named {
+            format!("{day} {month} {year}")
+        } else {
+            format!("{year}-{month}-{day}")
+        };
+        let day = Instant::parse(&date, Tz::UTC, DayEdge::Start).ok()?;
+        Some(day.date_in(Tz::UTC))
+    }
+}
+
+/// The order that every date of a column allows. `cells` come with their lines.
+pub(super) fn settle(
+    cells: impl Iterator<Item = (u64, String)>,
+    file: &Place,
+) -> Result<DateOrder, Refusal> {
+    let mut possible = [true; 3];
+    let mut settled_by = None;
+    // For each pair of orders, the first cell that they read differently.
+    let mut disputes = [(0, 1, None), (0, 2, None), (1, 2, None)];
+    for (line, cell) in cells {
+        let text = plain(&cell);
+        let Some(date) = Loose::of(&text) else { continue };
+        let readings = ORDERS.map(|order| date.in_order(order));
+        // What no order can read is reported with its row.
+        if readings.iter().all(Option::is_none) {
+            continue;
+        }
+        let left: [bool; 3] = std::array::from_fn(|at| possible[at] && readings[at].is_some());
+        if let (Some((first_line, first)), false) = (&settled_by, left.contains(&true)) {
+            let message = format!(
+                "`{cell}` has day and month in another order than `{first}` on line {first_line}"
+            );
+            let hint = "write the whole column one way, best like 2026-03-14";
+            return Err(Refusal::new(&file.at_line(line), message, hint));
+        }
+        if left != possible {
+            (possible, settled_by) = (left, Some((line, cell.clone())));
+        }
+        for (a, b, first) in &mut disputes {
+            if first.is_none() && readings[*a] != readings[*b] {
+                *first = Some((line, cell.clone(), readings.clone()));
+            }
+        }
+    }
+    for (a, b, first) in disputes.into_iter().filter(|(a, b, _)| possible[*a] && possible[*b]) {
+        let Some((line, cell, readings)) = first else { continue };
+        let [a, b] = [a, b].map(|at| readings[at].clone().unwrap_or_default());
+        let message = format!("`{cell}` could be {a} or {b}, and no other row settles it");
+        let hint = "give --date-order dmy (day first), mdy (month first) or ymd (year first)";
+        return Err(Refusal::new(&file.at_line(line), message, hint));
+    }
+    Ok(ORDERS[possible.iter().position(|possible| *possible).unwrap_or(0)])
+}
+
+/// A bare date is the end of its day, so that nothing shows early.
+pub(super) fn read(cell: &str, order: DateOrder, zone: Tz) -> Result<Instant, UnreadableTime> {
+    let text = plain(cell);
+    if let Some(at) = unix_time(&text) {
+        return Ok(at);
+    }
+    let unknown = || UnreadableTime::Unknown(cell.chars().take(64).collect());
+    let text = match Loose::of(&text) {
+        Some(date) => date.in_order(order).ok_or_else(unknown)? + date.rest,
+        None => text,
+    };
+    Instant::parse(&text, zone, DayEdge::End).map_err(|cause| match cause {
+        UnreadableTime::Unknown(_) => unknown(),
+        cause => cause,
+    })
+}
+
+/// Without the weekday, `at`, the `th` of `14th`, and unusual spaces.
+fn plain(cell: &str) -> String {
+    let is_filler = |word: &&str| {
+        let word = word.trim_end_matches([',', '.']).to_lowercase();
+        word == "at" || (word.len() >= 3 && WEEKDAYS.iter().any(|day| day.starts_with(&word)))
+    };
+    let cardinal = |word: &str| {
+        let letters = word.trim_start_matches(|c: char| c.is_ascii_digit());
+        let digits = &word[..word.len() - letters.len()];
+        let rest = ["st", "nd", "rd", "th"].iter().find_map(|end| letters.strip_prefix(end));
+        format!("{digits}{}", rest.filter(|_| !digits.is_empty()).unwrap_or(letters))
+    };
+    let words = cell.split_whitespace().filter(|word| !is_filler(word));
+    words.map(cardinal).collect::<Vec<_>>().join(" ")
+}
+
+/// Seconds or milliseconds from 2001 to 2033. No date of this century is spelled like those.
+fn unix_time(text: &str) -> Option<Instant> {
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let digits = format!("{whole}{fraction}");
+    let is_one = matches!(whole.len(), 10 | 13) && digits.bytes().all(|b| b.is_ascii_digit());
+    let micros = format!("{digits:0<16.16}").parse().ok();
+    micros.filter(|_| is_one && whole.starts_with('1')).map(Instant::from_micros)
+}

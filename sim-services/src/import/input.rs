@@ -1,0 +1,112 @@
+//! The files of a source, within the limits on their size.
+
+use std::{
+    fmt::Display,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use walkdir::WalkDir;
+
+use super::Refusal;
+use crate::source::{Place, open_text};
+
+pub(super) const LARGEST_FILE: u64 = 256 << 20;
+const LARGEST_SOURCE: u64 = 2 << 30;
+const MOST_FILES: usize = 1_000_000;
+
+pub(super) fn place_of(path: &Path) -> Place {
+    Place::file(&path.to_string_lossy())
+}
+
+pub(super) fn unreadable(place: &Place, cause: impl Display) -> Refusal {
+    Refusal::new(place, format!("cannot read this: {cause}"), "check the path and its permissions")
+}
+
+/// Adds up a source's files from their stated sizes, so that too much is refused before it is read.
+#[derive(Default)]
+pub(super) struct Allowance {
+    bytes: u64,
+    files: usize,
+}
+
+impl Allowance {
+    pub(super) fn spend(&mut self, size: u64, place: &Place) -> Result<(), Refusal> {
+        self.bytes = self.bytes.saturating_add(size);
+        self.files += 1;
+        let message = if size > LARGEST_FILE {
+            format!("the file is larger than {} MiB", LARGEST_FILE >> 20)
+        } else if self.bytes > LARGEST_SOURCE {
+            format!("with this file, the source is larger than {} GiB", LARGEST_SOURCE >> 30)
+        } else if self.files > MOST_FILES {
+            format!("with this file, the source has more than {MOST_FILES} files")
+        } else {
+            return Ok(());
+        };
+        Err(Refusal::new(place, message, "export it in parts, and import one after the other"))
+    }
+}
+
+pub(super) fn text(path: &Path) -> Result<String, Refusal> {
+    let place = place_of(path);
+    let size = path.metadata().map_err(|cause| unreadable(&place, cause))?.len();
+    Allowance::default().spend(size, &place)?;
+    read_all(open_text(path).map_err(|cause| unreadable(&place, cause))?, &place)
+}
+
+/// A pipe states no size and an archive may state a false one, so the limit is kept here too.
+pub(super) fn read_all(reader: impl Read, place: &Place) -> Result<String, Refusal> {
+    let mut bytes = Vec::new();
+    let size = reader.take(LARGEST_FILE + 1).read_to_end(&mut bytes);
+    Allowance::default().spend(size.map_err(|cause| unreadable(place, cause))? as u64, place)?;
+    let not_text = |start: &[u8], message: &str| {
+        let line = 1 + start.iter().filter(|byte| **byte == b'\n').count() as u64;
+        let hint = "save the file as UTF-8 text; in Excel, that is the type `CSV UTF-8`";
+        Refusal::new(&place.at_line(line), message, hint)
+    };
+    if let Some(at) = bytes.iter().position(|byte| *byte == 0) {
+        return Err(not_text(&bytes[..at], "this is not text: it holds a NUL byte"));
+    }
+    String::from_utf8(bytes).map_err(|cause| {
+        not_text(&cause.as_bytes()[..cause.utf8_error().valid_up_to()], "this is not UTF-8")
+    })
+}
+
+/// Editors and archivers leave such files and folders behind.
+pub(super) fn is_stray(name: &str) -> bool {
+    name.starts_with(['.', '~']) || name == "__MACOSX"
+}
+
+pub(super) fn is_json(path: &Path) -> bool {
+    let endings = ["json", "jsonl", "ndjson"];
+    path.extension().is_some_and(|end| endings.iter().any(|e| end.eq_ignore_ascii_case(e)))
+}
+
+/// The JSON files in a folder, down to `depth`, in the order of their names.
+pub(super) fn json_files(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Refusal> {
+    let walk = WalkDir::new(folder).max_depth(depth).follow_links(true).sort_by_file_name();
+    let wanted = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !is_stray(&entry.file_name().to_string_lossy())
+    };
+    let (mut files, mut allowance) = (Vec::new(), Allowance::default());
+    for entry in walk.into_iter().filter_entry(wanted) {
+        let entry = entry.map_err(|cause| unreadable(&place_of(folder), cause))?;
+        if entry.file_type().is_file() && is_json(entry.path()) {
+            let place = place_of(entry.path());
+            allowance.spend(entry.metadata().map_err(|e| unreadable(&place, e))?.len(), &place)?;
+            files.push(entry.into_path());
+        }
+    }
+    Ok(files)
+}
+
+pub(super) fn bad_json(cause: &serde_json::Error, file: &Place, expected: &str) -> Refusal {
+    let text = cause.to_string();
+    let text = text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause);
+    let message = format!("this is not {expected}: {text} at column {}", cause.column());
+    let hint = match cause.is_eof() {
+        true => "the file looks cut short; export it again",
+        false => "give the file as it was exported",
+    };
+    Refusal::new(&file.at_line(cause.line().max(1) as u64), message, hint)
+}

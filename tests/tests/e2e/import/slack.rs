@@ -1,0 +1,111 @@
+//! A Slack export. Its messages are posted from 09:00 on, and edited at 11:00.
+
+use asof_tests::{Expect, Scratch, Server, Value, asof, json};
+
+use super::{fixture, import, seen, serve, snapshot};
+
+const EARLY: &str = "2026-03-02T09:30:00Z";
+const LATE: &str = "2026-03-02T13:00:00Z";
+
+fn served() -> (Scratch, Server) {
+    let scratch = Scratch::new();
+    import("slack", &fixture("slack"), &scratch).succeeds().says(&["are left out: stray"]);
+    let server = serve(&scratch);
+    (scratch, server)
+}
+
+#[test]
+fn private_conversations_are_seen_by_their_members_of_the_time() {
+    let (_scratch, server) = served();
+    let readers = |id| {
+        let reads = |actor: &&str| !seen(&server, actor, LATE, id).is_null();
+        ["maria", "sam", "noor", "lars"].into_iter().filter(reads).collect::<Vec<_>>()
+    };
+    assert_eq!(readers("C01-1772442000.000100"), ["maria", "sam", "noor", "lars"]);
+    assert_eq!(readers("D01-1772442000.000400"), ["maria", "sam"]);
+    assert_eq!(readers("G01-1772442000.000300"), ["maria", "lars"]);
+    assert_eq!(readers("G01-1772445000.000100"), ["maria", "noor"]);
+    assert!(server.explore("auditor", LATE).find(json!({"query": "unlisted"})).is_empty());
+}
+
+#[test]
+fn a_message_is_readable_and_tells_nothing_of_its_future() {
+    let (_scratch, server) = served();
+    assert_eq!(
+        seen(&server, "sam", EARLY, "C01-1772442000.000100"),
+        json!({"id": "C01-1772442000.000100", "subsystem": "slack", "channel": "lobby",
+               "timestamp": "2026-03-02T09:00:00.000100Z", "updated_at": "2026-03-02T09:00:00.000100Z",
+               "sender": "maria",
+               "text": "@sam see the graph (https://example.com/a?b=1&c=2) in #general or \
+                        #private-channel @here 1 < 2"})
+    );
+    let bot = seen(&server, "sam", EARLY, "C01-1772442120.000100");
+    assert_eq!([&bot["sender"], &bot["text"]], ["maria (bot)", "Build 41\nfailed on main"]);
+}
+
+#[test]
+fn edits_and_deletions_take_effect_at_their_own_times() {
+    let (_scratch, server) = served();
+    let texts = |id| json!([EARLY, LATE].map(|at| seen(&server, "sam", at, id)["text"].clone()));
+    assert_eq!(texts("C01-1772442060.000100"), json!([null, "Rollback is at noon"]));
+    assert_eq!(texts("C01-1772442180.000100"), json!(["Lunch at one", "Lunch at two"]));
+    assert_eq!(texts("C01-1772442240.000100"), json!(["Wrong window", null]));
+}
+
+#[test]
+fn a_parent_lists_its_replies_once_they_are_posted() {
+    let (_scratch, server) = served();
+    let events =
+        |at| server.explore("sam", at).fetch("C01-1772442000.000100").ok()["events"].clone();
+    assert_eq!(events(EARLY).each("type"), ["message_posted"]);
+    let reply = &events(LATE)[1]["artifact_ids"]["slack"][1];
+    let reply = seen(&server, "sam", LATE, reply.text());
+    assert_eq!([&reply["text"], &reply["thread"]], ["Looking", "C01-1772442000.000100"]);
+}
+
+#[test]
+fn the_zip_gives_the_same_sound_world_as_the_folder() {
+    let [folder, zip] = ["slack", "slack.zip"].map(|source| {
+        let scratch = Scratch::new();
+        import("slack", &fixture(source), &scratch).succeeds();
+        scratch
+    });
+    assert_eq!(snapshot(zip.path("world")), snapshot(folder.path("world")));
+    let check = asof(["check", &zip.path("world")]).json();
+    assert_eq!((&check["counts"]["actors"], &check["warnings"]), (&json!(4), &json!([])));
+}
+
+#[test]
+fn a_channel_made_public_was_private_until_then() {
+    let scratch = Scratch::new();
+    scratch.write("x/users.json", r#"[{"id": "U1", "name": "ann"}, {"id": "U2", "name": "Ann"}]"#);
+    scratch.write("x/channels.json", r#"[{"id": "C1", "name": "café", "members": ["U1"]}]"#);
+    let messages = json!([
+        {"user": "U1", "ts": "1772442000.000000", "text": "Plans"},
+        {"user": "U1", "ts": "1772449200.000000", "subtype": "channel_convert_to_public"},
+    ]);
+    scratch.write("x/cafe\u{301}/2026-03-02.json", messages.to_string());
+    import("slack", &scratch.path("x"), &scratch).succeeds().says(&["share a name"]);
+    let server = serve(&scratch);
+    let text = |actor, at| seen(&server, actor, at, "C1-1772442000.000000")["text"].clone();
+    assert_eq!(text("ann.U2", EARLY), Value::Null);
+    assert_eq!([text("ann.U1", EARLY), text("ann.U2", LATE)], ["Plans", "Plans"]);
+}
+
+#[test]
+fn a_bad_export_is_refused_with_its_place_and_cause() {
+    let scratch = Scratch::new();
+    let refused = |source| import("slack", &scratch.path(source), &scratch).output().exits(2);
+    scratch.write("x/users.json", r#"[{"id": "U1", "name": "ann"}]"#);
+    refused("x").says(&["no channels.json"]);
+    refused("x/users.json").says(&["not a readable zip"]);
+    scratch.write("x/channels.json", r#"[{"id": "C1", "name": "a"}]"#);
+    for (day, says) in [
+        ("[\n{\"ts\": \"noon\"}]", ["day.json:2", "not a Slack timestamp"]),
+        ("[{\"ts\": \"1.0\"},\n", ["day.json:2", "cut short"]),
+        ("[{\"text\": \"hi\"}]", ["day.json", "message 1 of this file has no `ts`"]),
+    ] {
+        scratch.write("x/a/day.json", day);
+        refused("x").says(&says);
+    }
+}
