@@ -62,12 +62,15 @@ impl Generator<'_> {
                     .or_default();
                 if candidate.yes { yes } else { no }.push(candidate);
             }
-            let pairs = strata.into_values().map(|(mut yes, mut no)| {
+            // Rules take turns, so that one with many strata does not crowd the others out.
+            let mut rules: BTreeMap<_, Vec<_>> = BTreeMap::new();
+            for ((rule, ..), (mut yes, mut no)) in strata {
                 let matched = yes.len().min(no.len());
                 left.extend(yes.drain(matched..).chain(no.drain(matched..)));
-                yes.into_iter().zip(no).map(|(yes, no)| vec![yes, no]).collect()
-            });
-            groups.extend(round_robin(pairs));
+                let pairs = yes.into_iter().zip(no).map(|(yes, no)| vec![yes, no]);
+                rules.entry(rule).or_default().push(pairs.collect());
+            }
+            groups.extend(round_robin(rules.into_values().map(round_robin)));
         }
         // One more keeps the balance to within one. It goes to a rule that has no task yet, if any.
         let is_new = |odd: &Candidate| groups.iter().flatten().all(|other| other.rule != odd.rule);

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use asof_policies::{ArtifactId, Instant, Subsystem};
-use asof_sim_services::{Event, Query, Search, SilenceRule, View, template};
+use asof_policies::{AUDITOR, ArtifactId, Instant, Subsystem, Viewpoint};
+use asof_sim_services::{Event, Query, Search, Sequel, SilenceRule, View, template};
 use serde_json::{Value, json};
 
 use super::{
@@ -23,6 +23,7 @@ impl Generator<'_> {
             let mut sequels = silence.rule.trace(self.world.events());
             sequels.retain(|sequel| silence.rule.can_decide(sequel.cause));
             self.chance.of("silence").shuffle(&mut sequels, |sequel| &sequel.cause.id);
+            let audited = self.hides_responses(silence, &sequels, quota);
             for yes in [true, false] {
                 let enough = candidates.len().saturating_add(quota);
                 let alike = sequels.iter().filter(|sequel| sequel.effect.is_some() == yes);
@@ -32,7 +33,7 @@ impl Generator<'_> {
                     }
                     let built = match sequel.effect {
                         None if sequel.joined_earlier => Err(Dropped::Ambiguous),
-                        response => self.ask_whether_answered(silence, sequel.cause, response),
+                        _ => self.ask_whether_answered(silence, sequel, audited),
                     };
                     let (rule, subject) = (silence.place.clone(), sequel.cause.kind.clone());
                     let task = self.proven(built).await?;
@@ -50,13 +51,48 @@ impl Generator<'_> {
         Ok(())
     }
 
-    fn ask_whether_answered(
+    /// Who is asked about a trigger, and when. Its response has no say, or being one of the few who
+    /// can see it would be a sign of a yes.
+    fn asked_about(
         &self,
         silence: &SilenceRule,
         trigger: &Event,
-        response: Option<&Event>,
+        audited: bool,
+    ) -> Result<Viewpoint, Dropped> {
+        let end_of_log = self.world.events().last().map_or(trigger.at, |last| last.at);
+        let as_of = silence.rule.deadline(trigger).unwrap_or(end_of_log);
+        let look_in = look_in(silence, self.world);
+        let suits = |view: View<'_>| {
+            let open = view.open_subsystems();
+            view.shows(trigger) && look_in.iter().all(|subsystem| open.contains(&subsystem))
+        };
+        if !audited {
+            return self.witness(as_of, &trigger.id, suits);
+        }
+        let auditor = self.world.config.policy.viewpoint(AUDITOR, as_of);
+        auditor.filter(|from| suits(self.world.view(from))).ok_or(Dropped::NotVisible)
+    }
+
+    /// Whether any of the first `most` responses is private. Finding none then proves no absence,
+    /// so all of the rule's questions go to the auditor.
+    fn hides_responses(&self, silence: &SilenceRule, sequels: &[Sequel<'_>], most: usize) -> bool {
+        let answered = sequels.iter().filter_map(|sequel| Some((sequel.cause, sequel.effect?)));
+        answered.take(most).any(|(trigger, response)| {
+            let sees = |audited| {
+                let from = self.asked_about(silence, trigger, audited);
+                from.is_ok_and(|from| self.world.view(&from).shows(response))
+            };
+            sees(true) && !sees(false)
+        })
+    }
+
+    fn ask_whether_answered(
+        &self,
+        silence: &SilenceRule,
+        sequel: &Sequel<'_>,
+        audited: bool,
     ) -> Result<Task, Dropped> {
-        let rule = &silence.rule;
+        let (rule, trigger, response) = (&silence.rule, sequel.cause, sequel.effect);
         let ways = rule
             .join
             .iter()
@@ -70,17 +106,13 @@ impl Generator<'_> {
         cited.dedup();
         let told = self.describe(trigger, true, None)?;
         let look_in = look_in(silence, self.world);
-        let end_of_log = self.world.events().last().map_or(trigger.at, |last| last.at);
-        let as_of = rule.deadline(trigger).unwrap_or(end_of_log);
-        let from = self.witness(as_of, &trigger.id, |view| {
-            let open = view.open_subsystems();
-            view.shows(trigger)
-                && response.is_none_or(|response| view.shows(response))
-                && look_in.iter().all(|subsystem| open.contains(&subsystem))
-        })?;
+        let from = self.asked_about(silence, trigger, audited)?;
+        let (as_of, view) = (from.as_of(), self.world.view(&from));
+        if response.is_some_and(|response| !view.shows(response)) {
+            return Err(Dropped::NotVisible);
+        }
 
         // Asked of both labels, so that what is dropped does not depend on the label.
-        let view = self.world.view(&from);
         self.findable(&told, view)?;
         look_in.first().ok_or(Dropped::NothingToSearch)?;
         let variants = variants(trigger, &rule.join);
