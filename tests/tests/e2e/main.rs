@@ -32,6 +32,7 @@ mod serve;
 mod services;
 mod simulation;
 mod store;
+mod synth;
 mod tasks;
 mod twins;
 mod violations;

@@ -80,7 +80,7 @@ ticket_created:
   by: [planner]
   home: {new: ticket}
   set:
-    {title: "{Work}", type: task, priority: "{priority}", status: Open, reporter: "{planner}", body: "{motive} {finding} {suggestion} {criterion}"}
+    {title: "{Work}", type: task, priority: "{priority}", status: Open, reporter: "{planner}", body: "{motive} {finding} {suggestion} {risk} {criterion}"}
   facts: {component: "{component}", label: "{coined}", estimate_hours: "{2-60}"}
   next: [{to: ticket_assigned, chance: 0.85, hours: [0.5, 20]}]
 

@@ -6,7 +6,7 @@ alert_fired:
   draw: {component: "{feature}", host: "{coined}{1-9}"}
   by: [responder]
   home: {new: message}
-  set: {channel: alerts, sender: "{responder}", text: "{Gauge} on {host} has been high for {5-50} minutes. It serves the {component}. {finding} {attempt} {caution}"}
+  set: {channel: alerts, sender: "{responder}", text: "{Gauge} on {host} has been high for {5-50} minutes. It serves the {component}. {finding} {attempt} {instruction} {caution}"}
   facts: {host: "{host}", reading: "{100-9999}"}
   next: [{to: alert_cleared, chance: 0.8, hours: [0.1, 2]}]
   begins: [{to: outage, chance: 0.1, hours: [0.05, 0.5]}]

@@ -9,7 +9,7 @@ standup_held:
   set:
     title: "Stand-up: {component}"
     author: "{lead}"
-    body: "{lead.name} is trying to {change}. {finding} {builder.name} is waiting for {blocker}, and will meanwhile {chore}. {measurement} {risk} {suggestion} {decision} {planner.name} will {chore}."
+    body: "{lead.name} is trying to {change}. {finding} {builder.name} is waiting for {blocker}, and will meanwhile {chore}. {measurement} {risk} {suggestion} {decision} {planner.name} will {chore}. {lesson}"
   facts: {room: "{Coined}", minutes: "{8-35}"}
 
 technical_question:
@@ -19,7 +19,7 @@ technical_question:
   draw: {component: "{feature}"}
   by: [asker]
   home: {new: message}
-  set: {channel: "{engineering|platform|backend|data}", sender: "{asker}", text: "{question} {finding} {attempt} {plea}"}
+  set: {channel: "{engineering|platform|backend|data}", sender: "{asker}", text: "{question} {finding} {attempt} {suggestion} {plea}"}
   facts: {component: "{component}", tag: "{coined}", views: "{2-300}"}
   next: [{to: question_answered, chance: 0.8, hours: [0.05, 3]}]
 
@@ -30,14 +30,14 @@ product_question:
   draw: {component: "{feature}"}
   by: [asker]
   home: {new: message}
-  set: {channel: "{product|customers|field}", sender: "{asker}", text: "{question} {client} asked me today. {attempt} They say: {hardship} {plea}"}
+  set: {channel: "{product|customers|field}", sender: "{asker}", text: "{question} {client} asked me today, and I did not want to promise anything that we cannot keep. {attempt} They say: {hardship} {plea}"}
   facts: {component: "{component}", tag: "{coined}", views: "{2-300}"}
   next: [{to: question_answered, chance: 0.8, hours: [0.05, 3]}]
 
 question_answered:
   by: [helper, asker]
   home: {revised: message}
-  append: {replies: {sender: "{helper}", at: "{now}", text: "{instruction}"}}
+  append: {replies: {sender: "{helper}", at: "{now}", text: "{instruction} {caution}"}}
   facts: {component: "{component}", link: "{hash}", views: "{2-300}"}
 
 direct_message_sent:
@@ -47,7 +47,7 @@ direct_message_sent:
   by: [sender, recipient]
   home: {new: message}
   set:
-    {channel: direct, sender: "{sender}", to: ["{recipient}"], visible_to: ["{sender}", "{recipient}"], text: "{recipient.name}, {between us|before the others hear|a quick word|so that you know}: {worry} {risk} {motive} {finding} {suggestion} {plea}"}
+    {channel: direct, sender: "{sender}", to: ["{recipient}"], visible_to: ["{sender}", "{recipient}"], text: "{recipient.name}, {between us|before the others hear|a quick word|so that you know}: {worry} {risk} {motive} {finding} {suggestion} {lesson} {plea}"}
   facts: {component: "{component}", tag: "{coined}", characters: "{80-400}"}
 
 notice_posted:
@@ -69,7 +69,7 @@ status_mailed:
     to: ["{boss}"]
     cc: ["{seller}"]
     subject: "{Where we are with|Update on|Numbers for|Next steps for} the {component}"
-    body: "{boss.name}, here is the week in short. {measurement} {motive} {finding} {risk} {suggestion} {decision} {lesson} {signoff}, {sender.name}"
+    body: "{boss.name}, here is the week in short. {measurement} {motive} {finding} {risk} {suggestion} {decision} {lesson} {criterion} {question} {signoff}, {sender.name}"
   facts: {component: "{component}", project: "{Coined}", active_users: "{100-9999}"}
   next: [{to: mail_answered, chance: 0.4, hours: [0.5, 12]}]
 

@@ -7,7 +7,7 @@ lead_created:
   by: [seller]
   home: {new: crm}
   set:
-    {title: "{customer}: {component}", type: opportunity, account: "{customer}", owner: "{seller}", stage: Prospecting, amount: "{value}", notes: "{prospect} {buyer} {next_move}"}
+    {title: "{customer}: {component}", type: opportunity, account: "{customer}", owner: "{seller}", stage: Prospecting, amount: "{value}", notes: "Our contact is {contact}, at {address}. {prospect} {buyer} {next_move}"}
   facts: {customer: "{customer}", seats: "{5-900}"}
   next:
     - {to: lead_qualified, chance: 0.75, hours: [2, 20]}

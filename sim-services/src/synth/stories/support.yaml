@@ -12,7 +12,7 @@ case_opened:
     priority: "{priority}"
     status: Open
     assignee: "{agent}"
-    body: "{report} {attempt} {hardship} {plea}"
+    body: "Hello, this is {contact}. {report} {attempt} {hardship} {plea}"
   facts: {customer: "{customer}", site: "{Coined}", order: "{10000-99999}"}
   next:
     - {to: case_replied, chance: 0.7, hours: [0.2, 6], late: 0.03}
