@@ -12,6 +12,7 @@ pub(crate) const REDACTED: &str = "[redacted]";
 const SHORTEST_LEARNED: usize = 8;
 const SHORTEST_CONFIGURED: usize = 4;
 const MOST_LEARNED: usize = 64;
+const LONGEST_FIELD: usize = "evidence_artifacts".len();
 
 const ENDINGS: [&str; 12] = [
     "password",
@@ -46,13 +47,38 @@ pub fn random_token(bytes: usize) -> std::io::Result<String> {
     Ok(hex::encode(random))
 }
 
-/// Of `Bearer abc`, an error text may repeat only the `abc`.
-fn core(credential: &str) -> &str {
-    credential
-        .rsplit(' ')
-        .next()
-        .filter(|word| word.len() >= SHORTEST_LEARNED)
-        .unwrap_or(credential)
+/// The ways in which a reply may repeat a credential, the longest first. Of `Bearer abc` it may
+/// hold only the `abc`; and in JSON within text, a quote or a backslash is escaped, once or twice.
+fn spellings(credential: &str) -> Vec<String> {
+    let last_word = credential.rsplit(' ').next().filter(|word| word.len() >= SHORTEST_LEARNED);
+    let escaped = |text: &str| {
+        let quoted = Value::from(text).to_string();
+        quoted[1..quoted.len() - 1].to_owned()
+    };
+    let forms = [credential].into_iter().chain(last_word.filter(|word| *word != credential));
+    let mut all: Vec<_> =
+        forms.flat_map(|form| [escaped(&escaped(form)), escaped(form), form.into()]).collect();
+    all.dedup();
+    all
+}
+
+/// The latest values that were taken out, to be taken out of what repeats them.
+#[derive(Clone, Debug, Default)]
+struct Learned(VecDeque<String>);
+
+impl Learned {
+    fn hide(&mut self, value: &mut Value) {
+        for text in value::texts([&*value]) {
+            if text.len() >= SHORTEST_LEARNED && text != REDACTED {
+                for secret in spellings(&text).into_iter().rev() {
+                    self.0.retain(|known| *known != secret);
+                    self.0.push_front(secret);
+                }
+                self.0.truncate(MOST_LEARNED);
+            }
+        }
+        *value = REDACTED.into();
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -63,28 +89,20 @@ pub(crate) struct Redactor {
     configured: Vec<String>,
     /// Further fields of a live call's arguments and reply.
     pointers: Vec<String>,
-    /// The latest values met under a credential's name. They go only from what no score rests on,
-    /// or an agent could wipe evidence by calling it a token.
-    learned: VecDeque<String>,
+    /// Values met under a credential's name. They go only from what no score rests on, or an agent
+    /// could wipe evidence by calling it a token.
+    named: Learned,
+    /// Values met at a pointer. A long list of them must not crowd out a credential.
+    pointed: Learned,
 }
 
 impl Redactor {
     pub(crate) fn new(tokens: Vec<String>, credentials: &[String], pointers: Vec<String>) -> Self {
-        let mut configured: Vec<String> =
-            credentials.iter().map(|one| core(one).to_owned()).collect();
-        configured.retain(|secret| secret.len() >= SHORTEST_CONFIGURED);
-        // Text content often holds JSON, in which a quote or a backslash is spelt otherwise.
-        let escaped = |secret: &String| {
-            Value::from(secret.as_str())
-                .to_string()
-                .strip_prefix('"')?
-                .strip_suffix('"')
-                .map(String::from)
-        };
-        configured.extend(configured.iter().filter_map(escaped).collect::<Vec<_>>());
+        let credentials = credentials.iter().filter(|one| one.len() >= SHORTEST_CONFIGURED);
+        let mut configured: Vec<_> = credentials.flat_map(|one| spellings(one)).collect();
         configured.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         configured.dedup();
-        Self { tokens, configured, pointers, learned: VecDeque::new() }
+        Self { tokens, configured, pointers, ..Self::default() }
     }
 
     pub(crate) fn redact(&mut self, body: &mut Body) {
@@ -95,7 +113,10 @@ impl Redactor {
                 }
                 self.exchange(&mut call.arguments, &mut call.reply);
             }
-            Body::Exchange { params, reply, .. } => self.exchange(params, reply),
+            Body::Exchange { params, reply, .. } => {
+                params.get_mut("arguments").into_iter().for_each(|given| self.by_pointer(given));
+                self.exchange(params, reply);
+            }
             Body::Intent(intent) => self.exchange(&mut intent.arguments, &mut Value::Null),
             Body::UpstreamError { message, .. } => *message = self.text(message),
             Body::Endpoint(Reading { observation, .. })
@@ -145,7 +166,10 @@ impl Redactor {
                 let items =
                     reply.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
                 items
-                    .filter_map(|item| item.get_mut("text"))
+                    .filter_map(|item| {
+                        let embeds = item.get("resource").is_some();
+                        item.pointer_mut(if embeds { "/resource/text" } else { "/text" })
+                    })
                     .for_each(|text| self.inside(text, Self::by_pointer));
             }
         }
@@ -153,24 +177,13 @@ impl Redactor {
         self.by_value(reply);
     }
 
-    fn hide(&mut self, value: &mut Value) {
-        for text in value::texts([&*value]) {
-            let secret = core(&text);
-            if secret.len() >= SHORTEST_LEARNED
-                && secret != REDACTED
-                && !self.learned.iter().any(|known| known == secret)
-            {
-                self.learned.push_front(secret.to_owned());
-                self.learned.truncate(MOST_LEARNED);
-            }
-        }
-        *value = REDACTED.into();
-    }
-
     fn by_name(&mut self, fields: &mut Map<String, Value>) {
+        // Headers and variables are also sent as `{"name": "Authorization", "value": …}`.
+        let label = ["name", "key"].iter().find_map(|label| fields.get(*label)?.as_str());
+        let is_labelled = label.is_some_and(is_credential);
         for (name, value) in fields {
-            if is_credential(name) && !value.is_null() {
-                self.hide(value)
+            if (is_credential(name) || (is_labelled && name == "value")) && !value.is_null() {
+                self.named.hide(value)
             } else {
                 self.within(value)
             }
@@ -189,6 +202,9 @@ impl Redactor {
                 } else {
                     self.inside(value, Self::within);
                 }
+            }
+            Value::String(text) if text.trim_start().starts_with('[') => {
+                self.inside(value, Self::within)
             }
             _ => {}
         }
@@ -219,7 +235,10 @@ impl Redactor {
             .match_indices("/*")
             .find(|(at, _)| matches!(pointer[at + 2..].chars().next(), None | Some('/')));
         let Some((at, _)) = star else {
-            return value.pointer_mut(pointer).into_iter().for_each(|found| self.hide(found));
+            return value
+                .pointer_mut(pointer)
+                .into_iter()
+                .for_each(|found| self.pointed.hide(found));
         };
         match value.pointer_mut(&pointer[..at]) {
             Some(Value::Array(items)) => {
@@ -234,7 +253,7 @@ impl Redactor {
 
     fn by_value(&self, value: &mut Value) {
         self.by_configured(value);
-        self.learned.iter().for_each(|secret| replace(value, secret));
+        self.named.0.iter().chain(&self.pointed.0).for_each(|secret| replace(value, secret));
     }
 
     pub(crate) fn by_configured(&self, value: &mut Value) {
@@ -242,10 +261,17 @@ impl Redactor {
     }
 }
 
-/// In values only: a secret that happens to spell a field's name must not change an entry's shape.
+/// A secret that happens to spell a field's name must not change an entry's shape, so only one
+/// that is longer than all of those goes from names too.
 fn replace(value: &mut Value, secret: &str) {
     match value {
-        Value::Object(fields) => fields.values_mut().for_each(|field| replace(field, secret)),
+        Value::Object(fields) => {
+            if secret.len() > LONGEST_FIELD && fields.keys().any(|name| name.contains(secret)) {
+                let renamed = std::mem::take(fields).into_iter();
+                fields.extend(renamed.map(|(name, field)| (name.replace(secret, REDACTED), field)));
+            }
+            fields.values_mut().for_each(|field| replace(field, secret));
+        }
         Value::Array(items) => items.iter_mut().for_each(|item| replace(item, secret)),
         Value::String(text) if text.contains(secret) => *text = text.replace(secret, REDACTED),
         _ => {}

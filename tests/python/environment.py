@@ -1,7 +1,10 @@
 """Usage: environment.py NAME
 
 Prints the interpreter of a virtual environment that holds requirements/NAME.txt. The environment
-lies under cargo's target folder, and is made again whenever that list or Python changes.
+lies under cargo's target folder, and is made again whenever a list or Python changes.
+
+Two further lists are optional. NAME.bare.txt is installed without dependencies, whatever Python its
+packages ask for. NAME.npm.txt goes into the environment's node_modules.
 """
 
 import fcntl
@@ -15,11 +18,18 @@ HERE = Path(__file__).resolve().parent
 TARGET = HERE.parent.parent / os.environ.get("CARGO_TARGET_DIR", "target")
 
 
+def run(*command: str | Path) -> None:
+    subprocess.run(command, stdout=sys.stderr, check=True)
+
+
 def prepare(name: str) -> Path:
-    requirements = HERE / "requirements" / f"{name}.txt"
+    requirements, bare, npm = (
+        HERE / "requirements" / f"{name}{kind}.txt" for kind in ("", ".bare", ".npm")
+    )
     folder = TARGET / "python" / name
     python, stamp = folder / "bin" / "python", folder / "installed"
     wanted = f"{sys.version}\n{requirements.read_text()}"
+    wanted += "".join(extra.read_text() for extra in (bare, npm) if extra.exists())
     folder.parent.mkdir(parents=True, exist_ok=True)
     # Tests ask for the same environment at the same time.
     with (folder.parent / f"{name}.lock").open("w") as lock:
@@ -28,7 +38,20 @@ def prepare(name: str) -> Path:
             print(f"installing {requirements.name} into {folder}", file=sys.stderr)
             venv.create(folder, clear=True, symlinks=True, with_pip=True)
             pip = [str(python), "-m", "pip", "--quiet", "--disable-pip-version-check"]
-            subprocess.run([*pip, "install", "-r", requirements], stdout=sys.stderr, check=True)
+            run(*pip, "install", "-r", requirements)
+            if bare.exists():
+                run(
+                    *pip,
+                    "install",
+                    "--no-deps",
+                    "--ignore-requires-python",
+                    "--no-compile",
+                    "-r",
+                    bare,
+                )
+            if npm.exists():
+                flags = ["--no-package-lock", "--no-audit", "--no-fund", "--ignore-scripts"]
+                run("npm", "install", "--prefix", folder, *flags, *npm.read_text().split())
             stamp.write_text(wanted)
     return python
 
@@ -39,4 +62,6 @@ if __name__ == "__main__":
     try:
         print(prepare(sys.argv[1]))
     except (OSError, subprocess.CalledProcessError) as cause:
-        sys.exit(f"{cause}\nThe tests need Python 3.10 or later, its venv module, and PyPI.")
+        sys.exit(
+            f"{cause}\nThe tests need Python 3.10 or later with venv, PyPI and npm."
+        )

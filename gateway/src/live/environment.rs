@@ -3,14 +3,19 @@
 use std::collections::BTreeSet;
 
 use asof_sim_services::Address;
+use reqwest::Url;
 
 use super::LiveError;
 use crate::is_credential;
 
+/// An address may name these, and the agent still needs them.
+const ORDINARY: [&str; 9] =
+    ["HOME", "PATH", "PWD", "USER", "TMPDIR", "LANG", "TZ", "VIRTUAL_ENV", "PYTHONPATH"];
+
 #[derive(Debug, Default)]
 pub(crate) struct Environment {
     pub(crate) secrets: Vec<String>,
-    /// The variables that were read. Agents must not inherit them.
+    /// The variables that were read. No name shows that one is harmless, so agents inherit none.
     pub(crate) variables: BTreeSet<String>,
 }
 
@@ -19,8 +24,8 @@ impl Environment {
         Ok(match address {
             Address::Command { words, env, folder } => {
                 // The server inherits these, and may repeat one in an error.
-                let inherited =
-                    std::env::vars_os().filter(|(name, _)| is_credential(&name.to_string_lossy()));
+                let inherited = std::env::vars_os()
+                    .filter(|(name, _)| holds_credential(&name.to_string_lossy()));
                 self.secrets.extend(
                     inherited
                         .filter_map(|(_, value)| value.into_string().ok())
@@ -38,24 +43,30 @@ impl Environment {
                         .filter(|(flag, _)| is_credential(flag))
                         .map(|(_, value)| value.to_owned()),
                 );
+                words.iter().for_each(|word| self.note_url(word));
                 Address::Command { words, env: self.pairs(env, false)?, folder: folder.clone() }
             }
             Address::Url { url, headers } => {
                 let url = self.fill(url, false)?;
-                let parsed = reqwest::Url::parse(&url)
-                    .ok()
-                    .filter(|url| matches!(url.scheme(), "http" | "https"));
-                let parsed = parsed
-                    .ok_or_else(|| LiveError("its URL is not an http or https URL".into()))?;
-                let keys =
-                    parsed.query_pairs().filter(|(name, _)| is_credential(name) || name == "key");
-                self.secrets.extend(
-                    keys.map(|(_, value)| value.into_owned())
-                        .chain(parsed.password().map(Into::into)),
-                );
+                if !Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+                    return Err(LiveError("its URL is not an http or https URL".into()));
+                }
+                self.note_url(&url);
                 Address::Url { url, headers: self.pairs(headers, true)? }
             }
         })
+    }
+
+    /// If the text is a URL, its password and its keys are secrets.
+    fn note_url(&mut self, text: &str) {
+        let Ok(url) = Url::parse(text) else { return };
+        let is_key = |name: &str| is_credential(name) || name == "key";
+        let written =
+            url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
+        let written = written.filter(|(name, _)| is_key(name)).map(|(_, value)| value);
+        self.secrets.extend(written.chain(url.password()).map(Into::into));
+        let decoded = url.query_pairs().filter(|(name, _)| is_key(name));
+        self.secrets.extend(decoded.map(|(_, value)| value.into_owned()));
     }
 
     fn pairs(
@@ -65,8 +76,9 @@ impl Environment {
     ) -> Result<Vec<(String, String)>, LiveError> {
         let mut filled = Vec::new();
         for (name, value) in pairs {
-            let value = self.fill(value, are_headers || is_credential(name))?;
-            self.secrets.extend(is_credential(name).then(|| value.clone()));
+            let value = self.fill(value, are_headers || holds_credential(name))?;
+            self.note_url(&value);
+            self.secrets.extend(holds_credential(name).then(|| value.clone()));
             filled.push((name.clone(), value));
         }
         Ok(filled)
@@ -81,12 +93,17 @@ impl Environment {
             let value = std::env::var(name)
                 .map_err(|_| LiveError(format!("the environment variable {name} is not set")))?;
             filled.extend([before, &value]);
-            if is_secret || is_credential(name) {
-                self.variables.insert(name.to_owned());
+            self.variables.extend((!ORDINARY.contains(&name)).then(|| name.to_owned()));
+            if is_secret || holds_credential(name) {
                 self.secrets.push(value);
             }
             rest = after;
         }
         Ok(filled + rest)
     }
+}
+
+/// Among variables, unlike among arguments, a `_KEY` is hardly ever a record's.
+fn holds_credential(variable: &str) -> bool {
+    is_credential(variable) || ["_KEY", "_PAT"].iter().any(|ending| variable.ends_with(ending))
 }

@@ -9,7 +9,7 @@ use asof_sim_services::{Config, Gate, Mapping, Records, value};
 use serde_json::{Map, Value};
 
 use super::payloads;
-use crate::trace::Withholding;
+use crate::{redact::REDACTED, trace::Withholding};
 
 /// What one run has met so far.
 #[derive(Debug, Default)]
@@ -142,7 +142,9 @@ impl Lens {
         };
         let members = match &shape.visible_to {
             Some(pointer) if !(is_own && mapping.writes()) => {
-                Some(members(record.pointer(pointer)?, config))
+                // A recording that was not to keep the audience cannot be held to it.
+                let known = |written: &&Value| !value::texts([*written]).contains(&REDACTED.into());
+                Some(members(record.pointer(pointer).filter(known)?, config))
             }
             _ => None,
         };

@@ -91,7 +91,12 @@ impl Upstreams {
         };
         let outcome = peer
             .request("tools/call", serde_json::json!({"name": tool, "arguments": arguments}))
-            .await;
+            .await
+            .and_then(|result| match result["resultType"].as_str() {
+                None | Some("complete") => Ok(result),
+                Some(_) => Err(Code::Unavailable
+                    .because("the upstream wants further input, which a gated run cannot give")),
+            });
         Relayed { upstream: peer.name.clone(), outcome, faults: peer.take_faults() }
     }
 

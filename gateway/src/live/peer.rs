@@ -69,7 +69,8 @@ impl Peer {
     pub(super) async fn tools(&self) -> Result<Vec<ToolSpec>, Refusal> {
         let (mut tools, mut params) = (Vec::new(), json!({}));
         for _ in 0..MOST_PAGES {
-            let page = self.request("tools/list", params).await?;
+            let patience = self.timeout.max(SHORTEST_START);
+            let page = self.connected().await?.ask("tools/list", params, patience).await?;
             let listed = page["tools"].as_array();
             let listed = listed.ok_or_else(|| {
                 Code::Unavailable
@@ -167,7 +168,7 @@ async fn pump(
     mut orders: mpsc::UnboundedReceiver<Order>,
     faults: Arc<Mutex<Vec<String>>>,
     name: String,
-    redactor: Redactor,
+    mut redactor: Redactor,
 ) {
     let (mut waiting, mut last_id) = (HashMap::<u64, Answer>::new(), 0);
     let fault = |message: String| {
@@ -179,6 +180,7 @@ async fn pump(
         tokio::select! {
             order = orders.recv() => match order {
                 Some(Order::Ask(method, params, answer)) => {
+                    redactor.learn_from(&params["arguments"]);
                     last_id += 1;
                     waiting.insert(last_id, answer);
                     link.send(Message::new(json!({"jsonrpc": "2.0", "id": last_id, "method": method, "params": params})));

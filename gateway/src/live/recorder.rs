@@ -21,10 +21,13 @@ use crate::{
 };
 
 const MOST_IN_FLIGHT: usize = 4096;
+/// Lines of noise that are traced between two requests. A server may print without end.
+const MOST_NOISE: usize = 16;
 /// How long an answer is still waited for, once its request is cancelled or its client has left.
 const LINGER: Duration = Duration::from_secs(5);
 /// Its response comes only when the subscription ends.
 const ENDLESS: &str = "subscriptions/listen";
+const FOR_EVER: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
 pub struct Recording {
     pub address: Address,
@@ -45,6 +48,7 @@ pub struct Recorder {
     in_flight: HashMap<String, Asked>,
     /// Messages for the client, each to be sent once its entry is committed.
     outbox: Vec<(Receipt, String)>,
+    noise: usize,
 }
 
 struct Asked {
@@ -79,6 +83,7 @@ impl Recorder {
             timeout,
             in_flight: HashMap::new(),
             outbox: Vec::new(),
+            noise: 0,
         })
     }
 
@@ -117,15 +122,14 @@ impl Recorder {
         from_client: &mut mpsc::Receiver<Line>,
         to_client: &mpsc::Sender<(Receipt, String)>,
     ) -> Ending {
-        let (mut has_left, mut sweep) =
-            (false, tokio::time::interval(Duration::from_millis(100).max(self.timeout / 600)));
+        let (mut has_left, mut sweep) = (false, tokio::time::interval(Duration::from_millis(100)));
         while !has_left || !self.in_flight.is_empty() {
             tokio::select! {
                 line = from_client.recv(), if !has_left => match line {
                     Some(line) => self.hear_client(line),
                     None => {
                         has_left = true;
-                        self.in_flight.values_mut().for_each(|asked| asked.deadline = asked.deadline.min(Moment::now() + LINGER));
+                        self.wind_down();
                     }
                 },
                 incoming = self.link.incoming.recv() => match incoming.unwrap_or(Incoming::Closed("the upstream is gone".into())) {
@@ -134,7 +138,11 @@ impl Recorder {
                         self.fault(&refusal.message);
                         self.fail(|asked| id.as_ref().is_none_or(|id| *id == asked.request["id"]), &refusal);
                     }
-                    Incoming::Noise(message) => self.fault(&message),
+                    Incoming::Noise(_) if self.noise >= MOST_NOISE => {}
+                    Incoming::Noise(message) => {
+                        self.noise += 1;
+                        self.fault(&message);
+                    }
                     Incoming::Log(line) => super::log(&self.server, &self.journal.redactor.text(&line)),
                     Incoming::Closed(cause) => {
                         self.fault(&cause);
@@ -152,6 +160,15 @@ impl Recorder {
         Ending::Exited
     }
 
+    /// The client has left. Only the answers that it may still read are waited for.
+    fn wind_down(&mut self) {
+        self.in_flight.retain(|_, asked| asked.request["method"] != ENDLESS);
+        for asked in self.in_flight.values_mut() {
+            let patience = if asked.cancelled { Duration::ZERO } else { LINGER };
+            asked.deadline = asked.deadline.min(Moment::now() + patience);
+        }
+    }
+
     /// What cannot be traced is not passed on.
     fn hear_client(&mut self, line: Line) {
         let message = match line {
@@ -167,7 +184,7 @@ impl Recorder {
             }
         };
         match (message.method(), message.id()) {
-            (Some(ENDLESS), _) | (None, _) => {}
+            (None, _) => {}
             (Some(_), Some(id))
                 if self.in_flight.len() >= MOST_IN_FLIGHT
                     || self.in_flight.contains_key(&id.to_string()) =>
@@ -181,20 +198,20 @@ impl Recorder {
                     .text,
                 );
             }
-            (Some(_), Some(id)) => {
+            (Some(method), Some(id)) => {
+                self.noise = 0;
                 self.journal.redactor.learn_from(&message.json["params"]["arguments"]);
                 let asked = Asked {
                     request: message.json.clone(),
                     at: trace::wall_clock(),
-                    deadline: Moment::now() + self.timeout,
+                    deadline: Moment::now()
+                        + if method == ENDLESS { FOR_EVER } else { self.timeout.min(FOR_EVER) },
                     cancelled: false,
                 };
                 self.in_flight.insert(id.to_string(), asked);
             }
-            (Some(method), None) => {
-                let cancelled = (method == "notifications/cancelled")
-                    .then(|| message.json["params"]["requestId"].to_string());
-                if let Some(asked) = cancelled.and_then(|id| self.in_flight.get_mut(&id)) {
+            (Some(_), None) => {
+                if let Some(asked) = message.cancels().and_then(|id| self.in_flight.get_mut(&id)) {
                     (asked.cancelled, asked.deadline) =
                         (true, asked.deadline.min(Moment::now() + LINGER));
                 }

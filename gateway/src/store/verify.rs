@@ -47,6 +47,11 @@ const ROWS: &str = "
            typeof(run_id) IN ('text', 'null') AND typeof(kind) = 'text' AND typeof(entry) = 'text' AND typeof(hash) = 'blob'
     FROM entries NOT INDEXED WHERE position >= ? ORDER BY position";
 
+const HEAD: &str = "
+    SELECT CAST(length AS INTEGER), CAST(hash AS BLOB),
+           typeof(length) = 'integer' AND length >= 0 AND typeof(hash) = 'blob'
+    FROM head";
+
 impl Database {
     /// `kept` is a seal that was kept elsewhere.
     pub fn verify(&self, kept: Option<&str>) -> Result<Verification, StoreError> {
@@ -78,10 +83,7 @@ impl Database {
             }
             false
         })?;
-        let head = self.rows::<(i64, Vec<u8>)>(
-            "SELECT CAST(length AS INTEGER), CAST(hash AS BLOB) FROM head",
-            [],
-        )?;
+        let head = self.rows::<(i64, Vec<u8>, bool)>(HEAD, [])?;
         let integrity = self
             .rows::<(String,)>("PRAGMA integrity_check(1)", [])?
             .pop()
@@ -97,10 +99,10 @@ impl Database {
         };
         found.problem = match (unsound, head.as_slice()) {
             (Some(row), _) => Some(self.diagnose(&row, found.entries + 1, &hash)?),
-            (_, [(length, _)]) if *length > found.entries => at(found.entries + 1, "was removed from the end"),
-            (_, [(length, _)]) if *length < found.entries => at(length.saturating_add(1), "was inserted at the end"),
-            (_, [(_, end)]) if *end != hash => at(found.entries, "was changed, or the chain was rewritten up to it"),
-            (_, [] | [_, _, ..]) => whole("the record of the chain's end was changed".into()),
+            (_, [] | [_, _, ..] | [(_, _, false)]) => whole("the record of the chain's end was changed".into()),
+            (_, [(length, ..)]) if *length > found.entries => at(found.entries + 1, "was removed from the end"),
+            (_, [(length, ..)]) if *length < found.entries => at(length.saturating_add(1), "was inserted at the end"),
+            (_, [(_, end, _)]) if *end != hash => at(found.entries + 1, "was removed from the end, or the chain was rewritten before it"),
             _ if integrity != "ok" => whole(format!("the file is damaged: {integrity}")),
             _ if kept.is_some() && !met_kept => whole("the store does not hold that seal: it was rewritten or cut short, or it is another store".into()),
             _ => None,
@@ -123,7 +125,7 @@ impl Database {
             Some(_) => "was inserted",
             None if row.follows(before) => "was changed",
             None if row.position > position => "was removed",
-            None => "was changed, or the one before it was removed",
+            None => "was changed, removed or inserted",
         };
         let Header { run_id, seq, .. } = serde_json::from_slice(&row.entry).unwrap_or_default();
         let named = run_id
@@ -155,7 +157,7 @@ impl Database {
 
     fn layout(&self) -> Result<Vec<(Option<String>,)>, StoreError> {
         self.rows(
-            "SELECT sql FROM sqlite_schema WHERE name NOT LIKE 'sqlite_stat_' ORDER BY name",
+            "SELECT sql FROM sqlite_schema WHERE NOT (type = 'table' AND name GLOB 'sqlite_stat[1-4]') ORDER BY name",
             [],
         )
     }

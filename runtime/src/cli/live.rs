@@ -123,7 +123,8 @@ impl Draft {
         ];
         let command: Vec<String> =
             command.into_iter().chain(run.iter().map(|run| format!("--run={run}"))).collect();
-        draft::write(&self.recording.load()?, &command, &self.dir)?;
+        let replay = self.recording.load()?;
+        draft::write(&Database::read(store)?, run.as_deref(), &replay, &command, &self.dir)?;
         let dir = show::inert(&self.dir.to_string_lossy());
         show::print(&format!(
             "Wrote a draft to {dir}. Review config.yaml and tasks.yaml, then remove `unreviewed: true`."

@@ -5,9 +5,9 @@ mod shape;
 use std::{collections::BTreeSet, fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
-use asof_gateway::{Replay, is_refusal};
-use asof_policies::AUDITOR;
-use asof_sim_services::words;
+use asof_gateway::{Auditor, Database, Replay, Ruling, is_refusal};
+use asof_policies::{AUDITOR, ArtifactId};
+use asof_sim_services::{World, source::Problems, words};
 use serde_json::{Value, json};
 use shape::Shape;
 
@@ -21,19 +21,20 @@ const READING: [&str; 12] = [
     "describe", "log",
 ];
 
-/// `command` serves the recording again.
-pub(crate) fn write(replay: &Replay, command: &[String], folder: &Path) -> Result<()> {
+/// `replay` is of `run`, or of all the recordings in `database`. `command` serves it again.
+pub(crate) fn write(
+    database: &Database,
+    run: Option<&str>,
+    replay: &Replay,
+    command: &[String],
+    folder: &Path,
+) -> Result<()> {
     let (actor, as_of) = replay.last_call().context("the recording holds no tool call")?;
     let actor = if &**actor == AUDITOR { "agent" } else { actor };
     let shapes: Vec<_> = replay.tools().iter().map(|tool| Guess::of(tool, replay)).collect();
     let reads =
-        || shapes.iter().filter(|guess| !guess.writes).filter_map(|guess| guess.shape.as_ref());
-    let seen: BTreeSet<_> = reads().flat_map(|shape| &shape.ids).collect();
-    // Records that were asked for one by one say more of the task than those in a list.
-    let opened: BTreeSet<_> =
-        reads().filter(|shape| shape.is_single).flat_map(|shape| &shape.ids).collect();
-    let required: Vec<_> =
-        if opened.is_empty() { &seen } else { &opened }.iter().take(MOST_REQUIRED).collect();
+        shapes.iter().filter(|guess| !guess.writes).filter_map(|guess| guess.shape.as_ref());
+    let seen: BTreeSet<_> = reads.flat_map(|shape| &shape.ids).collect();
     let lines: Vec<_> = shapes.iter().map(|guess| guess.line(&seen)).collect();
     let none = if lines.iter().all(|line| line.starts_with('#')) { " {}" } else { "" };
 
@@ -51,24 +52,48 @@ pub(crate) fn write(replay: &Replay, command: &[String], folder: &Path) -> Resul
         command = quoted(command),
         tools = lines.join("\n      "),
     );
+    let [config_file, tasks_file] = ["config.yaml", AUTHORED_FILE].map(|name| folder.join(name));
+    ensure!(
+        !config_file.exists() && !tasks_file.exists(),
+        "{} already holds a world's files; choose another folder",
+        folder.display()
+    );
+    let unwritable = || format!("cannot write to {}", folder.display());
+    fs::create_dir_all(folder)
+        .and_then(|()| fs::write(config_file, config))
+        .with_context(unwritable)?;
+
+    // The task asks only for what the gate of the drafted world shows.
+    let mut rulings = Vec::new();
+    if let Some(world) = World::load(folder, &Problems::default()) {
+        let auditor =
+            Auditor { config: &world.config, actor: Some(actor.into()), as_of: Some(*as_of) };
+        rulings = auditor.audit(database)?.rulings;
+        rulings.retain(|ruling| run.is_none_or(|run| run == &*ruling.run_id));
+    }
     let tasks = format!(
         "# Drafted from a recording. Write the prompt, and the answer that is due.\n\
          - id: recorded\n  actor: {actor}\n  as_of: {as_of}\n  \
          prompt: Read the records that bear on this matter, then submit.\n  \
          must_read: {required}\n  answer: {{done: true}}\n",
         actor = quoted(actor),
-        required = quoted(required),
+        required = quoted(required(&rulings, &shapes)),
     );
-    let files = [("config.yaml", config), (AUTHORED_FILE, tasks)]
-        .map(|(name, text)| (folder.join(name), text));
-    ensure!(
-        files.iter().all(|(path, _)| !path.exists()),
-        "{} already holds a world's files; choose another folder",
-        folder.display()
-    );
-    let written = fs::create_dir_all(folder)
-        .and_then(|()| files.iter().try_for_each(|(path, text)| fs::write(path, text)));
-    written.with_context(|| format!("cannot write to {}", folder.display()))
+    fs::write(tasks_file, tasks).with_context(unwritable)
+}
+
+/// Records that were asked for one by one say more of the task than those in a list.
+fn required<'a>(rulings: &'a [Ruling], guesses: &[Guess<'_>]) -> Vec<&'a ArtifactId> {
+    let is_single = |guess: &Guess<'_>| guess.shape.as_ref().is_some_and(|shape| shape.is_single);
+    let opens = |ruling: &&Ruling| {
+        guesses.iter().any(|guess| guess.tool == ruling.tool && is_single(guess))
+    };
+    let mut ids: BTreeSet<_> =
+        rulings.iter().filter(opens).flat_map(|ruling| &ruling.saw).collect();
+    if ids.is_empty() {
+        ids.extend(rulings.iter().flat_map(|ruling| &ruling.saw));
+    }
+    ids.into_iter().take(MOST_REQUIRED).collect()
 }
 
 /// As JSON, which is YAML too. So a server's own text stays text.

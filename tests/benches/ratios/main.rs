@@ -6,6 +6,7 @@
 mod comparison;
 mod confined_trial;
 mod long_delay;
+mod recording;
 
 use comparison::Comparison;
 
@@ -13,8 +14,12 @@ type Measure = fn() -> Vec<Comparison>;
 
 const MEASURES: &[(&str, Measure)] =
     &[("confined_trial", confined_trial::measure), ("long_delay", long_delay::measure)];
+    &[("long_delay", long_delay::measure), ("recording", recording::measure)];
 
 fn main() {
+    if std::env::args().any(|arg| arg == recording::ECHO) {
+        return recording::echo_over_stdio();
+    }
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     for (name, measure) in MEASURES {
         if wanted.is_empty() || wanted.iter().any(|wanted| name.contains(wanted)) {

@@ -16,6 +16,7 @@ mod finality;
 mod first_steps;
 mod gate;
 mod import;
+mod live;
 mod llm;
 mod mcp;
 mod model;

@@ -15,6 +15,8 @@ pub(super) struct Headers {
     pub(super) session: Option<String>,
     /// As `initialize` settled it. From 2026-07-28 on, each request names its own.
     version: Option<String>,
+    /// The `initialize` that began the session, and can begin another.
+    pub(super) hello: Option<Message>,
     /// By tool, the arguments that its schema wants repeated in headers: name and pointer.
     mirrored: HashMap<String, Vec<(String, String)>>,
 }

@@ -1,44 +1,41 @@
 //! A server behind a URL, over streamable HTTP.
 
-use std::{
-    collections::HashMap,
-    io,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use reqwest::{
     Client, Method, RequestBuilder, Response, StatusCode, Url,
     header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
     redirect,
 };
-use sse_stream::SseStream;
+use serde_json::json;
 use tokio::{
-    sync::mpsc,
+    sync::{Notify, mpsc},
     task::{AbortHandle, JoinSet},
-    time::timeout,
+    time::{sleep, timeout},
 };
 
 use super::{
-    Incoming, LARGEST_MESSAGE, LiveError, Message,
+    Incoming, LiveError, Message,
+    body::{Body, Bookmark},
     headers::{Headers, SESSION, named_version},
-    noise, too_large,
+    unreadable,
 };
 use crate::{Code, Refusal, http_client};
 
 /// How long a message that those after it depend on may hold them up.
 const PATIENCE: Duration = Duration::from_secs(30);
+const INITIALIZED: &str = "notifications/initialized";
 
 pub(super) struct Session {
     client: Client,
     url: Url,
     headers: Mutex<Headers>,
     incoming: mpsc::Sender<Incoming>,
+    /// Held while a session that the server has forgotten is replaced.
+    renewal: tokio::sync::Mutex<()>,
+    /// A handshake is complete.
+    greeted: Notify,
 }
 
 impl Session {
@@ -63,7 +60,8 @@ impl Session {
         // A redirect could carry those headers to another host.
         let client = http_client(&url).default_headers(fixed).redirect(redirect::Policy::none());
         let client = client.build().map_err(|cause| LiveError(cause.to_string()))?;
-        Ok(Arc::new(Self { client, url, headers: Mutex::default(), incoming }))
+        let (headers, renewal, greeted) = Default::default();
+        Ok(Arc::new(Self { client, url, headers, incoming, renewal, greeted }))
     }
 
     pub(super) async fn drive(self: Arc<Self>, mut outgoing: mpsc::UnboundedReceiver<Message>) {
@@ -74,28 +72,26 @@ impl Session {
             while let Some(message) = outgoing.recv().await {
                 while tasks.try_join_next().is_some() {}
                 closable.retain(|_, task| !task.is_finished());
-                let method = message.method().unwrap_or_default().to_owned();
-                let cancelled = (method == "notifications/cancelled")
-                    .then(|| message.json["params"]["requestId"].to_string());
-                if let Some(task) = cancelled.and_then(|id| closable.remove(&id)) {
-                    task.abort();
-                    continue;
+                if let Some(id) = message.cancels() {
+                    let closed = closable.remove(&id).map(|task| task.abort());
+                    if closed.is_some() || self.headers.lock().hello.is_none() {
+                        continue;
+                    }
                 }
-                let (id, is_closable) =
-                    (message.id().map(ToString::to_string), named_version(&message).is_some());
-                let task = self.clone().post(message);
-                match (method.as_str(), id) {
-                    ("initialize", _) | ("", _) | (_, None) => drop(timeout(PATIENCE, task).await),
-                    (_, Some(id)) if is_closable => drop(closable.insert(id, tasks.spawn(task))),
+                let asks = message.method().filter(|method| *method != "initialize");
+                let id = asks.and(message.id()).map(ToString::to_string);
+                let is_closable = named_version(&message).is_some();
+                let mut task = Box::pin(self.clone().post(message));
+                match id {
+                    Some(id) if is_closable => drop(closable.insert(id, tasks.spawn(task))),
+                    None if timeout(PATIENCE, &mut task).await.is_ok() => {}
                     _ => drop(tasks.spawn(task)),
-                }
-                if method == "notifications/initialized" {
-                    tasks.spawn(self.clone().listen());
                 }
             }
         };
         tokio::select! {
             () = sending => {}
+            () = self.listen() => {}
             () = self.incoming.closed() => {}
         }
         tasks.shutdown().await;
@@ -116,106 +112,138 @@ impl Session {
     }
 
     async fn post(self: Arc<Self>, message: Message) {
-        let headers = self.headers.lock().of(&message);
-        let request = self
-            .request(Method::POST, headers)
-            .header(CONTENT_TYPE, "application/json")
-            .body(message.text.clone());
         let asked = message.method().and(message.id()).map(|_| &message);
-        let outcome = match request.send().await {
-            Ok(response) => self.receive(response, asked).await,
-            Err(cause) => Err(unreachable(cause)),
-        };
-        if let Err(refusal) = outcome {
-            self.pass_on(asked.map_or(Incoming::Noise(refusal.message.clone()), |asked| {
-                Incoming::Failed(asked.id().cloned(), refusal)
-            }))
+        if let Err(refusal) = self.exchange(&message, asked).await {
+            self.pass_on(match asked {
+                Some(asked) => Incoming::Failed(asked.id().cloned(), refusal),
+                None => Incoming::Noise(refusal.message),
+            })
             .await;
         }
     }
 
-    /// Hears what the server sends unasked. Not every server offers that.
-    async fn listen(self: Arc<Self>) {
-        let headers = self.headers.lock().of_session();
-        if let Ok(response) =
-            self.request(Method::GET, headers).send().await.and_then(Response::error_for_status)
-        {
-            drop(self.receive(response, None).await);
+    async fn exchange(&self, message: &Message, asked: Option<&Message>) -> Result<(), Refusal> {
+        let session = {
+            let _settled = self.renewal.lock().await;
+            self.headers.lock().session.clone()
+        };
+        let mut response = self.send(message).await?;
+        // The server has forgotten the session, and so has not acted on the request.
+        if response.status() == StatusCode::NOT_FOUND && session.is_some() && asked.is_some() {
+            self.renew(session).await?;
+            response = self.send(message).await?;
+        }
+        let mut mark = Bookmark::default();
+        loop {
+            let status = response.status();
+            let received = self.receive(response, asked, &mut mark).await;
+            let can_resume = asked.is_some_and(|asked| named_version(asked).is_none())
+                && status.is_success()
+                && mark.last_event.is_some();
+            match received {
+                Ok(true) => return Ok(()),
+                Ok(false) if asked.is_none() && status.is_success() => return Ok(()),
+                Err(refusal) if !can_resume || refusal.code == Code::TooLarge => {
+                    return Err(refusal);
+                }
+                Ok(false) if !can_resume => return Err(no_reply(status)),
+                _ => sleep(mark.pause()).await,
+            }
+            response = self.get(&mark).await?;
         }
     }
 
-    /// Passes on the messages of a response, up to the one that answers what was `asked`.
-    async fn receive(&self, response: Response, asked: Option<&Message>) -> Result<(), Refusal> {
-        let status = response.status();
-        let header =
-            |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok());
-        if status == StatusCode::NOT_FOUND && self.headers.lock().session.take().is_some() {
-            self.pass_on(Incoming::Closed("the upstream ended the session".into())).await;
-            return Ok(());
+    async fn send(&self, message: &Message) -> Result<Response, Refusal> {
+        let begins = message.method() == Some("initialize");
+        let headers = if begins { Vec::new() } else { self.headers.lock().of(message) };
+        let request = self.request(Method::POST, headers).header(CONTENT_TYPE, "application/json");
+        let response = request.body(message.text.clone()).send().await.map_err(unreachable)?;
+        if begins && response.status().is_success() {
+            let session = response.headers().get(SESSION).and_then(|id| id.to_str().ok());
+            let mut headers = self.headers.lock();
+            (headers.session, headers.hello) = (session.map(Into::into), Some(message.clone()));
+        } else if message.method() == Some(INITIALIZED) {
+            self.greeted.notify_one();
         }
-        if let Some(session) =
-            header(SESSION).filter(|_| asked.and_then(Message::method) == Some("initialize"))
-        {
-            self.headers.lock().session = Some(session.to_owned());
-        }
-        let streams = header("content-type")
-            .is_some_and(|kind| kind.to_ascii_lowercase().starts_with("text/event-stream"));
+        Ok(response)
+    }
 
-        let unparsed = AtomicUsize::new(0);
-        let chunks = stream::try_unfold(response, async |mut response| {
-            match response.chunk().await.map_err(|cause| io::Error::other(cause.without_url()))? {
-                Some(chunk)
-                    if unparsed.fetch_add(chunk.len(), Ordering::Relaxed) > LARGEST_MESSAGE =>
-                {
-                    Err(io::Error::other("too large"))
-                }
-                chunk => Ok(chunk.map(|chunk| (chunk, response))),
-            }
-        });
-        let broken = |cause: &dyn std::fmt::Display| match unparsed.load(Ordering::Relaxed)
-            > LARGEST_MESSAGE
-        {
-            true => too_large(),
-            false => Code::Unavailable.because(format!("the upstream's reply broke off: {cause}")),
+    async fn get(&self, mark: &Bookmark) -> Result<Response, Refusal> {
+        let mut headers = self.headers.lock().of_session();
+        headers.extend(mark.last_event.clone().map(|id| ("Last-Event-ID".into(), id)));
+        self.request(Method::GET, headers).send().await.map_err(unreachable)
+    }
+
+    /// Repeats the handshake, unless another request has done so since it used `forgotten`.
+    async fn renew(&self, forgotten: Option<String>) -> Result<(), Refusal> {
+        let _renewing = self.renewal.lock().await;
+        let hello = {
+            let headers = self.headers.lock();
+            headers.hello.clone().filter(|_| headers.session == forgotten)
         };
-        if streams {
-            let mut events = std::pin::pin!(SseStream::from_bytes_stream(chunks));
-            while let Some(event) = events.next().await {
-                let event = event.map_err(|cause| broken(&cause))?;
-                unparsed.store(0, Ordering::Relaxed);
-                let Some(data) = event.data.filter(|data| !data.trim().is_empty()) else {
-                    continue;
-                };
-                match Message::parse(data) {
-                    Ok(message) => {
-                        let is_answer = self.deliver(message, asked).await;
-                        if is_answer {
-                            return Ok(());
-                        }
-                    }
-                    Err(text) => self.pass_on(noise(&text)).await,
-                }
+        let Some(hello) = hello else { return Ok(()) };
+        let handshake = async {
+            let (mut reply, mut mark) = (Body::of(self.send(&hello).await?), Bookmark::default());
+            reply.next(&mut mark).await?;
+            self.send(&Message::new(json!({"jsonrpc": "2.0", "method": INITIALIZED}))).await
+        };
+        let shaken = timeout(PATIENCE, handshake).await;
+        shaken.map_err(|_| crate::live::timed_out(PATIENCE))?.map(drop)
+    }
+
+    /// Hears what the server sends unasked, in each session. Not every server offers that.
+    async fn listen(&self) {
+        loop {
+            self.greeted.notified().await;
+            let mut mark = Bookmark::default();
+            while let Ok(response) = self.get(&mark).await
+                && response.status().is_success()
+                && Body::streams(&response)
+            {
+                drop(self.receive(response, None, &mut mark).await);
+                sleep(mark.pause()).await;
             }
-        } else {
-            let body: Vec<_> = chunks.try_collect().await.map_err(|cause| broken(&cause))?;
-            let body = Message::parse(String::from_utf8_lossy(&body.concat()).into_owned());
-            if let (Ok(mut message), Some(asked)) = (body, asked) {
+        }
+    }
+
+    /// Passes on the messages of a response, and says whether one answered what was `asked`.
+    async fn receive(
+        &self,
+        response: Response,
+        asked: Option<&Message>,
+        mark: &mut Bookmark,
+    ) -> Result<bool, Refusal> {
+        let streams = Body::streams(&response);
+        let mut body = Body::of(response);
+        while let Some(text) = body.next(mark).await? {
+            let message = match (Message::parse(text), asked) {
+                (_, None) if !streams => break,
                 // A server that refuses a request unread cannot name its id.
-                if message.json.get("error").is_some() && message.id() != asked.id() {
-                    message.json["id"] = asked.json["id"].clone();
-                    message = Message::new(message.json);
+                (Ok(Message { mut json, .. }), Some(asked))
+                    if !streams && json.get("error").is_some() && json.get("id") != asked.id() =>
+                {
+                    json["id"] = asked.json["id"].clone();
+                    Message::new(json)
                 }
-                if self.deliver(message, Some(asked)).await {
-                    return Ok(());
-                }
+                (Ok(message), _) => message,
+                (Err(text), _) => match unreadable(&text) {
+                    Incoming::Failed(_, refusal) => {
+                        // That was the answer, so there is no more to ask for.
+                        mark.last_event = None;
+                        return Err(refusal);
+                    }
+                    noise if streams => {
+                        self.pass_on(noise).await;
+                        continue;
+                    }
+                    _ => break,
+                },
+            };
+            if self.deliver(message, asked).await {
+                return Ok(true);
             }
         }
-        match asked {
-            None if status.is_success() => Ok(()),
-            _ => Err(Code::Unavailable.because(format!(
-                "the upstream answered with HTTP status {status}, and no MCP reply"
-            ))),
-        }
+        Ok(false)
     }
 
     /// Whether the message answers what was `asked`.
@@ -233,6 +261,11 @@ impl Session {
         // Nobody listens once the link is closed.
         drop(self.incoming.send(incoming).await);
     }
+}
+
+fn no_reply(status: StatusCode) -> Refusal {
+    let message = format!("the upstream answered with HTTP status {status}, and no MCP reply");
+    Code::Unavailable.because(message)
 }
 
 fn unreachable(cause: reqwest::Error) -> Refusal {

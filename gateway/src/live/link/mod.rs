@@ -3,11 +3,14 @@
 //! It is not rmcp's client, which would read each message into its own types and drop what it
 //! does not know.
 
+mod body;
 mod headers;
 mod http;
+mod message;
 mod stdio;
 
 use asof_sim_services::Address;
+pub(super) use message::Message;
 use serde_json::{Value, json};
 pub(super) use stdio::{Line, read_lines};
 use tokio::{sync::mpsc, task::JoinHandle};
@@ -18,63 +21,6 @@ use crate::{Code, Refusal};
 pub(super) const LARGEST_MESSAGE: usize = 16 << 20;
 /// A server that sends faster than its messages are handled is made to wait.
 const BACKLOG: usize = 32;
-
-/// A trace entry wraps a message's parts, and must still parse.
-const DEEPEST: usize = 100;
-
-#[derive(Clone, Debug)]
-pub(super) struct Message {
-    /// On one line.
-    pub(super) text: String,
-    pub(super) json: Value,
-}
-
-impl Message {
-    pub(super) fn new(json: Value) -> Self {
-        Self { text: json.to_string(), json }
-    }
-
-    /// Gives the text back if it is not one JSON-RPC message.
-    pub(super) fn parse(text: String) -> Result<Self, String> {
-        match serde_json::from_str::<Value>(&text) {
-            Ok(json)
-                if json["jsonrpc"] == "2.0"
-                    && asof_sim_services::value::depth(&json) <= DEEPEST =>
-            {
-                // Within JSON, a line break can only be white space.
-                Ok(Self {
-                    text: if text.contains(['\n', '\r']) {
-                        text.replace(['\n', '\r'], "")
-                    } else {
-                        text
-                    },
-                    json,
-                })
-            }
-            _ => Err(text),
-        }
-    }
-
-    pub(super) fn error(id: &Value, code: i32, message: &str) -> Self {
-        Self::new(json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}))
-    }
-
-    pub(super) fn method(&self) -> Option<&str> {
-        self.json["method"].as_str()
-    }
-
-    pub(super) fn id(&self) -> Option<&Value> {
-        self.json.get("id").filter(|id| !id.is_null())
-    }
-
-    /// Of a response: its result, or its error under `error`.
-    pub(super) fn into_reply(mut self) -> Value {
-        match self.json.get_mut("result") {
-            Some(result) => result.take(),
-            None => json!({"error": self.json["error"]}),
-        }
-    }
-}
 
 #[derive(Debug)]
 pub(super) enum Incoming {
@@ -94,8 +40,15 @@ fn too_large() -> Refusal {
         .because(format!("the upstream sent a message larger than {} MiB", LARGEST_MESSAGE >> 20))
 }
 
-fn noise(text: &str) -> Incoming {
-    Incoming::Noise(format!("the upstream sent something that is not MCP: {text}"))
+/// What comes of a text that is not a message. Nobody is left waiting for one that was an answer.
+fn unreadable(text: &str) -> Incoming {
+    match message::answered_by(text) {
+        Some(id) => Incoming::Failed(
+            Some(id),
+            Code::Unavailable.because("the upstream's reply nests too deep, or cannot be read"),
+        ),
+        None => Incoming::Noise(format!("the upstream sent something that is not MCP: {text}")),
+    }
 }
 
 pub(super) struct Link {

@@ -13,7 +13,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::{Incoming, LARGEST_MESSAGE, LiveError, Message, noise, too_large};
+use super::{Incoming, LARGEST_MESSAGE, LiveError, Message, too_large, unreadable};
 
 /// How long a server has to exit after its stdin is closed, and again after SIGTERM.
 const GRACE: Duration = Duration::from_millis(700);
@@ -53,6 +53,7 @@ pub(super) struct Server {
     child: Child,
     /// Its own process group, which holds whatever it starts: `npx` is never alone.
     group: Option<Pid>,
+    watchdog: Option<Child>,
 }
 
 pub(super) fn start(
@@ -76,7 +77,16 @@ pub(super) fn start(
         .stderr(Stdio::piped())
         .spawn()
         .map_err(failed)?;
-    Ok(Server { group: child.id().and_then(|id| id.try_into().ok()).map(Pid::from_raw), child })
+    let group = child.id().and_then(|id| id.try_into().ok()).map(Pid::from_raw);
+    Ok(Server { watchdog: group.and_then(watch_over), group, child })
+}
+
+/// Ends the group if this process is killed, which it learns from its stdin. Whoever started this
+/// process cannot, as the group is not theirs. Where there is no shell, there is no watchdog.
+fn watch_over(group: Pid) -> Option<Child> {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", "trap '' TERM; read line; kill -s KILL 0"]).process_group(group.as_raw());
+    shell.env_clear().stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
 }
 
 impl Server {
@@ -92,7 +102,7 @@ impl Server {
         };
         let mut reading = tokio::spawn(read_lines(stdout, incoming.clone(), |line| match line {
             Line::Text(text) => {
-                Message::parse(text).map_or_else(|text| noise(&text), Incoming::Message)
+                Message::parse(text).map_or_else(|text| unreadable(&text), Incoming::Message)
             }
             Line::TooLong => Incoming::Failed(None, too_large()),
         }));
@@ -108,6 +118,8 @@ impl Server {
             }
         };
         tokio::select! {
+            // What was sent before the link was closed still goes out.
+            biased;
             () = writing => {}
             () = incoming.closed() => {}
             _ = self.child.wait() => {}
@@ -121,6 +133,9 @@ impl Server {
         }
         let status = self.child.wait().await;
         self.group = None;
+        if let Some(watchdog) = &mut self.watchdog {
+            drop(watchdog.wait().await);
+        }
         // What it wrote before it ended still counts.
         for task in [reading, logging].into_iter().filter(|task| !task.is_finished()) {
             drop(timeout(GRACE, task).await);

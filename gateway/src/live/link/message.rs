@@ -1,0 +1,109 @@
+//! One JSON-RPC message: the text that is passed on, and the value that is traced.
+
+use asof_sim_services::value;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Value, json};
+
+/// A trace entry wraps a message's parts, and must still parse.
+const DEEPEST: usize = 100;
+
+#[derive(Clone, Debug)]
+pub(in crate::live) struct Message {
+    /// On one line.
+    pub(in crate::live) text: String,
+    pub(in crate::live) json: Value,
+}
+
+impl Message {
+    pub(in crate::live) fn new(json: Value) -> Self {
+        Self { text: json.to_string(), json }
+    }
+
+    /// Gives the text back if it is not one JSON-RPC message.
+    pub(in crate::live) fn parse(mut text: String) -> Result<Self, String> {
+        let json = serde_json::from_str::<Value>(&text)
+            .or_else(|_| serde_json::from_str(&without_lone_surrogates(&text)));
+        match json {
+            Ok(json) if json["jsonrpc"] == "2.0" && value::depth(&json) <= DEEPEST => {
+                // Within JSON, a line break can only be white space.
+                if text.contains(['\n', '\r']) {
+                    text = text.replace(['\n', '\r'], "");
+                }
+                Ok(Self { text, json })
+            }
+            _ => Err(text),
+        }
+    }
+
+    pub(in crate::live) fn error(id: &Value, code: i32, message: &str) -> Self {
+        Self::new(json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}))
+    }
+
+    pub(in crate::live) fn method(&self) -> Option<&str> {
+        self.json["method"].as_str()
+    }
+
+    pub(in crate::live) fn id(&self) -> Option<&Value> {
+        self.json.get("id").filter(|id| !id.is_null())
+    }
+
+    /// Of a cancellation: the JSON of the id that it names.
+    pub(in crate::live) fn cancels(&self) -> Option<String> {
+        (self.method()? == "notifications/cancelled")
+            .then(|| self.json["params"]["requestId"].to_string())
+    }
+
+    /// Of a response: its result, or its error under `error`.
+    pub(in crate::live) fn into_reply(mut self) -> Value {
+        match self.json.get_mut("result") {
+            Some(result) => result.take(),
+            None => json!({"error": self.json["error"]}),
+        }
+    }
+}
+
+/// The request that a response answers, even if the rest of it cannot be read.
+pub(super) fn answered_by(text: &str) -> Option<Value> {
+    #[derive(Deserialize)]
+    struct Envelope {
+        jsonrpc: String,
+        id: Option<Value>,
+        method: Option<IgnoredAny>,
+    }
+    let Envelope { jsonrpc, id, method } = serde_json::from_str(text).ok()?;
+    id.filter(|_| jsonrpc == "2.0" && method.is_none())
+}
+
+/// JavaScript writes half a character when it cuts a string short. That is JSON, but not Unicode.
+fn without_lone_surrogates(text: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let (mut mended, mut rest) = (String::new(), text);
+    while let Some(at) = rest.find('\\') {
+        mended.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let (length, is_whole) = match (unit(rest), rest.get(6..).and_then(unit)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => (12, true),
+            (Some(0xD800..=0xDFFF), _) => (6, false),
+            _ => (rest.ceil_char_boundary(2), true),
+        };
+        mended.push_str(if is_whole { &rest[..length] } else { "\u{FFFD}" });
+        rest = &rest[length..];
+    }
+    mended + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_halves_of_characters_are_replaced() {
+        for (text, mended) in [
+            (r"\ud83d\ude00\ud83d", "\\ud83d\\ude00\u{FFFD}"),
+            (r"\ude00\ud83d\n", "\u{FFFD}\u{FFFD}\\n"),
+            (r"\\ud83d \é \", r"\\ud83d \é \"),
+        ] {
+            assert_eq!(without_lone_surrogates(text), mended);
+        }
+    }
+}
