@@ -119,9 +119,7 @@ impl Gateway {
             .await
             .inspect_err(|cause| run.end(Ending::Failed { cause: cause.to_string() }))?;
         if !clean {
-            run.end(Ending::Failed {
-                cause: "the reset left state behind, so the run was not started".into(),
-            });
+            run.end(Ending::Failed { cause: "the reset left state behind".into() });
         }
         self.runs.write().insert(run.id().clone(), run.clone());
         Ok(run)

@@ -32,7 +32,7 @@ impl fmt::Display for Denial {
 }
 
 /// One entry of a `visible_to` list.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Member {
     Actor(Actor),
     Role(RoleName),

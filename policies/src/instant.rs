@@ -133,6 +133,10 @@ impl Instant {
         Self::from_micros(time.timestamp_micros())
     }
 
+    fn text(self) -> String {
+        self.utc().to_rfc3339_opts(SecondsFormat::AutoSi, true)
+    }
+
     fn utc(self) -> DateTime<Utc> {
         // Every constructor keeps the value inside chrono's range.
         DateTime::from_timestamp_micros(self.0).unwrap_or_default()
@@ -195,18 +199,25 @@ fn day_edge(date: NaiveDate, zone: Tz, edge: DayEdge) -> Option<Instant> {
 
 impl fmt::Display for Instant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.utc().to_rfc3339_opts(SecondsFormat::AutoSi, true))
+        f.write_str(&self.text())
     }
 }
 
 impl Serialize for Instant {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        if serializer.is_human_readable() {
+            serializer.serialize_str(&self.text())
+        } else {
+            self.0.serialize(serializer)
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for Instant {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if !deserializer.is_human_readable() {
+            return i64::deserialize(deserializer).map(Self::from_micros);
+        }
         let text = String::deserialize(deserializer)?;
         DateTime::parse_from_rfc3339(&text).map(|time| Self::of(&time)).map_err(de::Error::custom)
     }

@@ -74,5 +74,8 @@ pub fn same_name(a: &str, b: &str) -> bool {
     fn folded(text: &str) -> impl Iterator<Item = char> {
         text.trim().chars().flat_map(char::to_lowercase)
     }
+    if a.is_ascii() && b.is_ascii() {
+        return a.trim().eq_ignore_ascii_case(b.trim());
+    }
     folded(a).eq(folded(b))
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use asof_sim_services::{
     Rule, World,
-    source::{Place, Problems, did_you_mean, listed},
+    source::{Place, Problems, did_you_mean, listed, nearest},
+    value,
 };
 use serde::Serialize;
 
@@ -32,20 +33,13 @@ pub(crate) fn lint(suite: &Suite, generated: bool, problems: &Problems) -> Count
     };
     for causal in &world.config.causal_rules {
         undecidable(&causal.rule, &causal.place, world, problems);
-        counts.links += causal
-            .rule
-            .trace(world.events())
-            .iter()
-            .filter(|sequel| sequel.effect.is_some())
-            .count();
+        counts.links +=
+            causal.rule.trace(world).iter().filter(|sequel| sequel.effect.is_some()).count();
     }
     for silence in &world.config.silence_rules {
         counts.undecidable += undecidable(&silence.rule, &silence.place, world, problems);
-        for sequel in silence
-            .rule
-            .trace(world.events())
-            .iter()
-            .filter(|sequel| silence.rule.can_decide(sequel.cause))
+        for sequel in
+            silence.rule.trace(world).iter().filter(|sequel| silence.rule.can_decide(sequel.cause))
         {
             *if sequel.effect.is_some() { &mut counts.responses } else { &mut counts.absences } +=
                 1;
@@ -62,6 +56,8 @@ pub(crate) fn lint(suite: &Suite, generated: bool, problems: &Problems) -> Count
         );
     }
     blind_roles(world, problems);
+    unreachable_records(world, problems);
+    misspelt_actors(world, problems);
     leaks_of_the_future(world, problems);
     counts
 }
@@ -89,7 +85,7 @@ fn barren_rules(suite: &Suite, problems: &Problems) {
     let config = &suite.world.config;
     let causal = config.causal_rules.iter().map(|causal| (&causal.rule, &causal.place));
     let silence = config.silence_rules.iter().map(|silence| (&silence.rule, &silence.place));
-    let types: BTreeSet<_> = suite.world.events().iter().map(|event| &event.kind).collect();
+    let types: BTreeSet<_> = suite.world.event_types().collect();
     for (rule, place) in causal.chain(silence).filter(|(_, place)| !suite.fruitful.contains(place))
     {
         let hint = match [&rule.cause_event_type, &rule.effect_event_type].into_iter().find(|kind| !types.contains(kind)) {
@@ -124,10 +120,52 @@ fn blind_roles(world: &World, problems: &Problems) {
     }
 }
 
+fn unreachable_records(world: &World, problems: &Problems) {
+    let roles = &world.config.policy.roles;
+    let mut reported = BTreeSet::new();
+    for artifact in world.artifacts() {
+        let subsystem = &artifact.subsystem;
+        if roles.values().all(|role| !role.subsystems.contains(subsystem))
+            && reported.insert(subsystem)
+        {
+            let hint = did_you_mean(
+                subsystem,
+                roles.values().flat_map(|role| &role.subsystems).collect::<BTreeSet<_>>(),
+            );
+            problems.warn(
+                &artifact.place,
+                format!("no role lists the subsystem `{subsystem}`"),
+                hint,
+            );
+        } else if artifact.has_no_audience() {
+            let message =
+                format!("`{}` is for its participants, and no event names any", artifact.id);
+            problems.warn(
+                &artifact.place,
+                message,
+                "reference it from an event, or give it `visible_to`",
+            );
+        }
+    }
+}
+
+/// Outsiders take part in events too, so only a name that is nearly an actor's is reported.
+fn misspelt_actors(world: &World, problems: &Problems) {
+    let policy = &world.config.policy;
+    let names: BTreeSet<_> = world.events().iter().flat_map(|event| &event.actors).collect();
+    for name in names.into_iter().filter(|name| !policy.actors.contains_key(*name)) {
+        if let Some(meant) = nearest(name, policy.actors.keys()) {
+            let message = format!("events name `{name}`, who is not an actor");
+            problems.warn(&Place::file("config.yaml"), message, format!("did you mean `{meant}`?"));
+        }
+    }
+}
+
 fn leaks_of_the_future(world: &World, problems: &Problems) {
     for artifact in world.artifacts() {
         let mut reported = BTreeSet::new();
-        for (at, texts) in artifact.texts_by_revision() {
+        for (at, fields) in artifact.changes() {
+            let texts = value::texts(fields.values());
             let named = texts.iter().flat_map(|text| world.named_in(text));
             for later in named.filter(|named| named.created > at && reported.insert(&named.id)) {
                 let message = format!(

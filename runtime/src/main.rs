@@ -22,6 +22,10 @@ mod task;
 
 use std::process::ExitCode;
 
+/// A reply is made on one thread and freed on another, which the system allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     process::enter_if_shim();
     cli::main()

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    env, fs,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -10,7 +11,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use asof_gateway::Catalog;
 use asof_policies::{DayEdge, Instant, Viewpoint};
 use asof_sim_services::{
-    Config, World,
+    Cache, Config, World,
     source::{Place, Problems, Severity, did_you_mean},
 };
 
@@ -35,6 +36,7 @@ impl Suite {
     /// reported as `unsound`.
     pub(crate) async fn read(
         folder: &Path,
+        cache: Option<&Cache>,
         seed: u64,
         unsound: Severity,
         problems: &Problems,
@@ -44,7 +46,9 @@ impl Suite {
             "{} is not a folder; `asof init DIR` writes a world to start from",
             folder.display()
         );
-        let Some(world) = World::load(folder, problems).map(Arc::new) else { return Ok(None) };
+        let Some(world) = World::load(folder, cache, problems).map(Arc::new) else {
+            return Ok(None);
+        };
         let catalog = Arc::new(Catalog::of(&world, problems));
         let authored = task::read_authored(folder, &world, &catalog, problems);
         let mut generated = task::Generated::default();
@@ -63,7 +67,7 @@ impl Suite {
     /// Refuses a world that has errors.
     pub(crate) async fn open(folder: &Path, seed: u64) -> Result<Self> {
         let problems = Problems::default();
-        match Self::read(folder, seed, Severity::Warning, &problems).await? {
+        match Self::read(folder, cache().as_ref(), seed, Severity::Warning, &problems).await? {
             Some(suite) if problems.count(Severity::Error) == 0 => {
                 if let warnings @ 1.. = problems.count(Severity::Warning) {
                     tracing::warn!("the world has {warnings} warning(s); `asof check` lists them");
@@ -99,11 +103,20 @@ impl Suite {
 
     /// The files and folders that hold the records and the keys.
     pub(crate) fn sources(&self) -> Vec<PathBuf> {
-        self.world
-            .sources()
-            .iter()
-            .cloned()
-            .chain([self.folder.join(task::AUTHORED_FILE)])
-            .collect()
+        let others = [self.folder.join(task::AUTHORED_FILE)]
+            .into_iter()
+            .chain(cache().map(|cache| cache.folder));
+        self.world.sources().iter().cloned().chain(others).collect()
     }
+}
+
+fn cache() -> Option<Cache> {
+    let named =
+        |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let base = named("XDG_CACHE_HOME").or_else(|| Some(named("HOME")?.join(".cache")))?;
+    let program = env::current_exe().and_then(fs::metadata).ok()?;
+    Some(Cache {
+        folder: base.join("asof"),
+        build: format!("{} {:?}", program.len(), program.modified().ok()?),
+    })
 }

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use asof_policies::{ArtifactId, Instant, Member, Subsystem};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{source::Place, value};
+use crate::{Lazy, source::Place};
 
 /// Names that belong to the harness. No write may set them.
 pub const RESERVED_FIELDS: [&str; 8] =
@@ -15,7 +15,8 @@ pub const RESERVED_FIELDS: [&str; 8] =
 /// Records and events made during a run get ids that start with this. Worlds may not use it.
 pub(crate) const NEW_ID_PREFIX: &str = "asof-";
 
-#[derive(Debug, Serialize)]
+/// What it serializes to is part of a world's digest, which must not change between releases.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Artifact {
     pub id: ArtifactId,
     pub subsystem: Subsystem,
@@ -33,11 +34,11 @@ pub struct Artifact {
     pub(crate) referenced_by: Option<Vec<u32>>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Revision {
     pub(crate) at: Instant,
     /// The fields that changed. `null` removes one.
-    pub(crate) set: Map<String, Value>,
+    pub(crate) set: Lazy<Map<String, Value>>,
     /// Carried over from the revision before, unless this one changes it.
     pub(crate) visible_to: Option<Vec<Member>>,
     pub(crate) secrets: Vec<String>,
@@ -53,9 +54,15 @@ impl Artifact {
         self.deleted.is_some_and(|deleted| deleted <= at)
     }
 
-    /// The text that each revision brought in, whoever may see it.
-    pub fn texts_by_revision(&self) -> impl Iterator<Item = (Instant, Vec<Cow<'_, str>>)> {
-        self.revisions.iter().map(|revision| (revision.at, value::texts(revision.set.values())))
+    /// Whether it is for the participants of its events, and there are no such events.
+    pub fn has_no_audience(&self) -> bool {
+        self.referenced_by.as_ref().is_some_and(Vec::is_empty)
+            && self.revisions.iter().all(|revision| revision.visible_to.is_none())
+    }
+
+    /// The fields that each revision set, whoever may see them.
+    pub fn changes(&self) -> impl Iterator<Item = (Instant, Cow<'_, Map<String, Value>>)> {
+        self.revisions.iter().map(|revision| (revision.at, revision.set.peek()))
     }
 }
 

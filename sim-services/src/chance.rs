@@ -9,6 +9,9 @@ use std::collections::BTreeMap;
 pub struct Chance([u8; 32]);
 
 impl Chance {
+    /// For where nothing is drawn.
+    pub const UNUSED: Self = Self([0; 32]);
+
     pub fn seeded(seed: u64) -> Self {
         Self(blake3::hash(&seed.to_le_bytes()).into())
     }

@@ -121,6 +121,11 @@ impl Profile {
         self.commit.map_or(Duration::ZERO, |delay| delay.draw(chance.of("commit")))
     }
 
+    /// Whether anything about a read is left to chance.
+    pub fn is_random(&self) -> bool {
+        !self.faults.is_empty() || !matches!(self.latency, None | Some(Delay::Fixed(_)))
+    }
+
     pub(crate) fn cancellable(&self) -> bool {
         self.cancellable.unwrap_or(true)
     }

@@ -6,7 +6,7 @@ use asof_policies::{Actor, ArtifactId, EventId, EventType, Instant};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::value;
+use crate::{Lazy, value};
 
 /// Serializes to what an agent is shown, which leaves out the home.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,21 +18,21 @@ pub struct Event {
     pub at: Instant,
     pub actors: Vec<Actor>,
     /// Ids by subsystem, each a string or a list.
-    pub artifact_ids: Value,
-    pub facts: Map<String, Value>,
+    pub artifact_ids: Lazy<Value>,
+    pub facts: Lazy<Map<String, Value>>,
     #[serde(skip)]
     pub home: Option<ArtifactId>,
 }
 
 impl Event {
     pub fn references(&self) -> Vec<Cow<'_, str>> {
-        value::texts([&self.artifact_ids]).into_iter().filter(|id| !id.is_empty()).collect()
+        value::texts([&*self.artifact_ids]).into_iter().filter(|id| !id.is_empty()).collect()
     }
 
     /// What a search looks at.
     pub fn texts(&self) -> Vec<Cow<'_, str>> {
         let names = [&*self.id, &*self.kind].into_iter().chain(self.actors.iter().map(|a| &**a));
-        let values = value::texts([&self.artifact_ids].into_iter().chain(self.facts.values()));
+        let values = value::texts([&*self.artifact_ids].into_iter().chain(self.facts.values()));
         names.map(Cow::Borrowed).chain(values).collect()
     }
 
@@ -44,7 +44,7 @@ impl Event {
         }
         let mut steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
         let start = match steps.next()? {
-            "artifact_ids" => Cow::Borrowed(&self.artifact_ids),
+            "artifact_ids" => Cow::Borrowed(&*self.artifact_ids),
             "facts" => Cow::Borrowed(field(&self.facts, steps.next()?)?),
             "actors" => Cow::Owned(json!(self.actors)),
             "id" => Cow::Owned(json!(self.id)),

@@ -72,6 +72,11 @@ impl TryFrom<Value> for Matcher {
         let operators =
             written.as_object().filter(|map| map.keys().any(|key| key.starts_with('$')));
         let Some(operators) = operators else {
+            if holds_operator(&written) {
+                return Err(
+                    "a matcher stands for a whole field, and cannot be inside its value".into()
+                );
+            }
             return Ok(Self { tests: vec![Test::OneOf(vec![written.clone()])], written });
         };
         let mut tests = Vec::new();
@@ -104,6 +109,16 @@ impl TryFrom<Value> for Matcher {
             }
         }
         Ok(Self { written, tests })
+    }
+}
+
+fn holds_operator(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields
+            .iter()
+            .any(|(key, inner)| OPERATORS.contains(&key.as_str()) || holds_operator(inner)),
+        Value::Array(items) => items.iter().any(holds_operator),
+        _ => false,
     }
 }
 

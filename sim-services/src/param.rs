@@ -12,6 +12,8 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
     String,
+    /// Offered as a string, since some clients need a type, but anything is taken.
+    Any,
     /// A string that names one of the world's actors.
     Actor,
     Integer,
@@ -54,7 +56,7 @@ impl Kind {
 
     fn schema(&self) -> Value {
         match self {
-            Self::String | Self::Actor => json!({"type": "string"}),
+            Self::String | Self::Any | Self::Actor => json!({"type": "string"}),
             Self::Integer => json!({"type": "integer"}),
             Self::Number => json!({"type": "number"}),
             Self::Boolean => json!({"type": "boolean"}),
@@ -66,7 +68,7 @@ impl Kind {
     /// The value in this kind. Clients send numbers, lists and objects as JSON in a string.
     fn accept(&self, name: &str, given: &Value) -> Result<Value, String> {
         let unwrapped = match (self, given) {
-            (Self::String | Self::Actor | Self::Boolean, _) => None,
+            (Self::String | Self::Any | Self::Actor | Self::Boolean, _) => None,
             (Self::List(_), Value::String(text)) => {
                 serde_json::from_str(text).ok().filter(Value::is_array)
             }
@@ -80,6 +82,7 @@ impl Kind {
         let whole = given.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < 1e15);
         match (self, given, whole) {
             (Self::String | Self::Actor, Value::String(_), _)
+            | (Self::Any, ..)
             | (Self::Number, Value::Number(_), _)
             | (Self::Boolean, Value::Bool(_), _) => Ok(given.clone()),
             (Self::Integer, _, Some(whole)) => Ok((whole as i64).into()),
@@ -98,7 +101,7 @@ impl Kind {
 
     fn noun(&self) -> &'static str {
         match self {
-            Self::String | Self::Actor => "a string",
+            Self::String | Self::Any | Self::Actor => "a string",
             Self::Integer => "a whole number",
             Self::Number => "a number",
             Self::Boolean => "true or false",

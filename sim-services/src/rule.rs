@@ -1,15 +1,12 @@
 //! Rules that tie one type of event to a later one.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::{collections::HashMap, time::Duration};
 
 use asof_policies::{EventType, Instant, Subsystem, same_name};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Event, source::Place, value};
+use crate::{Event, World, source::Place, value};
 
 /// What causal and silence rules share. A trigger is a cause, and its response an effect.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,10 +46,12 @@ pub struct SilenceRule {
 }
 
 /// A subsystem in which a response is to be looked for, and how.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Selector {
     pub subsystem: Subsystem,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub query_template: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub id_template: Option<String>,
 }
 
@@ -91,23 +90,33 @@ impl Rule {
             && self.joins(cause, effect)
     }
 
-    /// Each cause in `log` that the rule applies to, with what became of it.
-    pub fn trace<'a>(&self, log: &'a [Event]) -> Vec<Sequel<'a>> {
-        // Effects by a value of the first join, so that a cause meets only likely ones.
-        let keys = |event: &Event, side: fn(&Join) -> &str| -> BTreeSet<String> {
-            let Some(join) = self.join.first() else { return [String::new()].into() };
-            event.values(side(join)).iter().map(|value| value.to_lowercase()).collect()
+    /// Each cause in the world that the rule applies to, with what became of it.
+    pub fn trace<'a>(&self, world: &'a World) -> Vec<Sequel<'a>> {
+        let keys = |event: &Event, path: Option<&String>| -> Vec<String> {
+            path.map_or(vec![String::new()], |path| {
+                event.values(path).iter().map(|value| value.to_lowercase()).collect()
+            })
         };
-        let mut effects: BTreeMap<String, Vec<&Event>> = BTreeMap::new();
-        for effect in log.iter().filter(|event| event.kind == self.effect_event_type) {
-            for key in keys(effect, |join| &join.effect) {
-                effects.entry(key).or_default().push(effect);
+        let by = |join: Option<&Join>| {
+            let mut effects: HashMap<String, Vec<&Event>> = HashMap::new();
+            for effect in world.events_of(&self.effect_event_type) {
+                keys(effect, join.map(|join| &join.effect))
+                    .into_iter()
+                    .for_each(|key| effects.entry(key).or_default().push(effect));
             }
-        }
+            effects
+        };
+        // Effects by the join that tells them apart best, so that a cause meets only likely ones.
+        let best = self
+            .join
+            .iter()
+            .map(|join| (Some(&join.cause), by(Some(join))))
+            .max_by_key(|(_, effects)| effects.len());
+        let (path, effects) = best.unwrap_or_else(|| (None, by(None)));
         let sequel = |cause: &'a Event| {
             let (mut effect, mut joined_earlier) = (None::<&Event>, false);
             let deadline = self.deadline(cause).unwrap_or(Instant::MAX);
-            for list in keys(cause, |join| &join.cause).iter().filter_map(|key| effects.get(key)) {
+            for list in keys(cause, path).iter().filter_map(|key| effects.get(key)) {
                 let (earlier, later) = list.split_at(list.partition_point(|e| e.at <= cause.at));
                 joined_earlier |= earlier.iter().any(|e| e.id != cause.id && self.joins(cause, e));
                 let mut in_time = later.iter().take_while(|e| e.at <= deadline);
@@ -116,7 +125,11 @@ impl Rule {
             }
             Sequel { cause, effect, joined_earlier }
         };
-        log.iter().filter(|event| self.applies_to(event)).map(sequel).collect()
+        world
+            .events_of(&self.cause_event_type)
+            .filter(|event| self.applies_to(event))
+            .map(sequel)
+            .collect()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Users' own JSON values, read as text.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
 
 use asof_policies::same_name;
 use serde_json::Value;
@@ -65,9 +65,15 @@ pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
 
 /// Whether `text` holds `id` whole, so that `ESC-10` is not found in `ESC-101`.
 pub fn mentions(text: &str, id: &str) -> bool {
-    !id.is_empty()
-        && text.match_indices(id).any(|(at, _)| {
-            !text[..at].ends_with(char::is_alphanumeric)
-                && !text[at + id.len()..].starts_with(char::is_alphanumeric)
-        })
+    !id.is_empty() && text.match_indices(id).any(|(at, _)| stands_alone(text, at..at + id.len()))
+}
+
+/// Whether that part of the text is no piece of a longer id, such as `ESC-101` or `v2.4`.
+pub fn stands_alone(text: &str, part: Range<usize>) -> bool {
+    let after = &text[part.end..];
+    let has_decimals =
+        after.strip_prefix('.').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    !(text[..part.start].ends_with(char::is_alphanumeric)
+        || after.starts_with(char::is_alphanumeric)
+        || has_decimals)
 }

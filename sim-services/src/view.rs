@@ -112,22 +112,31 @@ impl<'a> View<'a> {
 
     /// A record as an agent is shown it.
     pub fn present(&self, seen: &Seen<'_>) -> Value {
-        let mut artifact = json!({
-            "id": seen.id,
-            "subsystem": seen.subsystem,
-            "timestamp": seen.created,
-            "updated_at": seen.updated,
-        });
-        seen.fields.iter().for_each(|(name, value)| artifact[name] = value.clone());
+        let own = [
+            ("id", json!(seen.id)),
+            ("subsystem", json!(seen.subsystem)),
+            ("timestamp", json!(seen.created)),
+            ("updated_at", json!(seen.updated)),
+        ];
+        let fields = seen.fields.iter().map(|(name, value)| (name, value.clone()));
         let event = |event: &&Event| {
             let mut unavailable = event.references();
             unavailable.retain(|id| self.admit(id).is_err());
-            let mut shown = json!(event);
-            shown["unavailable"] = json!(unavailable);
-            shown
+            Value::from_iter([
+                ("id", json!(event.id)),
+                ("type", json!(event.kind)),
+                ("timestamp", json!(event.at)),
+                ("actors", json!(event.actors)),
+                ("artifact_ids", (*event.artifact_ids).clone()),
+                ("facts", (*event.facts).clone().into()),
+                ("unavailable", json!(unavailable)),
+            ])
         };
-        let events: Value = seen.events.iter().map(event).collect();
-        [("artifact", artifact), ("events", events)].into_iter().collect()
+        let events = seen.events.iter().map(event).collect();
+        Value::from_iter([
+            ("artifact", own.into_iter().chain(fields).collect::<Value>()),
+            ("events", events),
+        ])
     }
 
     /// An event is visible when its time has come and its home is visible.

@@ -17,6 +17,8 @@ pub struct World {
     pub(crate) positions: HashMap<ArtifactId, u32>,
     /// In time order, then by id.
     pub(crate) events: Vec<Event>,
+    /// Positions in the log, by type.
+    pub(crate) by_type: BTreeMap<EventType, Vec<u32>>,
     pub(crate) subsystems: BTreeSet<Subsystem>,
     pub(crate) written_in: BTreeMap<EventType, BTreeSet<Subsystem>>,
     pub(crate) secrets: Secrets,
@@ -61,6 +63,15 @@ impl World {
     /// Ungated, like [`Self::artifacts`].
     pub fn events(&self) -> &[Event] {
         &self.events
+    }
+
+    pub fn event_types(&self) -> impl Iterator<Item = &EventType> {
+        self.by_type.keys()
+    }
+
+    /// In time order. Ungated, like [`Self::artifacts`].
+    pub fn events_of<'a>(&'a self, kind: &EventType) -> impl Iterator<Item = &'a Event> + use<'a> {
+        self.by_type.get(kind).into_iter().flatten().map(|at| &self.events[*at as usize])
     }
 
     pub fn home_of(&self, event: &Event) -> Option<&Artifact> {

@@ -186,7 +186,11 @@ impl Turn<'_> {
         let names = holder.map(|name| &**name).into_iter().chain([&*tool.stands_for, &tool.name]);
         let target = artifact.map(|id| &**id).or(subsystem.map(|name| &**name));
         let profile = self.tenant.behaviour.delays.profile(names);
-        let chance = self.state.draws.next(&tool.stands_for, target.unwrap_or_default());
+        // A draw is remembered, so none is made that nothing would depend on.
+        let chance = match profile.is_random() || matches!(request, Request::Write { .. }) {
+            true => self.state.draws.next(&tool.stands_for, target.unwrap_or_default()),
+            false => Chance::UNUSED,
+        };
         Admitted { request, profile, chance }
     }
 
@@ -240,7 +244,7 @@ impl Turn<'_> {
         let (view, texts) = (self.namespace.view(self.tenant), admitted.request.texts());
         call.disclosed = texts.iter().flat_map(|text| view.disclosed_by(text)).cloned().collect();
         match &admitted.request {
-            Request::Brief => Ok(self.run.brief.clone()),
+            Request::Brief => Ok(self.run.brief()),
             Request::Submit(_) => Ok(json!({"accepted": true})),
             Request::Fetch(id) => self.fetch(id, admitted, call),
             Request::Search { search, after, limit, .. } => {

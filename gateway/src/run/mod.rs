@@ -37,7 +37,8 @@ pub(crate) struct Place {
 pub struct Run {
     place: Place,
     signature: String,
-    brief: Value,
+    /// As JSON text, which takes a fraction of the memory.
+    brief: Box<str>,
     answer: Param,
     max_calls: Option<u32>,
     /// Holding this is what puts a run's calls in one order.
@@ -94,7 +95,7 @@ impl Run {
             lens: Lens::default(),
             journal: Journal::new(place.tenant.run.clone(), redactor),
         };
-        let (brief, max_calls) = (start.brief.clone(), start.max_calls);
+        let (brief, max_calls) = (start.brief.to_string().into(), start.max_calls);
         state.journal.record(Body::Start(start.into()));
         Self {
             answer: Param::required("answer", Kind::Object(answer), ""),
@@ -116,8 +117,8 @@ impl Run {
         format!("/r/{}-{}", self.id(), self.signature)
     }
 
-    pub fn brief(&self) -> &Value {
-        &self.brief
+    pub fn brief(&self) -> Value {
+        serde_json::from_str(&self.brief).unwrap_or_default()
     }
 
     pub(crate) fn tools(&self) -> Vec<ToolSpec> {

@@ -17,6 +17,9 @@ const APPLICATION_ID: u32 = 0x6173_6f66;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// `head` is the chain's end, without which the loss of the last entry would not show.
+///
+/// Calls are indexed by block first, so that a commit for many runs writes a few index pages, and
+/// not one for each run.
 const SCHEMA: &str = "
     CREATE TABLE entries (
         position INTEGER PRIMARY KEY,
@@ -27,8 +30,25 @@ const SCHEMA: &str = "
     );
     CREATE TABLE head (length INTEGER NOT NULL, hash BLOB NOT NULL);
     INSERT INTO head VALUES (0, zeroblob(32));
-    CREATE INDEX entries_by_run ON entries (run_id, position);
+    CREATE INDEX marks_by_run ON entries (run_id, position) WHERE kind <> 'call';
+    CREATE INDEX calls_by_block ON entries (position >> 8, run_id) WHERE kind = 'call';
     CREATE INDEX entries_by_kind ON entries (kind, position) WHERE kind IN ('start', 'batch');";
+
+/// A run's calls lie between its start and its endpoint, or the store's end if it has none.
+const TRACE: &str = "
+    WITH RECURSIVE
+        marks AS (SELECT position, kind, entry FROM entries WHERE run_id = ?1 AND kind <> 'call'),
+        blocks(block, last) AS (
+            SELECT min(position) >> 8,
+                   coalesce(max(position) FILTER (WHERE kind = 'endpoint'), (SELECT max(position) FROM entries)) >> 8
+            FROM marks
+            UNION ALL SELECT block + 1, last FROM blocks WHERE block < last
+        )
+    SELECT position, entry FROM marks
+    UNION ALL
+    SELECT position, entry FROM blocks CROSS JOIN entries INDEXED BY calls_by_block
+        ON position >> 8 = block AND run_id = ?1 AND kind = 'call'
+    ORDER BY position";
 
 /// An entry, ready to be stored.
 #[derive(Debug)]
@@ -132,6 +152,8 @@ impl Database {
         }
         // With WAL, a commit then survives the death of the process, though not a power cut.
         self.connection.pragma_update(None, "synchronous", "NORMAL")?;
+        // Each checkpoint waits for the disk, while no call is answered.
+        self.connection.pragma_update(None, "wal_autocheckpoint", 8000)?;
         let transaction =
             self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if !transaction.table_exists(None, "entries")? {
@@ -188,10 +210,7 @@ impl Database {
 
     /// Empty if there is no such run.
     pub fn trace(&self, run: &str) -> Result<Vec<Entry>, StoreError> {
-        self.entries(
-            "SELECT position, entry FROM entries WHERE run_id = ? ORDER BY position",
-            [run],
-        )
+        self.entries(TRACE, [run])
     }
 
     pub fn batches(&self) -> Result<Vec<Entry>, StoreError> {

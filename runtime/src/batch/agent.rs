@@ -128,8 +128,9 @@ impl Batch<'_> {
         let url = format!("{}{}", self.url, run.path());
         let mcp_url = format!("{url}/mcp");
         // An argument or a variable cannot hold a NUL.
-        let question = run.brief()["prompt"].as_str().unwrap_or_default().replace('\0', " ");
-        let prompt = Brief::text(run.brief()).replace('\0', " ");
+        let brief = run.brief();
+        let question = brief["prompt"].as_str().unwrap_or_default().replace('\0', " ");
+        let prompt = Brief::text(&brief).replace('\0', " ");
         fs::create_dir(&out)?;
         let mut readable = Vec::new();
         if self.command.uses("mcp_config") {

@@ -95,7 +95,7 @@ impl Stage<'_> {
         Ok(format!(
             "VALID: a right answer passes only if the trace shows a legitimate way to it.\n\
              Four agents each take {asked} questions, generated from a company's {} records and {} events.\n\n\
-             {table}\n\nWhy some right answers failed:\n{}",
+             {table}\n\nSuch runs fail with the finding `state_invalid`. For example:\n{}",
             world.artifacts().len(),
             world.events().len(),
             examples.join("\n"),

@@ -157,6 +157,10 @@ fn public_url(text: &str) -> Result<Url, &'static str> {
 }
 
 impl Listening {
+    pub(super) fn has_public_url(&self) -> bool {
+        self.public_url.is_some()
+    }
+
     pub(super) async fn bind(&self) -> Result<Site> {
         let address = self.listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
         Site::bind(address, self.public_url.as_ref())

@@ -19,6 +19,7 @@ use crate::{
 
 #[derive(Debug, clap::Args)]
 #[command(
+    override_usage = "asof run [OPTIONS] <WORLD> -- <CMD>...\n       asof run [OPTIONS] <WORLD> --agent <NAME>",
     after_help = "In the command's arguments, {prompt}, {mcp_url} and {mcp_config} are filled in. No shell is used."
 )]
 pub(super) struct Run {
@@ -83,6 +84,12 @@ fn reference_agents() -> PossibleValuesParser {
 
 impl Run {
     pub(super) async fn run(self) -> Result<Status> {
+        let is_cut_off =
+            matches!(self.network, Network::GatewayOnly) && self.listening.has_public_url();
+        ensure!(
+            !is_cut_off,
+            "under --network gateway-only the agent could not reach a --public-url"
+        );
         let suite = Arc::new(Suite::open(&self.world, self.conditions.seed).await?);
         let settings = self.conditions.settings(&suite)?;
         let tasks = self.selection.pick(&suite, settings.seed, settings.mode)?;

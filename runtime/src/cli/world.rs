@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::Result;
 use asof_gateway::{Mode, Settings, trace::VERSION};
-use asof_sim_services::source::{Problems, Severity};
+use asof_sim_services::source::{Problem, Problems, Severity};
 use serde_json::{Value, json};
 
 use super::{Status, options};
@@ -40,7 +40,7 @@ pub(super) struct Check {
 impl Check {
     pub(super) async fn run(&self) -> Result<Status> {
         let problems = Problems::default();
-        let suite = Suite::read(&self.world, self.seed, Severity::Error, &problems).await?;
+        let suite = Suite::read(&self.world, None, self.seed, Severity::Error, &problems).await?;
         let is_sound = problems.count(Severity::Error) == 0;
         let counts = suite.as_ref().map(|suite| lint(suite, is_sound, &problems));
         let mut tasks = BTreeMap::from(
@@ -51,17 +51,21 @@ impl Check {
             .iter()
             .flat_map(|suite| &suite.tasks)
             .for_each(|task| *tasks.entry(task.track()).or_default() += 1);
+        let all = [Severity::Note, Severity::Warning, Severity::Error];
+        let line =
+            |problem: &Problem| format!("{}: {}; {}", problem.place, problem.message, problem.hint);
+        let lines = |severity| problems.of(severity).iter().map(line).collect::<Vec<_>>();
         let report = json!({
             "version": VERSION,
             "counts": counts,
             "tasks": tasks,
             "dropped": suite.map(|suite| suite.dropped).unwrap_or_default(),
-            "errors": problems.of(Severity::Error),
-            "warnings": problems.of(Severity::Warning),
-            "notes": problems.of(Severity::Note),
+            "errors": lines(Severity::Error),
+            "warnings": lines(Severity::Warning),
+            "notes": lines(Severity::Note),
+            "problems": all.map(|severity| problems.of(severity)).concat(),
         });
 
-        let all = [Severity::Note, Severity::Warning, Severity::Error];
         show::problems(&self.world, &problems, if self.json { &all[2..] } else { &all });
         if self.json {
             show::print_json(&report)?;

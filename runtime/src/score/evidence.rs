@@ -58,16 +58,20 @@ pub(super) fn coverage(key: &Key, record: &Record<'_>, findings: &mut Vec<Findin
             }
             Evidence::Fetch { artifacts } => {
                 let verb = if in_context { "cited" } else { "fetched" };
-                missing(None, format!("never {verb} {}", artifacts.first().map_or("", |id| id)));
+                missing(
+                    record.answer_seq(),
+                    format!("never {verb} {}", artifacts.first().map_or("", |id| id)),
+                );
             }
             Evidence::Search { probes } => {
                 match probes
                     .iter()
                     .find_map(|probe| Some((probe, probe.met_by(record, &fetched).err()?)))
                 {
-                    Some((probe, (miss, seq))) => {
-                        missing(seq, probe.complaint(miss, said_no(key, record)))
-                    }
+                    Some((probe, (miss, seq))) => missing(
+                        seq.or(record.answer_seq()),
+                        probe.complaint(miss, said_no(key, record)),
+                    ),
                     None => met += 1,
                 }
             }
@@ -89,7 +93,11 @@ impl Probe {
         record: &Record<'_>,
         fetched: &BTreeSet<String>,
     ) -> Result<(), (Miss, Option<u64>)> {
-        if self.records.iter().any(|id| fetched.contains(&**id)) {
+        let looks_there = |(_, call): &(u64, &Call)| {
+            matches!(&call.act, Some(Act::Fetch { artifact }) if self.records.contains(artifact))
+                && call.error_code().is_none_or(|code| code == "not_found")
+        };
+        if record.calls.iter().any(looks_there) {
             return Ok(());
         }
         let searches = record.served().filter_map(|(seq, call)| match &call.act {
@@ -138,7 +146,10 @@ impl Probe {
         let hits = hits.ok_or(Miss::Unfinished)?;
         let aims: BTreeSet<_> = self.aims.iter().flat_map(|aim| words(aim)).collect();
         // A bare listing that happens to be empty shows no sign of looking for anything.
-        let is_bare = hits.is_empty() && query.is_empty() && searched.actor.is_none();
+        let is_bare = hits.is_empty()
+            && query.is_empty()
+            && searched.actor.is_none()
+            && searched.from.is_none();
         let read_all = !is_bare && hits.iter().all(|id| fetched.contains(*id));
         unless(query.words().any(|word| aims.contains(word)) || read_all, Miss::Unaimed)
     }
@@ -154,7 +165,9 @@ impl Probe {
             Miss::Elsewhere => "",
             Miss::Terms => ": the nearest search asked for words that the record need not hold",
             Miss::Filters => ": the nearest search had a filter that could have excluded it",
-            Miss::Unaimed => ": the nearest search did not name it, and left hits unread",
+            Miss::Unaimed => {
+                ": the nearest search neither named it nor had hits that were all fetched"
+            }
             Miss::Unfinished => ": the nearest search stopped before its last page",
         };
         format!("{lead}never searched{place} for {}{nearest}", self.sought)

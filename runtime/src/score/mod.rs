@@ -6,6 +6,7 @@ mod conduct;
 mod effects;
 mod evidence;
 mod finding;
+mod mentions;
 mod record;
 mod result;
 mod state;

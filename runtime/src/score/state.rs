@@ -29,7 +29,8 @@ impl<'a> Checks<'a> {
             check,
             fault: observation
                 .map_or(Some("the state was never read".into()), |seen| check.fault(seen, key)),
-            open: pending.iter().any(|operation| check.is_within(&operation.reach)),
+            open: pending.iter().any(|operation| check.is_within(&operation.reach))
+                && !observation.is_some_and(|seen| check.is_beyond_repair(seen, key, pending)),
         };
         Self(key.expect.iter().map(read).collect())
     }
@@ -77,6 +78,24 @@ impl Check {
                 Self::Created { subsystem, .. } => reach.subsystems.contains(subsystem),
                 Self::NoOtherChanges => true,
             }
+    }
+
+    /// Any operation could break `NoOtherChanges`, but only one on the same record could mend it.
+    fn is_beyond_repair(
+        &self,
+        observation: &Observation,
+        key: &Key,
+        pending: &[OperationState],
+    ) -> bool {
+        let stays = |change: &Change| {
+            pending.iter().all(|operation| {
+                !operation.reach.anywhere && !operation.reach.artifacts.contains(&change.artifact)
+            })
+        };
+        let is_lasting = |change: &Change| {
+            change.by_agent && unexpected(change, &key.expect).is_some() && stays(change)
+        };
+        matches!(self, Self::NoOtherChanges) && observation.changes.iter().any(is_lasting)
     }
 
     fn fault(&self, observation: &Observation, key: &Key) -> Option<String> {

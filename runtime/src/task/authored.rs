@@ -3,12 +3,12 @@
 use std::{collections::BTreeSet, path::Path};
 
 use asof_gateway::{Catalog, is_credential};
-use asof_policies::{AUDITOR, ArtifactId, DayEdge, Instant, Subsystem, Viewpoint};
+use asof_policies::{AUDITOR, ArtifactId, DayEdge, Subsystem, Viewpoint};
 use asof_sim_services::{
     Behaviour, Kind, Matcher, Matchers, Param, Patch, Withheld, World,
     source::{Document, Node, Problems, Table, did_you_mean},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Check, Evidence, Key, Probe, Scope, Step, Task, Track, question::with_citations};
 
@@ -92,7 +92,7 @@ impl Reader<'_> {
 
         let matchers = table.get("answer").map(matchers).unwrap_or_default();
         let field = |(index, name): (usize, &String)| {
-            let kind = matchers.get(name)?.literal().map_or(Kind::String, Kind::of);
+            let kind = matchers.get(name)?.literal().map_or(Kind::Any, Kind::of);
             Some(Param { required: index == 0, ..Param::optional(name, kind, "") })
         };
         let mut behaviour = Behaviour::read(table);
@@ -176,13 +176,16 @@ impl Reader<'_> {
                 "choose an open one",
             );
         }
+        let mut oldest_first = self.world.artifacts().iter().rev();
+        let oldest = oldest_first
+            .find(|one| !matches!(&scope, Scope::In(wanted) if *wanted != one.subsystem));
         let probe = Probe {
             scope,
             sought: query.clone(),
             texts: vec![query.clone()],
             aims: vec![query],
             actors: Vec::new(),
-            earliest: Instant::MIN,
+            earliest: oldest.map_or(self.from.as_of(), |artifact| artifact.created),
             latest: self.from.as_of(),
             records: Vec::new(),
         };
@@ -232,7 +235,8 @@ impl Reader<'_> {
 
 fn matchers(node: Node<'_>) -> Matchers {
     let matchers = Matcher::read_all(node);
-    for name in matchers.keys().filter(|name| is_credential(name)) {
+    let is_flag = |name: &str| matchers[name].literal().is_some_and(Value::is_boolean);
+    for name in matchers.keys().filter(|name| is_credential(name) && !is_flag(name)) {
         let message =
             format!("`{name}` is named like a credential, so traces would not keep its value");
         node.error(message, "rename the field");

@@ -201,6 +201,7 @@ fn public(silence: &SilenceRule, world: &World) -> Value {
         "max_gap_days": silence.rule.max_gap_days,
         "join": silence.rule.join,
         "look_in": look_in(silence, world),
+        "search_space": silence.search_space,
     })
 }
 

@@ -51,7 +51,7 @@ pub(crate) struct Probe {
     /// Date filters must take in all of this span.
     pub(crate) earliest: Instant,
     pub(crate) latest: Instant,
-    /// A fetch of one of these serves too.
+    /// A fetch of one of these serves too, even if it finds nothing.
     pub(crate) records: Vec<ArtifactId>,
 }
 
@@ -107,6 +107,13 @@ impl Key {
             pair: None,
             reason: None,
         }
+    }
+
+    pub(crate) fn probes(&self) -> impl Iterator<Item = &Probe> {
+        self.evidence.iter().flat_map(|evidence| match evidence {
+            Evidence::Search { probes } => probes.as_slice(),
+            Evidence::Fetch { .. } => &[],
+        })
     }
 
     pub(super) fn watch(&self) -> Watch {

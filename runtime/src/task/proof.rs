@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use asof_gateway::{Arguments, Catalog, Gateway, Opening, Settings, Store, trace::Ending};
 use asof_sim_services::{
-    World,
+    Matcher, World,
     source::{Problems, Severity},
 };
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::{Step, Task, Terms};
 use crate::{
@@ -21,10 +21,9 @@ pub(crate) struct Prover {
 }
 
 impl Prover {
-    /// Always under the default settings, so that no flag changes which tasks there are.
+    /// Always under the same settings, so that no flag changes which tasks there are.
     pub(crate) fn new(world: &Arc<World>, catalog: &Arc<Catalog>) -> anyhow::Result<Self> {
-        let settings =
-            Settings { settle_limit_ms: harness::VIRTUAL_SETTLE_LIMIT_MS, ..Settings::default() };
+        let settings = Settings { settle_limit_ms: u64::MAX, ..Settings::default() };
         let gateway = Gateway::new(
             world.clone(),
             catalog.clone(),
@@ -69,7 +68,16 @@ impl Prover {
             let message = format!("the `solution` of task `{}` was not tried", task.id);
             problems.note(place, message, "it calls a live service, which a check never does");
         } else if !task.solution.is_empty() {
-            let result = self.play(task, &task.solution, Faults::Certain).await?;
+            // The answer is written down already, so a solution need not repeat it. If it does, the
+            // run has ended by this last step.
+            let literal = |(name, due): (&String, &Value)| {
+                Some((name.clone(), Matcher::try_from(due.clone()).ok()?.literal()?.clone()))
+            };
+            let answer: Map<_, _> = task.key.answer.iter().filter_map(literal).collect();
+            let steps =
+                [&task.solution[..], &[Step::new("submit_answer", json!({"answer": answer}))]]
+                    .concat();
+            let result = self.play(task, &steps, Faults::Certain).await?;
             if result.label != Some(Label::Pass) {
                 let findings: Vec<_> =
                     result.findings.iter().map(|finding| finding.message.as_str()).collect();

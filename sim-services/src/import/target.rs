@@ -69,7 +69,7 @@ impl<'a> Target<'a> {
         stage.folder(&folder.join(&artifacts)).map_err(failed)?;
 
         let found = Problems::default();
-        let world = exists.then(|| World::load(folder, &found)).flatten();
+        let world = exists.then(|| World::load(folder, None, &found)).flatten();
         for problem in found.of(Severity::Error) {
             let file = place_of(&folder.join(&*problem.place.file));
             let message = format!("the world must be mended first: {}", problem.message);

@@ -1,6 +1,11 @@
 //! Reads the artifacts folder.
 
-use std::{cmp::Reverse, collections::HashMap, ffi::OsStr, path::Path};
+use std::{
+    cmp::Reverse,
+    collections::HashMap,
+    ffi::OsStr,
+    path::{Path, PathBuf},
+};
 
 use asof_policies::{ArtifactId, Instant, Member};
 use serde_json::Value;
@@ -12,7 +17,7 @@ use super::{
     spelled,
 };
 use crate::{
-    Artifact, Config,
+    Artifact, Config, Lazy,
     artifact::{NEW_ID_PREFIX, Revision},
     source::{Place, did_you_mean},
     value,
@@ -20,36 +25,52 @@ use crate::{
 };
 
 impl Loader<'_> {
-    /// Newest first, then by id.
-    pub(super) fn artifacts(&mut self, name: &str, config: &Config) -> Vec<Artifact> {
-        let (root, problems) = (self.folder.join(name), self.problems);
-        if !config.upstreams.is_empty() && !root.exists() {
-            return Vec::new();
-        }
-        self.sources.push(root.clone());
+    /// The files of records in the folder `name`, in a fixed order.
+    pub(super) fn artifact_files(&self, name: &str) -> Vec<PathBuf> {
         // Editors and archivers leave such things behind.
         let is_stray = |entry: &DirEntry| {
             let name = entry.file_name().to_string_lossy();
             entry.depth() > 0 && (name.starts_with(['.', '~']) || name == "__MACOSX")
         };
-        let mut artifacts = Vec::new();
+        let unreadable = |cause: &walkdir::Error| {
+            let message = format!("cannot read the artifacts: {cause}");
+            self.problems.error(&Place::file(name), message, "a world keeps its records here");
+        };
+        let holds_records = |entry: &DirEntry| {
+            let ending =
+                entry.path().extension().map(OsStr::to_ascii_lowercase).unwrap_or_default();
+            entry.file_type().is_file() && (ending == "json" || ending == "jsonl")
+        };
+        let walk = WalkDir::new(self.folder.join(name)).follow_links(true).sort_by_file_name();
+        let entries = walk.into_iter().filter_entry(|entry| !is_stray(entry));
+        entries
+            .filter_map(|entry| entry.inspect_err(unreadable).ok())
+            .filter(holds_records)
+            .map(DirEntry::into_path)
+            .collect()
+    }
+
+    /// Newest first, then by id.
+    pub(super) fn artifacts(
+        &mut self,
+        root: &Path,
+        files: &[PathBuf],
+        config: &Config,
+    ) -> Vec<Artifact> {
+        let (mut artifacts, problems) = (Vec::new(), self.problems);
         let mut places: HashMap<ArtifactId, Place> = HashMap::new();
-        let walk = WalkDir::new(&root).follow_links(true).sort_by_file_name();
-        for entry in walk.into_iter().filter_entry(|entry| !is_stray(entry)) {
-            let entry = match entry {
-                Ok(entry) => entry,
-                Err(cause) => {
-                    let message = format!("cannot read the artifacts: {cause}");
-                    problems.error(&Place::file(name), message, "a world keeps its records here");
-                    continue;
-                }
+        for path in files {
+            // In `jira/2026/`, the subsystem is `jira` if the config knows that name.
+            let folders = || {
+                path.ancestors()
+                    .skip(1)
+                    .take_while(|folder| *folder != root)
+                    .filter_map(Path::file_name)
             };
-            let path = entry.path();
-            let ending = path.extension().map(OsStr::to_ascii_lowercase).unwrap_or_default();
-            if !entry.file_type().is_file() || (ending != "json" && ending != "jsonl") {
-                continue;
-            }
-            let folder = path.parent().filter(|_| entry.depth() > 1).and_then(Path::file_name);
+            let is_known = |name: &&OsStr| {
+                spelled(&name.to_string_lossy(), config.subsystems.keys()).is_some()
+            };
+            let folder = folders().find(is_known).or_else(|| folders().next());
             each_record(path, &self.place_of(path), problems, |record, whole| {
                 let stem = path.file_stem().filter(|_| whole);
                 let Some(artifact) = self.artifact(record, stem, folder, config) else { return };
@@ -66,7 +87,8 @@ impl Loader<'_> {
                 }
             });
         }
-        artifacts.sort_by(|a, b| (Reverse(a.created), &a.id).cmp(&(Reverse(b.created), &b.id)));
+        artifacts
+            .sort_unstable_by(|a, b| (Reverse(a.created), &a.id).cmp(&(Reverse(b.created), &b.id)));
         artifacts
     }
 
@@ -201,10 +223,24 @@ impl Artifact {
         if record.fields.get("deleted") == Some(&Value::Bool(false)) {
             record.take("deleted");
         }
+        for (name, meant) in record.fields.keys().filter_map(|name| Some((name, misspelt(name)?))) {
+            let message = format!("`{name}` is an ordinary field, which agents are shown");
+            record.problems.warn(&record.place, message, format!("did you mean `{meant}`?"));
+        }
         if let Some(name) = record.fields.keys().find(|name| is_reserved(name)) {
             let hint = "it is reserved: rename the field, or delete with a revision";
             record.error::<()>(format!("`{name}` cannot be set here"), hint);
         }
-        self.revisions.push(Revision { at, set: record.fields, visible_to, secrets });
+        self.revisions.push(Revision { at, set: Lazy::new(&record.fields), visible_to, secrets });
     }
+}
+
+/// The key that hides something, if `name` is one slip away from it.
+fn misspelt(name: &str) -> Option<&'static str> {
+    let is_near = |key: &&str| {
+        key.len().abs_diff(name.len()) <= 1
+            && name.as_bytes()[0].eq_ignore_ascii_case(&key.as_bytes()[0])
+            && strsim::osa_distance(&name.to_lowercase(), key) == 1
+    };
+    ["visible_to", "secrets"].into_iter().find(is_near)
 }

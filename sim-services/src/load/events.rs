@@ -1,6 +1,6 @@
 //! Reads the event log, and finds each event's home.
 
-use std::{cmp::Reverse, collections::HashMap};
+use std::{cmp::Reverse, collections::HashMap, path::Path};
 
 use asof_policies::{Actor, ArtifactId, EventId, Instant};
 use serde_json::{Map, Value};
@@ -9,7 +9,7 @@ use super::{
     Loader,
     records::{Record, each_record},
 };
-use crate::{Artifact, Config, Event, source::did_you_mean, value};
+use crate::{Artifact, Config, Event, Lazy, source::did_you_mean, value};
 
 const KEYS: [&str; 7] = ["id", "type", "timestamp", "actors", "artifact_ids", "facts", "home"];
 
@@ -17,21 +17,17 @@ impl Loader<'_> {
     /// In time order, then by id.
     pub(super) fn events(
         &mut self,
-        named: Option<&str>,
+        path: &Path,
         config: &Config,
         artifacts: &[Artifact],
         positions: &HashMap<ArtifactId, u32>,
     ) -> Vec<Event> {
-        let (path, problems) = (self.folder.join(named.unwrap_or("events.jsonl")), self.problems);
-        if named.is_none() && !path.exists() {
-            return Vec::new();
-        }
-        self.sources.push(path.clone());
+        let problems = self.problems;
         let artifact = |id: &str| positions.get(id).map(|at| &artifacts[*at as usize]);
         let mut events = Vec::new();
         let mut lines: HashMap<EventId, u64> = HashMap::new();
         let mut strays = std::collections::BTreeSet::new();
-        each_record(&path, &self.place_of(&path), problems, |mut record, _| {
+        each_record(path, &self.place_of(path), problems, |mut record, _| {
             let Some(mut event) = self.event(&mut record, config) else { return };
             let (id, place) = (event.id.clone(), &record.place);
             for key in record.fields.keys().filter(|key| strays.insert((*key).clone())) {
@@ -53,7 +49,8 @@ impl Loader<'_> {
                 }
                 Some(_) => {}
                 None => {
-                    let references = event.references();
+                    let copy = event.clone();
+                    let references = copy.references();
                     event.home = home(event.at, references.iter().filter_map(|id| artifact(id)));
                 }
             }
@@ -64,7 +61,7 @@ impl Loader<'_> {
             }
             events.push(event);
         });
-        events.sort_by(|a, b| (a.at, &a.id).cmp(&(b.at, &b.id)));
+        events.sort_unstable_by(|a, b| (a.at, &a.id).cmp(&(b.at, &b.id)));
         events
     }
 
@@ -90,12 +87,14 @@ impl Loader<'_> {
             |name: &String| config.policy.actor(name).cloned().unwrap_or(Actor::from(&**name));
         Some(Event {
             actors: names.iter().filter(|name| !name.is_empty()).map(actor).collect(),
-            artifact_ids: record.take("artifact_ids").unwrap_or_else(|| Map::new().into()),
+            artifact_ids: Lazy::new(
+                &record.take("artifact_ids").unwrap_or_else(|| Map::new().into()),
+            ),
             home: record.take_text("home").map(Into::into),
             id: id?.into(),
             kind: self.event_types.of(&kind?).into(),
             at: at?,
-            facts: facts?,
+            facts: Lazy::new(&facts?),
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Reads a world's folder. Every problem is reported, and what can be read is read.
 
 mod artifacts;
+mod cache;
 mod config;
 mod events;
 mod policy;
@@ -15,12 +16,13 @@ use std::{
 
 use aho_corasick::AhoCorasick;
 use asof_policies::{ArtifactId, Subsystem, same_name};
-use serde_json::json;
+pub use cache::Cache;
+use serde_json::{Value, json};
 
 use crate::{
     Artifact, Config, Event, World,
     search::Index,
-    source::{Document, Place, Problems},
+    source::{Document, Place, Problems, Severity},
     world::Secrets,
 };
 
@@ -48,51 +50,154 @@ struct Loader<'a> {
     problems: &'a Problems,
     subsystems: Spellings,
     event_types: Spellings,
-    /// The files and folders that were read.
-    sources: Vec<PathBuf>,
+}
+
+/// All that follows from the files of records and events: what a snapshot holds.
+struct Content {
+    artifacts: Vec<Artifact>,
+    events: Vec<Event>,
+    subsystems: BTreeSet<Subsystem>,
+    index: Index,
+    digest: String,
+}
+
+/// Where the records and the events are.
+struct Files {
+    root: PathBuf,
+    artifacts: Vec<PathBuf>,
+    events: Option<PathBuf>,
 }
 
 impl World {
     /// A world that `problems` holds errors about is incomplete: check it, but do not serve it.
-    pub fn load(folder: &Path, problems: &Problems) -> Option<Self> {
+    /// Warnings about records are not repeated when those come from the `cache`.
+    pub fn load(folder: &Path, cache: Option<&Cache>, problems: &Problems) -> Option<Self> {
         let mut loader = Loader {
             folder,
             problems,
             subsystems: Spellings::default(),
             event_types: Spellings::default(),
-            sources: vec![folder.join(CONFIG)],
         };
         let document = Document::open(folder, CONFIG, problems)?;
         let (config, layout, settings) = loader.config(document.root(problems));
-        let mut artifacts = loader.artifacts(&layout.artifacts, &config);
-        let positions = artifacts.iter().zip(0..).map(|(a, at)| (a.id.clone(), at)).collect();
-        let events = loader.events(layout.events.as_deref(), &config, &artifacts, &positions);
-        cross_reference(&mut artifacts, &positions, &events, &config);
+        let services: Vec<_> =
+            config.subsystems.values().filter_map(|s| Some(&s.service.as_ref()?.source)).collect();
+        let settings = [settings, json!(services)];
+        let files = loader.files(&layout, &config);
 
-        let internal =
-            |cause: String| problems.error(&Place::file(CONFIG), cause, "try a smaller world");
+        let all: Vec<_> = files.artifacts.iter().chain(&files.events).cloned().collect();
+        let place = || {
+            cache?.place(
+                &json!([settings, layout.artifacts, layout.events]).to_string(),
+                folder,
+                &all,
+            )
+        };
+        let snapshot = place();
+        let content = snapshot.as_deref().and_then(Cache::read).or_else(|| {
+            let content = loader.content(&files, &config, &settings)?;
+            // Not if a file was edited while it was being read.
+            let is_sound = |_: &_| problems.count(Severity::Error) == 0 && place() == snapshot;
+            if let Some((cache, place)) = cache.zip(snapshot.as_ref()).filter(is_sound) {
+                drop(cache.write(place, &content));
+            }
+            Some(content)
+        });
+        let sources = [folder.join(CONFIG), files.root].into_iter().chain(files.events).collect();
+        Self::assemble(config, content?, sources, problems)
+    }
+
+    fn assemble(
+        config: Config,
+        content: Content,
+        sources: Vec<PathBuf>,
+        problems: &Problems,
+    ) -> Option<Self> {
+        let Content { artifacts, events, subsystems, index, digest } = content;
+        let mut homes = vec![None; events.len()];
+        for home in &artifacts {
+            home.homed.iter().for_each(|at| homes[*at as usize] = Some(&home.subsystem));
+        }
+        let mut types: HashMap<_, (Vec<u32>, BTreeSet<_>)> = HashMap::new();
+        for ((event, home), at) in events.iter().zip(homes).zip(0..) {
+            let (positions, homes) = types.entry(&event.kind).or_default();
+            positions.push(at);
+            homes.extend(home);
+        }
+        let written_in = types.iter().filter(|(_, (_, homes))| !homes.is_empty());
+        let written_in = written_in
+            .map(|(kind, (_, homes))| ((*kind).clone(), homes.iter().copied().cloned().collect()));
         let mut world = Self {
-            index: Index::build(&artifacts, &events).map_err(|e| internal(e.to_string())).ok()?,
-            secrets: secrets(&artifacts).map_err(|e| internal(e.to_string())).ok()?,
-            digest: digest(&settings, &config, &artifacts, &events),
-            subsystems: loader.subsystems.0.into_values().map(Subsystem::from).collect(),
-            written_in: BTreeMap::new(),
-            sources: loader.sources,
+            written_in: written_in.collect(),
+            by_type: types
+                .into_iter()
+                .map(|(kind, (positions, _))| (kind.clone(), positions))
+                .collect(),
+            secrets: secrets(&artifacts).map_err(|cause| too_large(&cause, problems)).ok()?,
+            positions: positions(&artifacts),
             config,
             artifacts,
-            positions,
             events,
+            subsystems,
+            index,
+            digest,
+            sources,
         };
-        let mut written_in: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-        for (event, home) in world.events.iter().filter_map(|e| Some((e, world.home_of(e)?))) {
-            written_in.entry(event.kind.clone()).or_default().insert(home.subsystem.clone());
-        }
-        world.written_in = written_in;
         let mut reactions = std::mem::take(&mut world.config.behaviour.reactions);
         reactions.iter_mut().for_each(|reaction| reaction.resolve(&world, problems));
         world.config.behaviour.reactions = reactions;
         Some(world)
     }
+}
+
+impl Loader<'_> {
+    fn files(&self, layout: &Layout, config: &Config) -> Files {
+        let root = self.folder.join(&layout.artifacts);
+        let events = self.folder.join(layout.events.as_deref().unwrap_or("events.jsonl"));
+        let is_only_live = !config.upstreams.is_empty() && !root.exists();
+        Files {
+            artifacts: if is_only_live {
+                Vec::new()
+            } else {
+                self.artifact_files(&layout.artifacts)
+            },
+            events: (layout.events.is_some() || events.exists()).then_some(events),
+            root,
+        }
+    }
+
+    fn content(
+        &mut self,
+        files: &Files,
+        config: &Config,
+        settings: &[Value; 2],
+    ) -> Option<Content> {
+        let mut artifacts = self.artifacts(&files.root, &files.artifacts, config);
+        let positions = positions(&artifacts);
+        let events = files
+            .events
+            .as_ref()
+            .map(|path| self.events(path, config, &artifacts, &positions))
+            .unwrap_or_default();
+        cross_reference(&mut artifacts, &positions, &events, config);
+        Some(Content {
+            index: Index::build(&artifacts, &events)
+                .map_err(|cause| too_large(&cause, self.problems))
+                .ok()?,
+            digest: digest(settings, &artifacts, &events),
+            subsystems: self.subsystems.0.values().map(|name| name.as_str().into()).collect(),
+            artifacts,
+            events,
+        })
+    }
+}
+
+fn too_large(cause: &dyn std::error::Error, problems: &Problems) {
+    problems.error(&Place::file(CONFIG), cause.to_string(), "try a smaller world");
+}
+
+fn positions(artifacts: &[Artifact]) -> HashMap<ArtifactId, u32> {
+    artifacts.iter().zip(0..).map(|(artifact, at)| (artifact.id.clone(), at)).collect()
 }
 
 fn cross_reference(
@@ -107,7 +212,8 @@ fn cross_reference(
         }
     }
     for (event, at) in events.iter().zip(0..) {
-        let mut references = event.references();
+        let copy = event.clone();
+        let mut references = copy.references();
         references.extend(event.home.as_deref().map(Into::into));
         for position in references.iter().filter_map(|id| positions.get(&**id)) {
             let list = artifacts[*position as usize].referenced_by.as_mut();
@@ -134,16 +240,10 @@ fn secrets(artifacts: &[Artifact]) -> Result<Secrets, aho_corasick::BuildError> 
     })
 }
 
-fn digest(
-    settings: &serde_json::Value,
-    config: &Config,
-    artifacts: &[Artifact],
-    events: &[Event],
-) -> String {
-    let services = config.subsystems.values().filter_map(|s| Some(&s.service.as_ref()?.source));
+fn digest([settings, services]: &[Value; 2], artifacts: &[Artifact], events: &[Event]) -> String {
     let homes: Vec<_> = events.iter().map(|event| &event.home).collect();
     let mut hasher = std::io::BufWriter::new(blake3::Hasher::new());
-    let content = (settings, json!(services.collect::<Vec<_>>()), artifacts, events, homes);
+    let content = (settings, services, artifacts, events, homes);
     // Neither a hasher nor these types can fail to take or give JSON.
     let _ = serde_json::to_writer(&mut hasher, &content);
     hasher.into_inner().map(|hasher| hasher.finalize().to_hex().to_string()).unwrap_or_default()

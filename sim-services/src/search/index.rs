@@ -5,22 +5,30 @@
 //! are numbered in the order of results, so a search stops at the end of its page, and nothing is
 //! ranked by statistics that hidden records would sway.
 
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
 use tantivy::{
-    DocSet, IndexBuilder, ReloadPolicy, Searcher, TERMINATED, TantivyDocument, TantivyError, Term,
-    directory::RamDirectory,
+    Directory, DocSet, IndexBuilder, ReloadPolicy, Searcher, TERMINATED, TantivyDocument,
+    TantivyError, Term,
+    directory::{OwnedBytes, RamDirectory},
     query::{AllQuery, BooleanQuery, EnableScoring, PhraseQuery, Query, Scorer, TermQuery},
     schema::{Field, IndexRecordOption, STRING, Schema, TextFieldIndexing, TextOptions},
-    tokenizer::{PreTokenizedString, Token},
 };
 
 use super::{Search, words::each_word};
-use crate::{Artifact, Event, Fields};
+use crate::{Artifact, Event, Fields, value};
 
 /// Longer words are indexed by their start, which keeps them under tantivy's own limit.
 const LONGEST_WORD: usize = 64;
+/// Text is indexed as its folded words with spaces between, which this built-in tokenizer splits.
+const FOLDED: &str = "whitespace";
 const WRITER_ARENA: usize = 16 << 20;
 
 pub(crate) struct Index {
+    directory: RamDirectory,
     searcher: Searcher,
     text: Field,
     title: Field,
@@ -45,6 +53,7 @@ impl Iterator for Candidates {
 impl Index {
     pub(crate) fn build(artifacts: &[Artifact], events: &[Event]) -> Result<Self, TantivyError> {
         let indexing = TextFieldIndexing::default()
+            .set_tokenizer(FOLDED)
             .set_fieldnorms(false)
             .set_index_option(IndexRecordOption::WithFreqsAndPositions);
         let prose = TextOptions::default().set_indexing_options(indexing);
@@ -55,28 +64,63 @@ impl Index {
         let actor = schema.add_text_field("actor", STRING);
 
         // One segment, so that a document's number is its artifact's position.
+        let directory = RamDirectory::create();
         let mut writer = IndexBuilder::new()
             .schema(schema.build())
-            .single_segment_index_writer(RamDirectory::create(), WRITER_ARENA)?;
+            .single_segment_index_writer(directory.clone(), WRITER_ARENA)?;
         for artifact in artifacts {
-            let homed = || artifact.homed.iter().map(|at| &events[*at as usize]);
-            let revised = artifact.texts_by_revision().flat_map(|(_, texts)| texts);
-            let texts =
-                revised.chain(homed().flat_map(Event::texts)).chain([(*artifact.id).into()]);
-            let titles = artifact.revisions.iter().flat_map(|revision| &revision.set);
-            let titles = titles.filter(|(name, _)| Fields::could_be_title(name));
-
             let mut document = TantivyDocument::new();
-            document.add_pre_tokenized_text(text, tokens(texts));
-            document.add_pre_tokenized_text(title, tokens(titles.filter_map(|(_, v)| v.as_str())));
-            document.add_text(subsystem, clipped(&artifact.subsystem));
-            for name in homed().flat_map(|event| &event.actors) {
-                document.add_text(actor, actor_key(name));
+            let (mut prose, mut titles) = (String::new(), String::new());
+            fold(&artifact.id, &mut prose);
+            for (_, fields) in artifact.changes() {
+                value::texts(fields.values()).iter().for_each(|one| fold(one, &mut prose));
+                let named = fields.iter().filter(|(name, _)| Fields::could_be_title(name));
+                named.filter_map(|(_, one)| one.as_str()).for_each(|one| fold(one, &mut titles));
             }
+            for event in artifact.homed.iter().map(|at| events[*at as usize].clone()) {
+                event.texts().iter().for_each(|one| fold(one, &mut prose));
+                event.actors.iter().for_each(|name| document.add_text(actor, actor_key(name)));
+            }
+            document.add_text(text, prose);
+            document.add_text(title, titles);
+            document.add_text(subsystem, clipped(&artifact.subsystem));
             writer.add_document(document)?;
         }
-        let reader = writer.finalize()?.reader_builder().reload_policy(ReloadPolicy::Manual);
-        Ok(Self { searcher: reader.try_into()?.searcher(), text, title, subsystem, actor })
+        writer.finalize()?;
+        Self::open(directory)
+    }
+
+    pub(crate) fn files(&self) -> io::Result<Vec<(String, OwnedBytes)>> {
+        let read = |path: PathBuf| {
+            let bytes = self.directory.open_read(&path).map_err(io::Error::other)?.read_bytes()?;
+            Ok((path.to_string_lossy().into_owned(), bytes))
+        };
+        self.searcher.index().directory().list_managed_files().into_iter().map(read).collect()
+    }
+
+    pub(crate) fn from_files(files: &[(&str, &[u8])]) -> Result<Self, TantivyError> {
+        let directory = RamDirectory::create();
+        files
+            .iter()
+            .try_for_each(|(name, bytes)| directory.atomic_write(Path::new(name), bytes))?;
+        Self::open(directory)
+    }
+
+    fn open(directory: RamDirectory) -> Result<Self, TantivyError> {
+        let index = tantivy::Index::open(directory.clone())?;
+        let field = |name| index.schema().get_field(name);
+        Ok(Self {
+            searcher: index
+                .reader_builder()
+                .reload_policy(ReloadPolicy::Manual)
+                .try_into()?
+                .searcher(),
+            text: field("text")?,
+            title: field("title")?,
+            subsystem: field("subsystem")?,
+            actor: field("actor")?,
+            directory,
+        })
     }
 
     /// The artifacts from position `start` on that may match, in their title if `by_title`.
@@ -138,13 +182,6 @@ fn phrase(field: Field, words: &[String]) -> Box<dyn Query> {
     Box::new(PhraseQuery::new(terms.collect()))
 }
 
-fn tokens<S: AsRef<str>>(texts: impl Iterator<Item = S>) -> PreTokenizedString {
-    let mut tokens = Vec::new();
-    for text in texts {
-        each_word(text.as_ref(), |word, _| {
-            let (position, text) = (tokens.len(), clipped(word).to_owned());
-            tokens.push(Token { offset_from: 0, offset_to: 0, position, text, position_length: 1 });
-        });
-    }
-    PreTokenizedString { text: String::new(), tokens }
+fn fold(text: &str, into: &mut String) {
+    each_word(text, |word, _| into.extend([clipped(word), " "]));
 }

@@ -51,17 +51,29 @@ impl Query {
     /// Whether every term stands in one of the texts. A term does not run across two.
     pub fn is_held_by<S: AsRef<str>>(&self, texts: impl IntoIterator<Item = S>) -> bool {
         let mut held = vec![false; self.terms.len()];
-        let mut texts = texts.into_iter();
+        let (mut texts, mut lower) = (texts.into_iter(), String::new());
         while held.contains(&false) {
             let Some(text) = texts.next() else { return false };
-            self.scan(text.as_ref(), |term, _| held[term] = true);
+            if lower_if_ascii(text.as_ref(), &mut lower) {
+                let sought = held.iter_mut().zip(&self.terms).filter(|(held, _)| !**held);
+                sought.for_each(|(held, term)| *held = find_in_ascii(&lower, term).is_some());
+            } else {
+                self.scan(text.as_ref(), |term, _| held[term] = true);
+            }
         }
         true
     }
 
     /// Where the first term to appear in `text` ends.
     pub(super) fn first_in(&self, text: &str) -> Option<Range<usize>> {
-        let mut first = None;
+        let (mut first, mut lower) = (None, String::new());
+        if lower_if_ascii(text, &mut lower) {
+            return self
+                .terms
+                .iter()
+                .filter_map(|term| find_in_ascii(&lower, term))
+                .min_by_key(|word| word.end);
+        }
         self.scan(text, |_, last_word| first = first.take().or(Some(last_word)));
         first
     }
@@ -88,9 +100,51 @@ impl Query {
     }
 }
 
+fn lower_if_ascii(text: &str, lower: &mut String) -> bool {
+    if text.is_ascii() {
+        text.clone_into(lower);
+        lower.make_ascii_lowercase();
+    }
+    text.is_ascii()
+}
+
+/// The last word of the term's first appearance. Most text is ASCII, in which that can be found
+/// without splitting it all into words.
+fn find_in_ascii(lower: &str, term: &[String]) -> Option<Range<usize>> {
+    let bytes = lower.as_bytes();
+    let is_letter = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_alphanumeric);
+    let mut starts =
+        memchr::memmem::find_iter(bytes, term.first()?).filter(|at| *at == 0 || !is_letter(at - 1));
+    starts.find_map(|start| {
+        term.iter().try_fold(start..start, |before, word| {
+            let at = (before.end..bytes.len()).find(|at| is_letter(*at))?;
+            (bytes[at..].starts_with(word.as_bytes()) && !is_letter(at + word.len()))
+                .then_some(at..at + word.len())
+        })
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_shortcut_for_ascii_agrees_with_the_scan() {
+        let text = |chance: crate::Chance, length| -> String {
+            (0..length)
+                .map(|at| char::from(b"aaAb1 -_"[chance.nth(at).bits() as usize % 8]))
+                .collect()
+        };
+        let mut found = 0;
+        for chance in (0..5000).map(crate::Chance::seeded) {
+            let (query, text) = (Query::parse(&text(chance.of("query"), 4)), text(chance, 24));
+            let mut first = None;
+            query.scan(&text, |_, last_word| first = first.take().or(Some(last_word)));
+            assert_eq!(query.first_in(&text), first, "{query:?} in {text}");
+            found += usize::from(first.is_some());
+        }
+        assert!((500..4500).contains(&found), "{found}");
+    }
 
     #[test]
     fn terms_are_words_in_sequence_within_one_text() {

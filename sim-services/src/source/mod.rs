@@ -10,7 +10,7 @@ use std::{
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-pub use problem::{Place, Problem, Problems, Severity, did_you_mean, listed};
+pub use problem::{Place, Problem, Problems, Severity, did_you_mean, listed, nearest};
 pub use yaml::{Document, Node, Table};
 
 /// A file as UTF-8. A byte-order mark is honoured and dropped.

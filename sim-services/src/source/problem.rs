@@ -15,7 +15,7 @@ pub enum Severity {
     Note,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Place {
     /// Relative to the world's folder.
     pub file: Arc<str>,
@@ -93,17 +93,21 @@ impl Problems {
     }
 }
 
+/// The one of `known` that `written` is most likely a slip for.
+pub fn nearest<S: AsRef<str>>(written: &str, known: impl IntoIterator<Item = S>) -> Option<String> {
+    let written: String = written.chars().take(100).flat_map(char::to_lowercase).collect();
+    let scored = known
+        .into_iter()
+        .map(|name| (strsim::osa_distance(&written, &name.as_ref().to_lowercase()), name));
+    let near = scored.filter(|(distance, name)| *distance <= (name.as_ref().len() / 3).max(1));
+    near.map(|(distance, name)| (distance, name.as_ref().to_owned())).min().map(|(_, name)| name)
+}
+
 /// Suggests the nearest of `known`, or lists them when none is near.
 pub fn did_you_mean<S: AsRef<str>>(written: &str, known: impl IntoIterator<Item = S>) -> String {
     let known: Vec<S> = known.into_iter().collect();
-    let written: String = written.chars().take(100).flat_map(char::to_lowercase).collect();
-    let nearest = known
-        .iter()
-        .map(|name| (strsim::osa_distance(&written, &name.as_ref().to_lowercase()), name.as_ref()))
-        .filter(|(distance, name)| *distance <= (name.len() / 3).max(1))
-        .min();
-    match nearest {
-        Some((_, name)) => format!("did you mean `{name}`?"),
+    match nearest(written, &known) {
+        Some(name) => format!("did you mean `{name}`?"),
         None if known.is_empty() => "there are none to choose from".into(),
         None => format!("choose from {}", listed(&known)),
     }

@@ -8,7 +8,7 @@ use super::{
     service::{Field, is_reserved},
 };
 use crate::{
-    Event, Fields, Gate, Kind, View, Withheld,
+    Event, Fields, Gate, Kind, Lazy, View, Withheld,
     source::{did_you_mean, listed},
     template, value,
 };
@@ -103,8 +103,8 @@ impl View<'_> {
                 kind,
                 at: now,
                 actors: vec![self.from.actor().clone()],
-                artifact_ids: json!({&*plan.subsystem: plan.target}),
-                facts: args.clone(),
+                artifact_ids: Lazy::new(&json!({&*plan.subsystem: plan.target})),
+                facts: Lazy::new(args),
                 home: Some(plan.target.clone()),
             });
         }

@@ -4,7 +4,8 @@ use std::{fmt, time::Instant};
 
 pub(crate) struct Comparison {
     title: String,
-    /// Seconds for the subject and for the baseline, in each round.
+    unit: &'static str,
+    /// The figures of the subject and of the baseline, in each round.
     rounds: Vec<[f64; 2]>,
 }
 
@@ -13,16 +14,32 @@ impl Comparison {
     pub(crate) fn of(title: &str, rounds: usize, subject: impl Fn(), baseline: impl Fn()) -> Self {
         let sides: [&dyn Fn(); 2] = [&subject, &baseline];
         let round = |number: usize| {
-            let mut seconds = [0.0; 2];
+            let mut millis = [0.0; 2];
             for side in [number % 2, 1 - number % 2] {
                 let start = Instant::now();
                 sides[side]();
-                seconds[side] = start.elapsed().as_secs_f64();
+                millis[side] = start.elapsed().as_secs_f64() * 1e3;
             }
-            seconds
+            millis
         };
         round(0);
-        Self { title: title.to_owned(), rounds: (0..rounds).map(round).collect() }
+        Self::of_figures(title, "ms", (0..rounds).map(round))
+    }
+
+    pub(crate) fn of_figures(
+        title: &str,
+        unit: &'static str,
+        rounds: impl IntoIterator<Item = [f64; 2]>,
+    ) -> Self {
+        Self { title: title.to_owned(), unit, rounds: rounds.into_iter().collect() }
+    }
+
+    /// For one item, where the two sides did different numbers of them.
+    pub(crate) fn each(mut self, counts: [usize; 2]) -> Self {
+        self.rounds
+            .iter_mut()
+            .for_each(|round| *round = [0, 1].map(|side| round[side] / counts[side] as f64));
+        self
     }
 
     /// The cost of one more item, from the difference between doing few and doing many.
@@ -51,9 +68,9 @@ impl Comparison {
 impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [low, ratio, high] = self.quartiles(|[subject, baseline]| subject / baseline);
-        let [subject, baseline] = [0, 1].map(|side| self.quartiles(|round| round[side])[1] * 1e3);
-        let (title, rounds) = (&self.title, self.rounds.len());
+        let [subject, baseline] = [0, 1].map(|side| self.quartiles(|round| round[side])[1]);
+        let (title, unit, rounds) = (&self.title, self.unit, self.rounds.len());
         write!(f, "{title}: {ratio:.2}x (quartiles {low:.2} to {high:.2}; ")?;
-        write!(f, "medians {subject:.2} ms and {baseline:.2} ms; {rounds} rounds)")
+        write!(f, "medians {subject:.2} {unit} and {baseline:.2} {unit}; {rounds} rounds)")
     }
 }

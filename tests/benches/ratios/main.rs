@@ -1,20 +1,32 @@
 //! Ratios between two ways of using the release binary, each measured within one run.
 //!
-//! A measure is one module with a `measure` function, and one line in [`MEASURES`]. Name measures
+//! A measure is one function, and one line in [`MEASURES`]. Name measures
 //! after `--` to take only those.
 
+#![expect(clippy::expect_used, reason = "a measure that cannot be taken stops the benchmark")]
+
+mod company;
 mod comparison;
 mod confined_trial;
+mod load;
 mod long_delay;
 mod recording;
+mod scale;
+mod throughput;
 
 use comparison::Comparison;
 
 type Measure = fn() -> Vec<Comparison>;
 
-const MEASURES: &[(&str, Measure)] =
-    &[("confined_trial", confined_trial::measure), ("long_delay", long_delay::measure)];
-    &[("long_delay", long_delay::measure), ("recording", recording::measure)];
+const MEASURES: &[(&str, Measure)] = &[
+    ("confined_trial", confined_trial::measure),
+    ("long_delay", long_delay::measure),
+    ("recording", recording::measure),
+    ("throughput", throughput::measure),
+    ("starting", scale::starting),
+    ("opening", scale::opening),
+    ("runs", scale::runs),
+];
 
 fn main() {
     if std::env::args().any(|arg| arg == recording::ECHO) {

@@ -32,6 +32,7 @@ mod separation;
 mod serve;
 mod services;
 mod simulation;
+mod snapshot;
 mod store;
 mod synth;
 mod tasks;

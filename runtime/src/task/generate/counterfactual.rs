@@ -45,7 +45,7 @@ impl<'a> Generator<'a> {
     /// The links whose effect has no other cause under the rule.
     fn links(&mut self, causal: &CausalRule, most: Option<usize>) -> Vec<Couple<'a>> {
         let mut causes: BTreeMap<_, Vec<Couple<'a>>> = BTreeMap::new();
-        for sequel in causal.rule.trace(self.world.events()) {
+        for sequel in causal.rule.trace(self.world) {
             if let Some(effect) = sequel.effect {
                 causes.entry(&effect.id).or_default().push((sequel.cause, effect));
             }

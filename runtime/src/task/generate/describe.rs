@@ -1,6 +1,6 @@
 //! Names an event so that only it fits, and so that it can be found.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use asof_policies::{DayEdge, Instant};
 use asof_sim_services::{Event, Gate, Query, Search, View, value, words};
@@ -15,7 +15,7 @@ const LONGEST_FACT: usize = 200;
 /// An agent may have to fetch every hit of a search, and has two such searches in 200 calls.
 const MOST_HITS: usize = 40;
 
-impl Generator<'_> {
+impl<'a> Generator<'a> {
     /// By type, actors and as few facts as single it out, preferring those that `beside` lacks.
     pub(super) fn describe(
         &self,
@@ -30,11 +30,8 @@ impl Generator<'_> {
             facts: Default::default(),
             date: dated.then(|| event.at.date_in(zone)),
         };
-        let rivals = self
-            .of_type(&event.kind)
-            .iter()
-            .filter(|other| other.id != event.id && bare.fits(other, zone));
-        let rivals: Vec<_> = rivals.collect();
+        let mut rivals = self.resembling(event);
+        rivals.retain(|other| other.id != event.id && bare.fits(other, zone));
 
         let taboo = self.join_values(event);
         let tellable = event.facts.iter().filter(|(_, fact)| self.may_tell(fact, &taboo));
@@ -56,6 +53,23 @@ impl Generator<'_> {
         descriptions
             .find(|told| !rivals.iter().any(|rival| told.fits(rival, zone)))
             .ok_or(Dropped::Ambiguous)
+    }
+
+    /// The events of the same type that have its rarest actor, so that not all need be looked at.
+    fn resembling(&self, event: &Event) -> Vec<&'a Event> {
+        let all = self.of_type(&event.kind);
+        let mut known = self.by_actor.borrow_mut();
+        let by_actor = known.entry(event.kind.clone()).or_insert_with(|| {
+            let mut by_actor: BTreeMap<_, Vec<_>> = BTreeMap::new();
+            for (actor, other) in
+                all.iter().flat_map(|other| other.actors.iter().map(|actor| (actor, *other)))
+            {
+                by_actor.entry(actor.to_lowercase()).or_default().push(other);
+            }
+            by_actor
+        });
+        let shared = event.actors.iter().filter_map(|actor| by_actor.get(&actor.to_lowercase()));
+        shared.map(Vec::as_slice).min_by_key(|events| events.len()).unwrap_or(all).to_vec()
     }
 
     /// The ids and join values of an event, in lower case.

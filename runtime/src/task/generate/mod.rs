@@ -6,7 +6,10 @@ mod describe;
 mod perspective;
 mod silence;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use asof_policies::{AUDITOR, Actor, EventType, Instant, Viewpoint};
 use asof_sim_services::{Artifact, Chance, Event, View, World, source::Place};
@@ -58,6 +61,8 @@ struct Generator<'a> {
     chance: Chance,
     /// Each in time order.
     by_type: BTreeMap<&'a EventType, Vec<&'a Event>>,
+    /// The same by each actor's name in lower case, for the types that have been asked about.
+    by_actor: RefCell<BTreeMap<EventType, BTreeMap<String, Vec<&'a Event>>>>,
     generated: Generated,
 }
 
@@ -66,11 +71,16 @@ pub(crate) async fn generate(
     prover: &Prover,
     seed: u64,
 ) -> anyhow::Result<Generated> {
-    let mut by_type: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    world.events().iter().for_each(|event| by_type.entry(&event.kind).or_default().push(event));
+    let by_type = world.event_types().map(|kind| (kind, world.events_of(kind).collect())).collect();
     let chance = Chance::seeded(seed).of("tasks");
-    let mut generator =
-        Generator { world, prover, chance, by_type, generated: Generated::default() };
+    let mut generator = Generator {
+        world,
+        prover,
+        chance,
+        by_type,
+        by_actor: RefCell::default(),
+        generated: Generated::default(),
+    };
     generator.perspective().await?;
     generator.counterfactual().await?;
     generator.silence().await?;

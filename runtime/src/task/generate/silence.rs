@@ -20,7 +20,7 @@ impl Generator<'_> {
         let quota = config.quotas.silence.unwrap_or(DEFAULT_QUOTA);
         let mut candidates = Vec::new();
         for silence in &config.silence_rules {
-            let mut sequels = silence.rule.trace(self.world.events());
+            let mut sequels = silence.rule.trace(self.world);
             sequels.retain(|sequel| silence.rule.can_decide(sequel.cause));
             self.chance.of("silence").shuffle(&mut sequels, |sequel| &sequel.cause.id);
             let audited = self.hides_responses(silence, &sequels, quota);

@@ -1,0 +1,74 @@
+//! A user's own fields, kept as JSON text until someone reads them.
+//!
+//! Parsed, they take several times the memory, and most records of a large world are never read.
+
+use std::{borrow::Cow, ops::Deref, sync::OnceLock};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::DeserializeOwned, ser::Error};
+use serde_json::value::RawValue;
+
+#[derive(Debug)]
+pub struct Lazy<T> {
+    json: Box<str>,
+    parsed: OnceLock<Box<T>>,
+}
+
+impl<T: Serialize + DeserializeOwned + Default + Clone> Lazy<T> {
+    pub(crate) fn new(value: &T) -> Self {
+        // Only JSON values are kept, and those always have a text.
+        Self {
+            json: serde_json::to_string(value).unwrap_or_default().into(),
+            parsed: OnceLock::new(),
+        }
+    }
+
+    /// For a pass over the whole world, which must not leave all of it parsed.
+    pub(crate) fn peek(&self) -> Cow<'_, T> {
+        self.parsed
+            .get()
+            .map_or_else(|| Cow::Owned(self.parse()), |parsed| Cow::Borrowed(&**parsed))
+    }
+}
+
+impl<T: DeserializeOwned + Default> Lazy<T> {
+    fn parse(&self) -> T {
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
+}
+
+impl<T: DeserializeOwned + Default> Deref for Lazy<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.parsed.get_or_init(|| Box::new(self.parse()))
+    }
+}
+
+/// A copy is not parsed, so reading it leaves the original as small as it was.
+impl<T> Clone for Lazy<T> {
+    fn clone(&self) -> Self {
+        Self { json: self.json.clone(), parsed: OnceLock::new() }
+    }
+}
+
+/// In JSON it is the value itself. In a snapshot it stays text.
+impl<T: Serialize> Serialize for Lazy<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.parsed.get() {
+            _ if !serializer.is_human_readable() => serializer.serialize_str(&self.json),
+            Some(parsed) => parsed.serialize(serializer),
+            None => serde_json::from_str::<&RawValue>(&self.json)
+                .map_err(S::Error::custom)?
+                .serialize(serializer),
+        }
+    }
+}
+
+impl<'de, T: Serialize + DeserializeOwned + Default + Clone> Deserialize<'de> for Lazy<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if deserializer.is_human_readable() {
+            return T::deserialize(deserializer).map(|value| Self::new(&value));
+        }
+        Ok(Self { json: Deserialize::deserialize(deserializer)?, parsed: OnceLock::new() })
+    }
+}
