@@ -65,7 +65,7 @@ pub(crate) fn write(
 
     // The task asks only for what the gate of the drafted world shows.
     let mut rulings = Vec::new();
-    if let Some(world) = World::load(folder, &Problems::default()) {
+    if let Some(world) = World::load(folder, None, &Problems::default()) {
         let auditor =
             Auditor { config: &world.config, actor: Some(actor.into()), as_of: Some(*as_of) };
         rulings = auditor.audit(database)?.rulings;
