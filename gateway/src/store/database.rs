@@ -1,6 +1,7 @@
 //! One SQLite file: an append-only, hash-chained list of entries.
 
 use std::{
+    borrow::Cow,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -54,7 +55,7 @@ const TRACE: &str = "
 #[derive(Debug)]
 pub(crate) struct Row {
     pub(crate) run_id: Option<RunId>,
-    pub(crate) kind: &'static str,
+    pub(crate) kind: Cow<'static, str>,
     pub(crate) json: String,
 }
 
@@ -62,7 +63,7 @@ impl Row {
     pub(crate) fn of(entry: &Entry) -> Self {
         // These types have no map keys that are not text, so this cannot fail.
         let json = serde_json::to_string(entry).unwrap_or_default();
-        Self { run_id: entry.run_id.clone(), kind: entry.body.kind(), json }
+        Self { run_id: entry.run_id.clone(), kind: entry.body.kind().into(), json }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The store while it is being written: one thread owns the file, and commits in groups.
 
 mod database;
+mod merge;
 mod verify;
 
 use std::{

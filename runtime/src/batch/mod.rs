@@ -1,6 +1,7 @@
 //! A batch: tasks times trials, with one agent process for each run.
 
 mod agent;
+mod merge;
 mod plan;
 mod stdout;
 
@@ -17,6 +18,7 @@ use anyhow::{Context, Result, ensure};
 use asof_gateway::{Database, Isolation, Site, trace::Ending};
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
+pub(crate) use merge::merge;
 pub(crate) use plan::{Plan, Selection, Shard};
 use tokio_util::sync::CancellationToken;
 
@@ -67,6 +69,9 @@ pub(crate) async fn run(
 ) -> Result<Outcome> {
     // Before anything is written, so that a mistyped command leaves no store behind.
     Launcher::check(conduct.confinement, conduct.network, &command.program())?;
+    if plan.shard.count > 1 && plan.settings.isolation == Isolation::Shared {
+        tracing::warn!("shards under `--isolation shared` cannot be merged");
+    }
     let outputs = Outputs::claim(&conduct.store)?;
     let earlier = outputs.earlier_batches();
     let store = harness::open_store(&conduct.store)?;

@@ -1,6 +1,6 @@
 //! What a batch consists of. It is stored, so that only the same batch can resume it.
 
-use std::{collections::BTreeSet, path::PathBuf, str::FromStr};
+use std::{collections::BTreeSet, fmt, path::PathBuf, str::FromStr};
 
 use anyhow::{Result, bail, ensure};
 use asof_gateway::{Database, Mode, Settings, StoreError, trace::Body};
@@ -38,13 +38,19 @@ pub(crate) struct Plan {
 /// Part `index` of `count`, from 1.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Shard {
-    index: usize,
-    count: usize,
+    pub(super) index: usize,
+    pub(super) count: usize,
 }
 
 impl Default for Shard {
     fn default() -> Self {
         Self { index: 1, count: 1 }
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
     }
 }
 

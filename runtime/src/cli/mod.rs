@@ -3,6 +3,7 @@
 mod demo;
 mod import;
 mod live;
+mod merge;
 mod options;
 mod run;
 mod serve;
@@ -64,6 +65,8 @@ enum Cli {
     Trace(trace::Trace),
     /// Compare two stores, task by task
     Compare(store::Compare),
+    /// Join the shards of a batch into one store
+    Merge(merge::Merge),
     /// Run a reference agent against ASOF_URL
     #[command(subcommand)]
     Agent(Agent),
@@ -128,6 +131,7 @@ impl Cli {
             Self::Score(score) => score.run(),
             Self::Trace(trace) => trace.run().await,
             Self::Compare(compare) => compare.run(),
+            Self::Merge(merge) => merge.run(),
             Self::Agent(agent) => agent.run().await.map(|()| Status::Done),
         }
     }

@@ -5,6 +5,7 @@ mod agents_as_they_come;
 mod confinement;
 mod cues;
 mod gates;
+mod merge;
 mod modes;
 mod planning;
 mod project;

@@ -1,0 +1,25 @@
+//! `merge`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Status, options::Verdict};
+use crate::batch;
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Merge {
+    /// The store to write, which must not exist
+    out: PathBuf,
+    /// The store of each shard, in any order
+    #[arg(required = true, value_name = "STORE")]
+    stores: Vec<PathBuf>,
+    #[command(flatten)]
+    verdict: Verdict,
+}
+
+impl Merge {
+    pub(super) fn run(&self) -> Result<Status> {
+        self.verdict.deliver(&batch::merge(&self.out, &self.stores)?)
+    }
+}
