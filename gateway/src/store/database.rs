@@ -157,7 +157,9 @@ impl Database {
         self.connection.pragma_update(None, "wal_autocheckpoint", 8000)?;
         let transaction =
             self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        if !transaction.table_exists(None, "entries")? {
+        // Not `table_exists`: that reads a cached schema, and another process may have just made one.
+        let tables = "SELECT count(*) FROM sqlite_schema";
+        if transaction.query_row(tables, [], |row| row.get::<_, i64>(0))? == 0 {
             transaction.execute_batch(SCHEMA)?;
             transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
             transaction.pragma_update(None, "user_version", VERSION)?;
