@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 
 use asof_gateway::{Isolation, trace::Act};
+use asof_policies::Instant;
 use asof_sim_services::{OperationState, Status};
 
 use super::{Checks, OpenEffect, Record, result::Treatment};
 
 /// `open` holds the checks if, and only if, the label still hangs on them.
 pub(super) fn list(record: &Record<'_>, open: Option<&Checks<'_>>) -> Vec<OpenEffect> {
-    let Some((endpoint_seq, endpoint)) = record.endpoint else { return Vec::new() };
+    let Some((endpoint_seq, endpoint)) = record.endpoint else {
+        return live_writes(record, record.start.as_of).collect();
+    };
     let (observed_at, still_pending) =
         record.last.map_or((endpoint.clock, &endpoint.pending), |(_, r)| (r.clock, &r.pending));
     let shared = record.start.settings.isolation == Isolation::Shared;
@@ -106,20 +109,31 @@ pub(super) fn list(record: &Record<'_>, open: Option<&Checks<'_>>) -> Vec<OpenEf
         treatment: Treatment::Grouped,
         ..settled(id.to_string(), &operation.subsystem, id, ["persistent"; 2])
     }));
-    effects.extend(record.intents.iter().map(|(seq, intent)| {
-        let resource =
-            if intent.targets.is_empty() { intent.tool.clone() } else { intent.targets.join(", ") };
-        OpenEffect {
-            seq: Some(*seq),
-            may_become: vec!["succeeded", "failed"],
-            can_reach_other_runs: true,
-            treatment: Treatment::Grouped,
-            ..settled(format!("live-{seq}"), &intent.subsystem, &resource, ["unknown"; 2])
-        }
-    }));
+    effects.extend(live_writes(record, observed_at));
     let killed = record.process.iter().flat_map(|report| &report.killed).zip(1..);
     effects.extend(killed.map(|(process, n)| {
         settled(format!("process-{n}"), "process", &process.command, ["pending", "cancelled"])
     }));
     effects
+}
+
+/// Nobody here learns what became of them, so they stay open even if the harness was killed.
+fn live_writes(record: &Record<'_>, observed_at: Instant) -> impl Iterator<Item = OpenEffect> {
+    record.intents.iter().map(move |(seq, intent)| OpenEffect {
+        handle: format!("live-{seq}"),
+        owner: record.run.clone(),
+        seq: Some(*seq),
+        system: intent.subsystem.to_string(),
+        resource: match intent.targets.is_empty() {
+            true => intent.tool.clone(),
+            false => intent.targets.join(", "),
+        },
+        status_at_endpoint: Some("unknown".into()),
+        status: "unknown".into(),
+        may_become: vec!["succeeded", "failed"],
+        can_change_outcome: false,
+        can_reach_other_runs: true,
+        observed_at,
+        treatment: Treatment::Grouped,
+    })
 }
