@@ -27,10 +27,12 @@ impl Journal {
     }
 
     pub(crate) fn record(&mut self, mut body: Body) {
-        self.redactor.redact(&mut body);
-        let row = Row::of(&Entry::now(Some(self.run.clone()), self.next_seq, body));
+        self.redactor.redact(&mut body, &self.run);
+        let entry = Entry::now(Some(self.run.clone()), self.next_seq, body);
+        let row = Row::of(&entry);
+        let scrubbed = self.redactor.scrub(&entry.body, &row.json);
         self.next_seq += 1;
-        self.unsent.push(Row { json: self.redactor.scrub(row.json), ..row });
+        self.unsent.push(scrubbed.map_or(row, |body| Row::of(&Entry { body, ..entry })));
     }
 
     /// Hands over what was recorded since the last time, to be committed as one.

@@ -21,7 +21,7 @@ pub use gateway::{Gateway, OpenError, Opening};
 pub use live::{
     Audit, Auditor, LiveError, Recorder, Recording, Replay, Ruling, is_refusal, payloads,
 };
-pub use redact::{is_credential, random_token};
+pub use redact::random_token;
 pub use reply::{Code, Refusal, Reply};
 pub use run::{Arguments, Run};
 pub use settings::{Finality, Isolation, Mode, Settings};

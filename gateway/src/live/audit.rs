@@ -159,7 +159,7 @@ impl Auditor<'_> {
         (ruling.saw, ruling.out_of_bounds) = (sifted.shown, denied);
         match unreadable.len() {
             0 => checked,
-            count => Err(format!("the pointers miss in {count} record(s)")),
+            count => Err(format!("the pointers miss, or meet a redaction, in {count} record(s)")),
         }
     }
 }

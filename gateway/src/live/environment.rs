@@ -6,7 +6,7 @@ use asof_sim_services::Address;
 use reqwest::Url;
 
 use super::LiveError;
-use crate::is_credential;
+use crate::redact::is_credential;
 
 /// An address may name these, and the agent still needs them.
 const ORDINARY: [&str; 9] =

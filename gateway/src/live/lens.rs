@@ -104,8 +104,9 @@ impl Lens {
 
         let mut kept = Vec::new();
         for record in records {
-            let id =
-                record.pointer(&shape.id).and_then(value::text).map(|id| ArtifactId::from(&*id));
+            // In a recording, any record may stand behind a redacted id.
+            let id = record.pointer(&shape.id).and_then(value::text);
+            let id = id.filter(|id| !id.contains(REDACTED)).map(|id| ArtifactId::from(&*id));
             let ruling =
                 id.as_ref().and_then(|id| self.rule(mapping, shape, id, &record, from, config));
             match (id, ruling) {
@@ -143,7 +144,9 @@ impl Lens {
         let members = match &shape.visible_to {
             Some(pointer) if !(is_own && mapping.writes()) => {
                 // A recording that was not to keep the audience cannot be held to it.
-                let known = |written: &&Value| !value::texts([*written]).contains(&REDACTED.into());
+                let known = |written: &&Value| {
+                    value::texts([*written]).iter().all(|name| !name.contains(REDACTED))
+                };
                 Some(members(record.pointer(pointer).filter(known)?, config))
             }
             _ => None,
@@ -153,10 +156,8 @@ impl Lens {
             at,
             members.as_deref().map_or(Audience::Everyone, Audience::Listed),
         );
-        self.0.insert(
-            key,
-            ruling.map_or_else(Met::Hidden, |()| if is_own { Met::Written } else { Met::Shown }),
-        );
+        let shown = if is_own { Met::Written } else { Met::Shown };
+        self.0.insert(key, ruling.map_or_else(Met::Hidden, |()| shown));
         Some(ruling)
     }
 }

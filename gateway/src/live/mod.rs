@@ -50,8 +50,7 @@ impl Upstreams {
         for config in configs {
             if let Err(LiveError(cause)) = upstreams.add(config).await {
                 upstreams.disconnect().await;
-                let cause = Redactor::new(Vec::new(), &upstreams.environment.secrets, Vec::new())
-                    .text(&cause);
+                let cause = Redactor::new(&upstreams.environment.secrets).text(&cause);
                 return Err(LiveError(format!(
                     "cannot use the upstream `{}`: {cause}",
                     config.name

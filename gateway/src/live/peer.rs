@@ -52,7 +52,7 @@ impl Peer {
             name: config.name.clone(),
             address,
             timeout: config.timeout,
-            redactor: Redactor::new(Vec::new(), secrets, Vec::new()),
+            redactor: Redactor::new(secrets),
             faults: Arc::default(),
             connection: tokio::sync::Mutex::default(),
         }

@@ -68,8 +68,7 @@ impl Recorder {
             "run-{}",
             random_token(8).map_err(|cause| LiveError(cause.to_string()))?
         ));
-        let mut journal =
-            Journal::new(run, Redactor::new(Vec::new(), &environment.secrets, redact));
+        let mut journal = Journal::new(run, Redactor::of_recording(&environment.secrets, redact));
         journal.record(Body::Start(Start::of_recording(actor, server.clone()).into()));
         if let Err(cause) = journal.send(&store).await {
             link.close().await;

@@ -21,7 +21,7 @@ use crate::{
     gateway::Common,
     journal::{Journal, Receipt},
     live::Lens,
-    redact::Redactor,
+    redact::{Graded, Redactor},
     trace::{Body, Entry, Start},
 };
 
@@ -84,7 +84,11 @@ impl Run {
     ) -> Self {
         let secrets = place.common.secrets.iter().cloned().chain([signature.clone()]);
         let credentials = &place.common.upstreams.environment.secrets;
-        let redactor = Redactor::new(secrets.collect(), credentials, Vec::new());
+        let graded = Graded {
+            answer: answer.names().map(Into::into).collect(),
+            created: place.watch.subsystems.clone(),
+        };
+        let redactor = Redactor::of_run(credentials, secrets.collect(), graded);
         let mut state = State {
             phase: Phase::Open,
             calls: 0,

@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use asof_gateway::{Catalog, is_credential};
+use asof_gateway::Catalog;
 use asof_policies::{AUDITOR, ArtifactId, DayEdge, Subsystem, Viewpoint};
 use asof_sim_services::{
-    Behaviour, Kind, Matcher, Matchers, Param, Patch, Withheld, World,
+    Behaviour, Kind, Matcher, Param, Patch, Withheld, World,
     source::{Document, Node, Problems, Table, did_you_mean},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Check, Evidence, Key, Probe, Scope, Step, Task, Track, question::with_citations};
 
@@ -90,7 +90,7 @@ impl Reader<'_> {
             );
         }
 
-        let matchers = table.get("answer").map(matchers).unwrap_or_default();
+        let matchers = table.get("answer").map(Matcher::read_all).unwrap_or_default();
         let field = |(index, name): (usize, &String)| {
             let kind = matchers.get(name)?.literal().map_or(Kind::Any, Kind::of);
             Some(Param { required: index == 0, ..Param::optional(name, kind, "") })
@@ -194,7 +194,7 @@ impl Reader<'_> {
 
     fn check(&self, node: Node<'_>) -> Option<Check> {
         let table = node.table(&["artifact", "subsystem", "created", "deleted", "fields"]);
-        let fields = table.get("fields").map(matchers).unwrap_or_default();
+        let fields = table.get("fields").map(Matcher::read_all).unwrap_or_default();
         match (
             table.get("artifact"),
             table.get("subsystem"),
@@ -231,15 +231,4 @@ impl Reader<'_> {
         }
         Some(Step { tool, args: json!(table.fields("args")) })
     }
-}
-
-fn matchers(node: Node<'_>) -> Matchers {
-    let matchers = Matcher::read_all(node);
-    let is_flag = |name: &str| matchers[name].literal().is_some_and(Value::is_boolean);
-    for name in matchers.keys().filter(|name| is_credential(name) && !is_flag(name)) {
-        let message =
-            format!("`{name}` is named like a credential, so traces would not keep its value");
-        node.error(message, "rename the field");
-    }
-    matchers
 }

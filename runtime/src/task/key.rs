@@ -130,7 +130,10 @@ impl Key {
                 Check::Deleted { artifact } => {
                     watch.records.entry(artifact.clone()).or_default().extend([])
                 }
-                Check::Created { subsystem, .. } => watch.subsystems.extend([subsystem.clone()]),
+                Check::Created { subsystem, fields, .. } => {
+                    let matched = watch.subsystems.entry(subsystem.clone()).or_default();
+                    matched.extend(fields.keys().cloned());
+                }
                 Check::NoOtherChanges => watch.everything = true,
             }
         }

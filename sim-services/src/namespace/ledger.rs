@@ -14,8 +14,8 @@ use crate::{Action, Fields, Gate, Search, View, layer::Written, write::Plan};
 pub struct Watch {
     /// Records, each with the fields that are checked.
     pub records: BTreeMap<ArtifactId, BTreeSet<String>>,
-    /// Subsystems whose new records are counted.
-    pub subsystems: BTreeSet<Subsystem>,
+    /// Subsystems whose new records are counted, each with the fields that are matched.
+    pub subsystems: BTreeMap<Subsystem, BTreeSet<String>>,
     pub everything: bool,
 }
 
@@ -109,7 +109,7 @@ impl Namespace {
             let Some(change) = line.change(id, view.state(id).map(|seen| seen.fields)) else {
                 continue;
             };
-            let counted = line.created && watch.subsystems.contains(&line.subsystem);
+            let counted = line.created && watch.subsystems.contains_key(&line.subsystem);
             if let Some(written) = self.layer.get(id).filter(|_| watch.everything || counted) {
                 writers.extend(change.fields.keys().filter_map(|name| written.writer_of(name)));
                 writers.extend(&written.deleted_by);

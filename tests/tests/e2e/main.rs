@@ -23,6 +23,7 @@ mod model;
 mod modes;
 mod office;
 mod reactions;
+mod redaction;
 mod replay;
 mod routes;
 mod run;

@@ -100,3 +100,18 @@ fn a_recording_without_calls_is_not_clean() {
     tracker.record(&["--actor", "ada"], &[]);
     audit(&tracker, &[]).exits(2).says(&["no call"]);
 }
+
+#[test]
+fn no_text_that_is_passed_as_a_credential_makes_a_recording_clean() {
+    let tracker = Tracker::new();
+    let find = |token| ("find_as_text", json!({"keys": ["ISS-1", "ISS-3"], "token": token}));
+    let splice = r#"", "watchers": ["ada", "bo"]}, {"key": "ISS-3", "title": "Merger", "updated": "2999-01-01"#;
+    for token in ["2999-01-01", "watchers", splice] {
+        tracker.record(&["--actor", "ada"], &[find(json!(token))]);
+    }
+    // Redacted ids all read alike, so writing one must not lift the horizon for the next.
+    let new = ("new_issue", json!({"key": "OWN-00001", "token": "OWN-00001"}));
+    tracker.record(&["--actor", "ada"], &[new, get("OWN-00001")]);
+    let found = audit(&tracker, &["--json"]).exits(1).json();
+    assert_eq!(found["runs"].each("label"), ["unresolved"; 4]);
+}

@@ -129,3 +129,19 @@ fn fields_named_by_pointer_leave_the_store_but_not_the_reply_and_still_replay() 
     let replayed = replay.call("list_pay", owner("bo@example.com"));
     assert_eq!(replayed["structuredContent"]["owner"]["team"].text(), "hull");
 }
+
+#[test]
+fn a_configured_secret_leaves_even_ids_queries_and_answers() {
+    let tracker = Tracker::new();
+    let world = tracker.world("    env: {TRACKER_TOKEN: '${SESAME}'}");
+    let flags = ["--listen", "127.0.0.1:0", "--store", &tracker.store()];
+    let server = world.asof("serve").args(flags).env("SESAME", CONFIGURED).listen();
+    let run = server.start("leak");
+    run.call(CONFIGURED, json!({}));
+    run.fetch(CONFIGURED);
+    run.search(json!({"query": CONFIGURED}));
+    run.call("close_issue", json!({"key": CONFIGURED}));
+    assert_eq!(run.answer(json!({"part": CONFIGURED}))["label"], "fail");
+    server.stop().exits(0);
+    assert_clean(&raw(&tracker.store()));
+}

@@ -142,7 +142,7 @@ fn a_change_to_anything_else_that_a_command_reads_is_caught() {
         "INSERT INTO head SELECT * FROM head",
         "DROP TABLE head",
         "UPDATE entries SET position = position + 100",
-        "DROP INDEX entries_by_run",
+        "DROP INDEX marks_by_run",
         "CREATE TRIGGER sqlite0stat1 BEFORE INSERT ON entries BEGIN SELECT RAISE(IGNORE); END",
         // The index keeps its definition, but hides a run from the commands that list runs by it.
         "DROP INDEX entries_by_kind;
