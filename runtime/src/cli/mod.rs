@@ -9,6 +9,7 @@ mod run;
 mod serve;
 mod store;
 mod synth;
+mod tether;
 mod trace;
 mod world;
 

@@ -8,6 +8,7 @@ use clap::{Subcommand, builder::PossibleValuesParser};
 use super::{
     Status, complain, on_interrupt,
     options::{self, Conditions, Listening, Verdict, one_of},
+    tether::Tether,
 };
 use crate::{
     agents::Agent,
@@ -68,6 +69,8 @@ pub(super) struct Run {
     #[arg(long, default_value = "open", value_parser = one_of(&[("open", Network::Open), ("gateway-only", Network::GatewayOnly)]))]
     network: Network,
     #[command(flatten)]
+    tether: Tether,
+    #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
     conditions: Conditions,
@@ -119,6 +122,7 @@ impl Run {
             network: self.network,
             interrupt: on_interrupt()?,
         };
+        self.tether.watch(&conduct.interrupt);
         let outcome =
             batch::run(suite.clone(), &plan, &command, self.listening.bind().await?, &conduct)
                 .await?;

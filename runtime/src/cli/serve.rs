@@ -13,6 +13,7 @@ use serde_json::json;
 use super::{
     Status, complain, on_interrupt,
     options::{self, Conditions, Listening},
+    tether::Tether,
 };
 use crate::{
     agents,
@@ -37,6 +38,8 @@ pub(super) struct Serve {
     /// How many runs may be open at once
     #[arg(long, default_value_t = 100_000, value_name = "N")]
     max_runs: usize,
+    #[command(flatten)]
+    tether: Tether,
     #[command(flatten)]
     conditions: Conditions,
     #[command(flatten)]
@@ -70,6 +73,7 @@ impl Serve {
         let suite = Suite::open(&self.world, self.conditions.seed).await?;
         let (site, token, interrupt) =
             (self.listening.bind().await?, random_token(32)?, on_interrupt()?);
+        let cut = self.tether.watch(&interrupt);
         let harness =
             open(suite, &self.conditions, self.store.as_deref(), "serve.db", vec![token.clone()])
                 .await?;
@@ -82,7 +86,8 @@ impl Serve {
             .run_until_cancelled(site.serve(gateway.clone(), control.router()))
             .await
             .transpose()?;
-        Ok(close(&gateway, control.stop().await > 0).await)
+        let ending = if cut.is_cancelled() { Ending::Interrupted } else { Ending::ServerStopped };
+        Ok(close(&gateway, control.stop(&ending).await > 0).await)
     }
 }
 

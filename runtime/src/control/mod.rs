@@ -72,7 +72,7 @@ impl Control {
     }
 
     /// Grades every open run, and says how many runs in all have ended in error.
-    pub(crate) async fn stop(&self) -> usize {
+    pub(crate) async fn stop(&self, ending: &Ending) -> usize {
         self.books.lock().stopping = true;
         loop {
             let (watched, opening): (Vec<_>, _) = {
@@ -82,7 +82,7 @@ impl Control {
             if watched.is_empty() && opening == 0 {
                 return self.books.lock().errors;
             }
-            watched.iter().for_each(|watched| watched.run.end(Ending::ServerStopped));
+            watched.iter().for_each(|watched| watched.run.end(ending.clone()));
             futures_util::future::join_all(watched.iter().map(Watched::result)).await;
             tokio::task::yield_now().await;
         }

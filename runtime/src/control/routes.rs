@@ -30,6 +30,12 @@ struct Paging {
     limit: Option<u32>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Abort {
+    cause: String,
+}
+
 impl Control {
     pub(crate) fn router(self: &Arc<Self>) -> Router {
         Router::new()
@@ -37,6 +43,7 @@ impl Control {
             .route("/v1/runs", post(start).get(list))
             .route("/v1/runs/{id}", get(show))
             .route("/v1/runs/{id}/finish", post(finish))
+            .route("/v1/runs/{id}/abort", post(abort))
             .route("/v1/runs/{id}/trace", get(trace))
             .route_layer(middleware::from_fn_with_state(self.clone(), authorize))
             .route(
@@ -124,6 +131,15 @@ async fn show(State(control): State<Arc<Control>>, Path(id): Path<String>) -> An
 
 async fn finish(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer {
     control.watched(&id).inspect(|watched| watched.run.end(Ending::Finished));
+    control.state(&id).await.map(Json)
+}
+
+/// What a crash is to `asof run`: the agent had no chance to finish, so it has not failed.
+async fn abort(State(control): State<Arc<Control>>, Path(id): Path<String>, body: Bytes) -> Answer {
+    let Abort { cause } = serde_json::from_slice(&body).map_err(|cause| {
+        Code::InvalidArguments.because(format!("this does not give a cause: {cause}"))
+    })?;
+    control.watched(&id).inspect(|watched| watched.run.end(Ending::Crashed { cause }));
     control.state(&id).await.map(Json)
 }
 

@@ -24,8 +24,8 @@ fn control_routes_need_the_admin_token() {
     for token in [None, Some(""), Some(&server.admin_token[1..]), Some(run_secret)] {
         let gets = ["/v1/tasks", "/v1/runs", "/v1/runs/ID", "/v1/runs/ID/trace"];
         let body = json!({"task_id": yard::TASK}).to_string();
-        let posts =
-            ["/v1/runs", "/v1/runs/ID/finish"].map(|p| Request::post(&url(p), body.clone()));
+        let posts = ["/v1/runs", "/v1/runs/ID/finish", "/v1/runs/ID/abort"]
+            .map(|p| Request::post(&url(p), body.clone()));
         for mut request in gets.map(|path| Request::get(&url(path))).into_iter().chain(posts) {
             if let Some(token) = token {
                 request = request.header("authorization", &format!("Bearer {token}"));
@@ -54,6 +54,20 @@ fn finishing_again_gives_the_same_result_and_grades_once() {
         assert_eq!(again, first);
     }
     assert_eq!(run.trace().iter().filter(|entry| entry["kind"] == "result").count(), 1);
+}
+
+#[test]
+fn an_aborted_run_is_an_error_unless_it_had_ended() {
+    let world = yard::world();
+    let server = world.serve(&[]);
+    let abort = |id: &str, body: Value| server.post(&format!("/v1/runs/{id}/abort"), body);
+    let (open, solved) = (server.start(yard::TASK), server.start(yard::TASK));
+    assert_eq!(abort(&open.id, json!({})).status, 400);
+    let result = abort(&open.id, json!({"cause": "no model"})).ok();
+    assert_eq!(json!([result["label"], result["reward"]]), json!(["error", null]));
+    assert_eq!(result["findings"].each("message"), ["no model"]);
+    yard::solve(&solved);
+    assert_eq!(abort(&solved.id, json!({"cause": "too late"})).ok()["label"], "pass");
 }
 
 #[test]
