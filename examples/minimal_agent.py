@@ -6,11 +6,14 @@ It searches once and guesses, so most runs fail. Their findings say what it left
 import json
 import os
 from typing import Any
-from urllib.request import urlopen
+from urllib.request import ProxyHandler, build_opener
+
+# The gateway is on this machine, whatever the proxy variables say.
+post = build_opener(ProxyHandler({})).open
 
 
 def call(tool: str, **arguments: object) -> Any:
-    with urlopen(f"{os.environ['ASOF_URL']}/tools/{tool}", json.dumps(arguments).encode()) as reply:
+    with post(f"{os.environ['ASOF_URL']}/tools/{tool}", json.dumps(arguments).encode()) as reply:
         return json.load(reply)
 
 

@@ -3,8 +3,10 @@
 Prints the interpreter of a virtual environment that holds requirements/NAME.txt. The environment
 lies under cargo's target folder, and is made again whenever a list or Python changes.
 
-Two further lists are optional. NAME.bare.txt is installed without dependencies, whatever Python its
-packages ask for. NAME.npm.txt goes into the environment's node_modules.
+Three further lists are optional. NAME.lock.txt is a long list that is already resolved, and goes
+through uv, which NAME.txt must then hold: pip takes five times as long.
+NAME.bare.txt is installed without dependencies, whatever Python its packages ask for.
+NAME.npm.txt goes into the environment's node_modules.
 """
 
 import fcntl
@@ -23,13 +25,13 @@ def run(*command: str | Path) -> None:
 
 
 def prepare(name: str) -> Path:
-    requirements, bare, npm = (
-        HERE / "requirements" / f"{name}{kind}.txt" for kind in ("", ".bare", ".npm")
+    requirements, locked, bare, npm = (
+        HERE / "requirements" / f"{name}{kind}.txt" for kind in ("", ".lock", ".bare", ".npm")
     )
     folder = TARGET / "python" / name
     python, stamp = folder / "bin" / "python", folder / "installed"
     wanted = f"{sys.version}\n{requirements.read_text()}"
-    wanted += "".join(extra.read_text() for extra in (bare, npm) if extra.exists())
+    wanted += "".join(extra.read_text() for extra in (locked, bare, npm) if extra.exists())
     folder.parent.mkdir(parents=True, exist_ok=True)
     # Tests ask for the same environment at the same time.
     with (folder.parent / f"{name}.lock").open("w") as lock:
@@ -39,6 +41,9 @@ def prepare(name: str) -> Path:
             venv.create(folder, clear=True, symlinks=True, with_pip=True)
             pip = [str(python), "-m", "pip", "--quiet", "--disable-pip-version-check"]
             run(*pip, "install", "-r", requirements)
+            if locked.exists():
+                uv = [str(python), "-m", "uv", "--quiet", "--system-certs"]
+                run(*uv, "pip", "install", "--python", python, "--no-deps", "-r", locked)
             if bare.exists():
                 run(
                     *pip,
@@ -62,6 +67,4 @@ if __name__ == "__main__":
     try:
         print(prepare(sys.argv[1]))
     except (OSError, subprocess.CalledProcessError) as cause:
-        sys.exit(
-            f"{cause}\nThe tests need Python 3.10 or later with venv, PyPI and npm."
-        )
+        sys.exit(f"{cause}\nThe tests need Python 3.10 or later with venv, PyPI and npm.")

@@ -1,0 +1,23 @@
+"""Evaluate agents against an asof world.
+
+This package starts the `asof` binary and speaks HTTP to it. It gates and scores nothing itself.
+"""
+
+from ._env import Env
+from ._run import AsyncRun, Run
+from ._server import Server, connect, serve
+from ._types import AsofError, Brief, Finding, Reply, Result
+
+__all__ = [
+    "AsofError",
+    "AsyncRun",
+    "Brief",
+    "Env",
+    "Finding",
+    "Reply",
+    "Result",
+    "Run",
+    "Server",
+    "connect",
+    "serve",
+]

@@ -1,0 +1,88 @@
+"""What the server sends. Briefs and results stay the dictionaries that `--json` prints."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+
+class AsofError(Exception):
+    """asof failed, cannot be reached, or was misused. An agent's mistake is a `Reply` instead."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a tool call gave."""
+
+    body: Any
+    """The JSON that the agent is shown. For a refusal, `{"error": {"code", "message"}}`."""
+
+    error: str | None = None
+    """The code of a refusal, such as `not_found`."""
+
+    @property
+    def text(self) -> str:
+        """The body, to hand to a model."""
+        return compact(self.body)
+
+
+class Brief(TypedDict):
+    """What an agent is told. Tracks and modes add fields of their own."""
+
+    task_id: str | None
+    track: str | None
+    prompt: str
+    actor: str
+    role: str | None
+    as_of: str
+    timezone: str
+    subsystems: list[str]
+    instructions: str
+    answer_schema: dict[str, Any]
+    max_calls: int | None
+
+
+class Finding(TypedDict):
+    """Something to know about a run. `seq` is the trace entry that it is about."""
+
+    kind: str
+    message: str
+    seq: int | None
+
+
+class Result(TypedDict):
+    """A graded run. `reward` is None unless the label is `pass` or `fail`."""
+
+    run_id: str
+    task_id: str | None
+    track: str | None
+    trial: int
+    label: Literal["pass", "fail", "unresolved", "error"] | None
+    endpoint_label: Literal["pass", "fail", "unresolved", "error"] | None
+    answer_correct: bool | None
+    answer_score: float | None
+    trajectory_score: float | None
+    combined_score: float | None
+    adjusted_score: float | None
+    reward: float | None
+    coverage: float | None
+    grounding: float | None
+    calls: int
+    violation_rate: float
+    violations: dict[str, int]
+    findings: list[Finding]
+    open_effects: list[dict[str, Any]]
+    exposed_to: list[str]
+    isolation: dict[str, Any]
+    usage: dict[str, float | None] | None
+    ending: dict[str, str] | None
+
+
+def compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def prompt_of(brief: Brief) -> str:
+    """The text that `asof run` passes as ASOF_PROMPT."""
+    prose = ("version", "prompt", "instructions")
+    lines = "".join(f"{name}: {compact(v)}\n" for name, v in brief.items() if name not in prose)
+    return f"{brief['prompt']}\n\n{brief['instructions']}\n\n{lines}"
