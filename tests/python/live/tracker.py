@@ -1,6 +1,8 @@
 """Usage: tracker.py FOLDER [http]
 
-An issue tracker that speaks just enough MCP, and goes wrong on request. It lists the requests that
+An issue tracker that speaks just enough MCP, and goes wrong on request. It lists the messages that
+reach it in FOLDER/heard. On stdio, it and a child that ignores SIGTERM hold a lock on FOLDER/alive.
+With STATELESS set, it speaks only revision 2026-07-28.
 
 Over HTTP, it prints its loopback port.
 """
@@ -22,6 +24,8 @@ ISSUES = [
     {"key": "ISS-5", "title": "Undated", "watchers": ["ada", "bo"]},
 ]
 TOOLS = "find_issues find_as_text get_issue close_issue new_issue list_pay drop_all log_in go_wrong"
+TOOLS += " get_copy issues.new issues_new"
+SCHEMA = {"type": "object", "properties": {"key": {"type": "string", "x-mcp-header": "Key"}}}
 
 
 def text(words):
@@ -79,6 +83,10 @@ def answer(request, credential):
             return
         case "freeze":
             time.sleep(600)
+        case "late":
+            while "notifications/cancelled" not in (line := sys.stdin.readline()):
+                pass
+            yield from answer(json.loads(line), credential)
         case "noise":
             yield "Listening on stdio..."
         case "flood":
@@ -89,15 +97,20 @@ def answer(request, credential):
             arguments = {"nest": json.loads("[" * 200 + "]" * 200)}
         case "half":
             arguments = {"cut": "smile \ud83d"}
-    if request["method"] == "initialize":
+    version = params.get("_meta", {}).get("io.modelcontextprotocol/protocolVersion")
+    if "STATELESS" in os.environ and version != "2026-07-28":
+        outcome = {"error": {"code": -32022, "message": "Unsupported protocol version"}}
+    elif request["method"] == "initialize":
         server = {"name": "tracker", "version": "1"}
         hello = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}}
-        outcome = {"result": {**hello, "serverInfo": server}}
+        outcome = {"result": {**hello, "serverInfo": server, "instructions": "Mind the gap."}}
     elif request["method"] == "tools/list":
-        tools = [{"name": name, "inputSchema": {"type": "object"}} for name in TOOLS.split()]
+        tools = [{"name": name, "inputSchema": SCHEMA} for name in TOOLS.split()]
         outcome = {"result": {"tools": tools}}
     elif request["method"] == "resources/read":
         outcome = {"result": {"contents": [{"uri": params["uri"], "text": json.dumps(ISSUES)}]}}
+    elif request["method"] == "completion/complete":
+        outcome = {"result": {"completion": {"values": [issue["title"] for issue in ISSUES]}}}
     elif request["method"] != "tools/call":
         outcome = {"error": {"code": -32601, "message": "Method not found"}}
     elif params["name"] == "log_in":
@@ -125,6 +138,11 @@ def serve_http():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            if host := {"/moved": "127.0.0.1", "/away": "localhost"}.get(self.path):
+                self.send_response(307)
+                self.send_header("Location", f"http://{host}:{self.server.server_port}/sse")
+                self.end_headers()
+                return
             credential = self.headers.get("Authorization", "nothing").removeprefix("Bearer ")
             lines = list(answer(request, credential))
             self.send_response(200 if lines else 202)
@@ -132,6 +150,8 @@ def serve_http():
             streams = self.path.startswith("/sse")
             self.send_header("Content-Type", "text/event-stream" if streams else "application/json")
             self.end_headers()
+            if streams:
+                self.wfile.write(b"event: ping\ndata: still here\n\n")
             for line in lines if streams else lines[-1:]:
                 self.wfile.write((f"data: {line}\n\n" if streams else line).encode())
 

@@ -85,6 +85,10 @@ impl Dialect for Anthropic {
             Some("model_context_window_exceeded") => {
                 Stop::Final("the model's context window is full")
             }
+            Some("schema_enforcement_failed") => {
+                blocks.clear();
+                Stop::Void
+            }
             _ => Stop::Complete,
         };
         // The API refuses a turn that is empty, or that ends in mid-thought.

@@ -53,6 +53,8 @@ pub(super) enum Stop {
     InText,
     /// The output limit may have been reached within the last call.
     InCall,
+    /// The server disowns the turn, so the conversation goes on without it.
+    Void,
     /// The conversation cannot go on, and this turn's calls do not count.
     Final(&'static str),
 }

@@ -7,6 +7,7 @@ mod anthropic;
 mod dialect;
 mod endpoint;
 mod key;
+mod names;
 mod openai;
 mod options;
 mod patience;
@@ -21,6 +22,7 @@ use self::{
     anthropic::Anthropic,
     dialect::{Call, Dialect, SUBMIT, Step, Stop, Turn},
     endpoint::{Endpoint, Outcome},
+    names::Names,
     openai::OpenAi,
     options::Provider,
     patience::Patience,
@@ -55,10 +57,11 @@ async fn work<D: Dialect>(
     patience: Patience,
 ) -> anyhow::Result<()> {
     let endpoint = Endpoint::new::<D>(options, patience)?;
-    let (brief, tools) = tokio::try_join!(client.brief(), client.tools())?;
+    let (brief, mut tools) = tokio::try_join!(client.brief(), client.tools())?;
+    let names = Names::fit(&mut tools);
     let mut dialect = D::new(options, SYSTEM, &tools);
     dialect.say(&brief.to_string());
-    let mut conversation = Conversation { client, options, endpoint, dialect };
+    let mut conversation = Conversation { client, options, endpoint, dialect, names };
 
     let mut idle = 0;
     for _ in 1..options.max_steps {
@@ -96,6 +99,7 @@ struct Conversation<'a, D> {
     options: &'a Options,
     endpoint: Endpoint,
     dialect: D,
+    names: Names,
 }
 
 impl<D: Dialect> Conversation<'_, D> {
@@ -123,6 +127,7 @@ impl<D: Dialect> Conversation<'_, D> {
                 eprintln!("no answer: {reason}");
                 return Ok(Progress::Over);
             }
+            (Stop::Void, _) => return Ok(Progress::Idle { nudge: GARBLED }),
             (Stop::Complete, None) => return Ok(Progress::Idle { nudge: NUDGE }),
             (Stop::InText | Stop::InCall, None) => return Ok(Progress::Idle { nudge: CUT_OFF }),
             (Stop::InCall, Some(last)) => last.mark_cut_off(),
@@ -134,10 +139,12 @@ impl<D: Dialect> Conversation<'_, D> {
     /// One at a time, so that the trace keeps the model's order and a run can be repeated.
     async fn carry_out(&mut self, calls: &[Call]) -> anyhow::Result<Progress> {
         for call in calls {
-            let reply = self.client.call_with_text(&call.tool, call.arguments.clone()).await?;
+            let tool = self.names.at_gateway(&call.tool);
+            let reply = self.client.call_with_text(tool, call.arguments.clone()).await?;
             match &reply {
-                // By the reply, since a world may give submit_answer another name.
-                Ok(reply) if reply["accepted"] == true => return Ok(Progress::Over),
+                Ok(reply) if reply["accepted"] == true && self.has_answered(tool).await => {
+                    return Ok(Progress::Over);
+                }
                 Err(refusal) if refusal.code == Code::RunFinished => return Ok(Progress::Over),
                 Err(refusal) if refusal.code == Code::Internal => bail!("{refusal}"),
                 _ => self.dialect.reply(call, &reply),
@@ -145,5 +152,14 @@ impl<D: Dialect> Conversation<'_, D> {
         }
         let answered = calls.iter().any(|call| call.tool == SUBMIT);
         Ok(if answered { Progress::AnswerRefused } else { Progress::Called })
+    }
+
+    /// A world may give submit_answer another name, and a live write is `accepted` too.
+    async fn has_answered(&self, tool: &str) -> bool {
+        tool == SUBMIT
+            || matches!(
+                self.client.tools().await,
+                Err(ClientError::Refused(refusal)) if refusal.code == Code::RunFinished
+            )
     }
 }

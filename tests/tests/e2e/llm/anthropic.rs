@@ -2,7 +2,7 @@
 
 use asof_tests::{Value, json};
 
-use super::mock::{Request, Verdict, Written, demand, list, only};
+use super::mock::{Request, Verdict, Written, demand, list, only, tool_name};
 
 const FIELDS: [&str; 9] = [
     "model",
@@ -31,6 +31,7 @@ pub(super) fn check(request: &Request) -> Verdict {
     let tools = list(&body["tools"], "tools")?;
     for tool in tools {
         only(tool, &["name", "description", "input_schema"])?;
+        tool_name(&tool["name"])?;
         demand(tool["input_schema"]["type"] == "object", "a tool's input_schema")?;
     }
     if let Some(choice) = body.get("tool_choice") {

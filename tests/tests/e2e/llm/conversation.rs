@@ -165,3 +165,32 @@ fn without_tools_the_model_can_only_answer() {
         }
     }
 }
+
+#[test]
+fn the_calls_of_a_turn_that_the_server_disowns_are_not_carried_out() {
+    let input = json!({"artifact_id": "ESC-2"});
+    let call = json!({"type": "tool_use", "id": "void", "name": "delete_artifact", "input": input});
+    let void =
+        Move::raw(200, json!({"content": [call], "stop_reason": "schema_enforcement_failed"}));
+    let ended = Trial::new(Api::Anthropic, then_solves([void])).ends("pass");
+    assert_eq!(ended.steps(), ["fetch_artifact", "submit_answer"]);
+}
+
+#[test]
+fn a_live_write_does_not_end_the_loop_whatever_its_server_calls_it() {
+    let tracker = asof_tests::repository().join("tests/python/live/tracker.py");
+    for api in APIS {
+        let writes = Move::Calls(vec![("issues_new_2", "{}"), ("issues_new", "{}")]);
+        let mut trial = Trial::new(api, then_solves([writes]));
+        let write = json!({"subsystem": "jira", "creates": true});
+        let upstream = json!({
+            "command": ["python3", "-S", tracker, trial.world.beside("")],
+            "tools": {"issues.new": write, "issues_new": write},
+        });
+        let config =
+            format!("{}\nupstreams: {{tracker: {upstream}}}", trial.world.read("config.yaml"));
+        trial.world = trial.world.file("config.yaml", config);
+        let steps = ["issues.new", "issues_new", "fetch_artifact", "submit_answer"];
+        assert_eq!(trial.ends("pass").steps(), steps);
+    }
+}

@@ -103,6 +103,13 @@ pub(super) fn demand(holds: bool, fault: impl Into<String>) -> Verdict {
 }
 
 /// Demands an object with no field outside the list.
+/// What both APIs take for a tool's name.
+pub(super) fn tool_name(name: &Value) -> Verdict {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    let fits = |name: &str| (1..=64).contains(&name.len()) && name.chars().all(allowed);
+    demand(name.as_str().is_some_and(fits), format!("{name} cannot be a tool's name"))
+}
+
 pub(super) fn only(value: &Value, allowed: &[&str]) -> Verdict {
     let mut names = value.as_object().ok_or(format!("not an object: {value}"))?.keys();
     let extra = names.find(|name| !allowed.contains(&name.as_str()));

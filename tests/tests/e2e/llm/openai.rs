@@ -2,7 +2,7 @@
 
 use asof_tests::{Value, json};
 
-use super::mock::{Request, Verdict, Written, demand, list, only};
+use super::mock::{Request, Verdict, Written, demand, list, only, tool_name};
 
 const FIELDS: [&str; 8] = [
     "model",
@@ -29,7 +29,8 @@ pub(super) fn check(request: &Request) -> Verdict {
     for tool in list(&body["tools"], "tools")? {
         only(tool, &["type", "function"])?;
         only(&tool["function"], &["name", "description", "parameters"])?;
-        demand(tool["type"] == "function" && tool["function"]["name"].is_string(), "tool")?;
+        demand(tool["type"] == "function", "a tool's type")?;
+        tool_name(&tool["function"]["name"])?;
         demand(tool["function"]["parameters"]["type"] == "object", "a tool's parameters")?;
     }
 
