@@ -88,10 +88,13 @@ fn required<'a>(rulings: &'a [Ruling], guesses: &[Guess<'_>]) -> Vec<&'a Artifac
     let opens = |ruling: &&Ruling| {
         guesses.iter().any(|guess| guess.tool == ruling.tool && is_single(guess))
     };
-    let mut ids: BTreeSet<_> =
-        rulings.iter().filter(opens).flat_map(|ruling| &ruling.saw).collect();
+    // A replay gives a repeated call its replies in turn, so a run may get just the one that is withheld.
+    let withheld = rulings.iter().flat_map(|ruling| &ruling.out_of_bounds);
+    let withheld: BTreeSet<_> = withheld.filter_map(|one| one.id.as_ref()).collect();
+    let shown = |ruling: &'a Ruling| ruling.saw.iter().filter(|id| !withheld.contains(id));
+    let mut ids: BTreeSet<_> = rulings.iter().filter(opens).flat_map(shown).collect();
     if ids.is_empty() {
-        ids.extend(rulings.iter().flat_map(|ruling| &ruling.saw));
+        ids.extend(rulings.iter().flat_map(shown));
     }
     ids.into_iter().take(MOST_REQUIRED).collect()
 }

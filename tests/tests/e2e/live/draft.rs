@@ -51,3 +51,14 @@ fn a_recording_without_calls_drafts_nothing() {
     asof(["draft", &tracker.store(), &folder]).output().exits(2).says(&["no tool call"]);
     assert!(!std::path::Path::new(&folder).exists());
 }
+
+#[test]
+fn a_record_that_any_reply_withholds_is_not_required() {
+    let tracker = Tracker::new();
+    // This tool gives back its arguments as a record.
+    let read = |key, reader| ("get_copy", json!({"key": key, "watchers": [reader]}));
+    let calls = [read("A-1", "ada"), read("A-2", "ada"), read("A-2", "bo"), read("A-3", "bo")];
+    tracker.record(&["--actor", "ada"], &calls);
+    asof(["draft", &tracker.store(), &tracker.0.path("draft")]).succeeds();
+    assert!(tracker.0.read("draft/tasks.yaml").contains(r#"must_read: ["A-1"]"#));
+}
