@@ -13,8 +13,19 @@ use crate::{
     trace::{Act, Body, Call, Entry, Live, Withholding},
 };
 
-/// Requests other than tool calls through which a server gives out content.
-const READS: [&str; 4] = ["resources/read", "prompts/get", "tasks/result", "tasks/get"];
+/// Requests that set up a connection or ask what is on offer. Any other may give out content.
+const WITHOUT_CONTENT: [&str; 10] = [
+    "initialize",
+    "server/discover",
+    "logging/setLevel",
+    "tools/list",
+    "prompts/list",
+    "resources/list",
+    "resources/templates/list",
+    "resources/subscribe",
+    "resources/unsubscribe",
+    "subscriptions/listen",
+];
 
 pub struct Auditor<'a> {
     pub config: &'a Config,
@@ -100,14 +111,12 @@ impl Auditor<'_> {
                 }
                 Body::Exchange { method, reply, .. } => {
                     let reply = reply.take();
-                    if (method.is_empty() || READS.contains(&method.as_str()))
-                        && !is_refusal(&reply)
-                    {
+                    if !WITHOUT_CONTENT.contains(&method.as_str()) && !is_refusal(&reply) {
                         let unchecked =
                             Some("only the replies to tool calls can be mapped to records".into());
                         audit.rulings.push(Ruling {
                             unchecked,
-                            ..blank(if method.is_empty() { "(a late reply)" } else { method })
+                            ..blank(if method.is_empty() { "(a stray reply)" } else { method })
                         });
                     }
                 }

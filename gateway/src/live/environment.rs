@@ -23,27 +23,9 @@ impl Environment {
     pub(super) fn resolve(&mut self, address: &Address) -> Result<Address, LiveError> {
         Ok(match address {
             Address::Command { words, env, folder } => {
-                // The server inherits these, and may repeat one in an error.
-                let inherited = std::env::vars_os()
-                    .filter(|(name, _)| holds_credential(&name.to_string_lossy()));
-                self.secrets.extend(
-                    inherited
-                        .filter_map(|(_, value)| value.into_string().ok())
-                        .filter(|value| value.len() >= 8),
-                );
                 let words: Vec<_> =
                     words.iter().map(|word| self.fill(word, false)).collect::<Result<_, _>>()?;
-                let flags = words
-                    .windows(2)
-                    .map(|pair| (&*pair[0], &*pair[1]))
-                    .filter(|(flag, _)| flag.starts_with('-'));
-                let flags = flags.chain(words.iter().filter_map(|word| word.split_once('=')));
-                self.secrets.extend(
-                    flags
-                        .filter(|(flag, _)| is_credential(flag))
-                        .map(|(_, value)| value.to_owned()),
-                );
-                words.iter().for_each(|word| self.note_url(word));
+                self.note_command(&words);
                 Address::Command { words, env: self.pairs(env, false)?, folder: folder.clone() }
             }
             Address::Url { url, headers } => {
@@ -55,6 +37,23 @@ impl Environment {
                 Address::Url { url, headers: self.pairs(headers, true)? }
             }
         })
+    }
+
+    /// Takes note of the credentials that a server is started with.
+    pub(super) fn note_command(&mut self, words: &[String]) {
+        // It inherits these, and may repeat one in an error.
+        let inherited = std::env::vars_os()
+            .filter(|(name, _)| holds_credential(&name.to_string_lossy()))
+            .filter_map(|(_, value)| value.into_string().ok());
+        self.secrets.extend(inherited.filter(|value| value.len() >= 8));
+        // `--token VALUE`, `--token=VALUE`, `API_KEY=VALUE` and `Authorization: VALUE`.
+        let apart = words.windows(2).map(|pair| (&*pair[0], &*pair[1]));
+        let apart = apart.filter(|(flag, value)| flag.starts_with('-') && !value.starts_with('-'));
+        let joined = words.iter().filter_map(|word| word.split_once(['=', ':']));
+        let is_named = |name: &str| holds_credential(name) && !name.contains('/');
+        let given = apart.chain(joined).filter(|(name, _)| is_named(name));
+        self.secrets.extend(given.map(|(_, value)| value.trim().to_owned()));
+        words.iter().for_each(|word| self.note_url(word));
     }
 
     /// If the text is a URL, its password and its keys are secrets.

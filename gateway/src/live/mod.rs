@@ -17,7 +17,7 @@ pub(crate) use lens::{Lens, Stop};
 use peer::Peer;
 pub use recorder::{Recorder, Recording};
 pub use replay::Replay;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{Code, Refusal, ToolSpec, redact::Redactor};
 
@@ -89,7 +89,7 @@ impl Upstreams {
             return Relayed { upstream: String::new(), outcome, faults: Vec::new() };
         };
         let outcome = peer
-            .request("tools/call", serde_json::json!({"name": tool, "arguments": arguments}))
+            .request("tools/call", json!({"name": tool, "arguments": arguments}))
             .await
             .and_then(|result| match result["resultType"].as_str() {
                 None | Some("complete") => Ok(result),
@@ -126,6 +126,13 @@ pub fn payloads(result: &Value) -> Vec<Value> {
         .into_iter()
         .chain(texts)
         .collect()
+}
+
+/// A refusal as a tool's result. It has no structured content, which some clients would hold to
+/// the tool's output schema even so.
+fn tool_error(refusal: &Value) -> Value {
+    let content = json!([{"type": "text", "text": refusal.to_string()}]);
+    json!({"resultType": "complete", "content": content, "isError": true})
 }
 
 fn timed_out(after: std::time::Duration) -> Refusal {

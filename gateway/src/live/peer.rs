@@ -156,7 +156,10 @@ impl Connection {
         self.order(Order::Ask(method, params, answer));
         let answered = tokio::time::timeout(patience, answered).await;
         let answered = answered.map_err(|_| {
-            self.order(Order::Sweep);
+            // A handshake may not be cancelled.
+            if method != "initialize" {
+                self.order(Order::Sweep);
+            }
             super::timed_out(patience)
         })?;
         answered.unwrap_or_else(|_| Err(Code::Unavailable.because("the upstream is gone")))
@@ -220,7 +223,7 @@ fn hear(message: Message, link: &Link, waiting: &mut HashMap<u64, Answer>) {
             link.send(Message::new(json!({"jsonrpc": "2.0", "id": id, "result": {}})))
         }
         (Some(_), Some(id)) => {
-            link.send(Message::error(id, -32601, "this client offers no such method"))
+            link.send(Message::error(Some(id), -32601, "this client offers no such method"))
         }
         (_, None) => {}
     }

@@ -1,9 +1,14 @@
 //! Stands between a client on stdio and a live server. It changes nothing, and keeps a trace.
 
-use std::{collections::HashMap, path::Path, time::Duration};
+use std::{
+    collections::{HashMap, VecDeque},
+    path::Path,
+    time::Duration,
+};
 
 use asof_policies::{Actor, Instant, RunId};
 use asof_sim_services::Address;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, sync::mpsc, time::Instant as Moment};
 use tokio_util::sync::CancellationToken;
@@ -29,6 +34,10 @@ const LINGER: Duration = Duration::from_secs(5);
 const ENDLESS: &str = "subscriptions/listen";
 const FOR_EVER: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
+const PARSE_ERROR: i32 = -32700;
+const INVALID_REQUEST: i32 = -32600;
+const INTERNAL_ERROR: i32 = -32603;
+
 pub struct Recording {
     pub address: Address,
     pub actor: Actor,
@@ -46,6 +55,8 @@ pub struct Recorder {
     timeout: Duration,
     /// By the JSON of their ids.
     in_flight: HashMap<String, Asked>,
+    /// The latest ids that were answered in the server's place.
+    given_up: VecDeque<String>,
     /// Messages for the client, each to be sent once its entry is committed.
     outbox: Vec<(Receipt, String)>,
     noise: usize,
@@ -63,7 +74,14 @@ impl Recorder {
     pub async fn start(recording: Recording, store: Store) -> Result<Self, LiveError> {
         let Recording { address, actor, redact, timeout } = recording;
         let (server, mut environment) = (server_name(&address), Environment::default());
-        let link = Link::open(&environment.resolve(&address)?)?;
+        let link = Link::open(&match &address {
+            // The words are the client's own, which a `${…}` may be part of.
+            Address::Command { words, .. } => {
+                environment.note_command(words);
+                address
+            }
+            Address::Url { .. } => environment.resolve(&address)?,
+        })?;
         let run = RunId::from(format!(
             "run-{}",
             random_token(8).map_err(|cause| LiveError(cause.to_string()))?
@@ -81,6 +99,7 @@ impl Recorder {
             server,
             timeout,
             in_flight: HashMap::new(),
+            given_up: VecDeque::new(),
             outbox: Vec::new(),
             noise: 0,
         })
@@ -170,32 +189,34 @@ impl Recorder {
 
     /// What cannot be traced is not passed on.
     fn hear_client(&mut self, line: Line) {
+        let refusal = |id, code, cause| Message::error(id, code, cause).text;
         let message = match line {
-            Line::Text(text) => {
-                Message::parse(text).map_err(|_| "this is not one JSON-RPC message")
+            Line::Text(text) => Message::parse(text).map_err(|text| {
+                match serde_json::from_str::<IgnoredAny>(&text) {
+                    Ok(_) => refusal(None, INVALID_REQUEST, "this is not one JSON-RPC message"),
+                    Err(_) => refusal(None, PARSE_ERROR, "this is not JSON"),
+                }
+            }),
+            Line::TooLong => {
+                Err(refusal(None, INVALID_REQUEST, "the message is larger than 16 MiB"))
             }
-            Line::TooLong => Err("the message is larger than 16 MiB"),
         };
         let message = match message {
             Ok(message) => message,
-            Err(cause) => {
-                return self.tell_client(Message::error(&Value::Null, -32600, cause).text);
-            }
+            Err(refusal) => return self.tell_client(refusal),
         };
         match (message.method(), message.id()) {
             (None, _) => {}
+            // A lax server would carry it out, and give no answer to trace.
+            (Some(method), None) if !method.starts_with("notifications/") => {
+                return self.tell_client(refusal(None, INVALID_REQUEST, "a request needs an id"));
+            }
             (Some(_), Some(id))
                 if self.in_flight.len() >= MOST_IN_FLIGHT
                     || self.in_flight.contains_key(&id.to_string()) =>
             {
-                return self.tell_client(
-                    Message::error(
-                        id,
-                        -32600,
-                        "this id is in use, or too many requests are under way",
-                    )
-                    .text,
-                );
+                let cause = "this id is in use, or too many requests are under way";
+                return self.tell_client(refusal(Some(id), INVALID_REQUEST, cause));
             }
             (Some(method), Some(id)) => {
                 self.noise = 0;
@@ -222,9 +243,14 @@ impl Recorder {
     fn hear_server(&mut self, mut message: Message) {
         let text = std::mem::take(&mut message.text);
         if message.method().is_none() {
-            match message.id().and_then(|id| self.in_flight.remove(&id.to_string())) {
+            let id = message.id().map(Value::to_string).unwrap_or_default();
+            match self.in_flight.remove(&id) {
                 Some(asked) => self.record(asked, message.into_reply(), false),
-                // Whatever reaches the client is in the trace, even an answer that came too late.
+                // A request has one response, and this one has had it.
+                None if self.given_up.contains(&id) => {
+                    return self.fault(&format!("the answer to request {id} came too late"));
+                }
+                // Whatever reaches the client is in the trace, even an answer to nothing.
                 None => self.journal.record(Body::Exchange {
                     method: String::new(),
                     params: Value::Null,
@@ -243,7 +269,8 @@ impl Recorder {
         );
         self.in_flight
             .values()
-            .filter(|asked| asked.deadline <= now)
+            // A handshake may not be cancelled.
+            .filter(|asked| asked.deadline <= now && asked.request["method"] != "initialize")
             .for_each(|asked| self.link.cancel(&asked.request["id"]));
         self.fail(
             |asked| asked.deadline <= now,
@@ -257,13 +284,15 @@ impl Recorder {
             self.in_flight.extract_if(|_, asked| which(asked)).map(|(_, asked)| asked).collect();
         failed.sort_by_key(|asked| asked.at);
         for asked in failed {
-            let (id, text) = (&asked.request["id"], refusal.body().to_string());
+            let id = &asked.request["id"];
+            self.given_up.push_front(id.to_string());
+            self.given_up.truncate(MOST_IN_FLIGHT);
             let answer = match asked.request["method"] == "tools/call" {
                 true => {
-                    let result = json!({"resultType": "complete", "content": [{"type": "text", "text": text}], "isError": true});
+                    let result = super::tool_error(&refusal.body());
                     Message::new(json!({"jsonrpc": "2.0", "id": id, "result": result}))
                 }
-                false => Message::error(id, -32603, &refusal.message),
+                false => Message::error(Some(id), INTERNAL_ERROR, &refusal.message),
             };
             let answer = (!asked.cancelled).then_some(answer.text);
             self.record(asked, refusal.body(), true);

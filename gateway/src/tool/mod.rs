@@ -28,9 +28,18 @@ impl ToolSpec {
     /// An output schema is left out, since a rebuilt reply need not meet it.
     pub(crate) fn from_mcp(tool: &Value) -> Self {
         let text = |field: &str| tool[field].as_str().unwrap_or_default().to_owned();
-        let input_schema = tool["inputSchema"].as_object().cloned().unwrap_or_default();
+        let mut input_schema = tool["inputSchema"].as_object().cloned().unwrap_or_default();
+        forget_headers(&mut input_schema);
         Self { name: text("name"), description: text("description"), input_schema }
     }
+}
+
+/// An `x-mcp-header` is the upstream's demand of the gateway. Listed, it would be ours of the agent.
+fn forget_headers(schema: &mut Map<String, Value>) {
+    schema.shift_remove("x-mcp-header");
+    let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
+    let properties = properties.into_iter().flat_map(Map::values_mut);
+    properties.filter_map(Value::as_object_mut).for_each(forget_headers);
 }
 
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use rmcp::{
-    ErrorData, RoleServer, ServerHandler, ServiceExt,
+    ErrorData, RoleServer, ServerHandler, Service, ServiceExt,
     model::{
         CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
         Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -89,7 +89,7 @@ pub async fn serve_stdio(door: Door) -> std::io::Result<()> {
     serve_on_stdio(Server(door)).await
 }
 
-pub(crate) async fn serve_on_stdio(server: impl ServerHandler) -> std::io::Result<()> {
+pub(crate) async fn serve_on_stdio(server: impl Service<RoleServer>) -> std::io::Result<()> {
     match server.serve(rmcp::transport::stdio()).await {
         Ok(service) => service.waiting().await.map(drop).map_err(std::io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),

@@ -64,9 +64,11 @@ impl Record {
             Some(url) => Address::Url { url, headers },
             None => Address::Command { words: self.command, env: Vec::new(), folder: ".".into() },
         };
-        let store = harness::open_store(
-            &self.store.unwrap_or_else(|| Path::new(harness::STORES).join("record.db")),
-        )?;
+        let path = self.store.unwrap_or_else(|| Path::new(harness::STORES).join("record.db"));
+        let store = harness::open_store(&path)?;
+        // The client chose the working folder, so a relative path would say little.
+        let path = std::path::absolute(&path).unwrap_or(path);
+        show::remark(&format!("The traces go to {}.", show::inert(&path.to_string_lossy())));
         let interrupt = on_interrupt()?;
         let recording = Recording {
             address,

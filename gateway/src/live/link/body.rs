@@ -79,7 +79,9 @@ impl Body {
             })?;
             mark.last_event = event.id.or(mark.last_event.take());
             mark.retry = event.retry.or(mark.retry);
-            if let Some(data) = event.data.filter(|data| !data.trim().is_empty()) {
+            // Events of other types, such as a server's `ping`, carry no message.
+            let is_message = matches!(event.event.as_deref(), None | Some("" | "message"));
+            if let Some(data) = event.data.filter(|data| is_message && !data.trim().is_empty()) {
                 return Ok(Some(data));
             }
         }

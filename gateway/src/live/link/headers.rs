@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use reqwest::header::HeaderName;
 use serde_json::Value;
 
 use super::Message;
@@ -85,7 +86,9 @@ fn mirrored(schema: &Value, at: &str) -> Vec<(String, String)> {
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
         let pointer = format!("{at}/{}", name.replace('~', "~0").replace('/', "~1"));
         found.extend(mirrored(property, &pointer));
-        found.extend(property["x-mcp-header"].as_str().map(|header| (header.to_owned(), pointer)));
+        let header = property["x-mcp-header"].as_str();
+        let header = header.filter(|header| HeaderName::try_from(*header).is_ok());
+        found.extend(header.map(|header| (header.to_owned(), pointer)));
     }
     found
 }

@@ -25,6 +25,7 @@ use crate::{Code, Refusal, http_client};
 
 /// How long a message that those after it depend on may hold them up.
 const PATIENCE: Duration = Duration::from_secs(30);
+const MOST_REDIRECTS: usize = 3;
 const INITIALIZED: &str = "notifications/initialized";
 
 pub(super) struct Session {
@@ -57,8 +58,19 @@ impl Session {
             value.set_sensitive(true);
             fixed.append(header, value);
         }
-        // A redirect could carry those headers to another host.
-        let client = http_client(&url).default_headers(fixed).redirect(redirect::Policy::none());
+        // Servers redirect `/mcp` to `/mcp/`. To another origin, those headers must not follow.
+        let origin = url.origin();
+        let redirects = redirect::Policy::custom(move |next| {
+            let keeps_body = matches!(next.status().as_u16(), 307 | 308);
+            match keeps_body
+                && next.url().origin() == origin
+                && next.previous().len() <= MOST_REDIRECTS
+            {
+                true => next.follow(),
+                false => next.stop(),
+            }
+        });
+        let client = http_client(&url).default_headers(fixed).redirect(redirects);
         let client = client.build().map_err(|cause| LiveError(cause.to_string()))?;
         let (headers, renewal, greeted) = Default::default();
         Ok(Arc::new(Self { client, url, headers, incoming, renewal, greeted }))
@@ -132,6 +144,9 @@ impl Session {
         if response.status() == StatusCode::NOT_FOUND && session.is_some() && asked.is_some() {
             self.renew(session).await?;
             response = self.send(message).await?;
+        } else if response.status() == StatusCode::BAD_REQUEST && self.lacked_headers(message).await
+        {
+            response = self.send(message).await?;
         }
         let mut mark = Bookmark::default();
         loop {
@@ -189,6 +204,34 @@ impl Session {
         };
         let shaken = timeout(PATIENCE, handshake).await;
         shaken.map_err(|_| crate::live::timed_out(PATIENCE))?.map(drop)
+    }
+
+    /// Lists the tools again, and says whether a refused call now gets other headers. A client on
+    /// stdio knows nothing of those, and need not have listed the tools itself.
+    async fn lacked_headers(&self, call: &Message) -> bool {
+        if call.method() != Some("tools/call") || named_version(call).is_none() {
+            return false;
+        }
+        let sent = self.headers.lock().of(call);
+        let mut params = json!({"_meta": call.json["params"]["_meta"]});
+        let listing = async {
+            loop {
+                let list = json!({"jsonrpc": "2.0", "id": "asof", "method": "tools/list", "params": params});
+                let mut body = Body::of(self.send(&Message::new(list)).await.ok()?);
+                let page = loop {
+                    let text = body.next(&mut Bookmark::default()).await.ok()??;
+                    if let Ok(response) = Message::parse(text)
+                        && response.method().is_none()
+                    {
+                        break response.into_reply();
+                    }
+                };
+                self.headers.lock().learn("tools/list", &page);
+                params["cursor"] = page["nextCursor"].as_str()?.into();
+            }
+        };
+        let _: Result<Option<()>, _> = timeout(PATIENCE, listing).await;
+        self.headers.lock().of(call) != sent
     }
 
     /// Hears what the server sends unasked, in each session. Not every server offers that.
@@ -264,7 +307,14 @@ impl Session {
 }
 
 fn no_reply(status: StatusCode) -> Refusal {
-    let message = format!("the upstream answered with HTTP status {status}, and no MCP reply");
+    let hint = match status.as_u16() {
+        300..=399 => "; give the URL that it redirects to",
+        401 | 403 => "; check the headers that carry its credential",
+        404 | 405 => "; give the URL of its streamable HTTP endpoint, which often ends in /mcp",
+        _ => "",
+    };
+    let message =
+        format!("the upstream answered with HTTP status {status}, and no MCP reply{hint}");
     Code::Unavailable.because(message)
 }
 

@@ -35,8 +35,11 @@ impl Message {
         }
     }
 
-    pub(in crate::live) fn error(id: &Value, code: i32, message: &str) -> Self {
-        Self::new(json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}))
+    /// Unlike plain JSON-RPC, MCP leaves out an id that could not be read.
+    pub(in crate::live) fn error(id: Option<&Value>, code: i32, message: &str) -> Self {
+        let mut json = json!({"jsonrpc": "2.0", "error": {"code": code, "message": message}});
+        id.into_iter().for_each(|id| json["id"] = id.clone());
+        Self::new(json)
     }
 
     pub(in crate::live) fn method(&self) -> Option<&str> {

@@ -75,15 +75,17 @@ fn what_cannot_be_checked_is_counted_and_never_passes() {
     session.call("get_issue", json!({"key": "ISS-5"}));
     session.call("close_issue", json!({"key": "ISS-4"}));
     session.request("resources/read", json!({"uri": "issues://all"}));
+    session.request("completion/complete", json!({}));
     session.close();
     tracker.record(&[], &[get("ISS-1")]);
     tracker.record(&["--actor", "ada", "--redact", "/watchers"], &[get("ISS-1")]);
     let found = audit(&tracker, &["--json"]).exits(1).json();
-    assert_eq!(json!([found["violating"], found["unchecked"]]), json!([0, 6]));
+    assert_eq!(json!([found["violating"], found["unchecked"]]), json!([0, 7]));
     let reasons = [
         "does not map",
         "pointers miss",
         "no earlier reply",
+        "tool calls",
         "tool calls",
         "--actor",
         "pointers miss",

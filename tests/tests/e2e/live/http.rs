@@ -164,6 +164,15 @@ fn cancellation_is_passed_on_in_the_manner_of_each_revision() {
 }
 
 #[test]
+fn a_tool_that_was_never_listed_still_gets_the_headers_that_it_demands() {
+    let library = Library::open(&PYTHON);
+    let mut session = Session::stateless(library.recorder("sse"));
+    let lent = session.call("lend", json!({"title": "Emma", "branch": "Leeds"}));
+    assert_eq!(lent["structuredContent"]["branch"], "Leeds");
+    assert_eq!(session.close().exits(0).json_lines().len(), 1);
+}
+
+#[test]
 fn a_broken_stream_is_resumed_and_a_forgotten_session_is_begun_again() {
     let library = Library::open(&python_with("mcp-legacy"));
     let mut session = Session::greeted(library.recorder("resumable"));

@@ -7,6 +7,7 @@ mod filters;
 mod gating;
 mod http;
 mod outages;
+mod protocol;
 mod real_servers;
 mod recording;
 mod secrets;

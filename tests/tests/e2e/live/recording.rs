@@ -32,10 +32,17 @@ fn a_reply_reaches_the_client_byte_for_byte_even_with_half_a_character() {
 fn what_is_not_one_request_is_refused_and_never_passed_on() {
     let tracker = Tracker::new();
     let mut session = Session::greeted(tracker.recorder(&[]));
+    let unnumbered =
+        json!({"jsonrpc": "2.0", "method": "tools/call", "params": {"name": "drop_all"}});
     let batch = json!([{"jsonrpc": "2.0", "id": 9, "method": "tools/call", "params": {"name": "drop_all"}}]);
-    for line in ["{\"jsonrpc\": ".to_owned(), batch.to_string()] {
+    for (line, code) in [
+        ("{\"jsonrpc\": ".to_owned(), -32700),
+        (batch.to_string(), -32600),
+        (unnumbered.to_string(), -32600),
+    ] {
         session.process.send(line);
-        assert!(session.process.line().contains("-32600"));
+        let response: Value = serde_json::from_str(&session.process.line()).unwrap();
+        assert!(response["error"]["code"] == code && response.get("id").is_none(), "{response}");
     }
     session.call("list_pay", json!({}));
     assert_eq!(tracker.called(), json!(["list_pay"]));
@@ -110,4 +117,12 @@ fn replay_serves_one_recording_when_it_is_named() {
         "ISS-2"
     );
     replay("run-none").output().exits(2).says(&["no such recording"]);
+}
+
+#[test]
+fn the_servers_command_is_started_word_for_word() {
+    let tracker = Tracker::new();
+    let wrapper = ["--", "sh", "-c", r#"exec "${UNSET:-$0}" "$@""#];
+    let recorder = asof(["record", "--store", &tracker.store()]).args(wrapper);
+    Session::greeted(recorder.args(tracker.command())).close().exits(0).says(&[&tracker.store()]);
 }

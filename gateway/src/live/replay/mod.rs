@@ -1,26 +1,17 @@
 //! A recording, served again as an MCP server.
 
+mod server;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use asof_policies::{Actor, Instant};
 use asof_sim_services::words;
 use parking_lot::Mutex;
-use rmcp::{
-    ErrorData, RoleServer, ServerHandler,
-    model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ErrorCode, GetPromptRequestParams,
-        GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult,
-        ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
-        ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerCapabilities,
-        ServerConfig,
-    },
-    service::RequestContext,
-};
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::is_refusal;
 use crate::{
-    Code, Database, StoreError,
+    Database, StoreError,
     redact::REDACTED,
     trace::{Body, Entry},
 };
@@ -40,6 +31,10 @@ pub struct Replay {
     /// By method and name, in the order of the recording.
     recorded: BTreeMap<(String, String), Vec<Recorded>>,
     last_call: Option<(Actor, Instant)>,
+    /// What the server told its clients of itself.
+    instructions: Option<String>,
+    /// Which of `initialize` and `server/discover` it answered.
+    greetings: BTreeSet<String>,
     /// How often each request has been answered, by its first match.
     served: Mutex<BTreeMap<(String, String, usize), usize>>,
 }
@@ -98,7 +93,7 @@ impl Replay {
 
     /// The tools, as their servers described them.
     pub fn tools(&self) -> &[Value] {
-        self.lists.get("tools").map_or(&[], Vec::as_slice)
+        self.list("tools")
     }
 
     /// The arguments and the reply of each call of a tool.
@@ -108,7 +103,11 @@ impl Replay {
     }
 
     pub async fn serve(self) -> std::io::Result<()> {
-        crate::transport::serve_on_stdio(self).await
+        crate::transport::serve_on_stdio(server::Server::of(self)).await
+    }
+
+    fn list(&self, field: &str) -> &[Value] {
+        self.lists.get(field).map_or(&[], Vec::as_slice)
     }
 
     fn exchange(&mut self, method: &str, params: &Value, reply: Value) {
@@ -120,21 +119,16 @@ impl Replay {
                     None => list.push(item.clone()),
                 }
             }
+        } else if matches!(method, "initialize" | "server/discover") && !is_refusal(&reply) {
+            self.greetings.insert(method.to_owned());
+            self.instructions = reply["instructions"].as_str().map(Into::into);
         } else if let Some(name) = params["name"].as_str().or(params["uri"].as_str()) {
-            self.add(
-                method,
-                name,
-                params
-                    .get("arguments")
-                    .filter(|given| !given.is_null())
-                    .cloned()
-                    .unwrap_or(json!({})),
-                reply,
-            );
+            self.add(method, name, params["arguments"].clone(), reply);
         }
     }
 
     fn add(&mut self, method: &str, name: &str, arguments: Value, reply: Value) {
+        let arguments = if arguments.is_null() { json!({}) } else { arguments };
         // That was only a step towards the reply, which the next entry has.
         if reply["resultType"] != "input_required" {
             self.recorded
@@ -172,12 +166,6 @@ impl Replay {
         });
         super::excerpt(&format!("this request was never recorded; {nearest}"))
     }
-
-    fn list<T: DeserializeOwned>(&self, field: &str) -> Result<T, ErrorData> {
-        typed(
-            &json!({field: self.lists.get(field).map_or(&[][..], Vec::as_slice), "ttlMs": 0, "cacheScope": "private"}),
-        )
-    }
 }
 
 /// What was redacted in the recording matches anything.
@@ -206,106 +194,6 @@ fn fits(recorded: &Value, given: &Value) -> bool {
         }
         _ => recorded == given,
     }
-}
-
-fn typed<T: DeserializeOwned>(reply: &Value) -> Result<T, ErrorData> {
-    if let Some(error) = reply.get("error") {
-        let unnumbered = || {
-            ErrorData::internal_error(
-                error["message"].as_str().unwrap_or_default().to_owned(),
-                None,
-            )
-        };
-        return Err(serde_json::from_value(error.clone()).unwrap_or_else(|_| unnumbered()));
-    }
-    // A recording of the earlier revision lacks this, and a client of the later one needs it.
-    let mut reply = reply.clone();
-    reply.as_object_mut().map(|fields| fields.entry("resultType").or_insert("complete".into()));
-    serde_json::from_value(reply).map_err(|cause| {
-        ErrorData::internal_error(format!("the recorded reply is not MCP: {cause}"), None)
-    })
-}
-
-type Page = Option<PaginatedRequestParams>;
-type Context = RequestContext<RoleServer>;
-
-impl ServerHandler for Replay {
-    fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(
-            ServerCapabilities::builder()
-                .enable_tools()
-                .enable_prompts()
-                .enable_resources()
-                .build(),
-        )
-        .with_server_info(Implementation::new("asof-replay", env!("CARGO_PKG_VERSION")))
-    }
-
-    async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
-        self.list("tools")
-    }
-
-    async fn list_prompts(&self, _: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {
-        self.list("prompts")
-    }
-
-    async fn list_resources(&self, _: Page, _: Context) -> Result<ListResourcesResult, ErrorData> {
-        self.list("resources")
-    }
-
-    async fn list_resource_templates(
-        &self,
-        _: Page,
-        _: Context,
-    ) -> Result<ListResourceTemplatesResult, ErrorData> {
-        self.list("resourceTemplates")
-    }
-
-    async fn call_tool(
-        &self,
-        request: CallToolRequestParams,
-        _: Context,
-    ) -> Result<CallToolResponse, ErrorData> {
-        Ok(
-            match self.reply(
-                "tools/call",
-                &request.name,
-                &request.arguments.unwrap_or_default().into(),
-            ) {
-                // The recorder answered in the server's place.
-                Ok(reply) if reply["error"]["code"].is_string() => {
-                    CallToolResult::structured_error(reply.clone()).into()
-                }
-                Ok(reply) => typed::<CallToolResult>(reply)?.into(),
-                Err(cause) => {
-                    CallToolResult::structured_error(Code::NotFound.because(cause).body()).into()
-                }
-            },
-        )
-    }
-
-    async fn get_prompt(
-        &self,
-        request: GetPromptRequestParams,
-        _: Context,
-    ) -> Result<GetPromptResponse, ErrorData> {
-        let reply =
-            self.reply("prompts/get", &request.name, &request.arguments.unwrap_or_default().into());
-        typed::<GetPromptResult>(reply.map_err(never_recorded)?).map(Into::into)
-    }
-
-    async fn read_resource(
-        &self,
-        request: ReadResourceRequestParams,
-        _: Context,
-    ) -> Result<ReadResourceResponse, ErrorData> {
-        let reply = self.reply("resources/read", &request.uri, &json!({}));
-        typed::<ReadResourceResult>(reply.map_err(never_recorded)?).map(Into::into)
-    }
-}
-
-fn never_recorded(cause: String) -> ErrorData {
-    ErrorData::new(ErrorCode::INVALID_PARAMS, cause, None)
 }
 
 #[cfg(test)]
