@@ -76,8 +76,11 @@ pub(crate) fn late_run(server: &Server) -> Run<'_> {
 
 /// A line of the server's `/proc/PID/status`, in bytes.
 pub(crate) fn memory(server: &Server, line: &str) -> f64 {
-    let status =
-        fs::read_to_string(format!("/proc/{}/status", server.process.id())).expect("Linux");
+    memory_of(server.process.id(), line)
+}
+
+pub(crate) fn memory_of(process: u32, line: &str) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).expect("Linux");
     let value = status.lines().find_map(|one| one.strip_prefix(line)?.split_whitespace().nth(1));
     1024.0 * value.and_then(|kib| kib.parse::<f64>().ok()).expect("a size")
 }

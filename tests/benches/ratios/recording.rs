@@ -1,4 +1,5 @@
-//! `asof record` against `mcp-proxy`, which stores nothing, in front of the same echo server.
+//! `asof record` against `mcp-proxy`, which stores nothing, in front of the same echo server; and
+//! a recorder's memory as its calls add up.
 
 use std::{
     cell::RefCell,
@@ -11,17 +12,40 @@ use std::{
 
 use asof_tests::{Request, Scratch, Value, asof, binary, eventually, json, python_with};
 
-use crate::comparison::Comparison;
+use crate::{company::memory_of, comparison::Comparison};
 
 /// Makes this program the echo server, on stdio.
 pub(crate) const ECHO: &str = "--echo";
 const ROUNDS: usize = 9;
 const CALLS: usize = 800;
 const IN_FLIGHT: usize = 8;
+/// The calls after which memory is read.
+const EARLY: usize = 40_000;
+const LATE: usize = 400_000;
 
-#[expect(clippy::expect_used, reason = "a benchmark that cannot run has nothing to report")]
 pub(crate) fn measure() -> Vec<Comparison> {
-    compare().expect("both proxies serve")
+    let mut comparisons = compare().expect("both proxies serve");
+    comparisons.push(memory().expect("the recorder serves"));
+    comparisons
+}
+
+/// Every call has a text and a credential of its own, so nothing that is kept for each can hide.
+fn memory() -> io::Result<Comparison> {
+    let (scratch, this) = (Scratch::new(), env::current_exe()?.display().to_string());
+    let store = scratch.path("record.db");
+    let client = Client::of(binary(), &["record", "--store", &store, "--", &this, ECHO])?;
+    let novel = |id: usize| {
+        let mut call = call(id);
+        call["params"]["arguments"] =
+            json!({"text": format!("ahoy {id}"), "token": format!("key-{id:08}")});
+        call
+    };
+    let [early, late] = [EARLY, LATE - EARLY].map(|calls| {
+        pipeline(&client, calls, novel);
+        memory_of(client.borrow().child.id(), "VmRSS") / 1e6
+    });
+    let title = format!("a recorder's memory after {LATE} calls, to that after {EARLY}");
+    Ok(Comparison::of_figures(&title, "MB", [[late, early]]))
 }
 
 fn compare() -> io::Result<Vec<Comparison>> {
@@ -121,12 +145,16 @@ impl Drop for Client {
 }
 
 fn round(client: &RefCell<Client>) {
+    pipeline(client, CALLS, call);
+}
+
+fn pipeline(client: &RefCell<Client>, calls: usize, call: impl Fn(usize) -> Value) {
     let client = &mut *client.borrow_mut();
-    for step in 0..CALLS + IN_FLIGHT {
+    for step in 0..calls + IN_FLIGHT {
         if step >= IN_FLIGHT {
             assert!(client.receive().is_ok_and(|reply| reply.contains("ahoy")));
         }
-        if step < CALLS {
+        if step < calls {
             client.sent += 1;
             assert!(client.send(&call(client.sent)).is_ok());
         }
