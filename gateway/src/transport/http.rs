@@ -18,14 +18,13 @@ use axum::{
     middleware,
     response::Response,
     routing::{any, get, post},
-    serve::ListenerExt,
 };
 use reqwest::Url;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use super::{
-    Door,
+    Door, connection,
     guard::{self, Guard},
     mcp,
 };
@@ -77,7 +76,7 @@ impl Site {
     }
 
     /// Serves the gateway's runs, and `others` beside them, until the future is dropped.
-    pub async fn serve(self, gateway: Arc<Gateway>, others: Router) -> io::Result<()> {
+    pub async fn serve(self, gateway: Arc<Gateway>, others: Router) {
         let unrouted = async || Code::NotFound.because("there is no such route");
         let wrong_method = async || {
             let refusal = Code::InvalidArguments.because("this route does not take that method");
@@ -96,9 +95,7 @@ impl Site {
             .method_not_allowed_fallback(wrong_method)
             .layer(DefaultBodyLimit::max(LARGEST_ARGUMENTS))
             .layer(middleware::from_fn_with_state(Arc::new(self.guard), guard::check));
-        // Without this, a reply sent in two pieces waits for the client's delayed acknowledgement.
-        let listener = self.listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        axum::serve(listener, router.into_make_service()).await
+        connection::accept(self.listener, router).await
     }
 }
 
@@ -121,6 +118,17 @@ impl FromRequestParts<Arc<Gateway>> for At {
         let mut values = params.iter().map(|(_, value)| value);
         let door = values.next().and_then(|secret| gateway.door(secret)).ok_or_else(unknown)?;
         Ok(Self { door, tool: values.next().unwrap_or_default().to_owned() })
+    }
+}
+
+impl From<BytesRejection> for Refusal {
+    fn from(cause: BytesRejection) -> Self {
+        match cause.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                Code::TooLarge.because("the body is larger than 1 MiB")
+            }
+            _ => Code::InvalidArguments.because(cause.body_text()),
+        }
     }
 }
 
@@ -163,9 +171,12 @@ impl ToolSpec {
     }
 }
 
-async fn usage(At { door, .. }: At, body: Bytes) -> Result<Json<Value>, Refusal> {
+async fn usage(
+    At { door, .. }: At,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Json<Value>, Refusal> {
     let Door::Local(run) = door else { return Err(Refusal::finished()) };
-    let usage: Usage = serde_json::from_slice(&body).map_err(|cause| {
+    let usage: Usage = serde_json::from_slice(&body?).map_err(|cause| {
         Code::InvalidArguments.because(format!("this is not a usage report: {cause}"))
     })?;
     if usage.cost_usd.is_some_and(|cost| !(0.0..1e12).contains(&cost)) {

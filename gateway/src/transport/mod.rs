@@ -1,6 +1,7 @@
 //! The ways in: plain HTTP, and MCP over HTTP and stdio. None of them does more than carry a call.
 
 mod client;
+mod connection;
 mod guard;
 mod http;
 mod mcp;

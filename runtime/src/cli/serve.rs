@@ -82,10 +82,7 @@ impl Serve {
             Arc::new(Control::new(harness, site.url(), &token, self.idle_timeout, self.max_runs));
         show::print(&json!({"url": site.url(), "admin_token": token}).to_string())?;
 
-        interrupt
-            .run_until_cancelled(site.serve(gateway.clone(), control.router()))
-            .await
-            .transpose()?;
+        interrupt.run_until_cancelled(site.serve(gateway.clone(), control.router())).await;
         let ending = if cut.is_cancelled() { Ending::Interrupted } else { Ending::ServerStopped };
         Ok(close(&gateway, control.stop(&ending).await > 0).await)
     }

@@ -9,7 +9,10 @@ use asof_gateway::{
 use axum::{
     Json, Router,
     body::Bytes,
-    extract::{Path, Query, Request, State, rejection::QueryRejection},
+    extract::{
+        Path, Query, Request, State,
+        rejection::{BytesRejection, QueryRejection},
+    },
     http::header,
     middleware::{self, Next},
     response::{IntoResponse, Response},
@@ -84,8 +87,8 @@ async fn tasks(State(control): State<Arc<Control>>) -> Answer {
     Ok(Json(json!({"version": VERSION, "tasks": briefs})))
 }
 
-async fn start(State(control): State<Arc<Control>>, body: Bytes) -> Answer {
-    let asked = serde_json::from_slice(&body);
+async fn start(State(control): State<Arc<Control>>, body: Result<Bytes, BytesRejection>) -> Answer {
+    let asked = serde_json::from_slice(&body?);
     let asked = asked.map_err(|cause| {
         Code::InvalidArguments.because(format!("this does not describe a run: {cause}"))
     })?;
