@@ -62,6 +62,8 @@ const DATES: [&str; 10] = [
     "%Y%m%d",
 ];
 const DAY_OR_MONTH_FIRST: [[&str; 2]; 2] = [["%d/%m/%Y", "%m/%d/%Y"], ["%d-%m-%Y", "%m-%d-%Y"]];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const TIMES: [&str; 5] = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M", "%H%M%S%.f"];
 
 impl Instant {
@@ -109,7 +111,8 @@ impl Instant {
             return Ok(Self::of(&time));
         }
 
-        let (date, rest) = leading_date(text)?;
+        let plain = plain_time(text);
+        let (date, rest) = leading_date(&plain, text)?;
         if rest.is_empty() {
             return day_edge(date, zone, edge).ok_or_else(unknown);
         }
@@ -151,7 +154,23 @@ fn micros_of(span: Duration) -> i64 {
     i64::try_from(span.as_micros()).unwrap_or(i64::MAX)
 }
 
-fn leading_date(text: &str) -> Result<(NaiveDate, &str), UnreadableTime> {
+/// A time without the weekday, `at`, the `th` of `14th`, and unusual spaces.
+pub fn plain_time(text: &str) -> String {
+    let is_filler = |word: &&str| {
+        let word = word.trim_end_matches([',', '.']).to_lowercase();
+        word == "at" || (word.len() >= 3 && WEEKDAYS.iter().any(|day| day.starts_with(&word)))
+    };
+    let cardinal = |word: &str| {
+        let letters = word.trim_start_matches(|c: char| c.is_ascii_digit());
+        let digits = &word[..word.len() - letters.len()];
+        let rest = ["st", "nd", "rd", "th"].iter().find_map(|end| letters.strip_prefix(end));
+        format!("{digits}{}", rest.filter(|_| !digits.is_empty()).unwrap_or(letters))
+    };
+    let words = text.split_whitespace().filter(|word| !is_filler(word));
+    words.map(cardinal).collect::<Vec<_>>().join(" ")
+}
+
+fn leading_date<'a>(text: &'a str, written: &str) -> Result<(NaiveDate, &'a str), UnreadableTime> {
     let read = |form: &&str| {
         let (date, rest) = NaiveDate::parse_and_remainder(text, form).ok()?;
         // chrono reads "26" as the year 26, and would take the first digits of a longer number.
@@ -165,12 +184,12 @@ fn leading_date(text: &str) -> Result<(NaiveDate, &str), UnreadableTime> {
     }
     for [day_first, month_first] in &DAY_OR_MONTH_FIRST {
         match (read(day_first), read(month_first)) {
-            (Some(a), Some(b)) if a != b => return Err(UnreadableTime::DayOrMonth(text.into())),
+            (Some(a), Some(b)) if a != b => return Err(UnreadableTime::DayOrMonth(written.into())),
             (Some(found), _) | (_, Some(found)) => return Ok(found),
             (None, None) => {}
         }
     }
-    Err(UnreadableTime::Unknown(text.into()))
+    Err(UnreadableTime::Unknown(written.into()))
 }
 
 fn at_offset(local: NaiveDateTime, offset: &str) -> Option<Instant> {
@@ -254,6 +273,7 @@ mod tests {
             "14-Mar-2026 15:30",
             "Mar 14, 2026 3:30 PM",
             "Sat, 14 Mar 2026 14:30:00 GMT",
+            "Saturday, March 14th, 2026 at 3:30\u{202f}PM",
             "20260314T143000Z",
         ] {
             assert_eq!(berlin(text).as_deref(), Ok("2026-03-14T14:30:00Z"), "{text}");

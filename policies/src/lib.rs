@@ -8,11 +8,14 @@ mod gate;
 mod instant;
 mod name;
 mod policy;
+#[cfg(test)]
+mod properties;
 
 pub use chrono_tz::Tz;
 pub use gate::{Audience, Denial, Member, Viewpoint};
-pub use instant::{DayEdge, Instant, UnreadableTime, timezones};
+pub use instant::{DayEdge, Instant, UnreadableTime, plain_time, timezones};
 pub use name::{
-    Actor, ArtifactId, EventId, EventType, OperationId, RoleName, RunId, Subsystem, same_name,
+    Actor, ArtifactId, EventId, EventType, OperationId, RoleName, RunId, Subsystem, folded,
+    same_name,
 };
 pub use policy::{AUDITOR, Policy, Role, Tenure};

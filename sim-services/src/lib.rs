@@ -17,6 +17,8 @@ mod load;
 mod matcher;
 mod namespace;
 mod param;
+#[cfg(test)]
+mod properties;
 mod rule;
 mod search;
 pub mod source;

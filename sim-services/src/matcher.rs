@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use asof_policies::folded;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -24,7 +25,7 @@ pub struct Matcher {
 #[derive(Clone, Debug)]
 enum Test {
     OneOf(Vec<Value>),
-    /// In lower case.
+    /// Folded.
     Contains(String),
     NotContains(String),
     Matches(Regex),
@@ -38,7 +39,7 @@ impl Matcher {
     pub fn holds(&self, actual: Option<&Value>) -> bool {
         let actual = actual.unwrap_or(&Value::Null);
         let texts = value::texts([actual]);
-        let contains = |part: &str| texts.iter().any(|text| text.to_lowercase().contains(part));
+        let contains = |part: &str| texts.iter().any(|text| folded(text).contains(part));
         self.tests.iter().all(|test| match test {
             Test::OneOf(options) => options.iter().any(|option| value::alike(option, actual)),
             Test::Contains(part) => contains(part),
@@ -82,7 +83,7 @@ impl TryFrom<Value> for Matcher {
         let mut tests = Vec::new();
         for (operator, operand) in operators {
             let texts = value::texts([operand]);
-            let lowered = texts.iter().map(|text| text.to_lowercase());
+            let lowered = texts.iter().map(|text| folded(text));
             match (operator.as_str(), operand) {
                 ("$one_of", Value::Array(options)) if !options.is_empty() => {
                     tests.push(Test::OneOf(options.clone()));
@@ -145,6 +146,9 @@ mod tests {
         for (matcher, actual, holds) in [
             (json!("Done"), json!(" done"), true),
             (json!("Done"), json!("Not Done"), false),
+            (json!("Νίκος"), json!("ΝΊΚΟΣ"), true),
+            (json!({"$contains": "οσ"}), json!("ΟΔΟΣ"), true),
+            (json!({"$contains": "café"}), json!("Cafe\u{301}"), true),
             (json!(3), json!(3.0), true),
             (json!(true), json!("true"), false),
             (json!(["a", "b"]), json!(["b", "a"]), true),

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use asof_policies::{EventType, Instant, Subsystem, same_name};
+use asof_policies::{EventType, Instant, Subsystem, folded, same_name};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -94,7 +94,7 @@ impl Rule {
     pub fn trace<'a>(&self, world: &'a World) -> Vec<Sequel<'a>> {
         let keys = |event: &Event, path: Option<&String>| -> Vec<String> {
             path.map_or(vec![String::new()], |path| {
-                event.values(path).iter().map(|value| value.to_lowercase()).collect()
+                event.values(path).iter().map(|value| folded(value)).collect()
             })
         };
         let by = |join: Option<&Join>| {

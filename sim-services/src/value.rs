@@ -39,6 +39,11 @@ pub fn depth(value: &Value) -> usize {
     }
 }
 
+/// Whether the parser gave up at its own limit on nesting, which lies beyond [`DEEPEST`].
+pub fn is_too_deep(cause: &serde_json::Error) -> bool {
+    cause.to_string().starts_with("recursion limit exceeded")
+}
+
 /// Equality as a person would judge it: letter case, outer spaces, the order of a list and the
 /// spelling of a number do not count.
 pub fn alike(a: &Value, b: &Value) -> bool {
@@ -48,8 +53,13 @@ pub fn alike(a: &Value, b: &Value) -> bool {
             a.as_f64() == b.as_f64()
         }
         (Value::Array(a), Value::Array(b)) => {
-            let times = |list: &[Value], item| list.iter().filter(|x| alike(x, item)).count();
-            a.len() == b.len() && a.iter().all(|item| times(a, item) == times(b, item))
+            // Each pair is compared once, or lists within lists would take exponential time.
+            let mut unpaired: Vec<_> = b.iter().collect();
+            a.len() == b.len()
+                && a.iter().all(|item| {
+                    let partner = unpaired.iter().position(|other| alike(item, other));
+                    partner.map(|at| unpaired.remove(at)).is_some()
+                })
         }
         (Value::Object(a), Value::Object(b)) => {
             a.len() == b.len() && a.iter().all(|(key, x)| b.get(key).is_some_and(|y| alike(x, y)))

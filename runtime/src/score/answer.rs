@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use asof_policies::folded;
 use asof_sim_services::{Matcher, value};
 use serde_json::{Map, Value};
 
@@ -111,9 +112,8 @@ fn parts<'a>(key: &'a Key, given: &Map<String, Value>) -> Vec<Part<'a>> {
 
 /// 1 for two empty sets. Listing everything does not pay.
 fn jaccard(a: Option<&Value>, b: Option<&Value>) -> f64 {
-    let set = |list| {
-        value::texts(list).iter().map(|name| name.trim().to_lowercase()).collect::<BTreeSet<_>>()
-    };
+    let set =
+        |list| value::texts(list).iter().map(|name| folded(name.trim())).collect::<BTreeSet<_>>();
     let (a, b) = (set(a), set(b));
     match a.union(&b).count() {
         0 => 1.0,

@@ -6,7 +6,7 @@ use asof_gateway::Catalog;
 use asof_policies::{AUDITOR, ArtifactId, DayEdge, Subsystem, Viewpoint};
 use asof_sim_services::{
     Behaviour, Kind, Matcher, Param, Patch, Withheld, World,
-    source::{Document, Node, Problems, Table, did_you_mean},
+    source::{Document, Node, Problems, Table, did_you_mean, is_present},
 };
 use serde_json::json;
 
@@ -36,8 +36,9 @@ pub(crate) fn read(
     catalog: &Catalog,
     problems: &Problems,
 ) -> Vec<Task> {
-    let document =
-        folder.join(FILE).exists().then(|| Document::open(folder, FILE, problems)).flatten();
+    let document = is_present(folder, FILE, problems)
+        .then(|| Document::open(folder, FILE, problems))
+        .flatten();
     let mut ids = BTreeSet::new();
     let read = |node: Node<'_>| {
         let table = node.table(&KEYS);
@@ -147,7 +148,11 @@ impl Reader<'_> {
         if let Err(Withheld::Hidden(denial)) = self.world.view(&self.from).admit(&id) {
             let message =
                 format!("{} cannot read `{id}`: the {denial} gate hides it", self.from.actor());
-            node.error(message, "choose another actor, or another record");
+            let subsystem = self.world.artifact(&id).map_or("", |artifact| &artifact.subsystem);
+            node.error(
+                message,
+                format!("it is in `{subsystem}`; choose another actor, or another record"),
+            );
         }
         Some(Evidence::fetch(&id))
     }

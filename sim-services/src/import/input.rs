@@ -6,10 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use walkdir::WalkDir;
-
 use super::Refusal;
-use crate::source::{Place, open_text};
+use crate::source::{Place, open_text, walk};
 
 pub(super) const LARGEST_FILE: u64 = 256 << 20;
 const LARGEST_SOURCE: u64 = 2 << 30;
@@ -72,11 +70,6 @@ pub(super) fn read_all(reader: impl Read, place: &Place) -> Result<String, Refus
     })
 }
 
-/// Editors and archivers leave such files and folders behind.
-pub(super) fn is_stray(name: &str) -> bool {
-    name.starts_with(['.', '~']) || name == "__MACOSX"
-}
-
 pub(super) fn is_json(path: &Path) -> bool {
     let endings = ["json", "jsonl", "ndjson"];
     path.extension().is_some_and(|end| endings.iter().any(|e| end.eq_ignore_ascii_case(e)))
@@ -84,14 +77,10 @@ pub(super) fn is_json(path: &Path) -> bool {
 
 /// The JSON files in a folder, down to `depth`, in the order of their names.
 pub(super) fn json_files(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Refusal> {
-    let walk = WalkDir::new(folder).max_depth(depth).follow_links(true).sort_by_file_name();
-    let wanted = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !is_stray(&entry.file_name().to_string_lossy())
-    };
     let (mut files, mut allowance) = (Vec::new(), Allowance::default());
-    for entry in walk.into_iter().filter_entry(wanted) {
+    for entry in walk(folder, depth) {
         let entry = entry.map_err(|cause| unreadable(&place_of(folder), cause))?;
-        if entry.file_type().is_file() && is_json(entry.path()) {
+        if is_json(entry.path()) {
             let place = place_of(entry.path());
             allowance.spend(entry.metadata().map_err(|e| unreadable(&place, e))?.len(), &place)?;
             files.push(entry.into_path());

@@ -12,12 +12,12 @@ use asof_policies::Tz;
 use super::{
     Counts, Missing, Refusal, Report, config,
     draft::{Draft, Entry},
-    input::{is_stray, place_of},
+    input::place_of,
     stage::Stage,
 };
 use crate::{
     World,
-    source::{Document, Place, Problems, Severity, open_text, same_key},
+    source::{Document, Place, Problems, Severity, is_stray, open_text, same_key},
 };
 
 const CONFIG: &str = "config.yaml";

@@ -9,7 +9,8 @@ use std::{
 
 use asof_policies::{ArtifactId, Instant, Member};
 use serde_json::Value;
-use walkdir::{DirEntry, WalkDir};
+use unicode_normalization::UnicodeNormalization;
+use walkdir::DirEntry;
 
 use super::{
     Loader,
@@ -19,34 +20,45 @@ use super::{
 use crate::{
     Artifact, Config, Lazy,
     artifact::{NEW_ID_PREFIX, Revision},
-    source::{Place, did_you_mean},
+    source::{Place, did_you_mean, walk},
     value,
     write::is_reserved,
 };
 
+/// Of files that may well have been meant as records.
+const UNREAD_ENDINGS: [&str; 10] = [
+    ".ndjson",
+    ".json.txt",
+    ".jsonl.txt",
+    ".json.gz",
+    ".jsonl.gz",
+    ".yaml",
+    ".yml",
+    ".csv",
+    ".tsv",
+    ".xlsx",
+];
+
 impl Loader<'_> {
     /// The files of records in the folder `name`, in a fixed order.
     pub(super) fn artifact_files(&self, name: &str) -> Vec<PathBuf> {
-        // Editors and archivers leave such things behind.
-        let is_stray = |entry: &DirEntry| {
-            let name = entry.file_name().to_string_lossy();
-            entry.depth() > 0 && (name.starts_with(['.', '~']) || name == "__MACOSX")
-        };
         let unreadable = |cause: &walkdir::Error| {
             let message = format!("cannot read the artifacts: {cause}");
             self.problems.error(&Place::file(name), message, "a world keeps its records here");
         };
-        let holds_records = |entry: &DirEntry| {
-            let ending =
-                entry.path().extension().map(OsStr::to_ascii_lowercase).unwrap_or_default();
-            entry.file_type().is_file() && (ending == "json" || ending == "jsonl")
+        let holds_records = |path: &PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            if UNREAD_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
+                let hint =
+                    "records are in `.json` and `.jsonl` files; `asof import csv` reads a table";
+                self.problems.warn(&self.place_of(path), "this file is not read", hint);
+            }
+            name.ends_with(".json") || name.ends_with(".jsonl")
         };
-        let walk = WalkDir::new(self.folder.join(name)).follow_links(true).sort_by_file_name();
-        let entries = walk.into_iter().filter_entry(|entry| !is_stray(entry));
-        entries
+        walk(&self.folder.join(name), usize::MAX)
             .filter_map(|entry| entry.inspect_err(unreadable).ok())
-            .filter(holds_records)
             .map(DirEntry::into_path)
+            .filter(holds_records)
             .collect()
     }
 
@@ -104,7 +116,8 @@ impl Loader<'_> {
         folder: Option<&OsStr>,
         config: &Config,
     ) -> Option<Artifact> {
-        let name = |name: Option<&OsStr>| Some(name?.to_string_lossy().into_owned());
+        // macOS hands out names with their accents apart, which is not how anyone types them.
+        let name = |name: Option<&OsStr>| Some(name?.to_string_lossy().nfc().collect());
         let id = record.take_id(name(file));
         let subsystem = record.take_text("subsystem").or_else(|| name(folder)).or_else(|| {
             record

@@ -15,18 +15,19 @@ use std::{
 };
 
 use aho_corasick::AhoCorasick;
-use asof_policies::{ArtifactId, Subsystem, same_name};
+use asof_policies::{ArtifactId, Subsystem, folded, same_name};
 pub use cache::Cache;
 use serde_json::{Value, json};
 
 use crate::{
     Artifact, Config, Event, World,
     search::Index,
-    source::{Document, Place, Problems, Severity},
+    source::{Document, Place, Problems, Severity, is_present},
     world::Secrets,
 };
 
 const CONFIG: &str = "config.yaml";
+const EVENTS: &str = "events.jsonl";
 
 /// Where a world's parts lie, relative to its folder.
 struct Layout {
@@ -40,7 +41,7 @@ struct Spellings(BTreeMap<String, String>);
 
 impl Spellings {
     fn of(&mut self, name: &str) -> &str {
-        self.0.entry(name.trim().to_lowercase()).or_insert_with(|| name.trim().to_owned())
+        self.0.entry(folded(name.trim())).or_insert_with(|| name.trim().to_owned())
     }
 }
 
@@ -78,6 +79,8 @@ impl World {
             subsystems: Spellings::default(),
             event_types: Spellings::default(),
         };
+        // Only to name a file that was meant for it.
+        is_present(folder, CONFIG, problems);
         let document = Document::open(folder, CONFIG, problems)?;
         let (config, layout, settings) = loader.config(document.root(problems));
         let services: Vec<_> =
@@ -153,7 +156,10 @@ impl World {
 impl Loader<'_> {
     fn files(&self, layout: &Layout, config: &Config) -> Files {
         let root = self.folder.join(&layout.artifacts);
-        let events = self.folder.join(layout.events.as_deref().unwrap_or("events.jsonl"));
+        let events = layout
+            .events
+            .as_deref()
+            .or_else(|| is_present(self.folder, EVENTS, self.problems).then_some(EVENTS));
         let is_only_live = !config.upstreams.is_empty() && !root.exists();
         Files {
             artifacts: if is_only_live {
@@ -161,7 +167,7 @@ impl Loader<'_> {
             } else {
                 self.artifact_files(&layout.artifacts)
             },
-            events: (layout.events.is_some() || events.exists()).then_some(events),
+            events: events.map(|name| self.folder.join(name)),
             root,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use asof_policies::{AUDITOR, DayEdge, Instant, Role, Subsystem, Tenure, same_name};
+use asof_policies::{AUDITOR, DayEdge, Instant, Role, Subsystem, Tenure, folded, same_name};
 
 use super::{Loader, spelled};
 use crate::{
@@ -23,7 +23,7 @@ impl Loader<'_> {
         for (name, node) in table.need("actors").map(Node::entries).unwrap_or_default() {
             if same_name(name, AUDITOR) {
                 node.error("the actor `auditor` is built in", "choose another name");
-            } else if !taken.insert(name.trim().to_lowercase()) {
+            } else if !taken.insert(folded(name.trim())) {
                 node.error(format!("the actor `{name}` is defined twice"), "keep one of them");
             }
             let tenures = node.items().into_iter().filter_map(|item| tenure(name, item, config));

@@ -9,11 +9,12 @@ use asof_policies::{DayEdge, Instant, Tz};
 use serde_json::{Map, Value, value::RawValue};
 
 use crate::{
-    source::{Place, Problems, open_text, read_text, same_key},
+    source::{Place, Problems, open_text, read_text, report_not_utf8, report_unreadable, same_key},
     value,
 };
 
 const LARGEST_RECORD: usize = 8 << 20;
+const LONGEST_LINE: usize = LARGEST_RECORD + "\r\n".len();
 /// A `.json` file is read whole. A `.jsonl` file is streamed, and may have any size.
 const LARGEST_JSON_FILE: u64 = 1 << 30;
 
@@ -89,23 +90,19 @@ pub(super) fn each_record<'a>(
             return problems.error(&place, "the record is larger than 8 MiB", "split it");
         }
         match serde_json::from_str(text) {
-            Err(cause) => report(&cause, file, line, problems),
-            Ok(value) if value::depth(&value) > value::DEEPEST => {
-                let message = format!("the record nests deeper than {} levels", value::DEEPEST);
-                problems.error(&place, message, "flatten it");
-            }
+            Err(cause) if value::is_too_deep(&cause) => report_too_deep(&place, problems),
+            Err(cause) => report(&cause, text, file, line, problems),
+            Ok(value) if value::depth(&value) > value::DEEPEST => report_too_deep(&place, problems),
             Ok(value) => {
                 Record::of(value, place, problems).into_iter().for_each(|r| visit(r, whole));
             }
         }
     };
-    let read = if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")) {
-        read_text(path, LARGEST_JSON_FILE).map(|text| each_item(&text, file, problems, &mut parse))
-    } else {
-        each_line(path, file, problems, &mut parse)
-    };
-    if let Err(cause) = read {
-        problems.error(file, format!("cannot read the file: {cause}"), "save it as UTF-8");
+    if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")) {
+        let text = read_text(path, LARGEST_JSON_FILE, file, problems);
+        text.inspect(|text| each_item(text, file, problems, &mut parse));
+    } else if let Err(cause) = each_line(path, file, problems, &mut parse) {
+        report_unreadable(&cause, file, problems);
     }
 }
 
@@ -116,11 +113,11 @@ fn each_line(path: &Path, file: &Place, problems: &Problems, parse: Parse<'_>) -
     let mut bytes = Vec::new();
     for line in 1.. {
         bytes.clear();
-        if reader.by_ref().take(LARGEST_RECORD as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
+        if reader.by_ref().take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
             break;
         }
         let place = || file.at_line(line);
-        if bytes.len() > LARGEST_RECORD {
+        if bytes.len() > LONGEST_LINE {
             problems.error(
                 &place(),
                 "the line is longer than 8 MiB",
@@ -130,8 +127,18 @@ fn each_line(path: &Path, file: &Place, problems: &Problems, parse: Parse<'_>) -
         }
         match str::from_utf8(&bytes).map(str::trim) {
             Ok("") => {}
+            // Each further line would be another error.
+            Ok(text @ ("[" | "{")) => {
+                let message = format!("the line holds only `{text}`, and not a whole record");
+                problems.error(
+                    &place(),
+                    message,
+                    "put each record on one line, or use a `.json` file",
+                );
+                break;
+            }
             Ok(text) => parse(text, line, false),
-            Err(_) => problems.error(&place(), "the line is not UTF-8", "save the file as UTF-8"),
+            Err(_) => report_not_utf8(&place(), problems),
         }
     }
     Ok(())
@@ -143,7 +150,7 @@ fn each_item(text: &str, file: &Place, problems: &Problems, parse: Parse<'_>) {
     }
     let items: Vec<&RawValue> = match serde_json::from_str(text) {
         Ok(items) => items,
-        Err(cause) => return report(&cause, file, 1, problems),
+        Err(cause) => return report(&cause, text, file, 1, problems),
     };
     let (mut counted, mut line) = (0, 1);
     for item in items {
@@ -155,15 +162,39 @@ fn each_item(text: &str, file: &Place, problems: &Problems, parse: Parse<'_>) {
     }
 }
 
-fn report(cause: &serde_json::Error, file: &Place, first_line: u64, problems: &Problems) {
+fn report_too_deep(place: &Place, problems: &Problems) {
+    problems.error(
+        place,
+        format!("the record nests deeper than {} levels", value::DEEPEST),
+        "flatten it",
+    );
+}
+
+/// `text` was to be JSON, and starts on `first_line`.
+fn report(
+    cause: &serde_json::Error,
+    text: &str,
+    file: &Place,
+    first_line: u64,
+    problems: &Problems,
+) {
     let place = file.at_line(first_line + (cause.line() as u64).saturating_sub(1));
-    let text = cause.to_string();
-    let text = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
-    let hint = if cause.is_eof() {
-        "it looks cut short; in a `.jsonl` file each record takes exactly one line"
-    } else {
-        "check its quotes and commas"
+    let hint = match text.trim_start() {
+        "" => return problems.error(file, "the file is empty", "export it again, or remove it"),
+        text if !text.starts_with(['{', '[']) => {
+            "a record starts with `{`: remove any title, header, comment or code fence"
+        }
+        text if text.contains("}\r{") => "the lines end in CR alone: save the file with LF or CRLF",
+        text if text.contains(['“', '”']) && cause.is_syntax() => {
+            "check its commas, and that its quotes are straight ones"
+        }
+        _ if cause.is_eof() => {
+            "it looks cut short; in a `.jsonl` file each record takes exactly one line"
+        }
+        _ => "check its quotes and commas",
     };
-    let message = format!("this is not valid JSON: {text} at column {}", cause.column());
+    let said = cause.to_string();
+    let said = said.rsplit_once(" at line ").map_or(said.as_str(), |(cause, _)| cause);
+    let message = format!("this is not valid JSON: {said} at column {}", cause.column());
     problems.error(&place, message, hint);
 }

@@ -10,6 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use asof_policies::folded;
 use tantivy::{
     Directory, DocSet, IndexBuilder, ReloadPolicy, Searcher, TERMINATED, TantivyDocument,
     TantivyError, Term,
@@ -166,8 +167,7 @@ fn clipped(word: &str) -> &str {
 }
 
 fn actor_key(name: &str) -> String {
-    let folded: String = name.trim().chars().flat_map(char::to_lowercase).collect();
-    clipped(&folded).to_owned()
+    clipped(&folded(name.trim())).to_owned()
 }
 
 fn word(field: Field, word: &str) -> Box<dyn Query> {

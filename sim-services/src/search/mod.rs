@@ -2,6 +2,8 @@
 
 mod cursor;
 mod index;
+#[cfg(test)]
+mod properties;
 mod query;
 mod snippet;
 mod words;

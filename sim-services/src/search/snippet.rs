@@ -24,7 +24,7 @@ pub(super) fn of_event(event: &Event) -> String {
 }
 
 /// Cuts at spaces where there are any, so that half an id never passes for another id.
-fn window(text: &str, around: usize) -> String {
+pub(super) fn window(text: &str, around: usize) -> String {
     let mut start =
         if text.len() <= BYTES_IN_ALL { 0 } else { around.saturating_sub(BYTES_BEFORE) };
     start = text.ceil_char_boundary(start);

@@ -1,15 +1,22 @@
 //! Reading users' files, and telling them what is wrong and where.
 
+mod names;
 mod problem;
+#[cfg(test)]
+mod properties;
+mod tree;
 mod yaml;
 
 use std::{
     fs::File,
     io::{self, Read},
     path::Path,
+    string::FromUtf8Error,
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+pub use names::is_present;
+pub(crate) use names::{is_stray, walk};
 pub use problem::{Place, Problem, Problems, Severity, did_you_mean, listed, nearest};
 pub use yaml::{Document, Node, Table};
 
@@ -19,11 +26,42 @@ pub(crate) fn open_text(path: &Path) -> io::Result<impl Read> {
     Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file))
 }
 
-pub(crate) fn read_text(path: &Path, limit: u64) -> io::Result<String> {
-    if path.metadata()?.len() > limit {
-        return Err(io::Error::other(format!("it is larger than {} MiB", limit >> 20)));
+/// The whole of a file, unless it is reported as a problem.
+pub(crate) fn read_text(
+    path: &Path,
+    limit: u64,
+    file: &Place,
+    problems: &Problems,
+) -> Option<String> {
+    if path.metadata().is_ok_and(|about| about.len() > limit) {
+        let message = format!("the file is larger than {} MiB", limit >> 20);
+        problems.error(file, message, "keep bulk in `.jsonl` files, which may have any size");
+        return None;
     }
-    io::read_to_string(open_text(path)?.take(limit * 2))
+    let mut bytes = Vec::new();
+    // From UTF-16, a text may grow by half.
+    let read = open_text(path).and_then(|text| text.take(limit * 2).read_to_end(&mut bytes));
+    read.map_err(|cause| report_unreadable(&cause, file, problems)).ok()?;
+    let not_text = |cause: FromUtf8Error| {
+        let before = &cause.as_bytes()[..cause.utf8_error().valid_up_to()];
+        report_not_utf8(
+            &file.at_line(1 + memchr::memchr_iter(b'\n', before).count() as u64),
+            problems,
+        );
+    };
+    String::from_utf8(bytes).map_err(not_text).ok()
+}
+
+pub(crate) fn report_unreadable(cause: &io::Error, file: &Place, problems: &Problems) {
+    problems.error(
+        file,
+        format!("cannot read the file: {cause}"),
+        "check its name and its permissions",
+    );
+}
+
+pub(crate) fn report_not_utf8(line: &Place, problems: &Problems) {
+    problems.error(line, "the line is not UTF-8", "save the file as UTF-8");
 }
 
 /// Whether `written` spells `key`, as `Visible To`, `visibleTo` and `visible-to` spell `visible_to`.

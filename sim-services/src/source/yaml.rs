@@ -3,23 +3,15 @@
 //! Deriving `Deserialize` would stop at the first mistake. Here each accessor reports what it
 //! cannot use and returns nothing, so reading goes on.
 
-use std::{fmt, path::Path, time::Duration};
+use std::{path::Path, time::Duration};
 
 use asof_policies::{DayEdge, Instant, Tz};
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
-use serde_saphyr::Spanned;
 
-use super::{Place, Problems, did_you_mean, read_text, same_key};
+use super::{Place, Problems, did_you_mean, read_text, same_key, tree::Tree};
 use crate::{delay::parse_duration, value};
 
 const LARGEST_FILE: u64 = 16 << 20;
-
-enum Tree {
-    Scalar(Value),
-    List(Vec<Spanned<Tree>>),
-    Map(Vec<(Spanned<String>, Spanned<Tree>)>),
-}
 
 pub struct Document {
     place: Place,
@@ -29,34 +21,14 @@ pub struct Document {
 impl Document {
     /// Reads `folder/name`, or reports why it cannot.
     pub fn open(folder: &Path, name: &str, problems: &Problems) -> Option<Self> {
-        match read_text(&folder.join(name), LARGEST_FILE) {
-            Ok(text) => Self::parse(name, &text, problems),
-            Err(error) => {
-                let message = format!("cannot read the file: {error}");
-                problems.error(&Place::file(name), message, "it must exist, and be saved as UTF-8");
-                None
-            }
-        }
+        let text = read_text(&folder.join(name), LARGEST_FILE, &Place::file(name), problems)?;
+        Self::parse(name, &text, problems)
     }
 
     pub fn parse(name: &str, text: &str, problems: &Problems) -> Option<Self> {
         let place = Place::file(name);
-        let options = serde_saphyr::options! {
-            strict_booleans: true,
-            leading_zero_numbers_as_strings: true,
-            with_snippet: false,
-            budget: serde_saphyr::budget! { max_nodes: 2_000_000, max_events: 4_000_000 },
-        };
-        match serde_saphyr::from_str_with_options(text, options) {
-            Ok(tree) => Some(Self { place, tree }),
-            Err(error) => {
-                let at = error.location().map_or(place.clone(), |at| place.at_line(at.line()));
-                let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-                let hint = "check the indentation, and quote text that holds `:`, `{` or `#`";
-                problems.error(&at, format!("this is not valid YAML: {cause}"), hint);
-                None
-            }
-        }
+        let tree = Tree::parse(text, &place, problems)?;
+        Some(Self { place, tree })
     }
 
     pub fn root<'a>(&'a self, problems: &'a Problems) -> Node<'a> {
@@ -260,61 +232,5 @@ impl<'a> Table<'a> {
 
     pub fn fields(&self, key: &str) -> Map<String, Value> {
         self.get(key).map(Node::fields).unwrap_or_default()
-    }
-}
-
-impl Tree {
-    fn json(&self) -> Value {
-        match self {
-            Self::Scalar(value) => value.clone(),
-            Self::List(items) => items.iter().map(|item| item.value.json()).collect(),
-            Self::Map(entries) => {
-                entries.iter().map(|(key, tree)| (key.value.clone(), tree.value.json())).collect()
-            }
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Tree {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(TreeVisitor)
-    }
-}
-
-struct TreeVisitor;
-
-macro_rules! visit_scalars {
-    ($($method:ident: $kind:ty),*) => {$(
-        fn $method<E>(self, value: $kind) -> Result<Tree, E> {
-            Ok(Tree::Scalar(value.into()))
-        }
-    )*};
-}
-
-impl<'de> Visitor<'de> for TreeVisitor {
-    type Value = Tree;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a YAML value")
-    }
-
-    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
-
-    fn visit_unit<E>(self) -> Result<Tree, E> {
-        Ok(Tree::Scalar(Value::Null))
-    }
-
-    fn visit_none<E>(self) -> Result<Tree, E> {
-        Ok(Tree::Scalar(Value::Null))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Tree, A::Error> {
-        let items = std::iter::from_fn(|| seq.next_element().transpose());
-        items.collect::<Result<_, _>>().map(Tree::List)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Tree, A::Error> {
-        let entries = std::iter::from_fn(|| map.next_entry().transpose());
-        entries.collect::<Result<_, _>>().map(Tree::Map)
     }
 }

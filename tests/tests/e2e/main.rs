@@ -27,6 +27,7 @@ mod redaction;
 mod replay;
 mod routes;
 mod run;
+mod saved_files;
 mod scoring;
 mod search;
 mod separation;

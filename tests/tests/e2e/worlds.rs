@@ -86,31 +86,6 @@ fn check_refuses_a_task_that_an_idle_agent_passes_or_that_cannot_be_solved() {
 }
 
 #[test]
-fn files_load_the_same_however_an_editor_saved_them() {
-    let windows = |text: &str| format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"));
-    let saves: [&dyn Fn(&str) -> _; 4] = [
-        &|text| Vec::from(text),
-        &|text| windows(text).into(),
-        &|text| windows(text).encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        &|text| format!("\n\n{}", text.trim_end()).into(),
-    ];
-    let served = saves.map(|save| {
-        let mut world = yard::world()
-            .file("artifacts/.DS_Store", [0, 0xff])
-            .file("artifacts/._all.jsonl", [0, 5, 0x16, 7])
-            .file("artifacts/README.md", "Exported on Tuesday.");
-        for name in ["config.yaml", "tasks.yaml", "events.jsonl", "artifacts/all.jsonl"] {
-            let text = world.read(name);
-            world = world.file(name, save(&text));
-        }
-        let server = world.serve(&[]);
-        let run = server.start(yard::TASK);
-        [run.brief(), run.fetch("T-1").ok(), run.search(json!({})).ok()]
-    });
-    assert!(served.iter().all(|replies| *replies == served[0]), "{served:?}");
-}
-
-#[test]
 fn an_artifact_may_leave_its_id_and_subsystem_to_its_path_and_lie_at_any_depth() {
     let world = World::new(yard::CONFIG)
         .file("artifacts/wiki/W-1.json", r#"{"created_at": "2026-03-01T10:00:00Z"}"#)

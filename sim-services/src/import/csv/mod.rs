@@ -1,6 +1,8 @@
 //! A table with one record in each row. Every cell stays text, so no number loses a digit.
 
 mod columns;
+#[cfg(test)]
+mod properties;
 mod table;
 mod times;
 

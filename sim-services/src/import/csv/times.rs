@@ -1,6 +1,6 @@
 //! Reads a column of times. The order of day and month is one for the whole column.
 
-use asof_policies::{DayEdge, Instant, Tz, UnreadableTime};
+use asof_policies::{DayEdge, Instant, Tz, UnreadableTime, plain_time};
 
 use super::super::Refusal;
 use crate::source::Place;
@@ -13,8 +13,6 @@ pub enum DateOrder {
 }
 
 const ORDERS: [DateOrder; 3] = [DateOrder::DayFirst, DateOrder::MonthFirst, DateOrder::YearFirst];
-const WEEKDAYS: [&str; 7] =
-    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 /// Two-digit years below this are in the 2000s, as in POSIX.
 const CENTURY_TURNS: u32 = 69;
 
@@ -27,7 +25,7 @@ struct Loose<'a> {
 
 impl<'a> Loose<'a> {
     fn of(text: &'a str) -> Option<Self> {
-        let (date, rest) = text.split_at(text.find([' ', ',']).unwrap_or(text.len()));
+        let (date, rest) = text.split_at(date_length(text));
         let parts: [&str; 3] = date.split(['/', '-', '.']).collect::<Vec<_>>().try_into().ok()?;
         let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
         (is_number(parts[0]) && parts[0].len() <= 2 && is_number(parts[2]))
@@ -60,6 +58,14 @@ impl<'a> Loose<'a> {
     }
 }
 
+/// Up to a space, a comma, or the `T` between a date's last digit and its time.
+fn date_length(text: &str) -> usize {
+    let ends = |&(at, c): &(usize, char)| {
+        matches!(c, ' ' | ',') || (c == 'T' && text[..at].ends_with(|c: char| c.is_ascii_digit()))
+    };
+    text.char_indices().find(ends).map_or(text.len(), |(at, _)| at)
+}
+
 /// The order that every date of a column allows. `cells` come with their lines.
 pub(super) fn settle(
     cells: impl Iterator<Item = (u64, String)>,
@@ -70,7 +76,7 @@ pub(super) fn settle(
     // For each pair of orders, the first cell that they read differently.
     let mut disputes = [(0, 1, None), (0, 2, None), (1, 2, None)];
     for (line, cell) in cells {
-        let text = plain(&cell);
+        let text = plain_time(&cell);
         let Some(date) = Loose::of(&text) else { continue };
         let readings = ORDERS.map(|order| date.in_order(order));
         // What no order can read is reported with its row.
@@ -106,7 +112,7 @@ pub(super) fn settle(
 
 /// A bare date is the end of its day, so that nothing shows early.
 pub(super) fn read(cell: &str, order: DateOrder, zone: Tz) -> Result<Instant, UnreadableTime> {
-    let text = plain(cell);
+    let text = plain_time(cell);
     if let Some(at) = unix_time(&text) {
         return Ok(at);
     }
@@ -119,22 +125,6 @@ pub(super) fn read(cell: &str, order: DateOrder, zone: Tz) -> Result<Instant, Un
         UnreadableTime::Unknown(_) => unknown(),
         cause => cause,
     })
-}
-
-/// Without the weekday, `at`, the `th` of `14th`, and unusual spaces.
-fn plain(cell: &str) -> String {
-    let is_filler = |word: &&str| {
-        let word = word.trim_end_matches([',', '.']).to_lowercase();
-        word == "at" || (word.len() >= 3 && WEEKDAYS.iter().any(|day| day.starts_with(&word)))
-    };
-    let cardinal = |word: &str| {
-        let letters = word.trim_start_matches(|c: char| c.is_ascii_digit());
-        let digits = &word[..word.len() - letters.len()];
-        let rest = ["st", "nd", "rd", "th"].iter().find_map(|end| letters.strip_prefix(end));
-        format!("{digits}{}", rest.filter(|_| !digits.is_empty()).unwrap_or(letters))
-    };
-    let words = cell.split_whitespace().filter(|word| !is_filler(word));
-    words.map(cardinal).collect::<Vec<_>>().join(" ")
 }
 
 /// Seconds or milliseconds from 2001 to 2033. No date of this century is spelled like those.

@@ -15,7 +15,7 @@ use super::super::{
     Refusal,
     input::{self, Allowance, place_of},
 };
-use crate::source::Place;
+use crate::source::{Place, is_stray};
 
 /// A conversation's folder, in a wrapping folder or two that an archiver added.
 const DEEPEST: usize = 4;
@@ -125,7 +125,7 @@ fn unzip(source: &Path) -> Result<(ZipArchive<BufReader<File>>, Vec<Member>), Re
         let name = String::from_utf8_lossy(file.name_raw());
         let steps = name.split(['/', '\\']).filter(|step| !matches!(*step, "" | "."));
         let path = steps.clone().fold(source.to_owned(), |path, step| path.join(step));
-        if input::is_json(&path) && !steps.clone().any(input::is_stray) {
+        if input::is_json(&path) && !steps.clone().any(is_stray) {
             allowance.spend(file.size(), &place_of(&path))?;
             members.push(Member { path, index });
         }

@@ -1,0 +1,136 @@
+//! Parses YAML, within limits on what its aliases may make of it.
+
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+use serde_saphyr::{Error, Spanned, budget::BudgetBreach};
+
+use super::{Place, Problems};
+
+const MOST_NODES: usize = 2_000_000;
+const MOST_REPEATED: usize = 1_000_000;
+const MOST_TEXT: usize = 64 << 20;
+const DEEPEST: usize = 64;
+
+pub(super) enum Tree {
+    Scalar(Value),
+    List(Vec<Spanned<Tree>>),
+    Map(Vec<(Spanned<String>, Spanned<Tree>)>),
+}
+
+impl Tree {
+    pub(super) fn parse(text: &str, file: &Place, problems: &Problems) -> Option<Self> {
+        let options = serde_saphyr::options! {
+            strict_booleans: true,
+            leading_zero_numbers_as_strings: true,
+            with_snippet: false,
+            alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MOST_REPEATED },
+            budget: serde_saphyr::budget! {
+                max_nodes: MOST_NODES,
+                max_depth: DEEPEST,
+                max_total_scalar_bytes: MOST_TEXT,
+                max_recorded_anchor_bytes: MOST_TEXT,
+                max_recorded_anchor_events: MOST_REPEATED,
+                // The limits above bound these. By default, 101 tasks could not share one anchor.
+                max_events: usize::MAX,
+                max_aliases: usize::MAX,
+                max_anchors: usize::MAX,
+                max_merge_keys: usize::MAX,
+                enforce_alias_anchor_ratio: false,
+            },
+        };
+        let report = |error: Error| {
+            let at = error.location().map_or(file.clone(), |at| file.at_line(at.line()));
+            if let Some(limit) = limit_passed(&error) {
+                return problems.error(&at, limit, "flatten it, or keep bulk in `.jsonl` files");
+            }
+            let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+            let hint = match text
+                .lines()
+                .position(|line| line.starts_with('\u{a0}') || line.contains(":\u{a0}"))
+            {
+                Some(index) => format!("line {} has a no-break space: type a plain one", index + 1),
+                None => "check the indentation, and quote text that holds `:`, `{` or `#`".into(),
+            };
+            problems.error(&at, format!("this is not valid YAML: {cause}"), hint);
+        };
+        serde_saphyr::from_str_with_options(text, options).map_err(report).ok()
+    }
+
+    pub(super) fn json(&self) -> Value {
+        match self {
+            Self::Scalar(value) => value.clone(),
+            Self::List(items) => items.iter().map(|item| item.value.json()).collect(),
+            Self::Map(entries) => {
+                entries.iter().map(|(key, tree)| (key.value.clone(), tree.value.json())).collect()
+            }
+        }
+    }
+}
+
+fn limit_passed(error: &Error) -> Option<String> {
+    let too_deep = || format!("the file nests deeper than {DEEPEST} levels");
+    Some(match error {
+        Error::AliasError { error, .. } => return limit_passed(error),
+        Error::Budget { breach: BudgetBreach::Nodes { .. }, .. } => {
+            format!("the file has more than {MOST_NODES} nodes")
+        }
+        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => too_deep(),
+        // The scanner looks ahead, and so may meet a limit of its own first.
+        Error::ExternalMessage { msg, .. } if msg.contains("recursion limit") => too_deep(),
+        Error::Budget {
+            breach: BudgetBreach::ScalarBytes { .. } | BudgetBreach::RecordedAnchorBytes { .. },
+            ..
+        } => format!("aliases expand the file to more than {} MiB", MOST_TEXT >> 20),
+        Error::Budget { breach: BudgetBreach::RecordedAnchorEvents { .. }, .. }
+        | Error::AliasReplayLimitExceeded { .. } => {
+            format!("aliases repeat more than {MOST_REPEATED} nodes")
+        }
+        _ => return None,
+    })
+}
+
+impl<'de> Deserialize<'de> for Tree {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(TreeVisitor)
+    }
+}
+
+struct TreeVisitor;
+
+macro_rules! visit_scalars {
+    ($($method:ident: $kind:ty),*) => {$(
+        fn $method<E>(self, value: $kind) -> Result<Tree, E> {
+            Ok(Tree::Scalar(value.into()))
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for TreeVisitor {
+    type Value = Tree;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a YAML value")
+    }
+
+    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
+
+    fn visit_unit<E>(self) -> Result<Tree, E> {
+        Ok(Tree::Scalar(Value::Null))
+    }
+
+    fn visit_none<E>(self) -> Result<Tree, E> {
+        Ok(Tree::Scalar(Value::Null))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Tree, A::Error> {
+        let items = std::iter::from_fn(|| seq.next_element().transpose());
+        items.collect::<Result<_, _>>().map(Tree::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Tree, A::Error> {
+        let entries = std::iter::from_fn(|| map.next_entry().transpose());
+        entries.collect::<Result<_, _>>().map(Tree::Map)
+    }
+}
