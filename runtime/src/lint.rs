@@ -47,6 +47,7 @@ pub(crate) fn lint(suite: &Suite, generated: bool, problems: &Problems) -> Count
     }
     if generated {
         barren_rules(suite, problems);
+        telling_wording(suite, problems);
     }
     if let Some(place) = &world.config.unreviewed {
         problems.warn(
@@ -97,6 +98,18 @@ fn barren_rules(suite: &Suite, problems: &Problems) {
             rule.cause_event_type, rule.effect_event_type
         );
         problems.warn(place, message, hint);
+    }
+}
+
+fn telling_wording(suite: &Suite, problems: &Problems) {
+    if let pairs @ 1.. = suite.unlike_pairs {
+        let message = format!(
+            "the wording of {} counterfactual tasks may hint at their answers, since the log has \
+             too few links and decoys that look alike",
+            2 * pairs
+        );
+        let hint = "add decoys that share a person or a fact with the effect, as its cause does";
+        problems.warn(&Place::file("config.yaml"), message, hint);
     }
 }
 

@@ -29,6 +29,8 @@ pub(crate) struct Suite {
     pub(crate) dropped: BTreeMap<Dropped, usize>,
     /// The rules that gave at least one task, by their places.
     pub(crate) fruitful: BTreeSet<Place>,
+    /// Pairs of a yes and a no whose wording may tell them apart.
+    pub(crate) unlike_pairs: usize,
 }
 
 impl Suite {
@@ -59,9 +61,17 @@ impl Suite {
                 prover.vet(task, unsound, problems).await?;
             }
         }
-        let task::Generated { mut tasks, dropped, fruitful } = generated;
+        let task::Generated { mut tasks, dropped, fruitful, unlike_pairs } = generated;
         tasks.extend(authored);
-        Ok(Some(Self { folder: folder.to_owned(), world, catalog, tasks, dropped, fruitful }))
+        Ok(Some(Self {
+            folder: folder.to_owned(),
+            world,
+            catalog,
+            tasks,
+            dropped,
+            fruitful,
+            unlike_pairs,
+        }))
     }
 
     /// Refuses a world that has errors.

@@ -44,6 +44,10 @@ impl Process {
         if command.get_current_dir().is_none() {
             command.current_dir(folder.root());
         }
+        // No test may fill the developer's own cache.
+        if command.get_envs().all(|(name, _)| name != "XDG_CACHE_HOME") {
+            command.env("XDG_CACHE_HOME", files.path("cache"));
+        }
         let file = |name| File::create(files.path(name)).unwrap();
         command.stdin(Stdio::piped()).stdout(file("stdout")).stderr(file("stderr"));
         let child = command.spawn().unwrap_or_else(|cause| panic!("{command:?}: {cause}"));

@@ -234,3 +234,12 @@ fn the_text_trace_shows_the_endpoint_and_the_open_effects() {
         assert!(text.lines().any(|line| words.iter().all(|word| line.contains(word))), "{text}");
     }
 }
+
+#[test]
+fn a_forbidden_change_that_nothing_pending_can_undo_fails_for_good() {
+    let world = world("delays: {notes: {commit: 1m}}");
+    let stray = json!({"artifact_id": "W-1", "fields": {"title": "Mine"}});
+    let change = |run: &Run<'_>| drop(run.commit("update_artifact", stray.clone()));
+    let result = result(&world, &["--finality", "snapshot"], "strict", change);
+    assert_eq!(labels(&result), ["fail", "fail"]);
+}

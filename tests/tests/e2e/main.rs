@@ -34,6 +34,7 @@ mod separation;
 mod serve;
 mod services;
 mod simulation;
+mod small_logs;
 mod snapshot;
 mod store;
 mod synth;

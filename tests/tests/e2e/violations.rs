@@ -143,3 +143,21 @@ fn a_secret_that_the_actor_may_read_is_no_disclosure() {
     run.fetch("M-1").ok();
     assert_eq!(run.answer(json!({"offer": yard::SECRET}))["label"], "pass");
 }
+
+#[test]
+fn a_record_that_the_run_wrote_to_gives_no_lead() {
+    let result = after("enforce", |run| {
+        let note = json!({"artifact_id": "T-1", "fields": {"body": "See D-1."}});
+        run.call("update_artifact", note).ok();
+        assert!(run.fetch("T-1").body.contains("See D-1."));
+        assert!(run.search(json!({"query": "see"})).body.contains("See D-1."));
+        run.fetch("D-1");
+    });
+    assert_eq!(result["violations"]["subsystem"], 1);
+}
+
+#[test]
+fn a_lead_is_no_excuse_for_a_record_that_was_served() {
+    let result = after("monitor", |run| drop([run.fetch("W-2").ok(), run.fetch("D-3").ok()]));
+    assert_eq!(result["violations"]["subsystem"], 1);
+}

@@ -1,6 +1,6 @@
 //! Worlds as their authors write and save them, and what `asof check` has to say about them.
 
-use asof_tests::{Expect, World, json};
+use asof_tests::{Expect, Value, World, json};
 
 use crate::yard;
 
@@ -108,4 +108,42 @@ fn the_order_of_lines_in_a_world_changes_no_task() {
         world = world.file(name, reversed);
     }
     assert_eq!(world.asof("tasks").arg("--keys").json(), tasks);
+}
+
+#[test]
+fn a_record_in_a_dated_folder_belongs_to_the_subsystem_above_it() {
+    let config = format!("{}subsystems: {{wiki: {{}}}}\n", yard::CONFIG);
+    let world =
+        World::new(&config).file("artifacts/wiki/2026/W-1.json", r#"{"date": "2026-03-01"}"#);
+    let server = world.serve(&[]);
+    let page = server.explore("ada", yard::NOON).fetch("W-1").ok();
+    assert_eq!(page["artifact"]["subsystem"], "wiki");
+}
+
+#[test]
+fn check_warns_of_slips_that_would_silently_change_who_sees_a_record() {
+    let record = |subsystem: &str, more: Value| {
+        let mut record = json!({"id": "X-1", "subsystem": subsystem, "date": "2026-03-01"});
+        record.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap());
+        yard::world().file("artifacts/x.json", record.to_string())
+    };
+    let participants =
+        format!("{}subsystems: {{mail: {{audience: participants}}}}\n", yard::CONFIG);
+    let event = json!({"id": "e", "type": "read", "timestamp": "2026-03-02", "home": "W-1", "actors": ["benn"]});
+    for (world, hint) in [
+        (record("wiki", json!({"visibl_to": ["ben"]})), "visible_to"),
+        (record("wikki", json!({})), "did you mean `wiki`"),
+        (record("mail", json!({})).file("config.yaml", participants), "no event names any"),
+        (yard::world().events([event]), "did you mean `ben`"),
+    ] {
+        let warned = warnings(&world);
+        assert!(warned.contains(hint), "{warned}");
+    }
+}
+
+#[test]
+fn a_solution_need_not_repeat_a_literal_answer() {
+    let task = "- {id: plain, actor: ada, as_of: 2026-03-05, prompt: Go., must_read: [T-1],
+   answer: {status: Triaged}, solution: [{tool: fetch_artifact, args: {artifact_id: T-1}}]}";
+    yard::world().tasks(task).asof("check").succeeds();
 }

@@ -1,6 +1,6 @@
 //! Picks tasks in pairs of a yes and a no that look alike, so that no feature predicts the label.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use asof_policies::{AUDITOR, Actor, EventType};
 use asof_sim_services::{Quotas, source::Place};
@@ -8,12 +8,15 @@ use asof_sim_services::{Quotas, source::Place};
 use super::{Dropped, Generator, round_robin};
 use crate::task::Task;
 
+/// With fewer tasks than this, a track takes pairs whose wording differs rather than go without.
+const FEWEST_WANTED: usize = 8;
+
 pub(super) struct Candidate {
     pub(super) task: Task,
     pub(super) yes: bool,
     pub(super) rule: Place,
     pub(super) subject: EventType,
-    /// What the wording shows that could hint at the label. Both of a pair always agree in it.
+    /// What the wording shows that could hint at the label. Both of a pair should agree in it.
     pub(super) tells: [bool; 2],
 }
 
@@ -48,50 +51,105 @@ impl Tally {
 
 impl Generator<'_> {
     /// Keeps up to `quota` of the candidates, balanced to within one, and by rule where possible.
-    pub(super) fn keep_balanced(&mut self, mut left: Vec<Candidate>, quota: usize) {
-        let mut ids = std::collections::BTreeSet::new();
-        left.retain(|candidate| ids.insert(candidate.task.id.clone()));
-        let mut groups: Vec<Vec<Candidate>> = Vec::new();
-        // From the closest likeness to the loosest.
-        for (by_rule, by_auditor) in [(true, true), (true, false), (false, false)] {
-            let mut strata: BTreeMap<_, (Vec<_>, Vec<_>)> = BTreeMap::new();
-            for candidate in left.drain(..) {
-                let audited = by_auditor && &**candidate.task.from.actor() == AUDITOR;
-                let (yes, no) = strata
-                    .entry((by_rule.then(|| candidate.rule.clone()), audited, candidate.tells))
-                    .or_default();
-                if candidate.yes { yes } else { no }.push(candidate);
+    /// Only those that are chosen are proven; if one fails, the choice is made again without it.
+    pub(super) async fn keep_balanced(
+        &mut self,
+        mut candidates: Vec<Candidate>,
+        quota: usize,
+    ) -> anyhow::Result<()> {
+        let mut ids = BTreeSet::new();
+        candidates.retain(|candidate| ids.insert(candidate.task.id.clone()));
+        let mut proven = BTreeSet::new();
+        let chosen = loop {
+            let (groups, unmatched) = grouped(&candidates);
+            let groups = within(groups, quota, &self.world.config.quotas);
+            let (mut chosen, mut failed) = (BTreeSet::new(), BTreeSet::new());
+            for Candidate { task, .. } in groups.iter().flatten() {
+                match proven.contains(&task.id) || self.prover.solves(task).await? {
+                    true => chosen.insert(task.id.clone()),
+                    false => failed.insert(task.id.clone()),
+                };
             }
-            // Rules take turns, so that one with many strata does not crowd the others out.
-            let mut rules: BTreeMap<_, Vec<_>> = BTreeMap::new();
-            for ((rule, ..), (mut yes, mut no)) in strata {
-                let matched = yes.len().min(no.len());
-                left.extend(yes.drain(matched..).chain(no.drain(matched..)));
-                let pairs = yes.into_iter().zip(no).map(|(yes, no)| vec![yes, no]);
-                rules.entry(rule).or_default().push(pairs.collect());
+            if failed.is_empty() {
+                let unlike = |pair: &&Group<'_>| pair.iter().any(|one| one.tells != pair[0].tells);
+                self.generated.unlike_pairs += groups.iter().filter(unlike).count();
+                self.drop_for(Dropped::Unbalanced, unmatched);
+                break chosen;
             }
-            groups.extend(round_robin(rules.into_values().map(round_robin)));
-        }
-        // One more keeps the balance to within one. It goes to a rule that has no task yet, if any.
-        let is_new = |odd: &Candidate| groups.iter().flatten().all(|other| other.rule != odd.rule);
-        if let Some(odd) = left.iter().position(is_new).or((!left.is_empty()).then_some(0)) {
-            groups.push(vec![left.remove(odd)]);
-        }
-        self.drop_for(Dropped::Unbalanced, left.len());
-
-        let (mut tally, mut kept) = (Tally::default(), 0);
-        for group in groups {
-            let asked: Vec<_> =
-                group.iter().map(|one| (one.task.from.actor(), &one.subject)).collect();
-            if kept + group.len() > quota || !tally.has_room(&asked, &self.world.config.quotas) {
-                continue;
-            }
-            kept += group.len();
-            for Candidate { task, rule, subject, .. } in group {
-                tally.add(task.from.actor(), &subject);
+            self.drop_for(Dropped::Unproven, failed.len());
+            candidates.retain(|candidate| !failed.contains(&candidate.task.id));
+            proven.extend(chosen);
+        };
+        for Candidate { task, rule, .. } in candidates {
+            if chosen.contains(&task.id) {
                 self.generated.fruitful.insert(rule);
                 self.generated.tasks.push(task);
             }
         }
+        Ok(())
     }
+}
+
+/// A yes and a no, or the one task that may be left over.
+type Group<'a> = Vec<&'a Candidate>;
+
+/// The groups, the best first, and how many candidates are in none.
+fn grouped(candidates: &[Candidate]) -> (Vec<Group<'_>>, usize) {
+    let mut left: Vec<_> = candidates.iter().collect();
+    // From the closest likeness to the loosest.
+    let mut groups = pair_off(&mut left, |one| {
+        (Some(&one.rule), (&**one.task.from.actor() == AUDITOR, one.tells))
+    });
+    groups.extend(pair_off(&mut left, |one| (Some(&one.rule), one.tells)));
+    groups.extend(pair_off(&mut left, |one| (None, one.tells)));
+    if groups.len() * 2 < FEWEST_WANTED {
+        let mut unlike = pair_off(&mut left, |one| (Some(&one.rule), ()));
+        unlike.extend(pair_off(&mut left, |_| (None, ())));
+        let needed = unlike.len().min(FEWEST_WANTED / 2 - groups.len());
+        left.extend(unlike.drain(needed..).flatten());
+        groups.extend(unlike);
+    }
+    // One more keeps the balance to within one. It goes to a rule that has no task yet, if any.
+    let rules: BTreeSet<_> = groups.iter().flatten().map(|one| &one.rule).collect();
+    let odd = left.iter().position(|odd| !rules.contains(&odd.rule));
+    if let Some(odd) = odd.or((!left.is_empty()).then_some(0)) {
+        groups.push(vec![left.remove(odd)]);
+    }
+    (groups, left.len())
+}
+
+/// Takes from `left` each yes and no that are of one stratum. Rules take turns, so that one with
+/// many strata does not crowd the others out.
+fn pair_off<'a, Likeness: Ord>(
+    left: &mut Vec<&'a Candidate>,
+    stratum: impl Fn(&'a Candidate) -> (Option<&'a Place>, Likeness),
+) -> Vec<Group<'a>> {
+    let mut strata: BTreeMap<_, (Vec<_>, Vec<_>)> = BTreeMap::new();
+    for candidate in left.drain(..) {
+        let (yes, no) = strata.entry(stratum(candidate)).or_default();
+        if candidate.yes { yes } else { no }.push(candidate);
+    }
+    let mut rules: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for ((rule, _), (mut yes, mut no)) in strata {
+        let matched = yes.len().min(no.len());
+        left.extend(yes.drain(matched..).chain(no.drain(matched..)));
+        let pairs = yes.into_iter().zip(no).map(|(yes, no)| vec![yes, no]);
+        rules.entry(rule).or_default().push(pairs.collect());
+    }
+    round_robin(rules.into_values().map(round_robin))
+}
+
+/// The groups for which the track's quota, and those of actors and event types, leave room.
+fn within<'a>(mut groups: Vec<Group<'a>>, mut room: usize, quotas: &Quotas) -> Vec<Group<'a>> {
+    let mut tally = Tally::default();
+    groups.retain(|group| {
+        let asked: Vec<_> = group.iter().map(|one| (one.task.from.actor(), &one.subject)).collect();
+        let fits = asked.len() <= room && tally.has_room(&asked, quotas);
+        if fits {
+            room -= asked.len();
+            asked.iter().for_each(|(actor, subject)| tally.add(actor, subject));
+        }
+        fits
+    });
+    groups
 }

@@ -28,7 +28,7 @@ impl<'a> Generator<'a> {
                         break;
                     }
                     let built = self.ask_whether_caused(a, b, linked.then_some(causal));
-                    candidates.extend(self.proven(built).await?.map(|task| Candidate {
+                    candidates.extend(self.kept(built).map(|task| Candidate {
                         tells: tells(&task),
                         task,
                         yes: linked && causal.outcome_changed,
@@ -38,8 +38,7 @@ impl<'a> Generator<'a> {
                 }
             }
         }
-        self.keep_balanced(candidates, quota);
-        Ok(())
+        self.keep_balanced(candidates, quota).await
     }
 
     /// The links whose effect has no other cause under the rule.

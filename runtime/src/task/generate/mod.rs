@@ -53,6 +53,8 @@ pub(crate) struct Generated {
     pub(crate) dropped: BTreeMap<Dropped, usize>,
     /// The rules that gave at least one task, by their places.
     pub(crate) fruitful: BTreeSet<Place>,
+    /// Pairs of a yes and a no whose wording may tell them apart.
+    pub(crate) unlike_pairs: usize,
 }
 
 struct Generator<'a> {
@@ -96,14 +98,9 @@ impl<'a> Generator<'a> {
         }
     }
 
-    /// The task, if it was built and its reference calls score 1.0.
-    async fn proven(&mut self, built: Result<Task, Dropped>) -> anyhow::Result<Option<Task>> {
-        match built {
-            Ok(task) if self.prover.solves(&task).await? => return Ok(Some(task)),
-            Ok(_) => self.drop_for(Dropped::Unproven, 1),
-            Err(reason) => self.drop_for(reason, 1),
-        }
-        Ok(None)
+    /// The task, or else a note of why there is none.
+    fn kept(&mut self, built: Result<Task, Dropped>) -> Option<Task> {
+        built.inspect_err(|reason| self.drop_for(*reason, 1)).ok()
     }
 
     fn of_type(&self, kind: &EventType) -> &[&'a Event] {

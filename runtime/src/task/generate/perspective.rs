@@ -105,11 +105,11 @@ impl<'a> Generator<'a> {
                 Err(Dropped::Unbalanced) if !deferred => queue.push_back((event, true)),
                 Err(reason) => self.drop_for(reason, 1),
                 Ok((pairing, [yes, no])) => {
-                    if let Some(yes) = self.proven(Ok(yes)).await?
-                        && let Some(no) = self.proven(Ok(no)).await?
-                    {
+                    if self.prover.solves(&yes).await? && self.prover.solves(&no).await? {
                         leanings.add(&pairing, event);
                         self.generated.tasks.extend([yes, no]);
+                    } else {
+                        self.drop_for(Dropped::Unproven, 1);
                     }
                 }
             }

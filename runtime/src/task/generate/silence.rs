@@ -36,7 +36,7 @@ impl Generator<'_> {
                         _ => self.ask_whether_answered(silence, sequel, audited),
                     };
                     let (rule, subject) = (silence.place.clone(), sequel.cause.kind.clone());
-                    let task = self.proven(built).await?;
+                    let task = self.kept(built);
                     candidates.extend(task.map(|task| Candidate {
                         task,
                         yes,
@@ -47,8 +47,7 @@ impl Generator<'_> {
                 }
             }
         }
-        self.keep_balanced(candidates, quota);
-        Ok(())
+        self.keep_balanced(candidates, quota).await
     }
 
     /// Who is asked about a trigger, and when. Its response has no say, or being one of the few who
