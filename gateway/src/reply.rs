@@ -1,5 +1,6 @@
 //! What an agent is told. Its mistakes are replies like any other.
 
+use asof_sim_services::Lazy;
 use axum::{
     Json,
     http::{HeaderValue, StatusCode, header},
@@ -9,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub type Reply = Result<Value, Refusal>;
+/// A reply on its way out. It is written as JSON once, for both the trace and the agent.
+pub(crate) type Served = Result<Lazy<Value>, Refusal>;
 
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use asof_policies::{Actor, ArtifactId, Denial, Instant, OperationId, RunId, Subsystem};
-use asof_sim_services::{Baseline, ClockKind, Gate, Observation, OperationState};
+use asof_sim_services::{Baseline, ClockKind, Gate, Lazy, Observation, OperationState};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -88,7 +88,7 @@ pub struct Start {
 pub struct Call {
     pub tool: String,
     pub arguments: Value,
-    pub reply: Value,
+    pub reply: Lazy<Value>,
     /// The gate's ruling, which the agent is not always told.
     pub denial: Option<Denial>,
     pub clock: Instant,
@@ -296,7 +296,7 @@ impl Call {
         Self {
             tool,
             arguments,
-            reply: Value::Null,
+            reply: Lazy::new(&()),
             denial: None,
             clock,
             act: None,

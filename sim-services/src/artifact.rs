@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use asof_policies::{ArtifactId, Instant, Member, Subsystem};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use crate::{Lazy, source::Place};
@@ -69,6 +69,12 @@ impl Artifact {
 /// A record's fields at one time, borrowed from the revisions and writes that set them.
 #[derive(Clone, Debug, Default)]
 pub struct Fields<'a>(Vec<(&'a str, &'a Value)>);
+
+impl Serialize for Fields<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}
 
 impl<'a> Fields<'a> {
     const TITLES: [&'static str; 3] = ["title", "subject", "name"];

@@ -1,6 +1,7 @@
-//! A user's own fields, kept as JSON text until someone reads them.
+//! JSON that is kept as text until someone reads it.
 //!
-//! Parsed, they take several times the memory, and most records of a large world are never read.
+//! Parsed, it takes several times the memory. Most records of a large world are never read, and
+//! most replies are only stored and sent.
 
 use std::{borrow::Cow, ops::Deref, sync::OnceLock};
 
@@ -14,12 +15,21 @@ pub struct Lazy<T> {
 }
 
 impl<T: Serialize + DeserializeOwned + Default + Clone> Lazy<T> {
-    pub(crate) fn new(value: &T) -> Self {
+    /// `value` must serialize to what a `T` does.
+    pub fn new(value: &impl Serialize) -> Self {
         // Only JSON values are kept, and those always have a text.
         Self {
             json: serde_json::to_string(value).unwrap_or_default().into(),
             parsed: OnceLock::new(),
         }
+    }
+
+    pub fn into_json(self) -> String {
+        self.json.into()
+    }
+
+    pub fn into_parsed(mut self) -> T {
+        self.parsed.take().map_or_else(|| self.parse(), |parsed| *parsed)
     }
 
     /// For a pass over the whole world, which must not leave all of it parsed.
@@ -44,6 +54,12 @@ impl<T: DeserializeOwned + Default> Deref for Lazy<T> {
     }
 }
 
+impl<T: Serialize + DeserializeOwned + Default + Clone> From<T> for Lazy<T> {
+    fn from(value: T) -> Self {
+        Self { json: Self::new(&value).json, parsed: Box::new(value).into() }
+    }
+}
+
 /// A copy is not parsed, so reading it leaves the original as small as it was.
 impl<T> Clone for Lazy<T> {
     fn clone(&self) -> Self {
@@ -54,20 +70,19 @@ impl<T> Clone for Lazy<T> {
 /// In JSON it is the value itself. In a snapshot it stays text.
 impl<T: Serialize> Serialize for Lazy<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.parsed.get() {
-            _ if !serializer.is_human_readable() => serializer.serialize_str(&self.json),
-            Some(parsed) => parsed.serialize(serializer),
-            None => serde_json::from_str::<&RawValue>(&self.json)
-                .map_err(S::Error::custom)?
-                .serialize(serializer),
+        if !serializer.is_human_readable() {
+            return serializer.serialize_str(&self.json);
         }
+        serde_json::from_str::<&RawValue>(&self.json)
+            .map_err(S::Error::custom)?
+            .serialize(serializer)
     }
 }
 
 impl<'de, T: Serialize + DeserializeOwned + Default + Clone> Deserialize<'de> for Lazy<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if deserializer.is_human_readable() {
-            return T::deserialize(deserializer).map(|value| Self::new(&value));
+            return T::deserialize(deserializer).map(Self::from);
         }
         Ok(Self { json: Deserialize::deserialize(deserializer)?, parsed: OnceLock::new() })
     }

@@ -4,7 +4,6 @@ use std::{borrow::Cow, collections::BTreeSet};
 
 use asof_policies::{ArtifactId, Audience, Denial, Instant, Subsystem, Viewpoint};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use crate::{Artifact, Event, Fields, World, layer::Layer, value};
 
@@ -111,32 +110,38 @@ impl<'a> View<'a> {
     }
 
     /// A record as an agent is shown it.
-    pub fn present(&self, seen: &Seen<'_>) -> Value {
-        let own = [
-            ("id", json!(seen.id)),
-            ("subsystem", json!(seen.subsystem)),
-            ("timestamp", json!(seen.created)),
-            ("updated_at", json!(seen.updated)),
-        ];
-        let fields = seen.fields.iter().map(|(name, value)| (name, value.clone()));
-        let event = |event: &&Event| {
+    pub fn present(&self, seen: &'a Seen<'a>) -> impl Serialize + 'a {
+        #[derive(Serialize)]
+        struct Record<'a> {
+            id: &'a ArtifactId,
+            subsystem: &'a Subsystem,
+            timestamp: Instant,
+            updated_at: Instant,
+            #[serde(flatten)]
+            fields: &'a Fields<'a>,
+        }
+        #[derive(Serialize)]
+        struct Told<'a> {
+            #[serde(flatten)]
+            event: &'a Event,
+            unavailable: Vec<Cow<'a, str>>,
+        }
+        #[derive(Serialize)]
+        struct Shown<'a> {
+            artifact: Record<'a>,
+            events: Vec<Told<'a>>,
+        }
+
+        let Seen { id, subsystem, created, updated, fields, events, .. } = seen;
+        let tell = |event: &&'a Event| {
             let mut unavailable = event.references();
-            unavailable.retain(|id| self.admit(id).is_err());
-            Value::from_iter([
-                ("id", json!(event.id)),
-                ("type", json!(event.kind)),
-                ("timestamp", json!(event.at)),
-                ("actors", json!(event.actors)),
-                ("artifact_ids", (*event.artifact_ids).clone()),
-                ("facts", (*event.facts).clone().into()),
-                ("unavailable", json!(unavailable)),
-            ])
+            unavailable.retain(|other| self.admit(other).is_err());
+            Told { event, unavailable }
         };
-        let events = seen.events.iter().map(event).collect();
-        Value::from_iter([
-            ("artifact", own.into_iter().chain(fields).collect::<Value>()),
-            ("events", events),
-        ])
+        Shown {
+            artifact: Record { id, subsystem, timestamp: *created, updated_at: *updated, fields },
+            events: events.iter().map(tell).collect(),
+        }
     }
 
     /// An event is visible when its time has come and its home is visible.

@@ -311,7 +311,8 @@ impl Recorder {
                     (tool.to_owned(), Act::Live(Live { failed, ..Live::default() }.into()));
                 let arguments = params.get_mut("arguments").map_or_else(|| json!({}), Value::take);
                 self.journal.record(Body::Call(
-                    Call { reply, act: Some(act), ..Call::new(tool, arguments, at) }.into(),
+                    Call { reply: reply.into(), act: Some(act), ..Call::new(tool, arguments, at) }
+                        .into(),
                 ));
             }
             _ => self.journal.record(Body::Exchange { method, params, reply }),

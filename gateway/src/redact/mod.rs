@@ -135,21 +135,28 @@ impl Redactor {
     }
 
     fn call(&mut self, call: &mut Call) {
-        if call.live().is_some() {
-            return self.exchange(&mut call.arguments, &mut call.reply);
-        }
         self.exchange(&mut call.arguments, &mut Value::Null);
         if let Some(Act::Submit { answer }) = &mut call.act {
             self.all_but(&self.graded.answer.clone(), answer);
         }
-        self.by_configured(&mut call.reply);
-        // A simulated service has the agent's words only where the agent put them.
-        self.by_value_at(&mut call.reply, &QUOTING);
-        let records = match (&call.act, &mut call.reply) {
-            (Some(Act::Fetch { .. }), reply) => reply.get_mut("artifact").map(std::slice::from_mut),
-            (_, reply) => {
-                reply.get_mut("results").and_then(|hits| Some(&mut hits.as_array_mut()?[..]))
-            }
+        if self.is_idle() && self.pointers.is_empty() {
+            return;
+        }
+        let mut reply = (*call.reply).clone();
+        match &call.act {
+            Some(Act::Live(_)) => self.exchange(&mut call.arguments, &mut reply),
+            act => self.simulated(matches!(act, Some(Act::Fetch { .. })), &mut reply),
+        }
+        call.reply = reply.into();
+    }
+
+    /// A simulated service has the agent's words only where the agent put them.
+    fn simulated(&self, is_fetch: bool, reply: &mut Value) {
+        self.by_configured(reply);
+        self.by_value_at(reply, &QUOTING);
+        let records = match is_fetch {
+            true => reply.get_mut("artifact").map(std::slice::from_mut),
+            false => reply.get_mut("results").and_then(|hits| Some(&mut hits.as_array_mut()?[..])),
         };
         for record in records.into_iter().flatten() {
             if record["id"].as_str().is_some_and(|id| self.written.contains(id)) {

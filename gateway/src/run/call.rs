@@ -3,13 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use asof_policies::Subsystem;
-use asof_sim_services::{Chance, Fault, Mapping, Profile, source::did_you_mean, value};
+use asof_sim_services::{Chance, Fault, Lazy, Mapping, Profile, source::did_you_mean, value};
 use serde_json::{Value, json};
 
 use super::{Phase, Run, Turn};
 use crate::{
-    Code, Refusal, Reply, StoreError,
+    Code, Refusal, StoreError,
     journal::Receipt,
+    reply::Served,
     tool::{Request, Tool},
     trace::{Act, Body, Call, Ending},
 };
@@ -66,7 +67,7 @@ impl Admitted {
 }
 
 enum Progress {
-    Replied(Reply),
+    Replied(Served),
     /// The real clock has to run on first.
     Paused(Duration, Box<(Call, Admitted)>),
     /// The gate has cleared it for an upstream.
@@ -75,7 +76,7 @@ enum Progress {
 
 impl Run {
     /// The reply is given only once the trace holds it.
-    pub async fn call(self: &Arc<Self>, tool: &str, arguments: Arguments) -> Reply {
+    pub async fn call(self: &Arc<Self>, tool: &str, arguments: Arguments) -> Served {
         let (progress, receipt) = self.turn(|turn| turn.begin(tool, arguments));
         let (reply, stored) = match progress {
             Progress::Replied(reply) => (reply, receipt.await),
@@ -100,7 +101,7 @@ impl Run {
         self: Arc<Self>,
         mut progress: Progress,
         mut receipt: Receipt,
-    ) -> (Reply, Result<(), StoreError>) {
+    ) -> (Served, Result<(), StoreError>) {
         self.state.lock().paused += 1;
         let outcome = loop {
             (progress, receipt) = match (progress, receipt.await) {
@@ -117,7 +118,7 @@ impl Run {
                     self.turn(|turn| match turn.state.phase {
                         Phase::Open => {
                             let reply = turn.sift(&mapping, relayed, &admitted, &mut call);
-                            turn.conclude(call, reply)
+                            turn.conclude(call, reply.map(Lazy::from))
                         }
                         _ => Progress::Replied(Err(Refusal::finished())),
                     })
@@ -226,9 +227,9 @@ impl Turn<'_> {
         self.conclude(call, reply)
     }
 
-    fn conclude(&mut self, mut call: Call, reply: Reply) -> Progress {
+    fn conclude(&mut self, mut call: Call, reply: Served) -> Progress {
         let submits = matches!(call.act, Some(Act::Submit { .. }));
-        call.reply = reply.clone().unwrap_or_else(|refusal| refusal.body());
+        call.reply = reply.clone().unwrap_or_else(|refusal| refusal.body().into());
         self.state.last_heard = std::time::Instant::now();
         self.record(Body::Call(call.into()));
         self.catch_up();
@@ -239,16 +240,16 @@ impl Turn<'_> {
     }
 
     /// Notes in `call` what the agent is not told. A live call is only cleared here.
-    fn execute(&mut self, admitted: &Admitted, call: &mut Call) -> Reply {
+    fn execute(&mut self, admitted: &Admitted, call: &mut Call) -> Served {
         call.act = admitted.request.act();
         let (view, texts) = (self.namespace.view(self.tenant), admitted.request.texts());
         call.disclosed = texts.iter().flat_map(|text| view.disclosed_by(text)).cloned().collect();
-        match &admitted.request {
+        let reply = match &admitted.request {
             Request::Brief => Ok(self.run.brief()),
             Request::Submit(_) => Ok(json!({"accepted": true})),
-            Request::Fetch(id) => self.fetch(id, admitted, call),
+            Request::Fetch(id) => return self.fetch(id, admitted, call),
             Request::Search { search, after, limit, .. } => {
-                self.search(search, after.as_ref(), *limit, admitted, call)
+                return self.search(search, after.as_ref(), *limit, admitted, call);
             }
             Request::Write { intent, key } => self.write(intent, key.as_ref(), admitted, call),
             Request::Live { mapping, .. } => {
@@ -263,7 +264,8 @@ impl Turn<'_> {
             Request::Wait { operation, .. } => {
                 admitted.reach_service().and_then(|()| self.waited(operation.as_deref()))
             }
-        }
+        };
+        reply.map(Lazy::from)
     }
 }
 

@@ -1,11 +1,11 @@
 //! `fetch_artifact` and `search_artifacts`.
 
 use asof_policies::{ArtifactId, Denial, Subsystem};
-use asof_sim_services::{Cursor, Gate, Search};
-use serde_json::json;
+use asof_sim_services::{Cursor, Gate, Hit, Lazy, Search};
+use serde::Serialize;
 
 use super::{Turn, call::Admitted};
-use crate::{Code, Refusal, Reply, trace::Call};
+use crate::{Code, Refusal, reply::Served, trace::Call};
 
 /// The same words for a hidden record as for one that does not exist.
 pub(super) fn not_found(id: &str) -> Refusal {
@@ -17,8 +17,14 @@ pub(super) fn forbidden(subsystem: &Subsystem, denial: Denial) -> Refusal {
     Code::Forbidden.because(format!("your role may not {verb} {subsystem}"))
 }
 
+#[derive(Serialize)]
+struct Results {
+    results: Vec<Hit>,
+    next_cursor: Option<String>,
+}
+
 impl Turn<'_> {
-    pub(super) fn fetch(&self, id: &ArtifactId, admitted: &Admitted, call: &mut Call) -> Reply {
+    pub(super) fn fetch(&self, id: &ArtifactId, admitted: &Admitted, call: &mut Call) -> Served {
         let (view, gate) = (self.namespace.view(self.tenant), self.run.place.common.settings.gate);
         call.exposed_to = self.namespace.exposure_of_fetch(self.tenant, id, gate);
         let seen = view.fetch(id, gate).map_err(|withheld| {
@@ -27,7 +33,7 @@ impl Turn<'_> {
         })?;
         call.denial = seen.denial;
         admitted.reach_service()?;
-        Ok(view.present(&seen))
+        Ok(Lazy::new(&view.present(&seen)))
     }
 
     pub(super) fn search(
@@ -37,7 +43,7 @@ impl Turn<'_> {
         limit: usize,
         admitted: &Admitted,
         call: &mut Call,
-    ) -> Reply {
+    ) -> Served {
         let (view, gate) = (self.namespace.view(self.tenant), self.run.place.common.settings.gate);
         if let Some(subsystem) = &search.subsystem {
             call.denial = self.tenant.from.enter(subsystem).err();
@@ -51,8 +57,7 @@ impl Turn<'_> {
         call.exposed_to = self.namespace.exposure_of_search(self.tenant, search, gate);
         call.leaked =
             page.hits.iter().filter(|hit| hit.denial.is_some()).map(|hit| hit.id.clone()).collect();
-        Ok(
-            json!({"results": page.hits, "next_cursor": page.next.map(|cursor| cursor.write(search))}),
-        )
+        let next_cursor = page.next.map(|cursor| cursor.write(search));
+        Ok(Lazy::new(&Results { results: page.hits, next_cursor }))
     }
 }

@@ -14,9 +14,9 @@ use axum::{
         DefaultBodyLimit, FromRequestParts, Query, RawPathParams, Request,
         rejection::BytesRejection,
     },
-    http::{StatusCode, request::Parts},
+    http::{HeaderValue, StatusCode, header, request::Parts},
     middleware,
-    response::Response,
+    response::{IntoResponse, Response},
     routing::{any, get, post},
 };
 use reqwest::Url;
@@ -135,13 +135,14 @@ impl From<BytesRejection> for Refusal {
 async fn call(
     At { door, tool }: At,
     body: Result<Bytes, BytesRejection>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<impl IntoResponse, Refusal> {
     let arguments = match body {
         Ok(body) => Arguments::parse(&body),
         Err(cause) if cause.status() == StatusCode::PAYLOAD_TOO_LARGE => Arguments::TooLarge,
         Err(cause) => Arguments::Malformed { text: String::new(), cause: cause.body_text() },
     };
-    door.call(&tool, arguments).await.map(Json)
+    let reply = door.call(&tool, arguments).await?;
+    Ok(([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], reply.into_json()))
 }
 
 async fn tools(

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use asof_sim_services::Lazy;
 use axum::{
     extract::Request,
     response::{IntoResponse, Response},
@@ -59,7 +60,7 @@ impl ServerHandler for Server {
         let arguments = Value::Object(request.arguments.unwrap_or_default());
         let fits = arguments.to_string().len() <= LARGEST_ARGUMENTS;
         let arguments = if fits { Arguments::Json(arguments) } else { Arguments::TooLarge };
-        Ok(match self.0.call(&request.name, arguments).await {
+        Ok(match self.0.call(&request.name, arguments).await.map(Lazy::into_parsed) {
             Ok(reply) if reply.is_object() => CallToolResult::structured(reply).into(),
             // Before 2026-07-28, structured content must be an object.
             Ok(reply) => {

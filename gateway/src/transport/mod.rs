@@ -14,7 +14,7 @@ pub(crate) use mcp::serve_on_stdio;
 pub use mcp::serve_stdio;
 use serde_json::json;
 
-use crate::{Arguments, Code, Refusal, Reply, Run, ToolSpec};
+use crate::{Arguments, Code, Refusal, Run, ToolSpec, reply::Served};
 
 /// What a transport hands its calls to.
 #[derive(Clone)]
@@ -27,11 +27,12 @@ pub enum Door {
 }
 
 impl Door {
-    async fn call(&self, tool: &str, arguments: Arguments) -> Reply {
+    async fn call(&self, tool: &str, arguments: Arguments) -> Served {
         match (self, arguments) {
             (Self::Local(run), arguments) => run.call(tool, arguments).await,
             (Self::Remote(client), Arguments::Json(arguments)) => {
-                client.call(tool, &arguments).await.unwrap_or_else(|cause| Err(unreachable(&cause)))
+                let reply = client.call(tool, &arguments).await;
+                reply.map_err(|cause| unreachable(&cause))?.map(Into::into)
             }
             (Self::Remote(_), _) => {
                 Err(Code::TooLarge.because("the arguments are larger than 1 MiB"))
@@ -40,7 +41,7 @@ impl Door {
         }
     }
 
-    async fn brief(&self) -> Reply {
+    async fn brief(&self) -> Served {
         self.call("get_brief", Arguments::Json(json!({}))).await
     }
 

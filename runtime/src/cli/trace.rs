@@ -86,7 +86,7 @@ impl Filter {
         };
         let withheld = call.live().map_or(&[][..], |live| &live.withheld);
         let names = |id: &String| {
-            value::texts([&call.arguments, &call.reply])
+            value::texts([&call.arguments, &*call.reply])
                 .iter()
                 .any(|text| value::mentions(text, id))
                 || withheld.iter().any(|one| one.id.as_deref() == Some(id))

@@ -214,7 +214,7 @@ fn shown<'a>(record: &Record<'a>) -> BTreeSet<Cow<'a, str>> {
     let replies = record
         .served()
         .filter(|(_, call)| call.is_service_call() && call.live().is_none())
-        .map(|(_, call)| &call.reply);
+        .map(|(_, call)| &*call.reply);
     for reply in replies.chain(items(&record.start.brief["records"])) {
         shown.extend(value::texts([&reply["artifact"]["id"], &reply["artifact_id"]]));
         for event in items(&reply["events"]).filter(is_past) {

@@ -78,13 +78,13 @@ impl<'a> Mentions<'a> {
         };
         let parts: Vec<_> = match call.act {
             Some(Act::Fetch { .. }) if is_untouched(&call.reply["artifact"]["id"]) => {
-                vec![&call.reply]
+                vec![&*call.reply]
             }
             Some(Act::Search(_)) => {
                 rightful_hits(call).filter(|hit| is_untouched(&hit["id"])).collect()
             }
             Some(Act::Live(_)) if self.first_live_write.is_none_or(|since| seq < since) => {
-                vec![&call.reply]
+                vec![&*call.reply]
             }
             _ => Vec::new(),
         };

@@ -74,7 +74,7 @@ fn brief(value: &Value) -> String {
 }
 
 fn outcome(call: &Call) -> String {
-    let reply = &call.reply;
+    let reply = &*call.reply;
     let told = if call.live().is_some() && call.error_code().is_none() {
         brief(reply)
     } else if let Some(code) = call.error_code() {

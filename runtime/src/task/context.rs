@@ -34,7 +34,7 @@ pub(super) fn records(task: &Task, world: &Arc<World>) -> anyhow::Result<(Vec<Va
         if chosen.contains_key(&(seen.created, id)) {
             continue;
         }
-        let record = view.present(&seen);
+        let record = serde_json::json!(view.present(&seen));
         let size = record.to_string().len();
         if is_required || bytes + size <= MOST_BYTES {
             bytes += size;

@@ -59,7 +59,7 @@ impl Replay {
                 _ if !recordings.contains_key(&id) => {}
                 Body::Call(call) => {
                     replay.last_call = recordings.get(&id).map(|actor| (actor.clone(), at));
-                    replay.add("tools/call", &call.tool, call.arguments, call.reply);
+                    replay.add("tools/call", &call.tool, call.arguments, call.reply.into_parsed());
                 }
                 Body::Exchange { method, params, reply } => {
                     replay.exchange(&method, &params, reply)
