@@ -6,12 +6,28 @@
 use std::{borrow::Cow, ops::Deref, sync::OnceLock};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::DeserializeOwned, ser::Error};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
 #[derive(Debug)]
 pub struct Lazy<T> {
-    json: Box<str>,
+    json: Json,
     parsed: OnceLock<Box<T>>,
+}
+
+#[derive(Clone, Debug)]
+enum Json {
+    Written(Box<RawValue>),
+    /// From a snapshot. Only checking it makes it a `RawValue`, and that can wait until it is used.
+    Loaded(Box<str>),
+}
+
+impl Json {
+    fn text(&self) -> &str {
+        match self {
+            Self::Written(raw) => raw.get(),
+            Self::Loaded(text) => text,
+        }
+    }
 }
 
 impl<T: Serialize + DeserializeOwned + Default + Clone> Lazy<T> {
@@ -19,13 +35,16 @@ impl<T: Serialize + DeserializeOwned + Default + Clone> Lazy<T> {
     pub fn new(value: &impl Serialize) -> Self {
         // Only JSON values are kept, and those always have a text.
         Self {
-            json: serde_json::to_string(value).unwrap_or_default().into(),
+            json: Json::Written(to_raw_value(value).unwrap_or_default()),
             parsed: OnceLock::new(),
         }
     }
 
     pub fn into_json(self) -> String {
-        self.json.into()
+        match self.json {
+            Json::Written(raw) => Box::<str>::from(raw).into(),
+            Json::Loaded(text) => text.into(),
+        }
     }
 
     pub fn into_parsed(mut self) -> T {
@@ -42,7 +61,7 @@ impl<T: Serialize + DeserializeOwned + Default + Clone> Lazy<T> {
 
 impl<T: DeserializeOwned + Default> Lazy<T> {
     fn parse(&self) -> T {
-        serde_json::from_str(&self.json).unwrap_or_default()
+        serde_json::from_str(self.json.text()).unwrap_or_default()
     }
 }
 
@@ -70,12 +89,13 @@ impl<T> Clone for Lazy<T> {
 /// In JSON it is the value itself. In a snapshot it stays text.
 impl<T: Serialize> Serialize for Lazy<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if !serializer.is_human_readable() {
-            return serializer.serialize_str(&self.json);
+        match &self.json {
+            json if !serializer.is_human_readable() => serializer.serialize_str(json.text()),
+            Json::Written(raw) => raw.serialize(serializer),
+            Json::Loaded(text) => serde_json::from_str::<&RawValue>(text)
+                .map_err(S::Error::custom)?
+                .serialize(serializer),
         }
-        serde_json::from_str::<&RawValue>(&self.json)
-            .map_err(S::Error::custom)?
-            .serialize(serializer)
     }
 }
 
@@ -84,6 +104,9 @@ impl<'de, T: Serialize + DeserializeOwned + Default + Clone> Deserialize<'de> fo
         if deserializer.is_human_readable() {
             return T::deserialize(deserializer).map(Self::from);
         }
-        Ok(Self { json: Deserialize::deserialize(deserializer)?, parsed: OnceLock::new() })
+        Ok(Self {
+            json: Json::Loaded(Deserialize::deserialize(deserializer)?),
+            parsed: OnceLock::new(),
+        })
     }
 }

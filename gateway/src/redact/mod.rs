@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use asof_policies::{ArtifactId, RunId, Subsystem};
 use asof_sim_services::{Action, Observation};
 pub(crate) use fields::is_credential;
+use memchr::memmem;
 use serde_json::{Map, Value};
 use values::{Learned, SHORTEST_DISTINCT, remove, spellings};
 
@@ -109,8 +110,9 @@ impl Redactor {
             return None;
         }
         let distinct = self.configured.iter().filter(|secret| secret.len() >= SHORTEST_DISTINCT);
+        let is_left = |secret: &&String| memmem::find(json.as_bytes(), secret.as_bytes()).is_some();
         let mut scrubbed = None;
-        for secret in self.tokens.iter().chain(distinct).filter(|secret| json.contains(*secret)) {
+        for secret in self.tokens.iter().chain(distinct).filter(is_left) {
             let mut parts = serde_json::json!(scrubbed.as_ref().unwrap_or(body));
             remove(&mut parts, secret);
             // This fails if the secret spells a word of the format, which then is no leak.

@@ -7,6 +7,7 @@ mod verify;
 use std::{
     path::{Path, PathBuf},
     sync::mpsc,
+    time::Duration,
 };
 
 pub use database::Database;
@@ -19,6 +20,10 @@ use crate::trace::{Body, Entry};
 
 /// Bounds how long the first entry of a group waits for the rest to be written.
 const LARGEST_GROUP: usize = 512;
+/// A commit has a cost of its own, whatever it holds. So after a group of this many jobs, which
+/// shows that the gateway is busy, the next group is given a moment to gather.
+const BUSY: usize = 4;
+const GATHERING: Duration = Duration::from_micros(100);
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("cannot use the store {}: {cause}", path.display())]
@@ -135,7 +140,11 @@ fn work(mut database: Database, inbox: &mpsc::Receiver<Job>) {
                 }
             }
         }
+        let is_busy = group.len() >= BUSY;
         commit(&mut database, &mut group);
+        if is_busy {
+            std::thread::sleep(GATHERING);
+        }
     }
 }
 
