@@ -1,27 +1,18 @@
 //! One SQLite file: an append-only, hash-chained list of entries.
 
-use std::{
-    borrow::Cow,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{borrow::Cow, path::PathBuf};
 
 use asof_policies::RunId;
-use rusqlite::{Connection, OpenFlags, Params, TransactionBehavior, params};
+use rusqlite::{Connection, Params, TransactionBehavior, params};
 
-use super::StoreError;
-use crate::trace::{Entry, VERSION};
-
-/// "asof" in ASCII.
-const APPLICATION_ID: u32 = 0x6173_6f66;
-/// How long to wait for another process that is appending.
-const PATIENCE: Duration = Duration::from_secs(30);
+use super::{StoreError, file::explained};
+use crate::trace::Entry;
 
 /// `head` is the chain's end, without which the loss of the last entry would not show.
 ///
 /// Calls are indexed by block first, so that a commit for many runs writes a few index pages, and
 /// not one for each run.
-const SCHEMA: &str = "
+pub(super) const SCHEMA: &str = "
     CREATE TABLE entries (
         position INTEGER PRIMARY KEY,
         run_id TEXT,
@@ -74,99 +65,12 @@ pub(super) fn chain(before: &[u8], entry: &[u8]) -> [u8; 32] {
 
 pub struct Database {
     pub(super) connection: Connection,
-    path: PathBuf,
+    pub(super) path: PathBuf,
+    /// The device and inode of the file that was opened.
+    pub(super) identity: Option<(u64, u64)>,
 }
 
 impl Database {
-    /// Opens a store to read. Nothing done through it changes the file.
-    pub fn read(path: &Path) -> Result<Self, StoreError> {
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        if !path.is_file() {
-            return Err(StoreError::at(path, "there is no such file"));
-        }
-        let database = Self::connect(path, flags)?;
-        if database.is_blank()? {
-            return Err(StoreError::at(path, "the file is empty"));
-        }
-        Ok(database)
-    }
-
-    /// Whether the file's header names it a store, as it does from the first clean stop on.
-    ///
-    /// Not for a store that this process has open: closing a file drops the process's locks on it.
-    pub fn is_at(path: &Path) -> bool {
-        let mut header = [0; 72];
-        let read = |mut file| std::io::Read::read_exact(&mut file, &mut header);
-        path.is_file()
-            && std::fs::File::open(path).and_then(read).is_ok()
-            && header.starts_with(b"SQLite format 3\0")
-            && header.ends_with(&APPLICATION_ID.to_be_bytes())
-    }
-
-    pub(super) fn append_to(path: &Path) -> Result<Self, StoreError> {
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
-            | OpenFlags::SQLITE_OPEN_CREATE
-            | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let mut database = Self::connect(path, flags)?;
-        // Before anything is written, so that a file that is not ours stays untouched.
-        database.is_blank()?;
-        database.prepare().map_err(|cause| StoreError::at(path, cause))?;
-        Ok(database)
-    }
-
-    pub(super) fn in_memory() -> Result<Self, StoreError> {
-        Self::append_to(Path::new(":memory:"))
-    }
-
-    fn connect(path: &Path, flags: OpenFlags) -> Result<Self, StoreError> {
-        let connection = Connection::open_with_flags(path, flags)
-            .and_then(|connection| connection.busy_timeout(PATIENCE).map(|()| connection))
-            .map_err(|cause| StoreError::at(path, cause))?;
-        Ok(Self { connection, path: path.to_owned() })
-    }
-
-    /// An error unless the file is blank, or a store that this release can read.
-    fn is_blank(&self) -> Result<bool, StoreError> {
-        let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
-                   FROM pragma_application_id, pragma_user_version";
-        let header: (i64, i64, i64) =
-            self.checked(self.connection.query_row(sql, [], |row| row.try_into()))?;
-        match header {
-            (0, 0, 0) => Ok(true),
-            (id, ..) if id != i64::from(APPLICATION_ID) => Err(self.error("it is not an asof store")),
-            (_, version, _) if version == i64::from(VERSION) => Ok(false),
-            (_, version, _) => Err(self.error(format!(
-                "it has version {version}, and this release reads version {VERSION}: use a newer asof"
-            ))),
-        }
-    }
-
-    fn prepare(&mut self) -> rusqlite::Result<()> {
-        // Switching to WAL does not use the busy handler, and another process may be doing the same.
-        let started = std::time::Instant::now();
-        while let Err(cause) = self.connection.pragma_update(None, "journal_mode", "WAL") {
-            let busy = cause.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy);
-            if !busy || started.elapsed() > PATIENCE {
-                return Err(cause);
-            }
-            std::thread::sleep(Duration::from_millis(5));
-        }
-        // With WAL, a commit then survives the death of the process, though not a power cut.
-        self.connection.pragma_update(None, "synchronous", "NORMAL")?;
-        // Each checkpoint waits for the disk, while no call is answered.
-        self.connection.pragma_update(None, "wal_autocheckpoint", 8000)?;
-        let transaction =
-            self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        // Not `table_exists`: that reads a cached schema, and another process may have just made one.
-        let tables = "SELECT count(*) FROM sqlite_schema";
-        if transaction.query_row(tables, [], |row| row.get::<_, i64>(0))? == 0 {
-            transaction.execute_batch(SCHEMA)?;
-            transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-            transaction.pragma_update(None, "user_version", VERSION)?;
-        }
-        transaction.commit()
-    }
-
     /// Appends all of the rows or none, and returns the new end of the chain.
     pub(super) fn append<'a>(
         &mut self,
@@ -193,13 +97,6 @@ impl Database {
         };
         let appended = append();
         self.checked(appended)
-    }
-
-    /// Leaves one plain file, which opens on a read-only disk too. If another process still has
-    /// the store open, that one does it.
-    pub(super) fn fold_journal(&self) {
-        let _ = self.connection.busy_timeout(Duration::ZERO);
-        let _ = self.connection.pragma_update(None, "journal_mode", "DELETE");
     }
 
     /// Up to `limit` runs that started after position `after`, each with its position.
@@ -270,10 +167,10 @@ impl Database {
     }
 
     pub(super) fn checked<T>(&self, outcome: rusqlite::Result<T>) -> Result<T, StoreError> {
-        outcome.map_err(|cause| self.error(cause))
+        outcome.map_err(|cause| self.error(explained(&cause)))
     }
 
-    fn error(&self, cause: impl ToString) -> StoreError {
+    pub(super) fn error(&self, cause: impl ToString) -> StoreError {
         StoreError::at(&self.path, cause)
     }
 }

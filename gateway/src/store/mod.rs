@@ -1,6 +1,7 @@
 //! The store while it is being written: one thread owns the file, and commits in groups.
 
 mod database;
+mod file;
 mod merge;
 mod verify;
 
@@ -96,6 +97,7 @@ impl Store {
     /// Marks a clean stop, and returns the digest that covers the whole store.
     pub async fn seal(&self) -> Result<String, StoreError> {
         self.with(|database| {
+            database.check_still_there()?;
             let seal = match database.seal()? {
                 Some(unchanged) => unchanged,
                 None => database.append([Row::of(&Entry::now(None, 0, Body::Seal))].iter())?,
