@@ -35,7 +35,10 @@ impl Arguments {
         serde_json::from_slice(body).map_or_else(
             |cause| Self::Malformed {
                 text: clipped(&String::from_utf8_lossy(body)),
-                cause: cause.to_string(),
+                cause: match value::is_too_deep(&cause) {
+                    true => format!("they nest deeper than {} levels", value::DEEPEST),
+                    false => cause.to_string(),
+                },
             },
             Self::Json,
         )
@@ -68,8 +71,8 @@ impl Admitted {
 
 enum Progress {
     Replied(Served),
-    /// The real clock has to run on first.
-    Paused(Duration, Box<(Call, Admitted)>),
+    /// The real clock has to run on first. The call is kept with the run, under this number.
+    Paused(Duration, u64, Box<Admitted>),
     /// The gate has cleared it for an upstream.
     Forwarded(Arc<Mapping>, Box<(Call, Admitted)>),
 }
@@ -107,9 +110,12 @@ impl Run {
             (progress, receipt) = match (progress, receipt.await) {
                 (Progress::Replied(reply), stored) => break (reply, stored),
                 (_, Err(cause)) => break (Err(Refusal::finished()), Err(cause)),
-                (Progress::Paused(pause, paused), Ok(())) => {
+                (Progress::Paused(pause, number, admitted), Ok(())) => {
                     self.ended.run_until_cancelled(tokio::time::sleep(pause)).await;
-                    self.turn(|turn| turn.complete(paused.0, Ok(paused.1)))
+                    self.turn(|turn| match turn.state.delayed.remove(&number) {
+                        Some(call) => turn.complete(call, Ok(*admitted)),
+                        None => Progress::Replied(Err(Refusal::finished())),
+                    })
                 }
                 (Progress::Forwarded(mapping, forwarded), Ok(())) => {
                     let (mut call, admitted) = *forwarded;
@@ -142,7 +148,9 @@ impl Turn<'_> {
         let pause = admitted.as_ref().map_or(Duration::ZERO, |admitted| self.delay_of(admitted));
         match (self.namespace.pass(pause), admitted) {
             (sleep, Ok(admitted)) if !sleep.is_zero() => {
-                Progress::Paused(sleep, Box::new((call, admitted)))
+                let number = self.state.delayed.keys().last().map_or(0, |last| last + 1);
+                self.state.delayed.insert(number, call);
+                Progress::Paused(sleep, number, admitted.into())
             }
             (_, admitted) => self.complete(call, admitted),
         }
@@ -209,10 +217,16 @@ impl Turn<'_> {
         }
     }
 
-    fn complete(&mut self, mut call: Call, admitted: Result<Admitted, Refusal>) -> Progress {
-        if self.state.phase != Phase::Open {
-            return Progress::Replied(Err(Refusal::finished()));
+    /// Traces the calls that are still waiting to be served, as the run ends.
+    pub(super) fn turn_away_delayed(&mut self) {
+        for mut call in std::mem::take(&mut self.state.delayed).into_values() {
+            (call.clock, call.reply) =
+                (self.namespace.now(self.tenant), Refusal::finished().body().into());
+            self.record(Body::Call(call.into()));
         }
+    }
+
+    fn complete(&mut self, mut call: Call, admitted: Result<Admitted, Refusal>) -> Progress {
         self.catch_up();
         call.clock = self.namespace.now(self.tenant);
         let reply = match admitted {

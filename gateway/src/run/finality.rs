@@ -32,6 +32,7 @@ impl Turn<'_> {
         // There is no label to wait for.
         let abandoned = matches!(ending, Ending::Failed { .. } | Ending::Interrupted);
         self.catch_up();
+        self.turn_away_delayed();
         let reading = self.read(ending);
         let until = reading.clock.plus(settings.settle_limit());
         self.record(Body::Endpoint(reading));

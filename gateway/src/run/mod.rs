@@ -22,7 +22,7 @@ use crate::{
     journal::{Journal, Receipt},
     live::Lens,
     redact::{Graded, Redactor},
-    trace::{Body, Entry, Start},
+    trace::{Body, Call, Entry, Start},
 };
 
 /// Where a run takes place.
@@ -54,6 +54,8 @@ struct State {
     last_heard: std::time::Instant,
     /// Calls that are waiting on the real clock, or on an upstream.
     paused: usize,
+    /// Those of them that have not reached their service, by the order of their arrival.
+    delayed: BTreeMap<u64, Call>,
     lens: Lens,
     journal: Journal,
 }
@@ -96,6 +98,7 @@ impl Run {
             idempotent: BTreeMap::new(),
             last_heard: std::time::Instant::now(),
             paused: 0,
+            delayed: BTreeMap::new(),
             lens: Lens::default(),
             journal: Journal::new(place.tenant.run.clone(), redactor),
         };
