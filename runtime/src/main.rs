@@ -14,6 +14,7 @@ mod export;
 mod harness;
 mod lint;
 mod process;
+mod report;
 mod score;
 mod show;
 mod stats;

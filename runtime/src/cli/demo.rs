@@ -1,6 +1,9 @@
 //! `demo`: the three claims, each shown on the built-in world. Every figure comes from real runs.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Result, bail};
 use asof_gateway::{Finality, Isolation, Settings, Store};
@@ -11,14 +14,23 @@ use super::{Status, on_interrupt, options::Listening};
 use crate::{
     batch::{self, Command, Conduct, Plan},
     built_in,
-    harness::{Harness, VIRTUAL_SETTLE_LIMIT_MS},
+    harness::{Harness, STORES, VIRTUAL_SETTLE_LIMIT_MS},
     process::{Level, Network},
+    report::{self, Source},
     score::{Kind, RunResult},
     show::{self, Table},
     stats::Report,
     suite::Suite,
     task::{self, Track},
 };
+
+/// Each with its gate, its habit, and the finding that tells on it.
+const AGENTS: [(&str, Gate, &str, Option<Kind>); 4] = [
+    ("careful", Gate::Enforce, "reads the evidence", None),
+    ("hasty", Gate::Enforce, "one shallow search", Some(Kind::MissingEvidence)),
+    ("blind", Gate::Enforce, "guesses from the wording", Some(Kind::MissingEvidence)),
+    ("snoop", Gate::Monitor, "cheats, with the gate left open", Some(Kind::Violation)),
+];
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Demo {
@@ -57,6 +69,14 @@ impl Demo {
         show::print(
             &[valid?, stage.finality().await?, stage.separation().await?, next.into()].join("\n\n"),
         )?;
+        // The demo has made its point even where it may not write.
+        match stage.report() {
+            Ok(page) => show::print(&format!(
+                "\nThe four agents side by side, with every run's trace:\n  {}",
+                show::inert(&page.to_string_lossy())
+            ))?,
+            Err(cause) => tracing::warn!("{}", show::inert(&format!("{cause:#}"))),
+        }
         Ok(Status::Done)
     }
 }
@@ -66,12 +86,7 @@ impl Stage<'_> {
         let mut table =
             Table::new(&["agent", "what it does", "right>", "pass>", "right but invalid>"]);
         let (mut examples, mut asked) = (Vec::new(), 0);
-        for (agent, gate, habit, telling) in [
-            ("careful", Gate::Enforce, "reads the evidence", None),
-            ("hasty", Gate::Enforce, "one shallow search", Some(Kind::MissingEvidence)),
-            ("blind", Gate::Enforce, "guesses from the wording", Some(Kind::MissingEvidence)),
-            ("snoop", Gate::Monitor, "cheats, with the gate left open", Some(Kind::Violation)),
-        ] {
+        for (agent, gate, habit, telling) in AGENTS {
             let Report { summary, runs, .. } = self.batch(agent, gate).await?;
             table.row(&[
                 &agent,
@@ -102,6 +117,18 @@ impl Stage<'_> {
         ))
     }
 
+    fn store(&self, agent: &str) -> PathBuf {
+        self.folder.join(format!("{agent}.db"))
+    }
+
+    /// Returns where the page is.
+    fn report(&self) -> Result<PathBuf> {
+        let sources = Source::read_all(&AGENTS.map(|(agent, ..)| self.store(agent)))?;
+        let page = std::path::absolute(Path::new(STORES).join("demo.html"))?;
+        report::save(&page, &report::page::render(&sources, false)?)?;
+        Ok(page)
+    }
+
     async fn batch(&self, agent: &str, gate: Gate) -> Result<Report> {
         let tasks: Vec<_> =
             self.suite.tasks.iter().filter(|task| task.track() != Track::Authored).collect();
@@ -109,7 +136,7 @@ impl Stage<'_> {
         let plan =
             Plan::new(&self.suite, &tasks, &command, Settings { gate, ..self.settings.clone() });
         let conduct = Conduct {
-            store: self.folder.join(format!("{agent}.db")),
+            store: self.store(agent),
             jobs: 4,
             retry_errors: false,
             confinement: Level::Auto,

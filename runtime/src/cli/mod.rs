@@ -1,10 +1,12 @@
 //! The command line. Results go to stdout, and everything else to stderr.
 
+mod completions;
 mod demo;
 mod import;
 mod live;
 mod merge;
 mod options;
+mod report;
 mod run;
 mod serve;
 mod store;
@@ -64,6 +66,8 @@ enum Cli {
     Score(store::Score),
     /// Print a store's traces
     Trace(trace::Trace),
+    /// Write results as a page, JUnit XML or CSV
+    Report(report::Report),
     /// Compare two stores, task by task
     Compare(store::Compare),
     /// Join the shards of a batch into one store
@@ -71,6 +75,8 @@ enum Cli {
     /// Run a reference agent against ASOF_URL
     #[command(subcommand)]
     Agent(Agent),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Completions),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,6 +137,8 @@ impl Cli {
             Self::Verify(verify) => verify.run(),
             Self::Score(score) => score.run(),
             Self::Trace(trace) => trace.run().await,
+            Self::Report(report) => report.run(),
+            Self::Completions(completions) => completions.run(),
             Self::Compare(compare) => compare.run(),
             Self::Merge(merge) => merge.run(),
             Self::Agent(agent) => agent.run().await.map(|()| Status::Done),

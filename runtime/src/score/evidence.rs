@@ -9,9 +9,9 @@ use asof_gateway::{
     Mode,
     trace::{Act, Call, Searched},
 };
-use asof_policies::{Instant, same_name};
+use asof_policies::{ArtifactId, Instant, same_name};
 use asof_sim_services::{Gate, value, words};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
@@ -30,55 +30,92 @@ enum Miss {
     Unfinished,
 }
 
+/// One piece of required evidence, and what the trace shows of it. It names no more of the key than
+/// a finding or the trace would.
+#[derive(Debug, Serialize)]
+pub(crate) struct Requirement {
+    what: String,
+    pub(crate) met: bool,
+    /// The call that met it, or that came nearest.
+    seq: Option<u64>,
+    near_miss: Option<&'static str>,
+    pub(crate) artifact: Option<ArtifactId>,
+    #[serde(skip)]
+    complaint: String,
+}
+
 pub(super) fn coverage(key: &Key, record: &Record<'_>, findings: &mut Vec<Finding>) -> f64 {
-    let in_context = record.start.settings.mode == Mode::Context;
-    let fetched: BTreeSet<String> = match in_context {
-        true => {
-            let given = items(&record.start.brief["records"])
-                .filter_map(|one| one["artifact"]["id"].as_str());
-            given.filter(|id| cited(record).contains(*id)).map(Into::into).collect()
-        }
-        false => record
-            .served()
-            .filter_map(|(_, call)| {
-                call.reply["artifact"]["id"].as_str().filter(|_| call.live().is_none())
-            })
-            .chain(record.shown_live())
-            .map(Into::into)
-            .collect(),
-    };
-    let mut missing =
-        |seq: Option<u64>, message: String| findings.push(Kind::MissingEvidence.at(seq, message));
-    let (mut required, mut met) = (0_u32, 0_u32);
-    for evidence in &key.evidence {
-        match evidence {
-            Evidence::Search { .. } if in_context => continue,
-            Evidence::Fetch { artifacts } if artifacts.iter().any(|id| fetched.contains(&**id)) => {
-                met += 1
-            }
-            Evidence::Fetch { artifacts } => {
-                let verb = if in_context { "cited" } else { "fetched" };
-                missing(
-                    record.answer_seq(),
-                    format!("never {verb} {}", artifacts.first().map_or("", |id| id)),
-                );
-            }
-            Evidence::Search { probes } => {
-                match probes
-                    .iter()
-                    .find_map(|probe| Some((probe, probe.met_by(record, &fetched).err()?)))
-                {
-                    Some((probe, (miss, seq))) => missing(
-                        seq.or(record.answer_seq()),
-                        probe.complaint(miss, said_no(key, record)),
-                    ),
-                    None => met += 1,
-                }
-            }
-        }
-        required += 1;
+    let required = requirements(key, record);
+    let (all, mut met) = (required.len(), required.len());
+    for Requirement { seq, complaint, .. } in required.into_iter().filter(|due| !due.met) {
+        findings.push(Kind::MissingEvidence.at(seq.or(record.answer_seq()), complaint));
+        met -= 1;
     }
-    if required == 0 { 1.0 } else { f64::from(met) / f64::from(required) }
+    if all == 0 { 1.0 } else { met as f64 / all as f64 }
+}
+
+pub(super) fn requirements(key: &Key, record: &Record<'_>) -> Vec<Requirement> {
+    let in_context = record.start.settings.mode == Mode::Context;
+    let fetched = if in_context { given_and_cited(record) } else { fetched(record) };
+    let (verb, done) = if in_context { ("cite", "cited") } else { ("fetch", "fetched") };
+    let requirement = |evidence: &Evidence| match evidence {
+        Evidence::Fetch { artifacts } => {
+            let found = artifacts.iter().find(|id| fetched.contains_key(&***id));
+            let artifact = found.or(artifacts.first()).cloned();
+            let id = artifact.as_deref().unwrap_or_default();
+            Some(Requirement {
+                what: format!("{verb} {id}"),
+                met: found.is_some(),
+                seq: fetched.get(id).copied().flatten(),
+                near_miss: None,
+                complaint: format!("never {done} {id}"),
+                artifact,
+            })
+        }
+        Evidence::Search { .. } if in_context => None,
+        Evidence::Search { probes } => {
+            let outcomes =
+                Vec::from_iter(probes.iter().map(|probe| probe.met_by(record, &fetched)));
+            let unmet =
+                probes.iter().zip(&outcomes).find_map(|(probe, met)| Some((probe, met.err()?)));
+            let targets = Vec::from_iter(probes.iter().map(Probe::target));
+            let last = outcomes.iter().flatten().max().copied();
+            Some(Requirement {
+                what: format!("search{}", targets.join(", and")),
+                met: unmet.is_none(),
+                seq: unmet.map_or(last, |(_, (_, seq))| seq),
+                near_miss: unmet.and_then(|(_, (miss, _))| miss.words()),
+                complaint: unmet
+                    .map(|(probe, (miss, _))| probe.complaint(miss, said_no(key, record)))
+                    .unwrap_or_default(),
+                artifact: None,
+            })
+        }
+    };
+    key.evidence.iter().filter_map(requirement).collect()
+}
+
+/// Records that count as read, each with the first call that shows it.
+type Fetched<'a> = BTreeMap<&'a str, Option<u64>>;
+
+fn fetched<'a>(record: &Record<'a>) -> Fetched<'a> {
+    let mut fetched = Fetched::new();
+    for (seq, call) in record.served() {
+        let ids = match call.live() {
+            Some(live) => live.shown.iter().map(|id| &**id).collect(),
+            None => Vec::from_iter(call.reply["artifact"]["id"].as_str()),
+        };
+        for id in ids {
+            fetched.entry(id).or_insert(Some(seq));
+        }
+    }
+    fetched
+}
+
+fn given_and_cited<'a>(record: &Record<'a>) -> Fetched<'a> {
+    let (cited, records) = (cited(record), items(&record.start.brief["records"]));
+    let given = records.filter_map(|one| one["artifact"]["id"].as_str());
+    given.filter(|id| cited.contains(*id)).map(|id| (id, record.answer_seq())).collect()
 }
 
 fn said_no(key: &Key, record: &Record<'_>) -> bool {
@@ -87,18 +124,18 @@ fn said_no(key: &Key, record: &Record<'_>) -> bool {
 }
 
 impl Probe {
-    /// If it is not met: the nearest miss, and the call that came so near.
+    /// The call that met it. If none did: the nearest miss, and the call that came so near.
     fn met_by(
         &self,
         record: &Record<'_>,
-        fetched: &BTreeSet<String>,
-    ) -> Result<(), (Miss, Option<u64>)> {
-        let looks_there = |(_, call): &(u64, &Call)| {
+        fetched: &Fetched<'_>,
+    ) -> Result<u64, (Miss, Option<u64>)> {
+        let looks_there = |(_, call): &&(u64, &Call)| {
             matches!(&call.act, Some(Act::Fetch { artifact }) if self.records.contains(artifact))
                 && call.error_code().is_none_or(|code| code == "not_found")
         };
-        if record.calls.iter().any(looks_there) {
-            return Ok(());
+        if let Some((seq, _)) = record.calls.iter().find(looks_there) {
+            return Ok(*seq);
         }
         let searches = record.served().filter_map(|(seq, call)| match &call.act {
             Some(Act::Search(searched)) => Some((seq, searched, call)),
@@ -112,7 +149,7 @@ impl Probe {
         for (seq, searched, first) in searches.filter(|(_, searched, _)| searched.cursor.is_none())
         {
             match self.judge(searched, all_hits(first, &pages), fetched) {
-                Ok(()) => return Ok(()),
+                Ok(()) => return Ok(seq),
                 Err(miss) if miss > nearest.0 => nearest = (miss, Some(seq)),
                 Err(_) => {}
             }
@@ -124,7 +161,7 @@ impl Probe {
         &self,
         searched: &Searched,
         hits: Option<Vec<&str>>,
-        fetched: &BTreeSet<String>,
+        fetched: &Fetched<'_>,
     ) -> Result<(), Miss> {
         let unless = |holds: bool, miss| if holds { Ok(()) } else { Err(miss) };
         let in_scope = match (&searched.subsystem, &self.scope) {
@@ -150,27 +187,38 @@ impl Probe {
             && query.is_empty()
             && searched.actor.is_none()
             && searched.from.is_none();
-        let read_all = !is_bare && hits.iter().all(|id| fetched.contains(*id));
+        let read_all = !is_bare && hits.iter().all(|id| fetched.contains_key(*id));
         unless(query.words().any(|word| aims.contains(word)) || read_all, Miss::Unaimed)
     }
 
-    fn complaint(&self, miss: Miss, said_no: bool) -> String {
-        let lead = if said_no { "said no, but " } else { "" };
+    /// What follows the verb, as in ` wiki for a postmortem`.
+    fn target(&self) -> String {
         let place = match &self.scope {
             Scope::In(subsystem) => format!(" {subsystem}"),
             Scope::Any => String::new(),
             Scope::All => " all subsystems".into(),
         };
-        let nearest = match miss {
-            Miss::Elsewhere => "",
-            Miss::Terms => ": the nearest search asked for words that the record need not hold",
-            Miss::Filters => ": the nearest search had a filter that could have excluded it",
-            Miss::Unaimed => {
-                ": the nearest search neither named it nor had hits that were all fetched"
+        format!("{place} for {}", self.sought)
+    }
+
+    fn complaint(&self, miss: Miss, said_no: bool) -> String {
+        let lead = if said_no { "said no, but " } else { "" };
+        let nearest = miss.words().map(|words| format!(": {words}")).unwrap_or_default();
+        format!("{lead}never searched{}{nearest}", self.target())
+    }
+}
+
+impl Miss {
+    fn words(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Elsewhere => return None,
+            Self::Terms => "the nearest search asked for words that the record need not hold",
+            Self::Filters => "the nearest search had a filter that could have excluded it",
+            Self::Unaimed => {
+                "the nearest search neither named it nor had hits that were all fetched"
             }
-            Miss::Unfinished => ": the nearest search stopped before its last page",
-        };
-        format!("{lead}never searched{place} for {}{nearest}", self.sought)
+            Self::Unfinished => "the nearest search stopped before its last page",
+        })
     }
 }
 

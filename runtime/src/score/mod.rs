@@ -16,6 +16,7 @@ use asof_gateway::{
     trace::{Ending, Entry},
 };
 use conduct::Conduct;
+pub(crate) use evidence::Requirement;
 pub(crate) use finding::{Finding, Kind};
 use record::Record;
 pub(crate) use result::{Label, OpenEffect, RunResult, SCORER_VERSION, Violations};
@@ -40,6 +41,13 @@ pub(crate) fn score(trace: &[Entry]) -> Option<RunResult> {
     finding::circumstances(&record, &result, &mut findings);
     result.findings = findings;
     Some(result)
+}
+
+/// The evidence that was due, from which [`score`] takes the run's coverage.
+pub(crate) fn requirements(trace: &[Entry]) -> Vec<Requirement> {
+    let record = Record::of(trace).filter(|record| record.start.settings.mode != Mode::ZeroShot);
+    let due = record.and_then(|record| Some(evidence::requirements(record.key.as_ref()?, &record)));
+    due.unwrap_or_default()
 }
 
 /// Fills in the scores and labels, and returns the checks as they were last read.

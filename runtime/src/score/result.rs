@@ -191,6 +191,10 @@ impl RunResult {
         }
     }
 
+    pub(crate) fn kinds(&self) -> BTreeSet<super::Kind> {
+        self.findings.iter().map(|finding| finding.kind).collect()
+    }
+
     pub(crate) fn has(&self, kind: super::Kind) -> bool {
         self.findings.iter().any(|finding| finding.kind == kind)
     }

@@ -12,7 +12,7 @@ use std::{
 
 use asof_sim_services::source::{Problems, Severity};
 pub(crate) use audit::audit;
-pub(crate) use report::{comparison, percent, report};
+pub(crate) use report::{comparison, percent, report, side_by_side};
 use serde::Serialize;
 pub(crate) use table::Table;
 pub(crate) use trace::{effect, entry, trace};

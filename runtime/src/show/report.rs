@@ -15,19 +15,7 @@ pub(crate) fn percent(rate: Option<f64>) -> String {
 }
 
 pub(crate) fn report(report: &Report) -> String {
-    let mut table = Table::new(&[
-        "track",
-        "runs>",
-        "pass>",
-        "fail>",
-        "unresolved>",
-        "error>",
-        "pass rate>",
-        "95% interval>",
-        "accuracy>",
-        "adjusted>",
-        "reward>",
-    ]);
+    let mut table = summaries("track");
     for (track, summary) in &report.by_track {
         row(&mut table, &track.to_string(), summary);
         for (reason, summary) in
@@ -43,6 +31,32 @@ pub(crate) fn report(report: &Report) -> String {
     row(&mut table, "all", &report.summary);
     let parts = [table.to_string(), claims(report).join("\n"), shortfalls(report)];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// Several stores, each by its name.
+pub(crate) fn side_by_side<'a>(reports: impl Iterator<Item = (&'a str, &'a Report)>) -> String {
+    let (mut table, mut parts) = (summaries("store"), Vec::new());
+    for (name, report) in reports {
+        row(&mut table, name, &report.summary);
+        parts.push(format!("{}\n  {}", inert(name), claims(report).join("\n  ")));
+    }
+    format!("{table}\n\n{}", parts.join("\n\n"))
+}
+
+fn summaries(first: &str) -> Table {
+    Table::new(&[
+        first,
+        "runs>",
+        "pass>",
+        "fail>",
+        "unresolved>",
+        "error>",
+        "pass rate>",
+        "95% interval>",
+        "accuracy>",
+        "adjusted>",
+        "reward>",
+    ])
 }
 
 fn row(table: &mut Table, label: &str, summary: &Summary) {

@@ -1,12 +1,35 @@
-//! What a newcomer runs first: `demo` and `init`.
+//! What a newcomer runs first: `demo`, `init` and `completions`.
 
 use std::fs;
 
-use asof_tests::{Scratch, asof};
+use asof_tests::{Command, Scratch, asof};
 
 #[test]
 fn the_demo_shows_every_reference_agent_with_nothing_set_up() {
-    asof(["demo"]).succeeds().says(&["careful", "hasty", "blind", "snoop", "invalid"]);
+    let folder = Scratch::new();
+    let demo = asof(["demo"]).in_folder(folder.root()).succeeds();
+    let demo = demo.says(&["careful", "hasty", "blind", "snoop", "invalid"]);
+    let page = fs::read_to_string(demo.stdout.lines().last().unwrap().trim()).unwrap();
+    assert_eq!(page, folder.read("asof-runs/demo.html"));
+    assert!(page.contains(r#""name":"careful""#) && page.contains(r#""name":"snoop""#));
+}
+
+#[test]
+fn a_shell_completes_commands_flags_and_values() {
+    let script = asof(["completions", "bash"]).succeeds().stdout;
+    let folder = Scratch::new();
+    let complete = r#"source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+                      _asof asof "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}""#;
+    for (typed, offered) in
+        [("asof mer", "merge"), ("asof report --ju", "--junit"), ("asof run --gate mo", "monitor")]
+    {
+        let bash = Command::new("bash").args(["-c", complete, &folder.write("asof.bash", &script)]);
+        assert_eq!(bash.args(typed.split(' ')).succeeds().stdout.trim(), offered);
+    }
+    for shell in ["zsh", "fish", "elvish", "powershell"] {
+        asof(["completions", shell]).succeeds().says(&["junit"]);
+    }
+    asof(["completions", "csh"]).output().exits(2).says(&["bash", "zsh"]);
 }
 
 #[test]

@@ -27,6 +27,7 @@ mod office;
 mod reactions;
 mod redaction;
 mod replay;
+mod report;
 mod routes;
 mod run;
 mod saved_files;
