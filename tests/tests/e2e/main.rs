@@ -26,6 +26,7 @@ mod modes;
 mod office;
 mod reactions;
 mod redaction;
+mod released;
 mod replay;
 mod report;
 mod routes;

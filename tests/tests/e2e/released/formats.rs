@@ -1,0 +1,96 @@
+//! Files that version 1 wrote or read. Those under `v1/` are never edited or made again.
+
+use std::fs;
+
+use asof_tests::{Expect, Scratch, Value, asof, json};
+
+use super::fixture;
+
+const STORES: [&str; 2] = ["batch", "recording"];
+
+/// A copy, so that no fault of a later release can change the fixture.
+fn store(scratch: &Scratch, name: &str) -> String {
+    scratch.write(&format!("{name}.db"), fs::read(fixture(&format!("v1/{name}.db"))).unwrap())
+}
+
+fn kept(name: &str) -> Value {
+    serde_json::from_slice(&fs::read(fixture(&format!("v1/{name}"))).unwrap()).unwrap()
+}
+
+/// Later releases may add fields, and reword messages.
+#[track_caller]
+fn assert_keeps(now: &Value, then: &Value, path: &str) {
+    match then {
+        Value::Object(fields) => {
+            for (name, then) in fields.iter().filter(|(name, _)| *name != "message") {
+                let Some(now) = now.get(name) else { panic!("{path}/{name} is gone") };
+                assert_keeps(now, then, &format!("{path}/{name}"));
+            }
+        }
+        Value::Array(items) => {
+            assert_eq!(now.items().len(), items.len(), "{path}");
+            for (at, (now, then)) in now.items().iter().zip(items).enumerate() {
+                assert_keeps(now, then, &format!("{path}/{at}"));
+            }
+        }
+        // The last digits depend on the system's mathematics library.
+        Value::Number(_) => assert!((now.number() - then.number()).abs() < 1e-12, "{path}: {now}"),
+        _ => assert_eq!(now, then, "{path}"),
+    }
+}
+
+#[test]
+fn a_batch_verifies_against_its_seal_and_scores_as_it_did() {
+    let (scratch, then) = (Scratch::new(), kept("result.json"));
+    let store = store(&scratch, "batch");
+    asof(["verify", &store, "--seal", then["seal"].text()]).succeeds();
+    assert_keeps(&asof(["score", &store, "--json"]).output().exits(3).json(), &then, "");
+    for label in ["pass", "fail", "unresolved", "error"] {
+        assert!(then["summary"][label].number() > 0.0, "{label}");
+    }
+}
+
+#[test]
+fn every_entry_is_read_whole() {
+    let scratch = Scratch::new();
+    for name in STORES {
+        let store = store(&scratch, name);
+        let database = rusqlite::Connection::open(&store).unwrap();
+        let mut texts = database.prepare("SELECT entry FROM entries ORDER BY position").unwrap();
+        let texts = texts.query_map([], |row| row.get::<_, String>(0)).unwrap();
+        let written: Value =
+            texts.map(|text| serde_json::from_str::<Value>(&text.unwrap()).unwrap()).collect();
+        let read = asof(["trace", &store, "--format", "jsonl", "--keys"]).succeeds().json_lines();
+        assert_keeps(&read.into(), &written, name);
+    }
+}
+
+#[test]
+fn a_store_is_added_to_and_still_holds_its_seal() {
+    let scratch = Scratch::new();
+    let store = store(&scratch, "recording");
+    let seal = asof(["verify", &store]).json()["seal"].text().to_owned();
+    let server = asof(["serve", &fixture("v1/world"), "--store", &store]).listen();
+    server.explore("ines", "2026-05-04").fetch("JOB-1").ok();
+    server.stop().exits(0);
+    asof(["verify", &store, "--seal", &seal]).succeeds();
+}
+
+#[test]
+fn the_world_is_the_same_world_and_gives_the_replies_that_it_gave() {
+    let (world, scratch) = (fixture("v1/world"), Scratch::new());
+    let counts = json!({"artifacts": 7, "events": 5, "actors": 4, "links": 1, "responses": 1, "absences": 2});
+    assert_keeps(&asof(["check", &world]).json()["counts"], &counts, "counts");
+
+    let trace = asof(["trace", &store(&scratch, "batch"), "--format", "jsonl"]).succeeds();
+    let entries = trace.json_lines();
+    let start = entries.iter().find(|entry| entry["task_id"] == "close-job").unwrap();
+    let server = asof(["serve", &world]).listen();
+    let run = server.start("close-job");
+    assert_eq!(run.trace()[0]["world"], start["world"]);
+    for call in entries.iter().filter(|e| e["run_id"] == start["run_id"] && e["kind"] == "call") {
+        let reply = run.call(call["tool"].text(), call["arguments"].clone());
+        assert_keeps(&reply.json, &call["reply"], call["tool"].text());
+    }
+    assert_eq!(run.finish()["label"], "pass");
+}
