@@ -53,8 +53,8 @@ impl Lens {
         if !mapping.writes() {
             return Ok(Vec::new());
         }
-        let named =
-            value::texts(mapping.target.as_ref().and_then(|pointer| arguments.pointer(pointer)));
+        let named = mapping.target.as_ref().and_then(|pointer| all_at(arguments, pointer));
+        let named = value::texts(named.unwrap_or_default());
         let targets: Vec<ArtifactId> = named.iter().map(|id| ArtifactId::from(&**id)).collect();
         let met = |id: &ArtifactId| self.0.get(&(mapping.subsystem.clone(), id.clone()));
         for id in &targets {
@@ -160,6 +160,17 @@ impl Lens {
         self.0.insert(key, ruling.map_or_else(Met::Hidden, |()| shown));
         Some(ruling)
     }
+}
+
+/// What a pointer leads to, where a step of `*` stands for every item of a list. `None` if it misses
+/// in any of them.
+fn all_at<'a>(value: &'a Value, pointer: &str) -> Option<Vec<&'a Value>> {
+    let Some(star) = format!("{pointer}/").find("/*/") else {
+        return Some(vec![value.pointer(pointer)?]);
+    };
+    let items = value.pointer(&pointer[..star])?.as_array()?.iter();
+    let found: Option<Vec<_>> = items.map(|item| all_at(item, &pointer[star + 2..])).collect();
+    Some(found?.concat())
 }
 
 /// Text as in a world, or a Unix time. Seconds that large would be in the year 5138, so they are

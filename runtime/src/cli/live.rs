@@ -155,6 +155,9 @@ impl Audit {
     pub(super) async fn run(&self) -> Result<Status> {
         let suite = Suite::open(&self.world, 0).await?;
         let config = &suite.world.config;
+        if config.unreviewed.is_some() {
+            show::remark("This world is an unreviewed draft: its roles and pointers are guesses.");
+        }
         let as_of =
             self.as_of.as_ref().map(|text| options::instant(text, config.timezone, DayEdge::End));
         let actor = self.actor.as_ref().map(|actor| suite.viewpoint(actor, "2000-01-01"));

@@ -15,7 +15,9 @@ use crate::{show::inert, task::AUTHORED_FILE};
 
 const SUBSYSTEM: &str = "service";
 const MOST_REQUIRED: usize = 20;
-const CREATING: [&str; 7] = ["create", "add", "new", "send", "post", "insert", "open"];
+const CREATING: [&str; 3] = ["create", "new", "insert"];
+/// These make a record, or add to one.
+const ADDING: [&str; 4] = ["add", "send", "post", "open"];
 const READING: [&str; 12] = [
     "get", "list", "search", "find", "read", "fetch", "show", "query", "lookup", "view",
     "describe", "log",
@@ -84,17 +86,17 @@ pub(crate) fn write(
 
 /// Records that were asked for one by one say more of the task than those in a list.
 fn required<'a>(rulings: &'a [Ruling], guesses: &[Guess<'_>]) -> Vec<&'a ArtifactId> {
-    let is_single = |guess: &Guess<'_>| guess.shape.as_ref().is_some_and(|shape| shape.is_single);
-    let opens = |ruling: &&Ruling| {
-        guesses.iter().any(|guess| guess.tool == ruling.tool && is_single(guess))
+    let read_by = |ruling: &Ruling| {
+        guesses.iter().find(|guess| guess.tool == ruling.tool && !guess.writes)?.shape.as_ref()
     };
+    let opens = |ruling: &&Ruling| read_by(ruling).is_some_and(|shape| shape.is_single);
     // A replay gives a repeated call its replies in turn, so a run may get just the one that is withheld.
     let withheld = rulings.iter().flat_map(|ruling| &ruling.out_of_bounds);
     let withheld: BTreeSet<_> = withheld.filter_map(|one| one.id.as_ref()).collect();
     let shown = |ruling: &'a Ruling| ruling.saw.iter().filter(|id| !withheld.contains(id));
     let mut ids: BTreeSet<_> = rulings.iter().filter(opens).flat_map(shown).collect();
     if ids.is_empty() {
-        ids.extend(rulings.iter().flat_map(shown));
+        ids.extend(rulings.iter().filter(|ruling| read_by(ruling).is_some()).flat_map(shown));
     }
     ids.into_iter().take(MOST_REQUIRED).collect()
 }
@@ -115,6 +117,7 @@ struct Guess<'a> {
     tool: &'a str,
     writes: bool,
     creates: bool,
+    adds: bool,
     arguments: Vec<&'a Value>,
     shape: Option<Shape>,
 }
@@ -132,20 +135,27 @@ impl<'a> Guess<'a> {
         let has = |verbs: &[&str]| words(&spaced).iter().any(|word| verbs.contains(&word.as_str()));
         // What is not known to read is taken for a write, which the gate holds to stricter rules.
         let writes = !tool["annotations"]["readOnlyHint"].as_bool().unwrap_or(has(&READING));
-        Self { tool: name, writes, creates: has(&CREATING), arguments, shape: Shape::of(&replies) }
+        let (creates, adds) = (has(&CREATING), has(&ADDING));
+        Self { tool: name, writes, creates, adds, arguments, shape: Shape::of(&replies) }
     }
 
     fn line(&self, seen: &BTreeSet<&String>) -> String {
         let tool = quoted(self.tool);
+        let is_seen = |text: &str| seen.contains(&text.to_owned());
         let target = self.arguments.iter().find_map(|arguments| {
-            shape::pointer_to(arguments, &|text| seen.contains(&text.to_owned()))
+            // A list that is given to a tool that creates holds the new records themselves.
+            let listed = || shape::pointer_in_list(arguments, &is_seen).filter(|_| !self.creates);
+            shape::pointer_to(arguments, &is_seen).or_else(listed)
         });
         let rest = match (&self.shape, target) {
             _ if self.arguments.is_empty() => {
                 return format!("# {tool}: listed, but no call of it was answered");
             }
             (_, Some(target)) if self.writes => format!("target: {}", quoted(target)),
-            _ if self.writes && self.creates => "creates: true".into(),
+            (Some(Shape { records, id, .. }), _) if self.writes && self.creates => {
+                format!("creates: true, records: {}, id: {}", quoted(records), quoted(id))
+            }
+            _ if self.writes && (self.creates || self.adds) => "creates: true".into(),
             _ if self.writes => {
                 return format!(
                     "# {tool}: it may write, and no argument names a record that was read"

@@ -66,9 +66,18 @@ impl Shape {
 pub(super) fn pointer_to(arguments: &Value, wanted: &dyn Fn(&str) -> bool) -> Option<String> {
     let fits = |part: &Value| {
         let texts = value::texts([part]);
-        !part.is_object() && !texts.is_empty() && texts.iter().all(|text| wanted(text))
+        !first_record(part).is_object()
+            && !texts.is_empty()
+            && texts.iter().all(|text| wanted(text))
     };
     parts(arguments).into_iter().find(|(_, part)| fits(part)).map(|(pointer, _)| pointer)
+}
+
+/// The same, within the items of a list of objects.
+pub(super) fn pointer_in_list(arguments: &Value, wanted: &dyn Fn(&str) -> bool) -> Option<String> {
+    parts(arguments)
+        .into_iter()
+        .find_map(|(list, part)| Some(format!("{list}/*{}", pointer_to(part.get(0)?, wanted)?)))
 }
 
 fn first_record(part: &Value) -> &Value {

@@ -1,6 +1,9 @@
 //! A trace, for reading.
 
-use asof_gateway::trace::{Body, Call, Ending, Entry, Start};
+use asof_gateway::{
+    payloads,
+    trace::{Body, Call, Ending, Entry, Start},
+};
 use asof_sim_services::OperationState;
 use serde_json::{Value, json};
 
@@ -76,7 +79,7 @@ fn brief(value: &Value) -> String {
 fn outcome(call: &Call) -> String {
     let reply = &*call.reply;
     let told = if call.live().is_some() && call.error_code().is_none() {
-        brief(reply)
+        live_reply(reply)
     } else if let Some(code) = call.error_code() {
         format!(
             "{code}: {}",
@@ -100,6 +103,13 @@ fn outcome(call: &Call) -> String {
     });
     let told = told + &clip(&withheld.collect::<String>(), 2 * WIDEST_VALUE);
     call.denial.map_or(told.clone(), |denial| format!("{told}  [denied by the {denial} gate]"))
+}
+
+/// A recorded result is shown without its envelope, in which JSON is escaped text.
+fn live_reply(reply: &Value) -> String {
+    let content = payloads(reply).into_iter().next().or(reply.pointer("/content/0/text").cloned());
+    let lead = if reply["isError"] == true { "error: " } else { "" };
+    format!("{lead}{}", brief(content.as_ref().unwrap_or(reply)))
 }
 
 fn operation(state: &OperationState) -> String {

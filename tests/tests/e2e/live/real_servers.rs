@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use asof_tests::{Command, Expect, Scratch, Value, World, binary, json};
+use asof_tests::{Command, Expect, Scratch, Value, World, asof, binary, json};
 
-use super::{PYTHON, entries, through_client};
+use super::{PYTHON, entries, session::Session, through_client};
 
 fn memory_server() -> [String; 2] {
     let script = "node_modules/@modelcontextprotocol/server-memory/dist/index.js";
@@ -127,4 +127,30 @@ upstreams:
         assert_eq!(got["replies"][0]["structuredContent"]["entities"].each("name"), [shown]);
         assert!(!got.to_string().contains(withheld), "{got}");
     }
+}
+
+#[test]
+fn a_world_drafted_from_a_real_server_audits_its_writes() {
+    let scratch = Scratch::new();
+    let (store, world) = (scratch.path("record.db"), scratch.path("world"));
+    let recorder =
+        asof(["record", "--actor", "ada", "--store", &store, "--"]).args(memory_server());
+    let mut session = Session::greeted(recorder.env("MEMORY_FILE_PATH", scratch.path("graph")));
+    let entity = json!({"name": "Regatta", "entityType": "plan", "observations": []});
+    let note = json!({"entityName": "Regatta", "contents": ["in June"]});
+    session.request("tools/list", json!({}));
+    session.call("create_entities", json!({"entities": [entity]}));
+    session.call("add_observations", json!({"observations": [note]}));
+    session.call("read_graph", json!({}));
+    session.call("add_observations", json!({"observations": [note, {"contents": []}]}));
+    session.close().exits(0);
+    asof(["trace", &store])
+        .succeeds()
+        .says(&[r#"read_graph {} -> {"entities":[{"name":"Regatta""#, "-> error: "]);
+    asof(["draft", &store, &world]).succeeds();
+    let audit =
+        asof(["audit", &store, &world, "--json"]).output().exits(1).says(&["unreviewed"]).json();
+    assert_eq!(audit["calls"][1]["wrote"], json!(["Regatta"]));
+    assert_eq!(audit["calls"][3]["unchecked"], "the `target` pointer misses");
+    assert_eq!(json!([audit["violating"], audit["unchecked"]]), json!([0, 1]));
 }
