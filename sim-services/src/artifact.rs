@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use crate::{Lazy, source::Place};
 
 /// Names that belong to the harness. No write may set them.
-pub const RESERVED_FIELDS: [&str; 8] =
+pub(crate) const RESERVED_FIELDS: [&str; 8] =
     ["id", "subsystem", "timestamp", "updated_at", "visible_to", "secrets", "revisions", "deleted"];
 
 /// Records and events made during a run get ids that start with this. Worlds may not use it.
@@ -104,7 +104,7 @@ impl<'a> Fields<'a> {
         self.0.iter().copied()
     }
 
-    pub fn to_map(&self) -> Map<String, Value> {
+    pub(crate) fn to_map(&self) -> Map<String, Value> {
         self.iter().map(|(name, value)| (name.to_owned(), value.clone())).collect()
     }
 

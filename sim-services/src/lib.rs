@@ -30,7 +30,7 @@ mod view;
 mod world;
 mod write;
 
-pub use artifact::{Artifact, Fields, RESERVED_FIELDS};
+pub use artifact::{Artifact, Fields};
 pub use chance::{Chance, Draws};
 pub use clock::ClockKind;
 pub use config::{Alias, Config, Quotas, SubsystemConfig};

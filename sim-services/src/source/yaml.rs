@@ -59,7 +59,7 @@ impl<'a> Node<'a> {
         self.problems.error(&self.place(), message, hint);
     }
 
-    pub fn is_map(self) -> bool {
+    pub(crate) fn is_map(self) -> bool {
         matches!(self.tree, Tree::Map(_))
     }
 
@@ -109,7 +109,7 @@ impl<'a> Node<'a> {
         count.or_else(|| self.expected("a whole number", "`3`"))
     }
 
-    pub fn number_up_to(self, most: f64) -> Option<f64> {
+    pub(crate) fn number_up_to(self, most: f64) -> Option<f64> {
         let number = self.scalar().and_then(value::text).and_then(|text| text.trim().parse().ok());
         number
             .filter(|number| (0.0..=most).contains(number))

@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 
 use super::Action;
 use crate::{
-    Param, Params, RESERVED_FIELDS,
+    Param, Params,
+    artifact::RESERVED_FIELDS,
     source::{Document, Node, Table, did_you_mean, same_key},
     template, value,
 };

@@ -37,7 +37,8 @@ fn help(command: &[&str]) -> String {
 fn facts(value: &Value, path: &str) -> String {
     match value {
         Value::Object(fields) if !fields.is_empty() => {
-            let is_prose = |name: &str| matches!(name, "description" | "summary") && fields[name].is_string();
+            let is_prose =
+                |name: &str| matches!(name, "description" | "summary") && fields[name].is_string();
             let fields = fields.iter().filter(|(name, _)| !is_prose(name));
             fields.map(|(name, field)| facts(field, &format!("{path}{name} "))).collect()
         }
