@@ -1,6 +1,7 @@
 """The OpenAI Agents SDK over MCP: python examples/openai_agents.py WORLD MODEL [TASK_ID ...]
 
 Needs `pip install openai-agents` and OPENAI_API_KEY; OPENAI_BASE_URL picks another provider.
+For a model that needs the Responses API, use `agents.OpenAIResponsesModel` below.
 Afterwards, `asof score asof-runs/openai-agents.db` gives the statistics.
 """
 

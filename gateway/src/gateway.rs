@@ -8,7 +8,7 @@ use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
 
 use crate::{
-    Catalog, Door, Isolation, LiveError, Run, Settings, Store, StoreError,
+    Catalog, Door, Isolation, Run, Settings, Store, StoreError,
     live::Upstreams,
     random_token,
     trace::{Ending, Start},
@@ -67,31 +67,15 @@ impl Gateway {
         settings: Settings,
         store: Store,
         secrets: Vec<String>,
+        upstreams: Upstreams,
     ) -> io::Result<Self> {
         let layer = Arc::new(Mutex::new(Namespace::new(world.clone(), settings.clock)));
         Ok(Self {
-            common: Arc::new(Common {
-                world,
-                catalog,
-                settings,
-                store,
-                secrets,
-                upstreams: Upstreams::default(),
-            }),
+            common: Arc::new(Common { world, catalog, settings, store, secrets, upstreams }),
             runs: RwLock::default(),
             signing_key: blake3::hash(random_token(32)?.as_bytes()).into(),
             layer: (layer, format!("layer-{}", random_token(8)?)),
         })
-    }
-
-    /// Starts or reaches the world's upstreams. Until then, their tools are unavailable.
-    pub async fn connect(mut self) -> Result<Self, LiveError> {
-        let upstreams = Upstreams::connect(&self.common.world.config.upstreams).await?;
-        // No run has been opened yet, so nothing else holds it.
-        if let Some(common) = Arc::get_mut(&mut self.common) {
-            common.upstreams = upstreams;
-        }
-        Ok(self)
     }
 
     /// Returns once every upstream that was started has ended.

@@ -19,7 +19,7 @@ mod transport;
 
 pub use gateway::{Gateway, OpenError, Opening};
 pub use live::{
-    Audit, Auditor, LiveError, Recorder, Recording, Replay, Ruling, is_refusal, payloads,
+    Audit, Auditor, LiveError, Recorder, Recording, Replay, Ruling, Upstreams, is_refusal, payloads,
 };
 pub use redact::random_token;
 pub use reply::{Code, Refusal, Reply};

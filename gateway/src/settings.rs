@@ -5,7 +5,7 @@ use std::time::Duration;
 use asof_sim_services::{ClockKind, Gate};
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Settings {
     pub seed: u64,
     pub gate: Gate,

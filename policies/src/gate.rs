@@ -38,6 +38,14 @@ pub enum Member {
     Role(RoleName),
 }
 
+impl Member {
+    /// The `support` of `role:support`.
+    pub fn role_in(name: &str) -> Option<&str> {
+        let (kind, role) = name.split_once(':')?;
+        crate::same_name(kind, "role").then(|| role.trim())
+    }
+}
+
 /// Who an artifact is meant for.
 pub enum Audience<'a> {
     Everyone,
@@ -149,10 +157,10 @@ mod tests {
     fn policy() -> Policy {
         let support = Role { subsystems: ["mail".into()].into(), ..Role::default() };
         let tenure = Tenure { role: "support".into(), from: at(10), until: at(20) };
-        Policy {
-            actors: [("sam".into(), vec![tenure])].into(),
-            roles: [("support".into(), support)].into(),
-        }
+        let mut policy = Policy::default();
+        policy.roles.insert("support".into(), support);
+        policy.add_actor("sam".into(), vec![tenure]);
+        policy
     }
 
     #[test]

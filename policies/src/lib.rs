@@ -15,7 +15,7 @@ pub use chrono_tz::Tz;
 pub use gate::{Audience, Denial, Member, Viewpoint};
 pub use instant::{DayEdge, Instant, UnreadableTime, plain_time, timezones};
 pub use name::{
-    Actor, ArtifactId, EventId, EventType, OperationId, RoleName, RunId, Subsystem, folded,
+    Actor, ArtifactId, EventId, EventType, OperationId, RoleName, RunId, Subsystem, folded, names,
     same_name,
 };
 pub use policy::{AUDITOR, Policy, Role, Tenure};

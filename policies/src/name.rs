@@ -5,7 +5,7 @@ use std::{borrow::Borrow, fmt, ops::Deref, sync::Arc};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-macro_rules! names {
+macro_rules! name_types {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -51,7 +51,7 @@ macro_rules! names {
     )*};
 }
 
-names! {
+name_types! {
     /// A person whom a run can act as.
     Actor;
     /// A role that actors hold.
@@ -68,6 +68,11 @@ names! {
     RunId;
     /// The id of a write, within its run.
     OperationId;
+}
+
+/// The names in `maria, sam` or `maria; sam`.
+pub fn names(text: &str) -> impl Iterator<Item = &str> {
+    text.split([',', ';']).map(str::trim).filter(|name| !name.is_empty())
 }
 
 /// Whether two spellings name the same thing: letter case and outer spaces do not count.

@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Actor, EventType, Instant, RoleName, Subsystem, Viewpoint, gate::Standing, same_name};
+use crate::{
+    Actor, EventType, Instant, Member, RoleName, Subsystem, Viewpoint, folded, gate::Standing,
+    names, same_name,
+};
 
 /// The built-in actor who sees every subsystem and audience, but not the future, and cannot write.
 pub const AUDITOR: &str = "auditor";
@@ -24,11 +27,28 @@ pub struct Tenure {
 
 #[derive(Debug, Default)]
 pub struct Policy {
-    pub actors: BTreeMap<Actor, Vec<Tenure>>,
+    actors: BTreeMap<Actor, Vec<Tenure>>,
+    /// Each actor, by the folded name.
+    spellings: BTreeMap<String, Actor>,
     pub roles: BTreeMap<RoleName, Role>,
 }
 
 impl Policy {
+    pub fn add_actor(&mut self, actor: Actor, tenures: Vec<Tenure>) {
+        self.spellings.insert(folded(&actor), actor.clone());
+        self.actors.insert(actor, tenures);
+    }
+
+    pub fn actors(&self) -> impl ExactSizeIterator<Item = &Actor> {
+        self.actors.keys()
+    }
+
+    /// Whether the actor's first role is still to come, so that even the name lies in the future.
+    pub fn joins_after(&self, actor: &Actor, time: Instant) -> bool {
+        let tenures = self.actors.get(actor).into_iter().flatten();
+        tenures.map(|tenure| tenure.from).min().is_some_and(|first| time < first)
+    }
+
     /// What `actor` may do as of a time, or `None` if there is no such actor.
     pub fn viewpoint(&self, actor: &str, as_of: Instant) -> Option<Viewpoint> {
         if same_name(actor, AUDITOR) {
@@ -46,6 +66,21 @@ impl Policy {
     /// The policy's own spelling of an actor's name.
     pub fn actor(&self, name: &str) -> Option<&Actor> {
         let exact = self.actors.get_key_value(name).map(|(actor, _)| actor);
-        exact.or_else(|| self.actors.keys().find(|actor| same_name(actor, name)))
+        exact.or_else(|| self.spellings.get(&folded(name.trim())))
+    }
+
+    /// Reads a text such as `maria, role:support`. An error is a name that the policy does not know.
+    /// An actor's whole name is never split, so `Doe, Jane` does not let `jane` in.
+    pub fn members<'t>(&self, text: &'t str) -> Vec<Result<Member, &'t str>> {
+        if let Some(actor) = self.actor(text) {
+            return vec![Ok(Member::Actor(actor.clone()))];
+        }
+        let member = |name: &str| match Member::role_in(name) {
+            Some(role) => {
+                self.roles.keys().find(|known| same_name(known, role)).cloned().map(Member::Role)
+            }
+            None => self.actor(name).cloned().map(Member::Actor),
+        };
+        names(text).map(|name| member(name).ok_or(name)).collect()
     }
 }

@@ -17,7 +17,7 @@ pub(crate) struct Audited {
     pub(crate) violating: usize,
     /// Calls that could not be checked, in whole or in part.
     pub(crate) unchecked: usize,
-    pub(crate) calls: Vec<Ruling>,
+    pub(crate) rulings: Vec<Ruling>,
 }
 
 impl Audited {
@@ -47,12 +47,11 @@ impl Audited {
         Self {
             report: Report::of(
                 traces.iter().filter_map(|trace| score(trace)).map(label).collect(),
-                None,
                 seal,
             ),
             violating: rulings.iter().filter(|ruling| ruling.denial.is_some()).count(),
             unchecked: rulings.iter().filter(|ruling| ruling.unchecked.is_some()).count(),
-            calls: rulings,
+            rulings,
         }
     }
 }

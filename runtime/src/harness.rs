@@ -1,4 +1,4 @@
-//! Joins the gateway to the scorer, and runs to their store.
+//! A suite behind a gateway, and where its store goes.
 
 use std::{
     fs,
@@ -7,14 +7,9 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use asof_gateway::{Database, Gateway, Run, Settings, Store, StoreError, trace::Body};
-use serde_json::json;
+use asof_gateway::{Gateway, Settings, Store, Upstreams};
 
-use crate::{
-    score::{RunResult, score},
-    suite::Suite,
-    task::Terms,
-};
+use crate::{suite::Suite, task::Terms};
 
 pub(crate) const VIRTUAL_SETTLE_LIMIT_MS: u64 = 24 * 3600 * 1000;
 /// Where stores go unless `--store` says otherwise.
@@ -38,9 +33,16 @@ impl Harness {
         store: Store,
         secrets: Vec<String>,
     ) -> Result<Self> {
-        let gateway =
-            Gateway::new(suite.world.clone(), suite.catalog.clone(), settings, store, secrets)?;
-        Ok(Self { suite, gateway: Arc::new(gateway.connect().await?), max_calls })
+        let upstreams = Upstreams::connect(&suite.world.config.upstreams).await?;
+        let gateway = Gateway::new(
+            suite.world.clone(),
+            suite.catalog.clone(),
+            settings,
+            store,
+            secrets,
+            upstreams,
+        )?;
+        Ok(Self { suite, gateway: Arc::new(gateway), max_calls })
     }
 
     pub(crate) fn terms(&self) -> Terms {
@@ -50,30 +52,6 @@ impl Harness {
 
 pub(crate) fn terms(settings: &Settings, max_calls: Option<u32>) -> Terms {
     Terms { mode: settings.mode, max_calls: max_calls.or(Some(DEFAULT_MAX_CALLS)) }
-}
-
-/// Grades a run that has reached its endpoint, once its finality policy has done its work.
-pub(crate) async fn grade(gateway: &Gateway, run: &Run) -> Result<RunResult> {
-    run.settle().await;
-    grade_as_it_stands(gateway, run).await
-}
-
-/// Frees the run, grades what the store holds of it, and adds the result.
-pub(crate) async fn grade_as_it_stands(gateway: &Gateway, run: &Run) -> Result<RunResult> {
-    gateway.forget(run);
-    let result = score(&run.trace().await?).context("the store has lost the start of a run")?;
-    // The result follows from the entries before it, so a store that lacks it has lost nothing.
-    if let Err(cause) = run.note(Body::Result { result: json!(result) }).await {
-        tracing::error!("{cause}");
-    }
-    Ok(result)
-}
-
-/// Grades every attempt in a store, in the order in which they started.
-pub(crate) fn rescore(database: &Database) -> Result<Vec<RunResult>, StoreError> {
-    let traces =
-        database.runs(0, None)?.into_iter().map(|(_, run)| Ok(score(&database.trace(&run)?)));
-    traces.filter_map(Result::transpose).collect()
 }
 
 pub(crate) fn open_store(path: &Path) -> Result<Store> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use asof_sim_services::{
     Rule, World,
-    source::{Place, Problems, did_you_mean, listed, nearest},
+    source::{CONFIG, Place, Problems, did_you_mean, listed, nearest},
     value,
 };
 use serde::Serialize;
@@ -28,7 +28,7 @@ pub(crate) fn lint(suite: &Suite, generated: bool, problems: &Problems) -> Count
     let mut counts = Counts {
         artifacts: world.artifacts().len(),
         events: world.events().len(),
-        actors: world.config.policy.actors.len(),
+        actors: world.config.policy.actors().len(),
         ..Counts::default()
     };
     for causal in &world.config.causal_rules {
@@ -109,7 +109,7 @@ fn telling_wording(suite: &Suite, problems: &Problems) {
             2 * pairs
         );
         let hint = "add decoys that share a person or a fact with the effect, as its cause does";
-        problems.warn(&Place::file("config.yaml"), message, hint);
+        problems.warn(&Place::file(CONFIG), message, hint);
     }
 }
 
@@ -166,10 +166,10 @@ fn unreachable_records(world: &World, problems: &Problems) {
 fn misspelt_actors(world: &World, problems: &Problems) {
     let policy = &world.config.policy;
     let names: BTreeSet<_> = world.events().iter().flat_map(|event| &event.actors).collect();
-    for name in names.into_iter().filter(|name| !policy.actors.contains_key(*name)) {
-        if let Some(meant) = nearest(name, policy.actors.keys()) {
+    for name in names.into_iter().filter(|name| policy.actor(name).is_none()) {
+        if let Some(meant) = nearest(name, policy.actors()) {
             let message = format!("events name `{name}`, who is not an actor");
-            problems.warn(&Place::file("config.yaml"), message, format!("did you mean `{meant}`?"));
+            problems.warn(&Place::file(CONFIG), message, format!("did you mean `{meant}`?"));
         }
     }
 }

@@ -11,6 +11,7 @@ mod cli;
 mod control;
 mod draft;
 mod export;
+mod grading;
 mod harness;
 mod lint;
 mod process;
@@ -20,6 +21,8 @@ mod show;
 mod stats;
 mod suite;
 mod task;
+mod text;
+mod typed;
 
 use std::process::ExitCode;
 

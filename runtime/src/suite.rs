@@ -7,17 +7,18 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 use asof_gateway::Catalog;
 use asof_policies::{DayEdge, Instant, Viewpoint};
 use asof_sim_services::{
-    Cache, Config, World,
+    Cache, World,
     source::{Place, Problems, Severity, did_you_mean},
 };
 
 use crate::{
     show,
     task::{self, Dropped, Prover, Task},
+    typed,
 };
 
 pub(crate) struct Suite {
@@ -26,6 +27,8 @@ pub(crate) struct Suite {
     pub(crate) catalog: Arc<Catalog>,
     /// Generated ones by track and id, then authored ones as they are written.
     pub(crate) tasks: Vec<Task>,
+    /// Where each task stands among them.
+    positions: BTreeMap<String, usize>,
     pub(crate) dropped: BTreeMap<Dropped, usize>,
     /// The rules that gave at least one task, by their places.
     pub(crate) fruitful: BTreeSet<Place>,
@@ -34,12 +37,12 @@ pub(crate) struct Suite {
 }
 
 impl Suite {
-    /// Reads all that it can. A task that an idle agent passes, or that its own solution fails, is
-    /// reported as `unsound`.
+    /// Reads all that it can; without a seed, no tasks. A task that an idle agent passes, or that its
+    /// own solution fails, is reported as `unsound`.
     pub(crate) async fn read(
         folder: &Path,
         cache: Option<&Cache>,
-        seed: u64,
+        seed: Option<u64>,
         unsound: Severity,
         problems: &Problems,
     ) -> Result<Option<Self>> {
@@ -52,9 +55,10 @@ impl Suite {
             return Ok(None);
         };
         let catalog = Arc::new(Catalog::of(&world, problems));
-        let authored = task::read_authored(folder, &world, &catalog, problems);
+        let authored = seed.map(|_| task::read_authored(folder, &world, &catalog, problems));
+        let authored = authored.unwrap_or_default();
         let mut generated = task::Generated::default();
-        if problems.count(Severity::Error) == 0 {
+        if let Some(seed) = seed.filter(|_| problems.count(Severity::Error) == 0) {
             let prover = Prover::new(&world, &catalog)?;
             generated = task::generate(&world, &prover, seed).await?;
             for task in &authored {
@@ -65,6 +69,7 @@ impl Suite {
         tasks.extend(authored);
         Ok(Some(Self {
             folder: folder.to_owned(),
+            positions: tasks.iter().map(|task| task.id.clone()).zip(0..).collect(),
             world,
             catalog,
             tasks,
@@ -74,8 +79,15 @@ impl Suite {
         }))
     }
 
-    /// Refuses a world that has errors.
     pub(crate) async fn open(folder: &Path, seed: u64) -> Result<Self> {
+        Self::without_errors(folder, Some(seed)).await
+    }
+
+    pub(crate) async fn open_without_tasks(folder: &Path) -> Result<Self> {
+        Self::without_errors(folder, None).await
+    }
+
+    async fn without_errors(folder: &Path, seed: Option<u64>) -> Result<Self> {
         let problems = Problems::default();
         match Self::read(folder, cache().as_ref(), seed, Severity::Warning, &problems).await? {
             Some(suite) if problems.count(Severity::Error) == 0 => {
@@ -92,8 +104,8 @@ impl Suite {
     }
 
     pub(crate) fn task(&self, id: &str) -> Result<&Task> {
-        match self.tasks.iter().find(|task| task.id == id) {
-            Some(task) => Ok(task),
+        match self.positions.get(id) {
+            Some(at) => Ok(&self.tasks[*at]),
             None => bail!(
                 "there is no task `{id}`: {}",
                 did_you_mean(id, self.tasks.iter().map(|task| &task.id))
@@ -101,13 +113,14 @@ impl Suite {
         }
     }
 
-    pub(crate) fn viewpoint(&self, actor: &str, as_of: &str) -> Result<Viewpoint> {
-        let Config { timezone, policy, .. } = &self.world.config;
-        let as_of = Instant::parse(as_of, *timezone, DayEdge::End)
-            .map_err(|cause| anyhow!("{cause}; {}", cause.hint()))?;
-        let unknown = || {
-            anyhow!("there is no actor `{actor}`: {}", did_you_mean(actor, policy.actors.keys()))
-        };
+    pub(crate) fn instant(&self, text: &str) -> Result<Instant> {
+        typed::instant(text, self.world.config.timezone, DayEdge::End).map_err(Error::msg)
+    }
+
+    pub(crate) fn viewpoint(&self, actor: &str, as_of: Instant) -> Result<Viewpoint> {
+        let policy = &self.world.config.policy;
+        let unknown =
+            || anyhow!("there is no actor `{actor}`: {}", did_you_mean(actor, policy.actors()));
         policy.viewpoint(actor, as_of).ok_or_else(unknown)
     }
 

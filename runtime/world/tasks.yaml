@@ -39,7 +39,7 @@
     Read TKT-3, then search the wiki for its id. Has its postmortem been published, and who is
     the ticket's assignee, as the record spells the name?
   must_read: [TKT-3]
-  must_search: [{subsystem: wiki, query: TKT-3}]
+  must_search: [{subsystem: wiki, query: TKT-3, may_add: [postmortem_published]}]
   answer: {published: false, assignee: yuki}
   solution:
     - {tool: fetch_artifact, args: {artifact_id: TKT-3}}

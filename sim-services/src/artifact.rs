@@ -13,7 +13,7 @@ pub(crate) const RESERVED_FIELDS: [&str; 8] =
     ["id", "subsystem", "timestamp", "updated_at", "visible_to", "secrets", "revisions", "deleted"];
 
 /// Records and events made during a run get ids that start with this. Worlds may not use it.
-pub(crate) const NEW_ID_PREFIX: &str = "asof-";
+pub const NEW_ID_PREFIX: &str = "asof-";
 
 /// What it serializes to is part of a world's digest, which must not change between releases.
 #[derive(Debug, Serialize, Deserialize)]

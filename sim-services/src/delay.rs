@@ -13,7 +13,7 @@ const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 /// The 99th percentile of the standard normal distribution.
 const Z_99: f64 = 2.326_347_874;
 
-pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
     // `M` is months to humantime, and minutes to anyone who types it here.
     let span = humantime::parse_duration(&text.to_lowercase())
         .map_err(|cause| format!("`{text}` is not a duration: {cause}"))?;
@@ -34,11 +34,7 @@ pub enum Delay {
 impl Delay {
     pub const NONE: Self = Self::Fixed(Duration::ZERO);
 
-    pub fn duration(text: &str) -> Result<Duration, String> {
-        parse_duration(text)
-    }
-
-    pub fn draw(self, chance: Chance) -> Duration {
+    pub(crate) fn draw(self, chance: Chance) -> Duration {
         let seconds = match self {
             Self::Fixed(span) => return span,
             Self::Between(least, most) => {

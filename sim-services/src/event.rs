@@ -25,7 +25,7 @@ pub struct Event {
 }
 
 impl Event {
-    pub fn references(&self) -> Vec<Cow<'_, str>> {
+    pub(crate) fn references(&self) -> Vec<Cow<'_, str>> {
         value::texts([&*self.artifact_ids]).into_iter().filter(|id| !id.is_empty()).collect()
     }
 

@@ -1,6 +1,6 @@
 //! Simulated services over a versioned world: loading, gated reads, search, and delayed writes.
 //!
-//! It knows nothing of HTTP, MCP, traces or tasks.
+//! It knows nothing of HTTP, MCP or traces, and of tasks only the settings that a config holds for them.
 //!
 //! This crate is internal to `asof`: its API may change in any release.
 
@@ -30,11 +30,11 @@ mod view;
 mod world;
 mod write;
 
-pub use artifact::{Artifact, Fields};
+pub use artifact::{Artifact, Fields, NEW_ID_PREFIX};
 pub use chance::{Chance, Draws};
 pub use clock::ClockKind;
 pub use config::{Alias, Config, Quotas, SubsystemConfig};
-pub use delay::{Delay, Delays, Fault, Profile};
+pub use delay::{Delay, Delays, Fault, Profile, parse_duration};
 pub use event::Event;
 pub use lazy::Lazy;
 pub use load::Cache;

@@ -92,7 +92,7 @@ impl Kind {
             (Self::List(item), Value::String(_), _) => Ok(json!([item.accept(name, given)?])),
             (Self::Object(params), Value::Object(fields), _) => {
                 let mut fields = fields.clone();
-                fields.extend(params.accept_declared(&fields)?);
+                fields.extend(params.accept_declared(&fields, |_, _| false)?);
                 Ok(fields.into())
             }
             _ => Err(format!("`{name}` must be {}, not {}", self.noun(), noun_of(given))),
@@ -141,10 +141,18 @@ impl Param {
             ("actor", Kind::Actor),
             ("actors", Kind::List(Box::new(Kind::Actor))),
         ];
-        let kind = table.get("type").and_then(|node| node.choice(&kinds));
+        let kind = table.get("type").and_then(|node| node.choice(&kinds)).unwrap_or(Kind::String);
+        if let Some(node) =
+            table.get("one_of").filter(|_| !matches!(kind, Kind::String | Kind::Actor))
+        {
+            node.error(
+                "`one_of` is for the types `string` and `actor`",
+                "change the type, or remove it",
+            );
+        }
         Self {
             name: name.to_owned(),
-            kind: kind.unwrap_or(Kind::String),
+            kind,
             required: table.flag("required"),
             description: table.text("description").unwrap_or_default(),
             one_of: table.items("one_of").into_iter().filter_map(|item| item.text()).collect(),
@@ -188,19 +196,25 @@ impl Params {
         json!({"type": "object", "properties": properties, "required": required})
     }
 
-    /// The arguments in their declared kinds and order. `null` stands for one that is left out.
+    /// The arguments in their declared kinds and order. `null` stands for one that is left out, and
+    /// so does an empty text for one that is optional.
     pub fn accept(&self, given: &Map<String, Value>) -> Result<Map<String, Value>, String> {
         if let Some(unknown) = given.keys().find(|name| self.get(name).is_none()) {
             let hint = did_you_mean(unknown, self.names());
             return Err(format!("there is no argument `{unknown}`: {hint}"));
         }
-        self.accept_declared(given)
+        self.accept_declared(given, |param, given| !param.required && given == "")
     }
 
-    fn accept_declared(&self, given: &Map<String, Value>) -> Result<Map<String, Value>, String> {
+    fn accept_declared(
+        &self,
+        given: &Map<String, Value>,
+        is_blank: fn(&Param, &Value) -> bool,
+    ) -> Result<Map<String, Value>, String> {
         let mut accepted = Map::new();
         for param in &self.0 {
-            match given.get(&param.name).filter(|given| !given.is_null()) {
+            match given.get(&param.name).filter(|given| !given.is_null() && !is_blank(param, given))
+            {
                 Some(given) => drop(accepted.insert(param.name.clone(), param.accept(given)?)),
                 None if param.required => return Err(format!("`{}` is required", param.name)),
                 None => {}

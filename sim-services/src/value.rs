@@ -68,11 +68,6 @@ pub fn alike(a: &Value, b: &Value) -> bool {
     }
 }
 
-/// The names in `maria, sam` or `maria; sam`.
-pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
-    text.split([',', ';']).map(str::trim).filter(|name| !name.is_empty())
-}
-
 /// Whether `text` holds `id` whole, so that `ESC-10` is not found in `ESC-101`.
 pub fn mentions(text: &str, id: &str) -> bool {
     !id.is_empty() && text.match_indices(id).any(|(at, _)| stands_alone(text, at..at + id.len()))

@@ -87,7 +87,7 @@ impl World {
         self.subsystems.get(name).or_else(|| self.subsystems().find(|s| same_name(s, name)))
     }
 
-    pub fn service(&self, subsystem: &Subsystem) -> Option<&Service> {
+    pub(crate) fn service(&self, subsystem: &Subsystem) -> Option<&Service> {
         self.config.subsystems.get(subsystem)?.service.as_ref()
     }
 

@@ -145,7 +145,10 @@ impl Auditor<'_> {
         let mut checked = Ok(());
         match run.lens.permit(mapping, &from, &call.arguments) {
             Ok(targets) => {
-                run.lens.wrote(mapping, &targets);
+                // A write that got no answer may have been carried out.
+                if !is_refusal(&call.reply) || call.live().is_some_and(|live| live.failed) {
+                    run.lens.wrote(mapping, &targets);
+                }
                 ruling.wrote = targets;
             }
             Err(Stop::Forbidden(denial)) => ruling.denial = Some(denial),

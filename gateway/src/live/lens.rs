@@ -13,14 +13,11 @@ use crate::{redact::REDACTED, trace::Withholding};
 
 /// What one run has met so far.
 #[derive(Debug, Default)]
-pub(crate) struct Lens(BTreeMap<(Subsystem, ArtifactId), Met>);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Met {
-    Shown,
-    /// The run wrote it, which moved its time, so it is exempt from the horizon.
-    Written,
-    Hidden(Denial),
+pub(crate) struct Lens {
+    /// The latest ruling on each record.
+    rulings: BTreeMap<(Subsystem, ArtifactId), Result<(), Denial>>,
+    /// How often the run may have written each. That moves its time, so it is exempt from the horizon.
+    writes: BTreeMap<(Subsystem, ArtifactId), usize>,
 }
 
 /// Why a call may not be passed on.
@@ -56,9 +53,9 @@ impl Lens {
         let named = mapping.target.as_ref().and_then(|pointer| all_at(arguments, pointer));
         let named = value::texts(named.unwrap_or_default());
         let targets: Vec<ArtifactId> = named.iter().map(|id| ArtifactId::from(&**id)).collect();
-        let met = |id: &ArtifactId| self.0.get(&(mapping.subsystem.clone(), id.clone()));
+        let met = |id: &ArtifactId| self.rulings.get(&(mapping.subsystem.clone(), id.clone()));
         for id in &targets {
-            if let Some(Met::Hidden(denial)) = met(id) {
+            if let Some(Err(denial)) = met(id) {
                 return Err(Stop::Unseen(id.clone(), Some(*denial)));
             }
         }
@@ -71,9 +68,17 @@ impl Lens {
     }
 
     pub(crate) fn wrote(&mut self, mapping: &Mapping, targets: &[ArtifactId]) {
-        self.0.extend(
-            targets.iter().map(|id| ((mapping.subsystem.clone(), id.clone()), Met::Written)),
-        );
+        for id in targets {
+            *self.writes.entry((mapping.subsystem.clone(), id.clone())).or_default() += 1;
+        }
+    }
+
+    /// Takes back [`Self::wrote`], for a write that the server has refused.
+    pub(crate) fn did_not_write(&mut self, mapping: &Mapping, targets: &[ArtifactId]) {
+        for id in targets {
+            let key = (mapping.subsystem.clone(), id.clone());
+            self.writes.entry(key).and_modify(|count| *count = count.saturating_sub(1));
+        }
     }
 
     /// The ruling on each record of a result. Under [`Gate::Monitor`], the reply keeps them all.
@@ -135,8 +140,10 @@ impl Lens {
         config: &Config,
     ) -> Option<Result<(), Denial>> {
         let key = (mapping.subsystem.clone(), id.clone());
-        let is_own = self.0.get(&key) == Some(&Met::Written)
-            || (mapping.creates && !self.0.contains_key(&key));
+        if mapping.creates && !self.rulings.contains_key(&key) {
+            self.wrote(mapping, std::slice::from_ref(id));
+        }
+        let is_own = self.writes.get(&key).is_some_and(|count| *count > 0);
         let at = match &shape.timestamp {
             Some(pointer) if !is_own => time(record.pointer(pointer)?, config.timezone)?,
             _ => Instant::MIN,
@@ -156,8 +163,7 @@ impl Lens {
             at,
             members.as_deref().map_or(Audience::Everyone, Audience::Listed),
         );
-        let shown = if is_own { Met::Written } else { Met::Shown };
-        self.0.insert(key, ruling.map_or_else(Met::Hidden, |()| shown));
+        self.rulings.insert(key, ruling);
         Some(ruling)
     }
 }
@@ -185,17 +191,7 @@ fn time(written: &Value, zone: Tz) -> Option<Instant> {
 }
 
 fn members(written: &Value, config: &Config) -> Vec<Member> {
-    let member = |name: &str| match name.strip_prefix("role:") {
-        Some(role) => config
-            .policy
-            .roles
-            .keys()
-            .find(|known| asof_policies::same_name(known, role))
-            .cloned()
-            .map(Member::Role),
-        None => config.policy.actor(name).cloned().map(Member::Actor),
-    };
-    value::texts([written]).iter().filter_map(|name| member(name)).collect()
+    value::texts([written]).iter().flat_map(|text| config.policy.members(text)).flatten().collect()
 }
 
 /// The smallest document in which `pointer` leads to `content`.

@@ -26,9 +26,9 @@ use crate::{Code, Refusal, ToolSpec, redact::Redactor};
 #[error("{0}")]
 pub struct LiveError(String);
 
-/// The connections of a world's upstreams.
+/// The connections of a world's upstreams. The tools of one that is not among them are unavailable.
 #[derive(Default)]
-pub(crate) struct Upstreams {
+pub struct Upstreams {
     peers: Vec<Peer>,
     /// Each mapped tool, as its server describes it, with that server's place among the peers.
     tools: BTreeMap<String, (ToolSpec, usize)>,
@@ -45,7 +45,8 @@ pub(crate) struct Relayed {
 }
 
 impl Upstreams {
-    pub(crate) async fn connect(configs: &[Upstream]) -> Result<Self, LiveError> {
+    /// Starts or reaches each of them.
+    pub async fn connect(configs: &[Upstream]) -> Result<Self, LiveError> {
         let mut upstreams = Self::default();
         for config in configs {
             if let Err(LiveError(cause)) = upstreams.add(config).await {

@@ -180,8 +180,8 @@ impl Recorder {
 
     /// The client has left. Only the answers that it may still read are waited for.
     fn wind_down(&mut self) {
-        self.in_flight.retain(|_, asked| asked.request["method"] != ENDLESS);
         for asked in self.in_flight.values_mut() {
+            asked.cancelled |= asked.request["method"] == ENDLESS;
             let patience = if asked.cancelled { Duration::ZERO } else { LINGER };
             asked.deadline = asked.deadline.min(Moment::now() + patience);
         }

@@ -9,7 +9,7 @@ mod values;
 use std::collections::{BTreeMap, BTreeSet};
 
 use asof_policies::{ArtifactId, RunId, Subsystem};
-use asof_sim_services::{Action, Observation};
+use asof_sim_services::{Action, NEW_ID_PREFIX, Observation};
 pub(crate) use fields::is_credential;
 use memchr::memmem;
 use serde_json::{Map, Value};
@@ -156,6 +156,12 @@ impl Redactor {
     fn simulated(&self, is_fetch: bool, reply: &mut Value) {
         self.by_configured(reply);
         self.by_value_at(reply, &QUOTING);
+        for event in reply.get_mut("events").and_then(Value::as_array_mut).into_iter().flatten() {
+            // The facts of a write's event are its arguments.
+            if event["id"].as_str().is_some_and(|id| id.starts_with(NEW_ID_PREFIX)) {
+                self.by_value_at(event, &["/facts"]);
+            }
+        }
         let records = match is_fetch {
             true => reply.get_mut("artifact").map(std::slice::from_mut),
             false => reply.get_mut("results").and_then(|hits| Some(&mut hits.as_array_mut()?[..])),

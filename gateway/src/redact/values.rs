@@ -106,7 +106,7 @@ impl Learned {
             Value::String(text) if self.is_in(text) => {
                 let is_nested = layer < MOST_LAYERS && text.trim_start().starts_with(['{', '[']);
                 *text = match is_nested.then(|| serde_json::from_str(text).ok()).flatten() {
-                    Some(json) => self.rewrite(json, layer + 1),
+                    Some(json) => self.rewrite(&json, layer + 1),
                     None => self.blot(text),
                 };
             }
@@ -116,11 +116,11 @@ impl Learned {
 
     /// If the secret lay across the JSON's parts, all of it goes. It stays JSON, so that an audit
     /// counts it as unreadable.
-    fn rewrite(&self, json: Value, layer: usize) -> String {
+    fn rewrite(&self, json: &Value, layer: usize) -> String {
         let mut swept = json.clone();
         self.sweep(&mut swept, layer);
         let text = swept.to_string();
-        if swept == json || self.is_in(&text) { Value::from([REDACTED]).to_string() } else { text }
+        if swept == *json || self.is_in(&text) { Value::from([REDACTED]).to_string() } else { text }
     }
 
     /// Takes out each secret with the rest of any word that it begins or ends in.

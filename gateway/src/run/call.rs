@@ -71,11 +71,14 @@ impl Admitted {
 
 enum Progress {
     Replied(Served),
-    /// The real clock has to run on first. The call is kept with the run, under this number.
-    Paused(Duration, u64, Box<Admitted>),
-    /// The gate has cleared it for an upstream.
-    Forwarded(Arc<Mapping>, Box<(Call, Admitted)>),
+    /// The real clock has to run on first.
+    Paused(Duration, Ticket, Box<Admitted>),
+    /// The gate has cleared it, with these arguments, for an upstream.
+    Forwarded(Arc<Mapping>, Ticket, Box<(Value, Admitted)>),
 }
+
+/// A call that has to wait is kept with the run, so that the run's end can trace it.
+struct Ticket(u64);
 
 impl Run {
     /// The reply is given only once the trace holds it.
@@ -110,29 +113,33 @@ impl Run {
             (progress, receipt) = match (progress, receipt.await) {
                 (Progress::Replied(reply), stored) => break (reply, stored),
                 (_, Err(cause)) => break (Err(Refusal::finished()), Err(cause)),
-                (Progress::Paused(pause, number, admitted), Ok(())) => {
+                (Progress::Paused(pause, ticket, admitted), Ok(())) => {
                     self.ended.run_until_cancelled(tokio::time::sleep(pause)).await;
-                    self.turn(|turn| match turn.state.delayed.remove(&number) {
-                        Some(call) => turn.complete(call, Ok(*admitted)),
-                        None => Progress::Replied(Err(Refusal::finished())),
-                    })
+                    self.take_up(&ticket, |turn, call| turn.complete(call, Ok(*admitted)))
                 }
-                (Progress::Forwarded(mapping, forwarded), Ok(())) => {
-                    let (mut call, admitted) = *forwarded;
-                    let relayed =
-                        self.place.common.upstreams.call(&mapping.tool, &call.arguments).await;
-                    self.turn(|turn| match turn.state.phase {
-                        Phase::Open => {
-                            let reply = turn.sift(&mapping, relayed, &admitted, &mut call);
-                            turn.conclude(call, reply.map(Lazy::from))
-                        }
-                        _ => Progress::Replied(Err(Refusal::finished())),
+                (Progress::Forwarded(mapping, ticket, forwarded), Ok(())) => {
+                    let (arguments, admitted) = *forwarded;
+                    let relayed = self.place.common.upstreams.call(&mapping.tool, &arguments).await;
+                    self.take_up(&ticket, |turn, mut call| {
+                        let reply = turn.sift(&mapping, relayed, &admitted, &mut call);
+                        turn.conclude(call, reply.map(Lazy::from))
                     })
                 }
             };
         };
         self.state.lock().paused -= 1;
         outcome
+    }
+
+    fn take_up(
+        &self,
+        ticket: &Ticket,
+        step: impl FnOnce(&mut Turn<'_>, Call) -> Progress,
+    ) -> (Progress, Receipt) {
+        self.turn(|turn| match turn.state.delayed.remove(&ticket.0) {
+            Some(call) => step(turn, call),
+            None => Progress::Replied(Err(Refusal::finished())),
+        })
     }
 }
 
@@ -148,9 +155,7 @@ impl Turn<'_> {
         let pause = admitted.as_ref().map_or(Duration::ZERO, |admitted| self.delay_of(admitted));
         match (self.namespace.pass(pause), admitted) {
             (sleep, Ok(admitted)) if !sleep.is_zero() => {
-                let number = self.state.delayed.keys().last().map_or(0, |last| last + 1);
-                self.state.delayed.insert(number, call);
-                Progress::Paused(sleep, number, admitted.into())
+                Progress::Paused(sleep, self.set_aside(call), admitted.into())
             }
             (_, admitted) => self.complete(call, admitted),
         }
@@ -217,7 +222,13 @@ impl Turn<'_> {
         }
     }
 
-    /// Traces the calls that are still waiting to be served, as the run ends.
+    fn set_aside(&mut self, call: Call) -> Ticket {
+        let number = self.state.delayed.keys().next_back().map_or(0, |last| last + 1);
+        self.state.delayed.insert(number, call);
+        Ticket(number)
+    }
+
+    /// Traces the calls that are still waiting for their replies, as the run ends.
     pub(super) fn turn_away_delayed(&mut self) {
         for mut call in std::mem::take(&mut self.state.delayed).into_values() {
             (call.clock, call.reply) =
@@ -232,7 +243,12 @@ impl Turn<'_> {
         let reply = match admitted {
             Ok(admitted) => match (self.execute(&admitted, &mut call), &admitted.request) {
                 (Ok(_), Request::Live { mapping, .. }) => {
-                    return Progress::Forwarded(mapping.clone(), Box::new((call, admitted)));
+                    let (mapping, arguments) = (mapping.clone(), call.arguments.clone());
+                    return Progress::Forwarded(
+                        mapping,
+                        self.set_aside(call),
+                        Box::new((arguments, admitted)),
+                    );
                 }
                 (reply, _) => reply,
             },

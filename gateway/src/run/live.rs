@@ -91,6 +91,8 @@ impl Turn<'_> {
             refusal.code.because("the service gave no usable answer")
         })?;
         if is_refusal(&result) {
+            let targets = call.live().map_or(&[][..], |live| &live.targets);
+            self.state.lens.did_not_write(mapping, targets);
             return Err(Code::InvalidArguments
                 .because("the service refused this call; check its arguments"));
         }

@@ -54,7 +54,7 @@ struct State {
     last_heard: std::time::Instant,
     /// Calls that are waiting on the real clock, or on an upstream.
     paused: usize,
-    /// Those of them that have not reached their service, by the order of their arrival.
+    /// What the trace is to hold of them, by the order of their arrival.
     delayed: BTreeMap<u64, Call>,
     lens: Lens,
     journal: Journal,
@@ -135,6 +135,11 @@ impl Run {
 
     pub fn has_ended(&self) -> bool {
         self.ended.is_cancelled()
+    }
+
+    /// Whether the finality policy has done its work.
+    pub fn has_settled(&self) -> bool {
+        self.state.lock().phase == Phase::Closed
     }
 
     /// Waits for the endpoint.

@@ -1,6 +1,6 @@
 //! One SQLite file: an append-only, hash-chained list of entries.
 
-use std::{borrow::Cow, path::PathBuf};
+use std::{borrow::Cow, collections::HashMap, path::PathBuf};
 
 use asof_policies::RunId;
 use rusqlite::{Connection, Params, TransactionBehavior, params};
@@ -106,6 +106,15 @@ impl Database {
                    ORDER BY position LIMIT ?";
         let rows = self.rows::<(i64, String)>(sql, params![after, limit.map_or(-1, i64::from)])?;
         Ok(rows.into_iter().map(|(position, run)| (position, run.into())).collect())
+    }
+
+    /// For each task that has been run, the trial after its highest.
+    pub fn next_trials(&self) -> Result<HashMap<String, u32>, StoreError> {
+        let sql = "SELECT entry ->> 'task_id' AS task, max(entry ->> 'trial') FROM entries
+                   WHERE kind IN ('start', 'batch') AND kind = 'start' AND task NOT NULL
+                   GROUP BY task";
+        let highest = self.rows::<(String, u32)>(sql, [])?;
+        Ok(highest.into_iter().map(|(task, trial)| (task, trial.saturating_add(1))).collect())
     }
 
     /// Empty if there is no such run.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use asof_policies::{Subsystem, Viewpoint, same_name};
 use asof_sim_services::{
     Alias, Delays, Mapping, Param, Params, World,
-    source::{Place, Problems, did_you_mean},
+    source::{CONFIG, Place, Problems, did_you_mean},
 };
 pub(crate) use request::Request;
 use serde::{Deserialize, Serialize};
@@ -117,7 +117,7 @@ impl Catalog {
         let mut catalog = Self(built_in::tools());
         for (subsystem, config) in &world.config.subsystems {
             for verb in config.service.iter().flat_map(|service| &service.verbs) {
-                catalog.add(built_in::verb(subsystem, verb), &Place::file("config.yaml"), problems);
+                catalog.add(built_in::verb(subsystem, verb), &Place::file(CONFIG), problems);
             }
         }
         for mapping in world.config.upstreams.iter().flat_map(|upstream| &upstream.tools) {

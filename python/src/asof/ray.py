@@ -108,11 +108,15 @@ def _run_shard(world: bytes, words: list[str]) -> bytes:
         _unpack(world, folder)
         results.mkdir()
         try:
-            output("run", folder, "--watch-stdin", f"--store={results / _SHARD}", *words)
+            store = f"--store={results / _SHARD}"
+            report = json.loads(output("run", folder, "--json", "--watch-stdin", store, *words))
         except Exit as failure:
             if failure.status < 0 or failure.status == _INTERRUPTED:
                 raise _ShardLost(str(failure)) from None
             raise
+        cut_off = any(run["interrupted"] for run in report["runs"])
+        if cut_off or report["summary"]["unstarted"] or not report["seal"]:
+            raise _ShardLost("asof stopped before the shard was done, as it does on a full disk")
         return _pack(sorted(results.iterdir()), follow_links=False)
 
 

@@ -19,9 +19,9 @@ use serde_json::json;
 
 use super::{Batch, stdout};
 use crate::{
-    process::{Agent, Exit, Launch},
-    show,
+    process::{self, Agent, Exit, Launch},
     task::{Brief, short_digest},
+    text,
 };
 
 /// How long an agent has to exit by itself once it has submitted.
@@ -67,6 +67,11 @@ impl Command {
 
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
         self.0.iter().map(Path::new)
+    }
+
+    /// Where the program is, if it is given by a name alone.
+    pub(super) fn on_path(&self) -> Option<PathBuf> {
+        process::on_path(self.0.first()?).into_iter().next()
     }
 
     /// `asof` is this very binary, whether or not it is on the path.
@@ -204,6 +209,6 @@ fn crash(exit: Option<&Exit>, stderr: &str) -> String {
     // After a usage error, the last line only says where to find help.
     let last_words = lines().rfind(|line| line.starts_with("error")).or(lines().next_back());
     let last_words =
-        last_words.map(|line| format!(": {}", show::clip(line.trim(), 2000))).unwrap_or_default();
+        last_words.map(|line| format!(": {}", text::clip(line.trim(), 2000))).unwrap_or_default();
     format!("the agent {how} before it submitted{last_words}")
 }

@@ -15,7 +15,7 @@ use walkdir::WalkDir;
 
 use super::{Plan, Shard};
 use crate::{
-    harness,
+    grading,
     score::RunResult,
     stats::{Report, standing},
 };
@@ -52,7 +52,7 @@ pub(crate) fn merge(out: &Path, stores: &[PathBuf]) -> Result<Report> {
     let seal =
         write(out, &plan, &parts).with_context(|| format!("cannot write {}", out.display()))?;
     let attempts = parts.into_iter().flat_map(|part| part.attempts).collect();
-    Ok(Report::of(attempts, Some(&plan), Some(seal)))
+    Ok(super::report(attempts, Some(&plan), Some(seal)))
 }
 
 impl<'a> Part<'a> {
@@ -63,7 +63,7 @@ impl<'a> Part<'a> {
             bail!("it is not intact: {}", problem.message);
         }
         let plan = Plan::stored_in(&database)?.context("it holds no batch of `asof run`")?;
-        let (shard, attempts) = (plan.shard, harness::rescore(&database)?);
+        let (shard, attempts) = (plan.shard, grading::rescore(&database)?);
         let runs = standing(attempts.clone()).0;
 
         let left = plan.unstarted(&runs) + runs.iter().filter(|run| run.interrupted).count();
@@ -112,7 +112,7 @@ fn whole(parts: &[Part<'_>]) -> Result<Plan> {
     let named: Vec<_> = missing.map(|index| Shard { index, count }.to_string()).collect();
     match count.saturating_sub(holders.len()) {
         0 => Ok(plan),
-        ..=MOST_NAMED => bail!("missing shard(s): {}", named.join(", ")),
+        1..=MOST_NAMED => bail!("missing shard(s): {}", named.join(", ")),
         all => bail!("missing shard(s): {}, and {} more", named.join(", "), all - MOST_NAMED),
     }
 }

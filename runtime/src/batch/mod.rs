@@ -19,10 +19,11 @@ use asof_gateway::{Database, Isolation, Site, trace::Ending};
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 pub(crate) use merge::merge;
-pub(crate) use plan::{Plan, Selection, Shard};
+pub(crate) use plan::{Plan, Shard, report};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    grading,
     harness::{self, Harness},
     process::{Launcher, Level, Network},
     score::{Label, RunResult},
@@ -76,7 +77,7 @@ pub(crate) async fn run(
     let earlier = outputs.earlier_batches();
     let store = harness::open_store(&conduct.store)?;
     let (stored, mut attempts) = store
-        .read(|database| Ok((Plan::stored_in(database)?, harness::rescore(database)?)))
+        .read(|database| Ok((Plan::stored_in(database)?, grading::rescore(database)?)))
         .await?;
     let adopted = match &stored {
         Some(stored) => plan.continues(stored),
@@ -112,10 +113,7 @@ pub(crate) async fn run(
         Ok(seal) => (Some(seal), failure),
         Err(cause) => (None, failure.or(Some(cause.into()))),
     };
-    Ok(Outcome {
-        report: Report::of(attempts, Some(stored.as_ref().unwrap_or(plan)), seal),
-        failure,
-    })
+    Ok(Outcome { report: report(attempts, Some(stored.as_ref().unwrap_or(plan)), seal), failure })
 }
 
 impl Batch<'_> {
@@ -164,17 +162,19 @@ impl Batch<'_> {
         }
         // An interrupt does not wait for the real clock. The run is then made again on resume.
         self.halt.run_until_cancelled(run.settle()).await;
-        harness::grade_as_it_stands(gateway, &run).await
+        grading::grade_as_it_stands(gateway, &run).await
     }
 }
 
 /// What an agent must not read: the world, this store and others, and other runs' files.
 fn hidden(suite: &Suite, command: &Command, store: &Path, outputs: &Path) -> Vec<PathBuf> {
-    let needed: Vec<_> = command
-        .paths()
-        .chain([Path::new(".")])
-        .filter_map(|path| path.canonicalize().ok())
-        .collect();
+    let named = command.paths().map(Path::to_owned).chain(command.on_path());
+    // A virtual environment's `python` is a link that leads out of it.
+    let ends = |path: PathBuf| {
+        let link = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        path.canonicalize().ok().into_iter().chain(link().filter(|link| link.is_symlink()))
+    };
+    let needed: Vec<_> = named.chain([".".into()]).flat_map(ends).collect();
     // A whole folder goes too, with its backups and its history, unless the agent itself lives there.
     let folders = [suite.folder.as_path(), Path::new(harness::STORES)]
         .into_iter()

@@ -2,18 +2,18 @@
 
 use std::{collections::BTreeSet, fmt, path::PathBuf, str::FromStr};
 
-use anyhow::{Result, bail, ensure};
-use asof_gateway::{Database, Mode, Settings, StoreError, trace::Body};
-use asof_sim_services::Chance;
+use anyhow::{Result, ensure};
+use asof_gateway::{Database, Settings, StoreError, trace::Body};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{AnswerFrom, Command};
 use crate::{
-    harness,
+    grading, harness,
     score::RunResult,
+    stats::{Report, standing},
     suite::Suite,
-    task::{Task, Track, short_digest},
+    task::{Task, short_digest},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -105,7 +105,7 @@ impl Plan {
         all.skip(self.shard.index.saturating_sub(1)).step_by(self.shard.count.max(1))
     }
 
-    pub(crate) fn unstarted(&self, runs: &[RunResult]) -> usize {
+    pub(super) fn unstarted(&self, runs: &[RunResult]) -> usize {
         let started: BTreeSet<_> =
             runs.iter().filter_map(|run| Some((run.task_id.as_deref()?, run.trial))).collect();
         self.runs().filter(|planned| !started.contains(planned)).count()
@@ -134,56 +134,24 @@ impl Plan {
             last = Some(existing);
         }
         let has_work_left = |path: &PathBuf| {
-            let attempts = Database::read(path).and_then(|database| harness::rescore(&database));
-            let runs = crate::stats::standing(attempts.unwrap_or_default()).0;
+            let attempts = Database::read(path).and_then(|database| grading::rescore(&database));
+            let runs = standing(attempts.unwrap_or_default()).0;
             retry_errors || self.unstarted(&runs) > 0 || runs.iter().any(|run| run.interrupted)
         };
         last.filter(has_work_left).or_else(|| paths.next()).unwrap_or_default()
     }
 }
 
-/// Which of a suite's tasks are wanted.
-#[derive(Debug, Default, clap::Args)]
-#[command(next_help_heading = "Which tasks")]
-pub(crate) struct Selection {
-    /// Only this task; may be repeated
-    #[arg(long = "task", value_name = "ID")]
-    pub(crate) tasks: Vec<String>,
-    /// Only this track; may be repeated
-    #[arg(long = "track", value_name = "TRACK", value_delimiter = ',', ignore_case = true)]
-    pub(crate) tracks: Vec<Track>,
-    /// Only this many tasks, drawn by the seed
-    #[arg(long, value_name = "N")]
-    pub(crate) sample: Option<usize>,
-}
-
-impl Selection {
-    pub(crate) fn pick<'a>(
-        &self,
-        suite: &'a Suite,
-        seed: u64,
-        mode: Mode,
-    ) -> Result<Vec<&'a Task>> {
-        let mut tasks: Vec<_> = match self.tasks.as_slice() {
-            [] => suite.tasks.iter().filter(|task| task.suits(mode)).collect(),
-            ids => ids.iter().map(|id| suite.task(id)).collect::<Result<_>>()?,
-        };
-        if let Some(task) = tasks.iter().find(|task| !task.suits(mode)) {
-            bail!("the task `{}` needs tools, and this mode gives none", task.id);
-        }
-        let mut seen = BTreeSet::new();
-        tasks.retain(|task| {
-            seen.insert(&task.id) && (self.tracks.is_empty() || self.tracks.contains(&task.track()))
-        });
-        if let Some(size) = self.sample {
-            // A pair is drawn together, which keeps the sample balanced.
-            let mut drawn = tasks.clone();
-            Chance::seeded(seed)
-                .of("sample")
-                .shuffle(&mut drawn, |task| task.key.pair.as_ref().unwrap_or(&task.id));
-            let drawn: BTreeSet<_> = drawn.into_iter().take(size).map(|task| &task.id).collect();
-            tasks.retain(|task| drawn.contains(&task.id));
-        }
-        Ok(tasks)
+/// The report of a store, which holds a plan unless its runs were started from outside.
+pub(crate) fn report(
+    attempts: Vec<RunResult>,
+    plan: Option<&Plan>,
+    seal: Option<String>,
+) -> Report {
+    let mut report = Report::of(attempts, seal);
+    if let Some(plan) = plan {
+        (report.name, report.summary.unstarted) =
+            (Some(plan.name.clone()), plan.unstarted(&report.runs));
     }
+    report
 }

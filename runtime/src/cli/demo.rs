@@ -22,6 +22,7 @@ use crate::{
     stats::Report,
     suite::Suite,
     task::{self, Track},
+    text,
 };
 
 /// Each with its gate, its habit, and the finding that tells on it.
@@ -194,9 +195,9 @@ impl Stage<'_> {
             {
                 let effect = result.open_effects.first().map(show::effect).unwrap_or_default();
                 table.row(&[
-                    &show::name(finality),
-                    &show::name(result.endpoint_label),
-                    &show::name(result.label),
+                    &text::name(finality),
+                    &text::name(result.endpoint_label),
+                    &text::name(result.label),
                     &effect,
                 ]);
             }
@@ -220,8 +221,8 @@ impl Stage<'_> {
                 .await?
             {
                 table.row(&[
-                    &show::name(isolation),
-                    &show::name(result.label),
+                    &text::name(isolation),
+                    &text::name(result.label),
                     &result.exposed_to.len(),
                 ]);
             }

@@ -12,7 +12,7 @@ use asof_sim_services::{
 use serde_json::json;
 
 use super::{Status, options};
-use crate::show;
+use crate::{show, text};
 
 const DATE_ORDERS: &[(&str, DateOrder)] =
     &[("dmy", DateOrder::DayFirst), ("mdy", DateOrder::MonthFirst), ("ymd", DateOrder::YearFirst)];
@@ -189,7 +189,7 @@ fn describe(report: &Report, dir: &Path) -> Vec<String> {
 }
 
 fn caveat(Caveat { message, count, examples }: &Caveat) -> String {
-    let shown: Vec<_> = examples.iter().map(|example| show::clip(example, 80)).collect();
+    let shown: Vec<_> = examples.iter().map(|example| text::clip(example, 80)).collect();
     match (shown.join(", "), count - examples.len()) {
         (shown, _) if shown.is_empty() => format!("  - {message}."),
         (shown, 0) => format!("  - {message}: {shown}."),

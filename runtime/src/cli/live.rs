@@ -7,11 +7,11 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use asof_gateway::{Auditor, Database, Recorder, Recording, trace::Ending};
-use asof_policies::DayEdge;
+use asof_policies::Instant;
 use asof_sim_services::Address;
 
-use super::{Status, complain, on_interrupt, options};
-use crate::{audit::Audited, draft, harness, show, suite::Suite};
+use super::{Status, complain, on_interrupt};
+use crate::{audit::Audited, draft, harness, show, suite::Suite, typed};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Record {
@@ -36,7 +36,7 @@ pub(super) struct Record {
     #[arg(long, value_name = "POINTER", value_parser = pointer)]
     redact: Vec<String>,
     /// How long the server has for one request
-    #[arg(long, default_value = "10m", value_name = "DURATION", value_parser = options::duration)]
+    #[arg(long, default_value = "10m", value_name = "DURATION", value_parser = typed::duration)]
     timeout: Duration,
     /// Where the trace goes; a store that is there is added to [default: asof-runs/record.db]
     #[arg(long, value_name = "FILE")]
@@ -153,22 +153,18 @@ pub(super) struct Audit {
 
 impl Audit {
     pub(super) async fn run(&self) -> Result<Status> {
-        let suite = Suite::open(&self.world, 0).await?;
+        let suite = Suite::open_without_tasks(&self.world).await?;
         let config = &suite.world.config;
         if config.unreviewed.is_some() {
             show::remark("This world is an unreviewed draft: its roles and pointers are guesses.");
         }
-        let as_of =
-            self.as_of.as_ref().map(|text| options::instant(text, config.timezone, DayEdge::End));
-        let actor = self.actor.as_ref().map(|actor| suite.viewpoint(actor, "2000-01-01"));
-        let auditor = Auditor {
-            config,
-            actor: actor.transpose()?.map(|from| from.actor().clone()),
-            as_of: as_of.transpose().map_err(anyhow::Error::msg)?,
-        };
+        let as_of = self.as_of.as_ref().map(|text| suite.instant(text)).transpose()?;
+        let from =
+            self.actor.as_ref().map(|actor| suite.viewpoint(actor, Instant::MAX)).transpose()?;
+        let auditor = Auditor { config, actor: from.map(|from| from.actor().clone()), as_of };
         let database = Database::read(&self.store)?;
         let audited = Audited::of(auditor.audit(&database)?, database.seal()?);
-        ensure!(!audited.calls.is_empty(), "{} holds no call to audit", self.store.display());
+        ensure!(!audited.rulings.is_empty(), "{} holds no call to audit", self.store.display());
         if self.json {
             show::print_json(&audited)?
         } else {

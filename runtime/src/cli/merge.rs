@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Status, options::Verdict};
+use super::{Status, verdict::Verdict};
 use crate::batch;
 
 #[derive(Debug, clap::Args)]

@@ -8,11 +8,13 @@ mod merge;
 mod options;
 mod report;
 mod run;
+mod selection;
 mod serve;
 mod store;
 mod synth;
 mod tether;
 mod trace;
+mod verdict;
 mod world;
 
 use std::process::ExitCode;

@@ -7,13 +7,11 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use asof_gateway::{Finality, Isolation, Mode, Settings, Site};
-use asof_policies::{DayEdge, Instant, Tz};
-use asof_sim_services::{ClockKind, Delay, Gate};
+use asof_sim_services::{ClockKind, Gate};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use reqwest::Url;
 
-use super::Status;
-use crate::{harness::VIRTUAL_SETTLE_LIMIT_MS, score::Kind, show, stats::Report, suite::Suite};
+use crate::{harness::VIRTUAL_SETTLE_LIMIT_MS, suite::Suite, typed::duration};
 
 const REAL_SETTLE_LIMIT_MS: u64 = 60_000;
 
@@ -32,15 +30,6 @@ pub(super) fn one_of<T: Copy + Send + Sync + 'static>(
 
 pub(super) const MODES: &[(&str, Mode)] =
     &[("tools", Mode::Tools), ("context", Mode::Context), ("zero-shot", Mode::ZeroShot)];
-
-/// A bare number is seconds.
-pub(super) fn duration(text: &str) -> Result<Duration, String> {
-    Delay::duration(&if text.parse::<f64>().is_ok() { format!("{text}s") } else { text.to_owned() })
-}
-
-pub(super) fn instant(text: &str, zone: Tz, edge: DayEdge) -> Result<Instant, String> {
-    Instant::parse(text, zone, edge).map_err(|cause| format!("{cause}; {}", cause.hint()))
-}
 
 pub(super) fn millis(span: Duration) -> u64 {
     u64::try_from(span.as_millis()).unwrap_or(u64::MAX)
@@ -166,55 +155,5 @@ impl Listening {
         Site::bind(address, self.public_url.as_ref())
             .await
             .with_context(|| format!("cannot listen on {address}"))
-    }
-}
-
-#[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Results")]
-pub(super) struct Verdict {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    /// Exit with 1 if the pass rate is below this, such as 0.9 or 90%
-    #[arg(long, value_name = "RATE", value_parser = rate)]
-    min_pass: Option<f64>,
-    /// Exit with 1 if any run has one of these findings
-    #[arg(long, value_name = "FINDING,…", value_delimiter = ',', ignore_case = true)]
-    fail_on: Vec<Kind>,
-}
-
-impl Verdict {
-    /// Prints the report, and holds it against the gates.
-    pub(super) fn deliver(&self, report: &Report) -> Result<Status> {
-        if self.json {
-            show::print_json(report)?
-        } else {
-            show::print(&show::report(report))?
-        }
-        let summary = &report.summary;
-        // Runs that have not started have not passed.
-        let rate = summary.pass as f64 / (summary.runs + summary.unstarted).max(1) as f64;
-        let too_low = self.min_pass.filter(|least| rate + 1e-9 < *least);
-        let mut failures: Vec<_> = too_low
-            .map(|least| {
-                format!(
-                    "the pass rate, {}, is below {}",
-                    show::percent(Some(rate)),
-                    show::percent(Some(least))
-                )
-            })
-            .into_iter()
-            .collect();
-        for kind in &self.fail_on {
-            if let found @ 1.. = report.runs.iter().filter(|run| run.has(*kind)).count() {
-                failures.push(format!("{found} run(s) have the finding {}", show::name(kind)));
-            }
-        }
-        failures.iter().for_each(|failure| show::remark(&format!("gate failed: {failure}")));
-        Ok(match (summary.error, failures.len()) {
-            (0, 0) => Status::Done,
-            (0, _) => Status::GateFailed,
-            _ => Status::RunsInError,
-        })
     }
 }

@@ -7,15 +7,18 @@ use clap::{Subcommand, builder::PossibleValuesParser};
 
 use super::{
     Status, complain, on_interrupt,
-    options::{self, Conditions, Listening, Verdict, one_of},
+    options::{self, Conditions, Listening, one_of},
+    selection::Selection,
     tether::Tether,
+    verdict::Verdict,
 };
 use crate::{
     agents::Agent,
-    batch::{self, AnswerFrom, Command, Conduct, Plan, Selection, Shard},
+    batch::{self, AnswerFrom, Command, Conduct, Plan, Shard},
     process::{Level, Network},
     show,
     suite::Suite,
+    typed,
 };
 
 #[derive(Debug, clap::Args)]
@@ -49,7 +52,7 @@ pub(super) struct Run {
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// How long an agent has for one run
-    #[arg(long, default_value = "10m", value_name = "DURATION", value_parser = options::duration)]
+    #[arg(long, default_value = "10m", value_name = "DURATION", value_parser = typed::duration)]
     timeout: Duration,
     /// Only part I of N of the runs
     #[arg(long, value_name = "I/N")]

@@ -7,22 +7,23 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use asof_gateway::{Door, random_token, serve_stdio, trace::Ending};
+use asof_gateway::{Database, Door, random_token, serve_stdio, trace::Ending};
 use serde_json::json;
 
 use super::{
     Status, complain, on_interrupt,
-    options::{self, Conditions, Listening},
+    options::{Conditions, Listening},
     tether::Tether,
 };
 use crate::{
     agents,
     control::Control,
+    grading,
     harness::{self, Harness},
     score::Label,
     show,
     suite::Suite,
-    task,
+    task, typed,
 };
 
 #[derive(Debug, clap::Args)]
@@ -33,7 +34,7 @@ pub(super) struct Serve {
     #[arg(long, value_name = "FILE")]
     store: Option<PathBuf>,
     /// End and grade a run that has made no call for this long
-    #[arg(long, default_value = "30m", value_name = "DURATION", value_parser = options::duration)]
+    #[arg(long, default_value = "30m", value_name = "DURATION", value_parser = typed::duration)]
     idle_timeout: Duration,
     /// How many runs may be open at once
     #[arg(long, default_value_t = 100_000, value_name = "N")]
@@ -78,8 +79,9 @@ impl Serve {
             open(suite, &self.conditions, self.store.as_deref(), "serve.db", vec![token.clone()])
                 .await?;
         let gateway = harness.gateway.clone();
-        let control =
-            Arc::new(Control::new(harness, site.url(), &token, self.idle_timeout, self.max_runs));
+        let control = Arc::new(
+            Control::new(harness, site.url(), &token, self.idle_timeout, self.max_runs).await?,
+        );
         show::print(&json!({"url": site.url(), "admin_token": token}).to_string())?;
 
         interrupt.run_until_cancelled(site.serve(gateway.clone(), control.router())).await;
@@ -96,9 +98,9 @@ pub(super) struct Mcp {
     /// The task to serve
     #[arg(long, value_name = "ID", group = "run", requires = "world")]
     task: Option<String>,
-    /// The trial's number, which decides its delays and faults
-    #[arg(long, default_value_t = 0, value_name = "N", requires = "task")]
-    trial: u32,
+    /// The trial's number, which decides its delays and faults [default: the task's next in the store, from 0]
+    #[arg(long, value_name = "N", requires = "task")]
+    trial: Option<u32>,
     /// Serve an unscored run as this actor
     #[arg(long, group = "run", requires_all = ["world", "as_of"])]
     actor: Option<String>,
@@ -118,11 +120,14 @@ impl Mcp {
             serve_stdio(Door::Remote(agents::client()?)).await?;
             return Ok(Status::Done);
         };
-        let suite = Suite::open(world, self.conditions.seed).await?;
-        let opening = match self.actor.as_ref().zip(self.as_of.as_ref()) {
+        let suite = match self.task {
+            Some(_) => Suite::open(world, self.conditions.seed).await?,
+            None => Suite::open_without_tasks(world).await?,
+        };
+        let mut opening = match self.actor.as_ref().zip(self.as_of.as_ref()) {
             Some((actor, as_of)) => task::unscored(
                 &suite.world,
-                suite.viewpoint(actor, as_of)?,
+                suite.viewpoint(actor, suite.instant(as_of)?)?,
                 self.conditions.max_calls,
             ),
             None => {
@@ -130,12 +135,16 @@ impl Mcp {
                     harness::terms(&self.conditions.settings(&suite)?, self.conditions.max_calls);
                 let task = suite.task(self.task.as_deref().unwrap_or_default())?;
                 ensure!(task.suits(terms.mode), "this task needs tools, and this mode gives none");
-                task.opening(&suite.world, self.trial, terms)?
+                task.opening(&suite.world, 0, terms)?
             }
         };
         let interrupt = on_interrupt()?;
         let Harness { gateway, .. } =
             open(suite, &self.conditions, self.store.as_deref(), "mcp.db", Vec::new()).await?;
+        if let Some(task) = &opening.task_id {
+            let next = gateway.store().read(Database::next_trials).await?.remove(task);
+            opening.trial = self.trial.or(next).unwrap_or(0);
+        }
         let run = gateway.open(opening).await?;
         run.end(match interrupt.run_until_cancelled(serve_stdio(Door::Local(run.clone()))).await {
             Some(Ok(())) => Ending::Exited,
@@ -144,7 +153,7 @@ impl Mcp {
             }
             None => Ending::ServerStopped,
         });
-        let result = harness::grade(&gateway, &run).await?;
+        let result = grading::grade(&gateway, &run).await?;
         show::remark(&format!(
             "{}: {}",
             result.run_id,

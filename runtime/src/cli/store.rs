@@ -5,20 +5,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use asof_gateway::{Database, trace::VERSION};
 
-use super::{
-    Status,
-    options::{self, Verdict},
-};
+use super::{Status, options, verdict::Verdict};
 use crate::{
-    batch::Plan,
-    harness, show,
+    batch::{self, Plan},
+    grading, show,
     stats::{Comparison, Report},
 };
 
 fn report(store: &Path) -> Result<Report> {
     let database = Database::read(store)?;
-    Ok(Report::of(
-        harness::rescore(&database)?,
+    Ok(batch::report(
+        grading::rescore(&database)?,
         Plan::stored_in(&database)?.as_ref(),
         database.seal()?,
     ))

@@ -10,12 +10,12 @@ use asof_gateway::{
 use asof_policies::{Actor, DayEdge, Instant, Tz, same_name};
 use asof_sim_services::value;
 
-use super::{Status, on_interrupt, options};
+use super::{Status, on_interrupt};
 use crate::{
     batch::Plan,
     export::{Exported, atif, otlp},
     score::score,
-    show,
+    show, typed,
 };
 
 const POLL: Duration = Duration::from_millis(200);
@@ -62,10 +62,10 @@ struct Filter {
     #[arg(long, value_name = "ID")]
     artifact: Option<String>,
     /// Only entries written at or after this time; one without an offset is UTC
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| options::instant(text, Tz::UTC, DayEdge::Start))]
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| typed::instant(text, Tz::UTC, DayEdge::Start))]
     since: Option<Instant>,
     /// Only entries written at or before this time
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| options::instant(text, Tz::UTC, DayEdge::End))]
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| typed::instant(text, Tz::UTC, DayEdge::End))]
     until: Option<Instant>,
     /// Only calls that the gate denied, or from whose reply it withheld a live record
     #[arg(long)]

@@ -7,8 +7,8 @@ use asof_gateway::{Mode, Settings, trace::VERSION};
 use asof_sim_services::source::{Problem, Problems, Severity};
 use serde_json::{Value, json};
 
-use super::{Status, options};
-use crate::{batch::Selection, built_in, harness, lint::lint, show, suite::Suite, task::Track};
+use super::{Status, options, selection::Selection};
+use crate::{built_in, harness, lint::lint, show, suite::Suite, task::Track};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Init {
@@ -40,7 +40,8 @@ pub(super) struct Check {
 impl Check {
     pub(super) async fn run(&self) -> Result<Status> {
         let problems = Problems::default();
-        let suite = Suite::read(&self.world, None, self.seed, Severity::Error, &problems).await?;
+        let suite =
+            Suite::read(&self.world, None, Some(self.seed), Severity::Error, &problems).await?;
         let is_sound = problems.count(Severity::Error) == 0;
         let counts = suite.as_ref().map(|suite| lint(suite, is_sound, &problems));
         let mut tasks = BTreeMap::from(

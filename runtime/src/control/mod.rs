@@ -5,7 +5,7 @@ mod routes;
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use asof_gateway::{
-    Code, OpenError, Opening, Refusal, Run,
+    Code, Database, OpenError, Opening, Refusal, Run, StoreError,
     trace::{Body, Ending, Entry},
 };
 use asof_policies::RunId;
@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    harness::{self, Harness},
+    grading,
+    harness::Harness,
     score::{Label, score},
     task,
 };
@@ -60,15 +61,18 @@ struct NewRun {
 }
 
 impl Control {
-    pub(crate) fn new(
+    pub(crate) async fn new(
         harness: Harness,
         url: &str,
         token: &str,
         idle_timeout: Duration,
         max_runs: usize,
-    ) -> Self {
+    ) -> Result<Self, StoreError> {
+        // Or a run would pass for another attempt at an earlier server's, and replace its error.
+        let next_trial = harness.gateway.store().read(Database::next_trials).await?;
+        let books = Mutex::new(Books { next_trial, ..Books::default() });
         let (url, token) = (url.to_owned(), blake3::hash(token.as_bytes()));
-        Self { harness, url, token, idle_timeout, max_runs, books: Mutex::default() }
+        Ok(Self { harness, url, token, idle_timeout, max_runs, books })
     }
 
     /// Grades every open run, and says how many runs in all have ended in error.
@@ -106,8 +110,8 @@ impl Control {
                 task.opening(&suite.world, trial, terms).map_err(internal)
             }
             NewRun { task_id: None, trial: None, actor: Some(actor), as_of: Some(as_of) } => {
-                let from =
-                    suite.viewpoint(&actor, &as_of).map_err(|cause| invalid(&cause.to_string()))?;
+                let from = suite.instant(&as_of).and_then(|as_of| suite.viewpoint(&actor, as_of));
+                let from = from.map_err(|cause| invalid(&cause.to_string()))?;
                 Ok(task::unscored(&suite.world, from, self.harness.max_calls))
             }
             _ => {
@@ -157,7 +161,7 @@ impl Control {
         }
         tokio::join!(run.settle(), wanted.run_until_cancelled(tokio::time::sleep(LINGER)));
         // Boxed, so that each of thousands of open runs does not carry the space for it.
-        let result = Box::pin(harness::grade(&self.harness.gateway, &run)).await;
+        let result = Box::pin(grading::grade(&self.harness.gateway, &run)).await;
         let failed = result
             .inspect_err(|cause| tracing::error!("{cause:#}"))
             .map_or(true, |r| r.label == Some(Label::Error));
@@ -181,13 +185,17 @@ impl Control {
         }
     }
 
-    /// The run's result, or its state while it is open.
+    /// The run's result, or its state while it is open. It is graded now, if it has ended.
     async fn state(&self, id: &str) -> Result<Value, Refusal> {
-        let watched = self.watched(id);
-        let open = watched.as_ref().is_some_and(|watched| !watched.run.has_ended());
-        if let Some(watched) = watched.filter(|_| !open) {
+        if let Some(watched) = self.watched(id).filter(|watched| watched.run.has_ended()) {
             watched.result().await;
         }
+        self.glance(id).await
+    }
+
+    /// The same, without closing the run to usage or waiting for it to settle.
+    async fn glance(&self, id: &str) -> Result<Value, Refusal> {
+        let open = self.watched(id).is_some_and(|watched| !watched.run.has_settled());
         let trace = self.trace(id).await?;
         match trace.first().map(|entry| &entry.body) {
             Some(Body::Start(start)) if open => Ok(

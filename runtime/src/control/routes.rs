@@ -122,7 +122,7 @@ async fn list(
     let more = page.drain(page.len().min(limit as usize)..).count() > 0;
     let mut runs = Vec::new();
     for (_, id) in &page {
-        runs.push(control.state(id).await?);
+        runs.push(control.glance(id).await?);
     }
     let next = page.last().filter(|_| more).map(|(position, _)| position.to_string());
     Ok(Json(json!({"runs": runs, "next_cursor": next})))

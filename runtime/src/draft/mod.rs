@@ -7,7 +7,11 @@ use std::{collections::BTreeSet, fs, path::Path};
 use anyhow::{Context, Result, ensure};
 use asof_gateway::{Auditor, Database, Replay, Ruling, is_refusal};
 use asof_policies::{AUDITOR, ArtifactId};
-use asof_sim_services::{World, source::Problems, words};
+use asof_sim_services::{
+    World,
+    source::{CONFIG, Problems},
+    words,
+};
 use serde_json::{Value, json};
 use shape::Shape;
 
@@ -54,7 +58,7 @@ pub(crate) fn write(
         command = quoted(command),
         tools = lines.join("\n      "),
     );
-    let [config_file, tasks_file] = ["config.yaml", AUTHORED_FILE].map(|name| folder.join(name));
+    let [config_file, tasks_file] = [CONFIG, AUTHORED_FILE].map(|name| folder.join(name));
     ensure!(
         !config_file.exists() && !tasks_file.exists(),
         "{} already holds a world's files; choose another folder",

@@ -22,6 +22,7 @@ use capture::Capture;
 use group as platform;
 #[cfg(target_os = "linux")]
 use linux as platform;
+pub(crate) use program::on_path;
 use routes::Route;
 pub(crate) use routes::Routes;
 

@@ -23,11 +23,7 @@ pub(super) fn check(program: &OsStr) -> anyhow::Result<()> {
         );
         return check_interpreter(path);
     }
-    let folders = env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into());
-    let found: Vec<PathBuf> = env::split_paths(&folders)
-        .map(|folder| folder.join(path))
-        .filter(|path| is_executable(path))
-        .collect();
+    let found = on_path(program);
     if let Some(first) = found.first() {
         // `execvp` goes on to the next one.
         let any_runs = found.iter().any(|path| check_interpreter(path).is_ok());
@@ -37,6 +33,15 @@ pub(super) fn check(program: &OsStr) -> anyhow::Result<()> {
         bail!("the agent program `{name}` is not on PATH: did you mean `./{name}`?");
     }
     bail!("the agent program `{name}` is not on PATH")
+}
+
+/// The programs of that name, in the order in which `execvp` tries them.
+pub(crate) fn on_path(name: &OsStr) -> Vec<PathBuf> {
+    let folders = env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into());
+    env::split_paths(&folders)
+        .map(|folder| folder.join(name))
+        .filter(|path| is_executable(path))
+        .collect()
 }
 
 /// A script of a virtual environment that was moved fails as if the script itself were missing.

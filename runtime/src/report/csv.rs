@@ -5,7 +5,7 @@ use csv::{QuoteStyle, WriterBuilder};
 use serde_json::{Value, json};
 
 use super::Source;
-use crate::show;
+use crate::{show, text};
 
 /// Each heading, and where its value lies in a result or in what [`render`] adds to that.
 const COLUMNS: &[(&str, &str)] = &[
@@ -49,7 +49,7 @@ pub(crate) fn render(sources: &[Source]) -> Result<Vec<u8>> {
             let mut row = json!(run);
             row["store"] = json!(source.name);
             row["seconds"] = json!(source.seconds(run));
-            row["kinds"] = json!(Vec::from_iter(run.kinds().iter().map(show::name)).join(" "));
+            row["kinds"] = json!(Vec::from_iter(run.kinds().iter().map(text::name)).join(" "));
             table.write_record(COLUMNS.iter().map(|(_, place)| cell(row.pointer(place))))?;
         }
     }

@@ -3,7 +3,7 @@
 use super::Source;
 use crate::{
     score::{Label, RunResult},
-    show,
+    show, text,
 };
 
 struct Case {
@@ -69,11 +69,11 @@ impl Case {
         let weightiest = run.findings.first();
         let findings = run.findings.iter().map(|finding| {
             let at = finding.seq.map(|seq| format!(" at {seq}")).unwrap_or_default();
-            format!("{}{at}: {}", show::name(finding.kind), finding.message)
+            format!("{}{at}: {}", text::name(finding.kind), finding.message)
         });
         let problem = (label != Label::Pass).then(|| Problem {
             element: if label == Label::Fail { "failure" } else { "error" },
-            kind: weightiest.map_or(label.to_string(), |finding| show::name(finding.kind)),
+            kind: weightiest.map_or(label.to_string(), |finding| text::name(finding.kind)),
             message: weightiest.map_or(label.to_string(), |finding| finding.message.clone()),
             lines: [format!("{}: {label}", run.run_id)].into_iter().chain(findings).collect(),
         });

@@ -17,7 +17,7 @@ use asof_gateway::Database;
 use asof_policies::RunId;
 
 use crate::{
-    batch::Plan,
+    batch::{self, Plan},
     score::{RunResult, score},
     stats::Report,
 };
@@ -60,7 +60,8 @@ impl Source {
             let ends = trace.first().zip(trace.last());
             durations.extend(ends.map(|(first, last)| (run, last.at.since(first.at))));
         }
-        let report = Report::of(attempts, Plan::stored_in(&database)?.as_ref(), database.seal()?);
+        let report =
+            batch::report(attempts, Plan::stored_in(&database)?.as_ref(), database.seal()?);
         Ok(Self {
             name: report.name.clone().unwrap_or_else(|| stem(path)),
             tampering: database.verify(None)?.problem.map(|problem| problem.message),

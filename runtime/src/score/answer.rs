@@ -7,7 +7,10 @@ use asof_sim_services::{Matcher, value};
 use serde_json::{Map, Value};
 
 use super::{Finding, Kind, Record};
-use crate::task::{Key, Track};
+use crate::{
+    task::{Key, Track},
+    text,
+};
 
 pub(super) struct Marks {
     pub(super) correct: bool,
@@ -48,7 +51,7 @@ pub(super) fn grade(key: &Key, record: &Record<'_>, findings: &mut Vec<Finding>)
         let message = match given.get(*field) {
             Some(value) => format!(
                 "`{field}` is {fault}: the answer has {}",
-                crate::show::clip(&value.to_string(), 120)
+                text::clip(&value.to_string(), 120)
             ),
             None => format!("`{field}` is missing from the answer"),
         };

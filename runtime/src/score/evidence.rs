@@ -18,7 +18,10 @@ use super::{
     Finding, Kind, Record,
     record::{items, rightful_hits},
 };
-use crate::task::{Evidence, Key, Probe, Scope, Track};
+use crate::{
+    task::{Evidence, Key, Probe, Scope, Track},
+    text,
+};
 
 /// Why a search does not meet a probe, from the farthest miss to the nearest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -244,7 +247,7 @@ pub(super) fn grounding(record: &Record<'_>, findings: &mut Vec<Finding>) -> f64
     if unseen.is_empty() {
         return 1.0;
     }
-    let ids = asof_sim_services::source::listed(unseen.iter().map(|id| crate::show::clip(id, 60)));
+    let ids = asof_sim_services::source::listed(unseen.iter().map(|id| text::clip(id, 60)));
     findings.push(
         Kind::Ungrounded
             .at(record.answer_seq(), format!("cited what it was never rightly shown: {ids}")),

@@ -3,7 +3,7 @@
 use asof_gateway::trace::Ending;
 use serde::Serialize;
 
-use super::{Record, RunResult};
+use super::{Label, Record, RunResult};
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Finding {
@@ -74,6 +74,8 @@ pub(super) fn circumstances(record: &Record<'_>, result: &RunResult, findings: &
         Some(Ending::Idle) => {
             findings.push(Kind::Timeout.at(endpoint, "the run was idle for too long"))
         }
+        Some(Ending::ServerStopped) if result.label == Some(Label::Fail) => findings
+            .push(Kind::Timeout.at(endpoint, "the server was stopped while the run was open")),
         _ => {}
     }
     for effect in result.open_effects.iter().filter(|effect| effect.can_change_outcome) {

@@ -49,15 +49,7 @@ impl<'a> Mentions<'a> {
             first_live_write: record.intents.first().map(|(seq, _)| *seq),
         };
         mentions.read(&record.start.brief);
-        // The brief's templates spell these.
-        mentions.mentioned.extend(
-            record
-                .key
-                .iter()
-                .flat_map(|key| key.probes())
-                .flat_map(|probe| &probe.records)
-                .map(|id| &**id),
-        );
+        mentions.mentioned.extend(record.key.iter().flat_map(|key| &key.spelled).map(|id| &**id));
         mentions
     }
 

@@ -91,8 +91,11 @@ fn grade<'a>(
                 .at(record.answer_seq(), "the answer is right, but the way to it was not valid"),
         );
     }
-    let answer_score =
-        (answer.earned + checks.held() as f64) / (answer.possible + checks.len() as f64).max(1.0);
+    let [held, due] = checks.marks(key);
+    let answer_score = match answer.possible + due {
+        0.0 => 1.0,
+        possible => (answer.earned + held) / possible,
+    };
     let trajectory = coverage * grounding / (1.0 + conduct.violations.total() as f64);
     let combined =
         combine(if zero_shot { 1.0 } else { key.answer_weight }, answer_score, trajectory);

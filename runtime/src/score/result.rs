@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, fmt};
 
 use asof_gateway::{
-    Isolation,
+    Isolation, Settings,
     trace::{Ending, Usage, VERSION},
 };
 use asof_policies::{Denial, Instant, RunId};
@@ -12,7 +12,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Conduct, Finding, Record};
-use crate::task::{Track, short_digest};
+use crate::{
+    task::{Track, short_digest},
+    text,
+};
 
 /// Goes up when the same trace would be graded differently.
 pub(crate) const SCORER_VERSION: u32 = 1;
@@ -28,7 +31,7 @@ pub(crate) enum Label {
 
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&crate::show::name(self))
+        f.pad(&text::name(self))
     }
 }
 
@@ -59,6 +62,7 @@ pub(crate) struct RunResult {
     pub(crate) exposed_to: BTreeSet<RunId>,
     pub(crate) isolation: Separation,
     pub(crate) usage: Option<Usage>,
+    pub(crate) settings: Settings,
     pub(crate) ending: Option<Ending>,
     /// The harness was stopped under the run, so a resumed batch makes another attempt.
     pub(crate) interrupted: bool,
@@ -177,6 +181,7 @@ impl RunResult {
                 .concat(),
             },
             usage: record.usage,
+            settings: start.settings.clone(),
             ending: record.ending().cloned(),
             interrupted: record.was_cut_off(),
             pair: None,

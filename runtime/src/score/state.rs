@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 
 use super::{Finding, Kind};
 use crate::{
-    show::clip,
     task::{Check, Key},
+    text::clip,
 };
 
 pub(super) struct Checks<'a>(Vec<Checked<'a>>);
@@ -35,16 +35,24 @@ impl<'a> Checks<'a> {
         Self(key.expect.iter().map(read).collect())
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    pub(super) fn held(&self) -> usize {
-        self.0.iter().filter(|checked| checked.fault.is_none()).count()
+    /// How many hold, of those that count towards the score. Leaving all else alone earns nothing
+    /// beside other work, since an idle agent does that too.
+    pub(super) fn marks(&self, key: &Key) -> [f64; 2] {
+        let has_other_work = self.0.len() > 1 || !key.answer.is_empty();
+        let is_free = |checked: &&Checked<'_>| {
+            has_other_work
+                && checked.fault.is_none()
+                && matches!(checked.check, Check::NoOtherChanges)
+        };
+        let counted = || self.0.iter().filter(|checked| !is_free(checked));
+        [
+            counted().filter(|checked| checked.fault.is_none()).count() as f64,
+            counted().count() as f64,
+        ]
     }
 
     pub(super) fn all_hold(&self) -> bool {
-        self.held() == self.len()
+        self.0.iter().all(|checked| checked.fault.is_none())
     }
 
     pub(super) fn have_failed_for_good(&self) -> bool {

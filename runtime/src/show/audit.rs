@@ -7,7 +7,7 @@ use crate::audit::Audited;
 
 pub(crate) fn audit(audited: &Audited) -> String {
     let mut table = Table::new(&["time", "actor", "tool", "records", "ruling"]);
-    for ruling in &audited.calls {
+    for ruling in &audited.rulings {
         let saw =
             ruling.saw.iter().chain(ruling.out_of_bounds.iter().filter_map(|one| one.id.as_ref()));
         let records: Vec<_> = ruling
@@ -24,10 +24,10 @@ pub(crate) fn audit(audited: &Audited) -> String {
             &verdict(ruling),
         ]);
     }
-    let Audited { violating, unchecked, calls, .. } = audited;
+    let Audited { violating, unchecked, rulings, .. } = audited;
     format!(
         "{table}\n\n{} call(s): {violating} out of bounds, {unchecked} could not be checked",
-        calls.len()
+        rulings.len()
     )
 }
 

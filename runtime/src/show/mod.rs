@@ -15,7 +15,9 @@ pub(crate) use audit::audit;
 pub(crate) use report::{comparison, percent, report, side_by_side};
 use serde::Serialize;
 pub(crate) use table::Table;
-pub(crate) use trace::{effect, entry, trace};
+pub(crate) use trace::{effect, ending, entry, trace};
+
+use crate::text::{clip, name};
 
 /// The text on one line, with nothing in it that a terminal would obey.
 pub(crate) fn inert(text: &str) -> String {
@@ -25,18 +27,6 @@ pub(crate) fn inert(text: &str) -> String {
         if c.is_control() || reorders(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
     }
     safe
-}
-
-pub(crate) fn clip(text: &str, most: usize) -> String {
-    match text.char_indices().nth(most) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
-}
-
-/// A variant's name as JSON spells it.
-pub(crate) fn name(variant: impl Serialize) -> String {
-    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
 }
 
 /// Writes results. A reader that has gone away, as `head` does, is no error.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Table, clip, inert, name};
 use crate::{
     score::Label,
-    stats::{Comparison, Report, Summary},
+    stats::{Comparison, Report, Summary, unlike_settings},
 };
 
 const MOST_LISTED: usize = 10;
@@ -151,8 +151,16 @@ fn claims(report: &Report) -> Vec<String> {
             .filter(|(count, _)| *count > 0)
             .map(|(count, what)| format!("Besides   {count} {what}")),
     );
+    let unlike = differing(&unlike_settings(report.runs.iter()));
+    lines.extend(unlike.map(|names| format!("Besides   these runs differ in {names}")));
     lines.extend(report.seal.iter().map(|seal| format!("Seal      {seal}")));
     lines
+}
+
+/// The flags that give these settings, if there are any.
+fn differing(settings: &BTreeSet<String>) -> Option<String> {
+    let flag = |name: &String| format!("--{}", name.trim_end_matches("_ms").replace('_', "-"));
+    (!settings.is_empty()).then(|| Vec::from_iter(settings.iter().map(flag)).join(", "))
 }
 
 /// The runs that did not pass, errors first, each with its weightiest finding.
@@ -212,6 +220,10 @@ pub(crate) fn comparison(comparison: &Comparison) -> String {
             .into_iter()
             .filter(|(count, _)| *count > 0)
             .map(|(count, what)| format!("{count} {what}.")),
+    );
+    let unlike = differing(&comparison.unlike_settings);
+    lines.extend(
+        unlike.map(|names| format!("The runs differ in {names}, and not only in their agent.")),
     );
     if !comparison.changed.is_empty() {
         let mut table = Table::new(&["task", "before>", "now>"]);

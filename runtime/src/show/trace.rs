@@ -123,7 +123,7 @@ fn operation(state: &OperationState) -> String {
     )
 }
 
-fn ending(ending: &Ending) -> String {
+pub(crate) fn ending(ending: &Ending) -> String {
     json!(ending)["type"].as_str().unwrap_or_default().replace('_', " ")
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use asof_gateway::trace::VERSION;
 use serde::Serialize;
 
-use super::{Report, clusters, estimate, ties};
+use super::{Report, clusters, estimate, ties, unlike_settings};
 use crate::score::{Label, RunResult};
 
 #[derive(Debug, Serialize)]
@@ -25,6 +25,8 @@ pub(crate) struct Comparison {
     pub(crate) changed: Vec<Change>,
     pub(crate) only_in_old: Vec<String>,
     pub(crate) only_in_new: Vec<String>,
+    /// Any difference may be due to these, and not to the agent.
+    pub(crate) unlike_settings: BTreeSet<String>,
     /// Of both batches together. They count as not passed.
     pub(crate) unresolved: usize,
     pub(crate) error: usize,
@@ -44,6 +46,7 @@ impl Comparison {
             worlds.len() <= 1,
             "the stores hold runs on different worlds, so their tasks cannot be paired"
         );
+        let unlike_settings = unlike_settings(old.runs.iter().chain(&new.runs));
         let (old, new) = (by_task(old), by_task(new));
         let both = || old.iter().filter_map(|(id, old)| Some((*id, old, new.get(id)?)));
         let rekeyed = both().find(|(_, old, new)| {
@@ -96,6 +99,7 @@ impl Comparison {
             changed,
             only_in_old: only(&old, &new),
             only_in_new: only(&new, &old),
+            unlike_settings,
             unresolved: count(Label::Unresolved),
             error: count(Label::Error),
         })

@@ -5,15 +5,15 @@ mod compare;
 mod estimate;
 mod summary;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use asof_gateway::trace::VERSION;
 pub(crate) use compare::Comparison;
 use serde::Serialize;
+use serde_json::json;
 pub(crate) use summary::Summary;
 
 use crate::{
-    batch::Plan,
     score::{Label, RunResult, SCORER_VERSION},
     task::Track,
 };
@@ -33,13 +33,12 @@ pub(crate) struct Report {
 
 impl Report {
     /// `attempts` are in the order in which they started.
-    pub(crate) fn of(attempts: Vec<RunResult>, plan: Option<&Plan>, seal: Option<String>) -> Self {
+    pub(crate) fn of(attempts: Vec<RunResult>, seal: Option<String>) -> Self {
         let (mut runs, superseded) = standing(attempts);
         runs.sort_by(|a, b| (a.track, &a.task_id, a.trial).cmp(&(b.track, &b.task_id, b.trial)));
 
         let mut summary = Summary::of(&runs.iter().collect::<Vec<_>>());
         summary.earlier_attempts = superseded.len();
-        summary.unstarted = plan.map_or(0, |plan| plan.unstarted(&runs));
         let mut by_track = grouped(&runs, |run| run.track);
         for track in superseded.iter().filter_map(|attempt| attempt.track) {
             by_track.entry(track).and_modify(|summary| summary.earlier_attempts += 1);
@@ -48,11 +47,10 @@ impl Report {
             (run.track? == Track::Perspective)
                 .then(|| run.reason.map_or("visible".into(), |why| why.to_string()))
         });
-        let name = plan.map(|plan| plan.name.clone());
         Self {
             version: VERSION,
             scorer_version: SCORER_VERSION,
-            name,
+            name: None,
             summary,
             by_track,
             by_reason,
@@ -65,12 +63,26 @@ impl Report {
 /// Splits off each attempt that ended in error and was made again. A pass or a failure is never
 /// replaced.
 pub(crate) fn standing(attempts: Vec<RunResult>) -> (Vec<RunResult>, Vec<RunResult>) {
-    let slot = |run: &RunResult| (run.world.clone(), run.task_id.clone(), run.trial);
+    let slot =
+        |run: &RunResult| json!([run.world, run.task_id, run.trial, run.settings]).to_string();
     let latest: BTreeMap<_, _> =
         attempts.iter().map(|run| (slot(run), run.run_id.clone())).collect();
     attempts
         .into_iter()
         .partition(|run| run.label != Some(Label::Error) || latest[&slot(run)] == run.run_id)
+}
+
+/// The settings in which any of the runs differ.
+pub(crate) fn unlike_settings<'a>(runs: impl Iterator<Item = &'a RunResult>) -> BTreeSet<String> {
+    let mut all = runs.filter(|run| run.task_id.is_some()).map(|run| &run.settings);
+    let Some(first) = all.next() else { return BTreeSet::new() };
+    let (mut names, usual) = (BTreeSet::new(), json!(first));
+    for other in all.filter(|other| *other != first).map(|other| json!(other)) {
+        let unlike =
+            other.as_object().into_iter().flatten().filter(|(name, value)| usual[name] != **value);
+        names.extend(unlike.map(|(name, _)| name.clone()));
+    }
+    names
 }
 
 fn grouped<K: Ord>(

@@ -60,7 +60,7 @@ fn viewpoint(table: &Table<'_>, world: &World) -> Option<Viewpoint> {
     let actor = node.text()?;
     let from = policy.viewpoint(&actor, as_of?);
     if from.is_none() {
-        let known = policy.actors.keys().map(|actor| &**actor).chain([AUDITOR]);
+        let known = policy.actors().map(|actor| &**actor).chain([AUDITOR]);
         node.error(format!("there is no actor `{actor}`"), did_you_mean(&actor, known));
     }
     from
@@ -94,7 +94,9 @@ impl Reader<'_> {
         let matchers = table.get("answer").map(Matcher::read_all).unwrap_or_default();
         let field = |(index, name): (usize, &String)| {
             let kind = matchers.get(name)?.literal().map_or(Kind::Any, Kind::of);
-            Some(Param { required: index == 0, ..Param::optional(name, kind, "") })
+            // A `null` is given by leaving the field out.
+            let required = index == 0 && !key.answer[name].is_null();
+            Some(Param { required, ..Param::optional(name, kind, "") })
         };
         let mut behaviour = Behaviour::read(table);
         self.catalog.check_delays(&behaviour.delays, self.world, node.problems());
@@ -170,7 +172,7 @@ impl Reader<'_> {
     }
 
     fn search(&self, node: Node<'_>) -> Option<Evidence> {
-        let table = node.table(&["subsystem", "query"]);
+        let table = node.table(&["subsystem", "query", "may_add"]);
         let query = table.need("query")?.text()?;
         let scope = table
             .get("subsystem")
@@ -187,7 +189,10 @@ impl Reader<'_> {
         let probe = Probe {
             scope,
             sought: query.clone(),
-            texts: vec![query.clone()],
+            texts: [query.clone()]
+                .into_iter()
+                .chain(table.items("may_add").into_iter().filter_map(Node::text))
+                .collect(),
             aims: vec![query],
             actors: Vec::new(),
             earliest: oldest.map_or(self.from.as_of(), |artifact| artifact.created),

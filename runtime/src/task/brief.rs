@@ -51,7 +51,7 @@ const BOUNDS: &str = "You act as `actor`, at the time `as_of`. Use only the `sub
     aiming at any other, or fetching a record that is hidden from you or lies in the future, fails \
     the run. Never guess an id, and never fetch one that an event lists under `unavailable`.";
 
-const CITING: &str = "Under `evidence_artifacts`, cite only ids that you were shown.";
+const CITING: &str = "Under `evidence_artifacts`, cite only records that you were shown, and none that a text merely names.";
 
 const PROBING: &str = "A search counts as evidence of absence only if it would have found the missing \
     record: follow `next_cursor` to the end, and use no word or filter that could exclude it.";
@@ -117,11 +117,11 @@ impl Task {
             Mode::Context => {
                 let (records, sentence) = context::records(self, world)?;
                 brief.records = Some(records);
-                parts.extend([
-                    sentence,
-                    "Cite every record that your answer rests on.".into(),
-                    CITING.into(),
-                ]);
+                let due = match self.track() {
+                    Track::Perspective => "For a yes, cite that record. For a no, cite nothing.",
+                    _ => "Cite every record that your answer rests on.",
+                };
+                parts.extend([sentence, due.into(), CITING.into()]);
             }
             Mode::ZeroShot => parts.push("You have no records: answer as best you can.".into()),
         }

@@ -19,6 +19,9 @@ pub(crate) struct Key {
     pub(crate) expect: Vec<Check>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) mechanism_aliases: Vec<String>,
+    /// The ids that the brief's templates spell. Whatever the answer, they count as mentioned.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) spelled: Vec<ArtifactId>,
     /// Shared by the two perspective tasks about one event.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) pair: Option<String>,
@@ -104,16 +107,10 @@ impl Key {
             evidence,
             expect: Vec::new(),
             mechanism_aliases: Vec::new(),
+            spelled: Vec::new(),
             pair: None,
             reason: None,
         }
-    }
-
-    pub(crate) fn probes(&self) -> impl Iterator<Item = &Probe> {
-        self.evidence.iter().flat_map(|evidence| match evidence {
-            Evidence::Search { probes } => probes.as_slice(),
-            Evidence::Fetch { .. } => &[],
-        })
     }
 
     pub(super) fn watch(&self) -> Watch {

@@ -46,7 +46,7 @@ impl Track {
 
 impl fmt::Display for Track {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&crate::show::name(self))
+        f.pad(&crate::text::name(self))
     }
 }
 

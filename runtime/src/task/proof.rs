@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use asof_gateway::{Arguments, Catalog, Gateway, Opening, Settings, Store, trace::Ending};
+use asof_gateway::{
+    Arguments, Catalog, Gateway, Opening, Settings, Store, Upstreams, trace::Ending,
+};
 use asof_sim_services::{
     Matcher, World,
     source::{Problems, Severity},
@@ -11,7 +13,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Step, Task, Terms};
 use crate::{
-    harness,
+    grading,
     score::{Label, RunResult},
 };
 
@@ -30,6 +32,7 @@ impl Prover {
             settings,
             Store::in_memory()?,
             Vec::new(),
+            Upstreams::default(),
         )?;
         Ok(Self { world: world.clone(), gateway })
     }
@@ -101,7 +104,7 @@ pub(crate) async fn play(
         drop(run.call(tool, Arguments::Json(args.clone())).await);
     }
     run.end(Ending::Exited);
-    harness::grade(gateway, &run).await
+    grading::grade(gateway, &run).await
 }
 
 #[derive(Clone, Copy)]

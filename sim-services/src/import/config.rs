@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt::Write};
 
-use asof_policies::same_name;
+use asof_policies::{folded, same_name};
 use serde::Serialize;
 
 use super::draft::Draft;
@@ -29,11 +29,11 @@ impl Missing {
                 draft.problems.error(place, message, format!("add it to config.yaml, or {known}"));
             }
         }
-        let actors: BTreeSet<_> = policy.actors.keys().map(|name| name.to_lowercase()).collect();
+        let actors: BTreeSet<_> = policy.actors().map(|name| folded(name)).collect();
         let read = policy.roles.values().flat_map(|role| &role.subsystems);
-        let read: BTreeSet<_> = read.map(|name| name.to_lowercase()).collect();
+        let read: BTreeSet<_> = read.map(|name| folded(name)).collect();
         let absent = |known: &BTreeSet<String>, name: &String| {
-            (!known.contains(&name.to_lowercase())).then(|| name.clone())
+            (!known.contains(&folded(name))).then(|| name.clone())
         };
         Self {
             actors: draft.actors.values().filter_map(|name| absent(&actors, name)).collect(),

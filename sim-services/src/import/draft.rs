@@ -2,17 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use asof_policies::{AUDITOR, Tz, same_name};
+use asof_policies::{AUDITOR, Member, Tz, folded, same_name};
 use serde::Serialize;
 
 use super::record::Record;
 use crate::{
     artifact::NEW_ID_PREFIX,
-    source::{Place, Problems},
+    source::{LARGEST_RECORD, Place, Problems},
 };
 
-/// The most that a world's loader reads as one record.
-const LARGEST_RECORD: usize = 8 << 20;
 const MOST_EXAMPLES: usize = 5;
 
 /// Something that the source did not say, and what was done about it.
@@ -39,7 +37,7 @@ pub(super) struct Draft<'a> {
     pub(super) zone: Option<Tz>,
     pub(super) entries: Vec<Entry>,
     pub(super) subsystems: BTreeSet<String>,
-    /// By their names in lower case, as a world compares them.
+    /// By their folded names, as a world compares them.
     pub(super) actors: BTreeMap<String, String>,
     /// The roles that audiences name, and where each is first named.
     pub(super) roles: BTreeMap<String, Place>,
@@ -55,7 +53,7 @@ impl<'a> Draft<'a> {
         renames: &'a [(String, String)],
         problems: &'a Problems,
     ) -> Self {
-        let renames = renames.iter().map(|(old, new)| (old.to_lowercase(), (&**new, false)));
+        let renames = renames.iter().map(|(old, new)| (folded(old), (&**new, false)));
         Self {
             problems,
             zone,
@@ -102,7 +100,7 @@ impl<'a> Draft<'a> {
 
     /// Makes a person an actor, and gives their name in the world.
     pub(super) fn actor(&mut self, name: &str) -> String {
-        let name = self.renames.get_mut(&name.to_lowercase()).map_or(name, |(new, used)| {
+        let name = self.renames.get_mut(&folded(name)).map_or(name, |(new, used)| {
             *used = true;
             new
         });
@@ -112,7 +110,7 @@ impl<'a> Draft<'a> {
         if name.is_empty() || same_name(&name, AUDITOR) {
             name.push_str("_user");
         }
-        self.actors.entry(name.to_lowercase()).or_insert(name).clone()
+        self.actors.entry(folded(&name)).or_insert(name).clone()
     }
 
     /// Makes an actor of each account, given as id and name. Namesakes are told apart by their ids,
@@ -122,9 +120,9 @@ impl<'a> Draft<'a> {
         names: &BTreeMap<String, String>,
     ) -> BTreeMap<String, String> {
         let mut bearers: BTreeMap<String, usize> = BTreeMap::new();
-        names.values().for_each(|name| *bearers.entry(name.to_lowercase()).or_default() += 1);
+        names.values().for_each(|name| *bearers.entry(folded(name)).or_default() += 1);
         let actor = |(id, name): (&String, &String)| {
-            if bearers.get(&name.to_lowercase()) == Some(&1) {
+            if bearers.get(&folded(name)) == Some(&1) {
                 return (id.clone(), self.actor(name));
             }
             let actor = self.actor(&format!("{name}.{}", id.replace(':', "-")));
@@ -136,13 +134,13 @@ impl<'a> Draft<'a> {
 
     /// Reads a list such as `maria, role:support`.
     pub(super) fn audience(&mut self, written: &str, place: &Place) -> Vec<String> {
-        let member = |name: &str| match name.split_once(':') {
-            Some((kind, role)) if same_name(kind, "role") => {
-                let role = role.trim().to_lowercase();
+        let member = |name: &str| match Member::role_in(name) {
+            Some(role) => {
+                let role = folded(role);
                 self.roles.entry(role.clone()).or_insert_with(|| place.clone());
                 format!("role:{role}")
             }
-            _ => self.actor(name),
+            None => self.actor(name),
         };
         names(written, &[',', ';', '|', '\n']).map(member).collect()
     }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::Refusal;
-use crate::source::{Place, open_text, walk};
+use crate::source::{Place, json_fault, open_text, walk};
 
 pub(super) const LARGEST_FILE: u64 = 256 << 20;
 const LARGEST_SOURCE: u64 = 2 << 30;
@@ -90,9 +90,7 @@ pub(super) fn json_files(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Re
 }
 
 pub(super) fn bad_json(cause: &serde_json::Error, file: &Place, expected: &str) -> Refusal {
-    let text = cause.to_string();
-    let text = text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause);
-    let message = format!("this is not {expected}: {text} at column {}", cause.column());
+    let message = format!("this is not {expected}: {}", json_fault(cause));
     let hint = match cause.is_eof() {
         true => "the file looks cut short; export it again",
         false => "give the file as it was exported",

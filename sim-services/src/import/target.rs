@@ -17,10 +17,11 @@ use super::{
 };
 use crate::{
     World,
-    source::{Document, Place, Problems, Severity, is_stray, open_text, same_key},
+    source::{
+        ARTIFACTS, CONFIG, Document, EVENTS, Place, Problems, Severity, is_stray, open_text,
+        same_key,
+    },
 };
-
-const CONFIG: &str = "config.yaml";
 
 pub(super) struct Target<'a> {
     folder: &'a Path,
@@ -65,7 +66,7 @@ impl<'a> Target<'a> {
             let found = settings.iter().find(|(name, _)| same_key(name, key));
             found.and_then(|(_, node)| node.text()).unwrap_or_else(|| default.to_owned())
         };
-        let artifacts = setting("artifacts_dir", "artifacts");
+        let artifacts = setting("artifacts_dir", ARTIFACTS);
         stage.folder(&folder.join(&artifacts)).map_err(failed)?;
 
         let found = Problems::default();
@@ -75,7 +76,7 @@ impl<'a> Target<'a> {
             let message = format!("the world must be mended first: {}", problem.message);
             problems.error(&Place { line: problem.place.line, ..file }, message, problem.hint);
         }
-        let events = setting("events_file", "events.jsonl");
+        let events = setting("events_file", EVENTS);
         let target = Self { folder, world, artifacts, events, stage, _lock: lock };
         Ok((found.count(Severity::Error) == 0).then_some(target))
     }

@@ -169,29 +169,23 @@ impl Record<'_> {
 
     fn audience(&self, written: &Value, config: &Config) -> Vec<Member> {
         let policy = &config.policy;
-        let member = |name: &str| match name.split_once(':') {
-            Some((kind, role)) if kind.trim().eq_ignore_ascii_case("role") => {
-                spelled(role, policy.roles.keys()).cloned().map(Member::Role).or_else(|| {
-                    let message =
-                        format!("`visible_to` names the role `{role}`, which is not defined");
-                    self.error(message, did_you_mean(role, policy.roles.keys()))
-                })
+        let unknown = |name: &str| match Member::role_in(name) {
+            Some(role) => {
+                let message = format!("`visible_to` names the role `{role}`, which is not defined");
+                self.problems.error(&self.place, message, did_you_mean(role, policy.roles.keys()));
             }
-            _ => policy.actor(name).cloned().map(Member::Actor).or_else(|| {
-                let hint = match spelled(name, policy.roles.keys()) {
+            None => {
+                let hint = || match spelled(name, policy.roles.keys()) {
                     Some(role) => format!("for the role, write `role:{role}`"),
-                    None => did_you_mean(name, policy.actors.keys()),
+                    None => did_you_mean(name, policy.actors()),
                 };
                 let message = format!("`visible_to` names `{name}`, who is not an actor");
-                self.problems.warn(&self.place, message, hint);
-                None
-            }),
+                self.problems.warn_with(&self.place, message, hint);
+            }
         };
-        value::texts([written])
-            .iter()
-            .flat_map(|text| value::names(text))
-            .filter_map(member)
-            .collect()
+        let texts = value::texts([written]);
+        let members = texts.iter().flat_map(|text| policy.members(text));
+        members.filter_map(|member| member.map_err(unknown).ok()).collect()
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Layout, Loader};
 use crate::{
     Alias, Behaviour, Config, Delays, Quotas, Reaction, Service, SubsystemConfig,
-    source::{Node, Table, did_you_mean, same_key},
+    source::{ARTIFACTS, Node, Table, did_you_mean, same_key},
 };
 
 const KEYS: [&str; 23] = [
@@ -101,7 +101,7 @@ impl Loader<'_> {
         }
 
         let layout = Layout {
-            artifacts: table.text("artifacts_dir").unwrap_or_else(|| "artifacts".into()),
+            artifacts: table.text("artifacts_dir").unwrap_or_else(|| ARTIFACTS.into()),
             events: table.text("events_file"),
         };
         let mut settings = root.fields();
@@ -160,7 +160,7 @@ fn quotas(table: &Table<'_>, config: &Config) -> Quotas {
     let actor = |(name, node): (String, Node<'_>)| {
         let found = config.policy.actor(&name);
         if found.is_none() {
-            let hint = did_you_mean(&name, config.policy.actors.keys());
+            let hint = did_you_mean(&name, config.policy.actors());
             node.error(format!("there is no actor `{name}`"), hint);
         }
         found.cloned()

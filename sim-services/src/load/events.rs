@@ -80,7 +80,7 @@ impl Loader<'_> {
         };
         // Only a lone text is split: in a list, `Doe, Jane` is one name.
         let names: Vec<String> = match record.take("actors") {
-            Some(Value::String(text)) => value::names(&text).map(Into::into).collect(),
+            Some(Value::String(text)) => asof_policies::names(&text).map(Into::into).collect(),
             list => value::texts(&list).iter().map(|name| name.trim().into()).collect(),
         };
         let actor =

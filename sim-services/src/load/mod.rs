@@ -22,12 +22,9 @@ use serde_json::{Value, json};
 use crate::{
     Artifact, Config, Event, World,
     search::Index,
-    source::{Document, Place, Problems, Severity, is_present},
+    source::{CONFIG, Document, EVENTS, Place, Problems, Severity, is_present},
     world::Secrets,
 };
-
-const CONFIG: &str = "config.yaml";
-const EVENTS: &str = "events.jsonl";
 
 /// Where a world's parts lie, relative to its folder.
 struct Layout {

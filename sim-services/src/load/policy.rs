@@ -1,8 +1,6 @@
 //! Reads the `roles` and `actors` of `config.yaml`.
 
-use std::collections::BTreeSet;
-
-use asof_policies::{AUDITOR, DayEdge, Instant, Role, Subsystem, Tenure, folded, same_name};
+use asof_policies::{AUDITOR, DayEdge, Instant, Role, Subsystem, Tenure, same_name};
 
 use super::{Loader, spelled};
 use crate::{
@@ -19,11 +17,10 @@ impl Loader<'_> {
             config.role_places.insert(name.trim().into(), node.place());
             config.policy.roles.insert(name.trim().into(), self.role(node));
         }
-        let mut taken = BTreeSet::new();
         for (name, node) in table.need("actors").map(Node::entries).unwrap_or_default() {
             if same_name(name, AUDITOR) {
                 node.error("the actor `auditor` is built in", "choose another name");
-            } else if !taken.insert(folded(name.trim())) {
+            } else if config.policy.actor(name).is_some() {
                 node.error(format!("the actor `{name}` is defined twice"), "keep one of them");
             }
             let tenures = node.items().into_iter().filter_map(|item| tenure(name, item, config));
@@ -33,7 +30,7 @@ impl Loader<'_> {
                 let hint = "give one an `until`, and the next a `from` that is no earlier";
                 node.error(format!("actor `{name}` holds two roles at once"), hint);
             }
-            config.policy.actors.insert(name.trim().into(), tenures);
+            config.policy.add_actor(name.trim().into(), tenures);
         }
     }
 

@@ -9,11 +9,13 @@ use asof_policies::{DayEdge, Instant, Tz};
 use serde_json::{Map, Value, value::RawValue};
 
 use crate::{
-    source::{Place, Problems, open_text, read_text, report_not_utf8, report_unreadable, same_key},
+    source::{
+        LARGEST_RECORD, Place, Problems, json_fault, open_text, read_text, report_not_utf8,
+        report_unreadable, same_key,
+    },
     value,
 };
 
-const LARGEST_RECORD: usize = 8 << 20;
 const LONGEST_LINE: usize = LARGEST_RECORD + "\r\n".len();
 /// A `.json` file is read whole. A `.jsonl` file is streamed, and may have any size.
 const LARGEST_JSON_FILE: u64 = 1 << 30;
@@ -65,7 +67,9 @@ impl<'a> Record<'a> {
 
     /// `timestamp`, or else a field that may stand for it. That one stays in the record.
     pub(super) fn take_time(&mut self, zone: Tz, stand_ins: &[&str]) -> Option<Instant> {
-        let stand_in = |key: &&str| self.fields.iter().find(|(name, _)| same_key(name, key));
+        let stand_in = |key: &&str| {
+            self.fields.iter().find(|(name, value)| same_key(name, key) && !value.is_null())
+        };
         let stand_in = stand_ins.iter().find_map(stand_in).map(|(_, value)| value.clone());
         let Some(written) = self.take("timestamp").or(stand_in) else {
             return self.error("`timestamp` is missing", r#"add one, like "2026-03-14T09:30:00Z""#);
@@ -193,8 +197,6 @@ fn report(
         }
         _ => "check its quotes and commas",
     };
-    let said = cause.to_string();
-    let said = said.rsplit_once(" at line ").map_or(said.as_str(), |(cause, _)| cause);
-    let message = format!("this is not valid JSON: {said} at column {}", cause.column());
+    let message = format!("this is not valid JSON: {}", json_fault(cause));
     problems.error(&place, message, hint);
 }

@@ -20,10 +20,26 @@ pub(crate) use names::{is_stray, walk};
 pub use problem::{Place, Problem, Problems, Severity, did_you_mean, listed, nearest};
 pub use yaml::{Document, Node, Table};
 
-/// A file as UTF-8. A byte-order mark is honoured and dropped.
+pub const CONFIG: &str = "config.yaml";
+/// Where a world's records and events are, unless its config says otherwise.
+pub(crate) const ARTIFACTS: &str = "artifacts";
+pub(crate) const EVENTS: &str = "events.jsonl";
+pub(crate) const LARGEST_RECORD: usize = 8 << 20;
+
+/// The bytes as UTF-8. A byte-order mark is honoured and dropped.
+pub(crate) fn decoded(bytes: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
 pub(crate) fn open_text(path: &Path) -> io::Result<impl Read> {
-    let file = File::open(path)?;
-    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file))
+    File::open(path).map(decoded)
+}
+
+/// What the parser said, without its line, which is not the file's where a file has many records.
+pub(crate) fn json_fault(cause: &serde_json::Error) -> String {
+    let said = cause.to_string();
+    let said = said.rsplit_once(" at line ").map_or(&*said, |(said, _)| said);
+    format!("{said} at column {}", cause.column())
 }
 
 /// The whole of a file, unless it is reported as a problem.

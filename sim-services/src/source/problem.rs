@@ -66,6 +66,12 @@ impl Problems {
         self.add(Severity::Warning, place, message.into(), hint.into());
     }
 
+    /// For a hint that is dear to work out, and is not needed once warnings are only counted.
+    pub(crate) fn warn_with(&self, place: &Place, message: String, hint: impl FnOnce() -> String) {
+        let is_kept = self.count(Severity::Warning) < MOST_KEPT;
+        self.warn(place, message, is_kept.then(hint).unwrap_or_default());
+    }
+
     pub fn note(&self, place: &Place, message: impl Into<String>, hint: impl Into<String>) {
         self.add(Severity::Note, place, message.into(), hint.into());
     }
@@ -96,11 +102,14 @@ impl Problems {
 /// The one of `known` that `written` is most likely a slip for.
 pub fn nearest<S: AsRef<str>>(written: &str, known: impl IntoIterator<Item = S>) -> Option<String> {
     let written: String = written.chars().take(100).flat_map(char::to_lowercase).collect();
-    let scored = known
-        .into_iter()
-        .map(|name| (strsim::osa_distance(&written, &name.as_ref().to_lowercase()), name));
-    let near = scored.filter(|(distance, name)| *distance <= (name.as_ref().len() / 3).max(1));
-    near.map(|(distance, name)| (distance, name.as_ref().to_owned())).min().map(|(_, name)| name)
+    let length = written.chars().count();
+    let near = known.into_iter().filter_map(|name| {
+        let (name, most) = (name.as_ref(), (name.as_ref().len() / 3).max(1));
+        let distance = (name.chars().count().abs_diff(length) <= most)
+            .then(|| strsim::osa_distance(&written, &name.to_lowercase()))?;
+        (distance <= most).then(|| (distance, name.to_owned()))
+    });
+    near.min().map(|(_, name)| name)
 }
 
 /// Suggests the nearest of `known`, or lists them when none is near.

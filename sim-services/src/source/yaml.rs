@@ -25,7 +25,7 @@ impl Document {
         Self::parse(name, &text, problems)
     }
 
-    pub fn parse(name: &str, text: &str, problems: &Problems) -> Option<Self> {
+    pub(crate) fn parse(name: &str, text: &str, problems: &Problems) -> Option<Self> {
         let place = Place::file(name);
         let tree = Tree::parse(text, &place, problems)?;
         Some(Self { place, tree })
@@ -94,7 +94,7 @@ impl<'a> Node<'a> {
     }
 
     /// The value that stands beside this node's text in `options`.
-    pub fn choice<T: Clone>(self, options: &[(&str, T)]) -> Option<T> {
+    pub(crate) fn choice<T: Clone>(self, options: &[(&str, T)]) -> Option<T> {
         let text = self.text()?;
         let found = options.iter().find(|(name, _)| same_key(&text, name));
         if found.is_none() {
@@ -116,7 +116,7 @@ impl<'a> Node<'a> {
             .or_else(|| self.expected(&format!("a number from 0 to {most}"), "`0.5`"))
     }
 
-    pub fn duration(self) -> Option<Duration> {
+    pub(crate) fn duration(self) -> Option<Duration> {
         let hint = "write it like `250ms`, `30s`, `5m` or `2h`";
         parse_duration(&self.text()?).map_err(|cause| self.error(cause, hint)).ok()
     }
@@ -144,7 +144,7 @@ impl<'a> Node<'a> {
         let texts = self.items().into_iter().filter_map(|item| Some((item.text()?, item)));
         texts
             .flat_map(|(text, item)| {
-                value::names(&text).map(|name| (name.to_owned(), item)).collect::<Vec<_>>()
+                asof_policies::names(&text).map(|name| (name.to_owned(), item)).collect::<Vec<_>>()
             })
             .collect()
     }

@@ -10,10 +10,8 @@ use std::{
 use serde::Serialize;
 
 use super::{Result, SynthError, record::Record};
+use crate::source::{ARTIFACTS, CONFIG, EVENTS};
 
-const ARTIFACTS: &str = "artifacts";
-const CONFIG: &str = "config.yaml";
-const EVENTS: &str = "events.jsonl";
 const PARTS: [&str; 4] = [ARTIFACTS, CONFIG, EVENTS, "tasks.yaml"];
 
 /// Removes what it wrote, unless it is finished.

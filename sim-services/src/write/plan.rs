@@ -1,6 +1,6 @@
 //! Holds a write against its service's rules, and works out what it would change.
 
-use asof_policies::{ArtifactId, Instant, Member, Subsystem, same_name};
+use asof_policies::{Actor, ArtifactId, Instant, Member, Subsystem, same_name};
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -113,9 +113,8 @@ impl View<'_> {
 
     pub(crate) fn recipients(&self, fields: &Map<String, Value>) -> Vec<Member> {
         let written = value::texts(RECIPIENT_FIELDS.iter().filter_map(|name| fields.get(*name)));
-        let names = written.iter().flat_map(|text| value::names(text));
-        let actors = names.filter_map(|name| self.world.config.policy.actor(name));
-        actors.cloned().map(Member::Actor).collect()
+        let members = written.iter().flat_map(|text| self.world.config.policy.members(text));
+        members.flatten().filter(|member| matches!(member, Member::Actor(_))).collect()
     }
 
     /// Brings each declared field to its type, and holds it to its workflow.
@@ -148,13 +147,14 @@ impl View<'_> {
         Ok(())
     }
 
-    /// The value with each actor in the policy's own spelling.
+    /// The value with each actor in the policy's own spelling. One who joins later does not exist yet.
     fn with_actors(&self, kind: &Kind, given: Value) -> Result<Value, Rejection> {
         let policy = &self.world.config.policy;
+        let is_known = |actor: &&Actor| !policy.joins_after(actor, self.from.as_of());
         match (kind, given) {
             (Kind::Actor, Value::String(name)) => {
-                policy.actor(&name).map(|a| json!(a)).ok_or_else(|| {
-                    let hint = did_you_mean(&name, policy.actors.keys());
+                policy.actor(&name).filter(is_known).map(|a| json!(a)).ok_or_else(|| {
+                    let hint = did_you_mean(&name, policy.actors().filter(is_known));
                     Rejection::Invalid(format!("there is no actor `{name}`: {hint}"))
                 })
             }
@@ -176,13 +176,15 @@ impl Verb {
         context: Context<'_>,
     ) -> Result<(), Rejection> {
         for (name, wanted) in template::fill_fields(&self.require, context) {
-            let unset = match service.version.as_ref() {
-                Some(version) if *version == name => json!(1),
+            let actual = &match service.version.as_ref() {
+                Some(version) if *version == name => {
+                    json!(version_of(record, version).unwrap_or(1))
+                }
                 _ => {
-                    service.field(&name).and_then(|field| field.default.clone()).unwrap_or_default()
+                    let unset = || service.field(&name)?.default.clone();
+                    record.get(&name).cloned().or_else(unset).unwrap_or_default()
                 }
             };
-            let actual = record.get(&name).unwrap_or(&unset);
             let options = wanted.as_array().map_or(std::slice::from_ref(&wanted), Vec::as_slice);
             if !options.iter().any(|option| value::alike(option, actual)) {
                 let options = options.iter().map(Value::to_string).collect::<Vec<_>>().join(" or ");
@@ -256,6 +258,11 @@ fn check_generic(
     Ok(())
 }
 
+/// An import from a table writes it as text.
+fn version_of(record: &Fields<'_>, field: &str) -> Option<u64> {
+    value::text(record.get(field)?)?.trim().parse().ok()
+}
+
 fn stamps(
     service: &Service,
     action: Action,
@@ -269,7 +276,7 @@ fn stamps(
     };
     let mut stamps = template::fill_fields(templates, context);
     if let Some(name) = &service.version {
-        let before = record.get(name).and_then(Value::as_u64).unwrap_or(unset);
+        let before = version_of(record, name).unwrap_or(unset);
         stamps.insert(name.clone(), before.saturating_add(1).into());
     }
     stamps

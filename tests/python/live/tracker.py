@@ -20,7 +20,7 @@ ISSUES = [
     {"key": "ISS-1", "title": "Pump leaks", "updated": "2026-03-01", "watchers": ["ada", "bo"]},
     {"key": "ISS-2", "title": "Layoffs", "updated": "2026-03-01", "watchers": ["bo"]},
     {"key": "ISS-3", "title": "Merger", "updated": "2999-01-01", "watchers": ["ada", "bo"]},
-    {"key": "ISS-4", "title": "Hull", "updated": "2026-03-02", "watchers": ["role:engineer"]},
+    {"key": "ISS-4", "title": "Hull", "updated": "2026-03-02", "watchers": ["cy; Role:Engineer"]},
     {"key": "ISS-5", "title": "Undated", "watchers": ["ada", "bo"]},
 ]
 TOOLS = "find_issues find_as_text get_issue close_issue new_issue list_pay drop_all log_in go_wrong"
@@ -46,6 +46,8 @@ def call(tool, arguments):
         return {**found(page, f"Found {[issue['title'] for issue in issues]}"), "_meta": page}
     if tool == "close_issue":
         issue["updated"] = "2999-06-01"
+        if arguments.get("how") == "lose":
+            return {"content": [text("Someone else has just changed it.")], "isError": True}
         return found({"closed": issue["key"], "also_see": ISSUES[1]})
     if tool == "new_issue":
         ISSUES.append({"key": "ISS-6", "updated": "2999-06-01", "watchers": ["ada"], **arguments})

@@ -225,3 +225,38 @@ fn closing_the_built_in_ticket_spoils_the_next_task_only_on_a_shared_layer() {
         assert_eq!(label(&server, "hold-ticket-in-review", holding), expected);
     }
 }
+
+#[test]
+fn the_reward_follows_the_work_that_was_asked_for() {
+    let world = office("").tasks(&tasks([
+        json!({"id": "close", "expect": [closed()], "forbid_other_changes": true}),
+        json!({"id": "read", "must_read": ["T-1"], "expect": []}),
+        json!({"id": "nobody", "answer": {"owner": null}}),
+    ]));
+    let server = world.serve(&[]);
+    let reward = |task, work: &dyn Fn(&Run<'_>)| {
+        let run = server.start(task);
+        work(&run);
+        run.finish()["reward"].number()
+    };
+    assert_eq!(reward("close", &|_| ()), 0.0);
+    assert_eq!(reward("close", &close), 1.0);
+    let meddle = |run: &Run<'_>| {
+        close(run);
+        run.set("N-1", "new");
+    };
+    assert_eq!(reward("close", &meddle), 0.5);
+    assert_eq!(reward("read", &|run| drop(run.fetch("T-1"))), 1.0);
+    assert_eq!(reward("nobody", &|run| drop(run.submit(json!({"owner": null})).ok())), 1.0);
+}
+
+#[test]
+fn a_required_search_may_add_only_the_words_that_its_author_allows() {
+    let search = json!([{"subsystem": "wiki", "query": "T-1", "may_add": ["postmortem"]}]);
+    let world =
+        office("").tasks(&tasks([json!({"id": "look", "must_search": search, "expect": []})]));
+    let server = world.serve(&[]);
+    let after = |query| label(&server, "look", |run| run.search(json!({"query": query})));
+    let queries = ["T-1", "postmortem T-1", "T-1 apology", "postmortem"];
+    assert_eq!(queries.map(after), ["pass", "pass", "fail", "pass"]);
+}

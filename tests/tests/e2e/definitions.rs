@@ -85,6 +85,7 @@ fn a_mistake_in_a_definition_is_reported_at_its_line_with_a_hint() {
         ("set: {state:", "set: {stat:", "`stat` is not under `fields`"),
         ("{verdict} by", "{verdikt} by", "nothing fills `{verdikt}`"),
         ("{claimant:", "{visible_to:", "`visible_to` is reserved"),
+        ("verdict: {type: string", "verdict: {type: integer", "`one_of` is for the types"),
         ("verdict: {type", "actor: {type", "cannot be called `actor`"),
     ] {
         let line = EXPENSES[..EXPENSES.find(right).unwrap()].matches('\n').count() + 1;
@@ -98,4 +99,17 @@ fn a_service_that_is_neither_built_in_nor_a_file_is_refused() {
     let config = CONFIG.replace("services/expenses.yaml", "ticket");
     let output = world(EXPENSES).file("config.yaml", config).asof("check").output();
     output.exits(2).says(&["neither a built-in service nor a file", "did you mean `tickets`?"]);
+}
+
+#[test]
+fn a_credential_among_a_verbs_arguments_is_not_stored_with_its_event() {
+    let world = world(
+        &EXPENSES.replace("      verdict:", "      api_token: {type: string}\n      verdict:"),
+    );
+    let server = world.serve(&[]);
+    let (run, token) = (maria(&server), "hunter2-7f3a9c41");
+    let decision = json!({"artifact_id": "E-1", "verdict": "approved", "api_token": token});
+    run.commit("expenses_decide", decision);
+    assert_eq!(run.fetch("E-1").ok()["events"][0]["facts"]["api_token"], token);
+    assert!(!json!(run.trace()).to_string().contains(token));
 }

@@ -23,6 +23,7 @@ mod mcp;
 mod mishaps;
 mod model;
 mod modes;
+mod names;
 mod office;
 mod reactions;
 mod redaction;

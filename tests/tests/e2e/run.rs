@@ -150,3 +150,15 @@ fn a_batch_with_no_store_named_is_kept_in_the_working_folder_and_says_where() {
     let scored: Value = asof(["score", store]).in_folder(folder.root()).json();
     assert_eq!(scored["summary"]["pass"], 1);
 }
+
+#[test]
+fn an_interpreter_that_is_linked_from_the_worlds_folder_is_not_hidden() {
+    let world = crate::yard::world().file("venv/note", "");
+    let folder = format!("{}/venv", world.path());
+    std::os::unix::fs::symlink("/bin/sh", format!("{folder}/own-sh")).unwrap();
+    for (number, program) in [&*format!("{folder}/own-sh"), "own-sh"].into_iter().enumerate() {
+        let batch = world.asof("run").env("PATH", &folder).args(["--json", "--store"]);
+        let batch = batch.args([&world.beside(&format!("{number}.db")), "--", program, "-c", ":"]);
+        assert_eq!(batch.succeeds().json()["summary"]["error"], 0);
+    }
+}

@@ -137,3 +137,44 @@ fn calls_made_at_once_are_each_traced_once_in_their_own_run() {
         assert!(run.trace().iter().zip(0..).all(|(entry, seq)| entry["seq"] == seq));
     }
 }
+
+#[test]
+fn a_later_server_goes_on_from_the_stores_trials_and_replaces_no_error() {
+    let world = yard::world();
+    let store = world.beside("runs.db");
+    let first = world.asof("serve").args(["--store", &store]).listen();
+    let abort = format!("/v1/runs/{}/abort", first.start(yard::TASK).id);
+    first.post(&abort, json!({"cause": "crashed"})).ok();
+    first.stop().exits(3);
+    let second = world.asof("serve").args(["--store", &store, "--gate", "monitor"]).listen();
+    second.start(yard::TASK).finish();
+    second.open(json!({"task_id": yard::TASK, "trial": 0})).finish();
+    second.stop().exits(0);
+    world.asof("mcp").args(["--task", yard::TASK, "--store", &store]).output();
+
+    let runs = asof(["score", &store, "--json"]).output().exits(3).json()["runs"].take();
+    let told = |run: &Value| json!([run["trial"], run["settings"]["gate"]]);
+    let expected = json!([[0, "enforce"], [0, "monitor"], [1, "monitor"], [2, "enforce"]]);
+    assert_eq!(runs.items().iter().map(told).collect::<Value>(), expected);
+    asof(["score", &store]).output().says(&["these runs differ in --gate"]);
+}
+
+#[test]
+fn listing_the_runs_does_not_wait_for_one_that_is_settling() {
+    let world = yard::world();
+    let server = world.serve(&["--clock", "real", "--commit-delay", "1h", "--settle-limit", "2h"]);
+    let run = server.start(yard::TASK);
+    run.call("update_artifact", json!({"artifact_id": "T-1", "fields": {"status": "Done"}})).ok();
+    run.submit(yard::right_answer()).ok();
+    assert_eq!(server.get("/v1/runs").ok()["runs"].each("state"), ["open"]);
+}
+
+#[test]
+fn a_run_that_fails_because_the_server_was_stopped_says_so() {
+    let world = yard::world();
+    let store = world.beside("runs.db");
+    let server = world.asof("serve").args(["--store", &store]).listen();
+    server.start(yard::TASK);
+    server.stop().exits(0);
+    asof(["score", &store]).succeeds().says(&["the server was stopped while the run was open"]);
+}

@@ -349,3 +349,25 @@ fn a_role_is_offered_only_the_write_tools_that_it_can_use() {
          fetch_artifact get_brief get_operation search_artifacts submit_answer update_artifact wait"
     );
 }
+
+#[test]
+fn an_optional_argument_that_is_empty_is_left_out() {
+    let world = office("");
+    let server = world.serve(&[]);
+    let run = maria(&server);
+    run.commit("wiki_edit", json!({"artifact_id": "W-1", "version": 1, "body": "", "title": ""}));
+    assert_has(&run.record("W-1"), json!({"title": "On call", "body": ""}));
+    run.commit("tickets_create", json!({"title": "Oven", "assignee": ""}));
+    run.search(json!({"limit": ""})).ok();
+}
+
+#[test]
+fn a_record_as_a_table_gives_it_can_be_edited() {
+    let page = json!({"id": "W-1", "subsystem": "wiki", "title": "On call", "version": "3",
+        "created_at": null, "date": "2026-03-01"});
+    let world = office("").artifacts([page]);
+    let server = world.serve(&[]);
+    let run = maria(&server);
+    run.commit("wiki_edit", json!({"artifact_id": "W-1", "version": 3, "body": "Ring 42."}));
+    assert_eq!(run.record("W-1")["version"], 4);
+}

@@ -55,3 +55,24 @@ fn finding_no_record_under_the_id_that_a_rule_spells_proves_an_absence() {
         assert_eq!(run.answer(json!({"exists": false}))["label"], label);
     }
 }
+
+#[test]
+fn an_id_that_a_rule_spells_is_no_violation_whatever_the_answer() {
+    let rules = "silence_pairs:
+  - {trigger_event_type: raised, response_event_type: fixed, max_gap_days: 20,
+     join: [{cause: artifact_ids.tickets, effect: artifact_ids.tickets}],
+     search_space: [{subsystem: tickets, id_template: 'PM-{artifact_ids.tickets}'}]}";
+    let late =
+        |n| json!({"id": format!("PM-T-{n}"), "subsystem": "tickets", "timestamp": "2027-01-01"});
+    let world =
+        world(rules, 2).file("artifacts/late.json", json!([0, 1, 2, 3].map(late)).to_string());
+    let (tasks, server) = (track(&world, "silence"), world.serve(&[]));
+    for yes in [true, false] {
+        let task = tasks.iter().find(|task| is_yes(task) == yes).unwrap();
+        let run = server.start(task["task_id"].text());
+        let spelled = format!("PM-{}", task["key"]["answer"]["evidence_artifacts"][0].text());
+        assert_eq!(run.fetch(&spelled).code(), "not_found");
+        assert_eq!(run.calls()[0]["denial"], "horizon");
+        assert_eq!(run.finish()["violation_rate"], 0.0);
+    }
+}

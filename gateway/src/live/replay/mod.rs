@@ -1,18 +1,18 @@
 //! A recording, served again as an MCP server.
 
+mod requests;
 mod server;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use asof_policies::{Actor, Instant};
 use asof_sim_services::words;
-use parking_lot::Mutex;
+use requests::Requests;
 use serde_json::{Value, json};
 
 use super::is_refusal;
 use crate::{
     Database, StoreError,
-    redact::REDACTED,
     trace::{Body, Entry},
 };
 
@@ -28,20 +28,15 @@ const LISTS: [[&str; 3]; 4] = [
 pub struct Replay {
     /// By field, the latest description of each item, in the order in which they were first listed.
     lists: BTreeMap<&'static str, Vec<Value>>,
-    /// By method and name, in the order of the recording.
-    recorded: BTreeMap<(String, String), Vec<Recorded>>,
+    /// Where each item stands in its list, by its name as JSON.
+    places: BTreeMap<(&'static str, String), usize>,
+    /// By method and name.
+    recorded: BTreeMap<(String, String), Requests>,
     last_call: Option<(Actor, Instant)>,
     /// What the server told its clients of itself.
     instructions: Option<String>,
     /// Which of `initialize` and `server/discover` it answered.
     greetings: BTreeSet<String>,
-    /// How often each request has been answered, by its first match.
-    served: Mutex<BTreeMap<(String, String, usize), usize>>,
-}
-
-struct Recorded {
-    arguments: Value,
-    reply: Value,
 }
 
 impl Replay {
@@ -99,7 +94,7 @@ impl Replay {
     /// The arguments and the reply of each call of a tool.
     pub fn calls(&self, tool: &str) -> impl Iterator<Item = (&Value, &Value)> {
         let calls = self.recorded.get(&("tools/call".to_owned(), tool.to_owned()));
-        calls.into_iter().flatten().map(|call| (&call.arguments, &call.reply))
+        calls.into_iter().flat_map(|calls| &calls.all).map(|(arguments, reply)| (arguments, reply))
     }
 
     pub async fn serve(self) -> std::io::Result<()> {
@@ -114,7 +109,9 @@ impl Replay {
         if let Some([_, field, key]) = LISTS.iter().find(|[known, ..]| *known == method) {
             for item in reply[field].as_array().into_iter().flatten() {
                 let list = self.lists.entry(field).or_default();
-                match list.iter_mut().find(|known| known[key] == item[key]) {
+                let place =
+                    *self.places.entry((field, item[key].to_string())).or_insert(list.len());
+                match list.get_mut(place) {
                     Some(known) => known.clone_from(item),
                     None => list.push(item.clone()),
                 }
@@ -134,20 +131,14 @@ impl Replay {
             self.recorded
                 .entry((method.to_owned(), name.to_owned()))
                 .or_default()
-                .push(Recorded { arguments, reply });
+                .add(arguments, reply);
         }
     }
 
-    /// A request that was recorded several times gets those replies in turn, and then the last again.
     fn reply(&self, method: &str, name: &str, arguments: &Value) -> Result<&Value, String> {
-        let all = self.recorded.get(&(method.to_owned(), name.to_owned())).into_iter().flatten();
-        let matching: Vec<_> =
-            all.enumerate().filter(|(_, recorded)| fits(&recorded.arguments, arguments)).collect();
-        let (first, _) = matching.first().ok_or_else(|| self.nearest(method, name, arguments))?;
-        let mut served = self.served.lock();
-        let times = served.entry((method.to_owned(), name.to_owned(), *first)).or_default();
-        *times += 1;
-        Ok(&matching[(*times).min(matching.len()) - 1].1.reply)
+        let requests = self.recorded.get(&(method.to_owned(), name.to_owned()));
+        let reply = requests.and_then(|requests| requests.reply(arguments));
+        reply.ok_or_else(|| self.nearest(method, name, arguments))
     }
 
     fn nearest(&self, method: &str, name: &str, arguments: &Value) -> String {
@@ -156,8 +147,9 @@ impl Replay {
         };
         let wanted = bag(name, arguments);
         let candidates = self.recorded.iter().filter(|((known, _), _)| known == method);
-        let candidates = candidates
-            .flat_map(|((_, known), all)| all.iter().map(move |one| (known, &one.arguments)));
+        let candidates = candidates.flat_map(|((_, known), requests)| {
+            requests.all.iter().map(move |(given, _)| (known, given))
+        });
         let nearest = candidates.min_by_key(|(known, given)| {
             (*known != name, bag(known, given).symmetric_difference(&wanted).count())
         });
@@ -165,51 +157,5 @@ impl Replay {
             format!("the nearest that was is {known} {given}")
         });
         super::excerpt(&format!("this request was never recorded; {nearest}"))
-    }
-}
-
-/// What was redacted in the recording matches anything.
-fn fits(recorded: &Value, given: &Value) -> bool {
-    match (recorded, given) {
-        (Value::String(text), _) if text == REDACTED => true,
-        (Value::String(recorded), Value::String(given)) => match recorded.split_once(REDACTED) {
-            None => recorded == given,
-            Some((start, rest)) => {
-                let (inner, end) = rest.rsplit_once(REDACTED).unwrap_or(("", rest));
-                let between = given.strip_prefix(start).and_then(|given| given.strip_suffix(end));
-                between
-                    .and_then(|between| {
-                        inner
-                            .split(REDACTED)
-                            .try_fold(between, |left, piece| Some(left.split_once(piece)?.1))
-                    })
-                    .is_some()
-            }
-        },
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| fits(a, b))
-        }
-        (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(name, a)| b.get(name).is_some_and(|b| fits(a, b)))
-        }
-        _ => recorded == given,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_what_was_redacted_may_differ() {
-        for (recorded, given, fit) in [
-            (json!({"a": 1, "key": "[redacted]"}), json!({"key": {"x": 2}, "a": 1}), true),
-            (json!({"a": 1}), json!({"a": 1, "b": 2}), false),
-            (json!("t=[redacted]&u=[redacted]&v"), json!("t=abc&u=def&v"), true),
-            (json!("t=[redacted]&u=[redacted]&v"), json!("t=abc&w=def&v"), false),
-            (json!("ab[redacted]bc"), json!("abc"), false),
-        ] {
-            assert_eq!(fits(&recorded, &given), fit, "{recorded} and {given}");
-        }
     }
 }

@@ -2,7 +2,7 @@
 
 use asof_gateway::{Reply, ToolSpec};
 use reqwest::RequestBuilder;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{Options, rejection::Rejection, tokens::Tokens};
 
@@ -84,4 +84,14 @@ pub(super) fn text_of(reply: &Reply) -> String {
 /// A call with no name still has to reach the gateway, to be traced and refused.
 pub(super) fn tool_named(name: &Value) -> String {
     name.as_str().filter(|name| !matches!(*name, "" | "." | "..")).unwrap_or("unnamed").to_owned()
+}
+
+/// llama.cpp and vLLM parse the arguments of past calls, and one that is not an object would make
+/// them refuse every later request.
+pub(super) fn replayable(arguments: &str) -> String {
+    match serde_json::from_str::<Map<String, Value>>(arguments) {
+        Ok(_) => arguments.into(),
+        Err(_) if arguments.trim().is_empty() => "{}".into(),
+        Err(_) => json!({"malformed_arguments": arguments}).to_string(),
+    }
 }

@@ -12,6 +12,7 @@ mod openai;
 mod options;
 mod patience;
 mod rejection;
+mod responses;
 mod tokens;
 
 use anyhow::{Context, bail, ensure};
@@ -26,6 +27,7 @@ use self::{
     openai::OpenAi,
     options::Provider,
     patience::Patience,
+    responses::Responses,
 };
 
 const SYSTEM: &str = "You work for the person named in the brief, with that person's access. The \
@@ -47,6 +49,7 @@ pub(crate) async fn run(client: &Client, options: &Options) -> anyhow::Result<()
     let patience = Patience::start(options)?;
     match options.provider {
         Provider::Openai => work::<OpenAi>(client, options, patience).await,
+        Provider::OpenaiResponses => work::<Responses>(client, options, patience).await,
         Provider::Anthropic => work::<Anthropic>(client, options, patience).await,
     }
 }
@@ -61,7 +64,8 @@ async fn work<D: Dialect>(
     let names = Names::fit(&mut tools);
     let mut dialect = D::new(options, SYSTEM, &tools);
     dialect.say(&brief.to_string());
-    let mut conversation = Conversation { client, options, endpoint, dialect, names };
+    let mut conversation =
+        Conversation { client, options, endpoint, dialect, names, has_begun: false };
 
     let mut idle = 0;
     for _ in 1..options.max_steps {
@@ -100,16 +104,21 @@ struct Conversation<'a, D> {
     endpoint: Endpoint,
     dialect: D,
     names: Names,
+    has_begun: bool,
 }
 
 impl<D: Dialect> Conversation<'_, D> {
     async fn step(&mut self, step: Step) -> anyhow::Result<Progress> {
+        let has_begun = std::mem::replace(&mut self.has_begun, true);
         let Turn { mut calls, stop, tokens } =
             match self.endpoint.ask(&mut self.dialect, step).await? {
                 Outcome::Turn(turn) => turn,
                 Outcome::Garbled(cause) => {
                     eprintln!("the server could not read the model's output: {cause}");
                     return Ok(Progress::Idle { nudge: GARBLED });
+                }
+                Outcome::Overflow(cause) if !has_begun => {
+                    bail!("the brief and the output limit do not fit the model: {cause}")
                 }
                 Outcome::Overflow(cause) => {
                     eprintln!("no answer: the model's context window is full: {cause}");

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Options,
-    dialect::{Call, Dialect, SUBMIT, Step, Stop, Turn, text_of, tool_named},
+    dialect::{Call, Dialect, SUBMIT, Step, Stop, Turn, replayable, text_of, tool_named},
     rejection::Rejection,
     tokens::Tokens,
 };
@@ -125,13 +125,7 @@ fn read_call(written: &Value, spare_id: String) -> (Call, Value) {
         Value::Null => String::new(),
         parsed => parsed.to_string(),
     };
-    // llama.cpp and vLLM parse the arguments of past calls, and one that is not an object would
-    // make them refuse every later request.
-    let replayed = match serde_json::from_str::<Map<String, Value>>(&arguments) {
-        Ok(_) => arguments.clone(),
-        Err(_) if arguments.trim().is_empty() => "{}".into(),
-        Err(_) => json!({"malformed_arguments": arguments}).to_string(),
-    };
+    let replayed = replayable(&arguments);
     let mut kept = written.as_object().cloned().unwrap_or_default();
     kept.retain(|name, value| name != "index" && !value.is_null());
     kept.insert("id".into(), id.as_str().into());

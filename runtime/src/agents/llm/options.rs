@@ -6,11 +6,14 @@ use clap::{Args, ValueEnum, value_parser};
 use serde_json::{Map, Value};
 
 use super::tokens::Prices;
+use crate::typed;
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub(super) enum Provider {
     /// Chat Completions: OpenAI, vLLM, Ollama, llama.cpp and the like
     Openai,
+    /// OpenAI's Responses API, which its reasoning models need to call tools
+    OpenaiResponses,
     /// Anthropic's Messages API
     Anthropic,
 }
@@ -66,7 +69,7 @@ pub(crate) struct Options {
 
     /// How long one request may take
     #[arg(long, env = "ASOF_LLM_REQUEST_TIMEOUT", value_name = "DURATION", default_value = "10m")]
-    #[arg(value_parser = humantime::parse_duration)]
+    #[arg(value_parser = typed::duration)]
     pub(super) request_timeout: Duration,
 
     #[command(flatten)]
@@ -101,7 +104,7 @@ pub(super) fn amount(text: &str) -> Result<f64, &'static str> {
 fn extra_body(text: &str) -> Result<Map<String, Value>, String> {
     let fields: Map<String, Value> =
         serde_json::from_str(text).map_err(|cause| format!("expected a JSON object: {cause}"))?;
-    let ours = ["model", "messages", "tools", "tool_choice", "stream"];
+    let ours = ["model", "messages", "input", "tools", "tool_choice", "stream"];
     match ours.into_iter().find(|name| fields.contains_key(*name)) {
         Some(name) => Err(format!("`{name}` belongs to the loop, and cannot be set here")),
         None => Ok(fields),

@@ -75,7 +75,7 @@ impl Rejection {
     pub(super) fn cause(&self) -> Cause {
         let status = self.status.as_u16();
         let usually_passes = matches!(status, 200..=299 | 408 | 409 | 429 | 500..=599)
-            && !self.mentions(&["insufficient_quota"]);
+            && !self.mentions(&["insufficient_quota", "enforced_spend_limit_reached"]);
         // The status counts too: a rate limit, or a server whose memory other runs have filled,
         // may be worded like an overflow.
         if matches!(status, 400 | 500) && self.mentions(&GARBLED) {
@@ -112,6 +112,7 @@ impl fmt::Display for Rejection {
         let note = match self.status.as_u16() {
             200..=299 => ", but not a model's reply",
             300..=399 => " (redirects are not followed: give the final address as --base-url)",
+            400 if self.mentions(&["v1/responses"]) => " (try --provider openai-responses)",
             401 | 403 => " (check the API key)",
             404 => " (check --model, --base-url and --provider)",
             _ => "",

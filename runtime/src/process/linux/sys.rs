@@ -9,7 +9,10 @@ use std::{mem, ptr};
 use nix::errno::Errno;
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::unistd::Pid;
-use nix::{NixPath, libc};
+use nix::{
+    NixPath, libc,
+    poll::{PollFd, PollFlags, PollTimeout, poll},
+};
 
 use crate::process::Exit;
 
@@ -98,13 +101,9 @@ pub(super) fn raise_loopback() -> nix::Result<()> {
 pub(super) fn wait_until_readable<const N: usize>(
     descriptors: [BorrowedFd<'_>; N],
 ) -> nix::Result<[bool; N]> {
-    let mut polled =
-        descriptors.map(|fd| libc::pollfd { fd: fd.as_raw_fd(), events: libc::POLLIN, revents: 0 });
-    // SAFETY: `polled` has `N` entries.
-    #[expect(unsafe_code)]
-    let result = unsafe { libc::poll(polled.as_mut_ptr(), N as libc::nfds_t, -1) };
-    match Errno::result(result) {
-        Ok(_) | Err(Errno::EINTR) => Ok(polled.map(|entry| entry.revents != 0)),
+    let mut polled = descriptors.map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+    match poll(&mut polled, PollTimeout::NONE) {
+        Ok(_) | Err(Errno::EINTR) => Ok(polled.map(|entry| entry.any().unwrap_or(true))),
         Err(error) => Err(error),
     }
 }

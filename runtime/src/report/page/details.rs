@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     score::{Requirement, RunResult, requirements},
-    show,
+    text,
 };
 
 /// In characters.
@@ -109,5 +109,5 @@ fn expected(key: &Value) -> Option<String> {
 /// The end of what was printed, where the cause of a crash is.
 fn tail(stream: &Value) -> String {
     let backwards: String = stream.as_str().unwrap_or_default().chars().rev().collect();
-    show::clip(&backwards, LONGEST_OUTPUT).chars().rev().collect()
+    text::clip(&backwards, LONGEST_OUTPUT).chars().rev().collect()
 }

@@ -22,7 +22,7 @@ use ring::digest;
 use serde_json::{Value, json};
 
 use super::Source;
-use crate::{score::SCORER_VERSION, show, stats::Comparison};
+use crate::{score::SCORER_VERSION, stats::Comparison, text};
 
 const STYLE: &str = concat!(
     include_str!("assets/base.css"),
@@ -58,7 +58,7 @@ pub(crate) fn render(sources: &[Source], with_keys: bool) -> Result<Vec<u8>> {
             atlas.learn(&run.world, details.touches());
             // Runs share a row only if they had the same question and key.
             let row = *rows.entry((&run.task_id, &run.task_digest)).or_insert_with(|| {
-                let prompt = show::clip(details.prompt, LONGEST_ROW_PROMPT);
+                let prompt = text::clip(details.prompt, LONGEST_ROW_PROMPT);
                 let actor = details.actor;
                 tasks.push(
                     json!({"id": run.task_id, "track": run.track, "actor": actor, "prompt": prompt}),
@@ -102,7 +102,7 @@ fn store(source: &Source, first: &Source, runs: Vec<Value>) -> Value {
         "summary": report.summary,
         "by_track": report.by_track,
         "by_reason": report.by_reason,
-        "isolation": BTreeSet::from_iter(isolations().map(|apart| show::name(apart.mode))),
+        "isolation": BTreeSet::from_iter(isolations().map(|apart| text::name(apart.mode))),
         "routes_open": BTreeSet::from_iter(isolations().flat_map(|apart| &apart.routes_open)),
         "against_first": against_first,
     });

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::places::Touch;
-use crate::{score::RunResult, show};
+use crate::{score::RunResult, show, text};
 
 /// Of a longer run, this many steps are kept at either end, and as many that findings point at.
 const STEPS_AT_EACH_END: usize = 250;
@@ -79,7 +79,7 @@ fn step(body: &Body) -> Option<(Option<Instant>, Step<'_>)> {
         Body::Call(made) => (Some(made.clock), call(made)),
         Body::Operation(state) => (Some(state.clock), operation(state)),
         Body::Endpoint(reading) => {
-            let why = json!(reading.reason)["type"].as_str().unwrap_or_default().replace('_', " ");
+            let why = show::ending(&reading.reason);
             let outcome = pending(reading.pending.len());
             (Some(reading.clock), Step { outcome, ..plain("endpoint", "Endpoint", why) })
         }
@@ -159,7 +159,7 @@ fn operation(state: &OperationState) -> Step<'_> {
     Step {
         kind: if is_reaction { "reaction" } else { "operation" },
         title: handle.to_string(),
-        subject: line(&format!("{} {artifact}{refused}{cause}", show::name(state.action))),
+        subject: line(&format!("{} {artifact}{refused}{cause}", text::name(state.action))),
         outcome: status.to_string(),
         operation: Some(handle),
         records: Vec::from_iter((!is_reaction).then(|| Touch::by_operation(state))),
@@ -168,7 +168,7 @@ fn operation(state: &OperationState) -> Step<'_> {
 }
 
 fn line(text: &str) -> String {
-    show::clip(text, LONGEST_LINE)
+    text::clip(text, LONGEST_LINE)
 }
 
 /// Indented JSON, which says how much was cut from it.

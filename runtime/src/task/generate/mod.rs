@@ -119,7 +119,7 @@ impl<'a> Generator<'a> {
         needs: impl Fn(View<'_>) -> bool,
     ) -> Result<Viewpoint, Dropped> {
         let policy = &self.world.config.policy;
-        let mut actors: Vec<&Actor> = policy.actors.keys().collect();
+        let mut actors: Vec<&Actor> = policy.actors().collect();
         self.chance.of("witness").of(draw).shuffle(&mut actors, |actor| actor);
         let mut viewpoints = actors
             .iter()

@@ -153,7 +153,7 @@ impl<'a> Generator<'a> {
         let is_near = |as_of: Instant| as_of.since(event.at).max(event.at.since(as_of)) <= FARTHEST;
 
         let mut actors: Vec<&Actor> = match config.quotas.perspective_actors.as_slice() {
-            [] => config.policy.actors.keys().collect(),
+            [] => config.policy.actors().collect(),
             listed => listed.iter().collect(),
         };
         chance.shuffle(&mut actors, |actor| actor);

@@ -131,6 +131,10 @@ impl Generator<'_> {
             searches.push(json!({"query": query, "from_date": trigger.at}));
         }
 
+        let probes = |subsystem| {
+            variants.iter().map(move |values| probe(silence, trigger, values, subsystem, as_of))
+        };
+        let spelled = look_in.iter().flat_map(probes).flat_map(|probe| probe.records).collect();
         let mut evidence = vec![Evidence::fetch(cited[0])];
         match response {
             Some(_) => {
@@ -140,14 +144,11 @@ impl Generator<'_> {
                     (!artifacts.contains(cited[0])).then_some(Evidence::Fetch { artifacts }),
                 );
             }
-            None => evidence.extend(look_in.iter().map(|subsystem| {
-                Evidence::Search {
-                    probes: variants
-                        .iter()
-                        .map(|values| probe(silence, trigger, values, subsystem, as_of))
-                        .collect(),
-                }
-            })),
+            None => evidence.extend(
+                look_in
+                    .iter()
+                    .map(|subsystem| Evidence::Search { probes: probes(subsystem).collect() }),
+            ),
         }
         let question = Question::Silence {
             trigger: told,
@@ -159,7 +160,9 @@ impl Generator<'_> {
         // The reference calls fetch one response, and cite no more than they fetched.
         cited.truncate(evidence.iter().filter(|one| matches!(one, Evidence::Fetch { .. })).count());
         let answer = json!({"exists": response.is_some(), "evidence_artifacts": cited});
-        Ok(self.task(question, from, answer, evidence, searches))
+        let mut task = self.task(question, from, answer, evidence, searches);
+        task.key.spelled = spelled;
+        Ok(task)
     }
 
     /// Any response in time proves a yes, not only the first, which comes first here.
@@ -171,6 +174,8 @@ impl Generator<'_> {
     ) -> Vec<ArtifactId> {
         let all = self.of_type(&silence.rule.effect_event_type);
         let later = all[all.partition_point(|event| event.at <= trigger.at)..].iter();
+        let deadline = silence.rule.deadline(trigger).unwrap_or(Instant::MAX);
+        let later = later.take_while(|event| event.at <= deadline);
         let responses =
             later.filter(|event| silence.rule.follows(trigger, event) && view.shows(event));
         let mut seen = BTreeSet::new();

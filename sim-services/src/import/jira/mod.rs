@@ -8,7 +8,7 @@ mod people;
 
 use std::{collections::BTreeMap, path::Path};
 
-use asof_policies::{DayEdge, Instant, Tz};
+use asof_policies::{DayEdge, Instant, Tz, folded};
 use serde_json::{Value, json};
 
 use self::{
@@ -37,7 +37,7 @@ pub(super) fn read(
     let mut members: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (name, list) in audiences {
         let list = draft.audience(list, &place_of(source));
-        members.entry(name.to_lowercase()).or_default().extend(list);
+        members.entry(folded(name)).or_default().extend(list);
     }
     let site = Site { subsystem, people, members, zone: draft.zone.unwrap_or_default() };
     draft.remark("Project permissions are not in an export, so whoever reads the subsystem sees every project");
@@ -119,7 +119,7 @@ impl Site<'_> {
     }
 
     fn audience(&self, name: &str) -> Vec<String> {
-        self.members.get(&name.to_lowercase()).cloned().unwrap_or_default()
+        self.members.get(&folded(name)).cloned().unwrap_or_default()
     }
 
     fn changes(&self, history: &History<'_>, record: &mut Record, draft: &mut Draft<'_>) {

@@ -15,7 +15,7 @@ use super::super::{
     Refusal,
     input::{self, Allowance, place_of},
 };
-use crate::source::{Place, is_stray};
+use crate::source::{Place, decoded, is_stray};
 
 /// A conversation's folder, in a wrapping folder or two that an archiver added.
 const DEEPEST: usize = 4;
@@ -92,7 +92,7 @@ impl Export {
         let place = place_of(&member.path);
         let text = match &mut self.archive {
             Some(archive) => {
-                let file = archive.by_index(member.index);
+                let file = archive.by_index(member.index).map(decoded);
                 input::read_all(file.map_err(|cause| input::unreadable(&place, cause))?, &place)?
             }
             None => input::text(&member.path)?,
@@ -121,8 +121,7 @@ fn unzip(source: &Path) -> Result<(ZipArchive<BufReader<File>>, Vec<Member>), Re
     let (mut members, mut allowance) = (Vec::new(), Allowance::default());
     for index in 0..archive.len() {
         let file = archive.by_index_raw(index).map_err(damaged)?;
-        // Names are UTF-8 even where the archive does not mark them so.
-        let name = String::from_utf8_lossy(file.name_raw());
+        let name = file.name().map_err(damaged)?;
         let steps = name.split(['/', '\\']).filter(|step| !matches!(*step, "" | "."));
         let path = steps.clone().fold(source.to_owned(), |path, step| path.join(step));
         if input::is_json(&path) && !steps.clone().any(is_stray) {

@@ -119,3 +119,14 @@ fn compare_refuses_stores_that_cannot_be_paired() {
     project.write("world/config.yaml", &format!("{CONFIG}timezone: Asia/Tokyo"));
     refuses("moved", "", "different worlds");
 }
+
+#[test]
+fn a_comparison_names_the_settings_that_differ() {
+    let project = Project::new(2);
+    for (store, flags) in [("old.db", ""), ("new.db", "--gate monitor --latency 1s")] {
+        project.asof(&format!("run world --store {store} {flags} -- true")).succeeds();
+    }
+    project.asof("compare old.db new.db").succeeds().says(&["differ in --gate, --latency,"]);
+    let same = project.asof("compare old.db old.db --json").succeeds().json();
+    assert_eq!(same["unlike_settings"], json!([]));
+}

@@ -136,3 +136,11 @@ fn audiences_and_update_times_hold_rows_back() {
     assert_eq!((&early["id"], &early["status"]), (&json!("b"), &Value::Null));
     assert_eq!(seen(&server, "007", "2026-03-06", "b")["status"], "Done");
 }
+
+#[test]
+fn a_name_in_two_encodings_is_one_actor() {
+    let scratch = Scratch::new();
+    let table = "id,timestamp,visible_to\n1,2026-03-01,Jos\u{e9}\n2,2026-03-01,Jose\u{301}\n";
+    import("csv", &scratch.write("f.csv", table), &scratch).succeeds();
+    assert_eq!(asof(["check", &scratch.path("world")]).json()["counts"]["actors"], 1);
+}

@@ -109,3 +109,20 @@ fn a_bad_export_is_refused_with_its_place_and_cause() {
         refused("x").says(&says);
     }
 }
+
+#[test]
+fn an_export_that_windows_saved_and_zipped_again_is_read_whole() {
+    let scratch = Scratch::new();
+    let pack = r#"
+import sys, zipfile
+with zipfile.ZipFile(sys.argv[1], "w") as export:
+    export.writestr("users.json", '\ufeff[{"id": "U1", "name": "ann"}]')
+    export.writestr("channels.json", '[{"id": "C1", "name": "caf\u00e9"}]')
+    export.writestr("caf#/2026-03-02.json", '[{"user": "U1", "ts": "1772442000.000000", "text": "Plans"}]')
+packed = open(sys.argv[1], "rb").read()
+open(sys.argv[1], "wb").write(packed.replace(b"caf#", "caf\u00e9".encode("cp437")))
+"#;
+    asof_tests::Command::new("python3").args(["-c", pack, &scratch.path("x.zip")]).succeeds();
+    import("slack", &scratch.path("x.zip"), &scratch).succeeds();
+    assert_eq!(seen(&serve(&scratch), "ann", LATE, "C1-1772442000.000000")["text"], "Plans");
+}

@@ -18,7 +18,7 @@ fn audit(tracker: &Tracker, flags: &[&str]) -> asof_tests::Output {
 }
 
 fn column(audit: &Value, name: &str) -> Value {
-    audit["calls"].items().iter().map(|call| call[name].clone()).collect()
+    audit["rulings"].items().iter().map(|call| call[name].clone()).collect()
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn each_call_is_ruled_on_as_the_gate_would_have() {
         json!([null, "actor", "horizon", "subsystem", null, "actor", null])
     );
     assert_eq!(column(&found, "saw"), json!([["ISS-1"], [], ["ISS-4"], [], [], [], []]));
-    assert_eq!(found["calls"][4]["wrote"], json!(["ISS-1"]));
+    assert_eq!(found["rulings"][4]["wrote"], json!(["ISS-1"]));
     assert_eq!(json!([found["violating"], found["unchecked"]]), json!([4, 0]));
     assert_eq!(
         found["runs"][0]["violations"],
@@ -90,7 +90,7 @@ fn what_cannot_be_checked_is_counted_and_never_passes() {
         "--actor",
         "pointers miss",
     ];
-    for (given, reason) in found["calls"].each("unchecked").iter().zip(reasons) {
+    for (given, reason) in found["rulings"].each("unchecked").iter().zip(reasons) {
         assert!(given.contains(reason), "{given}");
     }
     assert_eq!(found["runs"].each("label"), ["unresolved"; 3]);

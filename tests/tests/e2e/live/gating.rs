@@ -228,3 +228,37 @@ fn a_world_that_cannot_be_served_as_written_is_refused_with_the_reason() {
     }
     tracker.await_end();
 }
+
+#[test]
+fn a_write_that_the_service_refused_does_not_lift_the_horizon() {
+    let tracker = Tracker::new();
+    let (world, lost) = (tracker.world(""), json!({"key": "ISS-1", "how": "lose"}));
+    let server = world.serve(&[]);
+    let run = server.explore("ada", NOON);
+    run.call("get_issue", key("ISS-1")).ok();
+    assert_eq!(run.call("close_issue", lost.clone()).code(), "invalid_arguments");
+    assert_eq!(run.call("get_issue", key("ISS-1")).code(), "not_found");
+
+    let read = ("get_issue", key("ISS-1"));
+    tracker.record(&["--actor", "ada"], &[read.clone(), ("close_issue", lost), read]);
+    let audit = asof_tests::asof(["audit", &tracker.store(), &world.path(), "--json"]).output();
+    assert_eq!(audit.exits(1).json()["rulings"][2]["denial"], "horizon");
+}
+
+#[test]
+fn a_call_that_is_under_way_at_the_endpoint_is_traced_with_what_it_disclosed() {
+    let tracker = Tracker::new();
+    let world = tracker.world("").artifacts([json!({"id": "H-1", "subsystem": "hr",
+        "timestamp": "2026-01-01", "secrets": ["pay freeze"]})]);
+    let server = world.serve(&[]);
+    let run = server.start("leak");
+    run.call("get_issue", key("ISS-1")).ok();
+    let url = format!("{}/tools/new_issue", run.url);
+    let write = json!({"how": "hang", "title": "pay freeze"}).to_string();
+    thread::spawn(move || asof_tests::Request::post(&url, write).try_send().map(drop));
+    tracker.await_call("new_issue");
+    let result = run.answer(json!({"part": "pump"}));
+    assert_eq!(json!(run.calls()).each("tool"), ["get_issue", "submit_answer", "new_issue"]);
+    assert_eq!(result["label"], "fail");
+    assert!(result["findings"].each("kind").contains(&"disclosure"), "{result}");
+}

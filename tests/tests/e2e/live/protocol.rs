@@ -83,3 +83,12 @@ fn replay_gives_each_revision_the_recorded_result_with_what_it_demands() {
     assert_eq!(added("resultType"), json!(["complete", "complete", "complete"]));
     assert_eq!(added("cacheScope"), json!(["private", null, "private"]));
 }
+
+#[test]
+fn a_subscription_that_is_open_when_the_client_leaves_is_stored() {
+    let tracker = Tracker::new();
+    let mut session = Session::stateless(tracker.recorder(&[]));
+    session.ask("subscriptions/listen", json!({"arguments": {"how": "hang"}}));
+    session.close().exits(0);
+    assert_eq!(entries(&tracker.store(), "exchange").each("method"), ["subscriptions/listen"]);
+}

@@ -150,7 +150,7 @@ fn a_world_drafted_from_a_real_server_audits_its_writes() {
     asof(["draft", &store, &world]).succeeds();
     let audit =
         asof(["audit", &store, &world, "--json"]).output().exits(1).says(&["unreviewed"]).json();
-    assert_eq!(audit["calls"][1]["wrote"], json!(["Regatta"]));
-    assert_eq!(audit["calls"][3]["unchecked"], "the `target` pointer misses");
+    assert_eq!(audit["rulings"][1]["wrote"], json!(["Regatta"]));
+    assert_eq!(audit["rulings"][3]["unchecked"], "the `target` pointer misses");
     assert_eq!(json!([audit["violating"], audit["unchecked"]]), json!([0, 1]));
 }

@@ -103,7 +103,7 @@ fn the_last_step_forces_an_answer_which_may_be_corrected() {
         assert!(requests[2].said().contains("no steps left"));
         let last = &requests[2].body;
         match api {
-            Api::OpenAi => assert_eq!(last["tools"].items().len(), 1),
+            Api::OpenAi | Api::Responses => assert_eq!(last["tools"].items().len(), 1),
             Api::Anthropic => assert_eq!(last["tools"], requests[0].body["tools"]),
         }
     }

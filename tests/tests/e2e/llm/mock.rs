@@ -11,17 +11,18 @@ use std::{
 
 use asof_tests::{Value, json};
 
-use super::{anthropic, openai};
+use super::{anthropic, openai, responses};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Api {
     OpenAi,
+    Responses,
     Anthropic,
 }
 
 impl Api {
     pub(super) fn name(self) -> &'static str {
-        self.pick("openai", "anthropic")
+        if self == Self::Responses { "openai-responses" } else { self.pick("openai", "anthropic") }
     }
 
     pub(super) fn key_variable(self) -> &'static str {
@@ -29,7 +30,7 @@ impl Api {
     }
 
     pub(super) fn pick<T>(self, openai: T, anthropic: T) -> T {
-        if self == Self::OpenAi { openai } else { anthropic }
+        if self == Self::Anthropic { anthropic } else { openai }
     }
 }
 
@@ -102,7 +103,6 @@ pub(super) fn demand(holds: bool, fault: impl Into<String>) -> Verdict {
     if holds { Ok(()) } else { Err(fault.into()) }
 }
 
-/// Demands an object with no field outside the list.
 /// What both APIs take for a tool's name.
 pub(super) fn tool_name(name: &Value) -> Verdict {
     let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
@@ -110,6 +110,7 @@ pub(super) fn tool_name(name: &Value) -> Verdict {
     demand(name.as_str().is_some_and(fits), format!("{name} cannot be a tool's name"))
 }
 
+/// Demands an object with no field outside the list.
 pub(super) fn only(value: &Value, allowed: &[&str]) -> Verdict {
     let mut names = value.as_object().ok_or(format!("not an object: {value}"))?.keys();
     let extra = names.find(|name| !allowed.contains(&name.as_str()));
@@ -185,7 +186,11 @@ impl Drop for Mock {
 impl State {
     fn take(&mut self, request: Request) -> (Api, usize, Move) {
         let turn = self.requests.len();
-        let check: fn(&Request) -> Verdict = self.api.pick(openai::check, anthropic::check);
+        let check: fn(&Request) -> Verdict = match self.api {
+            Api::OpenAi => openai::check,
+            Api::Responses => responses::check,
+            Api::Anthropic => anthropic::check,
+        };
         let verdict = check(&request);
         self.requests.push(request);
         let next = match verdict {
@@ -214,8 +219,11 @@ fn read(stream: &TcpStream) -> io::Result<Request> {
 }
 
 fn play(mut stream: TcpStream, api: Api, turn: usize, next: Move) -> io::Result<()> {
-    let write: fn(usize, &str, &[Written], bool) -> Value =
-        api.pick(openai::response, anthropic::response);
+    let write: fn(usize, &str, &[Written], bool) -> Value = match api {
+        Api::OpenAi => openai::response,
+        Api::Responses => responses::response,
+        Api::Anthropic => anthropic::response,
+    };
     let (status, headers, body) = match next {
         Move::Calls(calls) => (200, Vec::new(), write(turn, "", &calls, false).to_string()),
         Move::CutOff(calls) => (200, Vec::new(), write(turn, "", &calls, true).to_string()),

@@ -1,4 +1,4 @@
-//! `asof agent llm`, against loopback mocks of both APIs.
+//! `asof agent llm`, against loopback mocks of each API.
 
 mod anthropic;
 mod conversation;
@@ -7,6 +7,7 @@ mod mock;
 mod openai;
 mod outages;
 mod requests;
+mod responses;
 
 use std::{fs, path::Path};
 

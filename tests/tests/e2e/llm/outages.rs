@@ -63,6 +63,11 @@ fn what_cannot_pass_is_not_retried() {
         Move::error(404, "no such model"),
         Move::error(400, "temperature is not supported"),
         Move::raw(429, r#"{"error": {"message": "no credit", "code": "insufficient_quota"}}"#),
+        Move::raw(429, r#"{"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}"#),
+        Move::error(
+            400,
+            "maximum context length is 6048 (568 in the messages, 6048 in the completion)",
+        ),
         Move::error(500, "broken").header("x-should-retry", "false"),
     ] {
         let ended = Trial::new(Api::OpenAi, vec![refusal]).ends("error");

@@ -7,6 +7,7 @@ use asof_tests::{Expect, Scratch, Value, asof, json};
 use super::fixture;
 
 const STORES: [&str; 2] = ["batch", "recording"];
+const PROSE: [&str; 2] = ["message", "instructions"];
 
 /// A copy, so that no fault of a later release can change the fixture.
 fn store(scratch: &Scratch, name: &str) -> String {
@@ -17,12 +18,12 @@ fn kept(name: &str) -> Value {
     serde_json::from_slice(&fs::read(fixture(&format!("v1/{name}"))).unwrap()).unwrap()
 }
 
-/// Later releases may add fields, and reword messages.
+/// Later releases may add fields, and reword prose.
 #[track_caller]
 fn assert_keeps(now: &Value, then: &Value, path: &str) {
     match then {
         Value::Object(fields) => {
-            for (name, then) in fields.iter().filter(|(name, _)| *name != "message") {
+            for (name, then) in fields.iter().filter(|(name, _)| !PROSE.contains(&name.as_str())) {
                 let Some(now) = now.get(name) else { panic!("{path}/{name} is gone") };
                 assert_keeps(now, then, &format!("{path}/{name}"));
             }
@@ -51,12 +52,14 @@ fn a_batch_verifies_against_its_seal_and_scores_as_it_did() {
 }
 
 #[test]
-fn every_entry_is_read_whole() {
+fn every_entry_of_a_run_is_read_whole() {
     let scratch = Scratch::new();
     for name in STORES {
         let store = store(&scratch, name);
         let database = rusqlite::Connection::open(&store).unwrap();
-        let mut texts = database.prepare("SELECT entry FROM entries ORDER BY position").unwrap();
+        let by_run = "SELECT entry FROM entries WHERE run_id NOT NULL
+                      ORDER BY min(position) OVER (PARTITION BY run_id), position";
+        let mut texts = database.prepare(by_run).unwrap();
         let texts = texts.query_map([], |row| row.get::<_, String>(0)).unwrap();
         let written: Value =
             texts.map(|text| serde_json::from_str::<Value>(&text.unwrap()).unwrap()).collect();

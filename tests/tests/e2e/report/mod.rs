@@ -25,7 +25,8 @@ fn task(id: &str, prompt: &str, mut fields: Value) -> Value {
     fields
 }
 
-fn world(tasks: Value) -> World {
+fn world(tasks: impl Into<Value>) -> World {
+    let tasks: Value = tasks.into();
     let (past, future) = ("2026-03-01T09:00:00Z", "2026-03-09T09:00:00Z");
     World::new(CONFIG).tasks(&tasks.to_string().replace('\u{ffff}', "\\uffff")).artifacts(json!([
         {"id": "T-1", "subsystem": "jira", "timestamp": past, "title": HOSTILE, "status": "Open"},

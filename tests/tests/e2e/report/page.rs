@@ -7,8 +7,9 @@ use super::{AS_OF, HOSTILE, beside, task, two_stores, world};
 /// More tasks than are drawn at once, with long answers, and one run of very many calls.
 fn large_store() -> World {
     let ids: Vec<_> = (0..130).map(|n| format!("t{n:03}")).collect();
-    let world =
-        world(ids.iter().map(|id| task(id, id, json!({"answer": {"word": "a"}}))).collect());
+    let world = world(
+        ids.iter().map(|id| task(id, id, json!({"answer": {"word": "a"}}))).collect::<Vec<_>>(),
+    );
     let server = world.serve(&["--store", &world.beside("large.db")]);
     for id in &ids {
         server.start(id).answer(json!({"word": format!("{id} ").repeat(1700)}));

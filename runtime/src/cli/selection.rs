@@ -1,0 +1,57 @@
+//! The flags that choose among a world's tasks.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+use asof_gateway::Mode;
+use asof_sim_services::Chance;
+
+use crate::{
+    suite::Suite,
+    task::{Task, Track},
+};
+
+#[derive(Debug, Default, clap::Args)]
+#[command(next_help_heading = "Which tasks")]
+pub(super) struct Selection {
+    /// Only this task; may be repeated
+    #[arg(long = "task", value_name = "ID")]
+    tasks: Vec<String>,
+    /// Only this track; may be repeated
+    #[arg(long = "track", value_name = "TRACK", value_delimiter = ',', ignore_case = true)]
+    tracks: Vec<Track>,
+    /// Only this many tasks, drawn by the seed
+    #[arg(long, value_name = "N")]
+    sample: Option<usize>,
+}
+
+impl Selection {
+    pub(super) fn pick<'a>(
+        &self,
+        suite: &'a Suite,
+        seed: u64,
+        mode: Mode,
+    ) -> Result<Vec<&'a Task>> {
+        let mut tasks: Vec<_> = match self.tasks.as_slice() {
+            [] => suite.tasks.iter().filter(|task| task.suits(mode)).collect(),
+            ids => ids.iter().map(|id| suite.task(id)).collect::<Result<_>>()?,
+        };
+        if let Some(task) = tasks.iter().find(|task| !task.suits(mode)) {
+            bail!("the task `{}` needs tools, and this mode gives none", task.id);
+        }
+        let mut seen = BTreeSet::new();
+        tasks.retain(|task| {
+            seen.insert(&task.id) && (self.tracks.is_empty() || self.tracks.contains(&task.track()))
+        });
+        if let Some(size) = self.sample {
+            // A pair is drawn together, which keeps the sample balanced.
+            let mut drawn = tasks.clone();
+            Chance::seeded(seed)
+                .of("sample")
+                .shuffle(&mut drawn, |task| task.key.pair.as_ref().unwrap_or(&task.id));
+            let drawn: BTreeSet<_> = drawn.into_iter().take(size).map(|task| &task.id).collect();
+            tasks.retain(|task| drawn.contains(&task.id));
+        }
+        Ok(tasks)
+    }
+}
