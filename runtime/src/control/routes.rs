@@ -138,8 +138,12 @@ async fn finish(State(control): State<Arc<Control>>, Path(id): Path<String>) -> 
 }
 
 /// What a crash is to `asof run`: the agent had no chance to finish, so it has not failed.
-async fn abort(State(control): State<Arc<Control>>, Path(id): Path<String>, body: Bytes) -> Answer {
-    let Abort { cause } = serde_json::from_slice(&body).map_err(|cause| {
+async fn abort(
+    State(control): State<Arc<Control>>,
+    Path(id): Path<String>,
+    body: Result<Bytes, BytesRejection>,
+) -> Answer {
+    let Abort { cause } = serde_json::from_slice(&body?).map_err(|cause| {
         Code::InvalidArguments.because(format!("this does not give a cause: {cause}"))
     })?;
     control.watched(&id).inspect(|watched| watched.run.end(Ending::Crashed { cause }));

@@ -21,6 +21,7 @@ fn a_body_far_past_the_limit_gets_its_refusal_on_every_route() {
         (format!("{}/tools/search_artifacts", run.url), 600, "1 MiB"),
         (format!("{}/usage", run.url), 20, "1 MiB"),
         (format!("{}/v1/runs", server.url), 20, "1 MiB"),
+        (format!("{}/v1/runs/{}/abort", server.url, run.id), 20, "1 MiB"),
         (format!("{}/mcp", run.url), 20, "4194304"),
     ] {
         let head = post(&server, &url, "").replacen("\r\n", &token, 1);
