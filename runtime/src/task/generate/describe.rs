@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use asof_policies::{DayEdge, Instant};
+use asof_policies::{DayEdge, Instant, folded};
 use asof_sim_services::{Event, Gate, Query, Search, View, value, words};
 use serde_json::Value;
 
@@ -64,11 +64,11 @@ impl<'a> Generator<'a> {
             for (actor, other) in
                 all.iter().flat_map(|other| other.actors.iter().map(|actor| (actor, *other)))
             {
-                by_actor.entry(actor.to_lowercase()).or_default().push(other);
+                by_actor.entry(folded(actor)).or_default().push(other);
             }
             by_actor
         });
-        let shared = event.actors.iter().filter_map(|actor| by_actor.get(&actor.to_lowercase()));
+        let shared = event.actors.iter().filter_map(|actor| by_actor.get(&folded(actor)));
         shared.map(Vec::as_slice).min_by_key(|events| events.len()).unwrap_or(all).to_vec()
     }
 

@@ -63,7 +63,7 @@ struct Generator<'a> {
     chance: Chance,
     /// Each in time order.
     by_type: BTreeMap<&'a EventType, Vec<&'a Event>>,
-    /// The same by each actor's name in lower case, for the types that have been asked about.
+    /// The same by each actor's folded name, for the types that have been asked about.
     by_actor: RefCell<BTreeMap<EventType, BTreeMap<String, Vec<&'a Event>>>>,
     generated: Generated,
 }
