@@ -26,7 +26,12 @@ pub struct Event {
 
 impl Event {
     pub(crate) fn references(&self) -> Vec<Cow<'_, str>> {
-        value::texts([&*self.artifact_ids]).into_iter().filter(|id| !id.is_empty()).collect()
+        Self::ids_in(&self.artifact_ids)
+    }
+
+    /// The references in an event's `artifact_ids`.
+    pub(crate) fn ids_in(artifact_ids: &Value) -> Vec<Cow<'_, str>> {
+        value::texts([artifact_ids]).into_iter().filter(|id| !id.is_empty()).collect()
     }
 
     /// What a search looks at.

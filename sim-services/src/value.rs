@@ -31,6 +31,13 @@ pub fn texts<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<Cow<'a, str
     found
 }
 
+/// What comes before and after the first step of `*` in a JSON pointer.
+pub fn split_at_star(pointer: &str) -> Option<(&str, &str)> {
+    let mut splits =
+        pointer.match_indices("/*").map(|(at, _)| (&pointer[..at], &pointer[at + 2..]));
+    splits.find(|(_, rest)| rest.is_empty() || rest.starts_with('/'))
+}
+
 pub fn depth(value: &Value) -> usize {
     match value {
         Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),

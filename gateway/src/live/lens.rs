@@ -171,11 +171,11 @@ impl Lens {
 /// What a pointer leads to, where a step of `*` stands for every item of a list. `None` if it misses
 /// in any of them.
 fn all_at<'a>(value: &'a Value, pointer: &str) -> Option<Vec<&'a Value>> {
-    let Some(star) = format!("{pointer}/").find("/*/") else {
+    let Some((list, rest)) = value::split_at_star(pointer) else {
         return Some(vec![value.pointer(pointer)?]);
     };
-    let items = value.pointer(&pointer[..star])?.as_array()?.iter();
-    let found: Option<Vec<_>> = items.map(|item| all_at(item, &pointer[star + 2..])).collect();
+    let items = value.pointer(list)?.as_array()?.iter();
+    let found: Option<Vec<_>> = items.map(|item| all_at(item, rest)).collect();
     Some(found?.concat())
 }
 

@@ -1,5 +1,6 @@
 //! Finds secrets by the name of their field, or by a pointer to it.
 
+use asof_sim_services::value::split_at_star;
 use serde_json::{Map, Value};
 
 use super::{MOST_LAYERS, REDACTED, values::Learned};
@@ -89,14 +90,10 @@ impl Learned {
 
     /// A step of `*` stands for every item or field.
     fn follow(&mut self, value: &mut Value, pointer: &str) {
-        let star = pointer
-            .match_indices("/*")
-            .find(|(at, _)| matches!(pointer[at + 2..].chars().next(), None | Some('/')));
-        let Some((at, _)) = star else {
+        let Some((parent, rest)) = split_at_star(pointer) else {
             return value.pointer_mut(pointer).into_iter().for_each(|found| self.hide(found));
         };
-        let rest = &pointer[at + 2..];
-        match value.pointer_mut(&pointer[..at]) {
+        match value.pointer_mut(parent) {
             Some(Value::Array(items)) => items.iter_mut().for_each(|item| self.follow(item, rest)),
             Some(Value::Object(fields)) => {
                 fields.values_mut().for_each(|field| self.follow(field, rest))

@@ -108,8 +108,7 @@ impl Run {
         mut progress: Progress,
         mut receipt: Receipt,
     ) -> (Served, Result<(), StoreError>) {
-        self.state.lock().paused += 1;
-        let outcome = loop {
+        loop {
             (progress, receipt) = match (progress, receipt.await) {
                 (Progress::Replied(reply), stored) => break (reply, stored),
                 (_, Err(cause)) => break (Err(Refusal::finished()), Err(cause)),
@@ -126,9 +125,7 @@ impl Run {
                     })
                 }
             };
-        };
-        self.state.lock().paused -= 1;
-        outcome
+        }
     }
 
     fn take_up(

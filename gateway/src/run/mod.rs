@@ -52,9 +52,7 @@ struct State {
     draws: Draws,
     idempotent: BTreeMap<String, (Intent, OperationId)>,
     last_heard: std::time::Instant,
-    /// Calls that are waiting on the real clock, or on an upstream.
-    paused: usize,
-    /// What the trace is to hold of them, by the order of their arrival.
+    /// Calls that are waiting on the real clock or on an upstream, by the order of their arrival.
     delayed: BTreeMap<u64, Call>,
     lens: Lens,
     journal: Journal,
@@ -97,7 +95,6 @@ impl Run {
             draws: Draws::new(chance),
             idempotent: BTreeMap::new(),
             last_heard: std::time::Instant::now(),
-            paused: 0,
             delayed: BTreeMap::new(),
             lens: Lens::default(),
             journal: Journal::new(place.tenant.run.clone(), redactor),
@@ -150,7 +147,7 @@ impl Run {
     /// How long since the agent last had a call under way.
     pub fn idle_for(&self) -> Duration {
         let state = self.state.lock();
-        if state.paused > 0 { Duration::ZERO } else { state.last_heard.elapsed() }
+        if state.delayed.is_empty() { state.last_heard.elapsed() } else { Duration::ZERO }
     }
 
     /// Adds to the trace what is not a call: usage, the agent's process, the result.

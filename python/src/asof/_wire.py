@@ -17,7 +17,7 @@ from ._types import AsofError, Reply
 
 # A reply may take any time: on the real clock, `wait` and grading sleep.
 _TIMEOUTS = {"timeout": {"connect": 30.0}}
-# The server hangs up on a body over 1 MiB, and its refusal is lost if we are still sending.
+# The server refuses a body over 1 MiB, so one byte more says as much as all the rest.
 _LONGEST_BODY = (1 << 20) + 1
 _LONGEST_NAME = 2048
 

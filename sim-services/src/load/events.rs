@@ -49,8 +49,8 @@ impl Loader<'_> {
                 }
                 Some(_) => {}
                 None => {
-                    let copy = event.clone();
-                    let references = copy.references();
+                    let ids = event.artifact_ids.peek();
+                    let references = Event::ids_in(&ids);
                     event.home = home(event.at, references.iter().filter_map(|id| artifact(id)));
                 }
             }

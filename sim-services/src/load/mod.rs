@@ -215,8 +215,8 @@ fn cross_reference(
         }
     }
     for (event, at) in events.iter().zip(0..) {
-        let copy = event.clone();
-        let mut references = copy.references();
+        let ids = event.artifact_ids.peek();
+        let mut references = Event::ids_in(&ids);
         references.extend(event.home.as_deref().map(Into::into));
         for position in references.iter().filter_map(|id| positions.get(&**id)) {
             let list = artifacts[*position as usize].referenced_by.as_mut();

@@ -101,11 +101,12 @@ impl Query {
 }
 
 fn lower_if_ascii(text: &str, lower: &mut String) -> bool {
-    if text.is_ascii() {
+    let is_ascii = text.is_ascii();
+    if is_ascii {
         text.clone_into(lower);
         lower.make_ascii_lowercase();
     }
-    text.is_ascii()
+    is_ascii
 }
 
 /// The last word of the term's first appearance. Most text is ASCII, in which that can be found

@@ -62,22 +62,13 @@ impl Replay {
                 _ => {}
             }
         }
-        let called: Vec<_> = replay
-            .recorded
-            .keys()
-            .filter(|(method, _)| method == "tools/call")
-            .map(|(_, tool)| tool.clone())
-            .collect();
         // A client need not have asked for the list.
-        if !replay.lists.contains_key("tools") {
-            replay.lists.insert(
-                "tools",
-                called
-                    .iter()
-                    .map(|name| json!({"name": name, "inputSchema": {"type": "object"}}))
-                    .collect(),
-            );
-        }
+        replay.lists.entry("tools").or_insert_with(|| {
+            let called = replay.recorded.keys().filter(|(method, _)| method == "tools/call");
+            called
+                .map(|(_, name)| json!({"name": name, "inputSchema": {"type": "object"}}))
+                .collect()
+        });
         Ok((!recordings.is_empty()).then_some(replay))
     }
 

@@ -98,7 +98,8 @@ impl Dialect for OpenAi {
         message.insert("role".into(), "assistant".into());
         message.entry("content").or_insert(if calls.is_empty() { "".into() } else { Value::Null });
         self.messages.push(message.into());
-        Some(Turn { calls, stop, tokens: tokens(&response["usage"]) })
+        let tokens = Tokens::of_openai(&response["usage"], "prompt_tokens", "completion_tokens");
+        Some(Turn { calls, stop, tokens })
     }
 
     fn reply(&mut self, call: &Call, reply: &Reply) {
@@ -132,15 +133,4 @@ fn read_call(written: &Value, spare_id: String) -> (Call, Value) {
     kept.insert("type".into(), "function".into());
     kept.insert("function".into(), json!({"name": tool, "arguments": replayed}));
     (Call { id, tool, arguments }, kept.into())
-}
-
-/// Here `prompt_tokens` already counts the cached ones.
-fn tokens(usage: &Value) -> Option<Tokens> {
-    let detail = |name| usage["prompt_tokens_details"][name].as_u64().unwrap_or(0);
-    Some(Tokens {
-        input: usage["prompt_tokens"].as_u64()?,
-        cache_read: detail("cached_tokens"),
-        cache_write: detail("cache_write_tokens"),
-        output: usage["completion_tokens"].as_u64().unwrap_or(0),
-    })
 }

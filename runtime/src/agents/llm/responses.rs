@@ -82,7 +82,8 @@ impl Dialect for Responses {
             calls.push(Call { id, tool, arguments });
         }
         self.input.extend(items);
-        Some(Turn { calls, stop, tokens: tokens(&response["usage"]) })
+        let tokens = Tokens::of_openai(&response["usage"], "input_tokens", "output_tokens");
+        Some(Turn { calls, stop, tokens })
     }
 
     fn reply(&mut self, call: &Call, reply: &Reply) {
@@ -98,15 +99,4 @@ impl Dialect for Responses {
 
 fn is_call(item: &Value) -> bool {
     item["type"] == "function_call"
-}
-
-/// Here `input_tokens` already counts the cached ones, and `output_tokens` the reasoning.
-fn tokens(usage: &Value) -> Option<Tokens> {
-    let detail = |name| usage["input_tokens_details"][name].as_u64().unwrap_or(0);
-    Some(Tokens {
-        input: usage["input_tokens"].as_u64()?,
-        cache_read: detail("cached_tokens"),
-        cache_write: detail("cache_write_tokens"),
-        output: usage["output_tokens"].as_u64().unwrap_or(0),
-    })
 }

@@ -2,6 +2,7 @@
 
 use asof_gateway::trace::Usage;
 use clap::Args;
+use serde_json::Value;
 
 use super::options::amount;
 
@@ -13,6 +14,19 @@ pub(super) struct Tokens {
     pub(super) cache_write: u64,
     /// Reasoning included.
     pub(super) output: u64,
+}
+
+impl Tokens {
+    /// OpenAI's two APIs differ only in what they call the input and the output.
+    pub(super) fn of_openai(usage: &Value, input: &str, output: &str) -> Option<Self> {
+        let details = &usage[format!("{input}_details")];
+        Some(Self {
+            input: usage[input].as_u64()?,
+            cache_read: details["cached_tokens"].as_u64().unwrap_or(0),
+            cache_write: details["cache_write_tokens"].as_u64().unwrap_or(0),
+            output: usage[output].as_u64().unwrap_or(0),
+        })
+    }
 }
 
 #[derive(Clone, Debug, Args)]
