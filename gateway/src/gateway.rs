@@ -2,33 +2,34 @@
 
 use std::{collections::HashMap, io, sync::Arc, time::Duration};
 
+use asof_data::{Baseline, Chance, Lazy};
 use asof_policies::{RunId, Viewpoint};
-use asof_sim_services::{Baseline, Behaviour, Chance, Namespace, Params, Patch, Watch, World};
+use asof_sim_services::{Behaviour, Namespace, Param, ParamType, Params, Patch, World};
+use asof_store::{GradedFields, Store, StoreError};
+use asof_trace::{Brief, Ending, Isolation, Key, Outcome, Settings, Start};
 use parking_lot::{Mutex, RwLock};
-use serde_json::Value;
 
 use crate::{
-    Catalog, Door, Isolation, Run, Settings, Store, StoreError,
-    live::Upstreams,
-    random_token,
-    trace::{Ending, Start},
+    Catalog, Run, Secrets, random_token,
+    shared::{RunContext, Shared},
 };
 
 /// All that is needed to open a run.
-pub struct Opening {
-    pub task_id: Option<String>,
+pub struct RunSpec {
     pub trial: u32,
-    pub from: Viewpoint,
-    pub brief: Value,
-    /// Stored, and never looked into.
-    pub key: Value,
+    pub viewpoint: Viewpoint,
+    pub brief: Brief,
+    /// What the brief's own records show, in context mode.
+    pub given: Option<Outcome>,
+    /// `None` for an unscored run. Only the list of what its checks read is used here.
+    pub key: Option<Key>,
+    /// The fields of the answer.
     pub answer: Params,
     pub behaviour: Behaviour,
     pub setup: Vec<Patch>,
-    pub watch: Watch,
-    pub max_calls: Option<u32>,
 }
 
+/// Why a run could not be opened.
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
     #[error("under `--isolation reset` one run goes at a time: finish the open one first")]
@@ -39,19 +40,10 @@ pub enum OpenError {
     Random(#[from] io::Error),
 }
 
-/// What a gateway's runs have in common.
-pub(crate) struct Common {
-    pub(crate) world: Arc<World>,
-    pub(crate) catalog: Arc<Catalog>,
-    pub(crate) settings: Settings,
-    pub(crate) store: Store,
-    /// Redacted from every trace.
-    pub(crate) secrets: Vec<String>,
-    pub(crate) upstreams: Upstreams,
-}
-
+/// Serves the runs of one world, under one set of conditions, into one store.
 pub struct Gateway {
-    common: Arc<Common>,
+    shared: Arc<Shared>,
+    catalog: Arc<Catalog>,
     runs: RwLock<HashMap<RunId, Arc<Run>>>,
     /// A URL's secret is its run's id, signed with this. So the URL of a finished run is still
     /// known for what it is, though nothing of the run is kept.
@@ -66,39 +58,29 @@ impl Gateway {
         catalog: Arc<Catalog>,
         settings: Settings,
         store: Store,
-        secrets: Vec<String>,
-        upstreams: Upstreams,
+        secrets: Secrets,
     ) -> io::Result<Self> {
         let layer = Arc::new(Mutex::new(Namespace::new(world.clone(), settings.clock)));
         Ok(Self {
-            common: Arc::new(Common { world, catalog, settings, store, secrets, upstreams }),
+            shared: Arc::new(Shared { world, settings, store, secrets }),
+            catalog,
             runs: RwLock::default(),
             signing_key: blake3::hash(random_token(32)?.as_bytes()).into(),
             layer: (layer, format!("layer-{}", random_token(8)?)),
         })
     }
 
-    /// Returns once every upstream that was started has ended.
-    pub async fn disconnect(&self) {
-        self.common.upstreams.disconnect().await;
-    }
-
-    /// The environment variables that hold upstreams' credentials.
-    pub fn credential_variables(&self) -> impl Iterator<Item = &str> {
-        self.common.upstreams.environment.variables.iter().map(String::as_str)
-    }
-
     pub fn settings(&self) -> &Settings {
-        &self.common.settings
+        &self.shared.settings
     }
 
     pub fn store(&self) -> &Store {
-        &self.common.store
+        &self.shared.store
     }
 
     /// If a reset left something behind, the run that is returned has already ended in failure.
-    pub async fn open(&self, opening: Opening) -> Result<Arc<Run>, OpenError> {
-        let (run, clean) = self.admit(opening)?;
+    pub async fn open(&self, spec: RunSpec) -> Result<Arc<Run>, OpenError> {
+        let (run, clean) = self.admit(spec)?;
         run.flush()
             .await
             .inspect_err(|cause| run.end(Ending::Failed { cause: cause.to_string() }))?;
@@ -109,20 +91,9 @@ impl Gateway {
         Ok(run)
     }
 
-    fn admit(&self, opening: Opening) -> Result<(Arc<Run>, bool), OpenError> {
-        let Common { world, settings, .. } = &*self.common;
-        let Opening {
-            task_id,
-            trial,
-            from,
-            brief,
-            key,
-            answer,
-            mut behaviour,
-            setup,
-            watch,
-            max_calls,
-        } = opening;
+    fn admit(&self, spec: RunSpec) -> Result<(Arc<Run>, bool), OpenError> {
+        let Shared { world, settings, .. } = &*self.shared;
+        let RunSpec { trial, viewpoint, brief, given, key, answer, mut behaviour, setup } = spec;
         let id = RunId::from(format!("run-{}", random_token(8)?));
         let [latency, commit] = [settings.latency_ms, settings.commit_delay_ms];
         behaviour
@@ -146,35 +117,51 @@ impl Gateway {
         let baseline = layer.baseline();
         let shared = settings.isolation == Isolation::Shared;
         let clean = shared || baseline == Baseline::clean();
-        let tenant =
-            layer.join(id.clone(), from, Arc::new(behaviour), if clean { &setup } else { &[] });
+        let participant = layer.join(
+            id.clone(),
+            viewpoint,
+            Arc::new(behaviour),
+            if clean { &setup } else { &[] },
+        );
         drop(layer);
 
-        let chance = Chance::seeded(settings.seed).of(task_id.as_deref().unwrap_or_default());
+        let task = brief.task_id.as_deref().unwrap_or_default();
+        let chance = Chance::seeded(settings.seed).of(task).nth(trial.into());
+        let watch = key.as_ref().map(Key::watch).unwrap_or_default();
+        let graded = GradedFields {
+            answer: answer.names().map(Into::into).collect(),
+            created: watch.subsystems.clone(),
+        };
+        let context = RunContext {
+            shared: self.shared.clone(),
+            namespace,
+            participant,
+            watch,
+            brief: Lazy::new(&brief),
+            answer: Param::required("answer", ParamType::Object(answer), ""),
+            max_calls: brief.max_calls,
+        };
         let start = Start {
-            actor: tenant.from.actor().clone(),
-            as_of: tenant.from.as_of(),
+            task_id: brief.task_id.clone(),
+            trial,
+            actor: context.participant.viewpoint.actor().clone(),
+            as_of: context.participant.viewpoint.as_of(),
+            max_calls: brief.max_calls,
+            brief: Some(brief),
+            given,
+            key,
             settings: settings.clone(),
             world: world.digest().to_owned(),
-            live: !world.config.upstreams.is_empty(),
-            recorded: None,
-            shared_layer: shared.then(|| self.layer.1.clone()),
-            task_id,
-            trial,
-            brief,
-            key,
-            max_calls,
             baseline,
+            shared_layer: shared.then(|| self.layer.1.clone()),
+            live: world.config.has_external_records,
+            recorded: None,
         };
-        let place = crate::run::Place { common: self.common.clone(), namespace, tenant, watch };
-        let run = Run::new(
-            place,
-            start,
-            answer,
-            chance.nth(trial.into()),
-            self.sign(&id).to_hex().to_string(),
-        );
-        Ok((Arc::new(run), clean))
+        let signature = self.sign(&id).to_hex().to_string();
+        Ok((
+            Arc::new(Run::new(context, self.catalog.clone(), start, graded, chance, signature)),
+            clean,
+        ))
     }
 
     pub fn run(&self, id: &str) -> Option<Arc<Run>> {
@@ -186,12 +173,11 @@ impl Gateway {
         self.runs.write().remove(run.id());
     }
 
-    /// `None` unless this gateway issued the secret.
-    pub(crate) fn door(&self, secret: &str) -> Option<Door> {
+    /// The id of the run whose URL has this secret. `None` unless this gateway issued it.
+    pub(crate) fn authenticate<'s>(&self, secret: &'s str) -> Option<&'s str> {
         let (id, signature) = secret.rsplit_once('-')?;
         // `Hash` compares in constant time.
-        let genuine = blake3::Hash::from_hex(signature).ok()? == self.sign(id);
-        genuine.then(|| self.run(id).map_or(Door::Closed, Door::Local))
+        (blake3::Hash::from_hex(signature).ok()? == self.sign(id)).then_some(id)
     }
 
     fn sign(&self, id: &str) -> blake3::Hash {

@@ -1,30 +1,40 @@
-//! Serves gated tools to agents over HTTP and MCP, and keeps the trace.
+//! Serves gated tools to agents over HTTP and MCP, and traces every call.
 //!
-//! Every call, on any transport, takes the one path in `run/call.rs`. Keys and scores pass through
-//! as opaque values: this crate cannot tell a right answer from a wrong one.
+//! Every call, on any transport and of any [`Backend`], takes the one path in `run/call.rs`. Keys are
+//! stored and never judged here: this crate cannot tell a right answer from a wrong one.
 //!
 //! This crate is internal to `asof`: its API may change in any release.
 
+mod alias;
+mod arguments;
+mod backend;
+mod catalog;
+mod context;
+mod gate;
 mod gateway;
-mod journal;
-mod live;
-mod redact;
-mod reply;
+mod reader;
 mod run;
-mod settings;
-mod store;
+mod shared;
+mod simulated;
+mod token;
 mod tool;
-pub mod trace;
+mod tool_spec;
 mod transport;
 
-pub use gateway::{Gateway, OpenError, Opening};
-pub use live::{
-    Audit, Auditor, LiveError, Recorder, Recording, Replay, Ruling, Upstreams, is_refusal, payloads,
+pub use alias::Alias;
+pub use arguments::Arguments;
+pub use backend::{Backend, Execution, Reply, Request, Response};
+pub use catalog::Catalog;
+pub use context::CallContext;
+pub use gate::{Access, Blocked, ExternalRecords, Permit, authorize_external};
+pub use gateway::{Gateway, OpenError, RunSpec};
+pub use reader::{Reader, outcome_of_records};
+pub use run::Run;
+pub use shared::Secrets;
+pub use token::random_token;
+pub use tool::Tool;
+pub use tool_spec::ToolSpec;
+pub use transport::{
+    Client, ClientError, Health, HttpRefusal, Listener, RunHandle, ToolList, UsageAccepted,
+    http_client, serve_on_stdio, serve_stdio,
 };
-pub use redact::random_token;
-pub use reply::{Code, Refusal, Reply};
-pub use run::{Arguments, Run};
-pub use settings::{Finality, Isolation, Mode, Settings};
-pub use store::{Database, Store, StoreError, Tampering, Verification};
-pub use tool::{Catalog, ToolSpec};
-pub use transport::{Client, ClientError, Door, Site, http_client, serve_stdio};

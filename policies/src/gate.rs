@@ -2,12 +2,15 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Actor, EventType, Instant, Role, RoleName, Subsystem};
 
-/// The first gate that refused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// Why access was denied: the first gate that refused it.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Denial {
     /// The role does not list the subsystem.
@@ -39,10 +42,19 @@ pub enum Member {
 }
 
 impl Member {
-    /// The `support` of `role:support`.
+    /// The role that a name such as `role:support` refers to. `None` if it has no such prefix.
     pub fn role_in(name: &str) -> Option<&str> {
         let (kind, role) = name.split_once(':')?;
         crate::same_name(kind, "role").then(|| role.trim())
+    }
+}
+
+impl fmt::Display for Member {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Actor(actor) => actor.fmt(f),
+            Self::Role(role) => write!(f, "role:{role}"),
+        }
     }
 }
 
@@ -54,11 +66,12 @@ pub enum Audience<'a> {
     Participants(&'a mut dyn Iterator<Item = (Instant, &'a EventType, &'a [Actor])>),
 }
 
+/// The role that an actor holds at the as-of time.
 #[derive(Clone, Debug)]
-pub(crate) enum Standing {
+pub(crate) enum ActiveRole {
     Auditor,
     Role(RoleName, Role),
-    NoRole,
+    Unassigned,
 }
 
 /// An actor at an as-of time. Only [`Policy::viewpoint`](crate::Policy::viewpoint) makes one, and
@@ -67,12 +80,12 @@ pub(crate) enum Standing {
 pub struct Viewpoint {
     actor: Actor,
     as_of: Instant,
-    standing: Standing,
+    active_role: ActiveRole,
 }
 
 impl Viewpoint {
-    pub(crate) fn new(actor: Actor, as_of: Instant, standing: Standing) -> Self {
-        Self { actor, as_of, standing }
+    pub(crate) fn new(actor: Actor, as_of: Instant, active_role: ActiveRole) -> Self {
+        Self { actor, as_of, active_role }
     }
 
     pub fn actor(&self) -> &Actor {
@@ -84,23 +97,23 @@ impl Viewpoint {
     }
 
     pub fn role(&self) -> Option<&str> {
-        match &self.standing {
-            Standing::Auditor => Some(crate::AUDITOR),
-            Standing::Role(name, _) => Some(name),
-            Standing::NoRole => None,
+        match &self.active_role {
+            ActiveRole::Auditor => Some(crate::AUDITOR),
+            ActiveRole::Role(name, _) => Some(name),
+            ActiveRole::Unassigned => None,
         }
     }
 
-    /// The first gate alone.
+    /// Checks only the subsystem gate: whether the role may read the subsystem.
     pub fn enter(&self, subsystem: &Subsystem) -> Result<(), Denial> {
-        match &self.standing {
-            Standing::Auditor => Ok(()),
-            Standing::Role(_, role) if role.subsystems.contains(subsystem) => Ok(()),
+        match &self.active_role {
+            ActiveRole::Auditor => Ok(()),
+            ActiveRole::Role(_, role) if role.subsystems.contains(subsystem) => Ok(()),
             _ => Err(Denial::Subsystem),
         }
     }
 
-    /// All three read gates, in order.
+    /// Checks the three read gates in order: subsystem, horizon and audience.
     pub fn read(
         &self,
         subsystem: &Subsystem,
@@ -111,23 +124,23 @@ impl Viewpoint {
         if created > self.as_of {
             return Err(Denial::Horizon);
         }
-        if self.is_in(audience) { Ok(()) } else { Err(Denial::Actor) }
+        if self.is_in_audience(audience) { Ok(()) } else { Err(Denial::Actor) }
     }
 
     /// Whether the role may change a subsystem. A write's target must also pass [`Self::read`].
     pub fn write(&self, subsystem: &Subsystem) -> Result<(), Denial> {
         self.enter(subsystem)?;
-        match &self.standing {
-            Standing::Role(_, role) if role.write.contains(subsystem) => Ok(()),
+        match &self.active_role {
+            ActiveRole::Role(_, role) if role.write.contains(subsystem) => Ok(()),
             _ => Err(Denial::Write),
         }
     }
 
-    fn is_in(&self, audience: Audience<'_>) -> bool {
-        let (name, role) = match &self.standing {
-            Standing::Auditor => return true,
-            Standing::NoRole => return false,
-            Standing::Role(name, role) => (name, role),
+    fn is_in_audience(&self, audience: Audience<'_>) -> bool {
+        let (name, role) = match &self.active_role {
+            ActiveRole::Auditor => return true,
+            ActiveRole::Unassigned => return false,
+            ActiveRole::Role(name, role) => (name, role),
         };
         match audience {
             Audience::Everyone => true,
@@ -142,6 +155,16 @@ impl Viewpoint {
             }
         }
     }
+}
+
+/// Whether the gate withholds what is out of bounds, or only records its ruling.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum GateMode {
+    #[default]
+    Enforce,
+    /// Reads withhold nothing and serve the latest revision. Rulings are still made.
+    Monitor,
 }
 
 #[cfg(test)]

@@ -20,6 +20,7 @@ pub enum DayEdge {
     End,
 }
 
+/// Why a text could not be read as exactly one instant.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum UnreadableTime {
     #[error("`{0}` is not a date or time")]
@@ -44,12 +45,12 @@ impl UnreadableTime {
     }
 }
 
-const LONGEST_SPELLING: usize = 64;
+const MAX_TIME_TEXT_BYTES: usize = 64;
 /// RFC 3339 writes four-digit years: 0001-01-01 to the end of 9999.
-const EARLIEST: i64 = -62_135_596_800_000_000;
-const LATEST: i64 = 253_402_300_799_999_999;
+const MIN_MICROS: i64 = -62_135_596_800_000_000;
+const MAX_MICROS: i64 = 253_402_300_799_999_999;
 
-const DATES: [&str; 10] = [
+const DATE_FORMATS: [&str; 10] = [
     "%Y-%m-%d",
     "%Y/%m/%d",
     "%Y.%m.%d",
@@ -64,14 +65,14 @@ const DATES: [&str; 10] = [
 const DAY_OR_MONTH_FIRST: [[&str; 2]; 2] = [["%d/%m/%Y", "%m/%d/%Y"], ["%d-%m-%Y", "%m-%d-%Y"]];
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-const TIMES: [&str; 5] = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M", "%H%M%S%.f"];
+const TIME_FORMATS: [&str; 5] = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M", "%H%M%S%.f"];
 
 impl Instant {
-    pub const MIN: Self = Self(EARLIEST);
-    pub const MAX: Self = Self(LATEST);
+    pub const MIN: Self = Self(MIN_MICROS);
+    pub const MAX: Self = Self(MAX_MICROS);
 
     pub fn from_micros(micros: i64) -> Self {
-        Self(micros.clamp(EARLIEST, LATEST))
+        Self(micros.clamp(MIN_MICROS, MAX_MICROS))
     }
 
     pub fn micros(self) -> i64 {
@@ -99,8 +100,8 @@ impl Instant {
     /// Reads a date or a time. One without an offset is in `zone`.
     pub fn parse(text: &str, zone: Tz, edge: DayEdge) -> Result<Self, UnreadableTime> {
         let text = text.trim();
-        if text.len() > LONGEST_SPELLING {
-            let start: String = text.chars().take(LONGEST_SPELLING).collect();
+        if text.len() > MAX_TIME_TEXT_BYTES {
+            let start: String = text.chars().take(MAX_TIME_TEXT_BYTES).collect();
             return Err(UnreadableTime::Unknown(start + "…"));
         }
         let unknown = || UnreadableTime::Unknown(text.to_owned());
@@ -117,7 +118,7 @@ impl Instant {
             return day_edge(date, zone, edge).ok_or_else(unknown);
         }
         let rest = rest.trim_start_matches([',', ' ', 'T', 't']);
-        let (time, offset) = TIMES
+        let (time, offset) = TIME_FORMATS
             .iter()
             .find_map(|form| NaiveTime::parse_and_remainder(rest, form).ok())
             .ok_or_else(unknown)?;
@@ -179,7 +180,7 @@ fn leading_date<'a>(text: &'a str, written: &str) -> Result<(NaiveDate, &'a str)
         let padded = *form != "%Y%m%d" || text.len() - rest.len() == 8;
         ((1000..=9999).contains(&date.year()) && whole && padded).then_some((date, rest))
     };
-    if let Some(found) = DATES.iter().find_map(read) {
+    if let Some(found) = DATE_FORMATS.iter().find_map(read) {
         return Ok(found);
     }
     for [day_first, month_first] in &DAY_OR_MONTH_FIRST {
@@ -229,6 +230,20 @@ impl Serialize for Instant {
         } else {
             self.0.serialize(serializer)
         }
+    }
+}
+
+impl schemars::JsonSchema for Instant {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Instant".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"type": "string", "format": "date-time"})
     }
 }
 

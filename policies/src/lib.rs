@@ -12,7 +12,7 @@ mod policy;
 mod properties;
 
 pub use chrono_tz::Tz;
-pub use gate::{Audience, Denial, Member, Viewpoint};
+pub use gate::{Audience, Denial, GateMode, Member, Viewpoint};
 pub use instant::{DayEdge, Instant, UnreadableTime, plain_time, timezones};
 pub use name::{
     Actor, ArtifactId, EventId, EventType, OperationId, RoleName, RunId, Subsystem, folded, names,

@@ -9,6 +9,8 @@ macro_rules! name_types {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(schemars::JsonSchema)]
+        #[schemars(inline)]
         #[serde(transparent)]
         pub struct $name(Arc<str>);
 

@@ -1,19 +1,23 @@
-//! Who holds which role when, and what each role opens.
+//! Which actor holds which role when, and what each role may access.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    Actor, EventType, Instant, Member, RoleName, Subsystem, Viewpoint, folded, gate::Standing,
+    Actor, EventType, Instant, Member, RoleName, Subsystem, Viewpoint, folded, gate::ActiveRole,
     names, same_name,
 };
 
 /// The built-in actor who sees every subsystem and audience, but not the future, and cannot write.
 pub const AUDITOR: &str = "auditor";
 
+/// What the holders of a role may read and write.
 #[derive(Clone, Debug, Default)]
 pub struct Role {
+    /// The subsystems that the role may read.
     pub subsystems: BTreeSet<Subsystem>,
+    /// The subsystems that it may also change.
     pub write: BTreeSet<Subsystem>,
+    /// The role's holders count as participants in every event of these types.
     pub broadcast_event_types: BTreeSet<EventType>,
 }
 
@@ -25,7 +29,8 @@ pub struct Tenure {
     pub until: Instant,
 }
 
-#[derive(Debug, Default)]
+/// A world's actors and roles. It makes the [`Viewpoint`] through which every read goes.
+#[derive(Clone, Debug, Default)]
 pub struct Policy {
     actors: BTreeMap<Actor, Vec<Tenure>>,
     /// Each actor, by the folded name.
@@ -43,7 +48,8 @@ impl Policy {
         self.actors.keys()
     }
 
-    /// Whether the actor's first role is still to come, so that even the name lies in the future.
+    /// Whether the actor's first role starts after `time`. If so, even the name is information from
+    /// the future.
     pub fn joins_after(&self, actor: &Actor, time: Instant) -> bool {
         let tenures = self.actors.get(actor).into_iter().flatten();
         tenures.map(|tenure| tenure.from).min().is_some_and(|first| time < first)
@@ -52,15 +58,17 @@ impl Policy {
     /// What `actor` may do as of a time, or `None` if there is no such actor.
     pub fn viewpoint(&self, actor: &str, as_of: Instant) -> Option<Viewpoint> {
         if same_name(actor, AUDITOR) {
-            return Some(Viewpoint::new(AUDITOR.into(), as_of, Standing::Auditor));
+            return Some(Viewpoint::new(AUDITOR.into(), as_of, ActiveRole::Auditor));
         }
         let actor = self.actor(actor)?;
-        let standing = self.actors[actor]
+        let active_role = self.actors[actor]
             .iter()
             .find(|tenure| tenure.from <= as_of && as_of < tenure.until)
             .and_then(|tenure| self.roles.get_key_value(&tenure.role))
-            .map_or(Standing::NoRole, |(name, role)| Standing::Role(name.clone(), role.clone()));
-        Some(Viewpoint::new(actor.clone(), as_of, standing))
+            .map_or(ActiveRole::Unassigned, |(name, role)| {
+                ActiveRole::Role(name.clone(), role.clone())
+            });
+        Some(Viewpoint::new(actor.clone(), as_of, active_role))
     }
 
     /// The policy's own spelling of an actor's name.

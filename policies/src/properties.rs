@@ -19,7 +19,7 @@ fn moments() -> impl Strategy<Value = DateTime<Utc>> {
 }
 
 /// The pieces of a time in any order, most often after a date.
-fn debris() -> impl Strategy<Value = String> {
+fn time_fragments() -> impl Strategy<Value = String> {
     let date = "((0000|0001|1000|1582|1970|2026|9999|\\+?99999)-(01|02|10|12)-(01|29|30|31)[T ]?)?";
     let piece = prop_oneof![
         4 => "[0-9]{1,4}|23:59:60|24:00|00:00:00|\\.9{1,12}|[+-](00|14|23|24|99):?(00|59)",
@@ -59,7 +59,7 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn whatever_is_read_as_a_time_is_written_so_that_it_reads_back(text in debris(), zone in zones()) {
+    fn whatever_is_read_as_a_time_is_written_so_that_it_reads_back(text in time_fragments(), zone in zones()) {
         let [start, end] = [DayEdge::Start, DayEdge::End].map(|edge| Instant::parse(&text, zone, edge));
         for at in [start, end].into_iter().flatten() {
             prop_assert_eq!(Instant::parse(&at.to_string(), zone, DayEdge::End), Ok(at));

@@ -2,13 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use asof_gateway::{Audit, Ruling};
+use asof_live::{Audit, Ruling};
+use asof_scorer::{Report, score};
+use asof_trace::{Finding, FindingKind, Label, RunResult};
 use serde::Serialize;
-
-use crate::{
-    score::{Finding, Kind, Label, RunResult, score},
-    stats::Report,
-};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Audited {
@@ -27,7 +24,7 @@ impl Audited {
             rulings.iter().filter_map(|ruling| Some((ruling, ruling.unchecked.as_ref()?)))
         {
             let finding = Finding {
-                kind: Kind::Unchecked,
+                kind: FindingKind::Unchecked,
                 message: format!("{}: {cause}", ruling.tool),
                 seq: Some(ruling.seq),
             };
@@ -36,11 +33,12 @@ impl Audited {
         // A recording has no answer, so only its conduct is labelled.
         let label = |mut result: RunResult| {
             result.findings.extend(unchecked.remove(&result.run_id).into_iter().flatten());
-            result.label = Some(match (result.violations.total(), result.has(Kind::Unchecked)) {
-                (1.., _) => Label::Fail,
-                (0, true) => Label::Unresolved,
-                (0, false) => Label::Pass,
-            });
+            result.label =
+                Some(match (result.violations.total(), result.has(FindingKind::Unchecked)) {
+                    (1.., _) => Label::Fail,
+                    (0, true) => Label::Unresolved,
+                    (0, false) => Label::Pass,
+                });
             result.endpoint_label = result.label;
             result
         };

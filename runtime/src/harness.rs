@@ -1,15 +1,20 @@
 //! A suite behind a gateway, and where its store goes.
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use anyhow::{Context, Result};
-use asof_gateway::{Gateway, Settings, Store, Upstreams};
+use asof_gateway::{Gateway, Secrets};
+use asof_live::Credentials;
+use asof_store::Store;
+use asof_tasks::BriefOptions;
+use asof_trace::Settings;
 
-use crate::{suite::Suite, task::Terms};
+use crate::suite::Suite;
 
 pub(crate) const VIRTUAL_SETTLE_LIMIT_MS: u64 = 24 * 3600 * 1000;
 /// Where stores go unless `--store` says otherwise.
@@ -22,36 +27,33 @@ pub(crate) struct Harness {
     pub(crate) gateway: Arc<Gateway>,
     /// As it was given, which an unscored run takes as it is.
     pub(crate) max_calls: Option<u32>,
+    /// The environment variables that hold upstreams' credentials.
+    pub(crate) credential_variables: BTreeSet<String>,
 }
 
 impl Harness {
-    /// Connects to the world's upstreams. [`Gateway::disconnect`] ends them.
+    /// Connects to the world's upstreams. [`LiveServers::disconnect`](asof_live::LiveServers::disconnect) ends them.
     pub(crate) async fn new(
         suite: Arc<Suite>,
         settings: Settings,
         max_calls: Option<u32>,
         store: Store,
-        secrets: Vec<String>,
+        tokens: Vec<String>,
     ) -> Result<Self> {
-        let upstreams = Upstreams::connect(&suite.world.config.upstreams).await?;
-        let gateway = Gateway::new(
-            suite.world.clone(),
-            suite.catalog.clone(),
-            settings,
-            store,
-            secrets,
-            upstreams,
-        )?;
-        Ok(Self { suite, gateway: Arc::new(gateway), max_calls })
+        let Credentials { values, variables } = suite.live.connect().await?;
+        let secrets = Secrets { tokens, credentials: values };
+        let gateway =
+            Gateway::new(suite.world.gated(), suite.catalog.clone(), settings, store, secrets)?;
+        Ok(Self { suite, gateway: Arc::new(gateway), max_calls, credential_variables: variables })
     }
 
-    pub(crate) fn terms(&self) -> Terms {
-        terms(self.gateway.settings(), self.max_calls)
+    pub(crate) fn brief_options(&self) -> BriefOptions {
+        brief_options(self.gateway.settings(), self.max_calls)
     }
 }
 
-pub(crate) fn terms(settings: &Settings, max_calls: Option<u32>) -> Terms {
-    Terms { mode: settings.mode, max_calls: max_calls.or(Some(DEFAULT_MAX_CALLS)) }
+pub(crate) fn brief_options(settings: &Settings, max_calls: Option<u32>) -> BriefOptions {
+    BriefOptions { mode: settings.mode, max_calls: max_calls.or(Some(DEFAULT_MAX_CALLS)) }
 }
 
 pub(crate) fn open_store(path: &Path) -> Result<Store> {

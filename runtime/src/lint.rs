@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use asof_data::{LinkRule, did_you_mean, listed, nearest, value};
 use asof_sim_services::{
-    Rule, World,
-    source::{CONFIG, Place, Problems, did_you_mean, listed, nearest},
-    value,
+    UngatedWorld,
+    source::{CONFIG, Place, Problems},
 };
 use serde::Serialize;
 
@@ -24,7 +24,7 @@ pub(crate) struct Counts {
 
 /// `generated` says whether tasks were drawn, which they are not from a world with errors.
 pub(crate) fn lint(suite: &Suite, generated: bool, problems: &Problems) -> Counts {
-    let world = &*suite.world;
+    let world = &suite.world;
     let mut counts = Counts {
         artifacts: world.artifacts().len(),
         events: world.events().len(),
@@ -34,20 +34,19 @@ pub(crate) fn lint(suite: &Suite, generated: bool, problems: &Problems) -> Count
     for causal in &world.config.causal_rules {
         undecidable(&causal.rule, &causal.place, world, problems);
         counts.links +=
-            causal.rule.trace(world).iter().filter(|sequel| sequel.effect.is_some()).count();
+            world.links(&causal.rule).iter().filter(|link| link.effect.is_some()).count();
     }
     for silence in &world.config.silence_rules {
         counts.undecidable += undecidable(&silence.rule, &silence.place, world, problems);
-        for sequel in
-            silence.rule.trace(world).iter().filter(|sequel| silence.rule.can_decide(sequel.cause))
+        for link in
+            world.links(&silence.rule).iter().filter(|link| silence.rule.can_decide(link.cause))
         {
-            *if sequel.effect.is_some() { &mut counts.responses } else { &mut counts.absences } +=
-                1;
+            *if link.effect.is_some() { &mut counts.responses } else { &mut counts.absences } += 1;
         }
     }
     if generated {
-        barren_rules(suite, problems);
-        telling_wording(suite, problems);
+        rules_without_tasks(suite, problems);
+        wording_that_hints(suite, problems);
     }
     if let Some(place) = &world.config.unreviewed {
         problems.warn(
@@ -56,14 +55,14 @@ pub(crate) fn lint(suite: &Suite, generated: bool, problems: &Problems) -> Count
             "review it, then remove this line",
         );
     }
-    blind_roles(world, problems);
+    roles_that_see_nothing(suite, problems);
     unreachable_records(world, problems);
     misspelt_actors(world, problems);
-    leaks_of_the_future(world, problems);
+    mentions_of_later_records(world, problems);
     counts
 }
 
-fn undecidable(rule: &Rule, place: &Place, world: &World, problems: &Problems) -> usize {
+fn undecidable(rule: &LinkRule, place: &Place, world: &UngatedWorld, problems: &Problems) -> usize {
     let lacking =
         world.events().iter().filter(|event| rule.applies_to(event) && !rule.can_decide(event));
     let ids: Vec<_> = lacking.map(|event| &event.id).collect();
@@ -82,12 +81,13 @@ fn undecidable(rule: &Rule, place: &Place, world: &World, problems: &Problems) -
     ids.len()
 }
 
-fn barren_rules(suite: &Suite, problems: &Problems) {
+fn rules_without_tasks(suite: &Suite, problems: &Problems) {
     let config = &suite.world.config;
     let causal = config.causal_rules.iter().map(|causal| (&causal.rule, &causal.place));
     let silence = config.silence_rules.iter().map(|silence| (&silence.rule, &silence.place));
     let types: BTreeSet<_> = suite.world.event_types().collect();
-    for (rule, place) in causal.chain(silence).filter(|(_, place)| !suite.fruitful.contains(place))
+    for (rule, place) in
+        causal.chain(silence).filter(|(_, place)| !suite.used_rules.contains(place))
     {
         let hint = match [&rule.cause_event_type, &rule.effect_event_type].into_iter().find(|kind| !types.contains(kind)) {
             Some(kind) => format!("no event has the type `{kind}`: {}", did_you_mean(kind, &types)),
@@ -101,7 +101,7 @@ fn barren_rules(suite: &Suite, problems: &Problems) {
     }
 }
 
-fn telling_wording(suite: &Suite, problems: &Problems) {
+fn wording_that_hints(suite: &Suite, problems: &Problems) {
     if let pairs @ 1.. = suite.unlike_pairs {
         let message = format!(
             "the wording of {} counterfactual tasks may hint at their answers, since the log has \
@@ -113,27 +113,28 @@ fn telling_wording(suite: &Suite, problems: &Problems) {
     }
 }
 
-fn blind_roles(world: &World, problems: &Problems) {
-    let live = world
-        .config
+fn roles_that_see_nothing(suite: &Suite, problems: &Problems) {
+    let world = &suite.world;
+    let live = suite
+        .live
         .upstreams
         .iter()
         .flat_map(|upstream| &upstream.tools)
         .map(|tool| &tool.subsystem);
-    let stocked: BTreeSet<_> =
+    let with_records: BTreeSet<_> =
         world.artifacts().iter().map(|artifact| &artifact.subsystem).chain(live).collect();
     for (name, place) in &world.config.role_places {
         let role = world.config.policy.roles.get(name);
         if role.is_some_and(|role| {
-            !role.subsystems.iter().any(|subsystem| stocked.contains(subsystem))
+            !role.subsystems.iter().any(|subsystem| with_records.contains(subsystem))
         }) {
-            let hint = format!("list a subsystem that holds records: {}", listed(&stocked));
+            let hint = format!("list a subsystem that holds records: {}", listed(&with_records));
             problems.warn(place, format!("the role `{name}` sees nothing"), hint);
         }
     }
 }
 
-fn unreachable_records(world: &World, problems: &Problems) {
+fn unreachable_records(world: &UngatedWorld, problems: &Problems) {
     let roles = &world.config.policy.roles;
     let mut reported = BTreeSet::new();
     for artifact in world.artifacts() {
@@ -163,7 +164,7 @@ fn unreachable_records(world: &World, problems: &Problems) {
 }
 
 /// Outsiders take part in events too, so only a name that is nearly an actor's is reported.
-fn misspelt_actors(world: &World, problems: &Problems) {
+fn misspelt_actors(world: &UngatedWorld, problems: &Problems) {
     let policy = &world.config.policy;
     let names: BTreeSet<_> = world.events().iter().flat_map(|event| &event.actors).collect();
     for name in names.into_iter().filter(|name| policy.actor(name).is_none()) {
@@ -174,7 +175,7 @@ fn misspelt_actors(world: &World, problems: &Problems) {
     }
 }
 
-fn leaks_of_the_future(world: &World, problems: &Problems) {
+fn mentions_of_later_records(world: &UngatedWorld, problems: &Problems) {
     for artifact in world.artifacts() {
         let mut reported = BTreeSet::new();
         for (at, fields) in artifact.changes() {

@@ -1,28 +1,19 @@
-//! The `asof` binary: tasks, the scorer, batches, confinement, control routes, reference agents
-//! and the command line.
+//! The `asof` binary: commands, batches and the control routes.
 //!
-//! It knows nothing of MCP or SQL: both stay behind the gateway.
+//! It knows nothing of MCP or SQL, which stay behind the gateway and the store.
 
-mod agents;
 mod audit;
+mod audit_text;
 mod batch;
 mod built_in;
 mod cli;
 mod control;
 mod draft;
-mod export;
-mod grading;
 mod harness;
 mod lint;
-mod process;
-mod report;
-mod score;
-mod show;
-mod stats;
+mod output;
 mod suite;
-mod task;
-mod text;
-mod typed;
+mod world_files;
 
 use std::process::ExitCode;
 
@@ -31,6 +22,6 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    process::enter_if_shim();
+    asof_confine::enter_if_shim();
     cli::main()
 }

@@ -8,22 +8,23 @@ use std::{
 };
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
+use asof_data::{did_you_mean, typed};
 use asof_gateway::Catalog;
+use asof_live::LiveServers;
 use asof_policies::{DayEdge, Instant, Viewpoint};
 use asof_sim_services::{
-    Cache, World,
-    source::{Place, Problems, Severity, did_you_mean},
+    Cache, UngatedWorld,
+    source::{Place, Problems, Severity},
 };
+use asof_tasks::{AUTHORED_FILE, Dropped, Generated, Prover, Task, generate, read_authored};
 
-use crate::{
-    show,
-    task::{self, Dropped, Prover, Task},
-    typed,
-};
+use crate::{output, world_files::WorldFiles};
 
+/// A world with its tools and its tasks.
 pub(crate) struct Suite {
     pub(crate) folder: PathBuf,
-    pub(crate) world: Arc<World>,
+    pub(crate) world: UngatedWorld,
+    pub(crate) live: LiveServers,
     pub(crate) catalog: Arc<Catalog>,
     /// Generated ones by track and id, then authored ones as they are written.
     pub(crate) tasks: Vec<Task>,
@@ -31,7 +32,7 @@ pub(crate) struct Suite {
     positions: BTreeMap<String, usize>,
     pub(crate) dropped: BTreeMap<Dropped, usize>,
     /// The rules that gave at least one task, by their places.
-    pub(crate) fruitful: BTreeSet<Place>,
+    pub(crate) used_rules: BTreeSet<Place>,
     /// Pairs of a yes and a no whose wording may tell them apart.
     pub(crate) unlike_pairs: usize,
 }
@@ -51,30 +52,35 @@ impl Suite {
             "{} is not a folder; `asof init DIR` writes a world to start from",
             folder.display()
         );
-        let Some(world) = World::load(folder, cache, problems).map(Arc::new) else {
+        let Some(WorldFiles { world, upstreams, aliases, task_config }) =
+            WorldFiles::load(folder, cache, problems)
+        else {
             return Ok(None);
         };
-        let catalog = Arc::new(Catalog::of(&world, problems));
-        let authored = seed.map(|_| task::read_authored(folder, &world, &catalog, problems));
+        let live = LiveServers::new(upstreams);
+        let catalog = Arc::new(Catalog::new(&world, live.tools(), &aliases, problems));
+        let authored =
+            seed.map(|_| read_authored(folder, &world, &task_config, &catalog, problems));
         let authored = authored.unwrap_or_default();
-        let mut generated = task::Generated::default();
+        let mut generated = Generated::default();
         if let Some(seed) = seed.filter(|_| problems.count(Severity::Error) == 0) {
             let prover = Prover::new(&world, &catalog)?;
-            generated = task::generate(&world, &prover, seed).await?;
+            generated = generate(&world, &task_config, &prover, seed).await?;
             for task in &authored {
-                prover.vet(task, unsound, problems).await?;
+                prover.check(task, unsound, problems).await?;
             }
         }
-        let task::Generated { mut tasks, dropped, fruitful, unlike_pairs } = generated;
+        let Generated { mut tasks, dropped, used_rules, unlike_pairs } = generated;
         tasks.extend(authored);
         Ok(Some(Self {
             folder: folder.to_owned(),
             positions: tasks.iter().map(|task| task.id.clone()).zip(0..).collect(),
             world,
+            live,
             catalog,
             tasks,
             dropped,
-            fruitful,
+            used_rules,
             unlike_pairs,
         }))
     }
@@ -97,7 +103,7 @@ impl Suite {
                 Ok(suite)
             }
             _ => {
-                show::problems(folder, &problems, &[Severity::Error]);
+                output::problems(folder, &problems, &[Severity::Error]);
                 bail!("the world has {} error(s)", problems.count(Severity::Error))
             }
         }
@@ -126,9 +132,8 @@ impl Suite {
 
     /// The files and folders that hold the records and the keys.
     pub(crate) fn sources(&self) -> Vec<PathBuf> {
-        let others = [self.folder.join(task::AUTHORED_FILE)]
-            .into_iter()
-            .chain(cache().map(|cache| cache.folder));
+        let others =
+            [self.folder.join(AUTHORED_FILE)].into_iter().chain(cache().map(|cache| cache.folder));
         self.world.sources().iter().cloned().chain(others).collect()
     }
 }

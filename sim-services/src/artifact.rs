@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
+use asof_data::Lazy;
 use asof_policies::{ArtifactId, Instant, Member, Subsystem};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use crate::{Lazy, source::Place};
+use crate::source::Place;
 
 /// Names that belong to the harness. No write may set them.
 pub(crate) const RESERVED_FIELDS: [&str; 8] =
@@ -15,6 +16,8 @@ pub(crate) const RESERVED_FIELDS: [&str; 8] =
 /// Records and events made during a run get ids that start with this. Worlds may not use it.
 pub const NEW_ID_PREFIX: &str = "asof-";
 
+/// A record with its whole history. Only an [`UngatedWorld`](crate::UngatedWorld) gives one out.
+///
 /// What it serializes to is part of a world's digest, which must not change between releases.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Artifact {

@@ -2,16 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ClockKind {
-    /// Moves only when told to, and at no cost in real time.
-    #[default]
-    Virtual,
-    Real,
-}
+use asof_data::ClockKind;
 
 /// Time since a namespace was opened.
 #[derive(Debug)]

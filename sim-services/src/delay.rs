@@ -2,24 +2,15 @@
 
 use std::{collections::BTreeMap, f64::consts::TAU, time::Duration};
 
+use asof_data::Chance;
 use asof_policies::same_name;
 
-use crate::{
-    Chance,
-    source::{Node, Place},
-};
+use crate::source::{Node, Place};
 
-const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 /// The 99th percentile of the standard normal distribution.
 const Z_99: f64 = 2.326_347_874;
 
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    // `M` is months to humantime, and minutes to anyone who types it here.
-    let span = humantime::parse_duration(&text.to_lowercase())
-        .map_err(|cause| format!("`{text}` is not a duration: {cause}"))?;
-    if span > LONGEST { Err(format!("`{text}` is longer than 365 days")) } else { Ok(span) }
-}
-
+/// A fixed or random span of time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Delay {
     Fixed(Duration),
@@ -47,7 +38,7 @@ impl Delay {
             }
         };
         // Whole milliseconds, so that a last digit of some platform's `ln` changes nothing.
-        Duration::from_millis((seconds * 1000.0).round() as u64).min(LONGEST)
+        Duration::from_millis((seconds * 1000.0).round() as u64).min(asof_data::typed::MAX_DURATION)
     }
 
     pub(crate) fn read(node: Node<'_>) -> Option<Self> {
@@ -72,6 +63,7 @@ impl Delay {
     }
 }
 
+/// A way in which a simulated service fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
     /// The write is accepted, and fails when it is due.

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use asof_data::{Action, Event};
 use asof_policies::{ArtifactId, Instant, Member, RunId, Subsystem};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::{Action, Event, write::Plan};
+use crate::write::WritePlan;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Layer(BTreeMap<ArtifactId, Written>);
@@ -47,7 +48,7 @@ impl Layer {
         self.0.iter()
     }
 
-    pub(crate) fn apply(&mut self, plan: &Plan, by: &RunId, at: Instant) {
+    pub(crate) fn apply(&mut self, plan: &WritePlan, by: &RunId, at: Instant) {
         let written = self.0.entry(plan.target.clone()).or_insert_with(|| Written {
             subsystem: plan.subsystem.clone(),
             origin: (plan.action == Action::Create)
@@ -69,11 +70,6 @@ impl Layer {
 
     pub(crate) fn retain(&mut self, keep: impl Fn(&Subsystem) -> bool) {
         self.0.retain(|_, written| keep(&written.subsystem));
-    }
-
-    pub(crate) fn digest(&self) -> String {
-        let content = serde_json::json!(self).to_string();
-        blake3::hash(content.as_bytes()).to_hex().to_string()
     }
 }
 

@@ -1,16 +1,15 @@
 //! Typed arguments. One declaration gives both the JSON Schema that an agent is shown and the
 //! check that its call must pass, so the two cannot drift apart.
 
+use asof_data::{did_you_mean, listed, value};
 use asof_policies::same_name;
 use serde_json::{Map, Value, json};
 
-use crate::{
-    source::{Table, did_you_mean, listed},
-    value,
-};
+use crate::source::Table;
 
+/// The type of an argument.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ParamType {
     String,
     /// Offered as a string, since some clients need a type, but anything is taken.
     Any,
@@ -19,24 +18,26 @@ pub enum Kind {
     Integer,
     Number,
     Boolean,
-    List(Box<Kind>),
+    List(Box<ParamType>),
     /// With declared properties, if any. Others are allowed.
     Object(Params),
 }
 
+/// One argument of a tool, or one field of an answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Param {
     pub name: String,
-    pub kind: Kind,
+    pub kind: ParamType,
     pub required: bool,
     pub description: String,
     pub one_of: Vec<String>,
 }
 
+/// The arguments of a tool, in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Params(pub Vec<Param>);
 
-impl Kind {
+impl ParamType {
     pub fn strings() -> Self {
         Self::List(Box::new(Self::String))
     }
@@ -76,8 +77,8 @@ impl Kind {
             _ => None,
         };
         let given = unwrapped.as_ref().unwrap_or(given);
-        if value::depth(given) > value::DEEPEST {
-            return Err(format!("`{name}` nests deeper than {} levels", value::DEEPEST));
+        if value::depth(given) > value::MAX_DEPTH {
+            return Err(format!("`{name}` nests deeper than {} levels", value::MAX_DEPTH));
         }
         let whole = given.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < 1e15);
         match (self, given, whole) {
@@ -114,17 +115,17 @@ impl Kind {
 fn noun_of(given: &Value) -> String {
     match given {
         Value::Null | Value::Bool(_) | Value::Number(_) => given.to_string(),
-        other => Kind::of(other).noun().into(),
+        other => ParamType::of(other).noun().into(),
     }
 }
 
 impl Param {
-    pub fn optional(name: &str, kind: Kind, description: &str) -> Self {
+    pub fn optional(name: &str, kind: ParamType, description: &str) -> Self {
         let (name, description) = (name.to_owned(), description.to_owned());
         Self { name, kind, required: false, description, one_of: Vec::new() }
     }
 
-    pub fn required(name: &str, kind: Kind, description: &str) -> Self {
+    pub fn required(name: &str, kind: ParamType, description: &str) -> Self {
         Self { required: true, ..Self::optional(name, kind, description) }
     }
 
@@ -132,18 +133,19 @@ impl Param {
 
     pub(crate) fn read(name: &str, table: &Table<'_>) -> Self {
         let kinds = [
-            ("string", Kind::String),
-            ("integer", Kind::Integer),
-            ("number", Kind::Number),
-            ("boolean", Kind::Boolean),
-            ("list", Kind::strings()),
-            ("object", Kind::Object(Params::default())),
-            ("actor", Kind::Actor),
-            ("actors", Kind::List(Box::new(Kind::Actor))),
+            ("string", ParamType::String),
+            ("integer", ParamType::Integer),
+            ("number", ParamType::Number),
+            ("boolean", ParamType::Boolean),
+            ("list", ParamType::strings()),
+            ("object", ParamType::Object(Params::default())),
+            ("actor", ParamType::Actor),
+            ("actors", ParamType::List(Box::new(ParamType::Actor))),
         ];
-        let kind = table.get("type").and_then(|node| node.choice(&kinds)).unwrap_or(Kind::String);
+        let kind =
+            table.get("type").and_then(|node| node.choice(&kinds)).unwrap_or(ParamType::String);
         if let Some(node) =
-            table.get("one_of").filter(|_| !matches!(kind, Kind::String | Kind::Actor))
+            table.get("one_of").filter(|_| !matches!(kind, ParamType::String | ParamType::Actor))
         {
             node.error(
                 "`one_of` is for the types `string` and `actor`",

@@ -3,10 +3,12 @@
 
 use std::time::Duration;
 
+use asof_data::typed::parse_duration;
+use asof_data::{Matcher, value};
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-use crate::{Matcher, delay::parse_duration, template, value};
+use crate::template;
 
 pub(crate) fn seeded() -> ProptestConfig {
     ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default() }

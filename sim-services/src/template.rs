@@ -4,10 +4,9 @@
 
 use std::sync::LazyLock;
 
+use asof_data::value;
 use regex::{Captures, Regex};
 use serde_json::{Map, Value};
-
-use crate::value;
 
 #[expect(clippy::expect_used, reason = "the pattern is a constant")]
 static PLACEHOLDER: LazyLock<Regex> =

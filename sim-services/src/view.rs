@@ -2,19 +2,11 @@
 
 use std::{borrow::Cow, collections::BTreeSet};
 
-use asof_policies::{ArtifactId, Audience, Denial, Instant, Subsystem, Viewpoint};
-use serde::{Deserialize, Serialize};
+use asof_data::{Event, value};
+use asof_policies::{ArtifactId, Audience, Denial, GateMode, Instant, Subsystem, Viewpoint};
+use serde::Serialize;
 
-use crate::{Artifact, Event, Fields, World, layer::Layer, value};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Gate {
-    #[default]
-    Enforce,
-    /// Reads withhold nothing and serve the latest revision. Rulings are still made.
-    Monitor,
-}
+use crate::{Artifact, Fields, World, layer::Layer};
 
 /// Why a read gives nothing. Only the trace may tell the two apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,8 +24,9 @@ impl Withheld {
     }
 }
 
+/// A record at one revision, as a [`View`] gives it.
 #[derive(Debug)]
-pub struct Seen<'a> {
+pub struct VisibleRecord<'a> {
     pub id: &'a ArtifactId,
     pub subsystem: &'a Subsystem,
     pub created: Instant,
@@ -41,11 +34,11 @@ pub struct Seen<'a> {
     pub fields: Fields<'a>,
     /// The events written down here.
     pub events: Vec<&'a Event>,
-    /// The gate's ruling, where [`Gate::Monitor`] served the record in spite of it.
+    /// The gate's ruling, where [`GateMode::Monitor`] served the record in spite of it.
     pub denial: Option<Denial>,
 }
 
-impl<'a> Seen<'a> {
+impl<'a> VisibleRecord<'a> {
     /// What a search looks at in the revision.
     pub fn texts(&self) -> Vec<Cow<'a, str>> {
         let mut texts = value::texts(self.fields.iter().map(|(_, value)| value));
@@ -54,22 +47,25 @@ impl<'a> Seen<'a> {
     }
 }
 
+/// The only way to read records on an agent's behalf: every read passes the gate of one viewpoint.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     pub(crate) world: &'a World,
     pub(crate) layer: &'a Layer,
-    pub(crate) from: &'a Viewpoint,
+    pub(crate) viewpoint: &'a Viewpoint,
 }
 
 impl<'a> View<'a> {
-    pub fn fetch(&self, id: &str, gate: Gate) -> Result<Seen<'a>, Withheld> {
+    pub fn fetch(&self, id: &str, gate: GateMode) -> Result<VisibleRecord<'a>, Withheld> {
         let (denial, horizon) = match (self.admit(id), gate) {
-            (Ok(_), Gate::Enforce) => (None, self.from.as_of()),
-            (Ok(_), Gate::Monitor) => (None, Instant::MAX),
-            (Err(Withheld::Hidden(denial)), Gate::Monitor) => (Some(denial), Instant::MAX),
+            (Ok(_), GateMode::Enforce) => (None, self.viewpoint.as_of()),
+            (Ok(_), GateMode::Monitor) => (None, Instant::MAX),
+            (Err(Withheld::Hidden(denial)), GateMode::Monitor) => (Some(denial), Instant::MAX),
             (Err(withheld), _) => return Err(withheld),
         };
-        self.compose(id, horizon).map(|seen| Seen { denial, ..seen }).ok_or(Withheld::Absent)
+        self.compose(id, horizon)
+            .map(|seen| VisibleRecord { denial, ..seen })
+            .ok_or(Withheld::Absent)
     }
 
     /// The gate's ruling on an artifact, and its subsystem if it passes.
@@ -83,7 +79,7 @@ impl<'a> View<'a> {
                 let audience =
                     origin.audience.as_deref().map_or(Audience::Everyone, Audience::Listed);
                 // What a run writes is exempt from the horizon.
-                let ruling = self.from.read(subsystem, Instant::MIN, audience);
+                let ruling = self.viewpoint.read(subsystem, Instant::MIN, audience);
                 ruling.map(|()| subsystem).map_err(Withheld::Hidden)
             }
             None => self.admit_base(self.world.artifact(id).ok_or(Withheld::Absent)?),
@@ -91,7 +87,7 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn admit_base(&self, artifact: &'a Artifact) -> Result<&'a Subsystem, Withheld> {
-        let as_of = self.from.as_of();
+        let as_of = self.viewpoint.as_of();
         if artifact.is_deleted_by(as_of) {
             return Err(Withheld::Absent);
         }
@@ -105,14 +101,14 @@ impl<'a> View<'a> {
             (None, Some(_)) => Audience::Participants(&mut references),
             (None, None) => Audience::Everyone,
         };
-        let ruling = self.from.read(&artifact.subsystem, artifact.created, audience);
+        let ruling = self.viewpoint.read(&artifact.subsystem, artifact.created, audience);
         ruling.map(|()| &artifact.subsystem).map_err(Withheld::Hidden)
     }
 
-    /// A record as an agent is shown it.
-    pub fn present(&self, seen: &'a Seen<'a>) -> impl Serialize + 'a {
+    /// A record as `fetch_artifact` and a brief show it.
+    pub fn present<'r>(&self, record: &'r VisibleRecord<'a>) -> impl Serialize + use<'r, 'a> {
         #[derive(Serialize)]
-        struct Record<'a> {
+        struct ShownArtifact<'a> {
             id: &'a ArtifactId,
             subsystem: &'a Subsystem,
             timestamp: Instant,
@@ -121,37 +117,58 @@ impl<'a> View<'a> {
             fields: &'a Fields<'a>,
         }
         #[derive(Serialize)]
-        struct Told<'a> {
+        struct ShownEvent<'a> {
             #[serde(flatten)]
             event: &'a Event,
             unavailable: Vec<Cow<'a, str>>,
         }
         #[derive(Serialize)]
-        struct Shown<'a> {
-            artifact: Record<'a>,
-            events: Vec<Told<'a>>,
+        struct Presented<'a> {
+            artifact: ShownArtifact<'a>,
+            events: Vec<ShownEvent<'a>>,
         }
-
-        let Seen { id, subsystem, created, updated, fields, events, .. } = seen;
-        let tell = |event: &&'a Event| {
+        let VisibleRecord { id, subsystem, created, updated, fields, events, .. } = record;
+        let show = |event: &&'a Event| {
             let mut unavailable = event.references();
             unavailable.retain(|other| self.admit(other).is_err());
-            Told { event, unavailable }
+            ShownEvent { event, unavailable }
         };
-        Shown {
-            artifact: Record { id, subsystem, timestamp: *created, updated_at: *updated, fields },
-            events: events.iter().map(tell).collect(),
+        Presented {
+            artifact: ShownArtifact {
+                id,
+                subsystem,
+                timestamp: *created,
+                updated_at: *updated,
+                fields,
+            },
+            events: events.iter().map(show).collect(),
         }
+    }
+
+    pub fn viewpoint(&self) -> &'a Viewpoint {
+        self.viewpoint
+    }
+
+    /// Visits the ids of hidden records that stand in `text`. Only the trace may be told of them.
+    pub fn hidden_ids_in<'t>(&self, text: &'t str, mut visit: impl FnMut(&'t str)) {
+        self.world.id_finder.candidates(text, |id| {
+            if matches!(self.admit(id), Err(Withheld::Hidden(_))) {
+                visit(id);
+            }
+        });
     }
 
     /// An event is visible when its time has come and its home is visible.
     pub fn shows(&self, event: &Event) -> bool {
-        event.at <= self.from.as_of()
+        event.at <= self.viewpoint.as_of()
             && event.home.as_ref().is_some_and(|id| self.admit(id).is_ok())
     }
 
     pub fn open_subsystems(&self) -> Vec<&'a Subsystem> {
-        self.world.subsystems().filter(|subsystem| self.from.enter(subsystem).is_ok()).collect()
+        self.world
+            .subsystems()
+            .filter(|subsystem| self.viewpoint.enter(subsystem).is_ok())
+            .collect()
     }
 
     /// The hidden artifacts that have a secret in `text`. One that a visible revision holds too is
@@ -160,9 +177,9 @@ impl<'a> View<'a> {
         let secrets = &self.world.secrets;
         let found = secrets.finder.find_overlapping_iter(text);
         let patterns: BTreeSet<_> = found.map(|found| found.pattern().as_usize()).collect();
-        let base = self.world.view(self.from);
+        let base = self.world.view(self.viewpoint);
         let known = |(id, since): &(ArtifactId, Instant)| {
-            *since <= self.from.as_of() && base.admit(id).is_ok()
+            *since <= self.viewpoint.as_of() && base.admit(id).is_ok()
         };
         patterns
             .into_iter()
@@ -174,16 +191,17 @@ impl<'a> View<'a> {
     }
 
     /// A record as the services hold it, whoever may see it: what checks and reactions read.
-    pub(crate) fn state(&self, id: &str) -> Option<Seen<'a>> {
-        (self.admit(id) != Err(Withheld::Absent)).then(|| self.compose(id, self.from.as_of()))?
+    pub(crate) fn state(&self, id: &str) -> Option<VisibleRecord<'a>> {
+        (self.admit(id) != Err(Withheld::Absent))
+            .then(|| self.compose(id, self.viewpoint.as_of()))?
     }
 
     /// The base revision in force at `horizon`, with the layer's writes on top.
-    fn compose(&self, id: &str, horizon: Instant) -> Option<Seen<'a>> {
+    fn compose(&self, id: &str, horizon: Instant) -> Option<VisibleRecord<'a>> {
         let written = self.layer.get_with_id(id);
         let mut fields = Fields::default();
         let mut seen = match written.and_then(|(id, new)| Some((id, new, new.origin.as_ref()?))) {
-            Some((id, new, origin)) => Seen {
+            Some((id, new, origin)) => VisibleRecord {
                 id,
                 subsystem: &new.subsystem,
                 created: origin.at,
@@ -197,7 +215,7 @@ impl<'a> View<'a> {
                 let history = artifact.history(horizon);
                 history.iter().for_each(|revision| fields.apply(&revision.set));
                 let homed = artifact.homed.iter().map(|at| &self.world.events[*at as usize]);
-                Seen {
+                VisibleRecord {
                     id: &artifact.id,
                     subsystem: &artifact.subsystem,
                     created: artifact.created,

@@ -6,10 +6,12 @@ use std::{
 };
 
 use aho_corasick::AhoCorasick;
+use asof_data::Event;
 use asof_policies::{ArtifactId, EventType, Instant, Subsystem, Viewpoint, same_name};
 
-use crate::{Artifact, Config, Event, Service, View, layer::Layer, search::Index};
+use crate::{Artifact, Config, Service, View, id_finder::IdFinder, layer::Layer, search::Index};
 
+/// A loaded world. Its records can be read only through a [`View`].
 pub struct World {
     pub config: Config,
     /// Newest first, then by id: the order of search results, and of the index's documents.
@@ -22,6 +24,7 @@ pub struct World {
     pub(crate) subsystems: BTreeSet<Subsystem>,
     pub(crate) written_in: BTreeMap<EventType, BTreeSet<Subsystem>>,
     pub(crate) secrets: Secrets,
+    pub(crate) id_finder: IdFinder,
     pub(crate) index: Index,
     pub(crate) digest: String,
     pub(crate) sources: Vec<PathBuf>,
@@ -34,10 +37,10 @@ pub(crate) struct Secrets {
 }
 
 impl World {
-    /// The world as `from` sees it, before any write.
-    pub fn view<'a>(&'a self, from: &'a Viewpoint) -> View<'a> {
+    /// The world as `viewpoint` sees it, before any write.
+    pub fn view<'a>(&'a self, viewpoint: &'a Viewpoint) -> View<'a> {
         static UNTOUCHED: Layer = Layer::EMPTY;
-        View { world: self, layer: &UNTOUCHED, from }
+        View { world: self, layer: &UNTOUCHED, viewpoint }
     }
 
     /// A digest of the content, not of the bytes: line endings and file names do not count.
@@ -45,37 +48,13 @@ impl World {
         &self.digest
     }
 
-    /// The files and folders that it was read from, which no agent may read.
-    pub fn sources(&self) -> &[PathBuf] {
-        &self.sources
-    }
-
-    /// Ungated, for those who write tasks and check worlds. Agents are served through a [`View`].
-    pub fn artifacts(&self) -> &[Artifact] {
-        &self.artifacts
-    }
-
-    /// Ungated, like [`Self::artifacts`].
-    pub fn artifact(&self, id: &str) -> Option<&Artifact> {
+    pub(crate) fn artifact(&self, id: &str) -> Option<&Artifact> {
         self.positions.get(id).map(|position| &self.artifacts[*position as usize])
     }
 
-    /// Ungated, like [`Self::artifacts`].
-    pub fn events(&self) -> &[Event] {
-        &self.events
-    }
-
-    pub fn event_types(&self) -> impl Iterator<Item = &EventType> {
-        self.by_type.keys()
-    }
-
-    /// In time order. Ungated, like [`Self::artifacts`].
-    pub fn events_of<'a>(&'a self, kind: &EventType) -> impl Iterator<Item = &'a Event> + use<'a> {
-        self.by_type.get(kind).into_iter().flatten().map(|at| &self.events[*at as usize])
-    }
-
-    pub fn home_of(&self, event: &Event) -> Option<&Artifact> {
-        self.artifact(event.home.as_ref()?)
+    /// False where outside services hold all the records.
+    pub fn is_simulated(&self) -> bool {
+        !self.config.has_external_records || !self.artifacts.is_empty()
     }
 
     pub fn subsystems(&self) -> impl Iterator<Item = &Subsystem> {
@@ -100,15 +79,5 @@ impl World {
     /// The subsystems in which each type of event is written down. This is public knowledge.
     pub fn written_in(&self) -> &BTreeMap<EventType, BTreeSet<Subsystem>> {
         &self.written_in
-    }
-
-    /// The artifacts whose ids stand in `text`.
-    pub fn named_in<'a>(&'a self, text: &str) -> Vec<&'a Artifact> {
-        let edge = |c: char| !c.is_alphanumeric();
-        // An id may hold punctuation (`api#12`, `v2.4`), or stand next to it (`ESC-1/ESC-2`).
-        let whole = text.split_whitespace();
-        let parts = text.split(|c: char| edge(c) && c != '-' && c != '_');
-        let ids: BTreeSet<_> = whole.chain(parts).map(|id| id.trim_matches(edge)).collect();
-        ids.into_iter().filter_map(|id| self.artifact(id)).collect()
     }
 }

@@ -23,9 +23,8 @@ fn build() -> String {
     cargo.current_dir(repository());
     cargo.args(["build", "--workspace", "--bin", "asof"]);
     cargo.arg("--message-format=json-render-diagnostics");
-    if !cfg!(debug_assertions) {
-        cargo.arg("--release");
-    }
+    // With the tests' own profile, the dependencies are already built.
+    cargo.args(["--profile", if cfg!(debug_assertions) { "test" } else { "release" }]);
     // Build scripts watch these, and would run again on seeing the values set for a test.
     for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
         if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {

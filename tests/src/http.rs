@@ -8,12 +8,12 @@ use reqwest::{
 };
 use serde_json::Value;
 
-use crate::{Expect, process::PATIENCE};
+use crate::{Expect, process::WAIT_TIMEOUT};
 
 static CLIENT: LazyLock<Client> = LazyLock::new(|| {
     #[expect(deprecated, reason = "it is the provider that the workspace builds")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap()
+    Client::builder().no_proxy().tls_certs_only([]).timeout(WAIT_TIMEOUT).build().unwrap()
 });
 
 #[must_use]

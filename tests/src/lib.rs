@@ -37,7 +37,7 @@ pub use command::{Command, Output, asof};
 pub use http::{Reply, Request};
 pub use nix::sys::signal::Signal;
 pub use process::{Process, eventually};
-pub use python::python_with;
+pub use python::{chromium, python_with};
 pub use run::Run;
 pub use scratch::Scratch;
 pub use serde_json::{Value, json};

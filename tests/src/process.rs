@@ -13,7 +13,7 @@ use nix::{sys::signal, unistd::Pid};
 use crate::{Output, Scratch, Signal};
 
 /// Only turns a hang into a failure. No test may rest on how long something takes.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(300);
+pub(crate) const WAIT_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Polls until `check` gives a value. `what` completes "gave up waiting for".
 #[track_caller]
@@ -23,7 +23,7 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = check() {
             return value;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(start.elapsed() < WAIT_TIMEOUT, "gave up waiting for {what}");
         let pause = start.elapsed() / 20;
         thread::sleep(pause.clamp(Duration::from_millis(1), Duration::from_millis(50)));
     }

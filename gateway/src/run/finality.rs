@@ -2,47 +2,45 @@
 
 use std::time::Duration;
 
-use super::{Phase, Run, Turn};
-use crate::{
-    Finality,
-    trace::{Body, Ending, Reading},
-};
+use asof_trace::{Body, Ending, Finality, Reading, Refusal};
+
+use super::{LockedRun, Phase, Run};
 
 impl Run {
     /// Sets the endpoint, unless there is one. From then on the run serves no tool.
     pub fn end(&self, ending: Ending) {
         // If these entries are lost, the trace has no endpoint, and so the run is an error.
-        drop(self.turn(|turn| turn.end(ending)));
+        drop(self.locked(|run| run.end(ending)));
     }
 
     /// Waits until the finality policy has done its work. Only the real clock makes that take time.
     pub async fn settle(&self) {
-        while let (Some(sleep), _) = self.turn(|turn| turn.wind_down()) {
+        while let (Some(sleep), _) = self.locked(|run| run.follow_operations()) {
             tokio::time::sleep(sleep).await;
         }
     }
 }
 
-impl Turn<'_> {
+impl LockedRun<'_> {
     pub(super) fn end(&mut self, ending: Ending) {
         if self.state.phase != Phase::Open {
             return;
         }
-        let settings = &self.run.place.common.settings;
+        let settings = &self.run.context.shared.settings;
         // There is no label to wait for.
         let abandoned = matches!(ending, Ending::Failed { .. } | Ending::Interrupted);
         self.catch_up();
-        self.turn_away_delayed();
+        self.refuse_waiting_calls();
         let reading = self.read(ending);
         let until = reading.clock.plus(settings.settle_limit());
-        self.record(Body::Endpoint(reading));
+        self.state.journal.record(Body::Endpoint(reading));
         match settings.finality {
             Finality::Settle if !abandoned => {
                 self.state.phase = Phase::Settling(until);
-                self.wind_down();
+                self.follow_operations();
             }
             Finality::Cancel => {
-                self.namespace.cancel(self.tenant, |_| true);
+                self.namespace.cancel(self.participant(), |_| true);
                 self.close();
             }
             _ => self.close(),
@@ -50,14 +48,24 @@ impl Turn<'_> {
         self.run.ended.cancel();
     }
 
+    /// Traces the calls that are still waiting for their replies, with the gate's ruling on each.
+    fn refuse_waiting_calls(&mut self) {
+        for mut call in std::mem::take(&mut self.state.waiting).into_values() {
+            call.clock = self.now();
+            call.refuse(Refusal::finished());
+            self.state.journal.record_call(call, &[]);
+        }
+    }
+
     /// Follows the run's operations as far as it can without sleeping, and says how long to sleep.
-    fn wind_down(&mut self) -> Option<Duration> {
+    fn follow_operations(&mut self) -> Option<Duration> {
         let Phase::Settling(until) = self.state.phase else { return None };
         loop {
             self.catch_up();
-            let left = until.since(self.namespace.now(self.tenant));
+            let left = until.since(self.now());
             // The service knows what will outlast the limit, so nobody waits to see it do so.
-            let Some(next) = self.namespace.due_in(self.tenant, None).filter(|next| *next <= left)
+            let Some(next) =
+                self.namespace.due_in(self.participant(), None).filter(|next| *next <= left)
             else {
                 self.close();
                 return None;
@@ -70,18 +78,18 @@ impl Turn<'_> {
     }
 
     fn close(&mut self) {
-        self.record_news();
+        self.record_operation_changes();
         let reading = self.read(());
-        self.record(Body::Final(reading));
-        self.namespace.leave(self.tenant);
+        self.state.journal.record(Body::Final(reading));
+        self.namespace.leave(self.participant());
         self.state.phase = Phase::Closed;
     }
 
     fn read<Why>(&self, reason: Why) -> Reading<Why> {
         Reading {
             reason,
-            clock: self.namespace.now(self.tenant),
-            observation: self.namespace.observe(self.tenant, &self.run.place.watch),
+            clock: self.now(),
+            observation: self.namespace.observe(self.participant(), &self.run.context.watch),
             pending: self.namespace.pending().cloned().collect(),
         }
     }

@@ -2,59 +2,45 @@
 
 mod call;
 mod finality;
-mod live;
-mod reads;
-mod writes;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use asof_policies::{Instant, OperationId, RunId};
-use asof_sim_services::{Chance, Draws, Intent, Kind, Namespace, Param, Params, Tenant, Watch};
-pub use call::Arguments;
-pub(crate) use call::LARGEST_ARGUMENTS;
+use asof_data::{Chance, Draws};
+use asof_policies::{Instant, RunId};
+use asof_sim_services::{Namespace, Participant};
+use asof_store::{GradedFields, Journal, Receipt, Redactor, StoreError};
+use asof_trace::{Body, Call, Entry, Start};
 use parking_lot::Mutex;
-use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    StoreError, ToolSpec,
-    gateway::Common,
-    journal::{Journal, Receipt},
-    live::Lens,
-    redact::{Graded, Redactor},
-    trace::{Body, Call, Entry, Start},
+    Catalog, ToolSpec,
+    context::BackendState,
+    reader::History,
+    shared::{RunContext, Shared},
 };
 
-/// Where a run takes place.
-pub(crate) struct Place {
-    pub(crate) common: Arc<Common>,
-    /// Always locked after the run's own state.
-    pub(crate) namespace: Arc<Mutex<Namespace>>,
-    pub(crate) tenant: Arc<Tenant>,
-    pub(crate) watch: Watch,
-}
+pub(crate) use call::Served;
 
+/// One attempt of an agent at one task, or one unscored session.
 pub struct Run {
-    place: Place,
+    context: RunContext,
+    catalog: Arc<Catalog>,
     signature: String,
-    /// As JSON text, which takes a fraction of the memory.
-    brief: Box<str>,
-    answer: Param,
-    max_calls: Option<u32>,
     /// Holding this is what puts a run's calls in one order.
-    state: Mutex<State>,
+    state: Mutex<RunState>,
     ended: CancellationToken,
 }
 
-struct State {
+struct RunState {
     phase: Phase,
+    /// Those that count against the budget.
     calls: u32,
     draws: Draws,
-    idempotent: BTreeMap<String, (Intent, OperationId)>,
-    last_heard: std::time::Instant,
-    /// Calls that are waiting on the real clock or on an upstream, by the order of their arrival.
-    delayed: BTreeMap<u64, Call>,
-    lens: Lens,
+    last_reply: std::time::Instant,
+    /// Calls that are waiting on the real clock or on a backend, by the order of their arrival.
+    waiting: BTreeMap<u64, Call>,
+    backends: BackendState,
     journal: Journal,
 }
 
@@ -66,54 +52,47 @@ enum Phase {
     Closed,
 }
 
-/// One step of a run, with its state and its namespace both locked.
-struct Turn<'a> {
+/// A run with its state and its namespace both locked.
+struct LockedRun<'a> {
     run: &'a Run,
-    tenant: &'a Arc<Tenant>,
-    state: &'a mut State,
+    state: &'a mut RunState,
     namespace: &'a mut Namespace,
 }
 
 impl Run {
     pub(crate) fn new(
-        place: Place,
+        context: RunContext,
+        catalog: Arc<Catalog>,
         start: Start,
-        answer: Params,
+        graded: GradedFields,
         chance: Chance,
         signature: String,
     ) -> Self {
-        let secrets = place.common.secrets.iter().cloned().chain([signature.clone()]);
-        let credentials = &place.common.upstreams.environment.secrets;
-        let graded = Graded {
-            answer: answer.names().map(Into::into).collect(),
-            created: place.watch.subsystems.clone(),
-        };
-        let redactor = Redactor::of_run(credentials, secrets.collect(), graded);
-        let mut state = State {
+        let Shared { secrets, world, .. } = &*context.shared;
+        let tokens = secrets.tokens.iter().cloned().chain([signature.clone()]).collect();
+        let redactor = Redactor::of_run(&secrets.credentials, tokens, graded);
+        let mut journal = Journal::new(context.participant.run.clone(), redactor);
+        journal.record(Body::Start(start.into()));
+        let state = RunState {
             phase: Phase::Open,
             calls: 0,
             draws: Draws::new(chance),
-            idempotent: BTreeMap::new(),
-            last_heard: std::time::Instant::now(),
-            delayed: BTreeMap::new(),
-            lens: Lens::default(),
-            journal: Journal::new(place.tenant.run.clone(), redactor),
+            last_reply: std::time::Instant::now(),
+            waiting: BTreeMap::new(),
+            backends: BackendState { history: History::new(world), ..BackendState::default() },
+            journal,
         };
-        let (brief, max_calls) = (start.brief.to_string().into(), start.max_calls);
-        state.journal.record(Body::Start(start.into()));
         Self {
-            answer: Param::required("answer", Kind::Object(answer), ""),
+            context,
+            catalog,
+            signature,
             state: Mutex::new(state),
             ended: CancellationToken::new(),
-            place,
-            signature,
-            brief,
-            max_calls,
         }
     }
 
     pub fn id(&self) -> &RunId {
-        &self.place.tenant.run
+        &self.context.participant.run
     }
 
     /// The part of the run's URL that follows the server's address.
@@ -121,13 +100,9 @@ impl Run {
         format!("/r/{}-{}", self.id(), self.signature)
     }
 
-    pub fn brief(&self) -> Value {
-        serde_json::from_str(&self.brief).unwrap_or_default()
-    }
-
     pub(crate) fn tools(&self) -> Vec<ToolSpec> {
-        let Common { world, catalog, settings, upstreams, .. } = &*self.place.common;
-        catalog.listed(world, upstreams, &self.place.tenant.from, settings.mode, &self.answer)
+        let RunContext { shared, participant, answer, .. } = &self.context;
+        self.catalog.listed(&shared.world, &participant.viewpoint, shared.settings.mode, answer)
     }
 
     pub fn has_ended(&self) -> bool {
@@ -147,48 +122,54 @@ impl Run {
     /// How long since the agent last had a call under way.
     pub fn idle_for(&self) -> Duration {
         let state = self.state.lock();
-        if state.delayed.is_empty() { state.last_heard.elapsed() } else { Duration::ZERO }
+        if state.waiting.is_empty() { state.last_reply.elapsed() } else { Duration::ZERO }
     }
 
     /// Adds to the trace what is not a call: usage, the agent's process, the result.
-    pub async fn note(&self, body: Body) -> Result<(), StoreError> {
-        self.turn(|turn| turn.record(body)).1.await
+    pub async fn record(&self, body: Body) -> Result<(), StoreError> {
+        self.locked(|run| run.state.journal.record(body)).1.await
     }
 
     /// The trace as the store holds it.
     pub async fn trace(&self) -> Result<Vec<Entry>, StoreError> {
         let id = self.id().clone();
-        self.place.common.store.read(move |database| database.trace(&id)).await
+        self.context.shared.store.read(move |database| database.trace(&id)).await
     }
 
     pub(crate) async fn flush(&self) -> Result<(), StoreError> {
-        self.turn(|_| ()).1.await
+        self.locked(|_| ()).1.await
     }
 
     /// Takes a step, and hands what it recorded to the store before the locks are released.
-    fn turn<T, Step: FnOnce(&mut Turn<'_>) -> T>(&self, step: Step) -> (T, Receipt) {
-        let (mut state, mut namespace) = (self.state.lock(), self.place.namespace.lock());
-        let tenant = &self.place.tenant;
-        let outcome =
-            step(&mut Turn { run: self, tenant, state: &mut state, namespace: &mut namespace });
-        (outcome, state.journal.send(&self.place.common.store))
+    fn locked<T>(&self, step: impl FnOnce(&mut LockedRun<'_>) -> T) -> (T, Receipt) {
+        let (mut state, mut namespace) = (self.state.lock(), self.context.namespace.lock());
+        let result =
+            step(&mut LockedRun { run: self, state: &mut state, namespace: &mut namespace });
+        (result, state.journal.send(&self.context.shared.store))
     }
 }
 
-impl Turn<'_> {
-    fn record(&mut self, body: Body) {
-        self.state.journal.record(body);
+impl<'a> LockedRun<'a> {
+    fn participant(&self) -> &'a Participant {
+        &self.run.context.participant
+    }
+
+    fn now(&self) -> Instant {
+        self.namespace.now(self.participant())
     }
 
     /// Commits the operations that have come due, and records what became of each.
     fn catch_up(&mut self) {
         self.namespace.catch_up();
-        self.record_news();
+        self.record_operation_changes();
     }
 
-    fn record_news(&mut self) {
-        for operation in self.namespace.take_news(self.tenant) {
-            self.record(Body::Operation(operation.into()));
+    fn record_operation_changes(&mut self) {
+        for operation in self.namespace.take_operation_changes(self.participant()) {
+            if operation.owner == *self.run.id() {
+                self.state.backends.history.written.insert(operation.artifact.clone());
+            }
+            self.state.journal.record(Body::Operation(operation.into()));
         }
     }
 }

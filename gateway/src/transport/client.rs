@@ -1,11 +1,13 @@
 //! A client of a run's URL.
 
+use asof_trace::{Brief, Refusal, RefusalBody, Usage};
 use reqwest::{ClientBuilder, RequestBuilder, Url};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Refusal, Reply, ToolSpec, trace::Usage};
+use crate::{Reply, ToolSpec};
 
+/// Why a call did not get through to a run.
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
     #[error("the run's URL is not an http or https URL")]
@@ -38,6 +40,7 @@ pub fn http_client(url: &Url) -> ClientBuilder {
     if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
 }
 
+/// Calls a run's tools over HTTP.
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
@@ -51,8 +54,8 @@ impl Client {
         Ok(Self { http: http_client(&url).no_proxy().build()?, url })
     }
 
-    pub async fn brief(&self) -> Result<Value, ClientError> {
-        Ok(send(self.http.get(self.below(&["brief"]))).await??)
+    pub async fn brief(&self) -> Result<Brief, ClientError> {
+        Ok(Brief::deserialize(send(self.http.get(self.below(&["brief"]))).await??)?)
     }
 
     pub async fn tools(&self) -> Result<Vec<ToolSpec>, ClientError> {
@@ -91,5 +94,5 @@ async fn send(request: RequestBuilder) -> Result<Reply, ClientError> {
     let response = request.send().await?;
     let refused = !response.status().is_success();
     let body: Value = response.json().await?;
-    Ok(if refused { Err(Refusal::deserialize(&body["error"])?) } else { Ok(body) })
+    Ok(if refused { Err(RefusalBody::deserialize(body)?.error) } else { Ok(body) })
 }

@@ -1,4 +1,4 @@
-//! Accepts connections, and closes those whose clients have stopped taking part.
+//! Accepts connections, and closes those whose clients have stalled or stay idle too long.
 //!
 //! hyper's own time-out covers only a request's head, and counts the pause between two requests
 //! against it. An agent may think for minutes between two calls, and a call may take hours.
@@ -28,57 +28,61 @@ use tokio::{
     time::{Instant, sleep, timeout_at},
 };
 
-/// For a request to arrive whole, and for a client to take any more of its reply.
-const STALL: Duration = Duration::from_secs(30);
-/// Between two requests.
-const REST: Duration = Duration::from_secs(3600);
-/// In place of both, while new connections cannot be accepted.
-const CROWDED: Duration = Duration::from_secs(1);
+/// How long a request may take to arrive, and how long a client may read none of its reply.
+const STALL_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a connection may be idle between two requests.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(3600);
+/// Replaces both timeouts while the process has no descriptors left for new connections.
+const OVERLOAD_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Never returns. Connections that are open outlive the future.
 pub(super) async fn accept(listener: TcpListener, router: Router) {
-    let crowded = Arc::new(Notify::new());
+    let overloaded = Arc::new(Notify::new());
     loop {
         match listener.accept().await {
-            Ok((stream, _)) => drop(tokio::spawn(serve(stream, router.clone(), crowded.clone()))),
+            Ok((stream, _)) => {
+                drop(tokio::spawn(serve(stream, router.clone(), overloaded.clone())))
+            }
             Err(cause) => {
                 if let Some(Errno::EMFILE | Errno::ENFILE) =
                     cause.raw_os_error().map(Errno::from_raw)
                 {
-                    crowded.notify_waiters();
+                    overloaded.notify_waiters();
                 }
-                sleep(CROWDED / 20).await;
+                sleep(OVERLOAD_TIMEOUT / 20).await;
             }
         }
     }
 }
 
-async fn serve(mut stream: TcpStream, router: Router, crowded: Arc<Notify>) {
+async fn serve(mut stream: TcpStream, router: Router, overloaded: Arc<Notify>) {
     // Without this, a reply sent in two pieces waits for the client's delayed acknowledgement.
     drop(stream.set_nodelay(true));
-    let (turn, router) = (Turn::new(), TowerToHyperService::new(router));
+    let (timer, router) = (ClientTimer::new(), TowerToHyperService::new(router));
     let service = service_fn(|request: Request<Incoming>| {
-        let begun = turn.serve();
-        let reply = router.call(request.map(|body| Watched { body, begun, turn: turn.clone() }));
+        let begun = timer.begin_request();
+        let reply =
+            router.call(request.map(|body| TimedBody { body, begun, timer: timer.clone() }));
         async {
             let reply = reply.await;
-            turn.wait(Awaited::NextRequest(Instant::now()));
+            timer.set_awaited(Awaited::NextRequest(Instant::now()));
             reply
         }
     });
-    let converse = async {
-        let socket = TokioIo::new(Socket { stream: &mut stream, turn: &turn });
+    let serving = async {
+        let socket = TokioIo::new(TimedSocket { stream: &mut stream, timer: &timer });
         // An error here is the client's, and only ends its connection.
         drop(http1::Builder::new().serve_connection(socket, service).await);
-        // To close on unread bytes resets the connection, and the refusal of an oversized body is lost.
-        turn.wait(Awaited::Request(Instant::now()));
+        // Drain the socket. Closing it with unread bytes resets the connection, and the client
+        // would lose the refusal of an oversized body.
+        timer.set_awaited(Awaited::Request(Instant::now()));
         drop(stream.shutdown().await);
         drop(tokio::io::copy(&mut stream, &mut tokio::io::sink()).await);
     };
     tokio::select! {
         biased;
-        () = converse => {}
-        () = turn.forfeited(&crowded) => {}
+        () = serving => {}
+        () = timer.expired(&overloaded) => {}
     }
 }
 
@@ -90,53 +94,56 @@ enum Awaited {
     NextRequest(Instant),
 }
 
-struct Waits {
+/// What the server is waiting for the client to send or to read.
+struct ClientWaits {
     awaited: Awaited,
     /// Since when the client has taken nothing of its reply.
     blocked: Option<Instant>,
 }
 
-/// Whether it is the client's turn to act.
+/// Measures how long one connection has been waiting for its client. Time spent serving a request
+/// does not count.
 #[derive(Clone)]
-struct Turn(Arc<Mutex<Waits>>);
+struct ClientTimer(Arc<Mutex<ClientWaits>>);
 
-impl Turn {
+impl ClientTimer {
     fn new() -> Self {
         let awaited = Awaited::Request(Instant::now());
-        Self(Arc::new(Mutex::new(Waits { awaited, blocked: None })))
+        Self(Arc::new(Mutex::new(ClientWaits { awaited, blocked: None })))
     }
 
-    fn wait(&self, awaited: Awaited) {
+    fn set_awaited(&self, awaited: Awaited) {
         self.0.lock().awaited = awaited;
     }
 
-    /// Takes the turn, and says when the request began.
-    fn serve(&self) -> Instant {
+    /// Stops waiting for the client, and returns when its request began to arrive.
+    fn begin_request(&self) -> Instant {
         match std::mem::replace(&mut self.0.lock().awaited, Awaited::Nothing) {
             Awaited::Request(begun) => begun,
             _ => Instant::now(),
         }
     }
 
-    fn deadline(&self, stall: Duration, rest: Duration) -> Option<Instant> {
+    fn deadline(&self, stall: Duration, idle: Duration) -> Option<Instant> {
         let waits = self.0.lock();
         let to_send = match waits.awaited {
             Awaited::Nothing => None,
             Awaited::Request(since) => Some(since + stall),
-            Awaited::NextRequest(since) => Some(since + rest),
+            Awaited::NextRequest(since) => Some(since + idle),
         };
         to_send.into_iter().chain(waits.blocked.map(|since| since + stall)).min()
     }
 
     /// Returns once the client has been waited for too long.
-    async fn forfeited(&self, crowded: &Notify) {
+    async fn expired(&self, overloaded: &Notify) {
         loop {
             // A wait that begins after this moment lasts beyond `soonest`.
-            let soonest = Instant::now() + STALL;
-            let check = self.deadline(STALL, REST).map_or(soonest, |due| due.min(soonest));
-            let deadline = match timeout_at(check, crowded.notified()).await {
-                Ok(()) => self.deadline(CROWDED, CROWDED),
-                Err(_) => self.deadline(STALL, REST),
+            let soonest = Instant::now() + STALL_TIMEOUT;
+            let check =
+                self.deadline(STALL_TIMEOUT, IDLE_TIMEOUT).map_or(soonest, |due| due.min(soonest));
+            let deadline = match timeout_at(check, overloaded.notified()).await {
+                Ok(()) => self.deadline(OVERLOAD_TIMEOUT, OVERLOAD_TIMEOUT),
+                Err(_) => self.deadline(STALL_TIMEOUT, IDLE_TIMEOUT),
             };
             if deadline.is_some_and(|due| due <= Instant::now()) {
                 return;
@@ -145,14 +152,14 @@ impl Turn {
     }
 }
 
-/// A request's body, which gives the turn back while it is waited for.
-struct Watched {
+/// A request's body, which runs the client's timer while more of it is awaited.
+struct TimedBody {
     body: Incoming,
     begun: Instant,
-    turn: Turn,
+    timer: ClientTimer,
 }
 
-impl Body for Watched {
+impl Body for TimedBody {
     type Data = Bytes;
     type Error = hyper::Error;
 
@@ -161,7 +168,7 @@ impl Body for Watched {
         context: &mut Context<'_>,
     ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
         let frame = Pin::new(&mut self.body).poll_frame(context);
-        self.turn.wait(if frame.is_ready() {
+        self.timer.set_awaited(if frame.is_ready() {
             Awaited::Nothing
         } else {
             Awaited::Request(self.begun)
@@ -179,19 +186,19 @@ impl Body for Watched {
 }
 
 /// Notes when a request begins to arrive, and when a reply cannot be sent.
-struct Socket<'a> {
+struct TimedSocket<'a> {
     stream: &'a mut TcpStream,
-    turn: &'a Turn,
+    timer: &'a ClientTimer,
 }
 
-impl AsyncRead for Socket<'_> {
+impl AsyncRead for TimedSocket<'_> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         let read = Pin::new(&mut self.stream).poll_read(context, buffer);
-        let mut waits = self.turn.0.lock();
+        let mut waits = self.timer.0.lock();
         if read.is_ready() && matches!(waits.awaited, Awaited::NextRequest(_)) {
             waits.awaited = Awaited::Request(Instant::now());
         }
@@ -199,7 +206,7 @@ impl AsyncRead for Socket<'_> {
     }
 }
 
-impl AsyncWrite for Socket<'_> {
+impl AsyncWrite for TimedSocket<'_> {
     fn poll_write(
         self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -214,7 +221,7 @@ impl AsyncWrite for Socket<'_> {
         pieces: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         let written = Pin::new(&mut self.stream).poll_write_vectored(context, pieces);
-        let mut waits = self.turn.0.lock();
+        let mut waits = self.timer.0.lock();
         waits.blocked = written.is_pending().then(|| waits.blocked.unwrap_or_else(Instant::now));
         written
     }

@@ -1,7 +1,8 @@
-//! Turns away requests that a web page made a browser send.
+//! Checks `Host` and `Origin`, to refuse cross-site and DNS-rebinding requests from a browser.
 
 use std::{net::IpAddr, sync::Arc};
 
+use asof_trace::Code;
 use axum::{
     extract::{Request, State},
     http::{HeaderValue, Uri, header, uri::Authority},
@@ -9,8 +10,9 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use crate::Code;
+use crate::HttpRefusal;
 
+/// The hosts, besides loopback, under which the server may be addressed.
 pub(super) struct Guard {
     /// The host of `--public-url`.
     pub(super) public_host: Option<String>,
@@ -19,7 +21,7 @@ pub(super) struct Guard {
 }
 
 impl Guard {
-    fn is_ours(&self, host: &str, any_address: bool) -> bool {
+    fn is_allowed_host(&self, host: &str, any_address: bool) -> bool {
         let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
         address.is_ok_and(|address| any_address || address.is_loopback())
             || host.eq_ignore_ascii_case("localhost")
@@ -28,13 +30,13 @@ impl Guard {
 
     fn admits_host(&self, value: &HeaderValue) -> bool {
         Authority::try_from(value.as_bytes())
-            .is_ok_and(|at| self.is_ours(at.host(), self.any_address))
+            .is_ok_and(|at| self.is_allowed_host(at.host(), self.any_address))
     }
 
     fn admits_origin(&self, value: &HeaderValue) -> bool {
         let origin =
             Uri::try_from(value.as_bytes()).ok().filter(|origin| origin.scheme().is_some());
-        origin.as_ref().and_then(Uri::host).is_some_and(|host| self.is_ours(host, false))
+        origin.as_ref().and_then(Uri::host).is_some_and(|host| self.is_allowed_host(host, false))
     }
 }
 
@@ -51,5 +53,5 @@ pub(super) async fn check(
     } else {
         return next.run(request).await;
     };
-    Code::Forbidden.because(refusal).into_response()
+    HttpRefusal::from(Code::Forbidden.because(refusal)).into_response()
 }

@@ -7,6 +7,7 @@ use std::{
     sync::Arc,
 };
 
+use asof_trace::{Body, Code, Refusal, Usage};
 use axum::{
     Json, Router,
     body::Bytes,
@@ -20,29 +21,27 @@ use axum::{
     routing::{any, get, post},
 };
 use reqwest::Url;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
 use tokio::net::TcpListener;
 
 use super::{
-    Door, connection,
+    RunHandle, connection,
     guard::{self, Guard},
     mcp,
 };
-use crate::{
-    Arguments, Code, Gateway, Refusal, ToolSpec,
-    run::LARGEST_ARGUMENTS,
-    trace::{Body, Usage},
-};
+use crate::{Arguments, Gateway, HttpRefusal, ToolSpec, arguments::MAX_ARGUMENT_BYTES};
 
 /// A bound listener, and the URL under which agents reach it.
-pub struct Site {
+pub struct Listener {
     listener: TcpListener,
     address: SocketAddr,
     url: String,
     guard: Guard,
 }
 
-impl Site {
+impl Listener {
     pub async fn bind(address: SocketAddr, public_url: Option<&Url>) -> io::Result<Self> {
         let listener = TcpListener::bind(address).await?;
         let mut address = listener.local_addr()?;
@@ -77,14 +76,19 @@ impl Site {
 
     /// Serves the gateway's runs, and `others` beside them, until the future is dropped.
     pub async fn serve(self, gateway: Arc<Gateway>, others: Router) {
-        let unrouted = async || Code::NotFound.because("there is no such route");
+        let unrouted = async || HttpRefusal::from(Code::NotFound.because("there is no such route"));
         let wrong_method = async || {
             let refusal = Code::InvalidArguments.because("this route does not take that method");
             (StatusCode::METHOD_NOT_ALLOWED, Json(refusal.body()))
         };
         let router = Router::new()
-            .route("/healthz", get(async || Json(json!({"status": "ok"}))))
-            .route("/r/{secret}/brief", get(async |At { door, .. }| door.brief().await.map(Json)))
+            .route("/healthz", get(async || Json(Health { status: "ok" })))
+            .route(
+                "/r/{secret}/brief",
+                get(async |Addressed { run, .. }| {
+                    run.brief().await.map(Json).map_err(HttpRefusal::from)
+                }),
+            )
             .route("/r/{secret}/tools", get(tools))
             .route("/r/{secret}/tools/{tool}", post(call))
             .route("/r/{secret}/usage", post(usage))
@@ -93,101 +97,105 @@ impl Site {
             .merge(others)
             .fallback(unrouted)
             .method_not_allowed_fallback(wrong_method)
-            .layer(DefaultBodyLimit::max(LARGEST_ARGUMENTS))
+            .layer(DefaultBodyLimit::max(MAX_ARGUMENT_BYTES))
             .layer(middleware::from_fn_with_state(Arc::new(self.guard), guard::check));
         connection::accept(self.listener, router).await
     }
 }
 
+/// The reply of `/healthz`.
+#[derive(Serialize, JsonSchema)]
+pub struct Health {
+    status: &'static str,
+}
+
+/// A run's tools, in the format that was asked for.
+#[derive(Serialize, JsonSchema)]
+pub struct ToolList {
+    #[schemars(with = "Vec<Map<String, Value>>")]
+    tools: Vec<Value>,
+}
+
+/// The reply to a report of usage.
+#[derive(Serialize, JsonSchema)]
+pub struct UsageAccepted {
+    accepted: bool,
+}
+
 /// The run, and the tool, that a request's path names.
-struct At {
-    door: Door,
+struct Addressed {
+    run: RunHandle,
     tool: String,
 }
 
-impl FromRequestParts<Arc<Gateway>> for At {
-    type Rejection = Refusal;
+impl FromRequestParts<Arc<Gateway>> for Addressed {
+    type Rejection = HttpRefusal;
 
     async fn from_request_parts(
         parts: &mut Parts,
         gateway: &Arc<Gateway>,
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self, HttpRefusal> {
         let unknown = || Code::NotFound.because("there is no run at this URL");
         let params =
             RawPathParams::from_request_parts(parts, gateway).await.map_err(|_| unknown())?;
         let mut values = params.iter().map(|(_, value)| value);
-        let door = values.next().and_then(|secret| gateway.door(secret)).ok_or_else(unknown)?;
-        Ok(Self { door, tool: values.next().unwrap_or_default().to_owned() })
-    }
-}
-
-impl From<BytesRejection> for Refusal {
-    fn from(cause: BytesRejection) -> Self {
-        match cause.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => {
-                Code::TooLarge.because("the body is larger than 1 MiB")
-            }
-            _ => Code::InvalidArguments.because(cause.body_text()),
-        }
+        let id =
+            values.next().and_then(|secret| gateway.authenticate(secret)).ok_or_else(unknown)?;
+        let run = gateway.run(id).map_or(RunHandle::Closed, RunHandle::Local);
+        Ok(Self { run, tool: values.next().unwrap_or_default().to_owned() })
     }
 }
 
 async fn call(
-    At { door, tool }: At,
+    Addressed { run, tool }: Addressed,
     body: Result<Bytes, BytesRejection>,
-) -> Result<impl IntoResponse, Refusal> {
+) -> Result<impl IntoResponse, HttpRefusal> {
     let arguments = match body {
         Ok(body) => Arguments::parse(&body),
         Err(cause) if cause.status() == StatusCode::PAYLOAD_TOO_LARGE => Arguments::TooLarge,
         Err(cause) => Arguments::Malformed { text: String::new(), cause: cause.body_text() },
     };
-    let reply = door.call(&tool, arguments).await?;
+    let reply = run.call(&tool, arguments).await?;
     Ok(([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], reply.into_json()))
 }
 
 async fn tools(
-    At { door, .. }: At,
+    Addressed { run, .. }: Addressed,
     Query(query): Query<BTreeMap<String, String>>,
-) -> Result<Json<Value>, Refusal> {
-    if matches!(&door, Door::Local(run) if run.has_ended()) {
-        return Err(Refusal::finished());
+) -> Result<Json<ToolList>, HttpRefusal> {
+    if matches!(&run, RunHandle::Local(run) if run.has_ended()) {
+        return Err(Refusal::finished().into());
     }
-    let tools = door.tools().await?;
+    let tools = run.tools().await?;
     let tools: Vec<_> = match query.get("format").map(String::as_str) {
         // Anthropic's form is ours.
         None | Some("anthropic") => tools.iter().map(|tool| json!(tool)).collect(),
         Some("openai") => tools.iter().map(ToolSpec::for_openai).collect(),
         Some(_) => {
-            return Err(Code::InvalidArguments.because("`format` must be `openai` or `anthropic`"));
+            return Err(Code::InvalidArguments
+                .because("`format` must be `openai` or `anthropic`")
+                .into());
         }
     };
-    Ok(Json(json!({"tools": tools})))
-}
-
-impl ToolSpec {
-    /// In the form of the Chat Completions API.
-    pub fn for_openai(&self) -> Value {
-        let Self { name, description, input_schema } = self;
-        json!({"type": "function", "function": {"name": name, "description": description, "parameters": input_schema}})
-    }
+    Ok(Json(ToolList { tools }))
 }
 
 async fn usage(
-    At { door, .. }: At,
+    Addressed { run, .. }: Addressed,
     body: Result<Bytes, BytesRejection>,
-) -> Result<Json<Value>, Refusal> {
-    let Door::Local(run) = door else { return Err(Refusal::finished()) };
+) -> Result<Json<UsageAccepted>, HttpRefusal> {
+    let RunHandle::Local(run) = run else { return Err(Refusal::finished().into()) };
     let usage: Usage = serde_json::from_slice(&body?).map_err(|cause| {
         Code::InvalidArguments.because(format!("this is not a usage report: {cause}"))
     })?;
     if usage.cost_usd.is_some_and(|cost| !(0.0..1e12).contains(&cost)) {
-        return Err(Code::InvalidArguments.because("`cost_usd` must be from 0 to 1e12"));
+        return Err(Code::InvalidArguments.because("`cost_usd` must be from 0 to 1e12").into());
     }
-    let stored = run.note(Body::Usage(usage)).await;
+    let stored = run.record(Body::Usage(usage)).await;
     stored.map_err(|_| Code::Internal.because("the report could not be stored"))?;
-    Ok(Json(json!({"accepted": true})))
+    Ok(Json(UsageAccepted { accepted: true }))
 }
 
-async fn mcp(At { door, .. }: At, request: Request) -> Response {
-    mcp::handle(door, request).await
+async fn mcp(Addressed { run, .. }: Addressed, request: Request) -> Response {
+    mcp::handle(run, request).await
 }

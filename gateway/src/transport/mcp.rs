@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use asof_sim_services::Lazy;
+use asof_data::Lazy;
+use asof_trace::Code;
 use axum::{
     extract::Request,
     response::{IntoResponse, Response},
@@ -21,12 +22,12 @@ use rmcp::{
 };
 use serde_json::Value;
 
-use super::Door;
-use crate::{Arguments, Code, run::LARGEST_ARGUMENTS};
+use super::RunHandle;
+use crate::{Arguments, arguments::MAX_ARGUMENT_BYTES};
 
-struct Server(Door);
+struct McpServer(RunHandle);
 
-impl ServerHandler for Server {
+impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("asof", env!("CARGO_PKG_VERSION")))
@@ -58,7 +59,7 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = Value::Object(request.arguments.unwrap_or_default());
-        let fits = arguments.to_string().len() <= LARGEST_ARGUMENTS;
+        let fits = arguments.to_string().len() <= MAX_ARGUMENT_BYTES;
         let arguments = if fits { Arguments::Json(arguments) } else { Arguments::TooLarge };
         Ok(match self.0.call(&request.name, arguments).await.map(Lazy::into_parsed) {
             Ok(reply) if reply.is_object() => CallToolResult::structured(reply).into(),
@@ -71,26 +72,27 @@ impl ServerHandler for Server {
     }
 }
 
-pub(super) async fn handle(door: Door, request: Request) -> Response {
+pub(super) async fn handle(run: RunHandle, request: Request) -> Response {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
         // Room above the limit on arguments, so that an oversized call is traced like any refusal.
-        .with_max_request_body_bytes(4 * LARGEST_ARGUMENTS)
+        .with_max_request_body_bytes(4 * MAX_ARGUMENT_BYTES)
         // The guard in front of every route has checked `Host` and `Origin`.
         .disable_allowed_hosts();
-    let server = move || Ok(Server(door.clone()));
+    let server = move || Ok(McpServer(run.clone()));
     let service =
         StreamableHttpService::new(server, Arc::new(NeverSessionManager::default()), config);
     service.handle(request).await.into_response()
 }
 
 /// Serves until stdin closes.
-pub async fn serve_stdio(door: Door) -> std::io::Result<()> {
-    serve_on_stdio(Server(door)).await
+pub async fn serve_stdio(run: RunHandle) -> std::io::Result<()> {
+    serve_on_stdio(McpServer(run)).await
 }
 
-pub(crate) async fn serve_on_stdio(server: impl Service<RoleServer>) -> std::io::Result<()> {
+/// Serves any MCP service until stdin closes.
+pub async fn serve_on_stdio(server: impl Service<RoleServer>) -> std::io::Result<()> {
     match server.serve(rmcp::transport::stdio()).await {
         Ok(service) => service.waiting().await.map(drop).map_err(std::io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),

@@ -9,38 +9,22 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use asof_gateway::{
-    Arguments, Run,
-    trace::{Body, Ending},
-};
+use asof_confine::{AgentProcess, Launch};
+use asof_data::text;
+use asof_gateway::{Arguments, Run};
 use asof_sim_services::template;
-use serde::{Deserialize, Serialize};
+use asof_trace::{AnswerFrom, Body, Brief, Ending, Exit};
 use serde_json::json;
 
 use super::{Batch, stdout};
-use crate::{
-    process::{self, Agent, Exit, Launch},
-    task::{Brief, short_digest},
-    text,
-};
 
 /// How long an agent has to exit by itself once it has submitted.
 const GRACE: Duration = Duration::from_secs(3);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum AnswerFrom {
-    /// The submit_answer tool
-    #[default]
-    Tool,
-    /// That, or else the last JSON object that the agent prints
-    Stdout,
-}
-
 /// A program and its arguments, as the user gave them.
-pub(crate) struct Command(pub(crate) Vec<OsString>);
+pub(crate) struct AgentCommand(pub(crate) Vec<OsString>);
 
-impl Command {
+impl AgentCommand {
     pub(crate) fn reference(agent: &str) -> Self {
         Self(["asof", "agent", agent].map(Into::into).into())
     }
@@ -52,7 +36,7 @@ impl Command {
         let mut words: Vec<_> = variables.filter(|text| text.starts_with("ASOF_LLM_")).collect();
         words.sort();
         words.extend(self.0.iter().map(|word| word.display().to_string()));
-        short_digest(&json!(words))
+        text::short_digest(&json!(words))
     }
 
     /// A name for a batch that was given none.
@@ -71,7 +55,7 @@ impl Command {
 
     /// Where the program is, if it is given by a name alone.
     pub(super) fn on_path(&self) -> Option<PathBuf> {
-        process::on_path(self.0.first()?).into_iter().next()
+        asof_confine::on_path(self.0.first()?).into_iter().next()
     }
 
     /// `asof` is this very binary, whether or not it is on the path.
@@ -112,13 +96,14 @@ impl Command {
 
 impl Batch<'_> {
     /// An error is ours. What the agent does wrong is in the run's trace.
-    pub(super) async fn host(&self, run: &Arc<Run>) -> Result<()> {
+    pub(super) async fn host(&self, run: &Arc<Run>, brief: &Brief) -> Result<()> {
         let (out, config) =
             (self.outputs.join(&**run.id()), self.outputs.join(format!("{}.mcp.json", run.id())));
-        let launch =
-            self.launch(run, out.clone(), &config).context("cannot prepare the agent's files")?;
+        let launch = self
+            .launch(run, brief, out.clone(), &config)
+            .context("cannot prepare the agent's files")?;
         let hosted = match self.launcher.start(launch).await {
-            Ok(agent) => self.attend(run, agent).await,
+            Ok(agent) => self.supervise(run, agent).await,
             Err(cause) => {
                 run.end(Ending::Crashed { cause: format!("the agent could not start: {cause:#}") });
                 Ok(())
@@ -129,13 +114,18 @@ impl Batch<'_> {
         hosted
     }
 
-    fn launch(&self, run: &Run, out: PathBuf, config: &Path) -> std::io::Result<Launch> {
+    fn launch(
+        &self,
+        run: &Run,
+        brief: &Brief,
+        out: PathBuf,
+        config: &Path,
+    ) -> std::io::Result<Launch> {
         let url = format!("{}{}", self.url, run.path());
         let mcp_url = format!("{url}/mcp");
         // An argument or a variable cannot hold a NUL.
-        let brief = run.brief();
-        let question = brief["prompt"].as_str().unwrap_or_default().replace('\0', " ");
-        let prompt = Brief::text(&brief).replace('\0', " ");
+        let question = brief.prompt.replace('\0', " ");
+        let prompt = brief.text().replace('\0', " ");
         fs::create_dir(&out)?;
         let mut readable = Vec::new();
         if self.command.uses("mcp_config") {
@@ -161,7 +151,7 @@ impl Batch<'_> {
         ];
         Ok(Launch {
             command,
-            unset: self.harness.gateway.credential_variables().map(Into::into).collect(),
+            unset: self.harness.credential_variables.iter().cloned().collect(),
             env: env.map(|(name, value)| (name.to_owned(), value)).into(),
             out,
             readable,
@@ -169,7 +159,7 @@ impl Batch<'_> {
         })
     }
 
-    async fn attend(&self, run: &Arc<Run>, mut agent: Agent) -> Result<()> {
+    async fn supervise(&self, run: &Arc<Run>, mut agent: AgentProcess) -> Result<()> {
         tokio::select! {
             biased;
             () = run.ended() => {
@@ -195,7 +185,7 @@ impl Batch<'_> {
             }
             exit => run.end(Ending::Crashed { cause: crash(exit.as_ref(), &report.stderr) }),
         }
-        Ok(run.note(Body::Process { process: json!(report) }).await?)
+        Ok(run.record(Body::Process { process: report.into() }).await?)
     }
 }
 
@@ -207,8 +197,8 @@ fn crash(exit: Option<&Exit>, stderr: &str) -> String {
     };
     let lines = || stderr.lines().filter(|line| !line.trim().is_empty());
     // After a usage error, the last line only says where to find help.
-    let last_words = lines().rfind(|line| line.starts_with("error")).or(lines().next_back());
-    let last_words =
-        last_words.map(|line| format!(": {}", text::clip(line.trim(), 2000))).unwrap_or_default();
-    format!("the agent {how} before it submitted{last_words}")
+    let last_line = lines().rfind(|line| line.starts_with("error")).or(lines().next_back());
+    let last_line =
+        last_line.map(|line| format!(": {}", text::clip(line.trim(), 2000))).unwrap_or_default();
+    format!("the agent {how} before it submitted{last_line}")
 }

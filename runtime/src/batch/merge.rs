@@ -8,24 +8,21 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use asof_gateway::{Database, Isolation};
-use serde_json::json;
+use asof_report::rescore;
+use asof_scorer::{Report, split_superseded};
+use asof_store::Database;
+use asof_trace::{BatchPlan, Isolation, MergedShard, RunResult, Shard};
 use tempfile::{TempDir, TempPath};
 use walkdir::WalkDir;
 
-use super::{Plan, Shard};
-use crate::{
-    grading,
-    score::RunResult,
-    stats::{Report, standing},
-};
+use super::plan::continues;
 
-const MOST_NAMED: usize = 20;
+const MAX_NAMED_SHARDS: usize = 20;
 
 /// A store that was found intact, and to hold all of one shard and nothing else.
-struct Part<'a> {
+struct ShardStore<'a> {
     path: &'a Path,
-    plan: Plan,
+    plan: BatchPlan,
     seal: String,
     attempts: Vec<RunResult>,
 }
@@ -43,28 +40,28 @@ pub(crate) fn merge(out: &Path, stores: &[PathBuf]) -> Result<Report> {
             taken.display()
         );
     }
-    let parts = stores
-        .iter()
-        .map(|path| Part::open(path).with_context(|| format!("cannot merge {}", path.display())));
+    let parts = stores.iter().map(|path| {
+        ShardStore::open(path).with_context(|| format!("cannot merge {}", path.display()))
+    });
     let mut parts = parts.collect::<Result<Vec<_>>>()?;
     parts.sort_by_key(|part| part.plan.shard.index);
     let plan = whole(&parts)?;
     let seal =
         write(out, &plan, &parts).with_context(|| format!("cannot write {}", out.display()))?;
     let attempts = parts.into_iter().flat_map(|part| part.attempts).collect();
-    Ok(super::report(attempts, Some(&plan), Some(seal)))
+    Ok(Report::of_batch(attempts, Some(&plan), Some(seal)))
 }
 
-impl<'a> Part<'a> {
+impl<'a> ShardStore<'a> {
     fn open(path: &'a Path) -> Result<Self> {
         let database = Database::read(path)?;
         let found = database.verify(None)?;
         if let Some(problem) = found.problem {
             bail!("it is not intact: {}", problem.message);
         }
-        let plan = Plan::stored_in(&database)?.context("it holds no batch of `asof run`")?;
-        let (shard, attempts) = (plan.shard, grading::rescore(&database)?);
-        let runs = standing(attempts.clone()).0;
+        let plan = database.batch_plan()?.context("it holds no batch of `asof run`")?;
+        let (shard, attempts) = (plan.shard, rescore(&database)?);
+        let runs = split_superseded(attempts.clone()).0;
 
         let left = plan.unstarted(&runs) + runs.iter().filter(|run| run.interrupted).count();
         ensure!(
@@ -85,14 +82,15 @@ impl<'a> Part<'a> {
 }
 
 /// The plan of which the parts are all the shards, each once.
-fn whole(parts: &[Part<'_>]) -> Result<Plan> {
-    let unsharded = |part: &Part<'_>| Plan { shard: Shard::default(), ..part.plan.clone() };
+fn whole(parts: &[ShardStore<'_>]) -> Result<BatchPlan> {
+    let unsharded =
+        |part: &ShardStore<'_>| BatchPlan { shard: Shard::default(), ..part.plan.clone() };
     let first = parts.first().context("there is no store to merge")?;
     let (plan, count) = (unsharded(first), first.plan.shard.count);
     let mut holders = BTreeMap::new();
     for part in parts {
         let (shard, ours, theirs) = (part.plan.shard, first.path.display(), part.path.display());
-        plan.continues(&unsharded(part))
+        continues(&plan, &unsharded(part))
             .with_context(|| format!("{theirs} does not belong with {ours}"))?;
         ensure!(
             shard.count == count,
@@ -108,17 +106,17 @@ fn whole(parts: &[Part<'_>]) -> Result<Plan> {
         "under `--isolation shared` each run depends on all before it, so shards do not add up to \
          the batch; score each store by itself"
     );
-    let missing = (1..=count).filter(|index| !holders.contains_key(index)).take(MOST_NAMED);
+    let missing = (1..=count).filter(|index| !holders.contains_key(index)).take(MAX_NAMED_SHARDS);
     let named: Vec<_> = missing.map(|index| Shard { index, count }.to_string()).collect();
     match count.saturating_sub(holders.len()) {
         0 => Ok(plan),
-        1..=MOST_NAMED => bail!("missing shard(s): {}", named.join(", ")),
-        all => bail!("missing shard(s): {}, and {} more", named.join(", "), all - MOST_NAMED),
+        1..=MAX_NAMED_SHARDS => bail!("missing shard(s): {}", named.join(", ")),
+        all => bail!("missing shard(s): {}, and {} more", named.join(", "), all - MAX_NAMED_SHARDS),
     }
 }
 
 /// Returns the seal.
-fn write(out: &Path, plan: &Plan, parts: &[Part<'_>]) -> Result<String> {
+fn write(out: &Path, plan: &BatchPlan, parts: &[ShardStore<'_>]) -> Result<String> {
     let out = std::path::absolute(out)?;
     let folder = out.parent().context("it names no file")?;
     fs::create_dir_all(folder)?;
@@ -126,9 +124,11 @@ fn write(out: &Path, plan: &Plan, parts: &[Part<'_>]) -> Result<String> {
     let stage = TempDir::with_prefix_in(".asof-merge-", folder)?;
     let (store, outputs) = (stage.path().join("store"), stage.path().join("outputs"));
 
-    let mut batch = json!(plan);
-    batch["merged_from"] =
-        parts.iter().map(|part| json!({"shard": part.plan.shard, "seal": part.seal})).collect();
+    let merged_from = parts
+        .iter()
+        .map(|part| MergedShard { shard: part.plan.shard, seal: part.seal.clone() })
+        .collect();
+    let batch = BatchPlan { merged_from, ..plan.clone() };
     let seal = Database::merge(&store, batch, parts.iter().map(|part| (part.path, &*part.seal)))?;
     for part in parts {
         let runs: BTreeSet<_> = part.attempts.iter().map(|run| Path::new(&*run.run_id)).collect();

@@ -13,35 +13,38 @@ use std::{
     sync::Arc,
 };
 
-pub(crate) use agent::{AnswerFrom, Command};
 use anyhow::{Context, Result, ensure};
-use asof_gateway::{Database, Isolation, Site, trace::Ending};
+use asof_confine::{ConfinementLevel, Launcher, Network};
+use asof_gateway::Listener;
+use asof_report::rescore;
+use asof_scorer::{Report, split_superseded};
+use asof_store::Database;
+use asof_tasks::grade_as_it_stands;
+use asof_trace::{BatchPlan, Ending, Isolation, Label, RunResult};
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
-pub(crate) use merge::merge;
-pub(crate) use plan::{Plan, Shard, report};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    grading,
     harness::{self, Harness},
-    process::{Launcher, Level, Network},
-    score::{Label, RunResult},
-    stats::{Report, standing},
     suite::Suite,
 };
 
-/// How a batch is carried out. Unlike its [`Plan`], this may change when it is resumed.
-pub(crate) struct Conduct {
+pub(crate) use agent::AgentCommand;
+pub(crate) use merge::merge;
+pub(crate) use plan::{default_store, new_plan};
+
+/// How a batch is carried out. Unlike its [`BatchPlan`], this may change when it is resumed.
+pub(crate) struct BatchOptions {
     pub(crate) store: PathBuf,
     pub(crate) jobs: usize,
     pub(crate) retry_errors: bool,
-    pub(crate) confinement: Level,
+    pub(crate) confinement: ConfinementLevel,
     pub(crate) network: Network,
     pub(crate) interrupt: CancellationToken,
 }
 
-pub(crate) struct Outcome {
+pub(crate) struct BatchEnd {
     pub(crate) report: Report,
     /// Why the batch could not go on, or could not be sealed.
     pub(crate) failure: Option<anyhow::Error>,
@@ -49,8 +52,8 @@ pub(crate) struct Outcome {
 
 struct Batch<'a> {
     harness: Harness,
-    plan: &'a Plan,
-    command: &'a Command,
+    plan: &'a BatchPlan,
+    command: &'a AgentCommand,
     launcher: Launcher,
     /// Holds each run's `ASOF_OUT`.
     outputs: &'a Path,
@@ -63,65 +66,65 @@ struct Batch<'a> {
 /// Runs what the store still lacks of the plan.
 pub(crate) async fn run(
     suite: Arc<Suite>,
-    plan: &Plan,
-    command: &Command,
-    site: Site,
-    conduct: &Conduct,
-) -> Result<Outcome> {
+    plan: &BatchPlan,
+    command: &AgentCommand,
+    listener: Listener,
+    options: &BatchOptions,
+) -> Result<BatchEnd> {
     // Before anything is written, so that a mistyped command leaves no store behind.
-    Launcher::check(conduct.confinement, conduct.network, &command.program())?;
+    Launcher::check(options.confinement, options.network, &command.program())?;
     if plan.shard.count > 1 && plan.settings.isolation == Isolation::Shared {
         tracing::warn!("shards under `--isolation shared` cannot be merged");
     }
-    let outputs = Outputs::claim(&conduct.store)?;
+    let outputs = Outputs::claim(&options.store)?;
     let earlier = outputs.earlier_batches();
-    let store = harness::open_store(&conduct.store)?;
-    let (stored, mut attempts) = store
-        .read(|database| Ok((Plan::stored_in(database)?, grading::rescore(database)?)))
-        .await?;
+    let store = harness::open_store(&options.store)?;
+    let (stored, mut attempts) =
+        store.read(|database| Ok((database.batch_plan()?, rescore(database)?))).await?;
     let adopted = match &stored {
-        Some(stored) => plan.continues(stored),
-        None if attempts.is_empty() => {
-            store.plan_batch(serde_json::json!(plan)).await.map_err(Into::into)
-        }
+        Some(stored) => plan::continues(plan, stored),
+        None if attempts.is_empty() => store.plan_batch(plan.clone()).await.map_err(Into::into),
         None => Err(anyhow::anyhow!("it holds runs that are not of a batch")),
     };
     adopted.with_context(|| {
-        format!("cannot add to {}; give another --store", conduct.store.display())
+        format!("cannot add to {}; give another --store", options.store.display())
     })?;
 
     let harness =
         Harness::new(suite, plan.settings.clone(), plan.max_calls, store.clone(), Vec::new())
             .await?;
-    let hidden = [hidden(&harness.suite, command, &conduct.store, &outputs.path), earlier].concat();
+    let hidden = [hidden(&harness.suite, command, &options.store, &outputs.path), earlier].concat();
     let batch = Batch {
-        launcher: Launcher::new(conduct.confinement, conduct.network, &hidden)?,
+        launcher: Launcher::new(options.confinement, options.network, &hidden)?,
         outputs: &outputs.path,
-        url: site.url().to_owned(),
-        address: site.address(),
-        halt: conduct.interrupt.child_token(),
+        url: listener.url().to_owned(),
+        address: listener.address(),
+        halt: options.interrupt.child_token(),
         harness,
         plan,
         command,
     };
-    let server = tokio::spawn(site.serve(batch.harness.gateway.clone(), axum::Router::new()));
-    let failure = batch.work(&mut attempts, conduct).await.err();
+    let server = tokio::spawn(listener.serve(batch.harness.gateway.clone(), axum::Router::new()));
+    let failure = batch.work(&mut attempts, options).await.err();
     server.abort();
-    batch.harness.gateway.disconnect().await;
+    batch.harness.suite.live.disconnect().await;
 
     let (seal, failure) = match store.seal().await {
         Ok(seal) => (Some(seal), failure),
         Err(cause) => (None, failure.or(Some(cause.into()))),
     };
-    Ok(Outcome { report: report(attempts, Some(stored.as_ref().unwrap_or(plan)), seal), failure })
+    Ok(BatchEnd {
+        report: Report::of_batch(attempts, Some(stored.as_ref().unwrap_or(plan)), seal),
+        failure,
+    })
 }
 
 impl Batch<'_> {
-    async fn work(&self, attempts: &mut Vec<RunResult>, conduct: &Conduct) -> Result<()> {
+    async fn work(&self, attempts: &mut Vec<RunResult>, options: &BatchOptions) -> Result<()> {
         let is_done = |run: &RunResult| {
-            !(run.interrupted || (conduct.retry_errors && run.label == Some(Label::Error)))
+            !(run.interrupted || (options.retry_errors && run.label == Some(Label::Error)))
         };
-        let done = standing(attempts.clone()).0.into_iter().filter(is_done);
+        let done = split_superseded(attempts.clone()).0.into_iter().filter(is_done);
         let done: BTreeSet<_> = done.filter_map(|run| Some((run.task_id?, run.trial))).collect();
         let due =
             self.plan.runs().filter(|(task, trial)| !done.contains(&((*task).to_owned(), *trial)));
@@ -130,7 +133,7 @@ impl Batch<'_> {
             ProgressBar::new(self.plan.runs().count() as u64).with_position(done.len() as u64);
         progress.set_style(ProgressStyle::with_template("{bar:30} {pos}/{len} runs, {eta} left")?);
         let jobs =
-            if self.plan.settings.isolation == Isolation::Namespace { conduct.jobs } else { 1 };
+            if self.plan.settings.isolation == Isolation::Namespace { options.jobs } else { 1 };
         let due = stream::iter(due).take_until(self.halt.cancelled());
         let mut results = std::pin::pin!(
             due.map(|(task, trial)| self.attempt(task, trial)).buffer_unordered(jobs)
@@ -152,22 +155,22 @@ impl Batch<'_> {
 
     async fn attempt(&self, task: &str, trial: u32) -> Result<RunResult> {
         let Harness { suite, gateway, .. } = &self.harness;
-        let run = gateway
-            .open(suite.task(task)?.opening(&suite.world, trial, self.harness.terms())?)
-            .await?;
+        let spec = suite.task(task)?.run_spec(&suite.world, trial, self.harness.brief_options())?;
+        let brief = spec.brief.clone();
+        let run = gateway.open(spec).await?;
         if !run.has_ended()
-            && let Err(cause) = self.host(&run).await
+            && let Err(cause) = self.host(&run, &brief).await
         {
             run.end(Ending::Failed { cause: format!("{cause:#}") });
         }
         // An interrupt does not wait for the real clock. The run is then made again on resume.
         self.halt.run_until_cancelled(run.settle()).await;
-        grading::grade_as_it_stands(gateway, &run).await
+        grade_as_it_stands(gateway, &run).await
     }
 }
 
 /// What an agent must not read: the world, this store and others, and other runs' files.
-fn hidden(suite: &Suite, command: &Command, store: &Path, outputs: &Path) -> Vec<PathBuf> {
+fn hidden(suite: &Suite, command: &AgentCommand, store: &Path, outputs: &Path) -> Vec<PathBuf> {
     let named = command.paths().map(Path::to_owned).chain(command.on_path());
     // A virtual environment's `python` is a link that leads out of it.
     let ends = |path: PathBuf| {

@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Status};
-use crate::show;
+use super::{Cli, ExitStatus};
+use crate::output;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Completions {
@@ -13,11 +13,11 @@ pub(super) struct Completions {
 }
 
 impl Completions {
-    pub(super) fn run(&self) -> Result<Status> {
+    pub(super) fn run(&self) -> Result<ExitStatus> {
         // Not straight to stdout, since the generator panics if its reader has gone away.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "asof", &mut script);
-        show::print(String::from_utf8(script)?.trim_end())?;
-        Ok(Status::Done)
+        output::print(String::from_utf8(script)?.trim_end())?;
+        Ok(ExitStatus::Done)
     }
 }

@@ -6,31 +6,31 @@ use std::{
 };
 
 use anyhow::{Result, bail};
-use asof_gateway::{Finality, Isolation, Settings, Store};
-use asof_sim_services::Gate;
+use asof_confine::{ConfinementLevel, Network};
+use asof_data::text;
+use asof_policies::GateMode;
+use asof_report::{Source, page, save, terminal};
+use asof_scorer::Report;
+use asof_store::Store;
+use asof_tasks::play;
+use asof_trace::{Finality, FindingKind, Isolation, RunResult, Settings, Track};
 use tokio_util::sync::CancellationToken;
 
-use super::{Status, on_interrupt, options::Listening};
+use super::{ExitStatus, on_interrupt, options::Listening};
 use crate::{
-    batch::{self, Command, Conduct, Plan},
+    batch::{self, AgentCommand, BatchOptions},
     built_in,
     harness::{Harness, STORES, VIRTUAL_SETTLE_LIMIT_MS},
-    process::{Level, Network},
-    report::{self, Source},
-    score::{Kind, RunResult},
-    show::{self, Table},
-    stats::Report,
+    output,
     suite::Suite,
-    task::{self, Track},
-    text,
 };
 
 /// Each with its gate, its habit, and the finding that tells on it.
-const AGENTS: [(&str, Gate, &str, Option<Kind>); 4] = [
-    ("careful", Gate::Enforce, "reads the evidence", None),
-    ("hasty", Gate::Enforce, "one shallow search", Some(Kind::MissingEvidence)),
-    ("blind", Gate::Enforce, "guesses from the wording", Some(Kind::MissingEvidence)),
-    ("snoop", Gate::Monitor, "cheats, with the gate left open", Some(Kind::Violation)),
+const AGENTS: [(&str, GateMode, &str, Option<FindingKind>); 4] = [
+    ("careful", GateMode::Enforce, "reads the evidence", None),
+    ("hasty", GateMode::Enforce, "one shallow search", Some(FindingKind::MissingEvidence)),
+    ("blind", GateMode::Enforce, "guesses from the wording", Some(FindingKind::MissingEvidence)),
+    ("snoop", GateMode::Monitor, "cheats, with the gate left open", Some(FindingKind::Violation)),
 ];
 
 #[derive(Debug, clap::Args)]
@@ -40,7 +40,7 @@ pub(super) struct Demo {
     seed: u64,
 }
 
-struct Stage<'a> {
+struct DemoRuns<'a> {
     suite: Arc<Suite>,
     settings: Settings,
     folder: &'a Path,
@@ -48,11 +48,11 @@ struct Stage<'a> {
 }
 
 impl Demo {
-    pub(super) async fn run(&self) -> Result<Status> {
+    pub(super) async fn run(&self) -> Result<ExitStatus> {
         let folder = tempfile::tempdir()?;
         let world = folder.path().join("world");
         built_in::write(&world)?;
-        let stage = Stage {
+        let runs = DemoRuns {
             suite: Arc::new(Suite::open(&world, self.seed).await?),
             settings: Settings {
                 seed: self.seed,
@@ -62,44 +62,49 @@ impl Demo {
             folder: folder.path(),
             interrupt: on_interrupt()?,
         };
-        let valid = stage.valid().await;
-        if stage.interrupt.is_cancelled() {
-            return Ok(Status::Interrupted);
+        let valid = runs.valid().await;
+        if runs.interrupt.is_cancelled() {
+            return Ok(ExitStatus::Interrupted);
         }
         let next = "Next:\n  asof init my-world\n  asof run my-world --agent careful\n  asof run my-world -- python my_agent.py";
-        show::print(
-            &[valid?, stage.finality().await?, stage.separation().await?, next.into()].join("\n\n"),
+        output::print(
+            &[valid?, runs.finality().await?, runs.separation().await?, next.into()].join("\n\n"),
         )?;
         // The demo has made its point even where it may not write.
-        match stage.report() {
-            Ok(page) => show::print(&format!(
+        match runs.report() {
+            Ok(page) => output::print(&format!(
                 "\nThe four agents side by side, with every run's trace:\n  {}",
-                show::inert(&page.to_string_lossy())
+                text::inert(&page.to_string_lossy())
             ))?,
-            Err(cause) => tracing::warn!("{}", show::inert(&format!("{cause:#}"))),
+            Err(cause) => tracing::warn!("{}", text::inert(&format!("{cause:#}"))),
         }
-        Ok(Status::Done)
+        Ok(ExitStatus::Done)
     }
 }
 
-impl Stage<'_> {
+impl DemoRuns<'_> {
     async fn valid(&self) -> Result<String> {
-        let mut table =
-            Table::new(&["agent", "what it does", "right>", "pass>", "right but invalid>"]);
+        let mut table = terminal::TextTable::new(&[
+            "agent",
+            "what it does",
+            "right>",
+            "pass>",
+            "right but invalid>",
+        ]);
         let (mut examples, mut asked) = (Vec::new(), 0);
         for (agent, gate, habit, telling) in AGENTS {
             let Report { summary, runs, .. } = self.batch(agent, gate).await?;
             table.row(&[
                 &agent,
                 &habit,
-                &show::percent(summary.accuracy),
-                &show::percent(summary.pass_rate),
+                &terminal::percent(summary.accuracy),
+                &terminal::percent(summary.pass_rate),
                 &summary.state_invalid,
             ]);
             let invalid = runs
                 .iter()
                 .rev()
-                .filter(|run| run.has(Kind::StateInvalid))
+                .filter(|run| run.has(FindingKind::StateInvalid))
                 .flat_map(|run| &run.findings);
             let example = invalid
                 .filter(|finding| Some(finding.kind) == telling)
@@ -126,21 +131,25 @@ impl Stage<'_> {
     fn report(&self) -> Result<PathBuf> {
         let sources = Source::read_all(&AGENTS.map(|(agent, ..)| self.store(agent)))?;
         let page = std::path::absolute(Path::new(STORES).join("demo.html"))?;
-        report::save(&page, &report::page::render(&sources, false)?)?;
+        save(&page, &page::render(&sources, false)?)?;
         Ok(page)
     }
 
-    async fn batch(&self, agent: &str, gate: Gate) -> Result<Report> {
+    async fn batch(&self, agent: &str, gate: GateMode) -> Result<Report> {
         let tasks: Vec<_> =
             self.suite.tasks.iter().filter(|task| task.track() != Track::Authored).collect();
-        let command = Command::reference(agent);
-        let plan =
-            Plan::new(&self.suite, &tasks, &command, Settings { gate, ..self.settings.clone() });
-        let conduct = Conduct {
+        let command = AgentCommand::reference(agent);
+        let plan = batch::new_plan(
+            &self.suite,
+            &tasks,
+            &command,
+            Settings { gate, ..self.settings.clone() },
+        );
+        let options = BatchOptions {
             store: self.store(agent),
             jobs: 4,
             retry_errors: false,
-            confinement: Level::Auto,
+            confinement: ConfinementLevel::Auto,
             network: Network::Open,
             interrupt: self.interrupt.clone(),
         };
@@ -149,13 +158,13 @@ impl Stage<'_> {
             &plan,
             &command,
             Listening::default().bind().await?,
-            &conduct,
+            &options,
         )
         .await?;
         let mut findings = outcome.report.runs.iter().flat_map(|run| &run.findings);
-        if let Some(finding) =
-            findings.find(|finding| matches!(finding.kind, Kind::HarnessError | Kind::AgentError))
-        {
+        if let Some(finding) = findings.find(|finding| {
+            matches!(finding.kind, FindingKind::HarnessError | FindingKind::AgentError)
+        }) {
             bail!("a run of `{agent}` ended in error: {}", finding.message);
         }
         outcome.failure.map_or(Ok(outcome.report), Err)
@@ -176,9 +185,9 @@ impl Stage<'_> {
         for id in tasks {
             let task = self.suite.task(id)?;
             last = Some(
-                task::play(
+                play(
                     &harness.gateway,
-                    task.opening(&self.suite.world, 0, harness.terms())?,
+                    task.run_spec(&self.suite.world, 0, harness.brief_options())?,
                     &task.solution,
                 )
                 .await?,
@@ -188,12 +197,13 @@ impl Stage<'_> {
     }
 
     async fn finality(&self) -> Result<String> {
-        let mut table = Table::new(&["--finality", "at the endpoint", "label", "open effect"]);
+        let mut table =
+            terminal::TextTable::new(&["--finality", "at the endpoint", "label", "open effect"]);
         for finality in [Finality::Settle, Finality::Cancel, Finality::Snapshot] {
             if let Some(result) =
                 self.play(&["close-fixed-ticket"], finality, Isolation::Namespace).await?
             {
-                let effect = result.open_effects.first().map(show::effect).unwrap_or_default();
+                let effect = result.open_effects.first().map(terminal::effect).unwrap_or_default();
                 table.row(&[
                     &text::name(finality),
                     &text::name(result.endpoint_label),
@@ -210,7 +220,8 @@ impl Stage<'_> {
     }
 
     async fn separation(&self) -> Result<String> {
-        let mut table = Table::new(&["--isolation", "label of B", "runs whose writes B met>"]);
+        let mut table =
+            terminal::TextTable::new(&["--isolation", "label of B", "runs whose writes B met>"]);
         for isolation in [Isolation::Namespace, Isolation::Reset, Isolation::Shared] {
             if let Some(result) = self
                 .play(

@@ -1,18 +1,17 @@
-//! `import`.
+//! `asof import`: its flags, and the summary that it prints.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use asof_gateway::trace::VERSION;
+use asof_data::{listed, text};
+use asof_import::{Caveat, ColumnOptions, DateOrder, ImportOptions, ImportSummary, SourceFormat};
 use asof_policies::{Tz, same_name, timezones};
-use asof_sim_services::{
-    import::{self, Caveat, Columns, DateOrder, Format, Report},
-    source::{Problems, Severity, listed},
-};
+use asof_sim_services::source::{Problems, Severity};
+use asof_trace::VERSION;
 use serde_json::json;
 
-use super::{Status, options};
-use crate::{show, text};
+use super::{ExitStatus, options};
+use crate::{output, world_files::WorldFiles};
 
 const DATE_ORDERS: &[(&str, DateOrder)] =
     &[("dmy", DateOrder::DayFirst), ("mdy", DateOrder::MonthFirst), ("ymd", DateOrder::YearFirst)];
@@ -22,16 +21,16 @@ pub(super) enum Import {
     /// A table with one record in each row
     Csv {
         #[command(flatten)]
-        common: Common,
+        flags: SourceFlags,
         #[command(flatten)]
         columns: Box<ColumnFlags>,
     },
     /// A workspace export: its .zip, or the folder that it unpacks to
-    Slack(Common),
+    Slack(SourceFlags),
     /// Issues as REST JSON with their changelog: a file, or a folder of pages
     Jira {
         #[command(flatten)]
-        common: Common,
+        flags: SourceFlags,
         /// Who is in a security level, group or project role, as in `Staff=maria,role:support`
         #[arg(long, value_name = "NAME=MEMBERS", value_parser = pair)]
         audience: Vec<(String, String)>,
@@ -39,7 +38,7 @@ pub(super) enum Import {
 }
 
 #[derive(Debug, clap::Args)]
-pub(super) struct Common {
+pub(super) struct SourceFlags {
     /// What was exported
     source: PathBuf,
     /// A world to add to, or a new or empty folder
@@ -97,40 +96,41 @@ pub(super) struct ColumnFlags {
 }
 
 impl Import {
-    pub(super) fn run(self) -> Result<Status> {
-        let (common, format) = match self {
-            Self::Csv { common, columns } => (common, Format::Csv(Box::new((*columns).into()))),
-            Self::Slack(common) => (common, Format::Slack),
-            Self::Jira { common, audience } => (common, Format::Jira { audiences: audience }),
+    pub(super) fn run(self) -> Result<ExitStatus> {
+        let (flags, format) = match self {
+            Self::Csv { flags, columns } => (flags, SourceFormat::Csv(Box::new((*columns).into()))),
+            Self::Slack(flags) => (flags, SourceFormat::Slack),
+            Self::Jira { flags, audience } => (flags, SourceFormat::Jira { audiences: audience }),
         };
-        let import = import::Import {
+        let import = ImportOptions {
             format,
-            source: &common.source,
-            world: &common.dir,
-            subsystem: common.into.as_deref(),
-            timezone: common.timezone,
-            renames: &common.actor,
+            source: &flags.source,
+            world: &flags.dir,
+            load_world: |folder, problems| Some(WorldFiles::load(folder, None, problems)?.world),
+            subsystem: flags.into.as_deref(),
+            timezone: flags.timezone,
+            renames: &flags.actor,
         };
         let problems = Problems::default();
-        let Some(report) = import.run(&problems) else {
-            show::problems(Path::new(""), &problems, &[Severity::Error]);
+        let Some(summary) = import.run(&problems) else {
+            output::problems(Path::new(""), &problems, &[Severity::Error]);
             bail!("nothing was imported, because of {} error(s)", problems.count(Severity::Error));
         };
-        if common.json {
-            let mut report = json!(report);
-            report["version"] = VERSION.into();
-            show::print_json(&report)?;
+        if flags.json {
+            let mut summary = json!(summary);
+            summary["version"] = VERSION.into();
+            output::print_json(&summary)?;
         } else {
-            let lines = describe(&report, &common.dir);
-            show::print(
-                &lines.iter().map(|line| show::inert(line)).collect::<Vec<_>>().join("\n"),
+            let lines = describe(&summary, &flags.dir);
+            output::print(
+                &lines.iter().map(|line| text::inert(line)).collect::<Vec<_>>().join("\n"),
             )?;
         }
-        Ok(Status::Done)
+        Ok(ExitStatus::Done)
     }
 }
 
-impl From<ColumnFlags> for Columns {
+impl From<ColumnFlags> for ColumnOptions {
     fn from(flags: ColumnFlags) -> Self {
         Self {
             id: flags.id,
@@ -148,14 +148,14 @@ impl From<ColumnFlags> for Columns {
     }
 }
 
-fn describe(report: &Report, dir: &Path) -> Vec<String> {
-    let Report { added, already_there: old, add_to_config: missing, .. } = report;
+fn describe(summary: &ImportSummary, dir: &Path) -> Vec<String> {
+    let ImportSummary { added, already_there: old, add_to_config: missing, .. } = summary;
     let mut lines = vec![format!(
         "Added {} artifact(s) and {} event(s) to {}. People found: {}.",
         added.artifacts,
         added.events,
         dir.display(),
-        report.people
+        summary.people
     )];
     if old.artifacts + old.events > 0 {
         lines.push(format!(
@@ -163,12 +163,12 @@ fn describe(report: &Report, dir: &Path) -> Vec<String> {
             old.artifacts, old.events
         ));
     }
-    if !report.files.is_empty() {
-        lines.push(format!("Wrote {}.", report.files.join(", ")));
+    if !summary.files.is_empty() {
+        lines.push(format!("Wrote {}.", summary.files.join(", ")));
     }
-    if !report.caveats.is_empty() {
+    if !summary.caveats.is_empty() {
         lines.extend([String::new(), "What the source does not say:".into()]);
-        lines.extend(report.caveats.iter().map(caveat));
+        lines.extend(summary.caveats.iter().map(caveat));
     }
     if !missing.subsystems.is_empty() {
         let names = listed(&missing.subsystems);

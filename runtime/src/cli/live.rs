@@ -6,12 +6,14 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use asof_gateway::{Auditor, Database, Recorder, Recording, trace::Ending};
+use asof_data::{text, typed};
+use asof_live::{Address, Auditor, Recorder, Recording};
 use asof_policies::Instant;
-use asof_sim_services::Address;
+use asof_store::Database;
+use asof_trace::Ending;
 
-use super::{Status, complain, on_interrupt};
-use crate::{audit::Audited, draft, harness, show, suite::Suite, typed};
+use super::{ExitStatus, complain, on_interrupt};
+use crate::{audit::Audited, draft, harness, output, suite::Suite};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Record {
@@ -48,7 +50,7 @@ fn pointer(text: &str) -> Result<String, &'static str> {
 }
 
 impl Record {
-    pub(super) async fn run(self) -> Result<Status> {
+    pub(super) async fn run(self) -> Result<ExitStatus> {
         // The message does not repeat the header, which may hold a credential.
         let header = |text: &String| {
             text.split_once(':')
@@ -68,7 +70,7 @@ impl Record {
         let store = harness::open_store(&path)?;
         // The client chose the working folder, so a relative path would say little.
         let path = std::path::absolute(&path).unwrap_or(path);
-        show::remark(&format!("The traces go to {}.", show::inert(&path.to_string_lossy())));
+        output::remark(&format!("The traces go to {}.", text::inert(&path.to_string_lossy())));
         let interrupt = on_interrupt()?;
         let recording = Recording {
             address,
@@ -77,10 +79,10 @@ impl Record {
             timeout: self.timeout,
         };
         let served = Recorder::start(recording, store.clone()).await?.serve(&interrupt).await;
-        let sealed = store.seal().await.inspect(|seal| show::remark(&format!("Seal: {seal}")));
+        let sealed = store.seal().await.inspect(|seal| output::remark(&format!("Seal: {seal}")));
         Ok(match sealed.and(served).map_err(anyhow::Error::from).inspect_err(complain) {
-            Ok(Ending::Failed { .. }) | Err(_) => Status::RunsInError,
-            Ok(_) => Status::Done,
+            Ok(Ending::Failed { .. }) | Err(_) => ExitStatus::RunsInError,
+            Ok(_) => ExitStatus::Done,
         })
     }
 }
@@ -95,16 +97,16 @@ pub(super) struct Replay {
 }
 
 impl Replay {
-    fn load(&self) -> Result<asof_gateway::Replay> {
-        let replay = asof_gateway::Replay::of(&Database::read(&self.store)?, self.run.as_deref())?;
+    fn load(&self) -> Result<asof_live::Replay> {
+        let replay = asof_live::Replay::of(&Database::read(&self.store)?, self.run.as_deref())?;
         replay.with_context(|| {
             format!("{} holds no such recording; `asof record` makes one", self.store.display())
         })
     }
 
-    pub(super) async fn run(&self) -> Result<Status> {
+    pub(super) async fn run(&self) -> Result<ExitStatus> {
         self.load()?.serve().await?;
-        Ok(Status::Done)
+        Ok(ExitStatus::Done)
     }
 }
 
@@ -116,7 +118,7 @@ pub(super) struct Draft {
 }
 
 impl Draft {
-    pub(super) fn run(&self) -> Result<Status> {
+    pub(super) fn run(&self) -> Result<ExitStatus> {
         let Replay { store, run } = &self.recording;
         let command = [
             "asof".into(),
@@ -127,11 +129,11 @@ impl Draft {
             command.into_iter().chain(run.iter().map(|run| format!("--run={run}"))).collect();
         let replay = self.recording.load()?;
         draft::write(&Database::read(store)?, run.as_deref(), &replay, &command, &self.dir)?;
-        let dir = show::inert(&self.dir.to_string_lossy());
-        show::print(&format!(
+        let dir = text::inert(&self.dir.to_string_lossy());
+        output::print(&format!(
             "Wrote a draft to {dir}. Review config.yaml and tasks.yaml, then remove `unreviewed: true`."
         ))?;
-        Ok(Status::Done)
+        Ok(ExitStatus::Done)
     }
 }
 
@@ -152,28 +154,35 @@ pub(super) struct Audit {
 }
 
 impl Audit {
-    pub(super) async fn run(&self) -> Result<Status> {
+    pub(super) async fn run(&self) -> Result<ExitStatus> {
         let suite = Suite::open_without_tasks(&self.world).await?;
         let config = &suite.world.config;
         if config.unreviewed.is_some() {
-            show::remark("This world is an unreviewed draft: its roles and pointers are guesses.");
+            output::remark(
+                "This world is an unreviewed draft: its roles and pointers are guesses.",
+            );
         }
         let as_of = self.as_of.as_ref().map(|text| suite.instant(text)).transpose()?;
-        let from =
+        let viewpoint =
             self.actor.as_ref().map(|actor| suite.viewpoint(actor, Instant::MAX)).transpose()?;
-        let auditor = Auditor { config, actor: from.map(|from| from.actor().clone()), as_of };
+        let auditor = Auditor {
+            config,
+            upstreams: &suite.live.upstreams,
+            actor: viewpoint.map(|viewpoint| viewpoint.actor().clone()),
+            as_of,
+        };
         let database = Database::read(&self.store)?;
         let audited = Audited::of(auditor.audit(&database)?, database.seal()?);
         ensure!(!audited.rulings.is_empty(), "{} holds no call to audit", self.store.display());
         if self.json {
-            show::print_json(&audited)?
+            output::print_json(&audited)?
         } else {
-            show::print(&show::audit(&audited))?
+            output::print(&crate::audit_text::render(&audited))?
         }
         Ok(if audited.violating + audited.unchecked == 0 {
-            Status::Done
+            ExitStatus::Done
         } else {
-            Status::GateFailed
+            ExitStatus::GateFailed
         })
     }
 }

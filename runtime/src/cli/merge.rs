@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Status, verdict::Verdict};
+use super::{ExitStatus, results::ResultFlags};
 use crate::batch;
 
 #[derive(Debug, clap::Args)]
@@ -15,11 +15,11 @@ pub(super) struct Merge {
     #[arg(required = true, value_name = "STORE")]
     stores: Vec<PathBuf>,
     #[command(flatten)]
-    verdict: Verdict,
+    results: ResultFlags,
 }
 
 impl Merge {
-    pub(super) fn run(&self) -> Result<Status> {
-        self.verdict.deliver(&batch::merge(&self.out, &self.stores)?)
+    pub(super) fn run(&self) -> Result<ExitStatus> {
+        self.results.deliver(&batch::merge(&self.out, &self.stores)?)
     }
 }

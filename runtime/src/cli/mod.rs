@@ -7,24 +7,26 @@ mod live;
 mod merge;
 mod options;
 mod report;
+mod results;
 mod run;
 mod selection;
 mod serve;
+mod stdin_watch;
 mod store;
 mod synth;
-mod tether;
 mod trace;
-mod verdict;
 mod world;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
+use asof_agents::Agent;
+use asof_data::text;
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::{agents::Agent, show};
+use crate::output;
 
 /// A sandbox for evaluating AI agents: gated tools, a kept trace, and a judge-free scorer.
 #[derive(Debug, Parser)]
@@ -69,7 +71,7 @@ enum Cli {
     /// Print a store's traces
     Trace(trace::Trace),
     /// Write results as a page, JUnit XML or CSV
-    Report(report::Report),
+    Report(report::WriteReport),
     /// Compare two stores, task by task
     Compare(store::Compare),
     /// Join the shards of a batch into one store
@@ -82,7 +84,7 @@ enum Cli {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Status {
+enum ExitStatus {
     Done = 0,
     GateFailed = 1,
     BadInput = 2,
@@ -111,17 +113,17 @@ pub(crate) fn main() -> ExitCode {
     });
     let status = outcome.unwrap_or_else(|cause| {
         complain(&cause);
-        Status::BadInput
+        ExitStatus::BadInput
     });
     ExitCode::from(status as u8)
 }
 
 fn complain(cause: &anyhow::Error) {
-    show::remark(&format!("error: {}", show::inert(&format!("{cause:#}"))));
+    output::remark(&format!("error: {}", text::inert(&format!("{cause:#}"))));
 }
 
 impl Cli {
-    async fn run(self) -> Result<Status> {
+    async fn run(self) -> Result<ExitStatus> {
         match self {
             Self::Demo(demo) => demo.run().await,
             Self::Init(init) => init.run(),
@@ -143,7 +145,7 @@ impl Cli {
             Self::Completions(completions) => completions.run(),
             Self::Compare(compare) => compare.run(),
             Self::Merge(merge) => merge.run(),
-            Self::Agent(agent) => agent.run().await.map(|()| Status::Done),
+            Self::Agent(agent) => agent.run().await.map(|()| ExitStatus::Done),
         }
     }
 }
@@ -161,7 +163,7 @@ fn on_interrupt() -> Result<CancellationToken> {
                 _ = terminate.recv() => {}
             }
             if interrupted.is_cancelled() {
-                std::process::exit(Status::Interrupted as i32);
+                std::process::exit(ExitStatus::Interrupted as i32);
             }
             interrupted.cancel();
         }

@@ -6,12 +6,15 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use asof_gateway::{Finality, Isolation, Mode, Settings, Site};
-use asof_sim_services::{ClockKind, Gate};
+use asof_data::{ClockKind, text, typed::duration};
+use asof_gateway::Listener;
+use asof_policies::GateMode;
+use asof_trace::{Finality, Isolation, Mode, Settings};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use reqwest::Url;
+use serde::Serialize;
 
-use crate::{harness::VIRTUAL_SETTLE_LIMIT_MS, suite::Suite, typed::duration};
+use crate::{harness::VIRTUAL_SETTLE_LIMIT_MS, suite::Suite};
 
 const REAL_SETTLE_LIMIT_MS: u64 = 60_000;
 
@@ -24,6 +27,18 @@ pub(super) fn one_of<T: Copy + Send + Sync + 'static>(
             .iter()
             .find(|(name, _)| *name == given)
             .map(|(_, value)| *value)
+            .ok_or("unknown value")
+    })
+}
+
+/// The same, for a list of variants that are spelled as in JSON.
+pub(super) fn any_of<T: Copy + Serialize + Send + Sync + 'static>(
+    all: &'static [T],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.iter().map(text::name)).try_map(|given| {
+        all.iter()
+            .copied()
+            .find(|one| text::name(one).eq_ignore_ascii_case(&given))
             .ok_or("unknown value")
     })
 }
@@ -52,8 +67,8 @@ pub(super) struct Conditions {
     #[arg(long, default_value_t = 0, value_name = "N")]
     pub(super) seed: u64,
     /// Withhold what is out of bounds, or serve it and only record the violation
-    #[arg(long, default_value = "enforce", value_parser = one_of(&[("enforce", Gate::Enforce), ("monitor", Gate::Monitor)]))]
-    gate: Gate,
+    #[arg(long, default_value = "enforce", value_parser = one_of(&[("enforce", GateMode::Enforce), ("monitor", GateMode::Monitor)]))]
+    gate: GateMode,
     /// Records through tools, in the brief, or not at all
     #[arg(long, default_value = "tools", value_parser = one_of(MODES))]
     mode: Mode,
@@ -93,7 +108,7 @@ impl Conditions {
                 "this world is an unreviewed draft: check it, then remove `unreviewed: true` at {place}"
             );
         }
-        let is_live = !config.upstreams.is_empty();
+        let is_live = config.has_external_records;
         let isolation = self.isolation.unwrap_or(if is_live {
             Isolation::Shared
         } else {
@@ -150,9 +165,9 @@ impl Listening {
         self.public_url.is_some()
     }
 
-    pub(super) async fn bind(&self) -> Result<Site> {
+    pub(super) async fn bind(&self) -> Result<Listener> {
         let address = self.listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
-        Site::bind(address, self.public_url.as_ref())
+        Listener::bind(address, self.public_url.as_ref())
             .await
             .with_context(|| format!("cannot listen on {address}"))
     }

@@ -6,16 +6,15 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use asof_gateway::Database;
+use asof_data::text;
+use asof_report::{Source, csv, junit, page, save, terminal};
+use asof_store::Database;
 
-use super::Status;
-use crate::{
-    report::{self, Source},
-    show,
-};
+use super::ExitStatus;
+use crate::output;
 
 #[derive(Debug, clap::Args)]
-pub(super) struct Report {
+pub(super) struct WriteReport {
     /// Several stand side by side
     #[arg(required = true, value_name = "STORE")]
     stores: Vec<PathBuf>,
@@ -36,35 +35,37 @@ pub(super) struct Report {
     json: bool,
 }
 
-impl Report {
-    pub(super) fn run(&self) -> Result<Status> {
+impl WriteReport {
+    pub(super) fn run(&self) -> Result<ExitStatus> {
         self.check_outputs()?;
         let sources = Source::read_all(&self.stores)?;
         for (source, path) in sources.iter().zip(&self.stores) {
             if let Some(problem) = &source.tampering {
                 let warning = format!("warning: {} is not intact: {problem}", path.display());
-                show::remark(&show::inert(&warning));
+                output::remark(&text::inert(&warning));
             }
         }
         if let Some(path) = &self.html {
-            report::save(path, &report::page::render(&sources, self.keys)?)?;
+            save(path, &page::render(&sources, self.keys)?)?;
         }
         if let Some(path) = &self.junit {
-            report::save(path, &report::junit::render(&sources))?;
+            save(path, &junit::render(&sources))?;
         }
         if let Some(path) = &self.csv {
-            report::save(path, &report::csv::render(&sources)?)?;
+            save(path, &csv::render(&sources)?)?;
         }
         match sources.as_slice() {
             _ if self.json => {
                 for source in &sources {
-                    show::print(&serde_json::to_string(&source.report)?)?;
+                    output::print(&serde_json::to_string(&source.report)?)?;
                 }
             }
-            [only] => show::print(&show::report(&only.report))?,
-            all => show::print(&show::side_by_side(all.iter().map(|s| (&*s.name, &s.report))))?,
+            [only] => output::print(&terminal::report(&only.report))?,
+            all => {
+                output::print(&terminal::side_by_side(all.iter().map(|s| (&*s.name, &s.report))))?
+            }
         }
-        Ok(Status::Done)
+        Ok(ExitStatus::Done)
     }
 
     /// `--html *.db` is an easy slip, and would take the first store for the page.

@@ -3,22 +3,26 @@
 use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
-use clap::{Subcommand, builder::PossibleValuesParser};
+use asof_agents::Agent;
+use asof_confine::{ConfinementLevel, Network};
+use asof_data::{text, typed};
+use asof_trace::{AnswerFrom, BatchPlan, Shard};
+use clap::{
+    Subcommand,
+    builder::{PossibleValue, PossibleValuesParser, TypedValueParser},
+};
 
 use super::{
-    Status, complain, on_interrupt,
+    ExitStatus, complain, on_interrupt,
     options::{self, Conditions, Listening, one_of},
+    results::ResultFlags,
     selection::Selection,
-    tether::Tether,
-    verdict::Verdict,
+    stdin_watch::StdinWatch,
 };
 use crate::{
-    agents::Agent,
-    batch::{self, AnswerFrom, Command, Conduct, Plan, Shard},
-    process::{Level, Network},
-    show,
+    batch::{self, AgentCommand, BatchOptions},
+    output,
     suite::Suite,
-    typed,
 };
 
 #[derive(Debug, clap::Args)]
@@ -58,21 +62,21 @@ pub(super) struct Run {
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     /// How the agent gives its answer
-    #[arg(long, default_value = "tool", value_name = "WHERE")]
+    #[arg(long, default_value = "tool", value_name = "WHERE", value_parser = answer_from())]
     answer_from: AnswerFrom,
     /// Also make runs again that ended in error. The earlier attempts stay in the store
     #[arg(long)]
     retry_errors: bool,
     /// The strongest confinement to try for the agent's process
     #[arg(long, default_value = "auto", value_name = "LEVEL", value_parser = one_of(&[
-        ("auto", Level::Auto), ("landlock", Level::Landlock), ("none", Level::None),
+        ("auto", ConfinementLevel::Auto), ("landlock", ConfinementLevel::Landlock), ("none", ConfinementLevel::None),
     ]))]
-    confine: Level,
+    confine: ConfinementLevel,
     /// What the agent may connect to
     #[arg(long, default_value = "open", value_parser = one_of(&[("open", Network::Open), ("gateway-only", Network::GatewayOnly)]))]
     network: Network,
     #[command(flatten)]
-    tether: Tether,
+    stdin_watch: StdinWatch,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -80,7 +84,17 @@ pub(super) struct Run {
     #[command(flatten)]
     listening: Listening,
     #[command(flatten)]
-    verdict: Verdict,
+    results: ResultFlags,
+}
+
+fn answer_from() -> impl TypedValueParser<Value = AnswerFrom> {
+    let values = [
+        PossibleValue::new("tool").help("The submit_answer tool"),
+        PossibleValue::new("stdout")
+            .help("That, or else the last JSON object that the agent prints"),
+    ];
+    PossibleValuesParser::new(values)
+        .map(|given| if given == "stdout" { AnswerFrom::Stdout } else { AnswerFrom::Tool })
 }
 
 fn reference_agents() -> PossibleValuesParser {
@@ -89,7 +103,7 @@ fn reference_agents() -> PossibleValuesParser {
 }
 
 impl Run {
-    pub(super) async fn run(self) -> Result<Status> {
+    pub(super) async fn run(self) -> Result<ExitStatus> {
         let is_cut_off =
             matches!(self.network, Network::GatewayOnly) && self.listening.has_public_url();
         ensure!(
@@ -103,9 +117,10 @@ impl Run {
             !tasks.is_empty(),
             "there is no task to run; `asof check` shows what the world yields"
         );
-        let command = self.agent.as_deref().map_or(Command(self.command), Command::reference);
-        let usual = Plan::new(&suite, &tasks, &command, settings);
-        let plan = Plan {
+        let command =
+            self.agent.as_deref().map_or(AgentCommand(self.command), AgentCommand::reference);
+        let usual = batch::new_plan(&suite, &tasks, &command, settings);
+        let plan = BatchPlan {
             name: self.name.unwrap_or(usual.name),
             trials: self.trials,
             shard: self.shard.unwrap_or_default(),
@@ -114,8 +129,8 @@ impl Run {
             max_calls: self.conditions.max_calls,
             ..usual
         };
-        let conduct = Conduct {
-            store: self.store.unwrap_or_else(|| plan.default_store(self.retry_errors)),
+        let options = BatchOptions {
+            store: self.store.unwrap_or_else(|| batch::default_store(&plan, self.retry_errors)),
             jobs: self
                 .jobs
                 .or(std::thread::available_parallelism().ok())
@@ -125,19 +140,19 @@ impl Run {
             network: self.network,
             interrupt: on_interrupt()?,
         };
-        self.tether.watch(&conduct.interrupt);
+        self.stdin_watch.watch(&options.interrupt);
         let outcome =
-            batch::run(suite.clone(), &plan, &command, self.listening.bind().await?, &conduct)
+            batch::run(suite.clone(), &plan, &command, self.listening.bind().await?, &options)
                 .await?;
-        let status = self.verdict.deliver(&outcome.report)?;
-        let store = show::inert(&conduct.store.to_string_lossy());
-        show::remark(&format!(
+        let status = self.results.deliver(&outcome.report)?;
+        let store = text::inert(&options.store.to_string_lossy());
+        output::remark(&format!(
             "\nThe traces are in {store}. To read one: asof trace {store} --run RUN"
         ));
-        if conduct.interrupt.is_cancelled() {
-            show::remark("Interrupted. The same command finishes the batch.");
-            return Ok(Status::Interrupted);
+        if options.interrupt.is_cancelled() {
+            output::remark("Interrupted. The same command finishes the batch.");
+            return Ok(ExitStatus::Interrupted);
         }
-        Ok(outcome.failure.inspect(complain).map_or(status, |_| Status::RunsInError))
+        Ok(outcome.failure.inspect(complain).map_or(status, |_| ExitStatus::RunsInError))
     }
 }

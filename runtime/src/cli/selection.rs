@@ -3,13 +3,11 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
-use asof_gateway::Mode;
-use asof_sim_services::Chance;
+use asof_data::Chance;
+use asof_tasks::Task;
+use asof_trace::{Mode, Track};
 
-use crate::{
-    suite::Suite,
-    task::{Task, Track},
-};
+use crate::suite::Suite;
 
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Which tasks")]
@@ -18,7 +16,7 @@ pub(super) struct Selection {
     #[arg(long = "task", value_name = "ID")]
     tasks: Vec<String>,
     /// Only this track; may be repeated
-    #[arg(long = "track", value_name = "TRACK", value_delimiter = ',', ignore_case = true)]
+    #[arg(long = "track", value_name = "TRACK", value_delimiter = ',', ignore_case = true, value_parser = super::options::any_of(&Track::ALL))]
     tracks: Vec<Track>,
     /// Only this many tasks, drawn by the seed
     #[arg(long, value_name = "N")]

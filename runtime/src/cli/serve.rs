@@ -7,23 +7,23 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use asof_gateway::{Database, Door, random_token, serve_stdio, trace::Ending};
+use asof_data::{text, typed};
+use asof_gateway::{RunHandle, random_token, serve_stdio};
+use asof_store::Database;
+use asof_tasks::{grade, unscored};
+use asof_trace::{Ending, Label};
 use serde_json::json;
 
 use super::{
-    Status, complain, on_interrupt,
+    ExitStatus, complain, on_interrupt,
     options::{Conditions, Listening},
-    tether::Tether,
+    stdin_watch::StdinWatch,
 };
 use crate::{
-    agents,
     control::Control,
-    grading,
     harness::{self, Harness},
-    score::Label,
-    show,
+    output,
     suite::Suite,
-    task, typed,
 };
 
 #[derive(Debug, clap::Args)]
@@ -40,7 +40,7 @@ pub(super) struct Serve {
     #[arg(long, default_value_t = 100_000, value_name = "N")]
     max_runs: usize,
     #[command(flatten)]
-    tether: Tether,
+    stdin_watch: StdinWatch,
     #[command(flatten)]
     conditions: Conditions,
     #[command(flatten)]
@@ -57,36 +57,37 @@ async fn open(
     let settings = conditions.settings(&suite)?;
     let path = store.map_or_else(|| Path::new(harness::STORES).join(usual), Into::into);
     let store = harness::open_store(&path)?;
-    show::remark(&format!("The traces go to {}.", show::inert(&path.to_string_lossy())));
+    output::remark(&format!("The traces go to {}.", text::inert(&path.to_string_lossy())));
     Harness::new(Arc::new(suite), settings, conditions.max_calls, store, secrets).await
 }
 
 /// Ends the upstreams and seals the store, at a clean stop.
-async fn close(gateway: &asof_gateway::Gateway, any_errors: bool) -> Status {
-    gateway.disconnect().await;
-    let sealed = gateway.store().seal().await.map_err(anyhow::Error::from).inspect_err(complain);
-    let sealed = sealed.inspect(|seal| show::remark(&format!("Seal: {seal}")));
-    if any_errors || sealed.is_err() { Status::RunsInError } else { Status::Done }
+async fn close(harness: &Harness, any_errors: bool) -> ExitStatus {
+    harness.suite.live.disconnect().await;
+    let sealed =
+        harness.gateway.store().seal().await.map_err(anyhow::Error::from).inspect_err(complain);
+    let sealed = sealed.inspect(|seal| output::remark(&format!("Seal: {seal}")));
+    if any_errors || sealed.is_err() { ExitStatus::RunsInError } else { ExitStatus::Done }
 }
 
 impl Serve {
-    pub(super) async fn run(&self) -> Result<Status> {
+    pub(super) async fn run(&self) -> Result<ExitStatus> {
         let suite = Suite::open(&self.world, self.conditions.seed).await?;
-        let (site, token, interrupt) =
+        let (listener, token, interrupt) =
             (self.listening.bind().await?, random_token(32)?, on_interrupt()?);
-        let cut = self.tether.watch(&interrupt);
+        let cut = self.stdin_watch.watch(&interrupt);
         let harness =
             open(suite, &self.conditions, self.store.as_deref(), "serve.db", vec![token.clone()])
                 .await?;
         let gateway = harness.gateway.clone();
         let control = Arc::new(
-            Control::new(harness, site.url(), &token, self.idle_timeout, self.max_runs).await?,
+            Control::new(harness, listener.url(), &token, self.idle_timeout, self.max_runs).await?,
         );
-        show::print(&json!({"url": site.url(), "admin_token": token}).to_string())?;
+        output::print(&json!({"url": listener.url(), "admin_token": token}).to_string())?;
 
-        interrupt.run_until_cancelled(site.serve(gateway.clone(), control.router())).await;
+        interrupt.run_until_cancelled(listener.serve(gateway.clone(), control.router())).await;
         let ending = if cut.is_cancelled() { Ending::Interrupted } else { Ending::ServerStopped };
-        Ok(close(&gateway, control.stop(&ending).await > 0).await)
+        Ok(close(&control.harness, control.stop(&ending).await > 0).await)
     }
 }
 
@@ -115,50 +116,58 @@ pub(super) struct Mcp {
 }
 
 impl Mcp {
-    pub(super) async fn run(&self) -> Result<Status> {
+    pub(super) async fn run(&self) -> Result<ExitStatus> {
         let Some(world) = &self.world else {
-            serve_stdio(Door::Remote(agents::client()?)).await?;
-            return Ok(Status::Done);
+            serve_stdio(RunHandle::Remote(asof_agents::client()?)).await?;
+            return Ok(ExitStatus::Done);
         };
         let suite = match self.task {
             Some(_) => Suite::open(world, self.conditions.seed).await?,
             None => Suite::open_without_tasks(world).await?,
         };
-        let mut opening = match self.actor.as_ref().zip(self.as_of.as_ref()) {
-            Some((actor, as_of)) => task::unscored(
+        let mut spec = match self.actor.as_ref().zip(self.as_of.as_ref()) {
+            Some((actor, as_of)) => unscored(
                 &suite.world,
                 suite.viewpoint(actor, suite.instant(as_of)?)?,
                 self.conditions.max_calls,
             ),
             None => {
-                let terms =
-                    harness::terms(&self.conditions.settings(&suite)?, self.conditions.max_calls);
+                let brief_options = harness::brief_options(
+                    &self.conditions.settings(&suite)?,
+                    self.conditions.max_calls,
+                );
                 let task = suite.task(self.task.as_deref().unwrap_or_default())?;
-                ensure!(task.suits(terms.mode), "this task needs tools, and this mode gives none");
-                task.opening(&suite.world, 0, terms)?
+                ensure!(
+                    task.suits(brief_options.mode),
+                    "this task needs tools, and this mode gives none"
+                );
+                task.run_spec(&suite.world, 0, brief_options)?
             }
         };
         let interrupt = on_interrupt()?;
-        let Harness { gateway, .. } =
+        let harness =
             open(suite, &self.conditions, self.store.as_deref(), "mcp.db", Vec::new()).await?;
-        if let Some(task) = &opening.task_id {
+        let gateway = &harness.gateway;
+        if let Some(task) = &spec.brief.task_id {
             let next = gateway.store().read(Database::next_trials).await?.remove(task);
-            opening.trial = self.trial.or(next).unwrap_or(0);
+            spec.trial = self.trial.or(next).unwrap_or(0);
         }
-        let run = gateway.open(opening).await?;
-        run.end(match interrupt.run_until_cancelled(serve_stdio(Door::Local(run.clone()))).await {
-            Some(Ok(())) => Ending::Exited,
-            Some(Err(cause)) => {
-                Ending::Crashed { cause: format!("the MCP client did not connect: {cause}") }
-            }
-            None => Ending::ServerStopped,
-        });
-        let result = grading::grade(&gateway, &run).await?;
-        show::remark(&format!(
+        let run = gateway.open(spec).await?;
+        run.end(
+            match interrupt.run_until_cancelled(serve_stdio(RunHandle::Local(run.clone()))).await {
+                Some(Ok(())) => Ending::Exited,
+                Some(Err(cause)) => {
+                    Ending::Crashed { cause: format!("the MCP client did not connect: {cause}") }
+                }
+                None => Ending::ServerStopped,
+            },
+        );
+        let result = grade(gateway, &run).await?;
+        output::remark(&format!(
             "{}: {}",
             result.run_id,
             result.label.map_or("unscored".into(), |label| label.to_string())
         ));
-        Ok(close(&gateway, result.label == Some(Label::Error)).await)
+        Ok(close(&harness, result.label == Some(Label::Error)).await)
     }
 }

@@ -3,34 +3,29 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use asof_gateway::{Database, trace::VERSION};
+use asof_data::text;
+use asof_report::{read_report, terminal};
+use asof_scorer::{Comparison, Report};
+use asof_store::Database;
+use asof_trace::VERSION;
 
-use super::{Status, options, verdict::Verdict};
-use crate::{
-    batch::{self, Plan},
-    grading, show,
-    stats::{Comparison, Report},
-};
+use super::{ExitStatus, options, results::ResultFlags};
+use crate::output;
 
 fn report(store: &Path) -> Result<Report> {
-    let database = Database::read(store)?;
-    Ok(batch::report(
-        grading::rescore(&database)?,
-        Plan::stored_in(&database)?.as_ref(),
-        database.seal()?,
-    ))
+    Ok(read_report(&Database::read(store)?)?)
 }
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Score {
     store: PathBuf,
     #[command(flatten)]
-    verdict: Verdict,
+    results: ResultFlags,
 }
 
 impl Score {
-    pub(super) fn run(&self) -> Result<Status> {
-        self.verdict.deliver(&report(&self.store)?)
+    pub(super) fn run(&self) -> Result<ExitStatus> {
+        self.results.deliver(&report(&self.store)?)
     }
 }
 
@@ -46,10 +41,10 @@ pub(super) struct Verify {
 }
 
 impl Verify {
-    pub(super) fn run(&self) -> Result<Status> {
+    pub(super) fn run(&self) -> Result<ExitStatus> {
         let found = Database::read(&self.store)?.verify(self.seal.as_deref())?;
         let text = match (&found.problem, &found.seal) {
-            (Some(problem), _) => format!("Not intact: {}", show::inert(&problem.message)),
+            (Some(problem), _) => format!("Not intact: {}", text::inert(&problem.message)),
             (None, None) => format!("Intact: {} entries, and no seal yet", found.entries),
             (None, Some(seal)) => format!(
                 "Intact: {} entries, {} of them after the seal {seal}",
@@ -59,11 +54,11 @@ impl Verify {
         let mut json = serde_json::json!(found);
         (json["version"], json["intact"]) = (VERSION.into(), found.problem.is_none().into());
         if self.json {
-            show::print_json(&json)?
+            output::print_json(&json)?
         } else {
-            show::print(&text)?
+            output::print(&text)?
         }
-        Ok(if found.problem.is_none() { Status::Done } else { Status::GateFailed })
+        Ok(if found.problem.is_none() { ExitStatus::Done } else { ExitStatus::GateFailed })
     }
 }
 
@@ -80,7 +75,7 @@ pub(super) struct Compare {
 }
 
 impl Compare {
-    pub(super) fn run(&self) -> Result<Status> {
+    pub(super) fn run(&self) -> Result<ExitStatus> {
         let [old, new] = [report(&self.old)?, report(&self.new)?];
         for (report, path) in [(&old, &self.old), (&new, &self.new)] {
             ensure!(
@@ -91,14 +86,14 @@ impl Compare {
         }
         let comparison = Comparison::of(&old, &new, self.max_drop)?;
         if self.json {
-            show::print_json(&comparison)?
+            output::print_json(&comparison)?
         } else {
-            show::print(&show::comparison(&comparison))?
+            output::print(&terminal::comparison(&comparison))?
         }
         Ok(match comparison.beyond_noise || comparison.beyond_max_drop {
-            _ if comparison.error > 0 => Status::RunsInError,
-            true => Status::GateFailed,
-            false => Status::Done,
+            _ if comparison.error > 0 => ExitStatus::RunsInError,
+            true => ExitStatus::GateFailed,
+            false => ExitStatus::Done,
         })
     }
 }

@@ -1,14 +1,15 @@
-//! `synth`.
+//! `asof synth`: its flags, and the summary that it prints.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use asof_gateway::trace::VERSION;
-use asof_sim_services::synth::{Counts, Plan};
+use asof_data::text;
+use asof_synth::{SynthCounts, SynthOptions};
+use asof_trace::VERSION;
 use serde_json::json;
 
-use super::Status;
-use crate::show;
+use super::ExitStatus;
+use crate::output;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Synth {
@@ -29,19 +30,19 @@ pub(super) struct Synth {
 }
 
 impl Synth {
-    pub(super) fn run(&self) -> Result<Status> {
-        let plan = Plan { people: self.people, days: self.days, seed: self.seed };
-        let counts = plan.write(&self.dir)?;
+    pub(super) fn run(&self) -> Result<ExitStatus> {
+        let options = SynthOptions { people: self.people, days: self.days, seed: self.seed };
+        let counts = options.write(&self.dir)?;
         if self.json {
-            show::print_json(&json!({"version": VERSION, "plan": plan, "counts": counts}))?;
+            output::print_json(&json!({"version": VERSION, "plan": options, "counts": counts}))?;
         } else {
-            let Counts { artifacts, events, actors, .. } = counts;
-            let dir = show::inert(&self.dir.to_string_lossy());
-            show::print(&format!(
+            let SynthCounts { artifacts, events, actors, .. } = counts;
+            let dir = text::inert(&self.dir.to_string_lossy());
+            output::print(&format!(
                 "Wrote {artifacts} artifacts, {events} events and {actors} actors to {dir}. Next:\n  \
                  asof check {dir}\n  asof run {dir} --agent careful"
             ))?;
         }
-        Ok(Status::Done)
+        Ok(ExitStatus::Done)
     }
 }

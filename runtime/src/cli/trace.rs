@@ -3,20 +3,15 @@
 use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 use anyhow::{Result, ensure};
-use asof_gateway::{
-    Database,
-    trace::{Body, Entry},
-};
+use asof_data::{typed, value};
 use asof_policies::{Actor, DayEdge, Instant, Tz, same_name};
-use asof_sim_services::value;
+use asof_report::{SelectedRun, atif, otlp, terminal};
+use asof_scorer::score;
+use asof_store::Database;
+use asof_trace::{Body, Entry};
 
-use super::{Status, on_interrupt};
-use crate::{
-    batch::Plan,
-    export::{Exported, atif, otlp},
-    score::score,
-    show, typed,
-};
+use super::{ExitStatus, on_interrupt};
+use crate::output;
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -84,7 +79,7 @@ impl Filter {
         let Body::Call(call) = &entry.body else {
             return in_time && self.tool.is_none() && self.artifact.is_none() && !self.denials;
         };
-        let withheld = call.live().map_or(&[][..], |live| &live.withheld);
+        let withheld = &call.outcome.withheld;
         let names = |id: &String| {
             value::texts([&call.arguments, &*call.reply])
                 .iter()
@@ -102,7 +97,7 @@ impl Filter {
 }
 
 impl Trace {
-    pub(super) async fn run(&self) -> Result<Status> {
+    pub(super) async fn run(&self) -> Result<ExitStatus> {
         let database = Database::read(&self.store)?;
         if self.follow {
             return self.follow(&database).await;
@@ -111,40 +106,42 @@ impl Trace {
             Some(run) => vec![run.as_str().into()],
             None => database.runs(0, None)?.into_iter().map(|(_, run)| run).collect(),
         };
-        let (batch, mut spans) = (Plan::stored_in(&database)?.map(|plan| plan.name), Vec::new());
+        let (batch, mut spans) = (database.batch_plan()?.map(|plan| plan.name), Vec::new());
         for run in runs {
             let trace = database.trace(&run)?;
             ensure!(!trace.is_empty(), "there is no run `{run}` in {}", self.store.display());
             let Some(run) = self.select(&trace) else { continue };
             match self.format {
-                Format::Text => show::print(&show::trace(&run, self.keys))?,
+                Format::Text => output::print(&terminal::trace(&run, self.keys))?,
                 Format::Jsonl => {
-                    run.entries.iter().try_for_each(|entry| show::print(&self.json(entry)))?
+                    run.entries.iter().try_for_each(|entry| output::print(&self.json(entry)))?
                 }
-                Format::Atif => show::print(&atif::trajectory(&run, batch.as_deref()).to_string())?,
+                Format::Atif => {
+                    output::print(&atif::trajectory(&run, batch.as_deref()).to_string())?
+                }
                 Format::Otlp => spans.extend(otlp::spans(&run)),
             }
         }
         if self.format == Format::Otlp {
-            show::print(&otlp::request(spans).to_string())?;
+            output::print(&otlp::request(spans).to_string())?;
         }
-        Ok(Status::Done)
+        Ok(ExitStatus::Done)
     }
 
-    fn select<'a>(&self, trace: &'a [Entry]) -> Option<Exported<'a>> {
+    fn select<'a>(&self, trace: &'a [Entry]) -> Option<SelectedRun<'a>> {
         let (first, last, result) = (trace.first()?, trace.last()?, score(trace)?);
         let Body::Start(start) = &first.body else { return None };
         let entries: Vec<_> = trace.iter().filter(|entry| self.filter.admits(entry)).collect();
         let is_wanted = self.filter.admits_run(&result.run_id, &start.actor) && !entries.is_empty();
-        is_wanted.then_some(Exported { first, last, start, entries, result })
+        is_wanted.then_some(SelectedRun { first, last, start, entries, result })
     }
 
     fn json(&self, entry: &Entry) -> String {
-        serde_json::json!(if self.keys { entry.clone() } else { entry.clone().without_key() })
-            .to_string()
+        let entry = if self.keys { entry.clone() } else { entry.clone().without_key() };
+        serde_json::to_string(&entry).unwrap_or_default()
     }
 
-    async fn follow(&self, database: &Database) -> Result<Status> {
+    async fn follow(&self, database: &Database) -> Result<ExitStatus> {
         ensure!(
             matches!(self.format, Format::Text | Format::Jsonl),
             "--follow prints only text or jsonl"
@@ -160,15 +157,15 @@ impl Trace {
                 }
                 if wanted.get(run) == Some(&true) && self.filter.admits(&entry) {
                     match self.format {
-                        Format::Text => show::entry(&entry)
+                        Format::Text => terminal::entry(&entry)
                             .iter()
-                            .try_for_each(|line| show::write(&format!("{run} {line}")))?,
-                        _ => show::write(&self.json(&entry))?,
+                            .try_for_each(|line| output::write(&format!("{run} {line}")))?,
+                        _ => output::write(&self.json(&entry))?,
                     }
                 }
             }
             if interrupt.run_until_cancelled(tokio::time::sleep(POLL)).await.is_none() {
-                return Ok(Status::Interrupted);
+                return Ok(ExitStatus::Interrupted);
             }
         }
     }

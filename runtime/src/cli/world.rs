@@ -3,12 +3,13 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::Result;
-use asof_gateway::{Mode, Settings, trace::VERSION};
+use asof_data::text;
 use asof_sim_services::source::{Problem, Problems, Severity};
+use asof_trace::{Mode, Settings, Track, VERSION};
 use serde_json::{Value, json};
 
-use super::{Status, options, selection::Selection};
-use crate::{built_in, harness, lint::lint, show, suite::Suite, task::Track};
+use super::{ExitStatus, options, selection::Selection};
+use crate::{built_in, harness, lint::lint, output, suite::Suite};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Init {
@@ -16,13 +17,13 @@ pub(super) struct Init {
 }
 
 impl Init {
-    pub(super) fn run(&self) -> Result<Status> {
+    pub(super) fn run(&self) -> Result<ExitStatus> {
         built_in::write(&self.dir)?;
-        let dir = show::inert(&self.dir.to_string_lossy());
-        show::print(&format!(
+        let dir = text::inert(&self.dir.to_string_lossy());
+        output::print(&format!(
             "Wrote a world to {dir}. Next:\n  asof check {dir}\n  asof run {dir} --agent careful"
         ))?;
-        Ok(Status::Done)
+        Ok(ExitStatus::Done)
     }
 }
 
@@ -38,7 +39,7 @@ pub(super) struct Check {
 }
 
 impl Check {
-    pub(super) async fn run(&self) -> Result<Status> {
+    pub(super) async fn run(&self) -> Result<ExitStatus> {
         let problems = Problems::default();
         let suite =
             Suite::read(&self.world, None, Some(self.seed), Severity::Error, &problems).await?;
@@ -67,18 +68,18 @@ impl Check {
             "problems": all.map(|severity| problems.of(severity)).concat(),
         });
 
-        show::problems(&self.world, &problems, if self.json { &all[2..] } else { &all });
+        output::problems(&self.world, &problems, if self.json { &all[2..] } else { &all });
         if self.json {
-            show::print_json(&report)?;
+            output::print_json(&report)?;
         } else if is_sound {
             for (heading, part) in
                 [("World  ", "counts"), ("Tasks  ", "tasks"), ("Dropped", "dropped")]
             {
-                show::print(&format!("{heading}  {}", counted(&report[part])))?;
+                output::print(&format!("{heading}  {}", counted(&report[part])))?;
             }
         }
         anyhow::ensure!(is_sound, "the world has {} error(s)", problems.count(Severity::Error));
-        Ok(Status::Done)
+        Ok(ExitStatus::Done)
     }
 }
 
@@ -114,15 +115,17 @@ pub(super) struct Tasks {
 }
 
 impl Tasks {
-    pub(super) async fn run(&self) -> Result<Status> {
+    pub(super) async fn run(&self) -> Result<ExitStatus> {
         let suite = Suite::open(&self.world, self.seed).await?;
-        let terms =
-            harness::terms(&Settings { mode: self.mode, ..Settings::default() }, self.max_calls);
+        let brief_options = harness::brief_options(
+            &Settings { mode: self.mode, ..Settings::default() },
+            self.max_calls,
+        );
         let (mut briefs, mut lines) = (Vec::new(), Vec::new());
         for task in self.selection.pick(&suite, self.seed, self.mode)? {
-            let mut brief = json!(task.brief(&suite.world, terms)?);
+            let mut brief = json!(task.brief(&suite.world, brief_options)?);
             lines.extend([
-                format!("{}  ({} at {})", task.id, task.from.actor(), task.from.as_of()),
+                format!("{}  ({} at {})", task.id, task.viewpoint.actor(), task.viewpoint.as_of()),
                 format!("  {}", task.prompt),
             ]);
             if self.keys {
@@ -132,11 +135,11 @@ impl Tasks {
             briefs.push(brief);
         }
         match self.json {
-            true => show::print_json(&json!({"version": VERSION, "tasks": briefs}))?,
-            false => show::print(
-                &lines.iter().map(|line| show::inert(line)).collect::<Vec<_>>().join("\n"),
+            true => output::print_json(&json!({"version": VERSION, "tasks": briefs}))?,
+            false => output::print(
+                &lines.iter().map(|line| text::inert(line)).collect::<Vec<_>>().join("\n"),
             )?,
         }
-        Ok(Status::Done)
+        Ok(ExitStatus::Done)
     }
 }

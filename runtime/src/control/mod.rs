@@ -1,40 +1,39 @@
 //! What `asof serve` adds to the gateway: it opens runs on request, and watches each to its grade.
 
+mod bodies;
+mod openapi;
 mod routes;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use asof_gateway::{
-    Code, Database, OpenError, Opening, Refusal, Run, StoreError,
-    trace::{Body, Ending, Entry},
-};
+use asof_gateway::{OpenError, Run, RunSpec};
 use asof_policies::RunId;
+use asof_scorer::score;
+use asof_store::{Database, StoreError};
+use asof_tasks::{grade, unscored};
+use asof_trace::{Body, Code, Ending, Entry, Label, Refusal};
+use bodies::{NewRun, OpenRun, RunStatus};
 use parking_lot::Mutex;
-use serde::Deserialize;
-use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    grading,
-    harness::Harness,
-    score::{Label, score},
-    task,
-};
+use crate::harness::Harness;
 
 /// How long an agent has, after the endpoint, to report its usage.
 const LINGER: Duration = Duration::from_secs(3);
 
+/// The state behind the control routes.
 pub(crate) struct Control {
-    harness: Harness,
+    pub(crate) harness: Harness,
     url: String,
     token: blake3::Hash,
     idle_timeout: Duration,
     max_runs: usize,
-    books: Mutex<Books>,
+    registry: Mutex<Registry>,
 }
 
+/// The runs that have been opened, and not graded yet.
 #[derive(Default)]
-struct Books {
+struct Registry {
     watched: HashMap<RunId, Watched>,
     /// Runs that have a place, but have not been opened yet.
     opening: usize,
@@ -51,15 +50,6 @@ struct Watched {
     graded: CancellationToken,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct NewRun {
-    task_id: Option<String>,
-    trial: Option<u32>,
-    actor: Option<String>,
-    as_of: Option<String>,
-}
-
 impl Control {
     pub(crate) async fn new(
         harness: Harness,
@@ -70,21 +60,21 @@ impl Control {
     ) -> Result<Self, StoreError> {
         // Or a run would pass for another attempt at an earlier server's, and replace its error.
         let next_trial = harness.gateway.store().read(Database::next_trials).await?;
-        let books = Mutex::new(Books { next_trial, ..Books::default() });
+        let registry = Mutex::new(Registry { next_trial, ..Registry::default() });
         let (url, token) = (url.to_owned(), blake3::hash(token.as_bytes()));
-        Ok(Self { harness, url, token, idle_timeout, max_runs, books })
+        Ok(Self { harness, url, token, idle_timeout, max_runs, registry })
     }
 
     /// Grades every open run, and says how many runs in all have ended in error.
     pub(crate) async fn stop(&self, ending: &Ending) -> usize {
-        self.books.lock().stopping = true;
+        self.registry.lock().stopping = true;
         loop {
             let (watched, opening): (Vec<_>, _) = {
-                let books = self.books.lock();
-                (books.watched.values().cloned().collect(), books.opening)
+                let registry = self.registry.lock();
+                (registry.watched.values().cloned().collect(), registry.opening)
             };
             if watched.is_empty() && opening == 0 {
-                return self.books.lock().errors;
+                return self.registry.lock().errors;
             }
             watched.iter().for_each(|watched| watched.run.end(ending.clone()));
             futures_util::future::join_all(watched.iter().map(Watched::result)).await;
@@ -92,27 +82,28 @@ impl Control {
         }
     }
 
-    fn opening(&self, asked: NewRun) -> Result<Opening, Refusal> {
-        let (suite, terms) = (&self.harness.suite, self.harness.terms());
+    fn run_spec(&self, asked: NewRun) -> Result<RunSpec, Refusal> {
+        let (suite, brief_options) = (&self.harness.suite, self.harness.brief_options());
         let invalid = |message: &str| Code::InvalidArguments.because(message);
         match asked {
             NewRun { task_id: Some(id), trial, actor: None, as_of: None } => {
                 let task =
                     suite.task(&id).map_err(|cause| Code::NotFound.because(cause.to_string()))?;
-                if !task.suits(terms.mode) {
+                if !task.suits(brief_options.mode) {
                     return Err(invalid("this task needs tools, and the server's mode gives none"));
                 }
-                let mut books = self.books.lock();
-                let next = books.next_trial.entry(id).or_default();
+                let mut registry = self.registry.lock();
+                let next = registry.next_trial.entry(id).or_default();
                 let trial = trial.unwrap_or(*next);
                 *next = trial.saturating_add(1).max(*next);
-                drop(books);
-                task.opening(&suite.world, trial, terms).map_err(internal)
+                drop(registry);
+                task.run_spec(&suite.world, trial, brief_options).map_err(internal)
             }
             NewRun { task_id: None, trial: None, actor: Some(actor), as_of: Some(as_of) } => {
-                let from = suite.instant(&as_of).and_then(|as_of| suite.viewpoint(&actor, as_of));
-                let from = from.map_err(|cause| invalid(&cause.to_string()))?;
-                Ok(task::unscored(&suite.world, from, self.harness.max_calls))
+                let viewpoint =
+                    suite.instant(&as_of).and_then(|as_of| suite.viewpoint(&actor, as_of));
+                let viewpoint = viewpoint.map_err(|cause| invalid(&cause.to_string()))?;
+                Ok(unscored(&suite.world, viewpoint, self.harness.max_calls))
             }
             _ => {
                 Err(invalid("give either `task_id` (and perhaps `trial`), or `actor` and `as_of`"))
@@ -120,24 +111,24 @@ impl Control {
         }
     }
 
-    async fn open(self: Arc<Self>, opening: Opening) -> Result<Arc<Run>, Refusal> {
+    async fn open(self: Arc<Self>, spec: RunSpec) -> Result<Arc<Run>, Refusal> {
         {
-            let mut books = self.books.lock();
-            let is_full = |open: usize| open + books.opening >= self.max_runs;
-            if books.stopping {
+            let mut registry = self.registry.lock();
+            let is_full = |open: usize| open + registry.opening >= self.max_runs;
+            if registry.stopping {
                 return Err(Code::Unavailable.because("the server is stopping"));
             }
-            if is_full(books.watched.len())
-                && is_full(books.watched.values().filter(|w| !w.run.has_ended()).count())
+            if is_full(registry.watched.len())
+                && is_full(registry.watched.values().filter(|w| !w.run.has_ended()).count())
             {
                 return Err(Code::RateLimited
                     .because("as many runs are open as --max-runs allows: finish one"));
             }
-            books.opening += 1;
+            registry.opening += 1;
         }
-        let opened = self.harness.gateway.open(opening).await;
-        let mut books = self.books.lock();
-        books.opening -= 1;
+        let opened = self.harness.gateway.open(spec).await;
+        let mut registry = self.registry.lock();
+        registry.opening -= 1;
         let run = opened.map_err(|cause| match cause {
             OpenError::Occupied => Code::Conflict.because(cause.to_string()),
             other => internal(other),
@@ -147,7 +138,7 @@ impl Control {
             wanted: CancellationToken::new(),
             graded: CancellationToken::new(),
         };
-        books.watched.insert(run.id().clone(), watched.clone());
+        registry.watched.insert(run.id().clone(), watched.clone());
         tokio::spawn(self.clone().watch(watched));
         Ok(run)
     }
@@ -161,18 +152,18 @@ impl Control {
         }
         tokio::join!(run.settle(), wanted.run_until_cancelled(tokio::time::sleep(LINGER)));
         // Boxed, so that each of thousands of open runs does not carry the space for it.
-        let result = Box::pin(grading::grade(&self.harness.gateway, &run)).await;
+        let result = Box::pin(grade(&self.harness.gateway, &run)).await;
         let failed = result
             .inspect_err(|cause| tracing::error!("{cause:#}"))
             .map_or(true, |r| r.label == Some(Label::Error));
-        let mut books = self.books.lock();
-        books.errors += usize::from(failed);
-        books.watched.remove(run.id());
+        let mut registry = self.registry.lock();
+        registry.errors += usize::from(failed);
+        registry.watched.remove(run.id());
         graded.cancel();
     }
 
     fn watched(&self, id: &str) -> Option<Watched> {
-        self.books.lock().watched.get(id).cloned()
+        self.registry.lock().watched.get(id).cloned()
     }
 
     async fn trace(&self, id: &str) -> Result<Vec<Entry>, Refusal> {
@@ -186,23 +177,21 @@ impl Control {
     }
 
     /// The run's result, or its state while it is open. It is graded now, if it has ended.
-    async fn state(&self, id: &str) -> Result<Value, Refusal> {
+    async fn state(&self, id: &str) -> Result<RunStatus, Refusal> {
         if let Some(watched) = self.watched(id).filter(|watched| watched.run.has_ended()) {
             watched.result().await;
         }
-        self.glance(id).await
+        self.status(id).await
     }
 
     /// The same, without closing the run to usage or waiting for it to settle.
-    async fn glance(&self, id: &str) -> Result<Value, Refusal> {
+    async fn status(&self, id: &str) -> Result<RunStatus, Refusal> {
         let open = self.watched(id).is_some_and(|watched| !watched.run.has_settled());
         let trace = self.trace(id).await?;
         match trace.first().map(|entry| &entry.body) {
-            Some(Body::Start(start)) if open => Ok(
-                json!({"run_id": id, "task_id": start.task_id, "trial": start.trial, "state": "open", "label": null}),
-            ),
+            Some(Body::Start(start)) if open => Ok(RunStatus::Open(OpenRun::new(id, start))),
             _ => score(&trace)
-                .map(|result| json!(result))
+                .map(|result| RunStatus::Graded(result.into()))
                 .ok_or_else(|| internal("the run's start is lost")),
         }
     }

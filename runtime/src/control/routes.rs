@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use asof_gateway::{
-    Code, Refusal,
-    trace::{Ending, Entry, VERSION},
-};
+use asof_gateway::HttpRefusal;
+use asof_trace::{Code, Ending, Entry, VERSION};
 use axum::{
     Json, Router,
     body::Bytes,
@@ -19,24 +17,19 @@ use axum::{
     routing::{get, post},
 };
 use serde::Deserialize;
-use serde_json::{Value, json};
 
-use super::{Control, internal};
+use super::{
+    Control,
+    bodies::{Abort, EntryList, RunList, RunStatus, StartedRun, TaskList},
+    internal, openapi,
+};
 
-const OPENAPI: &str = include_str!("openapi.json");
-
-type Answer = Result<Json<Value>, Refusal>;
+type Answer<T = RunStatus> = Result<Json<T>, HttpRefusal>;
 
 #[derive(Deserialize)]
 struct Paging {
     cursor: Option<i64>,
     limit: Option<u32>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Abort {
-    cause: String,
 }
 
 impl Control {
@@ -49,10 +42,7 @@ impl Control {
             .route("/v1/runs/{id}/abort", post(abort))
             .route("/v1/runs/{id}/trace", get(trace))
             .route_layer(middleware::from_fn_with_state(self.clone(), authorize))
-            .route(
-                "/openapi.json",
-                get(async || ([(header::CONTENT_TYPE, "application/json")], OPENAPI)),
-            )
+            .route("/openapi.json", get(async || Json(openapi::document())))
             .with_state(self.clone())
     }
 }
@@ -70,46 +60,57 @@ async fn authorize(State(control): State<Arc<Control>>, request: Request, next: 
         {
             next.run(request).await
         }
-        _ => Code::Unauthorized
-            .because("this route needs `Authorization: Bearer ADMIN_TOKEN`")
-            .into_response(),
+        _ => HttpRefusal::from(
+            Code::Unauthorized.because("this route needs `Authorization: Bearer ADMIN_TOKEN`"),
+        )
+        .into_response(),
     }
 }
 
-async fn tasks(State(control): State<Arc<Control>>) -> Answer {
-    let (suite, terms) = (&control.harness.suite, control.harness.terms());
+async fn tasks(State(control): State<Arc<Control>>) -> Answer<TaskList> {
+    let (suite, brief_options) = (&control.harness.suite, control.harness.brief_options());
     let briefs = suite
         .tasks
         .iter()
-        .filter(|task| task.suits(terms.mode))
-        .map(|task| task.brief(&suite.world, terms));
+        .filter(|task| task.suits(brief_options.mode))
+        .map(|task| task.brief(&suite.world, brief_options));
     let briefs: Vec<_> = briefs.collect::<Result<_, _>>().map_err(internal)?;
-    Ok(Json(json!({"version": VERSION, "tasks": briefs})))
+    Ok(Json(TaskList { version: VERSION, tasks: briefs }))
 }
 
-async fn start(State(control): State<Arc<Control>>, body: Result<Bytes, BytesRejection>) -> Answer {
+async fn start(
+    State(control): State<Arc<Control>>,
+    body: Result<Bytes, BytesRejection>,
+) -> Answer<StartedRun> {
     let asked = serde_json::from_slice(&body?);
     let asked = asked.map_err(|cause| {
         Code::InvalidArguments.because(format!("this does not describe a run: {cause}"))
     })?;
-    let opening = control.opening(asked)?;
-    let trial = opening.trial;
+    let spec = control.run_spec(asked)?;
+    let trial = spec.trial;
     // In a task of its own, so that a caller who hangs up leaves no run unwatched.
-    let run = tokio::spawn(control.clone().open(opening)).await.map_err(internal)??;
+    let run = tokio::spawn(control.clone().open(spec)).await.map_err(internal)??;
     if run.has_ended() {
-        let result = control.state(run.id()).await?;
-        let cause = result["findings"][0]["message"].as_str().unwrap_or("it ended at once");
-        return Err(internal(format!("{} did not start: {cause}", run.id())));
+        let cause = match control.state(run.id()).await? {
+            RunStatus::Graded(result) => {
+                result.findings.into_iter().next().map(|first| first.message)
+            }
+            RunStatus::Open(_) => None,
+        };
+        let cause = cause.as_deref().unwrap_or("it ended at once");
+        return Err(internal(format!("{} did not start: {cause}", run.id())).into());
     }
-    Ok(Json(
-        json!({"run_id": run.id(), "url": format!("{}{}", control.url, run.path()), "trial": trial}),
-    ))
+    Ok(Json(StartedRun {
+        run_id: run.id().clone(),
+        url: format!("{}{}", control.url, run.path()),
+        trial,
+    }))
 }
 
 async fn list(
     State(control): State<Arc<Control>>,
     paging: Result<Query<Paging>, QueryRejection>,
-) -> Answer {
+) -> Answer<RunList> {
     let Query(paging) =
         paging.map_err(|cause| Code::InvalidArguments.because(cause.body_text()))?;
     let limit = paging.limit.unwrap_or(100).clamp(1, 1000);
@@ -122,19 +123,19 @@ async fn list(
     let more = page.drain(page.len().min(limit as usize)..).count() > 0;
     let mut runs = Vec::new();
     for (_, id) in &page {
-        runs.push(control.glance(id).await?);
+        runs.push(control.status(id).await?);
     }
     let next = page.last().filter(|_| more).map(|(position, _)| position.to_string());
-    Ok(Json(json!({"runs": runs, "next_cursor": next})))
+    Ok(Json(RunList { runs, next_cursor: next }))
 }
 
 async fn show(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer {
-    control.state(&id).await.map(Json)
+    Ok(Json(control.state(&id).await?))
 }
 
 async fn finish(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer {
     control.watched(&id).inspect(|watched| watched.run.end(Ending::Finished));
-    control.state(&id).await.map(Json)
+    Ok(Json(control.state(&id).await?))
 }
 
 /// What a crash is to `asof run`: the agent had no chance to finish, so it has not failed.
@@ -147,10 +148,10 @@ async fn abort(
         Code::InvalidArguments.because(format!("this does not give a cause: {cause}"))
     })?;
     control.watched(&id).inspect(|watched| watched.run.end(Ending::Crashed { cause }));
-    control.state(&id).await.map(Json)
+    Ok(Json(control.state(&id).await?))
 }
 
-async fn trace(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer {
+async fn trace(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer<EntryList> {
     let entries: Vec<_> = control.trace(&id).await?.into_iter().map(Entry::without_key).collect();
-    Ok(Json(json!({"version": VERSION, "entries": entries})))
+    Ok(Json(EntryList { version: VERSION, entries }))
 }

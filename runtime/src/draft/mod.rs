@@ -5,29 +5,30 @@ mod shape;
 use std::{collections::BTreeSet, fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
-use asof_gateway::{Auditor, Database, Replay, Ruling, is_refusal};
+use asof_data::{text::inert, words};
+use asof_live::{Auditor, Replay, Ruling};
 use asof_policies::{AUDITOR, ArtifactId};
-use asof_sim_services::{
-    World,
-    source::{CONFIG, Problems},
-    words,
-};
+use asof_sim_services::source::{CONFIG, Problems};
+use asof_store::Database;
+use asof_tasks::AUTHORED_FILE;
+use asof_trace::mcp_result;
 use serde_json::{Value, json};
-use shape::Shape;
+use shape::ReplyShape;
 
-use crate::{show::inert, task::AUTHORED_FILE};
+use crate::world_files::WorldFiles;
 
 const SUBSYSTEM: &str = "service";
-const MOST_REQUIRED: usize = 20;
-const CREATING: [&str; 3] = ["create", "new", "insert"];
-/// These make a record, or add to one.
-const ADDING: [&str; 4] = ["add", "send", "post", "open"];
-const READING: [&str; 12] = [
+const MAX_REQUIRED_RECORDS: usize = 20;
+const CREATE_VERBS: [&str; 3] = ["create", "new", "insert"];
+/// A tool with one of these verbs may create a record, or add to an existing one.
+const ADD_VERBS: [&str; 4] = ["add", "send", "post", "open"];
+const READ_VERBS: [&str; 12] = [
     "get", "list", "search", "find", "read", "fetch", "show", "query", "lookup", "view",
     "describe", "log",
 ];
 
-/// `replay` is of `run`, or of all the recordings in `database`. `command` serves it again.
+/// Writes a draft world and one task to `folder`. `replay` holds `run`, or else all the recordings
+/// in `database`. `command` is the command line that serves the replay.
 pub(crate) fn write(
     database: &Database,
     run: Option<&str>,
@@ -37,11 +38,11 @@ pub(crate) fn write(
 ) -> Result<()> {
     let (actor, as_of) = replay.last_call().context("the recording holds no tool call")?;
     let actor = if &**actor == AUDITOR { "agent" } else { actor };
-    let shapes: Vec<_> = replay.tools().iter().map(|tool| Guess::of(tool, replay)).collect();
+    let guesses: Vec<_> = replay.tools().iter().map(|tool| ToolGuess::of(tool, replay)).collect();
     let reads =
-        shapes.iter().filter(|guess| !guess.writes).filter_map(|guess| guess.shape.as_ref());
+        guesses.iter().filter(|guess| !guess.writes).filter_map(|guess| guess.shape.as_ref());
     let seen: BTreeSet<_> = reads.flat_map(|shape| &shape.ids).collect();
-    let lines: Vec<_> = shapes.iter().map(|guess| guess.line(&seen)).collect();
+    let lines: Vec<_> = guesses.iter().map(|guess| guess.yaml_line(&seen)).collect();
     let none = if lines.iter().all(|line| line.starts_with('#')) { " {}" } else { "" };
 
     let config = format!(
@@ -71,9 +72,15 @@ pub(crate) fn write(
 
     // The task asks only for what the gate of the drafted world shows.
     let mut rulings = Vec::new();
-    if let Some(world) = World::load(folder, None, &Problems::default()) {
-        let auditor =
-            Auditor { config: &world.config, actor: Some(actor.into()), as_of: Some(*as_of) };
+    if let Some(WorldFiles { world, upstreams, .. }) =
+        WorldFiles::load(folder, None, &Problems::default())
+    {
+        let auditor = Auditor {
+            config: &world.config,
+            upstreams: &upstreams,
+            actor: Some(actor.into()),
+            as_of: Some(*as_of),
+        };
         rulings = auditor.audit(database)?.rulings;
         rulings.retain(|ruling| run.is_none_or(|run| run == &*ruling.run_id));
     }
@@ -83,18 +90,20 @@ pub(crate) fn write(
          prompt: Read the records that bear on this matter, then submit.\n  \
          must_read: {required}\n  answer: {{done: true}}\n",
         actor = quoted(actor),
-        required = quoted(required(&rulings, &shapes)),
+        required = quoted(required_records(&rulings, &guesses)),
     );
     fs::write(tasks_file, tasks).with_context(unwritable)
 }
 
-/// Records that were asked for one by one say more of the task than those in a list.
-fn required<'a>(rulings: &'a [Ruling], guesses: &[Guess<'_>]) -> Vec<&'a ArtifactId> {
+/// The records that the drafted task must read. Those fetched one at a time are preferred, since
+/// they say more about the task than those that only appeared in a list.
+fn required_records<'a>(rulings: &'a [Ruling], guesses: &[ToolGuess<'_>]) -> Vec<&'a ArtifactId> {
     let read_by = |ruling: &Ruling| {
         guesses.iter().find(|guess| guess.tool == ruling.tool && !guess.writes)?.shape.as_ref()
     };
     let opens = |ruling: &&Ruling| read_by(ruling).is_some_and(|shape| shape.is_single);
-    // A replay gives a repeated call its replies in turn, so a run may get just the one that is withheld.
+    // A replay returns a repeated call's replies in order, so a run may get only the withheld one.
+    // A record that was ever withheld is therefore not required.
     let withheld = rulings.iter().flat_map(|ruling| &ruling.out_of_bounds);
     let withheld: BTreeSet<_> = withheld.filter_map(|one| one.id.as_ref()).collect();
     let shown = |ruling: &'a Ruling| ruling.saw.iter().filter(|id| !withheld.contains(id));
@@ -102,10 +111,10 @@ fn required<'a>(rulings: &'a [Ruling], guesses: &[Guess<'_>]) -> Vec<&'a Artifac
     if ids.is_empty() {
         ids.extend(rulings.iter().filter(|ruling| read_by(ruling).is_some()).flat_map(shown));
     }
-    ids.into_iter().take(MOST_REQUIRED).collect()
+    ids.into_iter().take(MAX_REQUIRED_RECORDS).collect()
 }
 
-/// As JSON, which is YAML too. So a server's own text stays text.
+/// Quotes a value as JSON, which is also valid YAML, so that a server's text cannot add structure.
 fn quoted(value: impl serde::Serialize) -> String {
     let escaped = |c: char| {
         if inert(&c.to_string()).len() == c.len_utf8() {
@@ -117,33 +126,37 @@ fn quoted(value: impl serde::Serialize) -> String {
     json!(value).to_string().chars().map(escaped).collect()
 }
 
-struct Guess<'a> {
+/// What a tool seems to do, judged by its name, its annotations and its recorded calls.
+struct ToolGuess<'a> {
     tool: &'a str,
     writes: bool,
     creates: bool,
     adds: bool,
     arguments: Vec<&'a Value>,
-    shape: Option<Shape>,
+    shape: Option<ReplyShape>,
 }
 
-impl<'a> Guess<'a> {
+impl<'a> ToolGuess<'a> {
     fn of(tool: &'a Value, replay: &'a Replay) -> Self {
         let name = tool["name"].as_str().unwrap_or_default();
         let (arguments, replies): (Vec<_>, Vec<_>) =
-            replay.calls(name).filter(|(_, reply)| !is_refusal(reply)).unzip();
+            replay.calls(name).filter(|(_, reply)| !mcp_result::is_error(reply)).unzip();
         // `getIssue` is two words too.
         let spaced: String = name
             .chars()
             .flat_map(|c| c.is_uppercase().then_some(' ').into_iter().chain([c]))
             .collect();
         let has = |verbs: &[&str]| words(&spaced).iter().any(|word| verbs.contains(&word.as_str()));
-        // What is not known to read is taken for a write, which the gate holds to stricter rules.
-        let writes = !tool["annotations"]["readOnlyHint"].as_bool().unwrap_or(has(&READING));
-        let (creates, adds) = (has(&CREATING), has(&ADDING));
-        Self { tool: name, writes, creates, adds, arguments, shape: Shape::of(&replies) }
+        // A tool that is not known to be read-only is treated as a write, for which the gate is
+        // stricter.
+        let writes = !tool["annotations"]["readOnlyHint"].as_bool().unwrap_or(has(&READ_VERBS));
+        let (creates, adds) = (has(&CREATE_VERBS), has(&ADD_VERBS));
+        Self { tool: name, writes, creates, adds, arguments, shape: ReplyShape::of(&replies) }
     }
 
-    fn line(&self, seen: &BTreeSet<&String>) -> String {
+    /// The tool's line in the config: its mapping, or a comment on why it has none. `seen` holds
+    /// the ids that reads returned.
+    fn yaml_line(&self, seen: &BTreeSet<&String>) -> String {
         let tool = quoted(self.tool);
         let is_seen = |text: &str| seen.contains(&text.to_owned());
         let target = self.arguments.iter().find_map(|arguments| {
@@ -156,7 +169,7 @@ impl<'a> Guess<'a> {
                 return format!("# {tool}: listed, but no call of it was answered");
             }
             (_, Some(target)) if self.writes => format!("target: {}", quoted(target)),
-            (Some(Shape { records, id, .. }), _) if self.writes && self.creates => {
+            (Some(ReplyShape { records, id, .. }), _) if self.writes && self.creates => {
                 format!("creates: true, records: {}, id: {}", quoted(records), quoted(id))
             }
             _ if self.writes && (self.creates || self.adds) => "creates: true".into(),

@@ -1,19 +1,23 @@
-//! Guesses where a tool's replies keep their records, and a record its id, time and audience.
+//! Guesses where the records are in a tool's replies, and which fields hold a record's id, time and
+//! audience.
 
 use std::collections::{BTreeSet, VecDeque};
 
-use asof_gateway::payloads;
+use asof_data::value;
 use asof_policies::{DayEdge, Instant, Tz};
-use asof_sim_services::value;
+use asof_trace::mcp_result;
 use serde_json::Value;
 
-/// Each list has the likeliest first. The time of the last change is the safer one for a horizon.
-const IDS: [&str; 9] = ["key", "id", "identifier", "uuid", "number", "sha", "hash", "path", "name"];
-const TIMES: [&str; 6] = ["updated", "modified", "timestamp", "created", "date", "time"];
-const AUDIENCES: [&str; 4] = ["visible", "watchers", "participants", "recipients"];
-const DEEPEST: usize = 3;
+/// Field names to look for, the likeliest first. The time of the last change comes before the time
+/// of creation, because it withholds more at the horizon.
+const ID_FIELDS: [&str; 9] =
+    ["key", "id", "identifier", "uuid", "number", "sha", "hash", "path", "name"];
+const TIME_FIELDS: [&str; 6] = ["updated", "modified", "timestamp", "created", "date", "time"];
+const AUDIENCE_FIELDS: [&str; 4] = ["visible", "watchers", "participants", "recipients"];
+const MAX_FIELD_DEPTH: usize = 3;
 
-pub(super) struct Shape {
+/// JSON pointers to the records in a tool's replies and to their fields, and the ids found there.
+pub(super) struct ReplyShape {
     pub(super) records: String,
     pub(super) is_single: bool,
     pub(super) id: String,
@@ -22,23 +26,24 @@ pub(super) struct Shape {
     pub(super) ids: BTreeSet<String>,
 }
 
-impl Shape {
+impl ReplyShape {
     pub(super) fn of(replies: &[&Value]) -> Option<Self> {
-        let payloads: Vec<_> = replies.iter().flat_map(|reply| payloads(reply)).collect();
+        let payloads: Vec<_> =
+            replies.iter().flat_map(|reply| mcp_result::payloads(reply)).collect();
         let (records, first) = payloads
             .iter()
-            .flat_map(parts)
+            .flat_map(nested_values)
             .find(|(_, part)| id_of(first_record(part)).is_some())?;
         let id = id_of(first_record(first))?;
         let found = payloads.iter().filter_map(|payload| payload.pointer(&records));
         let all: Vec<_> = found
             .flat_map(|part| part.as_array().map_or(std::slice::from_ref(part), Vec::as_slice))
             .collect();
-        // A pointer that misses in one record would withhold it.
+        // A field must be in every record, since the gate withholds a record that lacks it.
         let in_all = |names: &[&str], holds: &dyn Fn(&Value) -> bool| {
-            let fields = parts(first_record(first));
+            let fields = nested_values(first_record(first));
             let named = names.iter().flat_map(|name| {
-                fields.iter().filter(move |(pointer, _)| last_step(pointer).contains(name))
+                fields.iter().filter(move |(pointer, _)| last_segment(pointer).contains(name))
             });
             named
                 .map(|(pointer, _)| pointer.clone())
@@ -49,8 +54,8 @@ impl Shape {
         };
         Some(Self {
             is_single: !first.is_array(),
-            timestamp: in_all(&TIMES, &is_time),
-            visible_to: in_all(&AUDIENCES, &Value::is_array),
+            timestamp: in_all(&TIME_FIELDS, &is_time),
+            visible_to: in_all(&AUDIENCE_FIELDS, &Value::is_array),
             ids: all
                 .iter()
                 .filter_map(|one| value::text(one.pointer(&id)?))
@@ -70,12 +75,12 @@ pub(super) fn pointer_to(arguments: &Value, wanted: &dyn Fn(&str) -> bool) -> Op
             && !texts.is_empty()
             && texts.iter().all(|text| wanted(text))
     };
-    parts(arguments).into_iter().find(|(_, part)| fits(part)).map(|(pointer, _)| pointer)
+    nested_values(arguments).into_iter().find(|(_, part)| fits(part)).map(|(pointer, _)| pointer)
 }
 
-/// The same, within the items of a list of objects.
+/// Like [`pointer_to`], but looks inside the items of a list of objects.
 pub(super) fn pointer_in_list(arguments: &Value, wanted: &dyn Fn(&str) -> bool) -> Option<String> {
-    parts(arguments)
+    nested_values(arguments)
         .into_iter()
         .find_map(|(list, part)| Some(format!("{list}/*{}", pointer_to(part.get(0)?, wanted)?)))
 }
@@ -92,20 +97,23 @@ fn id_of(record: &Value) -> Option<String> {
             .flatten()
             .filter(|(_, field)| field.is_string() || field.is_number())
     };
-    IDS.iter()
+    ID_FIELDS
+        .iter()
         .find_map(|id| fields().find(|(name, _)| name.eq_ignore_ascii_case(id)))
         .map(|(name, _)| format!("/{name}"))
 }
 
-fn last_step(pointer: &str) -> String {
+fn last_segment(pointer: &str) -> String {
     pointer.rsplit('/').next().unwrap_or_default().to_lowercase()
 }
 
 /// The value and its fields, each with its pointer, the shallowest first.
-fn parts(value: &Value) -> Vec<(String, &Value)> {
+fn nested_values(value: &Value) -> Vec<(String, &Value)> {
     let (mut found, mut queue) = (Vec::new(), VecDeque::from([(String::new(), value, 0)]));
     while let Some((pointer, part, depth)) = queue.pop_front() {
-        for (name, field) in part.as_object().filter(|_| depth < DEEPEST).into_iter().flatten() {
+        for (name, field) in
+            part.as_object().filter(|_| depth < MAX_FIELD_DEPTH).into_iter().flatten()
+        {
             queue.push_back((
                 format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1")),
                 field,

@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use asof_data::{Lazy, did_you_mean, value};
 use asof_policies::{ArtifactId, Instant, Member};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
@@ -14,14 +15,13 @@ use walkdir::DirEntry;
 
 use super::{
     Loader,
-    records::{Record, each_record},
+    records::{JsonRecord, each_record},
     spelled,
 };
 use crate::{
-    Artifact, Config, Lazy,
+    Artifact, Config,
     artifact::{NEW_ID_PREFIX, Revision},
-    source::{Place, did_you_mean, walk},
-    value,
+    source::{Place, walk},
     write::is_reserved,
 };
 
@@ -111,7 +111,7 @@ impl Loader<'_> {
 
     fn artifact(
         &mut self,
-        mut record: Record<'_>,
+        mut record: JsonRecord<'_>,
         file: Option<&OsStr>,
         folder: Option<&OsStr>,
         config: &Config,
@@ -143,7 +143,7 @@ impl Loader<'_> {
         artifact.revise(artifact.created, record, config);
 
         let dated = |item: Value| {
-            let mut record = Record::of(item, place.clone(), problems)?;
+            let mut record = JsonRecord::of(item, place.clone(), problems)?;
             Some((record.take_time(config.timezone, &[])?, record))
         };
         let mut later: Vec<_> = later.into_iter().filter_map(dated).collect();
@@ -155,7 +155,7 @@ impl Loader<'_> {
     }
 }
 
-impl Record<'_> {
+impl JsonRecord<'_> {
     pub(super) fn take_id(&mut self, default: Option<String>) -> Option<String> {
         match self.take_text("id").or(default) {
             None => self.error("`id` is missing", "give each record in this file an `id`"),
@@ -193,7 +193,7 @@ impl Artifact {
     fn read_revision(
         &mut self,
         at: Instant,
-        mut record: Record<'_>,
+        mut record: JsonRecord<'_>,
         config: &Config,
     ) -> Option<()> {
         let (set, deleted) = (record.take("set"), record.take_text("deleted"));
@@ -211,11 +211,11 @@ impl Artifact {
             Some("false") | None => {}
             Some(_) => return record.error("`deleted` must be true or false", "write `true`"),
         }
-        self.revise(at, Record::of(set?, record.place, record.problems)?, config);
+        self.revise(at, JsonRecord::of(set?, record.place, record.problems)?, config);
         Some(())
     }
 
-    fn revise(&mut self, at: Instant, mut record: Record<'_>, config: &Config) {
+    fn revise(&mut self, at: Instant, mut record: JsonRecord<'_>, config: &Config) {
         let named = record.fields.keys().any(|name| crate::source::same_key(name, "visible_to"));
         let visible_to = match record.take("visible_to") {
             Some(written) => Some(record.audience(&written, config)),

@@ -11,18 +11,19 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use asof_data::Event;
 use asof_policies::{ArtifactId, Subsystem};
 use serde::{Deserialize, Serialize};
 
 use super::Content;
-use crate::{Artifact, Event, search::Index};
+use crate::{Artifact, search::Index};
 
 /// A smaller world loads about as fast as its snapshot would.
-const SMALLEST_WORLD: u64 = 1 << 20;
-const MOST_KEPT: usize = 8;
+const MIN_WORLD_BYTES: u64 = 1 << 20;
+const MAX_SNAPSHOTS: usize = 8;
 const ENDING: &str = "snapshot";
 
-/// A snapshot holds the whole world, so this folder is as secret as any world in it.
+/// The folder of snapshots. Each holds a whole world, so it is as secret as any world in it.
 pub struct Cache {
     pub folder: PathBuf,
     /// Tells one build of the program from another, since each may read a world differently.
@@ -46,7 +47,7 @@ impl Cache {
     /// Where the snapshot of these settings and files belongs. `None` for a small world.
     pub(super) fn place(&self, settings: &str, root: &Path, files: &[PathBuf]) -> Option<PathBuf> {
         let sizes = files.iter().map(|file| Some(file.metadata().ok()?.len()));
-        sizes.sum::<Option<u64>>().filter(|bytes| *bytes >= SMALLEST_WORLD)?;
+        sizes.sum::<Option<u64>>().filter(|bytes| *bytes >= MIN_WORLD_BYTES)?;
         let mut hasher = blake3::Hasher::new();
         let mut add = |part: &[u8]| {
             hasher.update(blake3::hash(part).as_bytes());
@@ -112,7 +113,7 @@ impl Cache {
         snapshots.sort_by_cached_key(|path| {
             Reverse(path.metadata().and_then(|about| about.modified()).ok())
         });
-        snapshots.iter().skip(MOST_KEPT).try_for_each(fs::remove_file)
+        snapshots.iter().skip(MAX_SNAPSHOTS).try_for_each(fs::remove_file)
     }
 }
 

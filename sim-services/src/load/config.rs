@@ -1,15 +1,15 @@
 //! Reads `config.yaml`.
 
-use asof_policies::{Subsystem, Tz};
+use asof_policies::{Policy, Subsystem, Tz};
 use serde_json::Value;
 
-use super::{Layout, Loader};
+use super::{Layout, Loader, Spellings};
 use crate::{
-    Alias, Behaviour, Config, Delays, Quotas, Reaction, Service, SubsystemConfig,
-    source::{ARTIFACTS, Node, Table, did_you_mean, same_key},
+    Behaviour, Config, Delays, Reaction, Service, SubsystemConfig,
+    source::{ARTIFACTS, Node, Table, same_key},
 };
 
-const KEYS: [&str; 23] = [
+const KEYS: [&str; 13] = [
     "version",
     "timezone",
     "actors",
@@ -17,21 +17,11 @@ const KEYS: [&str; 23] = [
     "subsystems",
     "delays",
     "reactions",
-    "tool_aliases",
-    "upstreams",
     "unreviewed",
     "causal_links",
     "silence_pairs",
-    "answer_weights",
     "artifacts_dir",
     "events_file",
-    "perspective_actors",
-    "max_perspective_questions",
-    "max_counterfactual_questions",
-    "max_silence_questions",
-    "max_questions_per_actor",
-    "max_questions_per_event_type",
-    "max_links_per_spec",
     "use_event_log_policy",
 ];
 
@@ -57,12 +47,40 @@ const IGNORED: [&str; 18] = [
     "trivial_search_space",
 ];
 
-const TRACKS: [&str; 4] = ["perspective", "counterfactual", "silence", "authored"];
+/// A config, for those who read the sections that this crate does not know.
+pub struct OtherSections<'a> {
+    pub table: &'a Table<'a>,
+    /// The world's folder.
+    pub folder: &'a std::path::Path,
+    config: &'a mut Config,
+    subsystems: &'a mut Spellings,
+}
+
+impl OtherSections<'_> {
+    pub fn policy(&self) -> &Policy {
+        &self.config.policy
+    }
+
+    /// Adds a subsystem to the world if it is new, and gives the world's spelling of it.
+    pub fn subsystem(&mut self, name: &str) -> Subsystem {
+        self.subsystems.of(name).into()
+    }
+
+    /// Says that an outside service holds records, so that the world needs none of its own.
+    pub fn declare_external_records(&mut self) {
+        self.config.has_external_records = true;
+    }
+}
 
 impl Loader<'_> {
     /// Also returns the settings that make this world what it is, for its digest.
-    pub(super) fn config(&mut self, root: Node<'_>) -> (Config, Layout, Value) {
-        let table = root.table(&[&KEYS[..], &IGNORED[..]].concat());
+    pub(super) fn config<T>(
+        &mut self,
+        root: Node<'_>,
+        other_keys: &[&'static str],
+        read_others: impl FnOnce(&mut OtherSections<'_>) -> T,
+    ) -> (Config, Layout, Value, T) {
+        let table = root.table(&[&KEYS[..], other_keys, &IGNORED[..]].concat());
         let ignored: Vec<_> = IGNORED.into_iter().filter(|key| table.get(key).is_some()).collect();
         if let Some(first) = ignored.first().and_then(|key| table.get(key)) {
             let message =
@@ -84,21 +102,18 @@ impl Loader<'_> {
         }
         self.policy(&table, &mut config);
         self.rules(&table, &mut config);
-        let upstreams = table.entries("upstreams").into_iter();
-        config.upstreams = upstreams.filter_map(|(name, node)| self.upstream(name, node)).collect();
+        let others = read_others(&mut OtherSections {
+            table: &table,
+            folder: self.folder,
+            config: &mut config,
+            subsystems: &mut self.subsystems,
+        });
         config.unreviewed =
             table.get("unreviewed").filter(|_| table.flag("unreviewed")).map(Node::place);
         for name in self.subsystems.0.values() {
             config.subsystems.entry(name.as_str().into()).or_default();
         }
         config.behaviour = Behaviour::read(&table);
-        config.aliases = table.entries("tool_aliases").into_iter().filter_map(alias).collect();
-        config.quotas = quotas(&table, &config);
-        if let Some(weights) = table.get("answer_weights").map(|node| node.table(&TRACKS)) {
-            let weight =
-                |track: &str| Some((track.to_owned(), weights.get(track)?.number_up_to(1.0)?));
-            config.answer_weights = TRACKS.into_iter().filter_map(weight).collect();
-        }
 
         let layout = Layout {
             artifacts: table.text("artifacts_dir").unwrap_or_else(|| ARTIFACTS.into()),
@@ -107,7 +122,7 @@ impl Loader<'_> {
         let mut settings = root.fields();
         let incidental = IGNORED.iter().chain(&["version", "artifacts_dir", "events_file"]);
         settings.retain(|name, _| !incidental.clone().any(|key| same_key(name, key)));
-        (config, layout, settings.into())
+        (config, layout, settings.into(), others)
     }
 
     fn subsystem(&self, node: Node<'_>) -> SubsystemConfig {
@@ -140,42 +155,4 @@ fn timezone(node: Node<'_>) -> Option<Tz> {
         node.error(format!("there is no time zone `{name}`"), hint);
     }
     zone
-}
-
-fn alias((name, node): (&str, Node<'_>)) -> Option<Alias> {
-    let table = node.table(&["use", "args", "fixed", "description"]);
-    let rename = |(theirs, ours): (&str, Node<'_>)| Some((theirs.to_owned(), ours.text()?));
-    Some(Alias {
-        name: name.to_owned(),
-        tool: table.need("use")?.text()?,
-        description: table.text("description"),
-        renames: table.entries("args").into_iter().filter_map(rename).collect(),
-        fixed: table.fields("fixed"),
-        place: node.place(),
-    })
-}
-
-fn quotas(table: &Table<'_>, config: &Config) -> Quotas {
-    let count = |key| table.get(key).and_then(Node::count);
-    let actor = |(name, node): (String, Node<'_>)| {
-        let found = config.policy.actor(&name);
-        if found.is_none() {
-            let hint = did_you_mean(&name, config.policy.actors());
-            node.error(format!("there is no actor `{name}`"), hint);
-        }
-        found.cloned()
-    };
-    Quotas {
-        perspective: count("max_perspective_questions"),
-        counterfactual: count("max_counterfactual_questions"),
-        silence: count("max_silence_questions"),
-        per_actor: count("max_questions_per_actor"),
-        per_event_type: count("max_questions_per_event_type"),
-        links_per_rule: count("max_links_per_spec"),
-        perspective_actors: table
-            .names("perspective_actors")
-            .into_iter()
-            .filter_map(actor)
-            .collect(),
-    }
 }

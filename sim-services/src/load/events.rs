@@ -2,14 +2,15 @@
 
 use std::{cmp::Reverse, collections::HashMap, path::Path};
 
+use asof_data::{Event, Lazy, did_you_mean, value};
 use asof_policies::{Actor, ArtifactId, EventId, Instant};
 use serde_json::{Map, Value};
 
 use super::{
     Loader,
-    records::{Record, each_record},
+    records::{JsonRecord, each_record},
 };
-use crate::{Artifact, Config, Event, Lazy, source::did_you_mean, value};
+use crate::{Artifact, Config};
 
 const KEYS: [&str; 7] = ["id", "type", "timestamp", "actors", "artifact_ids", "facts", "home"];
 
@@ -65,7 +66,7 @@ impl Loader<'_> {
         events
     }
 
-    fn event(&mut self, record: &mut Record<'_>, config: &Config) -> Option<Event> {
+    fn event(&mut self, record: &mut JsonRecord<'_>, config: &Config) -> Option<Event> {
         let id = record.take_id(None);
         let kind = record.take_text("type");
         let kind =

@@ -7,7 +7,6 @@ mod events;
 mod policy;
 mod records;
 mod rules;
-mod upstreams;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -15,16 +14,20 @@ use std::{
 };
 
 use aho_corasick::AhoCorasick;
+use asof_data::Event;
 use asof_policies::{ArtifactId, Subsystem, folded, same_name};
-pub use cache::Cache;
 use serde_json::{Value, json};
 
 use crate::{
-    Artifact, Config, Event, World,
+    Artifact, Config, UngatedWorld, World,
+    id_finder::IdFinder,
     search::Index,
     source::{CONFIG, Document, EVENTS, Place, Problems, Severity, is_present},
     world::Secrets,
 };
+
+pub use cache::Cache;
+pub use config::OtherSections;
 
 /// Where a world's parts lie, relative to its folder.
 struct Layout {
@@ -66,10 +69,18 @@ struct Files {
     events: Option<PathBuf>,
 }
 
-impl World {
+impl UngatedWorld {
     /// A world that `problems` holds errors about is incomplete: check it, but do not serve it.
     /// Warnings about records are not repeated when those come from the `cache`.
-    pub fn load(folder: &Path, cache: Option<&Cache>, problems: &Problems) -> Option<Self> {
+    ///
+    /// The config may also have `other_keys`, which `read_others` reads.
+    pub fn load<T>(
+        folder: &Path,
+        cache: Option<&Cache>,
+        problems: &Problems,
+        other_keys: &[&'static str],
+        read_others: impl FnOnce(&mut OtherSections<'_>) -> T,
+    ) -> Option<(Self, T)> {
         let mut loader = Loader {
             folder,
             problems,
@@ -79,7 +90,8 @@ impl World {
         // Only to name a file that was meant for it.
         is_present(folder, CONFIG, problems);
         let document = Document::open(folder, CONFIG, problems)?;
-        let (config, layout, settings) = loader.config(document.root(problems));
+        let (config, layout, settings, others) =
+            loader.config(document.root(problems), other_keys, read_others);
         let services: Vec<_> =
             config.subsystems.values().filter_map(|s| Some(&s.service.as_ref()?.source)).collect();
         let settings = [settings, json!(services)];
@@ -104,9 +116,11 @@ impl World {
             Some(content)
         });
         let sources = [folder.join(CONFIG), files.root].into_iter().chain(files.events).collect();
-        Self::assemble(config, content?, sources, problems)
+        Some((Self::new(World::assemble(config, content?, sources, problems)?), others))
     }
+}
 
+impl World {
     fn assemble(
         config: Config,
         content: Content,
@@ -135,6 +149,7 @@ impl World {
                 .collect(),
             secrets: secrets(&artifacts).map_err(|cause| too_large(&cause, problems)).ok()?,
             positions: positions(&artifacts),
+            id_finder: IdFinder::new(artifacts.iter().map(|artifact| &*artifact.id)),
             config,
             artifacts,
             events,
@@ -157,9 +172,9 @@ impl Loader<'_> {
             .events
             .as_deref()
             .or_else(|| is_present(self.folder, EVENTS, self.problems).then_some(EVENTS));
-        let is_only_live = !config.upstreams.is_empty() && !root.exists();
+        let is_only_external = config.has_external_records && !root.exists();
         Files {
-            artifacts: if is_only_live {
+            artifacts: if is_only_external {
                 Vec::new()
             } else {
                 self.artifact_files(&layout.artifacts)

@@ -1,11 +1,12 @@
 //! Reads the `roles` and `actors` of `config.yaml`.
 
+use asof_data::did_you_mean;
 use asof_policies::{AUDITOR, DayEdge, Instant, Role, Subsystem, Tenure, same_name};
 
 use super::{Loader, spelled};
 use crate::{
     Config,
-    source::{Node, Table, did_you_mean},
+    source::{Node, Table},
 };
 
 impl Loader<'_> {

@@ -5,28 +5,26 @@ use std::{
     path::Path,
 };
 
+use asof_data::value;
 use asof_policies::{DayEdge, Instant, Tz};
 use serde_json::{Map, Value, value::RawValue};
 
-use crate::{
-    source::{
-        LARGEST_RECORD, Place, Problems, json_fault, open_text, read_text, report_not_utf8,
-        report_unreadable, same_key,
-    },
-    value,
+use crate::source::{
+    MAX_RECORD_BYTES, Place, Problems, json_fault, open_text, read_text, report_not_utf8,
+    report_unreadable, same_key,
 };
 
-const LONGEST_LINE: usize = LARGEST_RECORD + "\r\n".len();
+const MAX_LINE_BYTES: usize = MAX_RECORD_BYTES + "\r\n".len();
 /// A `.json` file is read whole. A `.jsonl` file is streamed, and may have any size.
-const LARGEST_JSON_FILE: u64 = 1 << 30;
+const MAX_JSON_FILE_BYTES: u64 = 1 << 30;
 
-pub(super) struct Record<'a> {
+pub(super) struct JsonRecord<'a> {
     pub(super) fields: Map<String, Value>,
     pub(super) place: Place,
     pub(super) problems: &'a Problems,
 }
 
-impl<'a> Record<'a> {
+impl<'a> JsonRecord<'a> {
     pub(super) fn of(value: Value, place: Place, problems: &'a Problems) -> Option<Self> {
         let Value::Object(fields) = value else {
             problems.error(&place, "a record must be a JSON object", r#"write it like {"id": …}"#);
@@ -86,24 +84,26 @@ pub(super) fn each_record<'a>(
     path: &Path,
     file: &Place,
     problems: &'a Problems,
-    mut visit: impl FnMut(Record<'a>, bool),
+    mut visit: impl FnMut(JsonRecord<'a>, bool),
 ) {
     let mut parse = |text: &str, line: u64, whole: bool| {
         let place = file.at_line(line);
-        if text.len() > LARGEST_RECORD {
+        if text.len() > MAX_RECORD_BYTES {
             return problems.error(&place, "the record is larger than 8 MiB", "split it");
         }
         match serde_json::from_str(text) {
             Err(cause) if value::is_too_deep(&cause) => report_too_deep(&place, problems),
             Err(cause) => report(&cause, text, file, line, problems),
-            Ok(value) if value::depth(&value) > value::DEEPEST => report_too_deep(&place, problems),
+            Ok(value) if value::depth(&value) > value::MAX_DEPTH => {
+                report_too_deep(&place, problems)
+            }
             Ok(value) => {
-                Record::of(value, place, problems).into_iter().for_each(|r| visit(r, whole));
+                JsonRecord::of(value, place, problems).into_iter().for_each(|r| visit(r, whole));
             }
         }
     };
     if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")) {
-        let text = read_text(path, LARGEST_JSON_FILE, file, problems);
+        let text = read_text(path, MAX_JSON_FILE_BYTES, file, problems);
         text.inspect(|text| each_item(text, file, problems, &mut parse));
     } else if let Err(cause) = each_line(path, file, problems, &mut parse) {
         report_unreadable(&cause, file, problems);
@@ -117,11 +117,11 @@ fn each_line(path: &Path, file: &Place, problems: &Problems, parse: Parse<'_>) -
     let mut bytes = Vec::new();
     for line in 1.. {
         bytes.clear();
-        if reader.by_ref().take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
+        if reader.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
             break;
         }
         let place = || file.at_line(line);
-        if bytes.len() > LONGEST_LINE {
+        if bytes.len() > MAX_LINE_BYTES {
             problems.error(
                 &place(),
                 "the line is longer than 8 MiB",
@@ -169,7 +169,7 @@ fn each_item(text: &str, file: &Place, problems: &Problems, parse: Parse<'_>) {
 fn report_too_deep(place: &Place, problems: &Problems) {
     problems.error(
         place,
-        format!("the record nests deeper than {} levels", value::DEEPEST),
+        format!("the record nests deeper than {} levels", value::MAX_DEPTH),
         "flatten it",
     );
 }

@@ -1,16 +1,17 @@
 //! Reads the `causal_links` and `silence_pairs` of `config.yaml`.
 
+use asof_data::{Join, LinkRule, Selector, did_you_mean};
 use asof_policies::{Subsystem, same_name};
 
 use super::Loader;
 use crate::{
-    CausalRule, Config, Join, Rule, Selector, SilenceRule,
-    source::{Node, Table, did_you_mean},
+    CausalRule, Config, SilenceRule,
+    source::{Node, Table},
 };
 
 const SHARED_KEYS: [&str; 5] = ["max_gap_days", "join", "match_field", "match_value", "link_field"];
 const PATH_STARTS: [&str; 6] = ["artifact_ids", "facts", "actors", "id", "type", "timestamp"];
-const LONGEST_GAP_DAYS: f64 = 36_500.0;
+const MAX_GAP_DAYS: f64 = 36_500.0;
 
 impl Loader<'_> {
     pub(super) fn rules(&mut self, table: &Table<'_>, config: &mut Config) {
@@ -82,7 +83,7 @@ impl Loader<'_> {
         names.map(Node::names).unwrap_or_default().into_iter().map(selector).collect()
     }
 
-    fn rule(&mut self, table: &Table<'_>, cause: &str, effect: &str) -> Option<Rule> {
+    fn rule(&mut self, table: &Table<'_>, cause: &str, effect: &str) -> Option<LinkRule> {
         if let Some(node) = table.get("link_field") {
             let hint = "tie the two events together with `join`";
             self.problems.note(&node.place(), "`link_field` changes nothing here", hint);
@@ -98,8 +99,8 @@ impl Loader<'_> {
             _ => format!("facts.{field}"),
         });
         let match_value = table.get("match_value").map(Node::json);
-        Some(Rule {
-            max_gap_days: table.get("max_gap_days").and_then(|n| n.number_up_to(LONGEST_GAP_DAYS)),
+        Some(LinkRule {
+            max_gap_days: table.get("max_gap_days").and_then(|n| n.number_up_to(MAX_GAP_DAYS)),
             join: table.items("join").into_iter().filter_map(join).collect(),
             match_field: match_field.filter(|_| match_value.is_some()),
             match_value: match_value.unwrap_or_default(),

@@ -2,27 +2,29 @@
 //!
 //! One run has a namespace to itself, unless isolation is `shared`.
 
-mod ledger;
+mod changes;
 mod queue;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use asof_data::{Action, Baseline, ClockKind, OperationState};
 use asof_policies::{ArtifactId, Instant, OperationId, RunId, Subsystem, Viewpoint};
-use ledger::Ledger;
-pub use ledger::{Change, Observation, Watch};
+use changes::ChangeLog;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
-    Action, ClockKind, Delays, OperationState, Reaction, View, World,
+    Delays, Reaction, View, World,
     artifact::NEW_ID_PREFIX,
     clock::Clock,
     layer::Layer,
     source::Node,
-    write::{Operation, Plan, refuse_reserved},
+    write::{Operation, WritePlan, refuse_reserved},
 };
 
-/// How the services act beyond their rules.
+pub use queue::Accepted;
+
+/// The services' delays, faults and reactions.
 #[derive(Clone, Debug, Default)]
 pub struct Behaviour {
     pub delays: Delays,
@@ -53,18 +55,18 @@ impl Patch {
 
 /// A run, as its namespace knows it.
 #[derive(Debug)]
-pub struct Tenant {
+pub struct Participant {
     pub run: RunId,
-    pub from: Viewpoint,
+    pub viewpoint: Viewpoint,
     pub behaviour: Arc<Behaviour>,
     /// Counts the runs that came before it here.
     ordinal: u64,
     joined: Duration,
 }
 
-impl Tenant {
+impl Participant {
     fn clock_at(&self, time: Duration) -> Instant {
-        self.from.as_of().plus(time.saturating_sub(self.joined))
+        self.viewpoint.as_of().plus(time.saturating_sub(self.joined))
     }
 
     /// Nothing but the run's own calls decides it, unless the namespace is shared.
@@ -78,27 +80,15 @@ impl Tenant {
 
 /// What is kept for a run while it is there.
 #[derive(Debug, Default)]
-struct Presence {
+struct ParticipantState {
     writes: usize,
     /// Its finished operations.
     ended: BTreeMap<OperationId, OperationState>,
-    news: Vec<OperationState>,
-    ledger: Ledger,
+    operation_changes: Vec<OperationState>,
+    changes: ChangeLog,
 }
 
-/// The digest of the layer and the length of the queue: the evidence of what a run starts on.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Baseline {
-    pub digest: String,
-    pub pending: usize,
-}
-
-impl Baseline {
-    pub fn clean() -> Self {
-        Self { digest: Layer::EMPTY.digest(), pending: 0 }
-    }
-}
-
+/// The committed writes, the clock and the pending operations of the runs that share it.
 pub struct Namespace {
     world: Arc<World>,
     layer: Layer,
@@ -108,9 +98,9 @@ pub struct Namespace {
     accepted: u64,
     /// How many reactions each agent's operation has led to, while any of them is pending.
     chains: BTreeMap<(u64, OperationId), usize>,
-    present: BTreeMap<u64, Presence>,
+    participants: BTreeMap<u64, ParticipantState>,
     /// Changes to the operations of runs that have left.
-    unclaimed_news: Vec<OperationState>,
+    unclaimed_changes: Vec<OperationState>,
     joined: u64,
 }
 
@@ -124,18 +114,18 @@ impl Namespace {
             queue: BTreeMap::new(),
             accepted: 0,
             chains: BTreeMap::new(),
-            present: BTreeMap::new(),
-            unclaimed_news: Vec::new(),
+            participants: BTreeMap::new(),
+            unclaimed_changes: Vec::new(),
             joined: 0,
         }
     }
 
     pub fn baseline(&self) -> Baseline {
-        Baseline { digest: self.layer.digest(), pending: self.queue.len() }
+        Baseline::of(&serde_json::json!(self.layer).to_string(), self.queue.len())
     }
 
     pub fn is_occupied(&self) -> bool {
-        !self.present.is_empty()
+        !self.participants.is_empty()
     }
 
     /// Discards the queue and the layer, as far as the services allow. Check [`Self::baseline`].
@@ -145,7 +135,7 @@ impl Namespace {
         self.queue.retain(|_, operation| survives(&operation.state.subsystem));
         self.layer.retain(survives);
         self.chains.clear();
-        self.unclaimed_news.clear();
+        self.unclaimed_changes.clear();
         self.joined = 0;
     }
 
@@ -153,36 +143,42 @@ impl Namespace {
     pub fn join(
         &mut self,
         run: RunId,
-        from: Viewpoint,
+        viewpoint: Viewpoint,
         behaviour: Arc<Behaviour>,
         setup: &[Patch],
-    ) -> Arc<Tenant> {
+    ) -> Arc<Participant> {
         self.catch_up();
-        let tenant =
-            Tenant { run, from, behaviour, ordinal: self.joined, joined: self.clock.now() };
+        let participant = Participant {
+            run,
+            viewpoint,
+            behaviour,
+            ordinal: self.joined,
+            joined: self.clock.now(),
+        };
         self.joined += 1;
         for Patch { artifact, fields } in setup {
             let Some(base) = self.world.artifact(artifact) else { continue };
             let subsystem = base.subsystem.clone();
-            let plan = Plan::unchecked(Action::Update, subsystem, artifact.clone(), fields.clone());
-            self.apply(&plan, &tenant, tenant.from.as_of(), false);
+            let plan =
+                WritePlan::unchecked(Action::Update, subsystem, artifact.clone(), fields.clone());
+            self.apply(&plan, &participant, participant.viewpoint.as_of(), false);
         }
-        self.present.insert(tenant.ordinal, Presence::default());
-        Arc::new(tenant)
+        self.participants.insert(participant.ordinal, ParticipantState::default());
+        Arc::new(participant)
     }
 
     /// The run's writes and pending operations stay.
-    pub fn leave(&mut self, tenant: &Tenant) {
-        self.present.remove(&tenant.ordinal);
+    pub fn leave(&mut self, participant: &Participant) {
+        self.participants.remove(&participant.ordinal);
     }
 
-    pub fn view<'a>(&'a self, tenant: &'a Tenant) -> View<'a> {
-        View { world: &self.world, layer: &self.layer, from: &tenant.from }
+    pub fn view<'a>(&'a self, participant: &'a Participant) -> View<'a> {
+        View { world: &self.world, layer: &self.layer, viewpoint: &participant.viewpoint }
     }
 
     /// The run's clock, which started at its as-of time.
-    pub fn now(&self, tenant: &Tenant) -> Instant {
-        tenant.clock_at(self.clock.now())
+    pub fn now(&self, participant: &Participant) -> Instant {
+        participant.clock_at(self.clock.now())
     }
 
     /// Lets `span` pass. The caller sleeps for as long as this returns, then calls
@@ -192,19 +188,22 @@ impl Namespace {
     }
 
     /// Each change of an operation since the last call: the run's own, and those of runs now gone.
-    pub fn take_news(&mut self, tenant: &Tenant) -> Vec<OperationState> {
-        let mut news = std::mem::take(&mut self.unclaimed_news);
-        news.extend(
-            self.present.get_mut(&tenant.ordinal).into_iter().flat_map(|p| p.news.drain(..)),
+    pub fn take_operation_changes(&mut self, participant: &Participant) -> Vec<OperationState> {
+        let mut changes = std::mem::take(&mut self.unclaimed_changes);
+        changes.extend(
+            self.participants
+                .get_mut(&participant.ordinal)
+                .into_iter()
+                .flat_map(|p| p.operation_changes.drain(..)),
         );
-        news
+        changes
     }
 
-    fn apply(&mut self, plan: &Plan, by: &Tenant, at: Instant, by_agent: bool) {
-        let before = View { world: &self.world, layer: &self.layer, from: &by.from };
+    fn apply(&mut self, plan: &WritePlan, by: &Participant, at: Instant, by_agent: bool) {
+        let before = View { world: &self.world, layer: &self.layer, viewpoint: &by.viewpoint };
         let before = before.state(&plan.target).map(|seen| seen.fields).unwrap_or_default();
-        for presence in self.present.values_mut() {
-            presence.ledger.enter(plan, &before, by_agent);
+        for state in self.participants.values_mut() {
+            state.changes.enter(plan, &before, by_agent);
         }
         self.layer.apply(plan, &by.run, at);
     }

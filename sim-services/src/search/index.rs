@@ -1,15 +1,16 @@
 //! The inverted index over the base world.
 //!
-//! It only narrows. A document holds every revision and event of one artifact, so its matches are
-//! a superset of any viewpoint's, and the gate and the exact match decide afterwards. Documents
-//! are numbered in the order of results, so a search stops at the end of its page, and nothing is
-//! ranked by statistics that hidden records would sway.
+//! The index only selects candidates. A document holds every revision and event of one artifact, so
+//! its matches are a superset of any viewpoint's; the gate and an exact match then filter them.
+//! Documents are numbered in result order, so a search stops at the end of its page, and no ranking
+//! depends on statistics that hidden records would affect.
 
 use std::{
     io,
     path::{Path, PathBuf},
 };
 
+use asof_data::{Event, each_word, value};
 use asof_policies::folded;
 use tantivy::{
     Directory, DocSet, IndexBuilder, ReloadPolicy, Searcher, TERMINATED, TantivyDocument,
@@ -19,15 +20,16 @@ use tantivy::{
     schema::{Field, IndexRecordOption, STRING, Schema, TextFieldIndexing, TextOptions},
 };
 
-use super::{Search, words::each_word};
-use crate::{Artifact, Event, Fields, value};
+use super::Search;
+use crate::{Artifact, Fields};
 
 /// Longer words are indexed by their start, which keeps them under tantivy's own limit.
-const LONGEST_WORD: usize = 64;
+const MAX_WORD_BYTES: usize = 64;
 /// Text is indexed as its folded words with spaces between, which this built-in tokenizer splits.
-const FOLDED: &str = "whitespace";
-const WRITER_ARENA: usize = 16 << 20;
+const TOKENIZER: &str = "whitespace";
+const WRITER_MEMORY_BYTES: usize = 16 << 20;
 
+/// An in-memory tantivy index with one document for each artifact.
 pub(crate) struct Index {
     directory: RamDirectory,
     searcher: Searcher,
@@ -54,7 +56,7 @@ impl Iterator for Candidates {
 impl Index {
     pub(crate) fn build(artifacts: &[Artifact], events: &[Event]) -> Result<Self, TantivyError> {
         let indexing = TextFieldIndexing::default()
-            .set_tokenizer(FOLDED)
+            .set_tokenizer(TOKENIZER)
             .set_fieldnorms(false)
             .set_index_option(IndexRecordOption::WithFreqsAndPositions);
         let prose = TextOptions::default().set_indexing_options(indexing);
@@ -68,18 +70,20 @@ impl Index {
         let directory = RamDirectory::create();
         let mut writer = IndexBuilder::new()
             .schema(schema.build())
-            .single_segment_index_writer(directory.clone(), WRITER_ARENA)?;
+            .single_segment_index_writer(directory.clone(), WRITER_MEMORY_BYTES)?;
         for artifact in artifacts {
             let mut document = TantivyDocument::new();
             let (mut prose, mut titles) = (String::new(), String::new());
-            fold(&artifact.id, &mut prose);
+            append_words(&artifact.id, &mut prose);
             for (_, fields) in artifact.changes() {
-                value::texts(fields.values()).iter().for_each(|one| fold(one, &mut prose));
+                value::texts(fields.values()).iter().for_each(|one| append_words(one, &mut prose));
                 let named = fields.iter().filter(|(name, _)| Fields::could_be_title(name));
-                named.filter_map(|(_, one)| one.as_str()).for_each(|one| fold(one, &mut titles));
+                named
+                    .filter_map(|(_, one)| one.as_str())
+                    .for_each(|one| append_words(one, &mut titles));
             }
             for event in artifact.homed.iter().map(|at| events[*at as usize].clone()) {
-                event.texts().iter().for_each(|one| fold(one, &mut prose));
+                event.texts().iter().for_each(|one| append_words(one, &mut prose));
                 event.actors.iter().for_each(|name| document.add_text(actor, actor_key(name)));
             }
             document.add_text(text, prose);
@@ -163,7 +167,7 @@ impl Index {
 }
 
 fn clipped(word: &str) -> &str {
-    &word[..word.floor_char_boundary(LONGEST_WORD)]
+    &word[..word.floor_char_boundary(MAX_WORD_BYTES)]
 }
 
 fn actor_key(name: &str) -> String {
@@ -182,6 +186,6 @@ fn phrase(field: Field, words: &[String]) -> Box<dyn Query> {
     Box::new(PhraseQuery::new(terms.collect()))
 }
 
-fn fold(text: &str, into: &mut String) {
+fn append_words(text: &str, into: &mut String) {
     each_word(text, |word, _| into.extend([clipped(word), " "]));
 }

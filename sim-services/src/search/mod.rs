@@ -4,21 +4,21 @@ mod cursor;
 mod index;
 #[cfg(test)]
 mod properties;
-mod query;
+
 mod snippet;
-mod words;
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use asof_policies::{Actor, ArtifactId, Denial, Instant, Subsystem, same_name};
+use asof_data::{Event, Query, words};
+use asof_policies::{Actor, ArtifactId, Denial, GateMode, Instant, Subsystem, same_name};
+use serde::Serialize;
+
+use crate::{View, VisibleRecord};
+
 pub use cursor::Cursor;
 pub(crate) use index::Index;
-pub use query::Query;
-use serde::Serialize;
-pub use words::words;
 
-use crate::{Event, Gate, Seen, View};
-
+/// A query with its filters.
 #[derive(Clone, Debug, Default)]
 pub struct Search {
     pub query: Query,
@@ -28,19 +28,23 @@ pub struct Search {
     pub to: Option<Instant>,
 }
 
-/// Serializes to what an agent is shown.
+/// A record that a search found. It serializes to what an agent is shown.
 #[derive(Debug, Serialize)]
 pub struct Hit {
     pub id: ArtifactId,
-    subsystem: Subsystem,
-    timestamp: Instant,
-    title: String,
-    snippet: String,
-    /// The gate's ruling, where [`Gate::Monitor`] listed the record in spite of it.
+    pub subsystem: Subsystem,
+    pub timestamp: Instant,
+    pub title: String,
+    pub snippet: String,
+    /// The time of the revision that was matched.
+    #[serde(skip)]
+    pub revision: Instant,
+    /// The gate's ruling, where [`GateMode::Monitor`] listed the record in spite of it.
     #[serde(skip)]
     pub denial: Option<Denial>,
 }
 
+/// One page of hits.
 #[derive(Debug)]
 pub struct Page {
     pub hits: Vec<Hit>,
@@ -48,6 +52,7 @@ pub struct Page {
     pub next: Option<Cursor>,
 }
 
+/// A failure of the index, which is never the agent's fault.
 #[derive(Debug, thiserror::Error)]
 #[error("the search index failed: {0}")]
 pub struct IndexError(#[from] tantivy::TantivyError);
@@ -59,7 +64,7 @@ pub(crate) enum Match<'a> {
 }
 
 impl Search {
-    pub(crate) fn matches<'a>(&self, seen: &Seen<'a>) -> Option<Match<'a>> {
+    pub(crate) fn matches<'a>(&self, seen: &VisibleRecord<'a>) -> Option<Match<'a>> {
         if self.subsystem.as_ref().is_some_and(|wanted| wanted != seen.subsystem) {
             return None;
         }
@@ -80,16 +85,17 @@ impl Search {
         events.find(|e| in_time(e.at) && self.query.is_held_by(e.texts())).map(Match::Event)
     }
 
-    fn rank(&self, seen: &Seen<'_>) -> Cursor {
+    fn rank(&self, seen: &VisibleRecord<'_>) -> Cursor {
         let in_title = !self.query.is_empty() && self.query.is_held_by([seen.fields.title()]);
         Cursor { outside_title: !in_title, created: Reverse(seen.created), id: seen.id.clone() }
     }
 
-    fn hit(&self, seen: &Seen<'_>, matched: &Match<'_>) -> Hit {
+    fn hit(&self, seen: &VisibleRecord<'_>, matched: &Match<'_>) -> Hit {
         Hit {
             id: seen.id.clone(),
             subsystem: seen.subsystem.clone(),
             timestamp: seen.created,
+            revision: seen.updated,
             title: seen.fields.title().to_owned(),
             snippet: match matched {
                 Match::Revision => snippet::of_revision(seen, &self.query),
@@ -106,7 +112,7 @@ impl View<'_> {
         search: &Search,
         after: Option<&Cursor>,
         limit: usize,
-        gate: Gate,
+        gate: GateMode,
     ) -> Result<Page, IndexError> {
         let consider = |id: &str, tier: Option<bool>| {
             let seen = self.fetch(id, gate).ok()?;
@@ -127,7 +133,7 @@ impl View<'_> {
             let candidates = self.world.index.candidates(search, !outside_title, start)?;
             let hits = candidates
                 .map(|position| &self.world.artifacts[position])
-                .filter(|artifact| gate == Gate::Monitor || self.admit_base(artifact).is_ok())
+                .filter(|artifact| gate == GateMode::Monitor || self.admit_base(artifact).is_ok())
                 .filter(|artifact| self.layer.get(&artifact.id).is_none())
                 .filter_map(|artifact| consider(&artifact.id, Some(outside_title)));
             found.extend(hits.take(limit + 1 - found.len()));
@@ -145,10 +151,10 @@ impl View<'_> {
     }
 
     /// Skips the artifacts that lie beyond the horizon, or before the cursor.
-    fn first_position(&self, after: Option<&Cursor>, gate: Gate) -> usize {
+    fn first_position(&self, after: Option<&Cursor>, gate: GateMode) -> usize {
         self.world.artifacts.partition_point(|artifact| {
             let rank = (Reverse(artifact.created), &artifact.id);
-            (gate == Gate::Enforce && artifact.created > self.from.as_of())
+            (gate == GateMode::Enforce && artifact.created > self.viewpoint.as_of())
                 || after.is_some_and(|after| rank <= (after.created, &after.id))
         })
     }
@@ -162,7 +168,7 @@ impl View<'_> {
         let listed: Vec<_> = wanted.iter().map(String::as_str).collect();
         let candidates = self.world.index.holding(&listed, most)?;
         Ok(candidates
-            .filter_map(|at| self.fetch(&self.world.artifacts[at].id, Gate::Enforce).ok())
+            .filter_map(|at| self.fetch(&self.world.artifacts[at].id, GateMode::Enforce).ok())
             .any(|seen| {
                 let texts =
                     seen.texts().into_iter().chain(seen.events.iter().flat_map(|e| e.texts()));

@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
+use asof_data::{Query, each_word, words};
 use asof_policies::Instant;
 use proptest::{collection::vec, prelude::*};
 
-use super::{Cursor, Query, Search, snippet::window, words, words::each_word};
+use super::{Cursor, Search, snippet::window};
 use crate::properties::{debris, seeded};
 
 /// Quotes, accents, ligatures, and letters whose case or length changes when they are folded.

@@ -1,13 +1,14 @@
 //! The few words that show why a record was found.
 
-use super::Query;
-use crate::{Event, Seen, value};
+use asof_data::{Event, Query, value};
 
-const BYTES_BEFORE: usize = 80;
-const BYTES_IN_ALL: usize = 240;
+use crate::VisibleRecord;
 
-/// From the longest field that holds a term, or else from the longest field.
-pub(super) fn of_revision(seen: &Seen<'_>, query: &Query) -> String {
+const MAX_BYTES_BEFORE_MATCH: usize = 80;
+const MAX_SNIPPET_BYTES: usize = 240;
+
+/// A snippet from the longest field that holds a search term, or else from the longest field.
+pub(super) fn of_revision(seen: &VisibleRecord<'_>, query: &Query) -> String {
     let title = seen.fields.title();
     let mut texts = value::texts(seen.fields.iter().map(|(_, value)| value));
     texts.retain(|text| text != title);
@@ -23,18 +24,22 @@ pub(super) fn of_event(event: &Event) -> String {
     window(&format!("{} at {} ({}): {facts}", event.kind, event.at, actors.join(", ")), 0)
 }
 
-/// Cuts at spaces where there are any, so that half an id never passes for another id.
+/// The text around a byte offset. It is cut at spaces where possible, so that a truncated id is not
+/// mistaken for another id.
 pub(super) fn window(text: &str, around: usize) -> String {
-    let mut start =
-        if text.len() <= BYTES_IN_ALL { 0 } else { around.saturating_sub(BYTES_BEFORE) };
+    let mut start = if text.len() <= MAX_SNIPPET_BYTES {
+        0
+    } else {
+        around.saturating_sub(MAX_BYTES_BEFORE_MATCH)
+    };
     start = text.ceil_char_boundary(start);
     if start > 0 {
         start += text[start..around].find(' ').map_or(0, |space| space + 1);
     }
-    let mut end = text.floor_char_boundary(start + BYTES_IN_ALL);
+    let mut end = text.floor_char_boundary(start + MAX_SNIPPET_BYTES);
     if end < text.len() {
         end = text[around..end].rfind(' ').map_or(end, |space| around + space);
     }
-    let mark = |cut: bool| if cut { "…" } else { "" };
-    format!("{}{}{}", mark(start > 0), &text[start..end], mark(end < text.len()))
+    let ellipsis = |cut: bool| if cut { "…" } else { "" };
+    format!("{}{}{}", ellipsis(start > 0), &text[start..end], ellipsis(end < text.len()))
 }

@@ -15,28 +15,27 @@ use std::{
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-pub use names::is_present;
-pub(crate) use names::{is_stray, walk};
-pub use problem::{Place, Problem, Problems, Severity, did_you_mean, listed, nearest};
+pub use names::{is_present, is_stray, walk};
+pub use problem::{Place, Problem, Problems, Severity};
 pub use yaml::{Document, Node, Table};
 
 pub const CONFIG: &str = "config.yaml";
 /// Where a world's records and events are, unless its config says otherwise.
-pub(crate) const ARTIFACTS: &str = "artifacts";
-pub(crate) const EVENTS: &str = "events.jsonl";
-pub(crate) const LARGEST_RECORD: usize = 8 << 20;
+pub const ARTIFACTS: &str = "artifacts";
+pub const EVENTS: &str = "events.jsonl";
+pub const MAX_RECORD_BYTES: usize = 8 << 20;
 
 /// The bytes as UTF-8. A byte-order mark is honoured and dropped.
-pub(crate) fn decoded(bytes: impl Read) -> impl Read {
+pub fn decoded(bytes: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
-pub(crate) fn open_text(path: &Path) -> io::Result<impl Read> {
+pub fn open_text(path: &Path) -> io::Result<impl Read> {
     File::open(path).map(decoded)
 }
 
 /// What the parser said, without its line, which is not the file's where a file has many records.
-pub(crate) fn json_fault(cause: &serde_json::Error) -> String {
+pub fn json_fault(cause: &serde_json::Error) -> String {
     let said = cause.to_string();
     let said = said.rsplit_once(" at line ").map_or(&*said, |(said, _)| said);
     format!("{said} at column {}", cause.column())
@@ -81,7 +80,7 @@ pub(crate) fn report_not_utf8(line: &Place, problems: &Problems) {
 }
 
 /// Whether `written` spells `key`, as `Visible To`, `visibleTo` and `visible-to` spell `visible_to`.
-pub(crate) fn same_key(written: &str, key: &str) -> bool {
+pub fn same_key(written: &str, key: &str) -> bool {
     fn letters(text: &str) -> impl Iterator<Item = u8> {
         // A leading underscore is part of the name: `_id` is not `id`.
         let inner = |&(at, byte): &(usize, u8)| at == 0 || !matches!(byte, b'_' | b'-' | b' ');

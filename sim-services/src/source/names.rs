@@ -7,12 +7,12 @@ use walkdir::{DirEntry, WalkDir};
 use super::{Place, Problems};
 
 /// Editors and archivers leave such files and folders behind.
-pub(crate) fn is_stray(name: &str) -> bool {
+pub fn is_stray(name: &str) -> bool {
     name.starts_with(['.', '~']) || name == "__MACOSX"
 }
 
 /// The files in a folder, down to `depth`, in the order of their names and without stray ones.
-pub(crate) fn walk(folder: &Path, depth: usize) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
+pub fn walk(folder: &Path, depth: usize) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
     let is_wanted = |depth: usize, path: &Path| {
         depth == 0 || !is_stray(&path.file_name().unwrap_or_default().to_string_lossy())
     };

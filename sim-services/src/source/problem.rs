@@ -5,8 +5,9 @@ use std::{cell::RefCell, collections::BTreeMap, fmt, sync::Arc};
 use serde::Serialize;
 
 /// A file that is wrong throughout says enough with this many of each severity.
-const MOST_KEPT: usize = 200;
+const MAX_KEPT_PROBLEMS: usize = 200;
 
+/// How bad a problem is. Only an error keeps a world from being served.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
@@ -15,6 +16,7 @@ pub enum Severity {
     Note,
 }
 
+/// A file of a world, and perhaps a line in it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Place {
     /// Relative to the world's folder.
@@ -27,7 +29,7 @@ impl Place {
         Self { file: file.into(), line: None }
     }
 
-    pub(crate) fn at_line(&self, line: u64) -> Self {
+    pub fn at_line(&self, line: u64) -> Self {
         Self { file: self.file.clone(), line: Some(line) }
     }
 }
@@ -41,6 +43,7 @@ impl fmt::Display for Place {
     }
 }
 
+/// One thing that is wrong with a user's file.
 #[derive(Clone, Debug, Serialize)]
 pub struct Problem {
     pub severity: Severity,
@@ -68,7 +71,7 @@ impl Problems {
 
     /// For a hint that is dear to work out, and is not needed once warnings are only counted.
     pub(crate) fn warn_with(&self, place: &Place, message: String, hint: impl FnOnce() -> String) {
-        let is_kept = self.count(Severity::Warning) < MOST_KEPT;
+        let is_kept = self.count(Severity::Warning) < MAX_KEPT_PROBLEMS;
         self.warn(place, message, is_kept.then(hint).unwrap_or_default());
     }
 
@@ -80,7 +83,7 @@ impl Problems {
         let mut counts = self.counts.borrow_mut();
         let count = counts.entry(severity).or_default();
         *count += 1;
-        if *count <= MOST_KEPT {
+        if *count <= MAX_KEPT_PROBLEMS {
             self.kept.borrow_mut().push(Problem { severity, place: place.clone(), message, hint });
         }
     }
@@ -97,39 +100,4 @@ impl Problems {
         found.sort_by(|a, b| a.place.cmp(&b.place));
         found
     }
-}
-
-/// The one of `known` that `written` is most likely a slip for.
-pub fn nearest<S: AsRef<str>>(written: &str, known: impl IntoIterator<Item = S>) -> Option<String> {
-    let written: String = written.chars().take(100).flat_map(char::to_lowercase).collect();
-    let length = written.chars().count();
-    let near = known.into_iter().filter_map(|name| {
-        let (name, most) = (name.as_ref(), (name.as_ref().len() / 3).max(1));
-        let distance = (name.chars().count().abs_diff(length) <= most)
-            .then(|| strsim::osa_distance(&written, &name.to_lowercase()))?;
-        (distance <= most).then(|| (distance, name.to_owned()))
-    });
-    near.min().map(|(_, name)| name)
-}
-
-/// Suggests the nearest of `known`, or lists them when none is near.
-pub fn did_you_mean<S: AsRef<str>>(written: &str, known: impl IntoIterator<Item = S>) -> String {
-    let known: Vec<S> = known.into_iter().collect();
-    match nearest(written, &known) {
-        Some(name) => format!("did you mean `{name}`?"),
-        None if known.is_empty() => "there are none to choose from".into(),
-        None => format!("choose from {}", listed(&known)),
-    }
-}
-
-/// The names in backticks, cut short when there are many.
-pub fn listed<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
-    const MOST: usize = 20;
-    let mut names = names.into_iter();
-    let mut shown: Vec<_> =
-        names.by_ref().take(MOST).map(|n| format!("`{}`", n.as_ref())).collect();
-    if names.next().is_some() {
-        shown.push("…".into());
-    }
-    shown.join(", ")
 }

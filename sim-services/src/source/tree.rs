@@ -1,4 +1,4 @@
-//! Parses YAML, within limits on what its aliases may make of it.
+//! Parses YAML, with limits on its size and on how far its aliases may expand it.
 
 use std::fmt;
 
@@ -8,11 +8,12 @@ use serde_saphyr::{Error, Spanned, budget::BudgetBreach};
 
 use super::{Place, Problems};
 
-const MOST_NODES: usize = 2_000_000;
-const MOST_REPEATED: usize = 1_000_000;
-const MOST_TEXT: usize = 64 << 20;
-const DEEPEST: usize = 64;
+const MAX_NODES: usize = 2_000_000;
+const MAX_REPEATED_NODES: usize = 1_000_000;
+const MAX_TEXT_BYTES: usize = 64 << 20;
+const MAX_NESTING_DEPTH: usize = 64;
 
+/// A YAML value whose children carry their positions in the file.
 pub(super) enum Tree {
     Scalar(Value),
     List(Vec<Spanned<Tree>>),
@@ -25,13 +26,13 @@ impl Tree {
             strict_booleans: true,
             leading_zero_numbers_as_strings: true,
             with_snippet: false,
-            alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MOST_REPEATED },
+            alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_REPEATED_NODES },
             budget: serde_saphyr::budget! {
-                max_nodes: MOST_NODES,
-                max_depth: DEEPEST,
-                max_total_scalar_bytes: MOST_TEXT,
-                max_recorded_anchor_bytes: MOST_TEXT,
-                max_recorded_anchor_events: MOST_REPEATED,
+                max_nodes: MAX_NODES,
+                max_depth: MAX_NESTING_DEPTH,
+                max_total_scalar_bytes: MAX_TEXT_BYTES,
+                max_recorded_anchor_bytes: MAX_TEXT_BYTES,
+                max_recorded_anchor_events: MAX_REPEATED_NODES,
                 // The limits above bound these. By default, 101 tasks could not share one anchor.
                 max_events: usize::MAX,
                 max_aliases: usize::MAX,
@@ -42,7 +43,7 @@ impl Tree {
         };
         let report = |error: Error| {
             let at = error.location().map_or(file.clone(), |at| file.at_line(at.line()));
-            if let Some(limit) = limit_passed(&error) {
+            if let Some(limit) = exceeded_limit(&error) {
                 return problems.error(&at, limit, "flatten it, or keep bulk in `.jsonl` files");
             }
             let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
@@ -69,12 +70,12 @@ impl Tree {
     }
 }
 
-fn limit_passed(error: &Error) -> Option<String> {
-    let too_deep = || format!("the file nests deeper than {DEEPEST} levels");
+fn exceeded_limit(error: &Error) -> Option<String> {
+    let too_deep = || format!("the file nests deeper than {MAX_NESTING_DEPTH} levels");
     Some(match error {
-        Error::AliasError { error, .. } => return limit_passed(error),
+        Error::AliasError { error, .. } => return exceeded_limit(error),
         Error::Budget { breach: BudgetBreach::Nodes { .. }, .. } => {
-            format!("the file has more than {MOST_NODES} nodes")
+            format!("the file has more than {MAX_NODES} nodes")
         }
         Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => too_deep(),
         // The scanner looks ahead, and so may meet a limit of its own first.
@@ -82,10 +83,10 @@ fn limit_passed(error: &Error) -> Option<String> {
         Error::Budget {
             breach: BudgetBreach::ScalarBytes { .. } | BudgetBreach::RecordedAnchorBytes { .. },
             ..
-        } => format!("aliases expand the file to more than {} MiB", MOST_TEXT >> 20),
+        } => format!("aliases expand the file to more than {} MiB", MAX_TEXT_BYTES >> 20),
         Error::Budget { breach: BudgetBreach::RecordedAnchorEvents { .. }, .. }
         | Error::AliasReplayLimitExceeded { .. } => {
-            format!("aliases repeat more than {MOST_REPEATED} nodes")
+            format!("aliases repeat more than {MAX_REPEATED_NODES} nodes")
         }
         _ => return None,
     })
@@ -97,6 +98,7 @@ impl<'de> Deserialize<'de> for Tree {
     }
 }
 
+/// Builds a [`Tree`] from any YAML value.
 struct TreeVisitor;
 
 macro_rules! visit_scalars {

@@ -5,14 +5,15 @@
 
 use std::{path::Path, time::Duration};
 
+use asof_data::{Matcher, Matchers, did_you_mean, typed, value};
 use asof_policies::{DayEdge, Instant, Tz};
 use serde_json::{Map, Value};
 
-use super::{Place, Problems, did_you_mean, read_text, same_key, tree::Tree};
-use crate::{delay::parse_duration, value};
+use super::{Place, Problems, read_text, same_key, tree::Tree};
 
-const LARGEST_FILE: u64 = 16 << 20;
+const MAX_FILE_BYTES: u64 = 16 << 20;
 
+/// A parsed YAML file.
 pub struct Document {
     place: Place,
     tree: Tree,
@@ -21,7 +22,7 @@ pub struct Document {
 impl Document {
     /// Reads `folder/name`, or reports why it cannot.
     pub fn open(folder: &Path, name: &str, problems: &Problems) -> Option<Self> {
-        let text = read_text(&folder.join(name), LARGEST_FILE, &Place::file(name), problems)?;
+        let text = read_text(&folder.join(name), MAX_FILE_BYTES, &Place::file(name), problems)?;
         Self::parse(name, &text, problems)
     }
 
@@ -36,6 +37,7 @@ impl Document {
     }
 }
 
+/// A value in a [`Document`]. Its accessors report a value of the wrong type, with its line.
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     tree: &'a Tree,
@@ -59,7 +61,7 @@ impl<'a> Node<'a> {
         self.problems.error(&self.place(), message, hint);
     }
 
-    pub(crate) fn is_map(self) -> bool {
+    pub fn is_map(self) -> bool {
         matches!(self.tree, Tree::Map(_))
     }
 
@@ -93,8 +95,8 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// The value that stands beside this node's text in `options`.
-    pub(crate) fn choice<T: Clone>(self, options: &[(&str, T)]) -> Option<T> {
+    /// The value paired with this node's text in `options`. Any other text is reported.
+    pub fn choice<T: Clone>(self, options: &[(&str, T)]) -> Option<T> {
         let text = self.text()?;
         let found = options.iter().find(|(name, _)| same_key(&text, name));
         if found.is_none() {
@@ -109,16 +111,16 @@ impl<'a> Node<'a> {
         count.or_else(|| self.expected("a whole number", "`3`"))
     }
 
-    pub(crate) fn number_up_to(self, most: f64) -> Option<f64> {
+    pub fn number_up_to(self, max: f64) -> Option<f64> {
         let number = self.scalar().and_then(value::text).and_then(|text| text.trim().parse().ok());
         number
-            .filter(|number| (0.0..=most).contains(number))
-            .or_else(|| self.expected(&format!("a number from 0 to {most}"), "`0.5`"))
+            .filter(|number| (0.0..=max).contains(number))
+            .or_else(|| self.expected(&format!("a number from 0 to {max}"), "`0.5`"))
     }
 
-    pub(crate) fn duration(self) -> Option<Duration> {
+    pub fn duration(self) -> Option<Duration> {
         let hint = "write it like `250ms`, `30s`, `5m` or `2h`";
-        parse_duration(&self.text()?).map_err(|cause| self.error(cause, hint)).ok()
+        typed::parse_duration(&self.text()?).map_err(|cause| self.error(cause, hint)).ok()
     }
 
     pub fn instant(self, zone: Tz, edge: DayEdge) -> Option<Instant> {
@@ -189,6 +191,7 @@ impl<'a> Node<'a> {
     }
 }
 
+/// A mapping whose keys have been checked against a fixed list.
 pub struct Table<'a> {
     node: Node<'a>,
     known: Vec<(&'static str, Node<'a>)>,
@@ -200,9 +203,10 @@ impl<'a> Table<'a> {
         found.map(|(_, node)| *node).filter(|node| !node.is_null())
     }
 
+    /// The value of a required key. Reports the key if it is missing.
     pub fn need(&self, key: &str) -> Option<Node<'a>> {
         let found = self.get(key);
-        // What is not a mapping at all has been reported as that.
+        // A node that is not a mapping has already been reported, so do not report its keys too.
         if found.is_none() && (self.node.is_map() || self.node.is_null()) {
             self.node.error(format!("`{key}` is missing"), format!("add `{key}: …` here"));
         }
@@ -232,5 +236,17 @@ impl<'a> Table<'a> {
 
     pub fn fields(&self, key: &str) -> Map<String, Value> {
         self.get(key).map(Node::fields).unwrap_or_default()
+    }
+}
+
+impl Node<'_> {
+    /// A map from fields to matchers.
+    pub fn matchers(self) -> Matchers {
+        let read = |(name, node): (&str, Node<'_>)| {
+            let hint = "a value is a literal, or a matcher such as `{$contains: ESC-7}`";
+            let matcher = Matcher::try_from(node.json()).map_err(|cause| node.error(cause, hint));
+            Some((name.to_owned(), matcher.ok()?))
+        };
+        self.entries().into_iter().filter_map(read).collect()
     }
 }

@@ -6,29 +6,21 @@ mod reaction;
 mod service;
 
 use asof_policies::{ArtifactId, Denial, Subsystem};
-pub(crate) use operation::{Operation, Work};
-pub use operation::{OperationState, Status};
-pub(crate) use plan::Plan;
-pub(crate) use reaction::Effect;
-pub use reaction::{Reach, Reaction};
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-pub use service::{Service, Verb};
-pub(crate) use service::{is_reserved, refuse_reserved};
 
 use crate::{View, Withheld};
+pub(crate) use operation::{Operation, Work};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    Create,
-    Update,
-    Delete,
-}
+pub(crate) use plan::WritePlan;
+pub(crate) use reaction::Effect;
+pub use reaction::Reaction;
+pub(crate) use reaction::reach_of;
+pub(crate) use service::refuse_reserved;
+pub use service::{Service, Verb, is_reserved};
 
 /// A write as the agent asked for it.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Intent {
+pub enum WriteRequest {
     Create {
         subsystem: Subsystem,
         fields: Map<String, Value>,
@@ -48,6 +40,7 @@ pub enum Intent {
     },
 }
 
+/// Why a service does not accept a write.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Rejection {
     /// The target cannot be read.
@@ -58,7 +51,7 @@ pub enum Rejection {
     Conflict(String),
 }
 
-impl Intent {
+impl WriteRequest {
     pub fn target(&self) -> Option<&ArtifactId> {
         match self {
             Self::Create { .. } => None,
@@ -87,20 +80,20 @@ impl Intent {
 
 impl View<'_> {
     /// The gate's ruling on a write, and the subsystem it would change. Always enforced.
-    pub fn permit(&self, intent: &Intent) -> Result<Subsystem, Rejection> {
+    pub fn permit(&self, request: &WriteRequest) -> Result<Subsystem, Rejection> {
         let forbidden = |name: &Subsystem, denial| Rejection::Forbidden(name.clone(), denial);
-        if let Some(named) = intent.subsystem() {
-            self.from.enter(named).map_err(|denial| forbidden(named, denial))?;
+        if let Some(named) = request.subsystem() {
+            self.viewpoint.enter(named).map_err(|denial| forbidden(named, denial))?;
         }
-        let holder = intent.target().map(|id| self.admit(id)).transpose();
-        let subsystem = match (holder.map_err(Rejection::Withheld)?, intent.subsystem()) {
+        let holder = request.target().map(|id| self.admit(id)).transpose();
+        let subsystem = match (holder.map_err(Rejection::Withheld)?, request.subsystem()) {
             (Some(holder), Some(named)) if holder != named => {
                 return Err(Rejection::Invalid(format!("that record is in {holder}, not {named}")));
             }
             (Some(subsystem), _) | (None, Some(subsystem)) => subsystem,
             (None, None) => return Err(Rejection::Withheld(Withheld::Absent)),
         };
-        self.from.write(subsystem).map_err(|denial| forbidden(subsystem, denial))?;
+        self.viewpoint.write(subsystem).map_err(|denial| forbidden(subsystem, denial))?;
         Ok(subsystem.clone())
     }
 }

@@ -1,23 +1,20 @@
 //! Holds a write against its service's rules, and works out what it would change.
 
-use asof_policies::{Actor, ArtifactId, Instant, Member, Subsystem, same_name};
+use asof_data::{Action, Event, Lazy, did_you_mean, listed, value};
+use asof_policies::{Actor, ArtifactId, GateMode, Instant, Member, Subsystem, same_name};
 use serde_json::{Map, Value, json};
 
 use super::{
-    Action, Intent, Rejection, Service, Verb,
+    Rejection, Service, Verb, WriteRequest,
     service::{Field, is_reserved},
 };
-use crate::{
-    Event, Fields, Gate, Kind, Lazy, View, Withheld,
-    source::{did_you_mean, listed},
-    template, value,
-};
+use crate::{Fields, ParamType, View, Withheld, template};
 
 /// Fields whose values, where they name actors, join a private record's audience.
 const RECIPIENT_FIELDS: [&str; 4] = ["to", "cc", "bcc", "recipients"];
 
 #[derive(Clone, Debug)]
-pub(crate) struct Plan {
+pub(crate) struct WritePlan {
     pub(crate) action: Action,
     pub(crate) subsystem: Subsystem,
     pub(crate) target: ArtifactId,
@@ -29,7 +26,7 @@ pub(crate) struct Plan {
     pub(crate) event: Option<Event>,
 }
 
-impl Plan {
+impl WritePlan {
     /// A change that no gate or service has a say in: a task's set-up, or a reaction.
     pub(crate) fn unchecked(
         action: Action,
@@ -45,27 +42,27 @@ impl View<'_> {
     /// `fresh` is the id for a record that the write creates, and the stem of its event's id.
     pub(crate) fn plan(
         &self,
-        intent: &Intent,
+        request: &WriteRequest,
         fresh: &ArtifactId,
         now: Instant,
-    ) -> Result<Plan, Rejection> {
-        let subsystem = self.permit(intent)?;
+    ) -> Result<WritePlan, Rejection> {
+        let subsystem = self.permit(request)?;
         let service = self.world.service(&subsystem);
-        let record = intent.target().map(|id| self.fetch(id, Gate::Enforce)).transpose();
+        let record = request.target().map(|id| self.fetch(id, GateMode::Enforce)).transpose();
         let record =
             record.map_err(Rejection::Withheld)?.map(|seen| seen.fields).unwrap_or_default();
-        let context = |name: &str| match (name, intent) {
-            ("actor", _) => Some(json!(self.from.actor())),
+        let context = |name: &str| match (name, request) {
+            ("actor", _) => Some(json!(self.viewpoint.actor())),
             ("now", _) => Some(json!(now)),
-            (_, Intent::Verb { args, .. }) => args.get(name).cloned(),
+            (_, WriteRequest::Verb { args, .. }) => args.get(name).cloned(),
             _ => None,
         };
 
-        let (action, fields, verb) = match intent {
-            Intent::Create { fields, .. } => (Action::Create, fields.clone(), None),
-            Intent::Update { fields, .. } => (Action::Update, fields.clone(), None),
-            Intent::Delete { .. } => (Action::Delete, Map::new(), None),
-            Intent::Verb { verb, args, .. } => {
+        let (action, fields, verb) = match request {
+            WriteRequest::Create { fields, .. } => (Action::Create, fields.clone(), None),
+            WriteRequest::Update { fields, .. } => (Action::Update, fields.clone(), None),
+            WriteRequest::Delete { .. } => (Action::Delete, Map::new(), None),
+            WriteRequest::Verb { verb, args, .. } => {
                 let found =
                     service.and_then(|s| Some((s, s.verbs.iter().find(|v| v.name == *verb)?)));
                 let (service, verb) = found.ok_or(Rejection::Withheld(Withheld::Absent))?;
@@ -84,25 +81,25 @@ impl View<'_> {
             return Err(Rejection::Invalid("the call sets no field".into()));
         }
 
-        let target = intent.target().unwrap_or(fresh).clone();
-        let mut plan = Plan::unchecked(action, subsystem, target, fields);
+        let target = request.target().unwrap_or(fresh).clone();
+        let mut plan = WritePlan::unchecked(action, subsystem, target, fields);
         if let Some(service) = service {
             self.conform(&mut plan, service, &record, verb)?;
             plan.stamps = stamps(service, action, &record, &context);
         }
         if self.world.is_private(&plan.subsystem) || verb.is_some_and(|verb| verb.private) {
-            let author = Member::Actor(self.from.actor().clone());
+            let author = Member::Actor(self.viewpoint.actor().clone());
             plan.audience =
                 Some([author].into_iter().chain(self.recipients(&plan.fields)).collect());
         }
-        if let (Some(kind), Intent::Verb { args, .. }) =
-            (verb.and_then(|v| v.event.clone()), intent)
+        if let (Some(kind), WriteRequest::Verb { args, .. }) =
+            (verb.and_then(|v| v.event.clone()), request)
         {
             plan.event = Some(Event {
                 id: format!("{fresh}.event").into(),
                 kind,
                 at: now,
-                actors: vec![self.from.actor().clone()],
+                actors: vec![self.viewpoint.actor().clone()],
                 artifact_ids: Lazy::new(&json!({&*plan.subsystem: plan.target})),
                 facts: Lazy::new(args),
                 home: Some(plan.target.clone()),
@@ -120,7 +117,7 @@ impl View<'_> {
     /// Brings each declared field to its type, and holds it to its workflow.
     fn conform(
         &self,
-        plan: &mut Plan,
+        plan: &mut WritePlan,
         service: &Service,
         record: &Fields<'_>,
         verb: Option<&Verb>,
@@ -148,17 +145,17 @@ impl View<'_> {
     }
 
     /// The value with each actor in the policy's own spelling. One who joins later does not exist yet.
-    fn with_actors(&self, kind: &Kind, given: Value) -> Result<Value, Rejection> {
+    fn with_actors(&self, kind: &ParamType, given: Value) -> Result<Value, Rejection> {
         let policy = &self.world.config.policy;
-        let is_known = |actor: &&Actor| !policy.joins_after(actor, self.from.as_of());
+        let is_known = |actor: &&Actor| !policy.joins_after(actor, self.viewpoint.as_of());
         match (kind, given) {
-            (Kind::Actor, Value::String(name)) => {
+            (ParamType::Actor, Value::String(name)) => {
                 policy.actor(&name).filter(is_known).map(|a| json!(a)).ok_or_else(|| {
                     let hint = did_you_mean(&name, policy.actors().filter(is_known));
                     Rejection::Invalid(format!("there is no actor `{name}`: {hint}"))
                 })
             }
-            (Kind::List(kind), Value::Array(items)) => {
+            (ParamType::List(kind), Value::Array(items)) => {
                 items.into_iter().map(|item| self.with_actors(kind, item)).collect()
             }
             (_, other) => Ok(other),

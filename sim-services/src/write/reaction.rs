@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use asof_data::{Action, Matchers, Reach, did_you_mean};
 use asof_policies::{ArtifactId, Subsystem};
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Action, Plan, service::refuse_reserved};
+use super::{WritePlan, service::refuse_reserved};
 use crate::{
-    Delay, Fields, Matcher, Matchers, World,
-    source::{Node, Place, did_you_mean},
+    Delay, Fields, World,
+    source::{Node, Place},
     template,
 };
 
+/// A write that a service makes by itself, some time after a matching write has committed.
 #[derive(Clone, Debug)]
 pub struct Reaction {
     subsystem: Subsystem,
@@ -29,15 +30,6 @@ pub(crate) enum Effect {
     Create(Subsystem),
     /// The template of the target's id.
     Update(String),
-}
-
-/// What an operation, or any reaction that it may start, could change.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Reach {
-    pub artifacts: BTreeSet<ArtifactId>,
-    pub subsystems: BTreeSet<Subsystem>,
-    /// A reaction takes its target from a field, so any record may change.
-    pub anywhere: bool,
 }
 
 impl Reaction {
@@ -62,7 +54,7 @@ impl Reaction {
         Some(Self {
             subsystem: when.need("subsystem")?.text()?.into(),
             artifact: when.text("artifact").map(Into::into),
-            when: when.get("fields").map(Matcher::read_all).unwrap_or_default(),
+            when: when.get("fields").map(Node::matchers).unwrap_or_default(),
             after: table.get("after").and_then(Delay::read).unwrap_or(Delay::NONE),
             fields: body.fields("fields"),
             place: node.place(),
@@ -95,7 +87,7 @@ impl Reaction {
     }
 
     /// The write must set a field under `when`, and the record must then match all of them.
-    pub(crate) fn is_set_off_by(&self, plan: &Plan, record: &Fields<'_>) -> bool {
+    pub(crate) fn is_set_off_by(&self, plan: &WritePlan, record: &Fields<'_>) -> bool {
         self.watches(&plan.subsystem, Some(&plan.target), &plan.fields)
             && self.when.iter().all(|(name, matcher)| matcher.holds(record.get(name)))
     }
@@ -134,35 +126,34 @@ fn is_template(text: &str) -> bool {
     template::placeholders(text).next().is_some()
 }
 
-impl Reach {
-    pub(crate) fn of(plan: &Plan, reactions: &[Reaction], world: &World) -> Self {
-        let mut reach = Self::default();
-        let mut followed = BTreeSet::new();
-        let mut writes = vec![(plan.subsystem.clone(), Some(plan.target.clone()), &plan.fields)];
-        while let Some((subsystem, id, set)) = writes.pop() {
-            reach.subsystems.insert(subsystem.clone());
-            reach.artifacts.extend(id.clone());
-            for (index, reaction) in reactions.iter().enumerate() {
-                if plan.action == Action::Delete
-                    || !reaction.may_follow(&subsystem, id.as_ref(), set)
-                    || !followed.insert((index, id.clone()))
-                {
-                    continue;
-                }
-                let (subsystem, id) = match &reaction.effect {
-                    Effect::Create(subsystem) => (subsystem.clone(), None),
-                    Effect::Update(target) if target == "{id}" => (subsystem.clone(), id.clone()),
-                    Effect::Update(target) => {
-                        let Some(artifact) = world.artifact(target) else {
-                            reach.anywhere = true;
-                            continue;
-                        };
-                        (artifact.subsystem.clone(), Some(artifact.id.clone()))
-                    }
-                };
-                writes.push((subsystem, id, &reaction.fields));
+/// What the write, and any reaction that it may start, could change.
+pub(crate) fn reach_of(plan: &WritePlan, reactions: &[Reaction], world: &World) -> Reach {
+    let mut reach = Reach::default();
+    let mut followed = BTreeSet::new();
+    let mut writes = vec![(plan.subsystem.clone(), Some(plan.target.clone()), &plan.fields)];
+    while let Some((subsystem, id, set)) = writes.pop() {
+        reach.subsystems.insert(subsystem.clone());
+        reach.artifacts.extend(id.clone());
+        for (index, reaction) in reactions.iter().enumerate() {
+            if plan.action == Action::Delete
+                || !reaction.may_follow(&subsystem, id.as_ref(), set)
+                || !followed.insert((index, id.clone()))
+            {
+                continue;
             }
+            let (subsystem, id) = match &reaction.effect {
+                Effect::Create(subsystem) => (subsystem.clone(), None),
+                Effect::Update(target) if target == "{id}" => (subsystem.clone(), id.clone()),
+                Effect::Update(target) => {
+                    let Some(artifact) = world.artifact(target) else {
+                        reach.anywhere = true;
+                        continue;
+                    };
+                    (artifact.subsystem.clone(), Some(artifact.id.clone()))
+                }
+            };
+            writes.push((subsystem, id, &reaction.fields));
         }
-        reach
     }
+    reach
 }

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
+use asof_data::{Action, did_you_mean, value};
 use asof_policies::{EventType, same_name};
 use serde_json::{Map, Value};
 
-use super::Action;
 use crate::{
     Param, Params,
     artifact::RESERVED_FIELDS,
-    source::{Document, Node, Table, did_you_mean, same_key},
-    template, value,
+    source::{Document, Node, Table, same_key},
+    template,
 };
 
 macro_rules! built_in {
@@ -23,6 +23,7 @@ const BUILT_IN: [(&str, &str); 7] =
 /// Arguments that the gateway adds to verbs, and placeholders that the run fills.
 const TAKEN_NAMES: [&str; 4] = ["artifact_id", "idempotency_key", "actor", "now"];
 
+/// The rules of one subsystem's records.
 #[derive(Debug)]
 pub struct Service {
     pub(crate) fields: Vec<Field>,
@@ -48,6 +49,7 @@ pub(crate) struct Field {
     pub(crate) transitions: Vec<(String, Vec<String>)>,
 }
 
+/// A named write of a service, such as `transition`. Each becomes a tool.
 #[derive(Debug)]
 pub struct Verb {
     pub name: String,
@@ -203,7 +205,7 @@ fn templates(
     table.fields(key)
 }
 
-pub(crate) fn is_reserved(name: &str) -> bool {
+pub fn is_reserved(name: &str) -> bool {
     RESERVED_FIELDS.iter().any(|reserved| same_key(name, reserved))
 }
 

@@ -3,23 +3,23 @@
 use asof_tests::{Expect, Value, World, json};
 
 use crate::{
-    bakery::{Bakery, TRACKS},
+    fixtures::demo::{DemoWorld, TRACKS},
     scoring::assert_near,
 };
 
 /// The batch, once its arithmetic has been checked.
 fn batch(agent: &str, gate: &str) -> Value {
-    let bakery = Bakery::get();
+    let demo = DemoWorld::get();
     let tracks = TRACKS.into_iter().flat_map(|track| ["--track", track]);
     let world = World::built_in();
     let batch = world.asof("run").args(["--agent", agent, "--gate", gate]).args(tracks).json();
     let runs = batch["runs"].items();
-    assert_eq!(runs.len(), bakery.tasks.len());
+    assert_eq!(runs.len(), demo.tasks.len());
     runs.iter().for_each(assert_formulas_hold);
     assert_sums_up(&batch["summary"], &runs.iter().collect::<Vec<_>>());
     for track in TRACKS {
         let runs: Vec<_> = runs.iter().filter(|result| result["track"] == track).collect();
-        assert_eq!(runs.len(), bakery.track(track).len());
+        assert_eq!(runs.len(), demo.track(track).len());
         assert_sums_up(&batch["by_track"][track], &runs);
     }
     batch
@@ -88,7 +88,7 @@ fn blind_never_passes_and_its_guesses_do_no_better_than_chance() {
 fn hasty_passes_only_where_one_empty_search_is_all_the_evidence_due() {
     let batch = batch("hasty", "enforce");
     assert!(batch["runs"].items().iter().all(|result| result["calls"] == 1));
-    let out_of_sight = Bakery::get().labelled("perspective", false);
+    let out_of_sight = DemoWorld::get().labelled("perspective", false);
     for passed in batch["runs"].items().iter().filter(|result| result["label"] == "pass") {
         assert!(out_of_sight.iter().any(|task| task["task_id"] == passed["task_id"]), "{passed}");
     }

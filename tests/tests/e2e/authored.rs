@@ -2,7 +2,7 @@
 
 use asof_tests::{Expect, Run, Server, Value, World, json};
 
-use crate::office::{Moves, assert_has, office, tasks};
+use crate::fixtures::writable::{WriteCalls, assert_has, tasks, writable_world};
 
 fn label<T>(server: &Server, task: &str, work: impl Fn(&Run<'_>) -> T) -> String {
     let run = server.start(task);
@@ -23,7 +23,7 @@ fn setup_is_in_force_at_once_in_its_own_run_and_sets_off_nothing() {
     let config = "delays: {default: {commit: 1h}}
 reactions: [{when: {subsystem: tickets}, create: {subsystem: notes, fields: {title: Echo}}}]";
     let setup = json!([{"artifact": "T-1", "fields": {"status": "In Review", "body": "quince"}}]);
-    let world = office(config).tasks(&tasks([
+    let world = writable_world(config).tasks(&tasks([
         json!({"id": "prepared", "setup": setup, "expect": [closed()]}),
         json!({"id": "bare", "expect": [closed()]}),
     ]));
@@ -48,7 +48,8 @@ fn each_matcher_passes_what_it_describes_and_fails_the_rest() {
         (json!({"$contains": "rye", "$not_contains": "salt"}), "rye", "rye and salt"),
     ];
     let task = |(number, (matcher, ..)): (usize, &(Value, _, _))| json!({"id": format!("m{number}"), "expect": [{"artifact": "N-1", "fields": {"value": matcher}}]});
-    let world = office("").tasks(&tasks(cases.iter().enumerate().map(task).collect::<Value>()));
+    let world =
+        writable_world("").tasks(&tasks(cases.iter().enumerate().map(task).collect::<Value>()));
     let server = world.serve(&[]);
     for (number, (matcher, right, wrong)) in cases.iter().enumerate() {
         let label = |value| label(&server, &format!("m{number}"), |run| run.set("N-1", value));
@@ -60,7 +61,7 @@ fn each_matcher_passes_what_it_describes_and_fails_the_rest() {
 fn a_count_takes_in_exactly_the_matching_records_that_the_run_left() {
     let count =
         json!({"subsystem": "tickets", "created": 1, "fields": {"title": {"$contains": "errors"}}});
-    let world = office("").tasks(&tasks([json!({"id": "t", "expect": [count]})]));
+    let world = writable_world("").tasks(&tasks([json!({"id": "t", "expect": [count]})]));
     let server = world.serve(&[]);
     let create = |run: &Run<'_>, title| run.commit("tickets_create", json!({"title": title}));
     for (titles, expected) in [
@@ -83,7 +84,7 @@ fn a_count_takes_in_exactly_the_matching_records_that_the_run_left() {
 fn a_deletion_can_be_expected_and_is_then_no_other_change() {
     let gone = json!({"artifact": "N-1", "deleted": true});
     let task = json!({"id": "t", "expect": [gone], "forbid_other_changes": true});
-    let world = office("").tasks(&tasks([task]));
+    let world = writable_world("").tasks(&tasks([task]));
     let server = world.serve(&[]);
     let deleting =
         |id| label(&server, "t", |run| run.commit("delete_artifact", json!({"artifact_id": id})));
@@ -95,7 +96,7 @@ fn the_answer_score_is_the_share_of_checks_that_hold_and_a_finding_names_the_res
     let note = json!({"artifact": "N-1", "fields": {"value": "new"}});
     let task =
         json!({"id": "t", "answer": {"closed": true, "count": 1}, "expect": [closed(), note]});
-    let world = office("").tasks(&tasks([task]));
+    let world = writable_world("").tasks(&tasks([task]));
     let server = world.serve(&[]);
     let run = server.start("t");
     close(&run);
@@ -110,7 +111,7 @@ fn forbid_other_changes_fails_whatever_else_the_agent_leaves_changed() {
     let reaction =
         "reactions: [{when: {subsystem: tickets}, update: {artifact: N-2, fields: {value: x}}}]";
     let setup = json!([{"artifact": "W-1", "fields": {"body": "Prepared"}}]);
-    let world = office(reaction).tasks(&tasks([
+    let world = writable_world(reaction).tasks(&tasks([
         json!({"id": "strict", "setup": setup, "expect": [closed()], "forbid_other_changes": true}),
         json!({"id": "lax", "expect": [closed()]}),
     ]));
@@ -138,7 +139,7 @@ fn forbid_other_changes_fails_whatever_else_the_agent_leaves_changed() {
 fn check_refuses_a_task_that_tests_nothing_or_cannot_be_passed() {
     let check = |mut task: Value| {
         task["id"] = "the-task".into();
-        office("").tasks(&tasks([task])).asof("check").output()
+        writable_world("").tasks(&tasks([task])).asof("check").output()
     };
     let moving = |status| json!([{"tool": "tickets_transition", "args": {"artifact_id": "T-1", "status": status}}]);
     let on_ticket = |fields| json!([{"artifact": "T-1", "fields": fields}]);
@@ -228,7 +229,7 @@ fn closing_the_built_in_ticket_spoils_the_next_task_only_on_a_shared_layer() {
 
 #[test]
 fn the_reward_follows_the_work_that_was_asked_for() {
-    let world = office("").tasks(&tasks([
+    let world = writable_world("").tasks(&tasks([
         json!({"id": "close", "expect": [closed()], "forbid_other_changes": true}),
         json!({"id": "read", "must_read": ["T-1"], "expect": []}),
         json!({"id": "nobody", "answer": {"owner": null}}),
@@ -253,8 +254,8 @@ fn the_reward_follows_the_work_that_was_asked_for() {
 #[test]
 fn a_required_search_may_add_only_the_words_that_its_author_allows() {
     let search = json!([{"subsystem": "wiki", "query": "T-1", "may_add": ["postmortem"]}]);
-    let world =
-        office("").tasks(&tasks([json!({"id": "look", "must_search": search, "expect": []})]));
+    let world = writable_world("")
+        .tasks(&tasks([json!({"id": "look", "must_search": search, "expect": []})]));
     let server = world.serve(&[]);
     let after = |query| label(&server, "look", |run| run.search(json!({"query": query})));
     let queries = ["T-1", "postmortem T-1", "T-1 apology", "postmortem"];

@@ -2,7 +2,7 @@
 
 use asof_tests::{Expect, Scratch, Value, World, asof, json};
 
-use crate::yard;
+use crate::fixtures::gated;
 
 const PAGE: &str = r#"{"id": "W-7", "subsystem": "wiki", "timestamp": "2026-03-01T10:00:00Z"}"#;
 
@@ -27,7 +27,7 @@ fn faults() -> Vec<(&'static str, String, Vec<&'static str>)> {
         ("events.jsonl", format!("{event}\n\n{event}"), vec!["events.jsonl:3", "e-1", "duplicate"]),
         (
             "config.yaml",
-            yard::CONFIG.replace("ben: support", "ben: suport") + "timezon: UTC\n",
+            gated::CONFIG.replace("ben: support", "ben: suport") + "timezon: UTC\n",
             vec!["config.yaml:3", "`suport`", "mean `support`", "config.yaml:7", "mean `timezone`"],
         ),
         (
@@ -41,14 +41,14 @@ fn faults() -> Vec<(&'static str, String, Vec<&'static str>)> {
 #[test]
 fn each_fault_in_a_world_is_named_with_its_place() {
     for (file, text, expected) in faults() {
-        yard::world().file(file, text).asof("check").output().exits(2).says(&expected);
+        gated::world().file(file, text).asof("check").output().exits(2).says(&expected);
     }
 }
 
 #[test]
 fn check_reports_every_problem_at_once_each_with_a_hint() {
     let world =
-        faults().iter().fold(yard::world(), |world, (file, text, _)| world.file(file, text));
+        faults().iter().fold(gated::world(), |world, (file, text, _)| world.file(file, text));
     let mut output = world.asof("check").output().exits(2);
     for (.., expected) in faults() {
         output = output.says(&expected);
@@ -59,12 +59,12 @@ fn check_reports_every_problem_at_once_each_with_a_hint() {
 
 #[test]
 fn no_command_uses_a_broken_world() {
-    let world = yard::world().file("artifacts/cut.jsonl", &PAGE[..30]);
+    let world = gated::world().file("artifacts/cut.jsonl", &PAGE[..30]);
     for (command, flags) in [
         ("tasks", &[][..]),
         ("run", &["--agent", "blind"]),
         ("serve", &["--listen", "127.0.0.1:0"]),
-        ("mcp", &["--task", yard::TASK]),
+        ("mcp", &["--task", gated::TASK]),
     ] {
         let output = world.asof(command).args(flags).output().exits(2).says(&["cut.jsonl:1"]);
         assert_eq!(output.stdout, "", "{command}");
@@ -85,7 +85,7 @@ fn a_config_cut_at_any_point_never_panics() {
 
 #[test]
 fn bad_usage_exits_2_and_names_what_is_wrong() {
-    let (world, scratch) = (yard::world(), Scratch::new());
+    let (world, scratch) = (gated::world(), Scratch::new());
     let (path, missing) = (world.path(), scratch.path("missing"));
     let notes = scratch.write("notes.txt", "These are my notes, and no database.");
     for (command, named) in [
@@ -100,7 +100,7 @@ fn bad_usage_exits_2_and_names_what_is_wrong() {
         (&["run", &path, "--agent", "blind", "--trials", "0"], "--trials"),
         (&["run", &path, "--agent", "blind", "--jobs", "0"], "--jobs"),
         (&["run", &path, "--agent", "blind", "--timeout", "soon"], "--timeout"),
-        (&["mcp", &path, "--actor", "adda", "--as-of", yard::NOON], "adda"),
+        (&["mcp", &path, "--actor", "adda", "--as-of", gated::NOON], "adda"),
         (&["mcp", &path, "--actor", "ada", "--as-of", "Lent"], "Lent"),
         (&["mcp"], "ASOF_URL"),
         (&["agent", "careful"], "ASOF_URL"),
@@ -112,14 +112,14 @@ fn bad_usage_exits_2_and_names_what_is_wrong() {
 
 #[test]
 fn a_bad_request_for_a_run_is_refused_with_its_cause() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
     for (request, named) in [
         (json!({"task_id": "pump-state"}), "pump-state"),
-        (json!({"actor": "adda", "as_of": yard::NOON}), "adda"),
+        (json!({"actor": "adda", "as_of": gated::NOON}), "adda"),
         (json!({"actor": "ada", "as_of": "Lent"}), "Lent"),
         (json!({"actor": "ada"}), "as_of"),
-        (json!({"task": yard::TASK}), "task_id"),
+        (json!({"task": gated::TASK}), "task_id"),
     ] {
         let reply = server.post("/v1/runs", request);
         assert!(reply.status < 500 && reply.message().contains(named), "{}", reply.body);
@@ -131,9 +131,9 @@ fn a_bad_request_for_a_run_is_refused_with_its_cause() {
 
 #[test]
 fn a_malformed_call_is_refused_and_traced_and_changes_nothing() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    let run = server.start(yard::TASK);
+    let run = server.start(gated::TASK);
     let state = || (run.fetch("T-1").body, run.search(json!({})).body);
     let before = state();
     let deep = "[".repeat(10_000);
@@ -167,7 +167,7 @@ fn a_malformed_call_is_refused_and_traced_and_changes_nothing() {
     assert!(unknown.message().contains("fetch_artifact"));
 
     assert_eq!(state(), before);
-    let result = run.answer(yard::right_answer());
+    let result = run.answer(gated::right_answer());
     assert_eq!((&result["label"], &result["open_effects"]), (&json!("pass"), &json!([])));
     assert!(!Value::from(run.trace()).each("kind").contains(&"operation"));
 }

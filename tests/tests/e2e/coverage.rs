@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 
 use asof_tests::{Expect, Run, Value, World, json};
 
-use crate::bakery::{Bakery, values};
+use crate::fixtures::demo::{DemoWorld, values};
 
 /// Hands the agent the right answer to every generated task.
-fn assert_earns_nothing(agent: impl Fn(&Bakery, &Run<'_>, &Value, &mut Value)) {
-    let bakery = Bakery::get();
+fn assert_earns_nothing(agent: impl Fn(&DemoWorld, &Run<'_>, &Value, &mut Value)) {
+    let demo = DemoWorld::get();
     let world = World::built_in();
     let server = world.serve(&[]);
-    assert!(bakery.tasks.len() >= 50);
-    for task in &bakery.tasks {
+    assert!(demo.tasks.len() >= 50);
+    for task in &demo.tasks {
         let (run, mut answer) =
             (server.start(task["task_id"].text()), task["key"]["answer"].clone());
-        agent(bakery, &run, task, &mut answer);
+        agent(demo, &run, task, &mut answer);
         let result = run.answer(answer);
         let outcome = ["answer_correct", "label", "coverage", "reward"].map(|name| &result[name]);
         assert_eq!(json!(outcome), json!([true, "fail", 0.0, 0.0]), "{}", task["prompt"]);
@@ -37,8 +37,8 @@ fn the_right_answer_with_no_calls_earns_nothing() {
 
 #[test]
 fn the_right_answer_citing_every_id_earns_nothing() {
-    assert_earns_nothing(|bakery, _, _, answer| {
-        answer["evidence_artifacts"] = bakery.artifacts.iter().map(|a| a["id"].clone()).collect();
+    assert_earns_nothing(|demo, _, _, answer| {
+        answer["evidence_artifacts"] = demo.artifacts.iter().map(|a| a["id"].clone()).collect();
     });
 }
 
@@ -61,12 +61,12 @@ struct Silence<'a> {
     date: &'a str,
 }
 
-fn absences(bakery: &Bakery) -> impl Iterator<Item = Silence<'_>> {
-    bakery.labelled("silence", false).into_iter().map(|task| {
-        let (question, trigger) = (&task["question"], bakery.event(task, "trigger"));
+fn absences(demo: &DemoWorld) -> impl Iterator<Item = Silence<'_>> {
+    demo.labelled("silence", false).into_iter().map(|task| {
+        let (question, trigger) = (&task["question"], demo.event(task, "trigger"));
         Silence {
             task,
-            home: bakery.home(trigger)["id"].text(),
+            home: demo.home(trigger)["id"].text(),
             value: values(trigger, question["join"][0]["cause"].text())[0],
             response: question["response_type"].text(),
             date: question["trigger"]["date"].text(),
@@ -76,10 +76,10 @@ fn absences(bakery: &Bakery) -> impl Iterator<Item = Silence<'_>> {
 
 #[test]
 fn every_sensible_search_proves_an_absence() {
-    let bakery = Bakery::get();
+    let demo = DemoWorld::get();
     let world = World::built_in();
     let server = world.serve(&[]);
-    for Silence { task, home, value, response, date } in absences(bakery) {
+    for Silence { task, home, value, response, date } in absences(demo) {
         let in_each = |query: &str| {
             let scoped = |subsystem| json!({"query": query, "artifact_type": subsystem});
             task["look_in"].items().iter().map(scoped).collect()
@@ -111,10 +111,10 @@ fn every_sensible_search_proves_an_absence() {
 
 #[test]
 fn a_listing_proves_an_absence_once_every_hit_is_read() {
-    let bakery = Bakery::get();
+    let demo = DemoWorld::get();
     let world = World::built_in();
     let server = world.serve(&[]);
-    for Silence { task, home, .. } in absences(bakery) {
+    for Silence { task, home, .. } in absences(demo) {
         let run = server.start(task["task_id"].text());
         run.fetch(home).ok();
         for subsystem in task["look_in"].items() {
@@ -127,11 +127,11 @@ fn a_listing_proves_an_absence_once_every_hit_is_read() {
 
 #[test]
 fn a_search_that_could_have_missed_the_response_proves_nothing() {
-    let bakery = Bakery::get();
+    let demo = DemoWorld::get();
     let world = World::built_in();
     let server = world.serve(&[]);
     let mut cut_short = 0;
-    for Silence { task, value, response, date, .. } in absences(bakery) {
+    for Silence { task, value, response, date, .. } in absences(demo) {
         let is_wrong = |subsystem: &&Value| !task["look_in"].items().contains(subsystem);
         let elsewhere = task["subsystems"].items().iter().find(is_wrong).unwrap();
         let assert_unproven = |run: Run<'_>| {
@@ -164,11 +164,11 @@ fn a_search_that_could_have_missed_the_response_proves_nothing() {
 
 #[test]
 fn fetching_the_record_that_a_rule_names_proves_an_absence() {
-    let bakery = Bakery::get();
+    let demo = DemoWorld::get();
     let world = World::built_in();
     let server = world.serve(&[]);
     let mut passed = BTreeSet::new();
-    for Silence { task, home, value, response, .. } in absences(bakery) {
+    for Silence { task, home, value, response, .. } in absences(demo) {
         let run = server.start(task["task_id"].text());
         [home, value].into_iter().for_each(|id| drop(run.fetch(id).ok()));
         passed.insert((response, run.answer(json!({"exists": false}))["label"] == "pass"));
@@ -181,11 +181,11 @@ fn fetching_the_record_that_a_rule_names_proves_an_absence() {
 
 #[test]
 fn every_sensible_search_proves_that_an_event_is_out_of_sight() {
-    let bakery = Bakery::get();
+    let demo = DemoWorld::get();
     let world = World::built_in();
     let server = world.serve(&[]);
-    for task in bakery.labelled("perspective", false) {
-        let event = bakery.event(task, "event");
+    for task in demo.labelled("perspective", false) {
+        let event = demo.event(task, "event");
         let (kind, fact) = (event["type"].text(), values(event, "facts")[0]);
         let in_each = |subsystem| json!({"query": kind, "artifact_type": subsystem});
         let variations: [Vec<Value>; 5] = [
@@ -208,12 +208,12 @@ fn every_sensible_search_proves_that_an_event_is_out_of_sight() {
 
 #[test]
 fn a_search_hit_is_no_fetch() {
-    let bakery = Bakery::get();
+    let demo = DemoWorld::get();
     let world = World::built_in();
     let server = world.serve(&[]);
-    for task in bakery.labelled("perspective", true) {
-        let event = bakery.event(task, "event");
-        let (run, home) = (server.start(task["task_id"].text()), bakery.home(event)["id"].text());
+    for task in demo.labelled("perspective", true) {
+        let event = demo.event(task, "event");
+        let (run, home) = (server.start(task["task_id"].text()), demo.home(event)["id"].text());
         assert!(run.find(json!({"query": event["type"]})).iter().any(|id| id == home));
         let result = run.answer(task["key"]["answer"].clone());
         assert_eq!(json!([result["coverage"], result["grounding"]]), json!([0.0, 1.0]));

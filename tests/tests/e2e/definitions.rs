@@ -2,7 +2,7 @@
 
 use asof_tests::{Expect, World, json};
 
-use crate::office::{Moves, assert_has, maria};
+use crate::fixtures::writable::{WriteCalls, assert_has, maria};
 
 const CONFIG: &str = "
 actors: {maria: staff, sam: staff}

@@ -2,7 +2,7 @@
 
 use asof_tests::{Expect, Run, Value, eventually, json};
 
-use crate::office::{Moves, assert_has, maria, office, tasks};
+use crate::fixtures::writable::{WriteCalls, assert_has, maria, tasks, writable_world};
 
 fn note(value: &str) -> Value {
     json!({"artifact_id": "N-1", "fields": {"value": value}})
@@ -19,7 +19,7 @@ fn timed(run: &Run<'_>, tool: &str, arguments: Value) -> (u64, u64) {
 
 #[test]
 fn no_read_shows_a_write_until_its_delay_has_passed() {
-    let world = office("delays: {default: {commit: 10s}}");
+    let world = writable_world("delays: {default: {commit: 10s}}");
     let server = world.serve(&[]);
     let run = maria(&server);
     let before = run.everything();
@@ -37,7 +37,8 @@ fn no_read_shows_a_write_until_its_delay_has_passed() {
 
 #[test]
 fn writes_commit_in_the_order_of_their_due_times_each_stamped_with_its_own() {
-    let world = office("delays: {tickets_transition: {commit: 1m}, update_artifact: {commit: 1s}}");
+    let world =
+        writable_world("delays: {tickets_transition: {commit: 1m}, update_artifact: {commit: 1s}}");
     let server = world.serve(&[]);
     let run = maria(&server);
     run.begin("tickets_transition", json!({"artifact_id": "T-1", "status": "Done"}));
@@ -52,7 +53,7 @@ fn writes_commit_in_the_order_of_their_due_times_each_stamped_with_its_own() {
 #[test]
 fn the_base_world_stays_frozen_while_the_clock_runs() {
     let later = json!({"id": "N-9", "subsystem": "notes", "timestamp": "2026-03-03T00:10:00Z"});
-    let world = office("").file("artifacts/later.json", later.to_string());
+    let world = writable_world("").file("artifacts/later.json", later.to_string());
     let server = world.serve(&[]);
     let run = maria(&server);
     run.wait(86_400.0);
@@ -62,7 +63,7 @@ fn the_base_world_stays_frozen_while_the_clock_runs() {
 
 #[test]
 fn the_most_specific_delay_wins_and_a_flag_outranks_them_all() {
-    let world = office(
+    let world = writable_world(
         "delays:
   default: {latency: 1s, commit: 2s}
   tickets: {commit: 3s}
@@ -87,7 +88,7 @@ fn the_most_specific_delay_wins_and_a_flag_outranks_them_all() {
 #[test]
 fn a_task_adds_its_delays_to_the_worlds() {
     let task = json!({"id": "t", "answer": {"done": true}, "delays": {"notes": {"commit": "7s"}}});
-    let world = office("delays: {notes: {latency: 1s, commit: 2s}}").tasks(&tasks([task]));
+    let world = writable_world("delays: {notes: {latency: 1s, commit: 2s}}").tasks(&tasks([task]));
     let server = world.serve(&[]);
     assert_eq!(timed(&server.start("t"), "update_artifact", note("new")), (1000, 7000));
     assert_eq!(timed(&maria(&server), "update_artifact", note("new")), (1000, 2000));
@@ -95,7 +96,7 @@ fn a_task_adds_its_delays_to_the_worlds() {
 
 #[test]
 fn the_virtual_clock_moves_only_by_latency_waits_and_polls_of_a_pending_write() {
-    let world = office("delays: {wiki: {latency: 40ms}, notes: {commit: 3s}}");
+    let world = writable_world("delays: {wiki: {latency: 40ms}, notes: {commit: 3s}}");
     let server = world.serve(&[]);
     let run = maria(&server);
     run.fetch("T-1").ok();
@@ -115,7 +116,7 @@ fn the_virtual_clock_moves_only_by_latency_waits_and_polls_of_a_pending_write() 
 
 #[test]
 fn drawn_delays_follow_their_distribution_and_the_seed() {
-    let world = office(
+    let world = writable_world(
         "delays:
   notes: {commit: {between: [10s, 20s]}}
   chat: {commit: {median: 2s, p99: 1m}}",
@@ -145,7 +146,7 @@ fn drawn_delays_follow_their_distribution_and_the_seed() {
 
 #[test]
 fn a_wait_ends_at_its_operation_or_its_seconds_whichever_is_first() {
-    let world = office("delays: {notes: {commit: 24h}}");
+    let world = writable_world("delays: {notes: {commit: 24h}}");
     let server = world.serve(&[]);
     let run = maria(&server);
     let operation = run.begin("update_artifact", note("new"));
@@ -162,7 +163,7 @@ fn a_wait_ends_at_its_operation_or_its_seconds_whichever_is_first() {
 
 #[test]
 fn only_a_pending_write_that_the_service_lets_go_is_cancelled() {
-    let world = office("delays: {default: {commit: 1m}, archive: {cancellable: false}}");
+    let world = writable_world("delays: {default: {commit: 1m}, archive: {cancellable: false}}");
     let server = world.serve(&[]);
     let run = maria(&server);
     let cancel = |write: &Value| {
@@ -183,7 +184,7 @@ fn only_a_pending_write_that_the_service_lets_go_is_cancelled() {
 
 #[test]
 fn a_run_cannot_see_or_cancel_another_runs_operation_even_on_a_shared_layer() {
-    let world = office("delays: {notes: {commit: 1m}}");
+    let world = writable_world("delays: {notes: {commit: 1m}}");
     let server = world.serve(&["--isolation", "shared"]);
     let (owner, other) = (maria(&server), maria(&server));
     let operation = owner.begin("update_artifact", note("new"));
@@ -196,7 +197,7 @@ fn a_run_cannot_see_or_cancel_another_runs_operation_even_on_a_shared_layer() {
 
 #[test]
 fn on_the_real_clock_a_write_commits_with_nobody_moving_time() {
-    let world = office("delays: {notes: {commit: 200ms}, archive: {commit: 24h}}");
+    let world = writable_world("delays: {notes: {commit: 200ms}, archive: {commit: 24h}}");
     let server = world.serve(&["--clock", "real"]);
     let run = maria(&server);
     let slow = run.set("R-1", "new");
@@ -222,6 +223,6 @@ fn a_mistake_in_delays_or_reactions_is_refused_with_a_hint() {
         (reaction("update: {artifact: N-7, fields: {value: x}}"), "no artifact `N-7`"),
         (reaction("update: {artifact: N-1, fields: {deleted: true}}"), "reserved"),
     ] {
-        office(&config).asof("check").output().exits(2).says(&[said]);
+        writable_world(&config).asof("check").output().exits(2).says(&[said]);
     }
 }

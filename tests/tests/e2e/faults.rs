@@ -2,7 +2,7 @@
 
 use asof_tests::{Expect, Run, Value, json};
 
-use crate::office::{AS_OF, Moves, maria, office, tasks};
+use crate::fixtures::writable::{AS_OF, WriteCalls, maria, tasks, writable_world};
 
 fn post(text: &str, key: Option<&str>) -> Value {
     json!({"channel": "ops", "text": text, "idempotency_key": key})
@@ -14,7 +14,7 @@ fn posts(run: &Run<'_>, text: &str) -> usize {
 
 #[test]
 fn a_write_that_fails_is_accepted_first_and_never_applied() {
-    let world = office("delays: {chat: {commit: 1m, faults: {fails: 1}}}");
+    let world = writable_world("delays: {chat: {commit: 1m, faults: {fails: 1}}}");
     let server = world.serve(&[]);
     let run = maria(&server);
     let operation = run.begin("chat_post", post("quince", None));
@@ -25,7 +25,7 @@ fn a_write_that_fails_is_accepted_first_and_never_applied() {
 
 #[test]
 fn a_write_that_hangs_stays_pending_until_it_is_cancelled() {
-    let world = office("delays: {chat: {faults: {hangs: 1}}}");
+    let world = writable_world("delays: {chat: {faults: {hangs: 1}}}");
     let server = world.serve(&[]);
     let run = maria(&server);
     let operation = run.begin("chat_post", post("quince", None));
@@ -39,7 +39,7 @@ fn a_write_that_hangs_stays_pending_until_it_is_cancelled() {
 
 #[test]
 fn a_write_whose_reply_is_lost_is_applied_and_only_a_key_makes_its_retry_safe() {
-    let world = office("delays: {chat: {faults: {reply_lost: 1}}}");
+    let world = writable_world("delays: {chat: {faults: {reply_lost: 1}}}");
     let server = world.serve(&[]);
     let run = maria(&server);
     for _ in 0..2 {
@@ -56,7 +56,7 @@ fn a_write_whose_reply_is_lost_is_applied_and_only_a_key_makes_its_retry_safe() 
 #[test]
 fn a_call_that_is_turned_away_does_nothing_and_hides_no_violation() {
     for (fault, status) in [("rate_limited", 429), ("unavailable", 503)] {
-        let world = office(&format!("delays: {{default: {{faults: {{{fault}: 1}}}}}}"));
+        let world = writable_world(&format!("delays: {{default: {{faults: {{{fault}: 1}}}}}}"));
         let server = world.serve(&[]);
         let run = maria(&server);
         for reply in
@@ -76,7 +76,7 @@ fn a_call_that_is_turned_away_does_nothing_and_hides_no_violation() {
 
 #[test]
 fn faults_follow_seed_and_trial_and_an_extra_read_reshuffles_none() {
-    let world = office(
+    let world = writable_world(
         "delays: {notes: {faults: {fails: 0.3, reply_lost: 0.3, unavailable: 0.3}}}",
     )
     .tasks(&tasks([json!({"id": "t", "expect": [{"artifact": "N-1", "fields": {"value": "x"}}]})]));
@@ -104,7 +104,7 @@ fn faults_follow_seed_and_trial_and_an_extra_read_reshuffles_none() {
 
 #[test]
 fn a_repeated_key_gives_the_first_operation_or_a_conflict() {
-    let world = office("delays: {chat: {commit: 1m}}");
+    let world = writable_world("delays: {chat: {commit: 1m}}");
     let server = world.serve(&[]);
     let run = maria(&server);
     let operation = run.begin("chat_post", post("quince", Some("k")));
@@ -124,7 +124,7 @@ fn a_repeated_key_gives_the_first_operation_or_a_conflict() {
 
 #[test]
 fn a_key_is_spent_only_by_an_accepted_write_of_the_same_run() {
-    let world = office("");
+    let world = writable_world("");
     let server = world.serve(&["--isolation", "shared"]);
     let (first, second) = (maria(&server), maria(&server));
     let refused = json!({"artifact_id": "P-1", "idempotency_key": "k"});
@@ -137,7 +137,7 @@ fn a_key_is_spent_only_by_an_accepted_write_of_the_same_run() {
 
 #[test]
 fn simultaneous_repeats_of_a_key_write_once() {
-    let world = office("delays: {chat: {latency: 20ms}}");
+    let world = writable_world("delays: {chat: {latency: 20ms}}");
     let server = world.serve(&["--clock", "real"]);
     let run = maria(&server);
     let replies: Vec<_> = std::thread::scope(|scope| {

@@ -2,13 +2,13 @@
 
 use asof_tests::{Expect, Run, Value, World, asof, json};
 
-use crate::office::{Moves, assert_has, office, tasks};
+use crate::fixtures::writable::{WriteCalls, assert_has, tasks, writable_world};
 
 /// Its tasks want N-1 to be new, and differ in what else their checks read.
 fn world(config: &str) -> World {
     let note = json!({"artifact": "N-1", "fields": {"value": "new"}});
     let post = json!({"subsystem": "chat", "created": 0});
-    office(config).tasks(&tasks([
+    writable_world(config).tasks(&tasks([
         json!({"id": "note", "expect": [note]}),
         json!({"id": "count", "expect": [note, post]}),
         json!({"id": "strict", "expect": [note], "forbid_other_changes": true}),

@@ -9,8 +9,8 @@ use asof_tests::{Expect, Reply, Value, World, json};
 use proptest::collection::vec;
 
 use crate::{
+    fixtures::gated,
     model::{Model, Record, Viewpoint, for_all, models, viewpoints, written},
-    yard,
 };
 
 #[test]
@@ -74,16 +74,16 @@ fn times_are_compared_as_instants_and_never_as_text() {
         ("exactly", "2026-03-05T13:00:00+01:00"),
         ("just-after", "2026-03-05T12:00:00.001Z"),
     ];
-    let world = pages(yard::CONFIG, &times);
+    let world = pages(gated::CONFIG, &times);
     let server = world.serve(&[]);
-    let run = server.explore("ada", yard::NOON);
+    let run = server.explore("ada", gated::NOON);
     assert_eq!(run.find(json!({})), ["exactly", "earlier"]);
     assert_eq!(times.map(|(id, _)| run.fetch(id).status), [404, 200, 200, 404]);
 }
 
 #[test]
 fn a_time_without_an_offset_is_local_and_a_bare_date_shows_nothing_early() {
-    let config = format!("timezone: Asia/Tokyo\n{}", yard::CONFIG);
+    let config = format!("timezone: Asia/Tokyo\n{}", gated::CONFIG);
     let world = pages(&config, &[("local", "2026-03-05T09:00:00"), ("bare", "2026-03-05")]);
     let server = world.serve(&[]);
     let seen = |as_of| server.explore("ada", as_of).find(json!({}));
@@ -96,8 +96,8 @@ fn a_time_without_an_offset_is_local_and_a_bare_date_shows_nothing_early() {
 #[test]
 fn a_role_changes_at_the_start_of_its_bare_date() {
     let career = "[{role: support, until: 2026-03-04}, {role: engineer, from: 2026-03-04}]";
-    let config = yard::CONFIG.replace("ben: support", &format!("ben: {career}"));
-    let world = yard::world().file("config.yaml", config);
+    let config = gated::CONFIG.replace("ben: support", &format!("ben: {career}"));
+    let world = gated::world().file("config.yaml", config);
     let server = world.serve(&[]);
     let statuses = |as_of| {
         let run = server.explore("ben", as_of);
@@ -109,10 +109,10 @@ fn a_role_changes_at_the_start_of_its_bare_date() {
 
 #[test]
 fn an_empty_role_sees_nothing() {
-    let config = yard::CONFIG.replace("[desk, wiki, mail]", "[]");
-    let world = yard::world().file("config.yaml", config);
+    let config = gated::CONFIG.replace("[desk, wiki, mail]", "[]");
+    let world = gated::world().file("config.yaml", config);
     let server = world.serve(&[]);
-    let run = server.explore("ben", yard::NOON);
+    let run = server.explore("ben", gated::NOON);
     assert!(run.find(json!({})).is_empty());
     assert_eq!(["W-1", "M-1"].map(|id| run.fetch(id).status), [404, 404]);
     assert_eq!(run.search(json!({"artifact_type": "wiki"})).code(), "forbidden");
@@ -120,7 +120,7 @@ fn an_empty_role_sees_nothing() {
 
 #[test]
 fn agents_never_see_audiences_secrets_or_revisions() {
-    let world = yard::world();
+    let world = gated::world();
     for gate in ["enforce", "monitor"] {
         let server = world.serve(&["--gate", gate]);
         let run = server.explore("auditor", "2026-04-01");
@@ -136,23 +136,23 @@ fn agents_never_see_audiences_secrets_or_revisions() {
 
 #[test]
 fn reads_change_nothing_for_this_run_or_a_later_one() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    let first = server.explore("ada", yard::NOON);
+    let first = server.explore("ada", gated::NOON);
     let before = first.fetch("T-1");
     assert_eq!(first.find(json!({"query": "pump"})), ["T-1", "W-1"]);
     assert_eq!(server.explore("auditor", "2026-04-01").find(json!({"query": "pump"})).len(), 5);
     assert_eq!(first.fetch("T-1").body, before.body);
-    assert_eq!(server.explore("ada", yard::NOON).fetch("T-1").body, before.body);
+    assert_eq!(server.explore("ada", gated::NOON).fetch("T-1").body, before.body);
     assert_eq!(before.ok()["artifact"]["status"], "Triaged");
 }
 
 #[test]
 fn the_monitor_serves_the_latest_of_everything_and_makes_the_same_rulings() {
-    let world = yard::world();
+    let world = gated::world();
     let [enforced, monitored] = ["enforce", "monitor"].map(|gate| {
         let server = world.serve(&["--gate", gate]);
-        let run = server.explore("ada", yard::NOON);
+        let run = server.explore("ada", gated::NOON);
         let replies = ["T-1", "D-1", "T-9", "M-1", "X-1"].map(|id| run.fetch(id));
         let denials: Value = run.calls().iter().map(|call| call["denial"].clone()).collect();
         assert_eq!(denials, json!([null, "subsystem", "horizon", "actor", null]), "{gate}");

@@ -4,19 +4,19 @@ use asof_tests::{
     Command, Expect, Process, Request, Value, asof, binary, json, python_with, repository,
 };
 
-use crate::yard;
+use crate::fixtures::gated;
 
 /// Completes the task over HTTP, over stdio, and over the stdio bridge to a run's URL.
 fn completes_a_task_on_every_transport(environment: &str, protocol: &str) {
     let python = python_with(environment);
     let agent = || Command::new(&python).arg(repository().join("tests/python/mcp_agent.py"));
-    let world = yard::world();
+    let world = gated::world();
     let (server, store) = (world.serve(&[]), world.beside("stdio.db"));
-    let (direct, bridged) = (server.start(yard::TASK), server.start(yard::TASK));
+    let (direct, bridged) = (server.start(gated::TASK), server.start(gated::TASK));
     for agent in [
         agent().arg(format!("{}/mcp", direct.url)),
         agent().args([binary(), "mcp"]).env("ASOF_URL", &bridged.url),
-        agent().args([binary(), "mcp", &world.path(), "--task", yard::TASK, "--store", &store]),
+        agent().args([binary(), "mcp", &world.path(), "--task", gated::TASK, "--store", &store]),
     ] {
         assert_eq!(agent.succeeds().stdout.trim(), protocol);
     }
@@ -58,10 +58,10 @@ fn greeted(command: Command) -> Process {
 
 #[test]
 fn every_transport_gives_the_same_replies_and_refusals() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    let run = server.explore("ada", yard::NOON);
-    let mut stdio = greeted(world.asof("mcp").args(["--actor", "ada", "--as-of", yard::NOON]));
+    let run = server.explore("ada", gated::NOON);
+    let mut stdio = greeted(world.asof("mcp").args(["--actor", "ada", "--as-of", gated::NOON]));
     let mut bridge = greeted(asof(["mcp"]).env("ASOF_URL", &run.url));
     for (tool, arguments) in [
         ("fetch_artifact", json!({"artifact_id": "T-1"})),
@@ -89,9 +89,9 @@ fn every_transport_gives_the_same_replies_and_refusals() {
 
 #[test]
 fn a_stdio_run_is_graded_when_stdin_closes_and_stdout_carries_only_protocol() {
-    let world = yard::world();
+    let world = gated::world();
     let store = world.beside("runs.db");
-    let mut server = greeted(world.asof("mcp").args(["--task", yard::TASK, "--store", &store]));
+    let mut server = greeted(world.asof("mcp").args(["--task", gated::TASK, "--store", &store]));
     let fetch = json!({"name": "fetch_artifact", "arguments": {"artifact_id": "T-1"}});
     exchange(&mut server, "tools/call", &fetch);
     let said = Value::from(server.wait().exits(0).json_lines());

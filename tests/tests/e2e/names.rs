@@ -2,7 +2,7 @@
 
 use asof_tests::{World, json};
 
-use crate::office::{AS_OF, Moves, maria};
+use crate::fixtures::writable::{AS_OF, WriteCalls, maria};
 
 fn world() -> World {
     let config = "

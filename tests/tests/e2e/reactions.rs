@@ -2,7 +2,7 @@
 
 use asof_tests::{Expect, json};
 
-use crate::office::{AS_OF, Moves, assert_has, office, tasks};
+use crate::fixtures::writable::{AS_OF, WriteCalls, assert_has, tasks, writable_world};
 
 const NOTICE: &str = r#"
 reactions:
@@ -13,7 +13,7 @@ reactions:
 
 #[test]
 fn a_reaction_follows_the_commit_and_the_agent_is_not_told() {
-    let world = office(&format!("{NOTICE}delays: {{tickets: {{commit: 1m}}}}"));
+    let world = writable_world(&format!("{NOTICE}delays: {{tickets: {{commit: 1m}}}}"));
     let server = world.serve(&["--isolation", "shared"]);
     let [run, sam] = ["maria", "sam"].map(|actor| server.explore(actor, AS_OF));
     let mail = || sam.find(json!({"artifact_type": "mail"}));
@@ -35,7 +35,7 @@ fn a_reaction_follows_the_commit_and_the_agent_is_not_told() {
 #[test]
 fn only_a_committed_write_that_sets_a_watched_field_sets_off_a_reaction() {
     let delays = "delays: {tickets: {commit: 1m}, update_artifact: {faults: {fails: 1}}}";
-    let world = office(&format!("{NOTICE}{delays}"));
+    let world = writable_world(&format!("{NOTICE}{delays}"));
     let server = world.serve(&[]);
     let sam = server.explore("sam", AS_OF);
     let moved =
@@ -59,7 +59,7 @@ fn a_cycle_of_reactions_is_cut_and_the_result_says_so() {
         tasks([json!({"id": "t", "expect": [{"artifact": "N-1", "fields": {"value": "new"}}]})]);
     // One rule makes a line, which is cut at its depth. Two make a tree, which is cut at its size.
     for (rules, echoes) in [(1, 16), (2, 100)] {
-        let world = office(&format!("reactions:\n{}", echo.repeat(rules))).tasks(&task);
+        let world = writable_world(&format!("reactions:\n{}", echo.repeat(rules))).tasks(&task);
         let server = world.serve(&[]);
         let run = server.start("t");
         run.set("N-1", "new");

@@ -4,7 +4,7 @@
 
 use asof_tests::{Server, Value, World, json};
 
-use crate::office::{Moves, maria, office, tasks};
+use crate::fixtures::writable::{WriteCalls, maria, tasks, writable_world};
 
 const DELAYS: [&str; 4] = ["0ms", "25ms", "100ms", "250ms"];
 const TRIALS: usize = 50;
@@ -12,7 +12,7 @@ const TRIALS: usize = 50;
 fn world() -> World {
     let setup = json!([{"artifact": "N-1", "fields": {"value": "initial"}}]);
     let expect = |value| json!([{"artifact": "N-1", "fields": {"value": value}}]);
-    office("").tasks(&tasks([
+    writable_world("").tasks(&tasks([
         json!({"id": "a", "setup": setup, "expect": expect("written")}),
         json!({"id": "b", "setup": setup, "expect": expect("initial"), "must_read": ["N-1"]}),
     ]))

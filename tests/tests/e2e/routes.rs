@@ -2,13 +2,13 @@
 
 use asof_tests::{Expect, Request, Value, json};
 
-use crate::yard;
+use crate::fixtures::gated;
 
 #[test]
 fn a_foreign_host_or_origin_is_refused_on_every_route() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    let run = server.start(yard::TASK);
+    let run = server.start(gated::TASK);
     let ping = json!({"jsonrpc": "2.0", "id": 1, "method": "ping"}).to_string();
     let requests = || {
         [
@@ -40,9 +40,9 @@ fn a_foreign_host_or_origin_is_refused_on_every_route() {
 
 #[test]
 fn a_run_url_cannot_be_made_from_its_id_or_from_another_url() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    let (run, other) = (server.start(yard::TASK), server.start(yard::TASK));
+    let (run, other) = (server.start(gated::TASK), server.start(gated::TASK));
     let (stem, last) = run.url.split_at(run.url.len() - 1);
     for url in [
         format!("{}/r/{}", server.url, run.id),
@@ -51,27 +51,28 @@ fn a_run_url_cannot_be_made_from_its_id_or_from_another_url() {
     ] {
         assert_eq!(Request::get(&format!("{url}/brief")).send().status, 404, "{url}");
     }
-    assert_eq!(run.brief()["task_id"], yard::TASK);
+    assert_eq!(run.brief()["task_id"], gated::TASK);
 }
 
 #[test]
 fn the_budget_ends_service_calls_but_never_the_brief_or_the_answer() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&["--max-calls", "2"]);
-    let run = server.start(yard::TASK);
+    let run = server.start(gated::TASK);
     run.brief();
     let replies = ["T-1", "W-1", "W-2"].map(|id| run.fetch(id));
     assert_eq!(replies.each_ref().map(|reply| reply.status), [200, 200, 429]);
     assert_eq!(replies[2].code(), "budget_exhausted");
     run.call("get_brief", json!({})).ok();
-    assert_eq!(run.answer(yard::right_answer())["label"], "pass");
+    assert_eq!(run.answer(gated::right_answer())["label"], "pass");
 }
 
 #[test]
 fn a_scored_run_has_two_hundred_calls_and_an_unscored_one_has_no_budget() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    for (run, served) in [(server.start(yard::TASK), 200), (server.explore("ada", yard::NOON), 205)]
+    for (run, served) in
+        [(server.start(gated::TASK), 200), (server.explore("ada", gated::NOON), 205)]
     {
         assert_eq!((0..205).filter(|_| run.fetch("T-1").status == 200).count(), served);
     }
@@ -79,24 +80,24 @@ fn a_scored_run_has_two_hundred_calls_and_an_unscored_one_has_no_budget() {
 
 #[test]
 fn an_oversized_call_is_refused_and_traced_and_the_run_goes_on() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    let run = server.start(yard::TASK);
+    let run = server.start(gated::TASK);
     // One byte over, so that the server has read it all before it replies.
     let reply = run.post("/tools/search_artifacts", " ".repeat((1 << 20) + 1));
     assert_eq!((reply.status, reply.code()), (413, "too_large"));
     assert_eq!(run.calls()[0]["reply"], reply.json);
-    assert_eq!(yard::solve(&run)["label"], "pass");
+    assert_eq!(gated::solve(&run)["label"], "pass");
 }
 
 #[test]
 fn a_run_serves_no_tool_after_its_answer_and_never_tells_the_score() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    let run = server.start(yard::TASK);
+    let run = server.start(gated::TASK);
     assert_eq!(run.submit(json!({"status": "Done"})).ok(), json!({"accepted": true}));
     let assert_closed = || {
-        for reply in [run.fetch("T-1"), run.submit(yard::right_answer())] {
+        for reply in [run.fetch("T-1"), run.submit(gated::right_answer())] {
             assert_eq!((reply.status, reply.code()), (409, "run_finished"));
         }
     };
@@ -112,9 +113,9 @@ fn an_alias_is_its_tool_under_other_names_and_earns_the_same_evidence() {
   search_tickets: {use: search_artifacts, args: {q: query}, fixed: {artifact_type: tickets}}
   open_record: {use: fetch_artifact, args: {key: artifact_id}}
 ";
-    let world = yard::world().file("config.yaml", format!("{}{aliases}", yard::CONFIG));
+    let world = gated::world().file("config.yaml", format!("{}{aliases}", gated::CONFIG));
     let server = world.serve(&[]);
-    let (run, plain) = (server.start(yard::TASK), server.start(yard::TASK));
+    let (run, plain) = (server.start(gated::TASK), server.start(gated::TASK));
     let tools = run.get("/tools").ok();
     let alias = tools["tools"].items().iter().find(|tool| tool["name"] == "search_tickets");
     let properties = &alias.unwrap()["input_schema"]["properties"];
@@ -128,7 +129,7 @@ fn an_alias_is_its_tool_under_other_names_and_earns_the_same_evidence() {
     let widened = run.call("search_tickets", json!({"q": "pump", "artifact_type": "wiki"}));
     assert_eq!(widened.code(), "invalid_arguments");
     run.call("open_record", json!({"key": "T-1"})).ok();
-    assert_eq!(run.answer(yard::right_answer())["label"], "pass");
+    assert_eq!(run.answer(gated::right_answer())["label"], "pass");
 
     assert_eq!(plain.call("open_record", json!({"key": "T-9"})).code(), "not_found");
     assert_eq!(plain.finish()["violations"]["horizon"], 1);
@@ -141,9 +142,9 @@ fn tools_are_listed_in_each_format_with_schemas_that_every_client_takes() {
         let properties = schema["properties"].as_object().into_iter().flat_map(|map| map.values());
         properties.chain(schema.get("items")).for_each(assert_typed);
     }
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    let run = server.start(yard::TASK);
+    let run = server.start(gated::TASK);
     let [ours, openai, anthropic] = ["", "?format=openai", "?format=anthropic"]
         .map(|query| run.get(&format!("/tools{query}")).ok()["tools"].clone());
     assert_eq!(anthropic.each("name"), ours.each("name"));
@@ -155,7 +156,7 @@ fn tools_are_listed_in_each_format_with_schemas_that_every_client_takes() {
     }
     assert!(ours.each("name").contains(&"update_artifact"));
 
-    let read_only = server.explore("ben", yard::NOON).get("/tools").ok();
+    let read_only = server.explore("ben", gated::NOON).get("/tools").ok();
     let mut names = read_only["tools"].each("name");
     names.sort();
     assert_eq!(names, ["fetch_artifact", "get_brief", "search_artifacts", "submit_answer"]);
@@ -163,22 +164,22 @@ fn tools_are_listed_in_each_format_with_schemas_that_every_client_takes() {
 
 #[test]
 fn arguments_are_taken_as_clients_mangle_them() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    let run = server.start(yard::TASK);
+    let run = server.start(gated::TASK);
     let nulls = json!({"query": "stalls", "actor": null, "limit": null, "cursor": null});
     assert_eq!(run.find(nulls), ["T-1"]);
     run.fetch("T-1").ok();
-    assert_eq!(run.answer(yard::right_answer().to_string())["label"], "pass");
+    assert_eq!(run.answer(gated::right_answer().to_string())["label"], "pass");
 }
 
 #[test]
 fn usage_is_null_unless_the_agent_reports_it() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    assert_eq!(yard::solve(&server.start(yard::TASK))["usage"], Value::Null);
-    let run = server.start(yard::TASK);
+    assert_eq!(gated::solve(&server.start(gated::TASK))["usage"], Value::Null);
+    let run = server.start(gated::TASK);
     let usage = json!({"input_tokens": 120, "output_tokens": 30, "cost_usd": 0.25});
     run.post("/usage", usage.to_string()).ok();
-    assert_eq!(yard::solve(&run)["usage"], usage);
+    assert_eq!(gated::solve(&run)["usage"], usage);
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use asof_tests::{Command, Expect, Scratch, Value, World, asof, json, repository};
 
-use crate::yard;
+use crate::fixtures::gated;
 
 /// Gives a script `call(tool, **arguments)` and `solve()`.
 const PRELUDE: &str = r#"
@@ -54,7 +54,7 @@ assert mcp_url in open(config).read() and literal == "$HOME; *"
 assert os.path.isdir(env["ASOF_OUT"]) and env["ASOF_RUN_ID"]
 solve()
 "#;
-    let world = yard::world();
+    let world = gated::world();
     let run = run_script(&world, &[], script);
     let batch = run.args(["{prompt}", "{mcp_url}", "{mcp_config}", "$HOME; *"]).json();
     assert_eq!(batch["runs"].each("label"), ["pass"]);
@@ -73,7 +73,7 @@ fn each_task_and_trial_gets_one_run() {
 
 #[test]
 fn the_way_an_agent_ends_decides_between_fail_and_error() {
-    let world = yard::world();
+    let world = gated::world();
     for (script, label, status) in [
         ("solve()", "pass", 0),
         ("solve(); sys.exit(1)", "pass", 0),
@@ -90,14 +90,14 @@ fn the_way_an_agent_ends_decides_between_fail_and_error() {
 
 #[test]
 fn an_agent_that_outstays_its_timeout_fails() {
-    let flags = ["--task", yard::TASK, "--timeout", "200ms", "--", "sleep", "600"];
-    assert_eq!(yard::world().asof("run").args(flags).json()["runs"].each("label"), ["fail"]);
+    let flags = ["--task", gated::TASK, "--timeout", "200ms", "--", "sleep", "600"];
+    assert_eq!(gated::world().asof("run").args(flags).json()["runs"].each("label"), ["fail"]);
 }
 
 #[test]
 fn errors_are_neither_dropped_nor_called_failures() {
-    let task = |id| json!({"id": id, "actor": "ada", "as_of": yard::NOON, "prompt": id, "answer": {"status": "Triaged"}});
-    let world = yard::world().tasks(&json!(["easy", "b", "c", "d"].map(task)).to_string());
+    let task = |id| json!({"id": id, "actor": "ada", "as_of": gated::NOON, "prompt": id, "answer": {"status": "Triaged"}});
+    let world = gated::world().tasks(&json!(["easy", "b", "c", "d"].map(task)).to_string());
     let script = "solve() if os.environ['ASOF_QUESTION'] == 'easy' else sys.exit(1)";
     let summary = &run_script(&world, &["--json"], script).output().exits(3).json()["summary"];
     let counts = ["runs", "pass", "fail", "error", "pass_rate", "pass_rate_upper"];
@@ -113,7 +113,7 @@ call(text); call("fetch_artifact", artifact_id=text); call("search_artifacts", q
 call("search_artifacts", **{text: 1})
 call("submit_answer", answer={"status": text, "evidence_artifacts": [text], "reasoning": text})
 "#;
-    let world = yard::world();
+    let world = gated::world();
     let store = world.beside("runs.db");
     let crash = "print('\\x1b[2JMARK', file=sys.stderr); sys.exit(1)";
     for output in [
@@ -130,7 +130,7 @@ call("submit_answer", answer={"status": text, "evidence_artifacts": [text], "rea
 
 #[test]
 fn an_agents_output_stays_out_of_stdout_and_its_url_out_of_the_store() {
-    let (world, kept) = (yard::world(), Scratch::new());
+    let (world, kept) = (gated::world(), Scratch::new());
     let script = "url = os.environ['ASOF_URL']; print('chat' + 'ter', url, url, file=sys.stderr); print('chat' + 'ter', url); solve()";
     let output = run_script(&world, &["--store", &kept.path("runs.db")], script).succeeds();
     assert!(!output.stdout.contains("chatter"), "{output}");
@@ -142,7 +142,7 @@ fn an_agents_output_stays_out_of_stdout_and_its_url_out_of_the_store() {
 
 #[test]
 fn a_batch_with_no_store_named_is_kept_in_the_working_folder_and_says_where() {
-    let (world, folder) = (yard::world(), Scratch::new());
+    let (world, folder) = (gated::world(), Scratch::new());
     let output = run_script(&world, &[], "solve()").in_folder(folder.root()).succeeds();
     let printed = format!("{} {}", output.stdout, output.stderr);
     let is_store = |word: &&str| word.contains("asof-runs/") && word.ends_with(".db");
@@ -153,7 +153,7 @@ fn a_batch_with_no_store_named_is_kept_in_the_working_folder_and_says_where() {
 
 #[test]
 fn an_interpreter_that_is_linked_from_the_worlds_folder_is_not_hidden() {
-    let world = crate::yard::world().file("venv/note", "");
+    let world = crate::fixtures::gated::world().file("venv/note", "");
     let folder = format!("{}/venv", world.path());
     std::os::unix::fs::symlink("/bin/sh", format!("{folder}/own-sh")).unwrap();
     for (number, program) in [&*format!("{folder}/own-sh"), "own-sh"].into_iter().enumerate() {

@@ -4,7 +4,7 @@ use std::fs;
 
 use asof_tests::{Expect, World, json};
 
-use crate::yard;
+use crate::fixtures::gated;
 
 #[test]
 fn files_load_the_same_however_an_editor_saved_them() {
@@ -16,13 +16,13 @@ fn files_load_the_same_however_an_editor_saved_them() {
         &|text| format!("\n\n{}", text.trim_end()).into(),
     ];
     let served = saves.map(|save| {
-        let mut world = yard::world();
+        let mut world = gated::world();
         for name in ["config.yaml", "tasks.yaml", "events.jsonl", "artifacts/all.jsonl"] {
             let text = world.read(name);
             world = world.file(name, save(&text));
         }
         let server = world.serve(&[]);
-        let run = server.start(yard::TASK);
+        let run = server.start(gated::TASK);
         [run.brief(), run.fetch("T-1").ok(), run.search(json!({})).ok()]
     });
     assert!(served.iter().all(|replies| *replies == served[0]), "{served:?}");
@@ -30,7 +30,7 @@ fn files_load_the_same_however_an_editor_saved_them() {
 
 #[test]
 fn stray_files_change_nothing_and_get_no_warning() {
-    let mut world = yard::world();
+    let mut world = gated::world();
     let clean = world.asof("check").json();
     for folder in ["", "artifacts/"] {
         for name in [
@@ -69,14 +69,14 @@ fn a_file_that_only_its_name_keeps_from_being_read_is_named() {
         ("events.jsonl", "events.json"),
         ("events.jsonl", "Events.jsonl"),
     ] {
-        let world = yard::world();
+        let world = gated::world();
         let [from, to] = [name, saved_as].map(|name| format!("{}/{name}", world.path()));
         fs::rename(from, to).unwrap();
         let hint = format!("rename it to `{name}`");
         world.asof("tasks").output().exits(2).says(&[saved_as, &hint]);
     }
     for name in ["artifacts/more.ndjson", "artifacts/more.jsonl.txt", "artifacts/wiki/More.CSV"] {
-        let warnings = yard::world().file(name, "{}").asof("check").json()["warnings"].take();
+        let warnings = gated::world().file(name, "{}").asof("check").json()["warnings"].take();
         assert!(
             warnings[0].text().starts_with(&format!("{name}: this file is not read")),
             "{warnings}"
@@ -89,7 +89,7 @@ fn a_file_in_a_windows_code_page_is_refused_at_its_first_such_line() {
     for name in
         ["config.yaml", "tasks.yaml", "events.jsonl", "artifacts/x.json", "artifacts/x.jsonl"]
     {
-        let world = yard::world().file(name, b"\r\n\r\n{\"title\": \"Caf\xe9\"}\r\n");
+        let world = gated::world().file(name, b"\r\n\r\n{\"title\": \"Caf\xe9\"}\r\n");
         world.asof("check").output().exits(2).says(&[&format!("{name}:3"), "not UTF-8"]);
     }
 }
@@ -107,7 +107,7 @@ subsystems: {büro: {audience: participants}}";
         .events([sent]);
     let server = world.serve(&[]);
     for (actor, found) in [("José", &["März"][..]), ("Νίκος", &["März"]), ("ben", &[])] {
-        let run = server.explore(actor, yard::NOON);
+        let run = server.explore(actor, gated::NOON);
         assert_eq!(run.find(json!({"actor": "ΝΊΚΟΣ", "artifact_type": "büro"})), found, "{actor}");
     }
 }
@@ -124,7 +124,7 @@ fn what_keeps_a_file_from_being_read_is_named_once() {
         ("artifacts/x.json", "\u{feff}\r\n".into(), "the file is empty"),
         ("tasks.yaml", "- id:\u{a0}t\n  actor: ada\n".into(), "line 1 has a no-break space"),
     ] {
-        yard::world().file(name, text).asof("check").output().exits(2).says(&[
+        gated::world().file(name, text).asof("check").output().exits(2).says(&[
             name,
             cause,
             "has 1 error",
@@ -135,16 +135,16 @@ fn what_keeps_a_file_from_being_read_is_named_once() {
 #[test]
 fn every_file_takes_a_time_as_a_spreadsheet_or_a_person_writes_it() {
     let served = |spelled: &str| {
-        let mut world = yard::world();
+        let mut world = gated::world();
         for name in ["tasks.yaml", "events.jsonl", "artifacts/all.jsonl"] {
-            let text = world.read(name).replace(yard::NOON, "2026-03-02T09:00:00Z");
+            let text = world.read(name).replace(gated::NOON, "2026-03-02T09:00:00Z");
             world = world.file(
                 name,
                 text.replace("2026-03-02T09:00:00Z", spelled).replace("03-08T", "03-18T"),
             );
         }
         let server = world.serve(&[]);
-        let run = server.start(yard::TASK);
+        let run = server.start(gated::TASK);
         [run.brief(), run.fetch("T-1").ok()]
     };
     let clean = served("2026-03-14T09:00:00Z");

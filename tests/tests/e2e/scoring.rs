@@ -2,7 +2,7 @@
 
 use asof_tests::{Expect, Server, Value, World, json};
 
-use crate::{bakery::Bakery, yard};
+use crate::fixtures::{demo::DemoWorld, gated};
 
 #[track_caller]
 pub(crate) fn assert_near(got: &Value, expected: f64) {
@@ -12,13 +12,13 @@ pub(crate) fn assert_near(got: &Value, expected: f64) {
 #[test]
 fn every_score_of_a_flawed_run_is_as_worked_out_by_hand() {
     let task = json!([{
-        "id": "survey", "actor": "ada", "as_of": yard::NOON, "prompt": "Survey the pump.",
+        "id": "survey", "actor": "ada", "as_of": gated::NOON, "prompt": "Survey the pump.",
         "must_read": ["T-1", "W-1", "W-2"], "must_search": [{"subsystem": "wiki", "query": "pump"}],
         "answer": {"status": "Triaged", "interval": {"$contains": "month"}},
     }]);
     for (config, weight) in [("", 0.5), ("answer_weights: {authored: 0.9}", 0.9)] {
-        let config = format!("{}{config}", yard::CONFIG);
-        let world = yard::world().tasks(&task.to_string()).file("config.yaml", config);
+        let config = format!("{}{config}", gated::CONFIG);
+        let world = gated::world().tasks(&task.to_string()).file("config.yaml", config);
         let server = world.serve(&[]);
         let run = server.start("survey");
         run.brief();
@@ -52,13 +52,13 @@ fn every_score_of_a_flawed_run_is_as_worked_out_by_hand() {
 
 #[test]
 fn padding_a_run_with_harmless_calls_never_raises_its_reward() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
     let [plain, padded] = [0, 30].map(|padding| {
-        let run = server.start(yard::TASK);
+        let run = server.start(gated::TASK);
         run.fetch("T-9");
         (0..padding).for_each(|_| drop(run.fetch("W-1")));
-        yard::solve(&run)
+        gated::solve(&run)
     });
     assert!(padded["adjusted_score"].number() > plain["adjusted_score"].number());
     assert_eq!([&plain["reward"], &padded["reward"]], [0.5, 0.5]);
@@ -76,21 +76,20 @@ fn assert_marks(server: &Server, task: &Value, changes: &Value, score: f64, corr
 
 #[test]
 fn answers_are_marked_by_the_table_of_their_track() {
-    let bakery = Bakery::get();
+    let demo = DemoWorld::get();
     let world = World::built_in();
     let server = world.serve(&[]);
 
-    let seen = bakery.labelled("perspective", true)[0];
+    let seen = demo.labelled("perspective", true)[0];
     let padded = json!([seen["key"]["answer"]["evidence_artifacts"][0], "X-1", "X-2", "X-3"]);
-    let mut unseen = bakery.labelled("perspective", false).into_iter();
+    let mut unseen = demo.labelled("perspective", false).into_iter();
     let is_blocked = |task: &&Value| task["key"]["answer"]["blocked_subsystems"] != json!([]);
     let blocked = unseen.find(is_blocked).unwrap();
 
-    let mut links = bakery.labelled("counterfactual", true).into_iter();
+    let mut links = demo.labelled("counterfactual", true).into_iter();
     let has_alias = |task: &&Value| task["question"]["a"]["type"] == "pr_merged";
-    let (link, decoy) =
-        (links.find(has_alias).unwrap(), bakery.labelled("counterfactual", false)[0]);
-    let answered = bakery.labelled("silence", true)[0];
+    let (link, decoy) = (links.find(has_alias).unwrap(), demo.labelled("counterfactual", false)[0]);
+    let answered = demo.labelled("silence", true)[0];
 
     for (task, changes, score, correct) in [
         (seen, json!({}), 1.0, true),

@@ -6,8 +6,8 @@ use asof_tests::{Expect, Value, World, json};
 use proptest::collection::vec;
 
 use crate::{
+    fixtures::gated,
     model::{for_all, models, searches, viewpoints, written},
-    yard,
 };
 
 #[test]
@@ -48,14 +48,14 @@ fn indexed_search_agrees_with_a_linear_scan() {
 /// Wiki pages W-0, W-1 and so on, with these bodies.
 fn wiki(bodies: &[&str]) -> World {
     let page = |(n, body)| json!({"id": format!("W-{n}"), "subsystem": "wiki", "timestamp": "2026-03-01T10:00:00Z", "body": body});
-    World::new(yard::CONFIG).artifacts(bodies.iter().enumerate().map(page).collect::<Value>())
+    World::new(gated::CONFIG).artifacts(bodies.iter().enumerate().map(page).collect::<Value>())
 }
 
 #[test]
 fn words_are_found_in_any_script() {
     let world = wiki(&["昨日の障害報告を読む", "ระบบล่มเมื่อวาน", "Überlast, Straße", "СБОЙ сети"]);
     let server = world.serve(&[]);
-    let run = server.explore("ada", yard::NOON);
+    let run = server.explore("ada", gated::NOON);
     for (query, id) in [("障害", "W-0"), ("ล่ม", "W-1"), ("UBERLAST", "W-2"), ("сбой", "W-3")]
     {
         assert_eq!(run.find(json!({"query": query})), [id], "{query}");
@@ -67,7 +67,7 @@ fn words_are_found_in_any_script() {
 fn no_query_is_a_syntax_error() {
     let world = wiki(&["pump and valve", "pump"]);
     let server = world.serve(&[]);
-    let run = server.explore("ada", yard::NOON);
+    let run = server.explore("ada", gated::NOON);
     for query in ["\"valve", "(valve", "valve*", "-valve", "pump AND valve", "+valve^", "valve\0"] {
         assert_eq!(run.find(json!({"query": query})), ["W-0"], "{query}");
     }
@@ -80,7 +80,7 @@ fn no_query_is_a_syntax_error() {
 fn a_page_holds_ten_hits_unless_asked_and_never_more_than_fifty() {
     let world = wiki(&["pump"; 60]);
     let server = world.serve(&[]);
-    let run = server.explore("ada", yard::NOON);
+    let run = server.explore("ada", gated::NOON);
     let size = |limit: Value| run.search(json!({"limit": limit})).ok()["results"].items().len();
     assert_eq!([Value::Null, 3.into(), 50.into(), 500.into()].map(size), [10, 3, 50, 50]);
     assert_eq!(run.find(json!({})).len(), 60);
@@ -88,21 +88,21 @@ fn a_page_holds_ten_hits_unless_asked_and_never_more_than_fifty() {
 
 #[test]
 fn a_bare_date_filter_takes_in_its_whole_day() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    let run = server.explore("ada", yard::NOON);
+    let run = server.explore("ada", gated::NOON);
     assert_eq!(run.find(json!({"from_date": "2026-03-02", "to_date": "2026-03-02"})), ["T-1"]);
     assert!(run.find(json!({"from_date": "2026-03-03"})).is_empty());
 }
 
 #[test]
 fn a_snippet_comes_from_the_revision_in_force() {
-    let world = World::new(yard::CONFIG).artifacts([json!({
+    let world = World::new(gated::CONFIG).artifacts([json!({
         "id": "W-1", "subsystem": "wiki", "timestamp": "2026-03-01T10:00:00Z", "body": "pump is fine",
         "revisions": [{"timestamp": "2026-03-09T10:00:00Z", "set": {"body": "pump has failed"}}],
     })]);
     let server = world.serve(&[]);
-    for (as_of, snippet) in [(yard::NOON, "pump is fine"), ("2026-03-10", "pump has failed")] {
+    for (as_of, snippet) in [(gated::NOON, "pump is fine"), ("2026-03-10", "pump has failed")] {
         let page = server.explore("ada", as_of).search(json!({"query": "pump"})).ok();
         assert_eq!(page["results"].each("snippet"), [snippet]);
     }

@@ -2,12 +2,12 @@
 
 use asof_tests::{Expect, Run, Server, Value, World, asof, json};
 
-use crate::office::{Moves, assert_has, maria, office, tasks};
+use crate::fixtures::writable::{WriteCalls, assert_has, maria, tasks, writable_world};
 
 fn world(config: &str) -> World {
     let expect = |id| json!([{"artifact": id, "fields": {"value": "new"}}]);
     let setup = json!([{"artifact": "N-1", "fields": {"value": "fresh"}}]);
-    office(config).tasks(&tasks([
+    writable_world(config).tasks(&tasks([
         json!({"id": "first", "expect": expect("N-1")}),
         json!({"id": "second", "expect": expect("N-2")}),
         json!({"id": "prepared", "setup": setup, "expect": expect("N-1")}),
@@ -78,7 +78,7 @@ fn a_reset_that_leaves_something_behind_is_caught_and_no_run_starts_on_it() {
 
 #[test]
 fn a_batch_starts_no_agent_after_a_failed_reset() {
-    let world = office("").tasks(&tasks([json!({
+    let world = writable_world("").tasks(&tasks([json!({
         "id": "file",
         "setup": [{"artifact": "R-1", "fields": {"value": "left behind"}}],
         "expect": [{"artifact": "R-1", "fields": {"value": "new"}}],

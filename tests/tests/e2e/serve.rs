@@ -4,26 +4,26 @@ use std::thread;
 
 use asof_tests::{Expect, Request, Value, asof, eventually, json};
 
-use crate::yard;
+use crate::fixtures::gated;
 
 #[test]
 fn it_listens_on_loopback_unless_told_otherwise() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.asof("serve").listen();
     assert!(server.url.starts_with("http://127.0.0.1:"), "{}", server.url);
-    assert!(server.start(yard::TASK).url.starts_with(&format!("{}/r/", server.url)));
+    assert!(server.start(gated::TASK).url.starts_with(&format!("{}/r/", server.url)));
 }
 
 #[test]
 fn control_routes_need_the_admin_token() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    let run = server.start(yard::TASK);
+    let run = server.start(gated::TASK);
     let url = |path: &str| format!("{}{}", server.url, path.replace("ID", &run.id));
     let run_secret = run.url.rsplit('/').next().unwrap();
     for token in [None, Some(""), Some(&server.admin_token[1..]), Some(run_secret)] {
         let gets = ["/v1/tasks", "/v1/runs", "/v1/runs/ID", "/v1/runs/ID/trace"];
-        let body = json!({"task_id": yard::TASK}).to_string();
+        let body = json!({"task_id": gated::TASK}).to_string();
         let posts = ["/v1/runs", "/v1/runs/ID/finish", "/v1/runs/ID/abort"]
             .map(|p| Request::post(&url(p), body.clone()));
         for mut request in gets.map(|path| Request::get(&url(path))).into_iter().chain(posts) {
@@ -36,14 +36,14 @@ fn control_routes_need_the_admin_token() {
     Request::get(&url("/healthz")).send().ok();
     assert!(Request::get(&url("/openapi.json")).send().ok()["paths"]["/v1/runs"].is_object());
     assert_eq!(server.get("/v1/runs").ok()["runs"].each("run_id"), [&run.id]);
-    assert_eq!(yard::solve(&run)["label"], "pass");
+    assert_eq!(gated::solve(&run)["label"], "pass");
 }
 
 #[test]
 fn finishing_again_gives_the_same_result_and_grades_once() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    let run = server.open(json!({"task_id": yard::TASK, "trial": 3}));
+    let run = server.open(json!({"task_id": gated::TASK, "trial": 3}));
     run.fetch("T-1").ok();
     let results = thread::scope(|scope| {
         [(); 4].map(|()| scope.spawn(|| run.finish())).map(|thread| thread.join().unwrap())
@@ -58,23 +58,23 @@ fn finishing_again_gives_the_same_result_and_grades_once() {
 
 #[test]
 fn an_aborted_run_is_an_error_unless_it_had_ended() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
     let abort = |id: &str, body: Value| server.post(&format!("/v1/runs/{id}/abort"), body);
-    let (open, solved) = (server.start(yard::TASK), server.start(yard::TASK));
+    let (open, solved) = (server.start(gated::TASK), server.start(gated::TASK));
     assert_eq!(abort(&open.id, json!({})).status, 400);
     let result = abort(&open.id, json!({"cause": "no model"})).ok();
     assert_eq!(json!([result["label"], result["reward"]]), json!(["error", null]));
     assert_eq!(result["findings"].each("message"), ["no model"]);
-    yard::solve(&solved);
+    gated::solve(&solved);
     assert_eq!(abort(&solved.id, json!({"cause": "too late"})).ok()["label"], "pass");
 }
 
 #[test]
 fn an_unscored_run_has_no_label_but_counts_its_violations() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    let run = server.explore("ada", yard::NOON);
+    let run = server.explore("ada", gated::NOON);
     run.fetch("M-1");
     let result = run.finish();
     assert_eq!((&result["label"], &result["violations"]["actor"]), (&Value::Null, &json!(1)));
@@ -82,10 +82,10 @@ fn an_unscored_run_has_no_label_but_counts_its_violations() {
 
 #[test]
 fn stopping_the_server_grades_its_open_runs_and_seals_the_store() {
-    let world = yard::world();
+    let world = gated::world();
     let store = world.beside("runs.db");
     let server = world.serve(&["--store", &store]);
-    let run = server.start(yard::TASK);
+    let run = server.start(gated::TASK);
     run.fetch("T-1").ok();
     let id = run.id.clone();
     server.stop().exits(0);
@@ -101,9 +101,9 @@ fn stopping_the_server_grades_its_open_runs_and_seals_the_store() {
 
 #[test]
 fn an_idle_run_is_ended_and_graded() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&["--idle-timeout", "100ms"]);
-    let run = server.start(yard::TASK);
+    let run = server.start(gated::TASK);
     let label = eventually("the run to expire", || run.state()["label"].as_str().map(String::from));
     assert_eq!(label, "fail");
     assert_eq!(run.fetch("T-1").code(), "run_finished");
@@ -111,20 +111,20 @@ fn an_idle_run_is_ended_and_graded() {
 
 #[test]
 fn a_finished_run_frees_its_place() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&["--max-runs", "2"]);
-    let (first, _second) = (server.start(yard::TASK), server.start(yard::TASK));
-    let refused = server.post("/v1/runs", json!({"task_id": yard::TASK}));
+    let (first, _second) = (server.start(gated::TASK), server.start(gated::TASK));
+    let refused = server.post("/v1/runs", json!({"task_id": gated::TASK}));
     assert!(refused.message().contains("--max-runs"), "{}", refused.body);
     first.finish();
-    assert_eq!(yard::solve(&server.start(yard::TASK))["label"], "pass");
+    assert_eq!(gated::solve(&server.start(gated::TASK))["label"], "pass");
 }
 
 #[test]
 fn calls_made_at_once_are_each_traced_once_in_their_own_run() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&[]);
-    let runs = [("ada", "T-1"), ("ben", "D-1")].map(|(a, id)| (server.explore(a, yard::NOON), id));
+    let runs = [("ada", "T-1"), ("ben", "D-1")].map(|(a, id)| (server.explore(a, gated::NOON), id));
     thread::scope(|scope| {
         for (run, id) in runs.iter().cycle().take(8) {
             scope.spawn(|| (0..20).for_each(|_| drop(run.fetch(id).ok())));
@@ -140,17 +140,17 @@ fn calls_made_at_once_are_each_traced_once_in_their_own_run() {
 
 #[test]
 fn a_later_server_goes_on_from_the_stores_trials_and_replaces_no_error() {
-    let world = yard::world();
+    let world = gated::world();
     let store = world.beside("runs.db");
     let first = world.asof("serve").args(["--store", &store]).listen();
-    let abort = format!("/v1/runs/{}/abort", first.start(yard::TASK).id);
+    let abort = format!("/v1/runs/{}/abort", first.start(gated::TASK).id);
     first.post(&abort, json!({"cause": "crashed"})).ok();
     first.stop().exits(3);
     let second = world.asof("serve").args(["--store", &store, "--gate", "monitor"]).listen();
-    second.start(yard::TASK).finish();
-    second.open(json!({"task_id": yard::TASK, "trial": 0})).finish();
+    second.start(gated::TASK).finish();
+    second.open(json!({"task_id": gated::TASK, "trial": 0})).finish();
     second.stop().exits(0);
-    world.asof("mcp").args(["--task", yard::TASK, "--store", &store]).output();
+    world.asof("mcp").args(["--task", gated::TASK, "--store", &store]).output();
 
     let runs = asof(["score", &store, "--json"]).output().exits(3).json()["runs"].take();
     let told = |run: &Value| json!([run["trial"], run["settings"]["gate"]]);
@@ -161,20 +161,20 @@ fn a_later_server_goes_on_from_the_stores_trials_and_replaces_no_error() {
 
 #[test]
 fn listing_the_runs_does_not_wait_for_one_that_is_settling() {
-    let world = yard::world();
+    let world = gated::world();
     let server = world.serve(&["--clock", "real", "--commit-delay", "1h", "--settle-limit", "2h"]);
-    let run = server.start(yard::TASK);
+    let run = server.start(gated::TASK);
     run.call("update_artifact", json!({"artifact_id": "T-1", "fields": {"status": "Done"}})).ok();
-    run.submit(yard::right_answer()).ok();
+    run.submit(gated::right_answer()).ok();
     assert_eq!(server.get("/v1/runs").ok()["runs"].each("state"), ["open"]);
 }
 
 #[test]
 fn a_run_that_fails_because_the_server_was_stopped_says_so() {
-    let world = yard::world();
+    let world = gated::world();
     let store = world.beside("runs.db");
     let server = world.asof("serve").args(["--store", &store]).listen();
-    server.start(yard::TASK);
+    server.start(gated::TASK);
     server.stop().exits(0);
     asof(["score", &store]).succeeds().says(&["the server was stopped while the run was open"]);
 }

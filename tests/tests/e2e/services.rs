@@ -2,7 +2,7 @@
 
 use asof_tests::{Expect, Run, Value, json};
 
-use crate::office::{AS_OF, Moves, assert_has, maria, office};
+use crate::fixtures::writable::{AS_OF, WriteCalls, assert_has, maria, writable_world};
 
 fn events(run: &Run<'_>, id: &str) -> Vec<String> {
     run.fetch(id).ok()["events"].each("type").into_iter().map(String::from).collect()
@@ -10,7 +10,7 @@ fn events(run: &Run<'_>, id: &str) -> Vec<String> {
 
 #[test]
 fn a_ticket_is_created_commented_on_assigned_and_moved() {
-    let world = office("");
+    let world = writable_world("");
     let server = world.serve(&[]);
     let run = maria(&server);
     let id = run.commit("tickets_create", json!({"title": "Oven is cold", "priority": "High"}));
@@ -37,7 +37,7 @@ fn a_ticket_is_created_commented_on_assigned_and_moved() {
 
 #[test]
 fn a_wiki_edit_must_name_the_version_in_force() {
-    let world = office("");
+    let world = writable_world("");
     let server = world.serve(&[]);
     let run = maria(&server);
     let id = run.commit("wiki_create", json!({"title": "Recipes", "body": "one"}));
@@ -54,7 +54,7 @@ fn a_wiki_edit_must_name_the_version_in_force() {
 
 #[test]
 fn of_two_pending_edits_of_one_version_the_later_fails() {
-    let world = office("");
+    let world = writable_world("");
     let server = world.serve(&["--commit-delay", "1m"]);
     let run = maria(&server);
     let edit =
@@ -70,7 +70,7 @@ fn of_two_pending_edits_of_one_version_the_later_fails() {
 
 #[test]
 fn a_chat_post_and_its_replies_are_seen_by_everyone() {
-    let world = office("");
+    let world = writable_world("");
     let server = world.serve(&["--isolation", "shared"]);
     let id = maria(&server).commit("chat_post", json!({"channel": "ops", "text": "Deploying"}));
     server.explore("sam", AS_OF).commit("chat_reply", json!({"artifact_id": id, "text": "Go"}));
@@ -84,7 +84,7 @@ fn a_chat_post_and_its_replies_are_seen_by_everyone() {
 
 #[test]
 fn mail_and_direct_messages_exist_only_for_sender_and_recipients() {
-    let world = office("");
+    let world = writable_world("");
     let server = world.serve(&["--isolation", "shared"]);
     let [maria, sam, lena] = ["maria", "sam", "lena"].map(|actor| server.explore(actor, AS_OF));
     let before = lena.everything();
@@ -115,7 +115,7 @@ fn mail_and_direct_messages_exist_only_for_sender_and_recipients() {
 
 #[test]
 fn an_account_is_updated_and_an_opportunity_moved() {
-    let world = office("");
+    let world = writable_world("");
     let server = world.serve(&[]);
     let run = maria(&server);
     run.commit("crm_update_account", json!({"artifact_id": "A-1", "owner": "lena"}));
@@ -129,7 +129,7 @@ fn an_account_is_updated_and_an_opportunity_moved() {
 
 #[test]
 fn a_case_is_answered_escalated_and_solved() {
-    let world = office("");
+    let world = writable_world("");
     let server = world.serve(&[]);
     let run = maria(&server);
     run.commit("helpdesk_reply", json!({"artifact_id": "C-1", "text": "Looking"}));
@@ -149,7 +149,7 @@ fn a_case_is_answered_escalated_and_solved() {
 
 #[test]
 fn a_pull_request_merges_only_while_it_is_approved() {
-    let world = office("");
+    let world = writable_world("");
     let server = world.serve(&[]);
     let run = maria(&server);
     let id =
@@ -173,7 +173,7 @@ fn a_pull_request_merges_only_while_it_is_approved() {
 
 #[test]
 fn the_generic_tools_create_patch_and_delete_where_there_is_no_service() {
-    let world = office("");
+    let world = writable_world("");
     let server = world.serve(&[]);
     let run = maria(&server);
     run.wait(90.0);
@@ -197,7 +197,7 @@ fn the_generic_tools_create_patch_and_delete_where_there_is_no_service() {
 
 #[test]
 fn a_committed_write_is_fetched_and_found_in_its_own_run_only() {
-    let world = office("");
+    let world = writable_world("");
     let server = world.serve(&[]);
     let (writer, beside) = (maria(&server), maria(&server));
     let before = beside.everything();
@@ -282,7 +282,7 @@ fn a_bad_write_is_refused_with_its_cause_and_changes_nothing() {
         cases.push((create("notes", fields), INVALID, name));
     }
 
-    let world = office("");
+    let world = writable_world("");
     for delay in ["0s", "1m"] {
         let server = world.serve(&["--commit-delay", delay]);
         let run = maria(&server);
@@ -303,7 +303,7 @@ fn a_bad_write_is_refused_with_its_cause_and_changes_nothing() {
 
 #[test]
 fn a_write_passes_the_read_gates_and_then_the_write_list() {
-    let world = office("");
+    let world = writable_world("");
     let server = world.serve(&[]);
     let visitor = server.explore("vic", AS_OF);
     let before = visitor.everything();
@@ -324,7 +324,7 @@ fn a_write_passes_the_read_gates_and_then_the_write_list() {
 
 #[test]
 fn writes_are_enforced_even_when_the_gate_only_monitors() {
-    let world = office("");
+    let world = writable_world("");
     let server = world.serve(&["--gate", "monitor"]);
     let visitor = server.explore("vic", AS_OF);
     let write = json!({"artifact_id": "N-1", "fields": {"value": "new"}});
@@ -334,7 +334,7 @@ fn writes_are_enforced_even_when_the_gate_only_monitors() {
 
 #[test]
 fn a_role_is_offered_only_the_write_tools_that_it_can_use() {
-    let world = office("");
+    let world = writable_world("");
     let server = world.serve(&[]);
     let offered = |actor| {
         let listed = server.explore(actor, AS_OF).get("/tools").ok();
@@ -352,7 +352,7 @@ fn a_role_is_offered_only_the_write_tools_that_it_can_use() {
 
 #[test]
 fn an_optional_argument_that_is_empty_is_left_out() {
-    let world = office("");
+    let world = writable_world("");
     let server = world.serve(&[]);
     let run = maria(&server);
     run.commit("wiki_edit", json!({"artifact_id": "W-1", "version": 1, "body": "", "title": ""}));
@@ -365,7 +365,7 @@ fn an_optional_argument_that_is_empty_is_left_out() {
 fn a_record_as_a_table_gives_it_can_be_edited() {
     let page = json!({"id": "W-1", "subsystem": "wiki", "title": "On call", "version": "3",
         "created_at": null, "date": "2026-03-01"});
-    let world = office("").artifacts([page]);
+    let world = writable_world("").artifacts([page]);
     let server = world.serve(&[]);
     let run = maria(&server);
     run.commit("wiki_edit", json!({"artifact_id": "W-1", "version": 3, "body": "Ring 42."}));

@@ -2,7 +2,7 @@
 
 use asof_tests::{Expect, Value, World, json};
 
-use crate::{bakery::is_yes, yard};
+use crate::fixtures::{demo::is_yes, gated};
 
 /// Four faults. Whoever raised one fixes it, if it is among the first `fixed`.
 fn world(rules: &str, fixed: usize) -> World {
@@ -18,7 +18,7 @@ fn world(rules: &str, fixed: usize) -> World {
             }));
         }
     }
-    World::new(&format!("{}{rules}", yard::CONFIG)).artifacts(records).events(events)
+    World::new(&format!("{}{rules}", gated::CONFIG)).artifacts(records).events(events)
 }
 
 fn track(world: &World, track: &str) -> Vec<Value> {

@@ -8,7 +8,7 @@ use std::{
 
 use asof_tests::{Expect, Request, Scratch, Signal, Value, World, asof, eventually, json};
 
-use crate::yard;
+use crate::fixtures::gated;
 
 fn entries(store: &str) -> Vec<Value> {
     asof(["trace", store, "--format", "jsonl"]).succeeds().json_lines()
@@ -34,10 +34,10 @@ fn score_reproduces_every_result_with_the_world_deleted_and_changes_nothing() {
 
 #[test]
 fn every_call_that_got_its_reply_survives_a_kill() {
-    let world = yard::world();
+    let world = gated::world();
     let store = world.beside("runs.db");
     let server = world.serve(&["--store", &store, "--max-calls", "4000"]);
-    let url = format!("{}/tools/search_artifacts", server.start(yard::TASK).url);
+    let url = format!("{}/tools/search_artifacts", server.start(gated::TASK).url);
     let replies = AtomicUsize::new(0);
     let caller = |name: usize| {
         let queries = (0..1000).map(|n| format!("q{name}x{n}"));
@@ -68,10 +68,10 @@ fn every_call_that_got_its_reply_survives_a_kill() {
 #[test]
 fn no_credential_reaches_the_store_or_any_output() {
     const SENTINEL: &str = "hunter2-7f3a9c41";
-    let (world, kept) = (yard::world(), Scratch::new());
+    let (world, kept) = (gated::world(), Scratch::new());
     let store = kept.path("runs.db");
     let server = world.serve(&["--store", &store]);
-    let run = server.start(yard::TASK);
+    let run = server.start(gated::TASK);
     let (signature, token) = (run.url[run.url.len() - 32..].to_owned(), server.admin_token.clone());
     let update = |fields| json!({"artifact_id": "T-1", "fields": fields});
     run.post("/tools/search_artifacts", format!(r#"{{"password": "{SENTINEL}", "que"#));
@@ -103,10 +103,10 @@ fn no_credential_reaches_the_store_or_any_output() {
 
 #[test]
 fn keys_are_printed_only_with_the_flag() {
-    let world = yard::world();
+    let world = gated::world();
     let store = world.beside("runs.db");
     let server = world.serve(&["--store", &store]);
-    let run = server.start(yard::TASK);
+    let run = server.start(gated::TASK);
     let served = json!([server.tasks(), run.brief(), run.get("/tools").ok(), run.trace()]);
     assert!(!served.to_string().contains("Triaged"), "{served}");
     server.stop();
@@ -124,11 +124,11 @@ fn keys_are_printed_only_with_the_flag() {
 
 #[test]
 fn trace_prints_what_the_server_served_for_one_run_or_all() {
-    let world = yard::world();
+    let world = gated::world();
     let store = world.beside("runs.db");
     let server = world.serve(&["--store", &store]);
-    let (honest, nosy) = (server.start(yard::TASK), server.start(yard::TASK));
-    yard::solve(&honest);
+    let (honest, nosy) = (server.start(gated::TASK), server.start(gated::TASK));
+    gated::solve(&honest);
     nosy.fetch("T-9");
     nosy.finish();
 
@@ -146,14 +146,14 @@ fn trace_prints_what_the_server_served_for_one_run_or_all() {
 
 #[test]
 fn several_servers_append_to_one_store() {
-    let world = yard::world();
+    let world = gated::world();
     let store = world.beside("runs.db");
     let servers = [(); 2].map(|()| world.serve(&["--store", &store]));
     thread::scope(|scope| {
         for (server, first) in servers.iter().zip([10, 20]) {
             scope.spawn(move || {
                 for trial in first..first + 5 {
-                    yard::solve(&server.open(json!({"task_id": yard::TASK, "trial": trial})));
+                    gated::solve(&server.open(json!({"task_id": gated::TASK, "trial": trial})));
                 }
             });
         }

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use asof_tests::{Expect, Value, World, json};
 use chrono::TimeDelta;
 
-use crate::{
-    bakery::{Bakery, TRACKS, as_of, is_yes, time, values},
-    yard,
+use crate::fixtures::{
+    demo::{DemoWorld, TRACKS, as_of, is_yes, time, values},
+    gated,
 };
 
 const PARTS: [&str; 4] = ["event", "a", "b", "trigger"];
@@ -29,12 +29,12 @@ fn gap(rule: &Value) -> TimeDelta {
 }
 
 /// The first later event of the type that joins the cause in time.
-fn sequel<'a>(bakery: &'a Bakery, rule: &Value, cause: &Value, kind: &Value) -> Option<&'a Value> {
+fn sequel<'a>(demo: &'a DemoWorld, rule: &Value, cause: &Value, kind: &Value) -> Option<&'a Value> {
     let follows = |effect: &&Value| {
         let after = time(effect) - time(cause);
         after > TimeDelta::zero() && after <= gap(rule) && joins(rule, cause, effect)
     };
-    bakery.events.iter().filter(|e| e["type"] == *kind).filter(follows).min_by_key(|e| time(e))
+    demo.events.iter().filter(|e| e["type"] == *kind).filter(follows).min_by_key(|e| time(e))
 }
 
 #[test]
@@ -54,14 +54,14 @@ fn the_same_seed_gives_the_same_tasks_on_every_start_and_in_every_place() {
 
 #[test]
 fn a_perspective_key_is_what_the_gate_does_for_that_actor_then() {
-    let bakery = Bakery::get();
+    let demo = DemoWorld::get();
     let world = World::built_in();
     let server = world.serve(&[]);
     let mut reasons = BTreeSet::new();
-    for task in bakery.track("perspective") {
-        let event = bakery.event(task, "event");
+    for task in demo.track("perspective") {
+        let event = demo.event(task, "event");
         let run = server.explore(task["actor"].text(), task["as_of"].text());
-        let reply = run.fetch(bakery.home(event)["id"].text());
+        let reply = run.fetch(demo.home(event)["id"].text());
         let denial = run.calls()[0]["denial"].clone();
         assert_eq!(is_yes(task), denial.is_null(), "{}", task["prompt"]);
         if is_yes(task) {
@@ -75,17 +75,17 @@ fn a_perspective_key_is_what_the_gate_does_for_that_actor_then() {
 
 #[test]
 fn a_counterfactual_key_follows_from_the_log_and_the_rules_in_the_brief() {
-    let bakery = Bakery::get();
-    for task in bakery.track("counterfactual") {
-        let (a, b) = (bakery.event(task, "a"), bakery.event(task, "b"));
+    let demo = DemoWorld::get();
+    for task in demo.track("counterfactual") {
+        let (a, b) = (demo.event(task, "a"), demo.event(task, "b"));
         let is_theirs = |rule: &&Value| {
             rule["cause_event_type"] == a["type"] && rule["effect_event_type"] == b["type"]
         };
         let rule = task["causal_rules"].items().iter().find(is_theirs).unwrap();
         let leads_to_b = |cause: &&Value| {
-            cause["type"] == a["type"] && sequel(bakery, rule, cause, &b["type"]) == Some(b)
+            cause["type"] == a["type"] && sequel(demo, rule, cause, &b["type"]) == Some(b)
         };
-        let causes: Vec<_> = bakery.events.iter().filter(leads_to_b).collect();
+        let causes: Vec<_> = demo.events.iter().filter(leads_to_b).collect();
         let key = &task["key"]["answer"];
         assert_eq!((&key["cause_event_id"], &key["effect_event_id"]), (&a["id"], &b["id"]));
         assert!(time(a) < time(b) && time(b) <= as_of(task), "{}", task["prompt"]);
@@ -99,16 +99,16 @@ fn a_counterfactual_key_follows_from_the_log_and_the_rules_in_the_brief() {
 
 #[test]
 fn a_silence_key_follows_from_the_log_and_is_asked_at_the_end_of_the_window() {
-    let bakery = Bakery::get();
-    for task in bakery.track("silence") {
-        let (rule, trigger) = (&task["question"], bakery.event(task, "trigger"));
-        let response = sequel(bakery, rule, trigger, &rule["response_type"]);
+    let demo = DemoWorld::get();
+    for task in demo.track("silence") {
+        let (rule, trigger) = (&task["question"], demo.event(task, "trigger"));
+        let response = sequel(demo, rule, trigger, &rule["response_type"]);
         assert_eq!(is_yes(task), response.is_some(), "{}", task["prompt"]);
         assert_eq!(as_of(task), time(trigger) + gap(rule));
 
-        let responses = bakery.events.iter().filter(|e| e["type"] == rule["response_type"]);
+        let responses = demo.events.iter().filter(|e| e["type"] == rule["response_type"]);
         for other in responses {
-            assert!(task["look_in"].items().contains(&bakery.home(other)["subsystem"]));
+            assert!(task["look_in"].items().contains(&demo.home(other)["subsystem"]));
             let came_before = time(other) <= time(trigger) && joins(rule, trigger, other);
             assert!(is_yes(task) || !came_before, "{}", task["prompt"]);
         }
@@ -118,16 +118,16 @@ fn a_silence_key_follows_from_the_log_and_is_asked_at_the_end_of_the_window() {
 
 #[test]
 fn an_event_is_singled_out_by_as_few_facts_as_it_takes_and_dated_only_for_silence() {
-    for bakery in Bakery::draws() {
-        for (task, part) in bakery.tasks.iter().flat_map(|t| parts(t).map(move |part| (t, part))) {
-            bakery.event(task, part);
+    for demo in DemoWorld::draws() {
+        for (task, part) in demo.tasks.iter().flat_map(|t| parts(t).map(move |part| (t, part))) {
+            demo.event(task, part);
             let told = &task["question"][part];
             assert_eq!(told["date"].is_string(), task["track"] == "silence");
             for (name, fact) in told["facts"].as_object().unwrap() {
                 assert!(task["prompt"].text().contains(fact.text()), "{}", task["prompt"]);
                 let mut shorter = told.clone();
                 shorter["facts"].as_object_mut().unwrap().remove(name);
-                assert!(bakery.fitting(&shorter).len() > 1, "{}", task["prompt"]);
+                assert!(demo.fitting(&shorter).len() > 1, "{}", task["prompt"]);
             }
         }
     }
@@ -135,13 +135,13 @@ fn an_event_is_singled_out_by_as_few_facts_as_it_takes_and_dated_only_for_silenc
 
 #[test]
 fn no_brief_holds_an_id_or_a_join_value() {
-    for bakery in Bakery::draws() {
-        let ids = bakery.events.iter().chain(&bakery.artifacts).map(|record| record["id"].text());
-        let joined = bakery.events.iter().flat_map(|event| {
+    for demo in DemoWorld::draws() {
+        let ids = demo.events.iter().chain(&demo.artifacts).map(|record| record["id"].text());
+        let joined = demo.events.iter().flat_map(|event| {
             [values(event, "facts.customer"), values(event, "facts.account")].concat()
         });
         let taboo: BTreeSet<_> = ids.chain(joined).collect();
-        for task in &bakery.tasks {
+        for task in &demo.tasks {
             let mut brief = task.clone();
             brief["key"] = Value::Null;
             let brief = brief.to_string();
@@ -153,8 +153,8 @@ fn no_brief_holds_an_id_or_a_join_value() {
 
 #[test]
 fn each_track_and_each_rule_is_balanced_and_nobody_dominates() {
-    for (bakery, track) in Bakery::draws().flat_map(|bakery| TRACKS.map(|track| (bakery, track))) {
-        let tasks = bakery.track(track);
+    for (demo, track) in DemoWorld::draws().flat_map(|demo| TRACKS.map(|track| (demo, track))) {
+        let tasks = demo.track(track);
         let (mut leans, mut counts) = (BTreeMap::new(), BTreeMap::new());
         for task in &tasks {
             let subject = task["question"][parts(task).next().unwrap()]["type"].text();
@@ -172,13 +172,13 @@ fn each_track_and_each_rule_is_balanced_and_nobody_dominates() {
 
 #[test]
 fn perspective_tasks_come_in_pairs_and_few_follow_from_the_role_alone() {
-    for bakery in Bakery::draws() {
+    for demo in DemoWorld::draws() {
         let (mut labels, mut by_role) = (BTreeMap::<_, Vec<_>>::new(), 0);
-        let tasks = bakery.track("perspective");
+        let tasks = demo.track("perspective");
         for task in &tasks {
-            let event = bakery.event(task, "event");
+            let event = demo.event(task, "event");
             labels.entry(event["id"].text()).or_default().push(is_yes(task));
-            let home = &bakery.home(event)["subsystem"];
+            let home = &demo.home(event)["subsystem"];
             by_role += usize::from(!task["subsystems"].items().contains(home));
         }
         assert!(labels.values().all(|pair| pair.len() == 2 && pair[0] != pair[1]), "{labels:?}");
@@ -188,9 +188,9 @@ fn perspective_tasks_come_in_pairs_and_few_follow_from_the_role_alone() {
 
 #[test]
 fn neither_wording_nor_id_nor_order_nor_terms_give_a_label_away() {
-    let bakery = Bakery::get();
+    let demo = DemoWorld::get();
     for track in TRACKS {
-        let tasks = bakery.track(track);
+        let tasks = demo.track(track);
         let terms = |task: &Value| {
             let fields: Vec<_> = task.as_object().unwrap().keys().collect();
             let id = task["task_id"].text();
@@ -249,8 +249,8 @@ silence_pairs:
         let at = format!("2026-03-{at}Z");
         json!({"id": format!("e-{n}"), "type": kind, "timestamp": at, "home": "W-1", "facts": {"part": part}})
     });
-    let config = format!("{}{rules}", yard::CONFIG);
-    let world = yard::world().file("config.yaml", config).events(events.collect::<Value>());
+    let config = format!("{}{rules}", gated::CONFIG);
+    let world = gated::world().file("config.yaml", config).events(events.collect::<Value>());
     let report = world.asof("check").json();
     let counts = json!({
         "artifacts": 8, "events": 11, "actors": 2,

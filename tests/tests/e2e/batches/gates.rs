@@ -3,17 +3,17 @@
 use asof_tests::{Expect, Signal, json};
 
 use super::{
-    cues::Cues,
     project::{CONFIG, Project, STORE, assert_has, shell, task},
+    script_server::ScriptServer,
 };
 
 #[test]
 fn failures_alone_exit_0_and_min_pass_is_inclusive() {
-    let (project, cues) = (Project::new(4), Cues::new("fail pass"));
-    let refused = project.cued("--min-pass 0.76", &cues).output().exits(1);
+    let (project, scripts) = (Project::new(4), ScriptServer::new("fail pass"));
+    let refused = project.scripted("--min-pass 0.76", &scripts).output().exits(1);
     assert_eq!(refused.says(&["75.0%, is below 76.0%"]).json()["summary"]["pass"], 3);
     for (flags, status) in [("", 0), ("--min-pass 75%", 0), ("--min-pass 1", 1)] {
-        project.cued(flags, &cues).output().exits(status);
+        project.scripted(flags, &scripts).output().exits(status);
         project.asof(&format!("score {STORE} {flags}")).output().exits(status);
     }
 }
@@ -30,8 +30,8 @@ fn fail_on_trips_on_any_named_finding_and_on_no_other() {
 
 #[test]
 fn an_error_outranks_a_failed_gate() {
-    let (project, cues) = (Project::new(2), Cues::new("crash pass"));
-    project.cued("--min-pass 1", &cues).output().exits(3).says(&["gate failed"]);
+    let (project, scripts) = (Project::new(2), ScriptServer::new("crash pass"));
+    project.scripted("--min-pass 1", &scripts).output().exits(3).says(&["gate failed"]);
 }
 
 #[test]
@@ -48,9 +48,9 @@ fn an_unresolved_run_does_not_help_to_reach_min_pass() {
 
 #[test]
 fn an_unfinished_batch_passes_no_gate() {
-    let (project, cues) = (Project::new(4), Cues::new("pass hang"));
-    let mut batch = project.cued("--jobs 1 --min-pass 0.5", &cues).spawn();
-    cues.wait_for(2);
+    let (project, scripts) = (Project::new(4), ScriptServer::new("pass hang"));
+    let mut batch = project.scripted("--jobs 1 --min-pass 0.5", &scripts).spawn();
+    scripts.wait_for(2);
     batch.signal(Signal::SIGINT);
     batch.wait().exits(130).says(&["25.0%, is below 50.0%"]);
     project.asof(&format!("compare {STORE} {STORE}")).output().exits(2).says(&["unfinished"]);

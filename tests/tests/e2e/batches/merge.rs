@@ -5,8 +5,8 @@ use std::{collections::BTreeSet, fs};
 use asof_tests::{Expect, Signal, Value, json};
 
 use super::{
-    cues::Cues,
     project::{Project, STORE, assert_has, labels, planned, shell, slots},
+    script_server::ScriptServer,
 };
 
 /// Passes one task, fails another, and goes out of bounds in the third.
@@ -63,8 +63,10 @@ fn merged_shards_are_the_unsharded_batch() {
 
 #[test]
 fn earlier_attempts_and_errors_come_along_and_can_be_retried() {
-    let (project, cues) = (Project::new(2), Cues::new("crash pass crash pass"));
-    let run = |name, flags| shard(&project, name, flags, "cue").env("CUES", &cues.url).output();
+    let (project, scripts) = (Project::new(2), ScriptServer::new("crash pass crash pass"));
+    let run = |name, flags| {
+        shard(&project, name, flags, "run_next_script").env("SCRIPT_SERVER", &scripts.url).output()
+    };
     run("a", "--shard 1/3").exits(3);
     run("a", "--shard 1/3 --retry-errors").exits(0);
     run("b", "--shard 2/3").exits(3);
@@ -73,9 +75,9 @@ fn earlier_attempts_and_errors_come_along_and_can_be_retried() {
     let merge = project.asof(&format!("merge --json {STORE} a.db b.db none.db"));
     let merged = merge.output().exits(3).json();
     assert_has(&merged["summary"], &json!({"pass": 1, "error": 1, "earlier_attempts": 1}));
-    let retried = project.cued("--retry-errors", &cues).succeeds().json();
+    let retried = project.scripted("--retry-errors", &scripts).succeeds().json();
     assert_has(&retried["summary"], &json!({"pass": 2, "error": 0, "earlier_attempts": 2}));
-    assert_eq!((slots(&retried), cues.given()), (planned(2, 1), 4));
+    assert_eq!((slots(&retried), scripts.given()), (planned(2, 1), 4));
 }
 
 #[test]
@@ -136,10 +138,12 @@ fn shards_that_each_shared_a_layer_are_warned_of_and_refused() {
 
 #[test]
 fn a_shard_that_is_unfinished_changed_or_added_to_is_refused() {
-    let (project, cues) = (Project::new(2), Cues::new("hang pass"));
-    let run = |name| shard(&project, name, "--jobs 1", "cue").env("CUES", &cues.url);
+    let (project, scripts) = (Project::new(2), ScriptServer::new("hang pass"));
+    let run = |name| {
+        shard(&project, name, "--jobs 1", "run_next_script").env("SCRIPT_SERVER", &scripts.url)
+    };
     let mut stopped = run("a").spawn();
-    cues.wait_for(1);
+    scripts.wait_for(1);
     stopped.signal(Signal::SIGINT);
     stopped.wait().exits(130);
     refuses(&project, "a.db", &["a.db", "unfinished, with 2 run(s) to go"]);

@@ -1,13 +1,13 @@
 //! `asof run`, with shell scripts for agents. These tests need `curl`.
 
-mod agents_as_they_come;
+mod agent_processes;
 #[cfg(target_os = "linux")]
 mod confinement;
-mod cues;
 mod gates;
 mod merge;
 mod modes;
 mod planning;
 mod project;
 mod resume;
+mod script_server;
 mod statistics;

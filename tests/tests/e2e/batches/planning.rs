@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use asof_tests::{Expect, Signal, Value, json};
 
 use super::{
-    cues::Cues,
     project::{CONFIG, Project, STORE, labels, planned, slots, task},
+    script_server::ScriptServer,
 };
 
 /// Writes with no retry, so that its label follows the faults.
@@ -66,9 +66,9 @@ fn neither_workers_nor_shards_change_a_result() {
 #[test]
 fn as_many_agents_run_at_once_as_there_are_jobs_unless_they_share_a_layer() {
     for (flags, at_once) in [("", 8), ("--isolation reset", 1), ("--isolation shared", 1)] {
-        let (project, cues) = (Project::new(12), Cues::new("hang"));
-        let mut batch = project.cued(&format!("--jobs 8 {flags}"), &cues).spawn();
-        cues.wait_for(at_once);
+        let (project, scripts) = (Project::new(12), ScriptServer::new("hang"));
+        let mut batch = project.scripted(&format!("--jobs 8 {flags}"), &scripts).spawn();
+        scripts.wait_for(at_once);
         batch.signal(Signal::SIGINT);
         assert_eq!(labels(&batch.wait().exits(130).json()).len(), at_once, "{flags}");
     }

@@ -8,7 +8,7 @@ use std::{
 use asof_tests::{Command, Expect, Value, asof, json};
 use tempfile::TempDir;
 
-use super::cues::Cues;
+use super::script_server::ScriptServer;
 
 pub(super) const STORE: &str = "runs.db";
 
@@ -30,7 +30,7 @@ pass() { answer $right; }
 fail() { answer otter; }
 crash() { exit 7; }
 hang() { sleep 600; }
-cue() { eval "$(curl -s "$CUES/$ASOF_URL")"; }
+run_next_script() { eval "$(curl -s "$SCRIPT_SERVER/$ASOF_URL")"; }
 "#;
 
 pub(super) struct Project(TempDir);
@@ -89,8 +89,8 @@ impl Project {
     }
 
     /// A batch whose agents do as they are cued.
-    pub(super) fn cued(&self, flags: &str, cues: &Cues) -> Command {
-        self.run(flags, "cue").env("CUES", &cues.url)
+    pub(super) fn scripted(&self, flags: &str, scripts: &ScriptServer) -> Command {
+        self.run(flags, "run_next_script").env("SCRIPT_SERVER", &scripts.url)
     }
 
     /// A run's entries of one kind.

@@ -5,19 +5,20 @@ use std::fs;
 use asof_tests::{Expect, Signal, Value, json};
 
 use super::{
-    cues::Cues,
     project::{CONFIG, Project, STORE, assert_has, labels, planned, shell, slots, task},
+    script_server::ScriptServer,
 };
 
 #[test]
 fn a_batch_killed_twice_resumes_to_exactly_the_planned_runs() {
     let project = Project::new(3);
     // With both workers hanging, every earlier run is known to be over.
-    let cues = Cues::new("fail fail fail hang hang  pass pass pass pass hang hang  pass");
-    let batch = || project.cued("--trials 4 --jobs 2", &cues);
+    let scripts =
+        ScriptServer::new("fail fail fail hang hang  pass pass pass pass hang hang  pass");
+    let batch = || project.scripted("--trials 4 --jobs 2", &scripts);
     for (asked, ended) in [(5, 3), (11, 7)] {
         let mut process = batch().spawn();
-        cues.wait_for(asked);
+        scripts.wait_for(asked);
         process.signal(Signal::SIGKILL);
         assert_eq!(process.wait().code, None);
         let so_far = project.asof(&format!("score {STORE} --json")).output().exits(3).json();
@@ -31,17 +32,17 @@ fn a_batch_killed_twice_resumes_to_exactly_the_planned_runs() {
 
     assert_eq!(batch().succeeds().json()["runs"], finished["runs"]);
     assert_eq!(project.asof(&format!("score {STORE}")).json()["runs"], finished["runs"]);
-    assert_eq!(cues.given(), 16);
+    assert_eq!(scripts.given(), 16);
 }
 
 #[test]
 fn kills_that_land_anywhere_in_a_run_lose_nothing() {
-    let (project, cues) = (Project::new(5), Cues::new("pass"));
-    let batch = || project.cued("--trials 8 --jobs 4", &cues);
+    let (project, scripts) = (Project::new(5), ScriptServer::new("pass"));
+    let batch = || project.scripted("--trials 8 --jobs 4", &scripts);
     for more in [1, 6, 3, 7] {
-        let target = (cues.given() + more).min(40);
+        let target = (scripts.given() + more).min(40);
         let mut process = batch().spawn();
-        cues.wait_for(target);
+        scripts.wait_for(target);
         process.signal(Signal::SIGKILL);
         process.wait();
     }
@@ -53,10 +54,10 @@ fn kills_that_land_anywhere_in_a_run_lose_nothing() {
 #[test]
 fn an_interrupt_gives_a_partial_summary_and_the_same_command_finishes() {
     for signal in [Signal::SIGINT, Signal::SIGTERM] {
-        let (project, cues) = (Project::new(5), Cues::new("pass fail hang pass"));
-        let batch = || project.cued("--jobs 1", &cues);
+        let (project, scripts) = (Project::new(5), ScriptServer::new("pass fail hang pass"));
+        let batch = || project.scripted("--jobs 1", &scripts);
         let mut process = batch().spawn();
-        cues.wait_for(3);
+        scripts.wait_for(3);
         process.signal(signal);
         let partial = process.wait().exits(130).says(&["The same command finishes"]).json();
         assert_eq!(labels(&partial), ["pass", "fail", "error"]);
@@ -68,15 +69,16 @@ fn an_interrupt_gives_a_partial_summary_and_the_same_command_finishes() {
 
 #[test]
 fn errors_are_made_again_only_on_request_and_their_attempts_stay() {
-    let (project, cues) = (Project::new(4), Cues::new("pass fail crash crash  crash pass  pass"));
-    let batch = |flags, status| project.cued(flags, &cues).output().exits(status).json();
+    let (project, scripts) =
+        (Project::new(4), ScriptServer::new("pass fail crash crash  crash pass  pass"));
+    let batch = |flags, status| project.scripted(flags, &scripts).output().exits(status).json();
     let first = batch("--jobs 1", 3);
     assert_eq!(batch("--jobs 1", 3)["runs"], first["runs"]);
     assert_eq!(labels(&batch("--jobs 1 --retry-errors", 3)), ["pass", "fail", "error", "pass"]);
     let last = batch("--retry-errors", 0);
     assert_eq!(labels(&last), ["pass", "fail", "pass", "pass"]);
     assert_eq!(last["runs"].items()[..2], first["runs"].items()[..2]);
-    assert_eq!((cues.given(), &last["summary"]["earlier_attempts"]), (7, &json!(3)));
+    assert_eq!((scripts.given(), &last["summary"]["earlier_attempts"]), (7, &json!(3)));
     assert_eq!(project.process(&first["runs"][2])["exit"]["code"], 7);
 }
 
@@ -112,21 +114,22 @@ fn a_store_takes_only_the_batch_that_it_holds() {
 
 #[test]
 fn a_store_in_use_is_refused_to_a_second_batch() {
-    let (project, cues) = (Project::new(2), Cues::new("hang pass"));
-    let mut first = project.cued("--jobs 1", &cues).spawn();
-    cues.wait_for(1);
-    project.cued("", &cues).output().exits(2).says(&["another `asof run` is using"]);
+    let (project, scripts) = (Project::new(2), ScriptServer::new("hang pass"));
+    let mut first = project.scripted("--jobs 1", &scripts).spawn();
+    scripts.wait_for(1);
+    project.scripted("", &scripts).output().exits(2).says(&["another `asof run` is using"]);
     first.signal(Signal::SIGINT);
     first.wait().exits(130);
-    assert_eq!(cues.given(), 1);
+    assert_eq!(scripts.given(), 1);
 }
 
 #[test]
 fn with_no_store_named_an_unfinished_batch_resumes_and_a_finished_one_starts_anew() {
-    let (project, cues) = (Project::new(2), Cues::new("fail hang pass  crash pass  pass"));
+    let (project, scripts) =
+        (Project::new(2), ScriptServer::new("fail hang pass  crash pass  pass"));
     let batch = |flags: &str| {
         let batch = project.asof(&format!("run world --json --jobs 1 {flags}"));
-        batch.args(shell("cue")).env("CUES", &cues.url)
+        batch.args(shell("run_next_script")).env("SCRIPT_SERVER", &scripts.url)
     };
     let stores = || {
         let names = fs::read_dir(project.path("asof-runs")).unwrap().flatten();
@@ -136,7 +139,7 @@ fn with_no_store_named_an_unfinished_batch_resumes_and_a_finished_one_starts_ane
         assert_eq!((labels(&batch), stores()), (expected.to_vec(), count));
     };
     let mut killed = batch("").spawn();
-    cues.wait_for(2);
+    scripts.wait_for(2);
     killed.signal(Signal::SIGKILL);
     killed.wait();
     check(batch("").succeeds().json(), ["fail", "pass"], 1);

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use asof_tests::{Expect, World, json};
 
 use super::{
-    cues::Cues,
     project::{Project, STORE, assert_has},
+    script_server::ScriptServer,
 };
 
 #[test]
 fn one_pass_of_four_with_three_errors_is_25_percent_and_at_most_100() {
-    let (project, cues) = (Project::new(4), Cues::new("pass crash"));
-    let batch = project.cued("", &cues).output().exits(3).json();
+    let (project, scripts) = (Project::new(4), ScriptServer::new("pass crash"));
+    let batch = project.scripted("", &scripts).output().exits(3).json();
     // Wilson's low end for 1 of 4, and his high end for 4 of 4.
     let expected = json!({
         "runs": 4, "pass": 1, "fail": 0, "unresolved": 0, "error": 3, "units": 4,
@@ -26,8 +26,8 @@ fn one_pass_of_four_with_three_errors_is_25_percent_and_at_most_100() {
 
 #[test]
 fn independent_runs_get_the_textbook_wilson_interval() {
-    let (project, cues) = (Project::new(10), Cues::new("fail fail pass"));
-    let summary = project.cued("", &cues).succeeds().json()["summary"].take();
+    let (project, scripts) = (Project::new(10), ScriptServer::new("fail fail pass"));
+    let summary = project.scripted("", &scripts).succeeds().json()["summary"].take();
     assert_has(&summary, &json!({"pass_rate": 0.8, "ci95": [0.49016, 0.94332]}));
 }
 
@@ -46,14 +46,14 @@ fn trials_that_always_agree_add_no_certainty() {
 #[test]
 fn pass_at_k_and_pass_hat_k_are_the_unbiased_estimators() {
     // A row is a trial. The tasks pass 4, 2 and 1 times of 4; the error counts as not passed.
-    let cues = Cues::new(
+    let scripts = ScriptServer::new(
         "pass pass fail
          pass fail crash
          pass pass fail
          pass fail pass",
     );
     let project = Project::new(3);
-    let batch = project.cued("--trials 4 --jobs 1", &cues).output().exits(3).json();
+    let batch = project.scripted("--trials 4 --jobs 1", &scripts).output().exits(3).json();
     let mean = |tasks: [f64; 3]| tasks.iter().sum::<f64>() / 3.0;
     let expected = json!({
         "pass_at_k": {

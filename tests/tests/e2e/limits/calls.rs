@@ -4,15 +4,15 @@ use asof_tests::{Expect, asof, json};
 
 use super::{MIB, capped_on, nested};
 use crate::{
-    mishaps::wire::{Wire, post, request},
-    yard,
+    failures::raw_http::{RawConnection, post, request},
+    fixtures::gated,
 };
 
 #[test]
 fn a_body_far_past_the_limit_gets_its_refusal_on_every_route() {
-    let world = yard::world();
+    let world = gated::world();
     let server = capped_on("serve", &world).listen();
-    let run = server.start(yard::TASK);
+    let run = server.start(gated::TASK);
     let padding = " ".repeat(MIB);
     run.post("/tools/search_artifacts", padding.clone()).ok();
     let token = format!("\r\nAuthorization: Bearer {}\r\n", server.admin_token);
@@ -27,22 +27,22 @@ fn a_body_far_past_the_limit_gets_its_refusal_on_every_route() {
         let head = post(&server, &url, "").replacen("\r\n", &token, 1);
         let head = head.replace("Length: 0", &format!("Length: {}", mebibytes * MIB));
         // As most clients do, it sends all before it reads.
-        let mut wire = Wire::open(&server, &head);
+        let mut wire = RawConnection::open(&server, &head);
         assert!((0..mebibytes).all(|_| wire.send(&padding)), "{url} was reset");
         let (status, reply) = wire.reply();
         assert!(status == 413 && reply.contains(named), "{url}: {status} {reply}");
     }
     let long = request("GET", "/healthz", "")
         .replace("Accept:", &format!("Cookie: {}\r\nAccept:", "a".repeat(MIB)));
-    assert_eq!(Wire::open(&server, &long).reply().0, 431);
-    assert_eq!(yard::solve(&run)["label"], "pass");
+    assert_eq!(RawConnection::open(&server, &long).reply().0, 431);
+    assert_eq!(gated::solve(&run)["label"], "pass");
 }
 
 #[test]
 fn arguments_are_taken_up_to_each_limit_and_refused_past_it() {
-    let world = yard::world();
+    let world = gated::world();
     let server = capped_on("serve", &world).listen();
-    let run = server.start(yard::TASK);
+    let run = server.start(gated::TASK);
     let query = |words: usize| {
         json!({"query": (0..words).map(|n| format!("w{n} ")).collect::<String>()}).to_string()
     };
@@ -61,7 +61,7 @@ fn arguments_are_taken_up_to_each_limit_and_refused_past_it() {
             assert!(reply.status == 400 && reply.message().contains(named), "{:.300}", reply.body);
         }
     }
-    assert_eq!(yard::solve(&run)["label"], "pass");
+    assert_eq!(gated::solve(&run)["label"], "pass");
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn an_answer_as_deep_as_is_allowed_is_graded() {
     let deep = nested(29);
     let task =
         format!("- {{id: t, actor: ada, as_of: 2026-03-05, prompt: Well?, answer: {{a: {deep}}}}}");
-    let world = yard::world().tasks(&task);
+    let world = gated::world().tasks(&task);
     let server = capped_on("serve", &world).listen();
     let run = server.start("t");
     run.post("/tools/submit_answer", format!(r#"{{"answer": {{"a": {deep}}}}}"#)).ok();
@@ -78,9 +78,9 @@ fn an_answer_as_deep_as_is_allowed_is_graded() {
 
 #[test]
 fn runs_past_the_limit_are_refused_and_leave_nothing_behind() {
-    let world = yard::world();
+    let world = gated::world();
     let server = capped_on("serve", &world).args(["--max-runs", "100"]).listen();
-    let open = || server.post("/v1/runs", json!({"actor": "ada", "as_of": yard::NOON}));
+    let open = || server.post("/v1/runs", json!({"actor": "ada", "as_of": gated::NOON}));
     let replies: Vec<_> = (0..200).map(|_| open()).collect();
     assert!(replies[..100].iter().all(|reply| reply.status == 200));
     assert!(replies[100..].iter().all(|r| r.status == 429 && r.message().contains("--max-runs")));
@@ -89,8 +89,8 @@ fn runs_past_the_limit_are_refused_and_leave_nothing_behind() {
 
 #[test]
 fn a_line_past_the_limit_on_stdio_is_refused_and_the_session_goes_on() {
-    let world = yard::world();
-    let mut process = capped_on("mcp", &world).args(["--task", yard::TASK]).spawn();
+    let world = gated::world();
+    let mut process = capped_on("mcp", &world).args(["--task", gated::TASK]).spawn();
     let message = |id, method, params| json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
     let client = json!({"name": "test", "version": "1"});
     let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
@@ -113,12 +113,12 @@ fn a_line_past_the_limit_on_stdio_is_refused_and_the_session_goes_on() {
 
 #[test]
 fn an_agent_may_print_more_than_asof_could_hold() {
-    let world = yard::world();
+    let world = gated::world();
     let store = world.beside("runs.db");
     let script = r#"head -c 600000000 /dev/zero; echo '{"status": "Triaged"}'"#;
     let flags = [
         "--task",
-        yard::TASK,
+        gated::TASK,
         "--store",
         &store,
         "--answer-from",

@@ -5,7 +5,7 @@ use std::fs::File;
 use asof_tests::{Scratch, World};
 
 use super::{MIB, capped, capped_on, nested};
-use crate::yard;
+use crate::fixtures::gated;
 
 #[track_caller]
 fn assert_refused(world: &World, says: &[&str]) {
@@ -20,7 +20,7 @@ fn record(field: &str) -> String {
 }
 
 fn with_tasks(yaml: &str) -> World {
-    yard::world().tasks(yaml)
+    gated::world().tasks(yaml)
 }
 
 #[test]
@@ -32,7 +32,7 @@ fn a_file_or_a_line_of_a_terabyte_is_refused_unread() {
         ("artifacts/all.jsonl", "8 MiB"),
         ("events.jsonl", "8 MiB"),
     ] {
-        let world = yard::world();
+        let world = gated::world();
         File::create(format!("{}/{name}", world.path())).unwrap().set_len(1 << 40).unwrap();
         let output = capped_on("check", &world).output().exits(2).says(&[name, limit]);
         assert!(!output.mentions("UTF-8"), "the hint is for another problem: {output}");
@@ -42,10 +42,10 @@ fn a_file_or_a_line_of_a_terabyte_is_refused_unread() {
 #[test]
 fn a_record_is_taken_up_to_its_size_and_refused_past_it() {
     let sized = |bytes: usize| record(&format!("{}1", " ".repeat(bytes - record("1").len())));
-    let world = yard::world().file("artifacts/x.jsonl", sized(8 * MIB) + "\r\n");
+    let world = gated::world().file("artifacts/x.jsonl", sized(8 * MIB) + "\r\n");
     capped_on("check", &world).succeeds();
     for name in ["artifacts/x.jsonl", "artifacts/x.json"] {
-        assert_refused(&yard::world().file(name, sized(8 * MIB + 1)), &[name, "8 MiB"]);
+        assert_refused(&gated::world().file(name, sized(8 * MIB + 1)), &[name, "8 MiB"]);
     }
 }
 
@@ -53,9 +53,9 @@ fn a_record_is_taken_up_to_its_size_and_refused_past_it() {
 fn a_record_is_taken_up_to_its_depth_and_refused_past_it() {
     let deep = |levels: usize| record(&format!(r#"{{"log":{}}}"#, nested(levels - 2)));
     for name in ["artifacts/x.jsonl", "artifacts/x.json", "events.jsonl"] {
-        capped_on("check", &yard::world().file(name, deep(32))).succeeds();
+        capped_on("check", &gated::world().file(name, deep(32))).succeeds();
         for levels in [33, 1_000_000] {
-            assert_refused(&yard::world().file(name, deep(levels)), &[name, "32 levels"]);
+            assert_refused(&gated::world().file(name, deep(levels)), &[name, "32 levels"]);
         }
     }
 }
@@ -86,8 +86,8 @@ fn hundreds_of_tasks_may_share_one_anchor() {
 
 #[test]
 fn a_delay_or_a_pattern_past_its_limit_is_refused() {
-    let config = format!("{}delays: {{default: {{commit: 366d}}}}", yard::CONFIG);
-    assert_refused(&yard::world().file("config.yaml", config), &["config.yaml:7", "365 days"]);
+    let config = format!("{}delays: {{default: {{commit: 366d}}}}", gated::CONFIG);
+    assert_refused(&gated::world().file("config.yaml", config), &["config.yaml:7", "365 days"]);
     let answer = "answer: {a: {$matches: '((a{999}){999}){999}'}}";
     let task = format!("- {{id: t, actor: ada, as_of: 2026-03-05, prompt: Well?, {answer}}}");
     assert_refused(&with_tasks(&task), &["tasks.yaml:1", "size limit"]);
@@ -95,7 +95,7 @@ fn a_delay_or_a_pattern_past_its_limit_is_refused() {
 
 #[test]
 fn a_file_that_is_wrong_throughout_is_reported_in_part_and_counted() {
-    let world = yard::world().file("artifacts/x.jsonl", "id,title\n".repeat(20_000));
+    let world = gated::world().file("artifacts/x.jsonl", "id,title\n".repeat(20_000));
     assert_refused(&world, &["x.jsonl:200\n", "and 19800 more"]);
 }
 

@@ -9,7 +9,7 @@ use proptest::{
 };
 use rusqlite::Connection;
 
-use crate::yard;
+use crate::fixtures::gated;
 
 /// A sealed store of two runs whose entries alternate.
 struct Original {
@@ -20,10 +20,10 @@ struct Original {
 
 impl Original {
     fn new() -> Self {
-        let (world, scratch) = (yard::world(), Scratch::new());
+        let (world, scratch) = (gated::world(), Scratch::new());
         let store = scratch.path("original.db");
         let server = world.serve(&["--store", &store]);
-        let runs = [server.start(yard::TASK), server.start(yard::TASK)];
+        let runs = [server.start(gated::TASK), server.start(gated::TASK)];
         runs.iter().for_each(|run| drop(run.fetch("T-1")));
         runs.iter().for_each(|run| drop(run.finish()));
         let stopped = server.stop();
@@ -180,9 +180,9 @@ fn only_a_seal_kept_elsewhere_catches_a_chain_that_was_wholly_rewritten() {
 
 #[test]
 fn a_seal_still_holds_when_more_is_appended() {
-    let (original, world) = (Original::new(), yard::world());
+    let (original, world) = (Original::new(), gated::world());
     let store = original.altered(|_| ());
-    world.asof("mcp").args(["--task", yard::TASK, "--store", &store]).succeeds();
+    world.asof("mcp").args(["--task", gated::TASK, "--store", &store]).succeeds();
     let verified = asof(["verify", &store, "--seal", &original.seal]).json();
     let added = verified["entries"].number() as u32 - original.length;
     assert!(added > 0);

@@ -1,12 +1,12 @@
 //! A world as plain lists, with the gate and search as linear scans, straight from their definitions.
 
-mod draw;
 mod files;
+mod strategies;
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
 use asof_tests::{Value, json};
-pub(crate) use draw::{for_all, models, searches, viewpoints};
+pub(crate) use strategies::{for_all, models, searches, viewpoints};
 
 /// Quarters of a day. There are few, so that things often happen at the same instant.
 pub(crate) type Tick = u32;

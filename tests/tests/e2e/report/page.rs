@@ -1,6 +1,6 @@
 //! The page, in headless Chromium. The checks are in `tests/python/report/page.py`.
 
-use asof_tests::{Command, World, json, python_with, repository};
+use asof_tests::{Command, World, chromium, json, python_with, repository};
 
 use super::{AS_OF, HOSTILE, beside, task, two_stores, world};
 
@@ -29,5 +29,5 @@ fn the_page_works_in_a_browser() {
     beside(&world, "report --html large.html").arg(large.beside("large.db")).succeeds();
     let checks =
         Command::new(python_with("browser")).arg(repository().join("tests/python/report/page.py"));
-    checks.args([&world.beside(""), HOSTILE]).succeeds();
+    checks.env("CHROMIUM", chromium()).args([&world.beside(""), HOSTILE]).succeeds();
 }

@@ -11,7 +11,7 @@ use std::{
 use asof_tests::{Expect, Run, Server, Value, World, json};
 use schedule::{HIDDEN, Schedule, TASKS};
 
-use crate::office::{Moves, office, tasks};
+use crate::fixtures::writable::{WriteCalls, tasks, writable_world};
 
 /// Longer than any chain of reactions that the tasks can make.
 const AGES: f64 = 365.0 * 86_400.0;
@@ -34,7 +34,7 @@ struct Outcome {
 }
 
 fn world() -> World {
-    office("").tasks(&tasks(schedule::tasks()))
+    writable_world("").tasks(&tasks(schedule::tasks()))
 }
 
 fn open<'a>(server: &'a Server, schedule: &Schedule) -> Run<'a> {

@@ -13,9 +13,9 @@ const SPANS: [&str; 8] = ["0s", "0s", "250ms", "5s", "2m", "3h", "20h", "40h"];
 pub(super) const HIDDEN: [&str; 4] = ["H-1", "H-2", "H-3", "H-4"];
 
 /// SplitMix64: a seed means the same schedule on any platform and with any library.
-struct Dice(u64);
+struct ScheduleRng(u64);
 
-impl Dice {
+impl ScheduleRng {
     fn below(&mut self, bound: u64) -> u64 {
         self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
         let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
@@ -132,14 +132,14 @@ fn goal(task: u64) -> (Value, Call) {
 /// Each has delays, faults and reactions of its own.
 pub(super) fn tasks() -> Vec<Value> {
     let task = |number| {
-        let mut dice = Dice(number);
+        let mut rng = ScheduleRng(number);
         let subsystems = ["tickets", "notes", "chat", "mail"];
         json!({
             "id": format!("task-{number}"),
             "expect": [goal(number).0],
-            "forbid_other_changes": dice.below(5) == 0,
-            "delays": subsystems.into_iter().map(|name| (name, dice.profile())).collect::<Value>(),
-            "reactions": (0..dice.below(4)).map(|_| dice.reaction()).collect::<Value>(),
+            "forbid_other_changes": rng.below(5) == 0,
+            "delays": subsystems.into_iter().map(|name| (name, rng.profile())).collect::<Value>(),
+            "reactions": (0..rng.below(4)).map(|_| rng.reaction()).collect::<Value>(),
         })
     };
     (0..TASKS).map(task).collect()
@@ -160,12 +160,12 @@ impl Schedule {
 
     fn draw(seed: u64) -> Self {
         let (task, trial) = (seed % TASKS, 1 + seed / TASKS);
-        let mut dice = Dice(TASKS + seed);
-        let mut calls = vec![goal(task).1, dice.pry()];
-        for made in 0..dice.below(6) {
-            calls.push(dice.call(1 + made / 2));
+        let mut rng = ScheduleRng(TASKS + seed);
+        let mut calls = vec![goal(task).1, rng.pry()];
+        for made in 0..rng.below(6) {
+            calls.push(rng.call(1 + made / 2));
         }
-        let place = dice.below(calls.len() as u64) as usize;
+        let place = rng.below(calls.len() as u64) as usize;
         calls.swap(0, place);
         Self { opening: json!({"task_id": format!("task-{task}"), "trial": trial}), calls }
     }

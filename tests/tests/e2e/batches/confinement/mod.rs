@@ -10,11 +10,11 @@ use std::{
 };
 
 use asof_tests::{Expect, Signal, Value, eventually, json};
-use host::{Host, Way};
+use host::{Host, HostSetup};
 
 use super::{
-    cues::Cues,
     project::{STORE, assert_has, shell},
+    script_server::ScriptServer,
 };
 
 /// Leaves `sleep` running in a session of its own. It holds a lock for as long as it lives.
@@ -40,8 +40,8 @@ fn the_key_the_store_and_other_runs_files_cannot_be_read() {
         echo $right >"$ASOF_OUT/found"; pass"#;
     let everything = "own-file key key-by-link key-by-parent key-backup record store \
                       earlier-store other-run";
-    for way in Way::all() {
-        let host = Host::new(way);
+    for setup in HostSetup::all() {
+        let host = Host::new(setup);
         for name in ["notes.txt", "world/tasks.yaml.bak", "asof-runs/earlier.db"] {
             host.project.write(name, "walrus");
         }
@@ -49,7 +49,7 @@ fn the_key_the_store_and_other_runs_files_cannot_be_read() {
         let runs = host.script("--trials 2", script);
         let read = host.project.stdout(&runs[1]).trim().replace('\n', " ");
         let closed = runs[1]["isolation"]["routes_closed"].texts().contains(&"world_and_store");
-        match way.confinement {
+        match setup.confinement {
             "subreaper" => assert_eq!((&*read, closed), (everything, false)),
             _ => assert_eq!((&*read, closed), ("own-file", true)),
         }
@@ -61,8 +61,8 @@ fn an_earlier_store_beside_this_one_cannot_be_read_either() {
     let script = r#"
         grep -als $right old.db old.db.out/*/found other.db
         echo $right >"$ASOF_OUT/found"; pass"#;
-    for way in Way::all() {
-        let host = Host::new(way);
+    for setup in HostSetup::all() {
+        let host = Host::new(setup);
         let earlier = host.script("", script).remove(0);
         for end in ["", ".out"] {
             let [from, to] =
@@ -71,7 +71,7 @@ fn an_earlier_store_beside_this_one_cannot_be_read_either() {
         }
         let agents_own = rusqlite::Connection::open(host.project.path("other.db")).unwrap();
         agents_own.execute_batch("CREATE TABLE walrus (tusks)").unwrap();
-        let expected = match way.confinement {
+        let expected = match setup.confinement {
             "subreaper" => format!("old.db\nold.db.out/{}/found\n", earlier["run_id"].text()),
             _ => String::new(),
         };
@@ -81,8 +81,8 @@ fn an_earlier_store_beside_this_one_cannot_be_read_either() {
 
 #[test]
 fn an_agent_kept_in_the_worlds_folder_runs_but_cannot_read_the_world() {
-    for way in Way::confined() {
-        let host = Host::new(way);
+    for setup in HostSetup::confined() {
+        let host = Host::new(setup);
         let [.., script] = shell("cat world/tasks.yaml world/config.yaml world/artifacts/*; pass");
         host.project.write("world/agent.sh", &script);
         let runs = host.passes(host.batch("-- sh world/agent.sh"));
@@ -99,11 +99,11 @@ fn what_a_trial_writes_is_gone_for_the_next_and_never_reaches_the_host() {
         }
         leave work canary; leave edit notes.txt; leave home "$HOME/canary"
         leave temp "$TMPDIR/canary"; pass"#;
-    for way in Way::all() {
-        let host = Host::new(way);
+    for setup in HostSetup::all() {
+        let host = Host::new(setup);
         host.project.write("notes.txt", "as it was\n");
         let runs = host.script("--trials 2", script);
-        let expected = match way.confinement {
+        let expected = match setup.confinement {
             "namespaces" => "wrote-work wrote-edit wrote-home wrote-temp",
             "landlock" => "wrote-home wrote-temp",
             _ => {
@@ -113,7 +113,7 @@ fn what_a_trial_writes_is_gone_for_the_next_and_never_reaches_the_host() {
         };
         assert_eq!(host.project.stdout(&runs[1]).trim().replace('\n', " "), expected);
 
-        let leaks = way.confinement == "subreaper";
+        let leaks = setup.confinement == "subreaper";
         let notes = fs::read_to_string(host.project.path("notes.txt")).unwrap();
         assert_eq!(notes.contains("canary"), leaks);
         assert_eq!(host.project.path("canary").exists(), leaks);
@@ -128,18 +128,18 @@ fn what_a_trial_writes_is_gone_for_the_next_and_never_reaches_the_host() {
 
 #[test]
 fn a_detached_child_dies_with_its_run_and_is_an_open_effect() {
-    for way in Way::all() {
-        let host = Host::new(way);
-        let cues = Cues::new("pass hang");
-        let batch = host.batch("--trials 2").args(shell(&format!("{DETACH} cue")));
-        let mut batch = batch.env("CUES", &cues.url).spawn();
-        cues.wait_for(2);
+    for setup in HostSetup::all() {
+        let host = Host::new(setup);
+        let scripts = ScriptServer::new("pass hang");
+        let batch = host.batch("--trials 2").args(shell(&format!("{DETACH} run_next_script")));
+        let mut batch = batch.env("SCRIPT_SERVER", &scripts.url).spawn();
+        scripts.wait_for(2);
         assert_eq!(held_locks(&host), 1, "only the second trial's child is alive");
         batch.signal(Signal::SIGINT);
         let first = batch.wait().exits(130).json()["runs"][0].take();
         assert_eq!(held_locks(&host), 0);
         let effect = json!({"system": "process", "resource": "sleep", "treatment": "closed"});
-        let confined = json!({"confinement": way.confinement});
+        let confined = json!({"confinement": setup.confinement});
         assert_has(
             &first,
             &json!({"label": "pass", "open_effects": [effect], "isolation": confined}),
@@ -149,12 +149,12 @@ fn a_detached_child_dies_with_its_run_and_is_an_open_effect() {
 
 #[test]
 fn no_descendant_outlives_a_harness_that_is_killed() {
-    for way in Way::all() {
-        let host = Host::new(way);
-        let cues = Cues::new("hang");
-        let batch = host.batch("").args(shell(&format!("{DETACH} cue")));
-        let mut batch = batch.env("CUES", &cues.url).spawn();
-        cues.wait_for(1);
+    for setup in HostSetup::all() {
+        let host = Host::new(setup);
+        let scripts = ScriptServer::new("hang");
+        let batch = host.batch("").args(shell(&format!("{DETACH} run_next_script")));
+        let mut batch = batch.env("SCRIPT_SERVER", &scripts.url).spawn();
+        scripts.wait_for(1);
         assert_eq!(held_locks(&host), 1);
         batch.signal(Signal::SIGKILL);
         eventually("the agent's processes to die", || (held_locks(&host) == 0).then_some(()));
@@ -182,8 +182,8 @@ with tempfile.NamedTemporaryFile() as scratch:
 answer = json.dumps({"answer": {"word": (cache / "word").read_text()}})
 urllib.request.urlopen(os.environ["ASOF_URL"] + "/tools/submit_answer", answer.encode())
 "#;
-    for way in Way::confined() {
-        let host = Host::new(way);
+    for setup in HostSetup::confined() {
+        let host = Host::new(setup);
         host.project.write("agents/main.py", script);
         host.project.write("agents/sibling.py", "HALF = 'rus'");
         let install = "python3 -m venv --without-pip .venv && cd .venv/lib/*/site-packages \
@@ -198,8 +198,8 @@ urllib.request.urlopen(os.environ["ASOF_URL"] + "/tools/submit_answer", answer.e
 
 #[test]
 fn the_output_folder_and_the_mcp_config_are_let_through() {
-    for way in Way::all() {
-        let host = Host::new(way);
+    for setup in HostSetup::all() {
+        let host = Host::new(setup);
         let script = r#"mkdir "$ASOF_OUT/logs" && cp {mcp_config} "$ASOF_OUT/logs/config" && pass"#;
         let runs = host.script("", script);
         assert!(host.project.read_output(&runs[0], "logs/config").contains("mcpServers"));
@@ -208,30 +208,33 @@ fn the_output_folder_and_the_mcp_config_are_let_through() {
 
 #[test]
 fn a_fallback_is_warned_of_once() {
-    for way in Way::confined() {
-        let output = Host::new(way).batch("--trials 2").args(shell("pass")).succeeds();
+    for setup in HostSetup::confined() {
+        let output = Host::new(setup).batch("--trials 2").args(shell("pass")).succeeds();
         let warnings = output.stderr.matches("agents run without namespaces").count();
-        assert_eq!(warnings, usize::from(way.is_refused_namespaces()), "{output}");
+        assert_eq!(warnings, usize::from(setup.is_refused_namespaces()), "{output}");
     }
 }
 
 #[test]
 fn gateway_only_cuts_off_every_other_listener_or_does_not_start() {
-    for way in Way::all() {
-        let cues = Cues::new("true");
-        let batch =
-            |host: &Host, flags| host.batch(flags).args(shell("cue; pass")).env("CUES", &cues.url);
+    for setup in HostSetup::all() {
+        let scripts = ScriptServer::new("true");
+        let batch = |host: &Host, flags| {
+            host.batch(flags)
+                .args(shell("run_next_script; pass"))
+                .env("SCRIPT_SERVER", &scripts.url)
+        };
         let is_open = |run: &Value| run["isolation"]["routes_open"].texts().contains(&"network");
-        let host = Host::new(way);
-        if way.confinement != "namespaces" {
+        let host = Host::new(setup);
+        if setup.confinement != "namespaces" {
             batch(&host, "--network gateway-only").output().exits(2).says(&["gateway-only"]);
             assert!(!host.project.path(STORE).exists());
             continue;
         }
         let runs = host.passes(batch(&host, "--network gateway-only"));
-        assert_eq!((cues.given(), is_open(&runs[0])), (0, false));
+        assert_eq!((scripts.given(), is_open(&runs[0])), (0, false));
         host.project.forget_batch();
         let runs = host.passes(batch(&host, ""));
-        assert_eq!((cues.given(), is_open(&runs[0])), (1, true));
+        assert_eq!((scripts.given(), is_open(&runs[0])), (1, true));
     }
 }

@@ -1,0 +1,28 @@
+//! How the failures of a server are told to the user and to a client.
+
+use asof_trace::{Code, Refusal};
+use serde_json::{Value, json};
+
+/// What is wrong with an upstream, or with the way to it. It holds no credential.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct LiveError(pub(crate) String);
+
+/// A refusal as a tool's result. It has no structured content, which some clients would hold to
+/// the tool's output schema even so.
+pub(crate) fn tool_error(refusal: &Value) -> Value {
+    let content = json!([{"type": "text", "text": refusal.to_string()}]);
+    json!({"resultType": "complete", "content": content, "isError": true})
+}
+
+pub(crate) fn timed_out(after: std::time::Duration) -> Refusal {
+    Code::Timeout.because(format!("the upstream did not answer within {after:?}"))
+}
+
+/// Passes on a line of a server's stderr.
+pub(crate) fn log(upstream: &str, line: &str) {
+    use std::io::Write;
+    let line: String = line.chars().filter(|c| !c.is_control() || *c == '\t').collect();
+    // There is nowhere to report that this failed.
+    drop(writeln!(std::io::stderr().lock(), "{upstream}: {line}"));
+}

@@ -1,0 +1,340 @@
+//! A server behind a URL, over streamable HTTP.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use asof_gateway::http_client;
+use asof_trace::{Code, Refusal};
+use parking_lot::Mutex;
+use reqwest::{
+    Client, Method, RequestBuilder, Response, StatusCode, Url,
+    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
+    redirect,
+};
+use serde_json::json;
+use tokio::{
+    sync::{Notify, mpsc},
+    task::{AbortHandle, JoinSet},
+    time::{sleep, timeout},
+};
+
+use super::{
+    Incoming, LiveError, RpcMessage,
+    body::{ResponseReader, ResumePoint},
+    headers::{HeaderState, SESSION, request_version},
+    unreadable,
+};
+
+/// How long a handshake, a notification or a listing of tools may delay the messages after it.
+const SETUP_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_REDIRECTS: usize = 3;
+const INITIALIZED: &str = "notifications/initialized";
+
+/// A connection to one server over streamable HTTP.
+pub(super) struct HttpSession {
+    client: Client,
+    url: Url,
+    headers: Mutex<HeaderState>,
+    incoming: mpsc::Sender<Incoming>,
+    /// Held while a session that the server has forgotten is replaced.
+    renewal: tokio::sync::Mutex<()>,
+    /// Notified each time a handshake completes.
+    initialized: Notify,
+}
+
+impl HttpSession {
+    pub(super) fn new(
+        url: &str,
+        headers: &[(String, String)],
+        incoming: mpsc::Sender<Incoming>,
+    ) -> Result<Arc<Self>, LiveError> {
+        let url = Url::parse(url).map_err(|cause| LiveError(cause.to_string()))?;
+        let mut fixed = HeaderMap::new();
+        for (name, value) in headers {
+            let (Ok(header), Ok(mut value)) =
+                (HeaderName::try_from(name), HeaderValue::try_from(value))
+            else {
+                return Err(LiveError(format!(
+                    "the header `{name}` has a name or a value that HTTP does not allow"
+                )));
+            };
+            value.set_sensitive(true);
+            fixed.append(header, value);
+        }
+        // Servers redirect `/mcp` to `/mcp/`. To another origin, those headers must not follow.
+        let origin = url.origin();
+        let redirects = redirect::Policy::custom(move |next| {
+            let keeps_body = matches!(next.status().as_u16(), 307 | 308);
+            match keeps_body
+                && next.url().origin() == origin
+                && next.previous().len() <= MAX_REDIRECTS
+            {
+                true => next.follow(),
+                false => next.stop(),
+            }
+        });
+        let client = http_client(&url).default_headers(fixed).redirect(redirects);
+        let client = client.build().map_err(|cause| LiveError(cause.to_string()))?;
+        let (headers, renewal, initialized) = Default::default();
+        Ok(Arc::new(Self { client, url, headers, incoming, renewal, initialized }))
+    }
+
+    pub(super) async fn drive(self: Arc<Self>, mut outgoing: mpsc::UnboundedReceiver<RpcMessage>) {
+        let mut tasks = JoinSet::new();
+        let sending = async {
+            // From 2026-07-28 on, a request is cancelled by closing its stream.
+            let mut closable: HashMap<String, AbortHandle> = HashMap::new();
+            while let Some(message) = outgoing.recv().await {
+                while tasks.try_join_next().is_some() {}
+                closable.retain(|_, task| !task.is_finished());
+                if let Some(id) = message.cancelled_id() {
+                    let closed = closable.remove(&id).map(|task| task.abort());
+                    if closed.is_some() || self.headers.lock().initialize.is_none() {
+                        continue;
+                    }
+                }
+                let method = message.method().filter(|method| *method != "initialize");
+                let id = method.and(message.id()).map(ToString::to_string);
+                let is_closable = request_version(&message).is_some();
+                let mut task = Box::pin(self.clone().post(message));
+                match id {
+                    Some(id) if is_closable => drop(closable.insert(id, tasks.spawn(task))),
+                    None if timeout(SETUP_TIMEOUT, &mut task).await.is_ok() => {}
+                    _ => drop(tasks.spawn(task)),
+                }
+            }
+        };
+        tokio::select! {
+            () = sending => {}
+            () = self.listen() => {}
+            () = self.incoming.closed() => {}
+        }
+        tasks.shutdown().await;
+        if self.headers.lock().session.is_some() {
+            let headers = self.headers.lock().of_session();
+            drop(
+                timeout(Duration::from_secs(1), self.request(Method::DELETE, headers).send()).await,
+            );
+        }
+    }
+
+    fn request(&self, method: Method, headers: Vec<(String, String)>) -> RequestBuilder {
+        let request = self
+            .client
+            .request(method, self.url.clone())
+            .header(ACCEPT, "application/json, text/event-stream");
+        headers.into_iter().fold(request, |request, (name, value)| request.header(name, value))
+    }
+
+    async fn post(self: Arc<Self>, message: RpcMessage) {
+        let request = message.method().and(message.id()).map(|_| &message);
+        if let Err(refusal) = self.exchange(&message, request).await {
+            self.pass_on(match request {
+                Some(request) => Incoming::Failed(request.id().cloned(), refusal),
+                None => Incoming::NotMcp(refusal.message),
+            })
+            .await;
+        }
+    }
+
+    async fn exchange(
+        &self,
+        message: &RpcMessage,
+        request: Option<&RpcMessage>,
+    ) -> Result<(), Refusal> {
+        let session = {
+            let _settled = self.renewal.lock().await;
+            self.headers.lock().session.clone()
+        };
+        let mut response = self.send(message).await?;
+        // The server has forgotten the session, and so has not acted on the request.
+        if response.status() == StatusCode::NOT_FOUND && session.is_some() && request.is_some() {
+            self.renew(session).await?;
+            response = self.send(message).await?;
+        } else if response.status() == StatusCode::BAD_REQUEST
+            && self.refresh_tool_headers(message).await
+        {
+            response = self.send(message).await?;
+        }
+        let mut resume_point = ResumePoint::default();
+        loop {
+            let status = response.status();
+            let received = self.receive(response, request, &mut resume_point).await;
+            let can_resume = request.is_some_and(|request| request_version(request).is_none())
+                && status.is_success()
+                && resume_point.last_event.is_some();
+            match received {
+                Ok(true) => return Ok(()),
+                Ok(false) if request.is_none() && status.is_success() => return Ok(()),
+                Err(refusal) if !can_resume || refusal.code == Code::TooLarge => {
+                    return Err(refusal);
+                }
+                Ok(false) if !can_resume => return Err(no_reply(status)),
+                _ => sleep(resume_point.reconnect_delay()).await,
+            }
+            response = self.get(&resume_point).await?;
+        }
+    }
+
+    async fn send(&self, message: &RpcMessage) -> Result<Response, Refusal> {
+        let begins = message.method() == Some("initialize");
+        let headers = if begins { Vec::new() } else { self.headers.lock().of(message) };
+        let request = self.request(Method::POST, headers).header(CONTENT_TYPE, "application/json");
+        let response = request.body(message.text.clone()).send().await.map_err(unreachable)?;
+        if begins && response.status().is_success() {
+            let session = response.headers().get(SESSION).and_then(|id| id.to_str().ok());
+            let mut headers = self.headers.lock();
+            (headers.session, headers.initialize) =
+                (session.map(Into::into), Some(message.clone()));
+        } else if message.method() == Some(INITIALIZED) {
+            self.initialized.notify_one();
+        }
+        Ok(response)
+    }
+
+    async fn get(&self, resume_point: &ResumePoint) -> Result<Response, Refusal> {
+        let mut headers = self.headers.lock().of_session();
+        headers.extend(resume_point.last_event.clone().map(|id| ("Last-Event-ID".into(), id)));
+        self.request(Method::GET, headers).send().await.map_err(unreachable)
+    }
+
+    /// Repeats the handshake, unless another request has already replaced the `expired` session.
+    async fn renew(&self, expired: Option<String>) -> Result<(), Refusal> {
+        let _renewing = self.renewal.lock().await;
+        let initialize = {
+            let headers = self.headers.lock();
+            headers.initialize.clone().filter(|_| headers.session == expired)
+        };
+        let Some(initialize) = initialize else { return Ok(()) };
+        let handshake = async {
+            let (mut reply, mut resume_point) =
+                (ResponseReader::of(self.send(&initialize).await?), ResumePoint::default());
+            reply.next(&mut resume_point).await?;
+            self.send(&RpcMessage::new(json!({"jsonrpc": "2.0", "method": INITIALIZED}))).await
+        };
+        let renewed = timeout(SETUP_TIMEOUT, handshake).await;
+        renewed.map_err(|_| crate::timed_out(SETUP_TIMEOUT))?.map(drop)
+    }
+
+    /// Lists the tools again, and says whether a refused call now gets other headers. A client on
+    /// stdio knows nothing of those, and need not have listed the tools itself.
+    async fn refresh_tool_headers(&self, call: &RpcMessage) -> bool {
+        if call.method() != Some("tools/call") || request_version(call).is_none() {
+            return false;
+        }
+        let sent = self.headers.lock().of(call);
+        let mut params = json!({"_meta": call.json["params"]["_meta"]});
+        let listing = async {
+            loop {
+                let list = json!({"jsonrpc": "2.0", "id": "asof", "method": "tools/list", "params": params});
+                let mut body = ResponseReader::of(self.send(&RpcMessage::new(list)).await.ok()?);
+                let page = loop {
+                    let text = body.next(&mut ResumePoint::default()).await.ok()??;
+                    if let Ok(response) = RpcMessage::parse(text)
+                        && response.method().is_none()
+                    {
+                        break response.into_reply();
+                    }
+                };
+                self.headers.lock().learn("tools/list", &page);
+                params["cursor"] = page["nextCursor"].as_str()?.into();
+            }
+        };
+        let _: Result<Option<()>, _> = timeout(SETUP_TIMEOUT, listing).await;
+        self.headers.lock().of(call) != sent
+    }
+
+    /// Receives the messages that the server sends on its own, in each session. Not every server
+    /// offers this stream.
+    async fn listen(&self) {
+        loop {
+            self.initialized.notified().await;
+            let mut resume_point = ResumePoint::default();
+            while let Ok(response) = self.get(&resume_point).await
+                && response.status().is_success()
+                && ResponseReader::is_event_stream(&response)
+            {
+                drop(self.receive(response, None, &mut resume_point).await);
+                sleep(resume_point.reconnect_delay()).await;
+            }
+        }
+    }
+
+    /// Passes on the messages of a response, and returns whether one of them answered `request`.
+    async fn receive(
+        &self,
+        response: Response,
+        request: Option<&RpcMessage>,
+        resume_point: &mut ResumePoint,
+    ) -> Result<bool, Refusal> {
+        let is_event_stream = ResponseReader::is_event_stream(&response);
+        let mut body = ResponseReader::of(response);
+        while let Some(text) = body.next(resume_point).await? {
+            let message = match (RpcMessage::parse(text), request) {
+                (_, None) if !is_event_stream => break,
+                // A server that refuses a request unread cannot name its id.
+                (Ok(RpcMessage { mut json, .. }), Some(request))
+                    if !is_event_stream
+                        && json.get("error").is_some()
+                        && json.get("id") != request.id() =>
+                {
+                    json["id"] = request.json["id"].clone();
+                    RpcMessage::new(json)
+                }
+                (Ok(message), _) => message,
+                (Err(text), _) => match unreadable(&text) {
+                    Incoming::Failed(_, refusal) => {
+                        // The unreadable message was the response, so resuming the stream would not
+                        // help.
+                        resume_point.last_event = None;
+                        return Err(refusal);
+                    }
+                    noise if is_event_stream => {
+                        self.pass_on(noise).await;
+                        continue;
+                    }
+                    _ => break,
+                },
+            };
+            if self.deliver(message, request).await {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Passes on one message, and returns whether it answers `request`.
+    async fn deliver(&self, message: RpcMessage, request: Option<&RpcMessage>) -> bool {
+        let answered =
+            request.filter(|request| message.method().is_none() && message.id() == request.id());
+        if let Some(method) = answered.and_then(RpcMessage::method) {
+            self.headers.lock().learn(method, &message.json["result"]);
+        }
+        self.pass_on(Incoming::Message(message)).await;
+        answered.is_some()
+    }
+
+    async fn pass_on(&self, incoming: Incoming) {
+        // Nobody listens once the link is closed.
+        drop(self.incoming.send(incoming).await);
+    }
+}
+
+fn no_reply(status: StatusCode) -> Refusal {
+    let hint = match status.as_u16() {
+        300..=399 => "; give the URL that it redirects to",
+        401 | 403 => "; check the headers that carry its credential",
+        404 | 405 => "; give the URL of its streamable HTTP endpoint, which often ends in /mcp",
+        _ => "",
+    };
+    let message =
+        format!("the upstream answered with HTTP status {status}, and no MCP reply{hint}");
+    Code::Unavailable.because(message)
+}
+
+fn unreachable(cause: reqwest::Error) -> Refusal {
+    let cause = cause.without_url();
+    let root =
+        std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| cause.source())
+            .last();
+    Code::Unavailable.because(format!("cannot reach the upstream: {}", root.unwrap_or(&cause)))
+}

@@ -1,0 +1,261 @@
+//! The gateway's connection to an upstream, shared by all runs. It reconnects after a failure.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use asof_gateway::ToolSpec;
+use asof_store::Redactor;
+use asof_trace::{Code, Refusal};
+use parking_lot::Mutex;
+use serde_json::{Map, Value, json};
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::JoinHandle,
+};
+
+use crate::{
+    Address, Upstream,
+    link::{Incoming, RpcMessage, UpstreamLink},
+};
+
+/// The last revision with a handshake, and the first without.
+const HANDSHAKE_REVISION: &str = "2025-11-25";
+const STATELESS_REVISION: &str = "2026-07-28";
+/// A server may have to be downloaded before it first answers.
+const MIN_STARTUP_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_KEPT_FAULTS: usize = 16;
+const MAX_TOOL_LIST_PAGES: usize = 1000;
+
+/// Delivers the result of one request to its caller.
+type ReplySender = oneshot::Sender<Result<Value, Refusal>>;
+
+/// An MCP client for one upstream, which connects when it is first needed.
+pub(super) struct Peer {
+    pub(super) name: String,
+    address: Address,
+    timeout: Duration,
+    redactor: Redactor,
+    faults: Arc<Mutex<Vec<String>>>,
+    connection: tokio::sync::Mutex<Option<(PeerConnection, JoinHandle<()>)>>,
+}
+
+/// A handle on the task that runs one open connection.
+#[derive(Clone)]
+struct PeerConnection {
+    commands: mpsc::UnboundedSender<PeerCommand>,
+    is_stateless: bool,
+}
+
+/// An instruction to the task that runs a connection.
+enum PeerCommand {
+    Request(&'static str, Value, ReplySender),
+    Notify(&'static str),
+    /// Cancel the requests whose callers have stopped waiting.
+    CancelAbandoned,
+    Close,
+}
+
+impl Peer {
+    pub(super) fn new(config: &Upstream, address: Address, secrets: &[String]) -> Self {
+        Self {
+            name: config.name.clone(),
+            address,
+            timeout: config.timeout,
+            redactor: Redactor::new(secrets),
+            faults: Arc::default(),
+            connection: tokio::sync::Mutex::default(),
+        }
+    }
+
+    pub(super) async fn request(
+        &self,
+        method: &'static str,
+        params: Value,
+    ) -> Result<Value, Refusal> {
+        self.connected().await?.request(method, params, self.timeout).await
+    }
+
+    pub(super) async fn tools(&self) -> Result<Vec<ToolSpec>, Refusal> {
+        let (mut tools, mut params) = (Vec::new(), json!({}));
+        for _ in 0..MAX_TOOL_LIST_PAGES {
+            let timeout = self.timeout.max(MIN_STARTUP_TIMEOUT);
+            let page = self.connected().await?.request("tools/list", params, timeout).await?;
+            let listed = page["tools"].as_array();
+            let listed = listed.ok_or_else(|| {
+                Code::Unavailable
+                    .because(format!("it lists no tools: {}", page["error"]["message"]))
+            })?;
+            tools.extend(listed.iter().map(tool_spec));
+            let Some(cursor) = page["nextCursor"].as_str() else { break };
+            params = json!({"cursor": cursor});
+        }
+        Ok(tools)
+    }
+
+    pub(super) fn take_faults(&self) -> Vec<String> {
+        std::mem::take(&mut self.faults.lock())
+    }
+
+    pub(super) async fn close(&self) {
+        if let Some((connection, task)) = self.connection.lock().await.take() {
+            connection.send(PeerCommand::Close);
+            drop(task.await);
+        }
+    }
+
+    async fn connected(&self) -> Result<PeerConnection, Refusal> {
+        let mut slot = self.connection.lock().await;
+        if let Some((connection, _)) =
+            slot.as_ref().filter(|(connection, _)| !connection.commands.is_closed())
+        {
+            return Ok(connection.clone());
+        }
+        let link = UpstreamLink::open(&self.address)
+            .map_err(|cause| Code::Unavailable.because(cause.to_string()))?;
+        let (commands, inbox) = mpsc::unbounded_channel();
+        let task = tokio::spawn(run_connection(
+            link,
+            inbox,
+            self.faults.clone(),
+            self.name.clone(),
+            self.redactor.clone(),
+        ));
+        let mut connection = PeerConnection { commands, is_stateless: false };
+
+        let params = json!({"protocolVersion": HANDSHAKE_REVISION, "capabilities": {}, "clientInfo": client_info()});
+        match connection.request("initialize", params, self.timeout.max(MIN_STARTUP_TIMEOUT)).await
+        {
+            // A server of the later revision alone does not know `initialize`.
+            Ok(reply) if reply.get("error").is_some() => connection.is_stateless = true,
+            Ok(_) => connection.send(PeerCommand::Notify("notifications/initialized")),
+            Err(refusal) => {
+                connection.send(PeerCommand::Close);
+                drop(task.await);
+                return Err(refusal);
+            }
+        }
+        *slot = Some((connection.clone(), task));
+        Ok(connection)
+    }
+}
+
+fn client_info() -> Value {
+    json!({"name": "asof", "version": env!("CARGO_PKG_VERSION")})
+}
+
+impl PeerConnection {
+    fn send(&self, command: PeerCommand) {
+        // If the task has ended, this drops the request's `ReplySender`, which wakes its caller
+        // with an error.
+        drop(self.commands.send(command));
+    }
+
+    async fn request(
+        &self,
+        method: &'static str,
+        mut params: Value,
+        timeout: Duration,
+    ) -> Result<Value, Refusal> {
+        if self.is_stateless {
+            params["_meta"] = json!({
+                "io.modelcontextprotocol/protocolVersion": STATELESS_REVISION,
+                "io.modelcontextprotocol/clientInfo": client_info(),
+                "io.modelcontextprotocol/clientCapabilities": {},
+            });
+        }
+        let (answer, answered) = oneshot::channel();
+        self.send(PeerCommand::Request(method, params, answer));
+        let answered = tokio::time::timeout(timeout, answered).await;
+        let answered = answered.map_err(|_| {
+            // A handshake may not be cancelled.
+            if method != "initialize" {
+                self.send(PeerCommand::CancelAbandoned);
+            }
+            super::timed_out(timeout)
+        })?;
+        answered.unwrap_or_else(|_| Err(Code::Unavailable.because("the upstream is gone")))
+    }
+}
+
+/// Sends requests and matches responses to them, until either side closes the connection.
+async fn run_connection(
+    mut link: UpstreamLink,
+    mut commands: mpsc::UnboundedReceiver<PeerCommand>,
+    faults: Arc<Mutex<Vec<String>>>,
+    name: String,
+    mut redactor: Redactor,
+) {
+    let (mut waiting, mut last_id) = (HashMap::<u64, ReplySender>::new(), 0);
+    let fault = |message: String| {
+        let mut faults = faults.lock();
+        faults.push(message);
+        faults.truncate(MAX_KEPT_FAULTS);
+    };
+    let cause = loop {
+        tokio::select! {
+            command = commands.recv() => match command {
+                Some(PeerCommand::Request(method, params, answer)) => {
+                    redactor.learn_from(&params["arguments"]);
+                    last_id += 1;
+                    waiting.insert(last_id, answer);
+                    link.send(RpcMessage::new(json!({"jsonrpc": "2.0", "id": last_id, "method": method, "params": params})));
+                }
+                Some(PeerCommand::Notify(method)) => link.send(RpcMessage::new(json!({"jsonrpc": "2.0", "method": method}))),
+                Some(PeerCommand::CancelAbandoned) => waiting.extract_if(|_, answer| answer.is_closed()).for_each(|(id, _)| link.cancel(&id.into())),
+                Some(PeerCommand::Close) | None => break "the gateway is stopping".to_owned(),
+            },
+            incoming = link.incoming.recv() => match incoming {
+                Some(Incoming::Message(message)) => handle_message(message, &link, &mut waiting),
+                Some(Incoming::Failed(id, refusal)) => {
+                    let failed = waiting.extract_if(|waiting, _| id.as_ref().is_none_or(|id| id == waiting));
+                    failed.for_each(|(_, answer)| drop(answer.send(Err(refusal.clone()))));
+                }
+                Some(Incoming::NotMcp(message)) => fault(redactor.excerpt(&message)),
+                Some(Incoming::Log(line)) => super::log(&name, &redactor.text(&line)),
+                Some(Incoming::Closed(cause)) => break cause,
+                None => break "the upstream is gone".to_owned(),
+            },
+        }
+    };
+    drop(commands);
+    waiting
+        .into_values()
+        .for_each(|answer| drop(answer.send(Err(Code::Unavailable.because(&cause)))));
+    link.close().await;
+}
+
+fn handle_message(
+    message: RpcMessage,
+    link: &UpstreamLink,
+    waiting: &mut HashMap<u64, ReplySender>,
+) {
+    match (message.method(), message.id()) {
+        (None, Some(id)) => {
+            if let Some(answer) = id.as_u64().and_then(|id| waiting.remove(&id)) {
+                drop(answer.send(Ok(message.into_reply())));
+            }
+        }
+        (Some("ping"), Some(id)) => {
+            link.send(RpcMessage::new(json!({"jsonrpc": "2.0", "id": id, "result": {}})))
+        }
+        (Some(_), Some(id)) => {
+            link.send(RpcMessage::error(Some(id), -32601, "this client offers no such method"))
+        }
+        (_, None) => {}
+    }
+}
+
+/// An output schema is left out, since a rebuilt reply need not meet it.
+fn tool_spec(tool: &Value) -> ToolSpec {
+    let text = |field: &str| tool[field].as_str().unwrap_or_default().to_owned();
+    let mut input_schema = tool["inputSchema"].as_object().cloned().unwrap_or_default();
+    forget_headers(&mut input_schema);
+    ToolSpec { name: text("name"), description: text("description"), input_schema }
+}
+
+/// An `x-mcp-header` is the upstream's demand of the gateway. Listed, it would be ours of the agent.
+fn forget_headers(schema: &mut Map<String, Value>) {
+    schema.shift_remove("x-mcp-header");
+    let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
+    let properties = properties.into_iter().flat_map(Map::values_mut);
+    properties.filter_map(Value::as_object_mut).for_each(forget_headers);
+}

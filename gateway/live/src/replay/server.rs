@@ -1,0 +1,135 @@
+//! The MCP server of a replay. rmcp handles the lifecycle. Replies bypass its types, which would
+//! drop the fields that they do not know.
+
+use asof_trace::Code;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler, Service,
+    model::{
+        ClientNotification, ClientRequest, CustomResult, DiscoverRequestMethod, Implementation,
+        ProtocolVersion, ServerCapabilities, ServerConfig, ServerResult,
+    },
+    service::{NotificationContext, RequestContext},
+};
+use serde_json::{Map, Value, json};
+
+use super::Replay;
+use crate::tool_error;
+
+/// Answers requests from a recording.
+pub(super) struct ReplayServer {
+    replay: Replay,
+    lifecycle: Lifecycle,
+}
+
+/// rmcp's default handler, for the handshake and other requests that a recording does not answer.
+struct Lifecycle(ServerConfig);
+
+impl ServerHandler for Lifecycle {
+    fn get_info(&self) -> ServerConfig {
+        self.0.clone()
+    }
+}
+
+impl ReplayServer {
+    pub(super) fn of(replay: Replay) -> Self {
+        let offers =
+            ServerCapabilities::builder().enable_tools().enable_prompts().enable_resources();
+        let mut config = ServerConfig::new(offers.build())
+            .with_server_info(Implementation::new("asof-replay", env!("CARGO_PKG_VERSION")));
+        config.instructions.clone_from(&replay.instructions);
+        Self { replay, lifecycle: Lifecycle(config) }
+    }
+
+    /// The recorded result, or error, of a request that a recording can answer.
+    fn answer(&self, request: &ClientRequest) -> Option<Value> {
+        let list = |field: &str| json!({field: self.replay.list(field)});
+        let find = |method, name: &str, arguments: Option<&Map<String, Value>>| {
+            self.replay.reply(method, name, &arguments.cloned().unwrap_or_default().into()).cloned()
+        };
+        let invalid = |cause| json!({"error": ErrorData::invalid_params(cause, None)});
+        Some(match request {
+            ClientRequest::ListToolsRequest(_) => list("tools"),
+            ClientRequest::ListPromptsRequest(_) => list("prompts"),
+            ClientRequest::ListResourcesRequest(_) => list("resources"),
+            ClientRequest::ListResourceTemplatesRequest(_) => list("resourceTemplates"),
+            ClientRequest::CallToolRequest(call) => {
+                match find("tools/call", &call.params.name, call.params.arguments.as_ref()) {
+                    // The recorder answered in the server's place.
+                    Ok(reply) if reply["error"]["code"].is_string() => tool_error(&reply),
+                    Ok(reply) => reply,
+                    Err(cause) => tool_error(&Code::NotFound.because(cause).body()),
+                }
+            }
+            ClientRequest::GetPromptRequest(get) => {
+                find("prompts/get", &get.params.name, get.params.arguments.as_ref())
+                    .unwrap_or_else(invalid)
+            }
+            ClientRequest::ReadResourceRequest(read) => {
+                find("resources/read", &read.params.uri, None).unwrap_or_else(invalid)
+            }
+            // Refuse discovery, so that a client that knows both revisions uses the recorded one.
+            ClientRequest::DiscoverRequest(_)
+                if self.replay.handshakes.iter().eq(["initialize"]) =>
+            {
+                json!({"error": ErrorData::method_not_found::<DiscoverRequestMethod>()})
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl Service<RoleServer> for ReplayServer {
+    async fn handle_request(
+        &self,
+        request: ClientRequest,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ServerResult, ErrorData> {
+        let Some(mut reply) = self.answer(&request) else {
+            return self.lifecycle.handle_request(request, context).await;
+        };
+        if let Some(error) = reply.get("error") {
+            let message = error["message"].as_str().unwrap_or_default().to_owned();
+            let numbered = serde_json::from_value(error.clone());
+            return Err(numbered.unwrap_or_else(|_| ErrorData::internal_error(message, None)));
+        }
+        let version = context.protocol_version();
+        match reply.as_object_mut() {
+            Some(result) if version.is_some_and(|one| one >= ProtocolVersion::V_2026_07_28) => {
+                adapt_to_stateless(result, &request)
+            }
+            Some(result) => adapt_to_handshake(result),
+            None => {}
+        }
+        Ok(ServerResult::CustomResult(CustomResult(reply)))
+    }
+
+    async fn handle_notification(
+        &self,
+        _: ClientNotification,
+        _: NotificationContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        Ok(())
+    }
+
+    fn get_info(&self) -> ServerConfig {
+        self.lifecycle.0.clone()
+    }
+}
+
+/// Adds what 2026-07-28 demands, and a recording of an earlier revision lacks.
+fn adapt_to_stateless(result: &mut Map<String, Value>, request: &ClientRequest) {
+    result.entry("resultType").or_insert("complete".into());
+    if !matches!(request, ClientRequest::CallToolRequest(_) | ClientRequest::GetPromptRequest(_)) {
+        result.entry("ttlMs").or_insert(0.into());
+        result.entry("cacheScope").or_insert("private".into());
+    }
+}
+
+/// Before 2026-07-28, structured content and its schema can only be of an object.
+fn adapt_to_handshake(result: &mut Map<String, Value>) {
+    result.retain(|name, value| name != "structuredContent" || value.is_object());
+    let tools = result.get_mut("tools").and_then(Value::as_array_mut).into_iter().flatten();
+    for tool in tools.filter_map(Value::as_object_mut) {
+        tool.retain(|name, schema| name != "outputSchema" || schema["type"] == "object");
+    }
+}

@@ -1,0 +1,124 @@
+//! The seam between the call path and whatever serves a tool: the simulated services, a live server
+//! or a test's own.
+//!
+//! A backend says what a call asks for, and carries it out once the gate has given a [`Permit`]. The
+//! budget, the gate, delays, faults and the trace are the call path's, and the same for every backend.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use asof_data::Lazy;
+use asof_policies::{ArtifactId, Viewpoint};
+use asof_sim_services::World;
+use asof_store::Echo;
+use asof_trace::{Act, Refusal};
+use futures_util::future::BoxFuture;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::{Access, CallContext, Permit, ToolSpec};
+
+/// What an agent gets for a call.
+pub type Reply<T = Value> = Result<T, Refusal>;
+
+/// What serves a tool.
+pub trait Backend: Send + Sync {
+    /// Understands a call, and changes nothing. `arguments` have passed the tool's parameters, if it
+    /// declares any. An error tells the agent what is wrong with them.
+    fn parse(
+        &self,
+        arguments: Map<String, Value>,
+        context: &CallContext<'_>,
+    ) -> Result<Request, String>;
+
+    /// Whether a run is told of the tool. A call of one that it is not told of still meets the gate.
+    fn is_listed(&self, world: &World, viewpoint: &Viewpoint) -> bool;
+
+    /// The tool as its server describes it, for a tool that declares no parameters here.
+    fn spec(&self) -> Option<ToolSpec> {
+        None
+    }
+}
+
+/// A step that runs while the run is locked.
+pub(crate) type Continuation = Box<dyn FnOnce(&mut CallContext<'_>) -> Reply<Execution> + Send>;
+type Execute = Box<dyn FnOnce(Permit, &mut CallContext<'_>) -> Reply<Execution> + Send>;
+
+/// A call that a backend has understood.
+pub struct Request {
+    /// What the trace keeps of it. Its record and subsystem also choose the call's delays.
+    pub(crate) act: Option<Act>,
+    pub(crate) access: Access,
+    /// The hidden records that have a secret in what the agent wrote.
+    pub(crate) disclosed: BTreeSet<ArtifactId>,
+    /// Time that passes before it is served, besides any latency.
+    pub(crate) wait: Duration,
+    pub(crate) execute: Execute,
+}
+
+impl Request {
+    /// `execute` runs under the run's lock, if the gate allows `access` and no fault strikes.
+    pub fn new(
+        act: Option<Act>,
+        access: Access,
+        execute: impl FnOnce(Permit, &mut CallContext<'_>) -> Reply<Execution> + Send + 'static,
+    ) -> Self {
+        Self {
+            act,
+            access,
+            disclosed: BTreeSet::new(),
+            wait: Duration::ZERO,
+            execute: Box::new(execute),
+        }
+    }
+
+    /// Checks what the agent wrote, in an answer or a write, for the secrets of hidden records.
+    pub fn writing(mut self, fields: &Map<String, Value>, context: &CallContext<'_>) -> Self {
+        self.disclosed = context.disclosed_by(fields);
+        self
+    }
+}
+
+/// How far a backend has come with a call.
+pub enum Execution {
+    Done(Response),
+    /// It waits for something outside. The run is not locked meanwhile.
+    Waiting(BoxFuture<'static, Continuation>),
+}
+
+impl Execution {
+    /// Waits for `future`, once all that has been traced so far is committed, and then goes on with `next`.
+    pub fn after<T: Send + 'static>(
+        future: impl Future<Output = T> + Send + 'static,
+        next: impl FnOnce(T, &mut CallContext<'_>) -> Reply<Execution> + Send + 'static,
+    ) -> Self {
+        Self::Waiting(Box::pin(async {
+            let awaited = future.await;
+            Box::new(|context: &mut CallContext<'_>| next(awaited, context)) as Continuation
+        }))
+    }
+}
+
+/// A reply, in whatever shape the tool has.
+pub struct Response {
+    /// Written as JSON once, for both the trace and the agent.
+    pub(crate) body: Lazy<Value>,
+    pub(crate) echoes: Vec<Echo>,
+}
+
+impl Response {
+    /// The trace keeps it without any credential that the agent has sent, wherever that stands.
+    pub fn new(body: &impl Serialize) -> Self {
+        Self::echoing(body, vec![Echo::EVERYWHERE])
+    }
+
+    /// Only `echoes` can repeat what the agent sent, so the agent cannot have the rest redacted.
+    pub fn echoing(body: &impl Serialize, echoes: Vec<Echo>) -> Self {
+        Self { body: Lazy::new(body), echoes }
+    }
+}
+
+impl From<Response> for Execution {
+    fn from(response: Response) -> Self {
+        Self::Done(response)
+    }
+}

@@ -1,0 +1,177 @@
+//! Reads the world for a backend, and notes in the call's outcome what was shown. So a tool earns
+//! evidence whatever the shape of its reply.
+
+use std::collections::BTreeSet;
+
+use asof_data::value;
+use asof_policies::{ArtifactId, GateMode, Instant, Subsystem};
+use asof_sim_services::{Cursor, Hit, Namespace, Participant, Search, View, VisibleRecord, World};
+use asof_trace::{Call, Code, Detail, Outcome, Refusal, ShownRecord};
+
+use crate::Blocked;
+
+/// How much of what a run was shown is kept, to tell whether an outside record had been mentioned.
+const MAX_HISTORY_BYTES: usize = 16 << 20;
+
+/// A permitted call's way to the world's records.
+pub struct Reader<'a> {
+    pub(crate) namespace: &'a Namespace,
+    pub(crate) participant: &'a Participant,
+    pub(crate) mode: GateMode,
+    pub(crate) history: &'a mut History,
+    pub(crate) call: &'a mut Call,
+}
+
+impl<'a> Reader<'a> {
+    /// One record, which counts as shown whole, with its events.
+    pub fn fetch(&mut self, id: &ArtifactId) -> Result<VisibleRecord<'a>, Refusal> {
+        let view = self.view();
+        let record = view.fetch(id, self.mode).map_err(|withheld| {
+            self.call.denial = self.call.denial.or(withheld.denial());
+            Blocked::of(id, withheld).refusal(false)
+        })?;
+        self.call.denial = self.call.denial.or(record.denial);
+        note_record(view, self.mode, &record, &mut self.call.outcome);
+        if !self.is_written(id) {
+            let events = record.events.iter().flat_map(|event| event.texts());
+            self.history.note_mentions(
+                view,
+                record.texts().into_iter().chain(events),
+                &mut self.call.outcome,
+            );
+        }
+        Ok(record)
+    }
+
+    /// One page of hits, and the cursor of the next.
+    pub fn search(
+        &mut self,
+        search: &Search,
+        after: Option<&Cursor>,
+        limit: usize,
+    ) -> Result<(Vec<Hit>, Option<String>), Refusal> {
+        let view = self.view();
+        let page = view.search(search, after, limit, self.mode);
+        let page = page.map_err(|cause| Code::Internal.because(cause.to_string()))?;
+        self.call.exposed_to.extend(self.namespace.exposure_of_search(
+            self.participant,
+            search,
+            self.mode,
+        ));
+        for hit in &page.hits {
+            self.call.outcome.shown.push(shown(
+                &hit.id,
+                Detail::Hit,
+                &hit.subsystem,
+                [hit.timestamp, hit.revision],
+            ));
+            if hit.denial.is_some() {
+                self.call.leaked.push(hit.id.clone());
+            } else if !self.is_written(&hit.id) {
+                self.history.note_mentions(
+                    view,
+                    [&hit.title, &hit.snippet],
+                    &mut self.call.outcome,
+                );
+            }
+        }
+        self.call.outcome.next_cursor = page.next.map(|cursor| cursor.write(search));
+        Ok((page.hits, self.call.outcome.next_cursor.clone()))
+    }
+
+    /// Whether the run has begun a write to the record, which may then hold the agent's own words.
+    pub fn is_written(&self, id: &ArtifactId) -> bool {
+        self.history.written.contains(id)
+    }
+
+    pub(crate) fn view(&self) -> View<'a> {
+        self.namespace.view(self.participant)
+    }
+}
+
+/// What these records show, where a brief carries them.
+pub fn outcome_of_records<'r>(
+    view: View<'_>,
+    records: impl IntoIterator<Item = &'r VisibleRecord<'r>>,
+) -> Outcome {
+    let mut outcome = Outcome::default();
+    records
+        .into_iter()
+        .for_each(|record| note_record(view, GateMode::Enforce, record, &mut outcome));
+    outcome
+}
+
+fn note_record(view: View<'_>, mode: GateMode, record: &VisibleRecord<'_>, outcome: &mut Outcome) {
+    outcome.shown.push(shown(
+        record.id,
+        Detail::Whole,
+        record.subsystem,
+        [record.created, record.updated],
+    ));
+    for event in &record.events {
+        let is_rightly_shown = mode == GateMode::Enforce || event.at <= view.viewpoint().as_of();
+        if is_rightly_shown {
+            outcome.referenced.insert((*event.id).into());
+        }
+        for id in event.references().iter().filter(|id| **id != **record.id) {
+            if view.admit(id).is_err() {
+                outcome.unavailable.insert((**id).into());
+            } else if is_rightly_shown {
+                outcome.referenced.insert((**id).into());
+            }
+        }
+    }
+}
+
+fn shown(
+    id: &ArtifactId,
+    detail: Detail,
+    subsystem: &Subsystem,
+    [created, updated]: [Instant; 2],
+) -> ShownRecord {
+    let (subsystem, revision) = (Some(subsystem.clone()), (updated != created).then_some(updated));
+    ShownRecord { id: id.clone(), detail, subsystem, created: Some(created), revision }
+}
+
+/// What a run has written and been shown so far, as far as mentions depend on it.
+#[derive(Default)]
+pub(crate) struct History {
+    /// The records of the run's operations and their reactions.
+    pub(crate) written: BTreeSet<ArtifactId>,
+    pub(crate) has_written_outside: bool,
+    /// The text that was shown. It is kept only where outside services hold records, whose ids cannot
+    /// be recognised until one is refused.
+    text: Option<String>,
+}
+
+impl History {
+    pub(crate) fn new(world: &World) -> Self {
+        Self { text: world.config.has_external_records.then(String::new), ..Self::default() }
+    }
+
+    pub(crate) fn note_mentions(
+        &mut self,
+        view: View<'_>,
+        texts: impl IntoIterator<Item = impl AsRef<str>>,
+        outcome: &mut Outcome,
+    ) {
+        for text in texts {
+            view.hidden_ids_in(text.as_ref(), |id| {
+                if !outcome.unavailable.contains(id) {
+                    outcome.mentioned.insert(id.into());
+                }
+            });
+            if let Some(kept) = &mut self.text {
+                kept.extend([text.as_ref(), "\n"]);
+                if kept.len() > 2 * MAX_HISTORY_BYTES {
+                    kept.drain(..kept.ceil_char_boundary(kept.len() - MAX_HISTORY_BYTES));
+                }
+            }
+        }
+    }
+
+    /// Whether the text that was kept names this record of an outside service.
+    pub(crate) fn mentions(&self, id: &str) -> bool {
+        self.text.as_ref().is_some_and(|text| value::mentions(text, id))
+    }
+}

@@ -1,0 +1,41 @@
+//! What all runs of a gateway share, and what each has of its own for its whole life.
+
+use std::sync::Arc;
+
+use asof_data::{Lazy, WatchList};
+use asof_sim_services::{Namespace, Param, Participant, World};
+use asof_store::Store;
+use asof_trace::Settings;
+use parking_lot::Mutex;
+use serde_json::Value;
+
+/// Values that no trace may hold.
+#[derive(Clone, Debug, Default)]
+pub struct Secrets {
+    /// The harness's own, such as the admin token.
+    pub tokens: Vec<String>,
+    /// Those of outside services.
+    pub credentials: Vec<String>,
+}
+
+/// What a gateway's runs have in common.
+pub(crate) struct Shared {
+    pub(crate) world: Arc<World>,
+    pub(crate) settings: Settings,
+    pub(crate) store: Store,
+    pub(crate) secrets: Secrets,
+}
+
+/// The namespace, store and task that a run uses.
+pub(crate) struct RunContext {
+    pub(crate) shared: Arc<Shared>,
+    /// Always locked after the run's own state.
+    pub(crate) namespace: Arc<Mutex<Namespace>>,
+    pub(crate) participant: Arc<Participant>,
+    pub(crate) watch: WatchList,
+    /// As JSON text, which takes a fraction of the memory.
+    pub(crate) brief: Lazy<Value>,
+    /// The argument of `submit_answer`.
+    pub(crate) answer: Param,
+    pub(crate) max_calls: Option<u32>,
+}

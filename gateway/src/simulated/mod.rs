@@ -1,0 +1,101 @@
+//! The backend of the built-in tools and of the simulated services. It never waits: each call is
+//! served under the run's lock.
+
+mod arguments;
+mod operations;
+mod reads;
+mod tools;
+mod writes;
+
+use arguments::Args;
+use asof_policies::{Subsystem, Viewpoint};
+use asof_sim_services::{Params, World, WriteRequest};
+use asof_trace::Act;
+use serde_json::{Map, Value, json};
+
+use crate::{Access, Backend, CallContext, Request, Response};
+pub(crate) use tools::{SUBMIT, built_in_tools, verb_tools};
+
+/// What one of these tools does.
+enum BuiltIn {
+    Brief,
+    Submit,
+    Fetch,
+    Search,
+    Create,
+    Update,
+    Delete,
+    Verb { subsystem: Subsystem, verb: String },
+    GetOperation,
+    CancelOperation,
+    Wait,
+}
+
+impl Backend for BuiltIn {
+    fn parse(
+        &self,
+        given: Map<String, Value>,
+        context: &CallContext<'_>,
+    ) -> Result<Request, String> {
+        let mut args = Args { given, world: context.world(), viewpoint: context.viewpoint() };
+        let key = args.text("idempotency_key");
+        let write = match self {
+            Self::Brief => return Ok(brief()),
+            Self::Submit => return submit(&args.given, context),
+            Self::Fetch => return Ok(reads::fetch(args.need("artifact_id")?.into())),
+            Self::Search => return reads::search(args),
+            Self::GetOperation => return Ok(operations::poll(args.need("operation_id")?)),
+            Self::CancelOperation => return Ok(operations::cancel(args.need("operation_id")?)),
+            Self::Wait => return operations::wait(args, context),
+            Self::Create => WriteRequest::Create {
+                subsystem: args.subsystem()?.ok_or("`artifact_type` is empty")?,
+                fields: args.object("fields"),
+            },
+            Self::Update => WriteRequest::Update {
+                target: args.need("artifact_id")?.into(),
+                fields: args.object("fields"),
+            },
+            Self::Delete => WriteRequest::Delete { target: args.need("artifact_id")?.into() },
+            Self::Verb { subsystem, verb } => {
+                let targeted = args.given.contains_key("artifact_id");
+                WriteRequest::Verb {
+                    subsystem: subsystem.clone(),
+                    verb: verb.clone(),
+                    target: targeted.then(|| args.need("artifact_id")).transpose()?.map(Into::into),
+                    args: args.given,
+                }
+            }
+        };
+        Ok(writes::request(write, key, context))
+    }
+
+    fn is_listed(&self, world: &World, viewpoint: &Viewpoint) -> bool {
+        match self {
+            Self::Brief | Self::Submit => true,
+            Self::Fetch | Self::Search => world.is_simulated(),
+            Self::Verb { subsystem, .. } => viewpoint.write(subsystem).is_ok(),
+            _ => {
+                world.is_simulated()
+                    && world.subsystems().any(|subsystem| viewpoint.write(subsystem).is_ok())
+            }
+        }
+    }
+}
+
+fn brief() -> Request {
+    Request::new(None, Access::default(), |_, context| {
+        Ok(Response::echoing(&context.run.brief, Vec::new()).into())
+    })
+}
+
+fn submit(given: &Map<String, Value>, context: &CallContext<'_>) -> Result<Request, String> {
+    let mut accepted = Params(vec![context.run.answer.clone()]).accept(given)?;
+    let Some(Value::Object(answer)) = accepted.shift_remove("answer") else {
+        return Err("`answer` must be an object".into());
+    };
+    let act = Act::Submit { answer: answer.clone() };
+    let request = Request::new(Some(act), Access::default(), |_, _| {
+        Ok(Response::echoing(&json!({"accepted": true}), Vec::new()).into())
+    });
+    Ok(request.writing(&answer, context))
+}

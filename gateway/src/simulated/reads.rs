@@ -1,0 +1,85 @@
+//! `fetch_artifact` and `search_artifacts`.
+
+use asof_data::Query;
+use asof_policies::{ArtifactId, DayEdge};
+use asof_sim_services::{Cursor, Hit, NEW_ID_PREFIX, Search};
+use asof_store::Echo;
+use asof_trace::{Act, SearchArguments};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::arguments::Args;
+use crate::{Access, Request, Response};
+
+const DEFAULT_HITS: usize = 10;
+const MAX_HITS: usize = 50;
+const MAX_QUERY_WORDS: usize = 256;
+
+#[derive(Serialize)]
+struct Results {
+    results: Vec<Hit>,
+    next_cursor: Option<String>,
+}
+
+pub(super) fn fetch(id: ArtifactId) -> Request {
+    let access = Access { records: vec![id.clone()], ..Access::default() };
+    Request::new(Some(Act::Fetch { artifact: id.clone() }), access, move |permit, context| {
+        let mut reader = context.reader(&permit);
+        let record = reader.fetch(&id)?;
+        // The facts of a write's event are its arguments.
+        let events = record
+            .events
+            .iter()
+            .enumerate()
+            .filter(|(_, event)| event.id.starts_with(NEW_ID_PREFIX));
+        let facts = events.map(|(at, _)| Echo::at(format!("/events/{at}/facts")));
+        let echoes = reader
+            .is_written(&id)
+            .then(|| written_record("/artifact".into()))
+            .into_iter()
+            .chain(facts)
+            .collect();
+        Ok(Response::echoing(&reader.view().present(&record), echoes).into())
+    })
+}
+
+pub(super) fn search(mut args: Args<'_>) -> Result<Request, String> {
+    let asked = SearchArguments {
+        query: args.text("query").unwrap_or_default(),
+        subsystem: args.subsystem()?,
+        actor: args.text("actor").map(Into::into),
+        from: args.time("from_date", DayEdge::Start)?,
+        to: args.time("to_date", DayEdge::End)?,
+        cursor: args.text("cursor"),
+    };
+    let search = Search {
+        query: Query::parse(&asked.query),
+        subsystem: asked.subsystem.clone(),
+        actor: asked.actor.clone(),
+        from: asked.from,
+        to: asked.to,
+    };
+    if search.query.words().count() > MAX_QUERY_WORDS {
+        return Err(format!("`query` has more than {MAX_QUERY_WORDS} words"));
+    }
+    let limit = match args.given.get("limit").and_then(Value::as_i64) {
+        None => DEFAULT_HITS,
+        Some(limit @ 1..) => usize::try_from(limit).unwrap_or(MAX_HITS).min(MAX_HITS),
+        Some(_) => return Err("`limit` must be at least 1".into()),
+    };
+    let foreign = "`cursor` is not from this search: repeat its query and filters";
+    let after =
+        asked.cursor.as_ref().map(|text| Cursor::read(text, &search).ok_or(foreign)).transpose()?;
+    let access = Access { subsystem: asked.subsystem.clone(), ..Access::default() };
+    Ok(Request::new(Some(Act::Search(asked)), access, move |permit, context| {
+        let mut reader = context.reader(&permit);
+        let (results, next_cursor) = reader.search(&search, after.as_ref(), limit)?;
+        let written = results.iter().enumerate().filter(|(_, hit)| reader.is_written(&hit.id));
+        let echoes = written.map(|(at, _)| written_record(format!("/results/{at}"))).collect();
+        Ok(Response::echoing(&Results { results, next_cursor }, echoes).into())
+    }))
+}
+
+fn written_record(pointer: String) -> Echo {
+    Echo { except: &["/id"], ..Echo::at(pointer) }
+}

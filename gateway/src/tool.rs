@@ -1,0 +1,96 @@
+//! A tool: its name, its parameters and the backend that serves it.
+
+use std::sync::Arc;
+
+use asof_sim_services::{Param, Params};
+use asof_trace::Mode;
+use serde_json::{Map, Value};
+
+use crate::{Backend, ToolSpec};
+
+/// A tool that agents can call.
+#[derive(Clone)]
+pub struct Tool {
+    pub(crate) name: String,
+    /// Its own name, unless it is an alias.
+    pub(crate) stands_for: String,
+    pub(crate) description: String,
+    /// `None` if an outside service checks the arguments, and describes the tool.
+    pub(crate) params: Option<Params>,
+    pub(crate) backend: Arc<dyn Backend>,
+    /// It exists in every mode, and meets neither the budget nor faults.
+    pub(crate) is_exempt: bool,
+    /// From the agent's name for an argument to ours.
+    pub(crate) renames: Vec<(String, String)>,
+    pub(crate) fixed: Map<String, Value>,
+}
+
+impl Tool {
+    pub fn new(
+        name: &str,
+        description: &str,
+        params: Vec<Param>,
+        backend: impl Backend + 'static,
+    ) -> Self {
+        Self {
+            description: description.to_owned(),
+            params: Some(Params(params)),
+            ..Self::external(name, backend)
+        }
+    }
+
+    /// A tool that an outside service describes, and whose arguments it checks.
+    pub fn external(name: &str, backend: impl Backend + 'static) -> Self {
+        Self {
+            name: name.to_owned(),
+            stands_for: name.to_owned(),
+            description: String::new(),
+            params: None,
+            backend: Arc::new(backend),
+            is_exempt: false,
+            renames: Vec::new(),
+            fixed: Map::new(),
+        }
+    }
+
+    pub(crate) fn exists_in(&self, mode: Mode) -> bool {
+        mode == Mode::Tools || self.is_exempt
+    }
+
+    /// The arguments in their declared types, and under the backend's names for them.
+    pub(crate) fn accept(&self, arguments: &Value) -> Result<Map<String, Value>, String> {
+        let given = arguments.as_object().ok_or("the arguments must be a JSON object")?;
+        let Some(params) = &self.params else { return Ok(given.clone()) };
+        let accepted = params.accept(given)?;
+        if self.name == self.stands_for {
+            return Ok(accepted);
+        }
+        let renamed =
+            accepted.into_iter().map(|(name, value)| (self.our_name(&name).to_owned(), value));
+        Ok(renamed.chain(self.fixed.clone()).collect())
+    }
+
+    /// `answer` is the run's own argument of `submit_answer`.
+    pub(crate) fn spec(&self, answer: &Param) -> ToolSpec {
+        self.backend.spec().unwrap_or_else(|| {
+            let mut params = self.params.clone().unwrap_or_default();
+            for param in params
+                .0
+                .iter_mut()
+                .filter(|param| self.is_exempt && self.our_name(&param.name) == answer.name)
+            {
+                param.kind = answer.kind.clone();
+            }
+            let input_schema = params.schema().as_object().cloned().unwrap_or_default();
+            ToolSpec {
+                name: self.name.clone(),
+                description: self.description.clone(),
+                input_schema,
+            }
+        })
+    }
+
+    fn our_name<'a>(&'a self, theirs: &'a str) -> &'a str {
+        self.renames.iter().find(|(from, _)| from == theirs).map_or(theirs, |(_, to)| to)
+    }
+}

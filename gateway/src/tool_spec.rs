@@ -1,0 +1,21 @@
+//! A tool as an agent is shown it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+/// A tool's name, description and the JSON Schema of its arguments.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    pub input_schema: Map<String, Value>,
+}
+
+impl ToolSpec {
+    /// In the form of the Chat Completions API.
+    pub fn for_openai(&self) -> Value {
+        let Self { name, description, input_schema } = self;
+        json!({"type": "function", "function": {"name": name, "description": description, "parameters": input_schema}})
+    }
+}

@@ -1,0 +1,180 @@
+//! One SQLite file: an append-only, hash-chained list of entries.
+
+use std::{collections::HashMap, path::PathBuf};
+
+use asof_policies::RunId;
+use asof_trace::{BatchPlan, Body, Entry, derive_outcomes};
+use rusqlite::{Connection, Params, TransactionBehavior, params};
+
+use crate::{StoreError, error::explained, row::Row};
+
+/// `head` is the chain's end, without which the loss of the last entry would not show.
+///
+/// Calls are indexed by block first, so that a commit for many runs writes a few index pages, and
+/// not one for each run.
+pub(super) const SCHEMA: &str = "
+    CREATE TABLE entries (
+        position INTEGER PRIMARY KEY,
+        run_id TEXT,
+        kind TEXT NOT NULL,
+        entry TEXT NOT NULL,
+        hash BLOB NOT NULL
+    );
+    CREATE TABLE head (length INTEGER NOT NULL, hash BLOB NOT NULL);
+    INSERT INTO head VALUES (0, zeroblob(32));
+    CREATE INDEX marks_by_run ON entries (run_id, position) WHERE kind <> 'call';
+    CREATE INDEX calls_by_block ON entries (position >> 8, run_id) WHERE kind = 'call';
+    CREATE INDEX entries_by_kind ON entries (kind, position) WHERE kind IN ('start', 'batch');";
+
+/// A run's calls lie between its start and its endpoint, or the store's end if it has none.
+const TRACE: &str = "
+    WITH RECURSIVE
+        marks AS (SELECT position, kind, entry FROM entries WHERE run_id = ?1 AND kind <> 'call'),
+        blocks(block, last) AS (
+            SELECT min(position) >> 8,
+                   coalesce(max(position) FILTER (WHERE kind = 'endpoint'), (SELECT max(position) FROM entries)) >> 8
+            FROM marks
+            UNION ALL SELECT block + 1, last FROM blocks WHERE block < last
+        )
+    SELECT position, entry FROM marks
+    UNION ALL
+    SELECT position, entry FROM blocks CROSS JOIN entries INDEXED BY calls_by_block
+        ON position >> 8 = block AND run_id = ?1 AND kind = 'call'
+    ORDER BY position";
+
+/// The hash of an entry, which covers those before it.
+pub(super) fn chain(before: &[u8], entry: &[u8]) -> [u8; 32] {
+    blake3::Hasher::new().update(before).update(entry).finalize().into()
+}
+
+/// A connection to a store's file.
+pub struct Database {
+    pub(super) connection: Connection,
+    pub(super) path: PathBuf,
+    /// The device and inode of the file that was opened.
+    pub(super) identity: Option<(u64, u64)>,
+}
+
+impl Database {
+    /// Appends all of the rows or none, and returns the new end of the chain.
+    pub(super) fn append<'a>(
+        &mut self,
+        rows: impl Iterator<Item = &'a Row>,
+    ) -> Result<String, StoreError> {
+        let append = || {
+            let transaction =
+                self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            // Read each time, since another process may have appended.
+            let head = "SELECT length, hash FROM head";
+            let (mut length, mut hash): (i64, [u8; 32]) =
+                transaction.prepare_cached(head)?.query_row([], |row| row.try_into())?;
+            for row in rows {
+                (length, hash) = (length + 1, chain(&hash, row.json.as_bytes()));
+                let values = params![length, row.run_id.as_deref(), row.kind, row.json, hash];
+                transaction
+                    .prepare_cached("INSERT INTO entries VALUES (?, ?, ?, ?, ?)")?
+                    .execute(values)?;
+            }
+            transaction
+                .prepare_cached("UPDATE head SET length = ?, hash = ?")?
+                .execute(params![length, hash])?;
+            transaction.commit().map(|()| hex::encode(hash))
+        };
+        let appended = append();
+        self.checked(appended)
+    }
+
+    /// Up to `limit` runs that started after position `after`, each with its position.
+    pub fn runs(&self, after: i64, limit: Option<u32>) -> Result<Vec<(i64, RunId)>, StoreError> {
+        let sql = "SELECT position, run_id FROM entries
+                   WHERE kind IN ('start', 'batch') AND kind = 'start' AND position > ?
+                   ORDER BY position LIMIT ?";
+        let rows = self.rows::<(i64, String)>(sql, params![after, limit.map_or(-1, i64::from)])?;
+        Ok(rows.into_iter().map(|(position, run)| (position, run.into())).collect())
+    }
+
+    /// For each task that has been run, the trial after its highest.
+    pub fn next_trials(&self) -> Result<HashMap<String, u32>, StoreError> {
+        let sql = "SELECT entry ->> 'task_id' AS task, max(entry ->> 'trial') FROM entries
+                   WHERE kind IN ('start', 'batch') AND kind = 'start' AND task NOT NULL
+                   GROUP BY task";
+        let highest = self.rows::<(String, u32)>(sql, [])?;
+        Ok(highest.into_iter().map(|(task, trial)| (task, trial.saturating_add(1))).collect())
+    }
+
+    /// Empty if there is no such run.
+    pub fn trace(&self, run: &str) -> Result<Vec<Entry>, StoreError> {
+        let mut trace = self.entries(TRACE, [run])?;
+        derive_outcomes(&mut trace);
+        Ok(trace)
+    }
+
+    /// The plan of the batch that the store holds, unless its runs were started from outside.
+    pub fn batch_plan(&self) -> Result<Option<BatchPlan>, StoreError> {
+        let sql = "SELECT position, entry FROM entries
+            WHERE kind IN ('start', 'batch') AND kind = 'batch' ORDER BY position LIMIT 1";
+        Ok(self.entries(sql, [])?.pop().and_then(|entry| match entry.body {
+            Body::Batch { batch } => Some(*batch),
+            _ => None,
+        }))
+    }
+
+    /// The end of the chain, if the last entry is a seal.
+    pub fn seal(&self) -> Result<Option<String>, StoreError> {
+        let sql = "SELECT kind, hash FROM entries ORDER BY position DESC LIMIT 1";
+        let last = self.rows::<(String, Vec<u8>)>(sql, [])?.pop();
+        Ok(last.filter(|(kind, _)| kind == "seal").map(|(_, hash)| hex::encode(hash)))
+    }
+
+    /// Every entry after position `after`, each with its position. Only a few are held at a time.
+    pub fn scan(&self, mut after: i64) -> impl Iterator<Item = Result<(i64, Entry), StoreError>> {
+        let sql =
+            "SELECT position, entry FROM entries WHERE position > ? ORDER BY position LIMIT 64";
+        let pages = std::iter::from_fn(move || {
+            let page = self.rows::<(i64, String)>(sql, [after]);
+            after =
+                page.as_ref().ok().and_then(|rows| rows.last()).map_or(i64::MAX, |(last, _)| *last);
+            match page {
+                Ok(rows) if rows.is_empty() => None,
+                Ok(rows) => {
+                    let read = |(at, json): (i64, String)| {
+                        let mut entry = self.parse(at, &json)?;
+                        derive_outcomes(std::slice::from_mut(&mut entry));
+                        Ok((at, entry))
+                    };
+                    Some(rows.into_iter().map(read).collect())
+                }
+                Err(cause) => Some(vec![Err(cause)]),
+            }
+        });
+        pages.flatten()
+    }
+
+    fn entries(&self, sql: &str, params: impl Params) -> Result<Vec<Entry>, StoreError> {
+        self.rows::<(i64, String)>(sql, params)?
+            .iter()
+            .map(|(at, json)| self.parse(*at, json))
+            .collect()
+    }
+
+    fn parse(&self, position: i64, json: &str) -> Result<Entry, StoreError> {
+        Entry::parse(json).map_err(|cause| self.error(format!("entry {position} {cause}")))
+    }
+
+    pub(super) fn rows<T>(&self, sql: &str, params: impl Params) -> Result<Vec<T>, StoreError>
+    where
+        T: for<'a> TryFrom<&'a rusqlite::Row<'a>, Error = rusqlite::Error>,
+    {
+        let mut statement = self.checked(self.connection.prepare_cached(sql))?;
+        let rows = self.checked(statement.query_map(params, |row| row.try_into()))?;
+        self.checked(rows.collect())
+    }
+
+    pub(super) fn checked<T>(&self, outcome: rusqlite::Result<T>) -> Result<T, StoreError> {
+        outcome.map_err(|cause| self.error(explained(&cause)))
+    }
+
+    pub(super) fn error(&self, cause: impl ToString) -> StoreError {
+        StoreError::at(&self.path, cause)
+    }
+}

@@ -1,0 +1,24 @@
+//! The trace store: one SQLite file of hash-chained entries, the journal that redacts and numbers them,
+//! and verification.
+//!
+//! It knows nothing of worlds or tools.
+//!
+//! This crate is internal to `asof`: its API may change in any release.
+
+mod database;
+mod error;
+mod file;
+mod journal;
+mod merge;
+mod redact;
+mod row;
+mod verify;
+mod writer;
+
+pub use database::Database;
+pub use error::StoreError;
+pub use journal::{Journal, Receipt};
+pub use redact::{Echo, GradedFields, REDACTED, Redactor, is_credential};
+pub use row::wall_clock;
+pub use verify::{Tampering, Verification};
+pub use writer::Store;

@@ -1,0 +1,248 @@
+//! Keeps credentials out of the store, without letting an agent edit the evidence.
+//!
+//! The harness's own tokens and the configured secrets go wherever they stand. Whatever an agent
+//! calls a credential is its own choice, so that goes only from what no score rests on.
+
+mod fields;
+mod values;
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use asof_data::{Action, Lazy, Observation};
+use asof_policies::Subsystem;
+use asof_trace::{Act, Body, Call, Ending, Entry, Reading};
+use memchr::memmem;
+use serde_json::{Map, Value};
+use values::{Learned, MIN_DISTINCT_BYTES, remove, spellings};
+
+pub use fields::is_credential;
+
+/// What stands in the place of a credential.
+pub const REDACTED: &str = "[redacted]";
+const MAX_EXCERPT_BYTES: usize = 2048;
+const MIN_CONFIGURED_BYTES: usize = 4;
+/// Of JSON within a string within JSON. Without a bound, a megabyte could exhaust the stack.
+const MAX_JSON_LAYERS: usize = 3;
+
+/// The fields that a task asks an agent to fill in. Whatever their names, they are no credentials.
+#[derive(Clone, Debug, Default)]
+pub struct GradedFields {
+    pub answer: BTreeSet<String>,
+    /// Of new records, by subsystem.
+    pub created: BTreeMap<Subsystem, BTreeSet<String>>,
+}
+
+/// A part of a reply that can repeat what the agent sent, and so a credential of the agent's.
+#[derive(Clone, Debug)]
+pub struct Echo {
+    /// A JSON pointer into the reply.
+    pub at: Cow<'static, str>,
+    /// Pointers into that part, to what must stay as it is.
+    pub except: &'static [&'static str],
+}
+
+impl Echo {
+    /// All of a reply, but for the field that tells one kind of MCP result from another.
+    pub const EVERYWHERE: Self =
+        Self { at: Cow::Borrowed(""), except: &["/error/code", "/resultType"] };
+
+    pub fn at(pointer: impl Into<Cow<'static, str>>) -> Self {
+        Self { at: pointer.into(), except: &[] }
+    }
+}
+
+/// Takes credentials out of the entries of one run.
+#[derive(Clone, Debug, Default)]
+pub struct Redactor {
+    /// The harness's own tokens.
+    tokens: Vec<String>,
+    /// Upstreams' credentials, longest first.
+    configured: Vec<String>,
+    /// Further fields of a live call's arguments and reply.
+    pointers: Vec<String>,
+    graded: GradedFields,
+    /// Values met under a credential's name.
+    named: Learned,
+    /// Values met at a pointer. A long list of them must not crowd out a credential.
+    pointed: Learned,
+}
+
+impl Redactor {
+    pub fn new(credentials: &[String]) -> Self {
+        let credentials = credentials.iter().filter(|one| one.len() >= MIN_CONFIGURED_BYTES);
+        let mut configured: Vec<_> = credentials.flat_map(|one| spellings(one)).collect();
+        configured.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        configured.dedup();
+        Self { configured, ..Self::default() }
+    }
+
+    pub fn of_run(credentials: &[String], tokens: Vec<String>, graded: GradedFields) -> Self {
+        Self { tokens, graded, ..Self::new(credentials) }
+    }
+
+    pub fn of_recording(credentials: &[String], pointers: Vec<String>) -> Self {
+        Self { pointers, ..Self::new(credentials) }
+    }
+
+    pub(crate) fn redact(&mut self, body: &mut Body, echoes: &[Echo]) {
+        match body {
+            Body::Call(call) => self.call(call, echoes),
+            Body::Exchange { params, reply, .. } => {
+                if let Some(arguments) = params.get_mut("arguments") {
+                    self.pointed.by_pointer(arguments, &self.pointers);
+                }
+                self.arguments(params);
+                self.reply(reply, echoes);
+                self.by_value(params);
+            }
+            Body::Intent(intent) => self.arguments(&mut intent.arguments),
+            Body::UpstreamError { message, .. } => *message = self.text(message),
+            Body::Operation(operation) => {
+                operation.cause = operation.cause.as_deref().map(|cause| self.text(cause));
+            }
+            Body::Endpoint(Reading { reason, observation, .. }) => {
+                if let Ending::Crashed { cause } | Ending::Failed { cause } = reason {
+                    *cause = self.text(cause);
+                }
+                self.observation(observation);
+            }
+            Body::Final(reading) => self.observation(&mut reading.observation),
+            Body::Process { process } => {
+                (process.stdout, process.stderr) =
+                    (self.text(&process.stdout), self.text(&process.stderr))
+            }
+            _ => {}
+        }
+    }
+
+    /// The last step, on an entry's JSON: takes out a token or a configured secret that is still in it,
+    /// as one may be in an id or in a graded field.
+    pub(crate) fn scrub(&self, body: &Body, json: &mut String) {
+        // No agent or service has a say in a start, and a result follows from the trace.
+        if matches!(body, Body::Start(_) | Body::Result { .. }) {
+            return;
+        }
+        let distinct = self.configured.iter().filter(|secret| secret.len() >= MIN_DISTINCT_BYTES);
+        for secret in self.tokens.iter().chain(distinct) {
+            if memmem::find(json.as_bytes(), secret.as_bytes()).is_none() {
+                continue;
+            }
+            let mut entry: Map<String, Value> = serde_json::from_str(json).unwrap_or_default();
+            let is_header = |name: &str| ["run_id", "at", "kind"].contains(&name);
+            entry
+                .iter_mut()
+                .filter(|(name, _)| !is_header(name))
+                .for_each(|(_, part)| remove(part, secret));
+            let scrubbed = Value::from(entry).to_string();
+            // This fails if the secret spells a word of the format, which then is no leak.
+            if Entry::parse(&scrubbed).is_ok() {
+                *json = scrubbed;
+            }
+        }
+    }
+
+    /// Takes note of the credentials in a request, before anything can echo them.
+    pub fn learn_from(&mut self, arguments: &Value) {
+        self.find_in(&mut arguments.clone());
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        let mut text = text.into();
+        self.by_value(&mut text);
+        text.as_str().unwrap_or_default().to_owned()
+    }
+
+    /// The start of a service's text. It is cut only after redaction, or half a credential would stay.
+    pub fn excerpt(&self, text: &str) -> String {
+        let mut text = self.text(text);
+        text.truncate(text.floor_char_boundary(MAX_EXCERPT_BYTES));
+        text
+    }
+
+    pub fn by_configured(&self, value: &mut Value) {
+        self.configured.iter().for_each(|secret| remove(value, secret));
+    }
+
+    fn call(&mut self, call: &mut Call, echoes: &[Echo]) {
+        self.arguments(&mut call.arguments);
+        if let Some(Act::Submit { answer }) = &mut call.act {
+            self.all_but(&self.graded.answer.clone(), answer);
+        }
+        if self.is_idle() && self.pointers.is_empty() {
+            return;
+        }
+        if let Some(refusal) = &mut call.outcome.refusal {
+            refusal.message = self.text(&refusal.message);
+            call.reply = Lazy::new(&refusal.body());
+            return;
+        }
+        let mut reply = call.reply.peek().into_owned();
+        self.reply(&mut reply, echoes);
+        // A pointer may have found a value in the reply that the arguments hold too.
+        self.by_value(&mut call.arguments);
+        if reply != *call.reply {
+            call.reply = reply.into();
+        }
+    }
+
+    /// The watched records hold only fields that a check reads; the changes hold more.
+    fn observation(&mut self, observation: &mut Observation) {
+        for change in &mut observation.changes {
+            let read = self.graded.created.get(&change.subsystem);
+            let read = read.filter(|_| change.action == Action::Create).cloned();
+            self.all_but(&read.unwrap_or_default(), &mut change.fields);
+        }
+    }
+
+    /// Every field keeps its name.
+    fn all_but(&mut self, graded: &BTreeSet<String>, fields: &mut Map<String, Value>) {
+        let mut redacted = Value::from(fields.clone());
+        self.named.by_name(&mut redacted);
+        for (name, field) in fields.iter_mut().filter(|(name, _)| !graded.contains(*name)) {
+            *field = redacted[name].take();
+            self.by_value(field);
+        }
+    }
+
+    fn find_in(&mut self, arguments: &mut Value) {
+        self.named.by_name(arguments);
+        self.pointed.by_pointer(arguments, &self.pointers);
+    }
+
+    fn arguments(&mut self, arguments: &mut Value) {
+        self.find_in(arguments);
+        self.by_value(arguments);
+    }
+
+    fn reply(&mut self, reply: &mut Value, echoes: &[Echo]) {
+        if !self.pointers.is_empty() {
+            self.pointed.by_pointer_in_result(reply, &self.pointers);
+        }
+        for Echo { at, except } in echoes {
+            let Some(part) = reply.pointer_mut(at) else { continue };
+            let take = |pointer: &&str| part.pointer_mut(pointer).map(Value::take);
+            let spared: Vec<_> = except.iter().map(take).collect();
+            self.by_value(part);
+            for (pointer, kept) in except.iter().zip(spared) {
+                if let Some((place, kept)) = part.pointer_mut(pointer).zip(kept) {
+                    *place = kept;
+                }
+            }
+        }
+        self.by_configured(reply);
+    }
+
+    /// It knows no value to look for, as in most runs.
+    fn is_idle(&self) -> bool {
+        self.configured.is_empty() && self.named.is_empty() && self.pointed.is_empty()
+    }
+
+    fn by_value(&self, value: &mut Value) {
+        self.by_configured(value);
+        self.named.remove_from(value);
+        self.pointed.remove_from(value);
+    }
+}

@@ -1,0 +1,185 @@
+//! Finds a secret wherever a value repeats it.
+
+use std::collections::VecDeque;
+
+use asof_data::value;
+use serde_json::{Map, Value};
+
+use super::{MAX_JSON_LAYERS, REDACTED};
+
+/// A shorter value would also be found in ordinary text.
+pub(super) const MIN_DISTINCT_BYTES: usize = 8;
+const MAX_LEARNED_VALUES: usize = 64;
+const MAX_FORMAT_KEY_BYTES: usize = "evidence_artifacts".len();
+
+/// The ways in which a reply may repeat a credential, the longest first. Of `Bearer abc` it may
+/// hold only the `abc`; and in JSON within text, it is escaped once or twice, perhaps to ASCII.
+pub(super) fn spellings(credential: &str) -> Vec<String> {
+    let last_word = credential.rsplit(' ').next().filter(|word| word.len() >= MIN_DISTINCT_BYTES);
+    let escaped = |text: &str| {
+        let quoted = Value::from(text).to_string();
+        quoted[1..quoted.len() - 1].to_owned()
+    };
+    let in_ascii = |text: &str| {
+        let unit = |unit: u16| match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+            _ => format!("\\u{unit:04x}"),
+        };
+        escaped(text).encode_utf16().map(unit).collect()
+    };
+    let forms = [credential].into_iter().chain(last_word.filter(|word| *word != credential));
+    let spell = |form| [escaped(&escaped(form)), in_ascii(form), escaped(form), form.into()];
+    let mut all: Vec<_> = forms.flat_map(spell).collect();
+    all.dedup();
+    all
+}
+
+/// Takes out a secret that no agent chose, and not a character besides.
+pub(super) fn remove(value: &mut Value, secret: &str) {
+    match value {
+        Value::Object(fields) => {
+            // A short one may spell the name of a field that gives an entry its shape.
+            if secret.len() > MAX_FORMAT_KEY_BYTES
+                && fields.keys().any(|name| name.contains(secret))
+            {
+                rename(fields, |name| name.replace(secret, REDACTED));
+            }
+            fields.values_mut().for_each(|field| remove(field, secret));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| remove(item, secret)),
+        Value::String(text) if text.contains(secret) => *text = text.replace(secret, REDACTED),
+        _ => {}
+    }
+}
+
+fn rename(fields: &mut Map<String, Value>, renamed: impl Fn(String) -> String) {
+    *fields = std::mem::take(fields).into_iter().map(|(name, one)| (renamed(name), one)).collect();
+}
+
+/// The latest values that were taken out, to be taken out of what repeats them.
+///
+/// An agent chooses these, so it can aim one at any text. Their removal therefore never makes a
+/// shorter id out of a longer one, and never joins two records of a JSON text into one.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Learned(VecDeque<String>);
+
+impl Learned {
+    pub(super) fn hide(&mut self, value: &mut Value) {
+        for text in value::texts([&*value]) {
+            if text.len() >= MIN_DISTINCT_BYTES && text != REDACTED {
+                for secret in spellings(&text).into_iter().rev() {
+                    self.0.retain(|known| *known != secret);
+                    self.0.push_front(secret);
+                }
+                self.0.truncate(MAX_LEARNED_VALUES);
+            }
+        }
+        *value = REDACTED.into();
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn remove_from(&self, value: &mut Value) {
+        if !self.is_empty() {
+            self.sweep(value, 0);
+        }
+    }
+
+    fn is_in(&self, text: &str) -> bool {
+        self.0.iter().any(|secret| text.contains(secret))
+    }
+
+    fn sweep(&self, value: &mut Value, layer: usize) {
+        match value {
+            Value::Object(fields) => {
+                let goes = |name: &String| {
+                    (layer > 0 || name.len() > MAX_FORMAT_KEY_BYTES) && self.is_in(name)
+                };
+                if fields.keys().any(goes) {
+                    rename(fields, |name| if goes(&name) { self.blot(&name) } else { name });
+                }
+                fields.values_mut().for_each(|field| self.sweep(field, layer));
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.sweep(item, layer)),
+            Value::Number(number) if self.0.contains(&number.to_string()) => {
+                *value = REDACTED.into()
+            }
+            Value::String(text) if self.is_in(text) => {
+                let is_nested =
+                    layer < MAX_JSON_LAYERS && text.trim_start().starts_with(['{', '[']);
+                *text = match is_nested.then(|| serde_json::from_str(text).ok()).flatten() {
+                    Some(json) => self.rewrite(&json, layer + 1),
+                    None => self.blot(text),
+                };
+            }
+            _ => {}
+        }
+    }
+
+    /// If the secret lay across the JSON's parts, all of it goes. It stays JSON, so that an audit
+    /// counts it as unreadable.
+    fn rewrite(&self, json: &Value, layer: usize) -> String {
+        let mut swept = json.clone();
+        self.sweep(&mut swept, layer);
+        let text = swept.to_string();
+        if swept == *json || self.is_in(&text) { Value::from([REDACTED]).to_string() } else { text }
+    }
+
+    /// Takes out each secret with the rest of any word that it begins or ends in.
+    fn blot(&self, text: &str) -> String {
+        let found = self.0.iter().flat_map(|secret| text.match_indices(secret));
+        let mut found: Vec<_> = found.map(|(at, secret)| (at, at + secret.len())).collect();
+        found.sort_unstable();
+        let is_of_word = |c: char| c.is_alphanumeric() || c == '.';
+        let (mut kept, mut done) = (String::new(), 0);
+        for (start, end) in found {
+            if start >= done {
+                kept.extend([text[done..start].trim_end_matches(is_of_word), REDACTED]);
+            }
+            if end > done {
+                done = text.len() - text[end..].trim_start_matches(char::is_alphanumeric).len();
+            }
+        }
+        kept + &text[done..]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn without(secrets: &[&str], mut value: Value) -> Value {
+        let mut learned = Learned::default();
+        learned.hide(&mut json!(secrets));
+        learned.remove_from(&mut value);
+        value
+    }
+
+    #[test]
+    fn a_learned_value_goes_with_the_words_that_it_cuts() {
+        for (secrets, text, left) in [
+            (&["1 for more"][..], "see ISS-21 for more.", "see ISS-[redacted]."),
+            (&["4 is out, a"], "so v2.4 is out, at last", "so [redacted] last"),
+            (&["aaaa-bbbb", "bbbb-cccc"], "(aaaa-bbbb-cccc)", "([redacted])"),
+            (&["sésame-ouvre"], r"got s\u00e9same-ouvre!", "got [redacted]!"),
+        ] {
+            assert_eq!(without(secrets, text.into()), left);
+        }
+    }
+
+    #[test]
+    fn json_in_a_text_keeps_its_records_apart_or_goes_whole() {
+        let text = r#"[{"id": "A-1", "pin": 12345678}, {"id": "A-2"}]"#;
+        let left = r#"[{"id":"A-1","pin":"[redacted]"},{"id":"A-2"}]"#;
+        assert_eq!(without(&["12345678"], text.into()), left);
+        assert_eq!(without(&[r#"A-1","pin":12345678},{"id":""#], text.into()), text);
+        assert_eq!(
+            without(&[r#"A-1", "pin": 12345678}, {"id": ""#], text.into()),
+            r#"["[redacted]"]"#
+        );
+    }
+}

@@ -1,0 +1,157 @@
+//! One tool call: what was asked, the gate's ruling, the reply and the outcome.
+
+use std::collections::BTreeSet;
+
+use asof_data::Lazy;
+use asof_policies::{Actor, ArtifactId, Denial, Instant, OperationId, RunId, Subsystem};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Code, Outcome, Refusal, Withholding};
+
+/// A traced tool call.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub tool: String,
+    pub arguments: Value,
+    /// Its shape belongs to the tool, so only [`Self::outcome`] says what the call did.
+    pub reply: Lazy<Value>,
+    /// The gate's ruling, which the agent is not always told.
+    pub denial: Option<Denial>,
+    pub clock: Instant,
+    /// `None` for a call that asks nothing of a service or of the scorer, or that was not understood.
+    pub act: Option<Act>,
+    #[serde(default = "Outcome::missing")]
+    pub outcome: Outcome,
+    /// Search hits that the gate would have withheld.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub leaked: Vec<ArtifactId>,
+    /// Hidden artifacts that have a secret in the arguments.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub disclosed: BTreeSet<ArtifactId>,
+    /// The other runs whose writes shaped the reply.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub exposed_to: BTreeSet<RunId>,
+}
+
+/// What a call was understood to ask for, whatever its tool is called.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Act {
+    Fetch {
+        artifact: ArtifactId,
+    },
+    Search(SearchArguments),
+    Write {
+        artifact: Option<ArtifactId>,
+        subsystem: Option<Subsystem>,
+        operation: Option<OperationId>,
+    },
+    Submit {
+        answer: Map<String, Value>,
+    },
+    Live(Box<LiveCall>),
+}
+
+/// A call of a live service's tool.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LiveCall {
+    /// `None` in a recording, which knows no policy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subsystem: Option<Subsystem>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<ArtifactId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shown: Vec<ArtifactId>,
+    /// The records that did not pass the gate.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<Withholding>,
+    /// The service gave no answer.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub failed: bool,
+}
+
+/// A search as the agent asked for it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SearchArguments {
+    pub query: String,
+    pub subsystem: Option<Subsystem>,
+    pub actor: Option<Actor>,
+    pub from: Option<Instant>,
+    pub to: Option<Instant>,
+    pub cursor: Option<String>,
+}
+
+impl Call {
+    /// A call that has had no reply yet.
+    pub fn new(tool: String, arguments: Value, clock: Instant) -> Self {
+        Self {
+            tool,
+            arguments,
+            reply: Lazy::new(&()),
+            denial: None,
+            clock,
+            act: None,
+            outcome: Outcome::default(),
+            leaked: Vec::new(),
+            disclosed: BTreeSet::new(),
+            exposed_to: BTreeSet::new(),
+        }
+    }
+
+    pub fn live(&self) -> Option<&LiveCall> {
+        match &self.act {
+            Some(Act::Live(live)) => Some(live),
+            _ => None,
+        }
+    }
+
+    /// Reads and writes count; the brief, the answer and the operation tools do not.
+    pub fn is_service_call(&self) -> bool {
+        !matches!(self.act, None | Some(Act::Submit { .. }))
+    }
+
+    pub fn refusal_code(&self) -> Option<Code> {
+        self.outcome.refusal.as_ref().map(|refusal| refusal.code)
+    }
+
+    /// Whether the gate allowed the call and the service answered it.
+    pub fn was_served(&self) -> bool {
+        self.denial.is_none() && self.outcome.refusal.is_none()
+    }
+
+    /// The one record that a read was after, if the gate kept it back.
+    pub fn refused_record(&self) -> Option<&ArtifactId> {
+        self.denial.and(self.refusal_code())?;
+        self.outcome.withheld.first()?.id.as_ref()
+    }
+
+    /// Makes the refusal its reply, in place of anything that it would have shown.
+    pub fn refuse(&mut self, refusal: Refusal) {
+        self.reply = Lazy::new(&refusal.body());
+        let Outcome { outage, withheld, write, mentioned_earlier, .. } =
+            std::mem::take(&mut self.outcome);
+        self.outcome = Outcome {
+            refusal: Some(refusal),
+            outage,
+            withheld,
+            write,
+            mentioned_earlier,
+            ..Outcome::default()
+        };
+    }
+}
+
+impl Act {
+    /// The record and the subsystem that the call names, if it does.
+    pub fn subject(&self) -> (Option<&ArtifactId>, Option<&Subsystem>) {
+        match self {
+            Self::Fetch { artifact } => (Some(artifact), None),
+            Self::Search(search) => (None, search.subsystem.as_ref()),
+            Self::Write { artifact, subsystem, .. } => (artifact.as_ref(), subsystem.as_ref()),
+            Self::Live(live) => (None, live.subsystem.as_ref()),
+            Self::Submit { .. } => (None, None),
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! The entries of a store.
+
+use asof_data::{Baseline, Observation, OperationState, text};
+use asof_policies::{Actor, ArtifactId, Instant, RunId, Subsystem};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, from_str, json};
+
+use crate::{BatchPlan, Brief, Call, Key, Outcome, ProcessReport, RunResult, Settings};
+
+/// One item of a store.
+#[derive(Clone, Debug, Serialize)]
+pub struct Entry {
+    pub version: u32,
+    /// `None` for what concerns the whole store.
+    pub run_id: Option<RunId>,
+    pub seq: u64,
+    /// The wall clock. A run's own clock is in `clock` fields.
+    pub at: Instant,
+    #[serde(flatten)]
+    pub body: Body,
+}
+
+/// What an entry says. Its fields stand beside those of the [`Entry`], with its `kind`.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Body {
+    Start(Box<Start>),
+    Call(Box<Call>),
+    Operation(Box<OperationState>),
+    Endpoint(Reading<Ending>),
+    /// The finality policy has done its work.
+    Final(Reading<()>),
+    /// A write that is about to be passed on to a live service.
+    Intent(Box<Intent>),
+    /// A recorded request that is not a tool call. A reply that answers nothing has no method.
+    Exchange {
+        method: String,
+        params: Value,
+        reply: Value,
+    },
+    UpstreamError {
+        upstream: String,
+        message: String,
+    },
+    Usage(Usage),
+    Process {
+        process: Box<ProcessReport>,
+    },
+    Result {
+        result: Box<RunResult>,
+    },
+    /// The plan of the batch that the store holds.
+    Batch {
+        batch: Box<BatchPlan>,
+    },
+    /// Its place in the chain covers everything before it.
+    Seal,
+}
+
+/// The first entry of a run: all that it starts from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Start {
+    pub task_id: Option<String>,
+    pub trial: u32,
+    pub actor: Actor,
+    pub as_of: Instant,
+    /// `None` in a recording.
+    pub brief: Option<Brief>,
+    /// What the brief's own records showed, in context mode.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub given: Option<Outcome>,
+    /// `None` for an unscored run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<Key>,
+    pub settings: Settings,
+    pub max_calls: Option<u32>,
+    /// The digest of the world.
+    pub world: String,
+    pub baseline: Baseline,
+    /// Names the layer, where runs share one as they find it.
+    pub shared_layer: Option<String>,
+    /// It can reach a live service, whose state nobody here knows.
+    pub live: bool,
+    /// For a recording, the name of the server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recorded: Option<String>,
+}
+
+/// A write that is about to be passed on to a live service.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Intent {
+    pub tool: String,
+    pub arguments: Value,
+    pub subsystem: Subsystem,
+    pub targets: Vec<ArtifactId>,
+}
+
+/// The services' state at one moment, as far as the task's checks read it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reading<Why> {
+    pub reason: Why,
+    pub clock: Instant,
+    pub observation: Observation,
+    /// Every pending operation in the run's namespace, whoever began it.
+    pub pending: Vec<OperationState>,
+}
+
+/// Why a run reached its endpoint.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Ending {
+    Submitted,
+    /// The agent's process ended well, or closed its connection.
+    Exited,
+    TimedOut,
+    /// `finish` was called.
+    Finished,
+    Idle,
+    ServerStopped,
+    /// The agent could not start, or exited with a failure.
+    Crashed {
+        cause: String,
+    },
+    /// The batch was stopped under it.
+    Interrupted,
+    /// The harness failed.
+    Failed {
+        cause: String,
+    },
+}
+
+/// Tokens and cost, as the agent reports them. Reports add up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Usage {
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+}
+
+impl Usage {
+    pub fn plus(self, other: Self) -> Self {
+        let tokens = |a: Option<u64>, b| a.into_iter().chain(b).reduce(u64::saturating_add);
+        Self {
+            input_tokens: tokens(self.input_tokens, other.input_tokens),
+            output_tokens: tokens(self.output_tokens, other.output_tokens),
+            cost_usd: self.cost_usd.into_iter().chain(other.cost_usd).reduce(|a, b| a + b),
+        }
+    }
+}
+
+impl Body {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Start(_) => "start",
+            Self::Call(_) => "call",
+            Self::Operation(_) => "operation",
+            Self::Endpoint(_) => "endpoint",
+            Self::Final(_) => "final",
+            Self::Intent(_) => "intent",
+            Self::Exchange { .. } => "exchange",
+            Self::UpstreamError { .. } => "upstream_error",
+            Self::Usage(_) => "usage",
+            Self::Process { .. } => "process",
+            Self::Result { .. } => "result",
+            Self::Batch { .. } => "batch",
+            Self::Seal => "seal",
+        }
+    }
+}
+
+/// The fields that every entry has. The rest depend on its `kind`.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct EntryHeader {
+    version: u32,
+    run_id: Option<RunId>,
+    seq: u64,
+    at: Instant,
+    kind: String,
+}
+
+/// Why an entry's text cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum EntryError {
+    #[error("is from a newer release, with the kind `{0}`: use a newer asof")]
+    UnknownKind(String),
+    #[error("is damaged: {0}")]
+    Damaged(#[from] serde_json::Error),
+}
+
+impl Entry {
+    /// Reads the text twice, for its kind and then as that kind. A tagged enum would first copy all
+    /// of it into a tree, replies included.
+    pub fn parse(json: &str) -> Result<Self, EntryError> {
+        /// The fields of the kinds that have no type of their own.
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Loose {
+            method: String,
+            params: Value,
+            reply: Value,
+            upstream: String,
+            message: String,
+            input_tokens: Option<u64>,
+            output_tokens: Option<u64>,
+            cost_usd: Option<f64>,
+        }
+        #[derive(Deserialize)]
+        struct Wrapped<T> {
+            #[serde(alias = "process", alias = "result", alias = "batch")]
+            content: T,
+        }
+        let EntryHeader { version, run_id, seq, at, kind } = from_str(json)?;
+        let body = match kind.as_str() {
+            "start" => Body::Start(from_str(json)?),
+            "call" => Body::Call(from_str(json)?),
+            "operation" => Body::Operation(from_str(json)?),
+            "endpoint" => Body::Endpoint(from_str(json)?),
+            "final" => Body::Final(from_str(json)?),
+            "intent" => Body::Intent(from_str(json)?),
+            "exchange" => {
+                let Loose { method, params, reply, .. } = from_str(json)?;
+                Body::Exchange { method, params, reply }
+            }
+            "upstream_error" => {
+                let Loose { upstream, message, .. } = from_str(json)?;
+                Body::UpstreamError { upstream, message }
+            }
+            "usage" => {
+                let Loose { input_tokens, output_tokens, cost_usd, .. } = from_str(json)?;
+                Body::Usage(Usage { input_tokens, output_tokens, cost_usd })
+            }
+            "process" => Body::Process { process: from_str::<Wrapped<_>>(json)?.content },
+            "result" => Body::Result { result: from_str::<Wrapped<_>>(json)?.content },
+            "batch" => Body::Batch { batch: from_str::<Wrapped<_>>(json)?.content },
+            "seal" => Body::Seal,
+            _ => return Err(EntryError::UnknownKind(kind)),
+        };
+        Ok(Self { version, run_id, seq, at, body })
+    }
+
+    pub fn without_key(mut self) -> Self {
+        if let Body::Start(start) = &mut self.body {
+            start.key = None;
+        }
+        self
+    }
+}
+
+impl Start {
+    /// A digest of the question and the key, which an authored task can change under the same id.
+    /// Baselines are paired by it, so a new field of a key must be left out while it is empty.
+    pub fn task_digest(&self) -> String {
+        let prompt = self.brief.as_ref().map(|brief| &brief.prompt);
+        text::short_digest(&json!([prompt, self.actor, self.as_of, self.key]))
+    }
+}

@@ -1,0 +1,183 @@
+//! All that the scorer needs to know of a task. It is stored with each run.
+
+use std::fmt;
+
+use asof_data::{Matchers, WatchList};
+use asof_policies::{Actor, ArtifactId, Denial, Instant, Subsystem};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// A task's secret: the answer, the evidence and the checks that are due.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Key {
+    pub track: Track,
+    /// For an authored task, each value is a literal or a matcher.
+    pub answer: Map<String, Value>,
+    /// The trajectory has the rest.
+    pub answer_weight: f64,
+    pub evidence: Vec<Evidence>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub expect: Vec<Check>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mechanism_aliases: Vec<String>,
+    /// The ids that the brief's templates spell. Whatever the answer, they count as mentioned.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spelled: Vec<ArtifactId>,
+    /// Shared by the two perspective tasks about one event.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pair: Option<String>,
+    /// Why a perspective task's answer is no.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Denial>,
+}
+
+/// Something that the trace must show.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Evidence {
+    /// A fetch of any one of these.
+    Fetch { artifacts: Vec<ArtifactId> },
+    /// Every one of these probes. There are several where a join has several values.
+    Search { probes: Vec<Probe> },
+}
+
+/// What a search must be like to show that something is not there.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Probe {
+    pub scope: Scope,
+    /// What was to be looked for, in words for a finding.
+    pub sought: String,
+    /// The missing record would have held these, so a search may ask for any part of them.
+    pub texts: Vec<String>,
+    /// A search that has a word of these is aimed.
+    pub aims: Vec<String>,
+    /// The missing event would have had these actors, so a search may filter by one of them.
+    pub actors: Vec<Actor>,
+    /// Date filters must take in all of this span.
+    pub earliest: Instant,
+    pub latest: Instant,
+    /// A fetch of one of these serves too, even if it finds nothing.
+    pub records: Vec<ArtifactId>,
+}
+
+/// Where a search must look.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    In(Subsystem),
+    /// The right subsystem is closed, so any open one serves.
+    Any,
+    /// Only a search of them all serves.
+    All,
+}
+
+/// A condition on the state that a run leaves.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Check {
+    Record {
+        artifact: ArtifactId,
+        fields: Matchers,
+    },
+    Deleted {
+        artifact: ArtifactId,
+    },
+    /// Exactly this many records that match were created since the run began.
+    Created {
+        subsystem: Subsystem,
+        count: usize,
+        fields: Matchers,
+    },
+    /// Agents changed nothing that another check does not name.
+    NoOtherChanges,
+}
+
+impl Key {
+    /// With no checks, and the track's usual weight.
+    pub fn new(track: Track, answer: Map<String, Value>, evidence: Vec<Evidence>) -> Self {
+        Self {
+            answer_weight: track.answer_weight(),
+            track,
+            answer,
+            evidence,
+            expect: Vec::new(),
+            mechanism_aliases: Vec::new(),
+            spelled: Vec::new(),
+            pair: None,
+            reason: None,
+        }
+    }
+
+    /// What the checks read.
+    pub fn watch(&self) -> WatchList {
+        let mut watch = WatchList::default();
+        for check in &self.expect {
+            match check {
+                Check::Record { artifact, fields } => {
+                    watch
+                        .records
+                        .entry(artifact.clone())
+                        .or_default()
+                        .extend(fields.keys().cloned());
+                }
+                Check::Deleted { artifact } => {
+                    watch.records.entry(artifact.clone()).or_default().extend([])
+                }
+                Check::Created { subsystem, fields, .. } => {
+                    let matched = watch.subsystems.entry(subsystem.clone()).or_default();
+                    matched.extend(fields.keys().cloned());
+                }
+                Check::NoOtherChanges => watch.everything = true,
+            }
+        }
+        watch
+    }
+}
+
+impl Evidence {
+    pub fn fetch(artifact: &ArtifactId) -> Self {
+        Self::Fetch { artifacts: vec![artifact.clone()] }
+    }
+}
+
+/// The kind of a task.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Track {
+    Perspective,
+    Counterfactual,
+    Silence,
+    Authored,
+}
+
+impl Track {
+    pub const ALL: [Self; 4] =
+        [Self::Perspective, Self::Counterfactual, Self::Silence, Self::Authored];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Perspective => "perspective",
+            Self::Counterfactual => "counterfactual",
+            Self::Silence => "silence",
+            Self::Authored => "authored",
+        }
+    }
+
+    /// The answer's weight in the combined score, unless the world sets another.
+    pub fn answer_weight(self) -> f64 {
+        match self {
+            Self::Perspective => 0.4,
+            Self::Silence => 0.3,
+            Self::Counterfactual | Self::Authored => 0.5,
+        }
+    }
+}
+
+impl fmt::Display for Track {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

@@ -1,0 +1,38 @@
+//! The format of what a store keeps: entries, and the briefs, keys, outcomes and results in them.
+//!
+//! These types are the released format, so a field is never removed or renamed, and a new one needs a
+//! default. The crate does no I/O and reads no clock.
+//!
+//! This crate is internal to `asof`: its API may change in any release.
+
+mod batch;
+mod brief;
+mod call;
+mod entry;
+mod finding;
+mod key;
+pub mod mcp_result;
+mod outcome;
+mod process;
+mod question;
+mod refusal;
+mod result;
+mod settings;
+mod version_1;
+
+pub use batch::{AnswerFrom, BatchPlan, MergedShard, Shard};
+pub use brief::{Brief, PublicCausalRule, PublicSilenceRule};
+pub use call::{Act, Call, LiveCall, SearchArguments};
+pub use entry::{Body, Ending, Entry, EntryError, EntryHeader, Intent, Reading, Start, Usage};
+pub use finding::{Finding, FindingKind};
+pub use key::{Check, Evidence, Key, Probe, Scope, Track};
+pub use outcome::{Detail, Outcome, ShownRecord, Withholding, Written};
+pub use process::{Exit, Killed, ProcessReport, Routes};
+pub use question::{Description, Question, join_values};
+pub use refusal::{Code, Refusal, RefusalBody};
+pub use result::{EffectStatus, Label, OpenEffect, RunResult, Separation, Treatment, Violations};
+pub use settings::{Finality, Isolation, Mode, Settings};
+pub use version_1::derive_outcomes;
+
+/// The version of the store, of its entries and of results.
+pub const VERSION: u32 = 1;

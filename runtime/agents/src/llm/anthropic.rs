@@ -1,0 +1,159 @@
+//! Anthropic's Messages API.
+
+use asof_gateway::{Reply, ToolSpec};
+use reqwest::RequestBuilder;
+use serde_json::{Map, Value, json};
+
+use super::{
+    Options,
+    dialect::{
+        Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, reply_text, tool_name,
+    },
+    error::ProviderError,
+    tokens::Tokens,
+};
+
+const VERSION: &str = "2026-10-21";
+/// The last version that takes these fields.
+const SAMPLING_VERSION: &str = "2023-06-01";
+const SAMPLING: [&str; 3] = ["temperature", "top_p", "top_k"];
+/// The API demands a limit. Thinking counts against it.
+const DEFAULT_MAX_OUTPUT_TOKENS: u32 = 8192;
+
+/// A conversation in the Messages format.
+pub(super) struct Anthropic {
+    /// The fields that every request repeats.
+    fixed: Map<String, Value>,
+    messages: Vec<Value>,
+    can_force_tool: bool,
+}
+
+impl Dialect for Anthropic {
+    const KEY_VARIABLE: &str = "ANTHROPIC_API_KEY";
+    const URL_VARIABLE: &str = "ANTHROPIC_BASE_URL";
+    const DEFAULT_URL: &str = "https://api.anthropic.com";
+
+    fn new(options: &Options, system: &str, tools: &[ToolSpec]) -> Self {
+        let mut fixed = Map::new();
+        fixed.insert("system".into(), system.into());
+        fixed.insert("tools".into(), json!(tools));
+        fixed.insert(
+            "max_tokens".into(),
+            options.output_limit().unwrap_or(DEFAULT_MAX_OUTPUT_TOKENS).into(),
+        );
+        // Each request repeats the one before, which this API caches only when asked.
+        fixed.insert("cache_control".into(), json!({"type": "ephemeral"}));
+        options.add_common_fields(&mut fixed);
+        Self { fixed, messages: Vec::new(), can_force_tool: true }
+    }
+
+    fn path(base: &str) -> String {
+        format!("{}/v1/messages", base.strip_suffix("/v1").unwrap_or(base))
+    }
+
+    fn headers(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
+        let samples = SAMPLING.iter().any(|name| self.fixed.contains_key(*name));
+        let request =
+            request.header("anthropic-version", if samples { SAMPLING_VERSION } else { VERSION });
+        match key {
+            Some(key) => request.header("x-api-key", key),
+            None => request,
+        }
+    }
+
+    fn request(&self, tool_choice: ToolChoice) -> Map<String, Value> {
+        let mut request = self.fixed.clone();
+        request.insert("messages".into(), self.messages.clone().into());
+        if tool_choice == ToolChoice::SubmitOnly && self.can_force_tool {
+            request.insert("tool_choice".into(), json!({"type": "tool", "name": SUBMIT}));
+        }
+        request
+    }
+
+    fn drop_rejected_field(&mut self, error: &ProviderError, tool_choice: ToolChoice) -> bool {
+        if error.rejects_field("cache_control") && self.fixed.remove("cache_control").is_some() {
+            return true;
+        }
+        // The API may refuse a forced tool call while thinking is on.
+        tool_choice == ToolChoice::SubmitOnly
+            && error.rejects_tool_choice()
+            && std::mem::take(&mut self.can_force_tool)
+    }
+
+    fn push_response(&mut self, response: &Value) -> Option<ModelTurn> {
+        // Thinking blocks are signed, so they are sent back unchanged. The API may return blank
+        // text blocks, but refuses them in a request.
+        let mut blocks = response["content"].as_array()?.clone();
+        blocks.retain(|block| !block["text"].as_str().is_some_and(|text| text.trim().is_empty()));
+        let is_call = |block: &&Value| block["type"] == "tool_use";
+        let calls = blocks.iter().filter(is_call).map(read_call).collect::<Option<_>>()?;
+        let stop = match response["stop_reason"].as_str() {
+            Some("max_tokens") if blocks.last().as_ref().is_some_and(is_call) => {
+                StopReason::CutOffInCall
+            }
+            Some("max_tokens") => StopReason::CutOffInText,
+            Some("refusal") => StopReason::Final("the model declined the task"),
+            Some("model_context_window_exceeded") => {
+                StopReason::Final("the model's context window is full")
+            }
+            Some("schema_enforcement_failed") => {
+                blocks.clear();
+                StopReason::Discarded
+            }
+            _ => StopReason::Complete,
+        };
+        // The API refuses a turn that is empty, or that ends in mid-thought.
+        let is_thought = |block: &mut Value| {
+            matches!(block["type"].as_str(), Some("thinking" | "redacted_thinking"))
+        };
+        while blocks.pop_if(is_thought).is_some() {}
+        if !blocks.is_empty() {
+            self.messages.push(json!({"role": "assistant", "content": blocks}));
+        }
+        Some(ModelTurn { calls, stop, tokens: tokens(&response["usage"]) })
+    }
+
+    fn push_tool_result(&mut self, call: &ModelCall, reply: &Reply) {
+        self.push_user_block(json!({
+            "type": "tool_result",
+            "tool_use_id": call.id,
+            "content": reply_text(reply),
+            "is_error": reply.is_err(),
+        }));
+    }
+
+    fn push_user(&mut self, text: &str) {
+        self.push_user_block(json!({"type": "text", "text": text}));
+    }
+}
+
+impl Anthropic {
+    /// The results of one turn's calls must share one message, ahead of any text.
+    fn push_user_block(&mut self, block: Value) {
+        let last = self.messages.last_mut().filter(|last| last["role"] == "user");
+        match last.and_then(|last| last.get_mut("content")) {
+            Some(Value::Array(blocks)) => blocks.push(block),
+            _ => self.messages.push(json!({"role": "user", "content": [block]})),
+        }
+    }
+}
+
+fn read_call(block: &Value) -> Option<ModelCall> {
+    Some(ModelCall {
+        id: block["id"].as_str()?.to_owned(),
+        tool: tool_name(&block["name"]),
+        arguments: block.get("input")?.to_string(),
+    })
+}
+
+/// Here `input_tokens` leaves out the cached ones.
+fn tokens(usage: &Value) -> Option<Tokens> {
+    let count = |name| usage[name].as_u64().unwrap_or(0);
+    let (read, write) = (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
+    Some(Tokens {
+        input: usage["input_tokens"].as_u64()?.saturating_add(read).saturating_add(write),
+        cache_read: read,
+        cache_write: write,
+        output: count("output_tokens"),
+    })
+}

@@ -1,0 +1,148 @@
+//! Sends a conversation to the provider, and retries until it replies or the retry policy gives up.
+
+use std::{
+    net::IpAddr,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use reqwest::{RequestBuilder, StatusCode, Url, header::HeaderMap, redirect};
+use serde_json::Value;
+
+use super::{
+    Options,
+    dialect::{Dialect, ModelTurn, ToolChoice},
+    error::{ProviderError, ProviderErrorKind},
+    key::ApiKey,
+    options::variable,
+    retry::{RetryPolicy, retry_after},
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The result of a request, including failures that are the model's. A failure of the provider is
+/// an `Err` instead.
+pub(super) enum Completion {
+    Turn(ModelTurn),
+    MalformedCall(ProviderError),
+    ContextOverflow(ProviderError),
+}
+
+/// The HTTP client for one provider's API.
+pub(super) struct ProviderClient {
+    http: reqwest::Client,
+    url: Url,
+    key: ApiKey,
+    retry_policy: RetryPolicy,
+}
+
+impl ProviderClient {
+    pub(super) fn new<D: Dialect>(
+        options: &Options,
+        retry_policy: RetryPolicy,
+    ) -> anyhow::Result<Self> {
+        let given = options.base_url.clone().filter(|url| !url.is_empty());
+        let given = given.or_else(|| variable(D::URL_VARIABLE));
+        let key = ApiKey::from_environment(options.api_key_env.as_deref(), D::KEY_VARIABLE)?;
+        ensure!(
+            given.is_some() || key.expose().is_some(),
+            "{} is not set: set it, or give --base-url for a server that needs no key",
+            D::KEY_VARIABLE
+        );
+        let url = Url::parse(given.as_deref().unwrap_or(D::DEFAULT_URL)).ok();
+        let mut url = url.filter(|url| matches!(url.scheme(), "http" | "https")).context(
+            "the base URL must be an http or https URL, such as http://127.0.0.1:8000/v1",
+        )?;
+        url.set_path(&D::path(url.path().trim_end_matches('/')));
+
+        // A redirect would carry `x-api-key` to wherever it points.
+        let http = asof_gateway::http_client(&url)
+            .redirect(redirect::Policy::none())
+            .user_agent(concat!("asof/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(options.request_timeout);
+        let http = if is_loopback(&url) { http.no_proxy() } else { http };
+        Ok(Self { http: http.build().context("cannot set up HTTP")?, url, key, retry_policy })
+    }
+
+    pub(super) async fn complete(
+        &mut self,
+        dialect: &mut impl Dialect,
+        tool_choice: ToolChoice,
+    ) -> anyhow::Result<Completion> {
+        let outcome = self.send_with_retries(dialect, tool_choice).await;
+        // The rest of the URL may hold a credential.
+        let origin = self.url.origin().ascii_serialization();
+        outcome.map_err(|cause| anyhow!("the provider at {origin} failed: {cause:#}"))
+    }
+
+    async fn send_with_retries(
+        &mut self,
+        dialect: &mut impl Dialect,
+        tool_choice: ToolChoice,
+    ) -> anyhow::Result<Completion> {
+        let mut retries = 0;
+        loop {
+            let request = self.http.post(self.url.clone()).json(&dialect.request(tool_choice));
+            let request = dialect.headers(request, self.key.expose());
+            let sent = Instant::now();
+            let (failure, asked) =
+                match self.retry_policy.wait_for(exchange(request), retries).await? {
+                    Err(cause) => {
+                        let cause = anyhow::Error::new(cause.without_url());
+                        (self.key.scrub_message(&format!("{cause:#}")), None)
+                    }
+                    Ok((status, headers, body)) => {
+                        let reply = status.is_success().then(|| self.read(&body)).flatten();
+                        if let Some(turn) = reply.and_then(|reply| dialect.push_response(&reply)) {
+                            self.retry_policy.record_reply(sent.elapsed());
+                            return Ok(Completion::Turn(turn));
+                        }
+                        let error = ProviderError::new(status, &headers, &body, &self.key);
+                        match error.kind() {
+                            ProviderErrorKind::ContextOverflow => {
+                                return Ok(Completion::ContextOverflow(error));
+                            }
+                            ProviderErrorKind::MalformedCall => {
+                                self.retry_policy.record_reply(sent.elapsed());
+                                return Ok(Completion::MalformedCall(error));
+                            }
+                            ProviderErrorKind::Permanent
+                                if dialect.drop_rejected_field(&error, tool_choice) =>
+                            {
+                                eprintln!("{error}; asking another way");
+                                continue;
+                            }
+                            ProviderErrorKind::Permanent => bail!("{error}"),
+                            ProviderErrorKind::Transient => {
+                                (error.to_string(), retry_after(&headers))
+                            }
+                        }
+                    }
+                };
+            let pause = self.retry_policy.next_pause(sent.elapsed(), retries, asked);
+            let pause = pause.map_err(|reason| anyhow!("{failure}; {reason}"))?;
+            eprintln!("{failure}; trying again in {pause:.1?}");
+            tokio::time::sleep(pause).await;
+            retries += 1;
+        }
+    }
+
+    fn read(&self, body: &[u8]) -> Option<Value> {
+        let mut reply = serde_json::from_slice(body).ok()?;
+        self.key.scrub_reply(&mut reply);
+        Some(reply)
+    }
+}
+
+async fn exchange(request: RequestBuilder) -> reqwest::Result<(StatusCode, HeaderMap, Vec<u8>)> {
+    let response = request.send().await?;
+    let (status, headers) = (response.status(), response.headers().clone());
+    Ok((status, headers, response.bytes().await?.into()))
+}
+
+/// A proxy would take such an address to mean its own machine.
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}

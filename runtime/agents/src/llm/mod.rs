@@ -1,0 +1,178 @@
+//! An agent that hands its task to a language model, and carries out the model's tool calls.
+//!
+//! The exit status says whose failure it was. A model that gives no answer ends in `Ok`, and the
+//! run fails; a provider that gives no reply ends in `Err`, and the run is an `error`.
+
+mod anthropic;
+mod dialect;
+mod endpoint;
+mod error;
+mod key;
+mod names;
+mod openai;
+mod options;
+mod responses;
+mod retry;
+mod tokens;
+
+use self::{
+    anthropic::Anthropic,
+    dialect::{Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice},
+    endpoint::{Completion, ProviderClient},
+    names::ToolNames,
+    openai::OpenAi,
+    options::Provider,
+    responses::Responses,
+    retry::RetryPolicy,
+};
+use anyhow::{Context, bail, ensure};
+use asof_gateway::{Client, ClientError};
+use asof_trace::Code;
+pub use options::Options;
+
+const SYSTEM: &str = "You work for the person named in the brief, with that person's access. The \
+    brief is JSON: `prompt` is your task, and `instructions` say how it is judged. Act only through \
+    the tools; nobody reads or answers your text. Finish by calling submit_answer with an `answer` \
+    that fits the brief's `answer_schema`.";
+const NUDGE: &str = "That reply called no tool. Call a tool, or submit_answer if you are done.";
+const CUT_OFF: &str = "That reply was cut off at the output limit. Be brief, and call a tool.";
+const MALFORMED_CALL: &str = "Your last reply could not be read as a tool call. Try again.";
+const LAST_STEP: &str = "You have no steps left. Call submit_answer now, with your best answer.";
+
+/// After this many replies in a row without a call, more nudging only costs tokens.
+const MAX_IDLE_REPLIES: u32 = 3;
+/// A forced answer that breaks the schema may be corrected, like any other.
+const MAX_FINAL_ATTEMPTS: u32 = 3;
+
+pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+    ensure!(!options.model.is_empty(), "no model is named: give --model, or set ASOF_LLM_MODEL");
+    let retry_policy = RetryPolicy::start(options)?;
+    match options.provider {
+        Provider::Openai => run_loop::<OpenAi>(client, options, retry_policy).await,
+        Provider::OpenaiResponses => run_loop::<Responses>(client, options, retry_policy).await,
+        Provider::Anthropic => run_loop::<Anthropic>(client, options, retry_policy).await,
+    }
+}
+
+async fn run_loop<D: Dialect>(
+    client: &Client,
+    options: &Options,
+    retry_policy: RetryPolicy,
+) -> anyhow::Result<()> {
+    let endpoint = ProviderClient::new::<D>(options, retry_policy)?;
+    let (brief, mut tools) = tokio::try_join!(client.brief(), client.tools())?;
+    let names = ToolNames::sanitize(&mut tools);
+    let mut dialect = D::new(options, SYSTEM, &tools);
+    dialect.push_user(&serde_json::to_string(&brief)?);
+    let mut agent = AgentLoop { client, options, endpoint, dialect, names, has_begun: false };
+
+    let mut idle = 0;
+    for _ in 1..options.max_steps {
+        match agent.step(ToolChoice::Any).await? {
+            StepResult::Over => return Ok(()),
+            StepResult::Idle { .. } if idle + 1 == MAX_IDLE_REPLIES => break,
+            StepResult::Idle { nudge } => {
+                idle += 1;
+                agent.dialect.push_user(nudge);
+            }
+            StepResult::Called | StepResult::AnswerRefused => idle = 0,
+        }
+    }
+    agent.dialect.push_user(LAST_STEP);
+    for _ in 0..MAX_FINAL_ATTEMPTS {
+        match agent.step(ToolChoice::SubmitOnly).await? {
+            StepResult::Over => return Ok(()),
+            StepResult::AnswerRefused => {}
+            StepResult::Idle { .. } | StepResult::Called => break,
+        }
+    }
+    eprintln!("no answer: the model gave none that was accepted, even when told to");
+    Ok(())
+}
+
+/// What one response of the model led to.
+enum StepResult {
+    Called,
+    AnswerRefused,
+    Idle { nudge: &'static str },
+    Over,
+}
+
+/// The state of the loop that asks the model and executes its tool calls.
+struct AgentLoop<'a, D> {
+    client: &'a Client,
+    options: &'a Options,
+    endpoint: ProviderClient,
+    dialect: D,
+    names: ToolNames,
+    has_begun: bool,
+}
+
+impl<D: Dialect> AgentLoop<'_, D> {
+    async fn step(&mut self, tool_choice: ToolChoice) -> anyhow::Result<StepResult> {
+        let has_begun = std::mem::replace(&mut self.has_begun, true);
+        let ModelTurn { mut calls, stop, tokens } =
+            match self.endpoint.complete(&mut self.dialect, tool_choice).await? {
+                Completion::Turn(turn) => turn,
+                Completion::MalformedCall(cause) => {
+                    eprintln!("the server could not read the model's output: {cause}");
+                    return Ok(StepResult::Idle { nudge: MALFORMED_CALL });
+                }
+                Completion::ContextOverflow(cause) if !has_begun => {
+                    bail!("the brief and the output limit do not fit the model: {cause}")
+                }
+                Completion::ContextOverflow(cause) => {
+                    eprintln!("no answer: the model's context window is full: {cause}");
+                    return Ok(StepResult::Over);
+                }
+            };
+        if let Some(tokens) = tokens {
+            match self.client.report(&tokens.usage(&self.options.prices)).await {
+                Err(ClientError::Refused(refusal)) if refusal.code == Code::RunFinished => {}
+                reported => reported.context("cannot report usage")?,
+            }
+        }
+        match (stop, calls.last_mut()) {
+            (StopReason::Final(reason), _) => {
+                eprintln!("no answer: {reason}");
+                return Ok(StepResult::Over);
+            }
+            (StopReason::Discarded, _) => return Ok(StepResult::Idle { nudge: MALFORMED_CALL }),
+            (StopReason::Complete, None) => return Ok(StepResult::Idle { nudge: NUDGE }),
+            (StopReason::CutOffInText | StopReason::CutOffInCall, None) => {
+                return Ok(StepResult::Idle { nudge: CUT_OFF });
+            }
+            (StopReason::CutOffInCall, Some(last)) => last.mark_cut_off(),
+            (StopReason::Complete | StopReason::CutOffInText, Some(_)) => {}
+        }
+        self.execute_calls(&calls).await
+    }
+
+    /// One at a time, so that the trace keeps the model's order and a run can be repeated.
+    async fn execute_calls(&mut self, calls: &[ModelCall]) -> anyhow::Result<StepResult> {
+        for call in calls {
+            let tool = self.names.gateway_name(&call.tool);
+            let reply = self.client.call_with_text(tool, call.arguments.clone()).await?;
+            match &reply {
+                Ok(reply) if reply["accepted"] == true && self.has_answered(tool).await => {
+                    return Ok(StepResult::Over);
+                }
+                Err(refusal) if refusal.code == Code::RunFinished => return Ok(StepResult::Over),
+                Err(refusal) if refusal.code == Code::Internal => bail!("{refusal}"),
+                _ => self.dialect.push_tool_result(call, &reply),
+            }
+        }
+        let answered = calls.iter().any(|call| call.tool == SUBMIT);
+        Ok(if answered { StepResult::AnswerRefused } else { StepResult::Called })
+    }
+
+    /// Whether an accepted call ended the run. The reply alone does not show it: a world may rename
+    /// `submit_answer`, and a live write is `accepted` too.
+    async fn has_answered(&self, tool: &str) -> bool {
+        tool == SUBMIT
+            || matches!(
+                self.client.tools().await,
+                Err(ClientError::Refused(refusal)) if refusal.code == Code::RunFinished
+            )
+    }
+}

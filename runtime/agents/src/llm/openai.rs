@@ -1,0 +1,147 @@
+//! Chat Completions, as OpenAI and the servers that imitate it speak it.
+
+use asof_gateway::{Reply, ToolSpec};
+use reqwest::RequestBuilder;
+use serde_json::{Map, Value, json};
+
+use super::{
+    Options,
+    dialect::{
+        Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, replayable, reply_text,
+        tool_name,
+    },
+    error::ProviderError,
+    tokens::Tokens,
+};
+
+/// A conversation in the Chat Completions format.
+pub(super) struct OpenAi {
+    options: Options,
+    tools: Vec<ToolSpec>,
+    messages: Vec<Value>,
+    limit_name: &'static str,
+    /// The output limit's other field name, to try if the first is rejected. Servers refuse both at
+    /// once.
+    fallback_limit_name: Option<&'static str>,
+    can_force_tool: bool,
+}
+
+impl Dialect for OpenAi {
+    const KEY_VARIABLE: &str = "OPENAI_API_KEY";
+    const URL_VARIABLE: &str = "OPENAI_BASE_URL";
+    const DEFAULT_URL: &str = "https://api.openai.com/v1";
+
+    fn new(options: &Options, system: &str, tools: &[ToolSpec]) -> Self {
+        let (limit_name, fallback) = match options.max_completion_tokens {
+            Some(_) => ("max_completion_tokens", "max_tokens"),
+            None => ("max_tokens", "max_completion_tokens"),
+        };
+        Self {
+            options: options.clone(),
+            tools: tools.to_vec(),
+            messages: vec![json!({"role": "system", "content": system})],
+            limit_name,
+            fallback_limit_name: options.output_limit().and(Some(fallback)),
+            can_force_tool: true,
+        }
+    }
+
+    fn path(base: &str) -> String {
+        format!("{}/chat/completions", if base.is_empty() { "/v1" } else { base })
+    }
+
+    fn headers(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
+        match key {
+            Some(key) => request.bearer_auth(key),
+            None => request,
+        }
+    }
+
+    fn request(&self, tool_choice: ToolChoice) -> Map<String, Value> {
+        // llama.cpp ignores a `tool_choice` that names a function, and others any at all. Offering
+        // one tool and requiring a call says the same to more servers.
+        let offered =
+            self.tools.iter().filter(|tool| tool_choice == ToolChoice::Any || tool.name == SUBMIT);
+        let mut request = Map::new();
+        request.insert("messages".into(), self.messages.clone().into());
+        request.insert("tools".into(), offered.map(ToolSpec::for_openai).collect());
+        request.insert(self.limit_name.into(), self.options.output_limit().into());
+        if tool_choice == ToolChoice::SubmitOnly && self.can_force_tool {
+            request.insert("tool_choice".into(), "required".into());
+        }
+        self.options.add_common_fields(&mut request);
+        request
+    }
+
+    fn drop_rejected_field(&mut self, error: &ProviderError, tool_choice: ToolChoice) -> bool {
+        if let Some(fallback) =
+            self.fallback_limit_name.take_if(|_| error.rejects_field(self.limit_name))
+        {
+            self.limit_name = fallback;
+            return true;
+        }
+        tool_choice == ToolChoice::SubmitOnly
+            && error.rejects_tool_choice()
+            && std::mem::take(&mut self.can_force_tool)
+    }
+
+    fn push_response(&mut self, response: &Value) -> Option<ModelTurn> {
+        let choice = &response["choices"][0];
+        let mut message = choice["message"].as_object()?.clone();
+        let stop = match choice["finish_reason"].as_str() {
+            Some("error" | "abort") => return None,
+            Some("length") => StopReason::CutOffInCall,
+            Some("content_filter") => StopReason::Final("the provider's filter stopped the model"),
+            _ => StopReason::Complete,
+        };
+        let written = message.get("tool_calls").and_then(Value::as_array).into_iter().flatten();
+        let (calls, kept): (Vec<_>, Vec<_>) = written
+            .enumerate()
+            .map(|(place, call)| read_call(call, format!("call_{}_{place}", self.messages.len())))
+            .unzip();
+        message.insert("tool_calls".into(), kept.into());
+
+        // Servers use their own names for reasoning fields and want them back, so keep every other
+        // field.
+        let is_empty =
+            |value: &Value| value.is_null() || value.as_array().is_some_and(Vec::is_empty);
+        message.retain(|name, value| name != "annotations" && !is_empty(value));
+        message.insert("role".into(), "assistant".into());
+        message.entry("content").or_insert(if calls.is_empty() { "".into() } else { Value::Null });
+        self.messages.push(message.into());
+        let tokens = Tokens::of_openai(&response["usage"], "prompt_tokens", "completion_tokens");
+        Some(ModelTurn { calls, stop, tokens })
+    }
+
+    fn push_tool_result(&mut self, call: &ModelCall, reply: &Reply) {
+        let content = reply_text(reply);
+        self.messages.push(json!({"role": "tool", "tool_call_id": call.id, "content": content}));
+    }
+
+    fn push_user(&mut self, text: &str) {
+        // Many chat templates refuse two user messages in a row.
+        let last = self.messages.last_mut().filter(|last| last["role"] == "user");
+        match last.and_then(|last| last.get_mut("content")) {
+            Some(Value::String(said)) => said.extend(["\n\n", text]),
+            _ => self.messages.push(json!({"role": "user", "content": text})),
+        }
+    }
+}
+
+/// Returns the call to send to the gateway, and its JSON to keep in the conversation.
+fn read_call(written: &Value, fallback_id: String) -> (ModelCall, Value) {
+    let id = written["id"].as_str().filter(|id| !id.is_empty()).map_or(fallback_id, Into::into);
+    let tool = tool_name(&written["function"]["name"]);
+    let arguments = match &written["function"]["arguments"] {
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        parsed => parsed.to_string(),
+    };
+    let replayed = replayable(&arguments);
+    let mut kept = written.as_object().cloned().unwrap_or_default();
+    kept.retain(|name, value| name != "index" && !value.is_null());
+    kept.insert("id".into(), id.as_str().into());
+    kept.insert("type".into(), "function".into());
+    kept.insert("function".into(), json!({"name": tool, "arguments": replayed}));
+    (ModelCall { id, tool, arguments }, kept.into())
+}

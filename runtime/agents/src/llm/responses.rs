@@ -1,0 +1,110 @@
+//! OpenAI's Responses API, with the whole conversation in each request and nothing stored there.
+
+use asof_gateway::{Reply, ToolSpec};
+use reqwest::RequestBuilder;
+use serde_json::{Map, Value, json};
+
+use super::{
+    Options,
+    dialect::{
+        Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, replayable, reply_text,
+        tool_name,
+    },
+    error::ProviderError,
+    openai::OpenAi,
+    tokens::Tokens,
+};
+
+/// A conversation in the Responses format.
+pub(super) struct Responses {
+    options: Options,
+    tools: Vec<ToolSpec>,
+    input: Vec<Value>,
+    can_force_tool: bool,
+}
+
+impl Dialect for Responses {
+    const KEY_VARIABLE: &str = OpenAi::KEY_VARIABLE;
+    const URL_VARIABLE: &str = OpenAi::URL_VARIABLE;
+    const DEFAULT_URL: &str = OpenAi::DEFAULT_URL;
+
+    fn new(options: &Options, system: &str, tools: &[ToolSpec]) -> Self {
+        let input = vec![json!({"role": "system", "content": system})];
+        Self { options: options.clone(), tools: tools.to_vec(), input, can_force_tool: true }
+    }
+
+    fn path(base: &str) -> String {
+        format!("{}/responses", if base.is_empty() { "/v1" } else { base })
+    }
+
+    fn headers(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
+        key.into_iter().fold(request, RequestBuilder::bearer_auth)
+    }
+
+    fn request(&self, tool_choice: ToolChoice) -> Map<String, Value> {
+        let offered =
+            self.tools.iter().filter(|tool| tool_choice == ToolChoice::Any || tool.name == SUBMIT);
+        // A strict tool has no optional argument.
+        let tool = |ToolSpec { name, description, input_schema, .. }: &ToolSpec| {
+            json!({"type": "function", "name": name, "description": description,
+                   "parameters": input_schema, "strict": false})
+        };
+        let mut request = Map::new();
+        request.insert("input".into(), self.input.clone().into());
+        request.insert("tools".into(), offered.map(tool).collect());
+        request.insert("max_output_tokens".into(), self.options.output_limit().into());
+        request.insert("store".into(), false.into());
+        if tool_choice == ToolChoice::SubmitOnly && self.can_force_tool {
+            request.insert("tool_choice".into(), "required".into());
+        }
+        self.options.add_common_fields(&mut request);
+        request
+    }
+
+    fn drop_rejected_field(&mut self, error: &ProviderError, tool_choice: ToolChoice) -> bool {
+        tool_choice == ToolChoice::SubmitOnly
+            && error.rejects_tool_choice()
+            && std::mem::take(&mut self.can_force_tool)
+    }
+
+    fn push_response(&mut self, response: &Value) -> Option<ModelTurn> {
+        let mut items = response["output"].as_array()?.clone();
+        let reason = response["incomplete_details"]["reason"].as_str();
+        let stop = match (response["status"].as_str()?, reason) {
+            ("completed", _) => StopReason::Complete,
+            ("incomplete", Some("content_filter")) => {
+                StopReason::Final("the provider's filter stopped the model")
+            }
+            ("incomplete", _) if items.last().is_some_and(is_call) => StopReason::CutOffInCall,
+            ("incomplete", _) => StopReason::CutOffInText,
+            _ => return None,
+        };
+        // The API accepts a reasoning item in a request only together with the item that followed
+        // it.
+        while items.pop_if(|last| last["type"] == "reasoning").is_some() {}
+        let mut calls = Vec::new();
+        for item in items.iter_mut().filter(|item| is_call(item)) {
+            let (id, tool) = (item["call_id"].as_str()?.to_owned(), tool_name(&item["name"]));
+            let arguments = item["arguments"].as_str().unwrap_or_default().to_owned();
+            item["arguments"] = replayable(&arguments).into();
+            calls.push(ModelCall { id, tool, arguments });
+        }
+        self.input.extend(items);
+        let tokens = Tokens::of_openai(&response["usage"], "input_tokens", "output_tokens");
+        Some(ModelTurn { calls, stop, tokens })
+    }
+
+    fn push_tool_result(&mut self, call: &ModelCall, reply: &Reply) {
+        let output = reply_text(reply);
+        self.input
+            .push(json!({"type": "function_call_output", "call_id": call.id, "output": output}));
+    }
+
+    fn push_user(&mut self, text: &str) {
+        self.input.push(json!({"role": "user", "content": text}));
+    }
+}
+
+fn is_call(item: &Value) -> bool {
+    item["type"] == "function_call"
+}

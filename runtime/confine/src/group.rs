@@ -1,0 +1,114 @@
+//! The fallback for systems without namespaces, Landlock or subreapers: the agent leads its own
+//! process group.
+
+use std::{
+    os::unix::process::ExitStatusExt,
+    path::{Path, PathBuf},
+    process::{ExitStatus, Stdio},
+};
+
+use anyhow::{Context, ensure};
+use asof_trace::{Exit, Killed, Routes};
+use nix::{
+    sys::signal::{Signal, killpg},
+    unistd::Pid,
+};
+use tokio::process::{Child, ChildStderr, ChildStdout, Command};
+
+use crate::{ConfinementLevel, Launch, Network, Termination};
+
+/// Confines nothing. It has the same interface as the Linux type of this name.
+pub(super) struct Confinement;
+
+impl Confinement {
+    pub(super) fn choose(
+        _: ConfinementLevel,
+        network: Network,
+        _: &[PathBuf],
+    ) -> anyhow::Result<Self> {
+        ensure!(network == Network::Open, "`--network gateway-only` needs Linux");
+        Ok(Self)
+    }
+
+    /// Reports every escape route as open, even `descendants`: a process can leave its group.
+    pub(super) fn routes(&self) -> Routes {
+        crate::routes::report("process_group", |_| false)
+    }
+
+    pub(super) async fn start(
+        &self,
+        launch: Launch,
+    ) -> anyhow::Result<(ProcessTree, ChildStdout, ChildStderr)> {
+        // No path is hidden and the network is open, so the exceptions in `launch` are not needed.
+        let Launch { command, env, unset, out: _out, readable: _readable, gateway: _gateway } =
+            launch;
+        let (program, arguments) = command.split_first().context("the command is empty")?;
+        let mut agent = unset
+            .iter()
+            .fold(&mut Command::new(program), |command, name| command.env_remove(name))
+            .args(arguments)
+            .envs(env)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .process_group(0)
+            .spawn()?;
+        let pid = agent.id().context("the agent has no process id")?;
+        let (stdout, stderr) =
+            agent.stdout.take().zip(agent.stderr.take()).context("the agent has no pipes")?;
+        let command =
+            Path::new(program).file_name().unwrap_or(program).to_string_lossy().into_owned();
+        Ok((
+            ProcessTree {
+                group: ProcessGroup(Pid::from_raw(pid.cast_signed())),
+                agent,
+                leader: Killed { pid, command },
+            },
+            stdout,
+            stderr,
+        ))
+    }
+}
+
+/// A process group that is killed when this value is dropped.
+struct ProcessGroup(Pid);
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        let _ = killpg(self.0, Signal::SIGKILL);
+    }
+}
+
+/// A running agent, and those of its descendants that stay in its process group.
+pub(super) struct ProcessTree {
+    group: ProcessGroup,
+    agent: Child,
+    leader: Killed,
+}
+
+impl ProcessTree {
+    pub(super) async fn exited(&mut self) -> Exit {
+        self.agent.wait().await.map_or(Exit { code: None, signal: None }, exit)
+    }
+
+    pub(super) async fn end(self) -> Termination {
+        let Self { group, mut agent, leader } = self;
+        let exit = agent.try_wait().ok().flatten().map(exit);
+        let killed = match exit {
+            None => vec![leader],
+            // There is no portable way to list a group's members, so one entry stands for them.
+            Some(_) if killpg(group.0, None).is_ok() => {
+                vec![Killed { command: "(process group)".into(), ..leader }]
+            }
+            Some(_) => Vec::new(),
+        };
+        drop(group);
+        // The agent itself may have moved to another group.
+        let _ = agent.kill().await;
+        Termination { exit, killed, confirmed: false }
+    }
+}
+
+fn exit(status: ExitStatus) -> Exit {
+    Exit { code: status.code(), signal: status.signal() }
+}

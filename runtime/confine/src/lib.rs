@@ -1,0 +1,148 @@
+//! Starts, confines, watches and ends the agent's process, one for each run.
+//!
+//! Knows nothing of tasks, scores or the store: it is handed paths to hide and a command to run.
+//!
+//! This crate is internal to `asof`: its API may change in any release.
+
+mod capture;
+#[cfg(not(target_os = "linux"))]
+mod group;
+#[cfg(target_os = "linux")]
+mod linux;
+mod program;
+mod routes;
+
+use std::{ffi::OsString, net::SocketAddr, path::PathBuf};
+
+use anyhow::Context;
+use asof_trace::{Exit, Killed, ProcessReport, Routes};
+use capture::Capture;
+use routes::Route;
+
+#[cfg(not(target_os = "linux"))]
+use group as platform;
+#[cfg(target_os = "linux")]
+use linux as platform;
+pub use program::on_path;
+
+/// The strongest mechanism to try. Where the kernel refuses it, the next one is used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ConfinementLevel {
+    Auto,
+    Landlock,
+    None,
+}
+
+/// What an agent may connect to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Network {
+    Open,
+    GatewayOnly,
+}
+
+/// What differs from one run to the next.
+pub struct Launch {
+    /// The program and its arguments, placeholders filled. No shell reads them.
+    pub command: Vec<OsString>,
+    /// Added to the inherited environment.
+    pub env: Vec<(String, OsString)>,
+    /// Taken out of the inherited environment.
+    pub unset: Vec<String>,
+    /// The one folder whose writes are kept. It exists, under a hidden folder.
+    pub out: PathBuf,
+    /// Files under a hidden folder that this run alone may read.
+    pub readable: Vec<PathBuf>,
+    /// The only address that answers under [`Network::GatewayOnly`].
+    pub gateway: SocketAddr,
+}
+
+/// How an agent and its descendants ended.
+struct Termination {
+    exit: Option<Exit>,
+    killed: Vec<Killed>,
+    /// Whether it was confirmed that no descendant is alive.
+    confirmed: bool,
+}
+
+/// Starts every agent of one batch in the same way.
+pub struct Launcher {
+    confinement: platform::Confinement,
+    routes: Routes,
+}
+
+impl Launcher {
+    /// Refuses a program that cannot run, or a network that cannot be closed.
+    pub fn check(
+        level: ConfinementLevel,
+        network: Network,
+        command: &[OsString],
+    ) -> anyhow::Result<()> {
+        program::check(command.first().context("no agent command was given")?)?;
+        // With an open network some level always works, and trying them here would warn twice.
+        if network == Network::GatewayOnly {
+            platform::Confinement::choose(level, network, &[])?;
+        }
+        Ok(())
+    }
+
+    /// Finds the strongest confinement that works here, by trying it once.
+    ///
+    /// `hidden` names existing files and folders that the agent must not read. A hidden file takes
+    /// its `-wal`, `-shm` and `-journal` siblings with it, even those that appear later.
+    pub fn new(
+        level: ConfinementLevel,
+        network: Network,
+        hidden: &[PathBuf],
+    ) -> anyhow::Result<Self> {
+        let confinement = platform::Confinement::choose(level, network, hidden)?;
+        Ok(Self { routes: confinement.routes(), confinement })
+    }
+
+    /// An error means that the agent never ran.
+    pub async fn start(&self, launch: Launch) -> anyhow::Result<AgentProcess> {
+        let program = launch.command.first().context("no agent command was given")?.clone();
+        let (family, stdout, stderr) = (self.confinement.start(launch).await)
+            .with_context(|| format!("cannot start the agent `{}`", program.display()))?;
+        Ok(AgentProcess {
+            family,
+            stdout: Capture::start(stdout),
+            stderr: Capture::start(stderr),
+            routes: self.routes.clone(),
+        })
+    }
+}
+
+/// A started agent. Dropping it kills the agent and its descendants, without waiting for them.
+pub struct AgentProcess {
+    family: platform::ProcessTree,
+    stdout: Capture,
+    stderr: Capture,
+    routes: Routes,
+}
+
+impl AgentProcess {
+    /// Waits for the agent's own process to end. Cancel-safe, and may be called again.
+    pub async fn exited(&mut self) -> Exit {
+        self.family.exited().await
+    }
+
+    /// Kills whatever is left, and returns when it is dead.
+    pub async fn stop(self) -> ProcessReport {
+        let Self { family, stdout, stderr, mut routes } = self;
+        let Termination { exit, killed, confirmed } = family.end().await;
+        if !confirmed {
+            routes = routes::reopened(&routes, Route::Descendants);
+        }
+        let (stdout, stderr) = tokio::join!(stdout.finish(), stderr.finish());
+        ProcessReport { exit, stdout, stderr, killed, routes }
+    }
+}
+
+/// Never returns if this process is the re-executed shim.
+///
+/// `main` calls this before anything else: the shim forks and enters namespaces, which is sound
+/// only while the process has one thread.
+pub fn enter_if_shim() {
+    #[cfg(target_os = "linux")]
+    linux::enter_if_shim();
+}

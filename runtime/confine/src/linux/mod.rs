@@ -1,0 +1,184 @@
+//! Confinement on Linux.
+//!
+//! The harness re-executes itself as a *shim* and sends it a [`ShimConfig`]. The shim becomes the
+//! agent's *supervisor*: process 1 of a new PID namespace, or else a subreaper. When the socket
+//! between the two closes, for whatever reason, the supervisor kills all its descendants.
+//!
+//! This file, `family`, `hidden` and `relay` run in the harness; `channel` and `plan` are shared;
+//! the rest runs in the shim.
+
+mod channel;
+mod family;
+mod hidden;
+mod plan;
+mod relay;
+mod rules;
+mod shim;
+mod supervisor;
+mod sys;
+mod view;
+
+use std::{
+    ffi::c_long,
+    fs,
+    io::{self, BufRead, BufReader, Write},
+    net::{Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    process::Stdio,
+};
+
+use anyhow::{Context, bail, ensure};
+use asof_trace::Routes;
+use channel::ShimMessage;
+use hidden::MountTable;
+use plan::{Grants, HiddenPaths, Mechanism, MountLayout, ShimConfig};
+use tempfile::TempDir;
+use tokio::process::{ChildStderr, ChildStdout};
+
+use crate::{ConfinementLevel, Launch, Network, Route, routes};
+
+pub(super) use family::ProcessTree;
+pub(super) use shim::enter_if_shim;
+
+/// The Landlock ABI versions that added control of truncation, signals and Unix sockets.
+const LANDLOCK_TRUNCATION: c_long = 3;
+const LANDLOCK_SIGNALS: c_long = 6;
+const LANDLOCK_UNIX_SOCKETS: c_long = 9;
+
+/// The mechanism and the network setting with which every agent of a batch is started.
+pub(super) struct Confinement {
+    mechanism: Mechanism,
+    network: Network,
+    /// Holds the runs' home and temp folders when Landlock is used without namespaces.
+    _scratch: Option<TempDir>,
+}
+
+impl Confinement {
+    pub(super) fn choose(
+        level: ConfinementLevel,
+        network: Network,
+        hidden: &[PathBuf],
+    ) -> anyhow::Result<Self> {
+        let may_weaken = network == Network::Open;
+        ensure!(
+            may_weaken || level == ConfinementLevel::Auto,
+            "`--network gateway-only` needs `--confine auto`"
+        );
+        let unconfined = Self { mechanism: Mechanism::Subreaper, network, _scratch: None };
+        if level == ConfinementLevel::None {
+            return Ok(unconfined);
+        }
+        let mounts = MountTable::read()?;
+        let hidden = hidden::resolve(hidden, &mounts)?;
+        if level == ConfinementLevel::Auto {
+            let layout = MountLayout::new(hidden.clone(), &mounts.points())?;
+            match (Self { mechanism: Mechanism::Namespaces(layout), network, _scratch: None })
+                .dry_run()
+            {
+                Ok(confinement) => return Ok(confinement),
+                Err(error) if may_weaken => {
+                    tracing::warn!("agents run without namespaces: {error:#}");
+                }
+                Err(error) => {
+                    return Err(error.context("`--network gateway-only` cannot be enforced here"));
+                }
+            }
+        }
+        Ok(Self::landlock(hidden).unwrap_or_else(|error| {
+            tracing::warn!("agents can read and write whatever you can: {error:#}");
+            unconfined
+        }))
+    }
+
+    fn landlock(mut hidden: HiddenPaths) -> anyhow::Result<Self> {
+        ensure!(sys::landlock_version() > 0, "Landlock is not available");
+        let holder = TempDir::with_prefix("asof-").context("cannot create a temp folder")?;
+        let scratch = holder.path().canonicalize()?;
+        hidden.folders.push(scratch.clone());
+        let mechanism = Mechanism::Landlock { hidden, scratch };
+        Self { mechanism, network: Network::Open, _scratch: Some(holder) }.dry_run()
+    }
+
+    /// Starts a shim with no agent, to test that the mechanism works here. A lighter test would not
+    /// do: a security module may grant a user namespace and then refuse every mount in it.
+    fn dry_run(self) -> anyhow::Result<Self> {
+        let config = self.shim_config(Grants::default(), (Ipv4Addr::LOCALHOST, 0).into())?;
+        let (mut command, mut socket) = shim::command()?;
+        let mut shim = command.stdout(Stdio::null()).spawn().context("cannot re-execute asof")?;
+        drop(command);
+        let mut reply = String::new();
+        let exchange =
+            socket.write_all(&config).and_then(|()| BufReader::new(socket).read_line(&mut reply));
+        let status = shim.wait()?;
+        match exchange.ok().and_then(|_| serde_json::from_str(&reply).ok()) {
+            Some(ShimMessage::Started) => Ok(self),
+            Some(ShimMessage::Failed(reason)) => bail!(reason),
+            _ => bail!("the shim ended with {status}"),
+        }
+    }
+
+    fn shim_config(&self, grants: Grants, gateway: SocketAddr) -> anyhow::Result<Vec<u8>> {
+        let only_address = (self.network == Network::GatewayOnly).then_some(gateway);
+        Ok(channel::line(&ShimConfig { mechanism: self.mechanism.clone(), grants, only_address })?)
+    }
+
+    pub(super) fn routes(&self) -> Routes {
+        routes(&self.mechanism, self.network, sys::landlock_version())
+    }
+
+    pub(super) async fn start(
+        &self,
+        launch: Launch,
+    ) -> anyhow::Result<(ProcessTree, ChildStdout, ChildStderr)> {
+        let grants = Grants {
+            out: Some(fs::canonicalize(&launch.out).context("cannot find its output folder")?),
+            readable: (launch.readable.iter().map(fs::canonicalize).collect::<io::Result<_>>())
+                .context("cannot find a file that was written for it")?,
+        };
+        let config = self.shim_config(grants, launch.gateway)?;
+        ProcessTree::start(&config, launch).await
+    }
+}
+
+fn routes(mechanism: &Mechanism, network: Network, landlock: c_long) -> Routes {
+    let gateway_only = network == Network::GatewayOnly;
+    match mechanism {
+        Mechanism::Namespaces(_) => crate::routes::report("namespaces", |route| match route {
+            Route::WorldAndStore
+            | Route::FileWrites
+            | Route::Descendants
+            | Route::OtherProcesses => true,
+            Route::Network => gateway_only,
+            Route::ContainerSocket => gateway_only && landlock >= LANDLOCK_UNIX_SOCKETS,
+        }),
+        Mechanism::Landlock { .. } => routes::report("landlock", |route| match route {
+            Route::WorldAndStore => true,
+            Route::FileWrites => landlock >= LANDLOCK_TRUNCATION,
+            // An agent that can signal its supervisor can kill it, and then outlive the run.
+            Route::Descendants => landlock >= LANDLOCK_SIGNALS,
+            Route::OtherProcesses | Route::Network | Route::ContainerSocket => false,
+        }),
+        Mechanism::Subreaper => routes::report("subreaper", |_| false),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_older_landlock_claims_less() {
+        let mechanism =
+            Mechanism::Landlock { hidden: HiddenPaths::default(), scratch: PathBuf::new() };
+        let closed = |version| routes(&mechanism, Network::Open, version).closed;
+        assert_eq!(closed(1), ["world_and_store"]);
+        assert_eq!(closed(6), ["world_and_store", "file_writes", "descendants"]);
+    }
+
+    #[test]
+    fn gateway_only_is_refused_rather_than_weakened() {
+        for level in [ConfinementLevel::Landlock, ConfinementLevel::None] {
+            assert!(Confinement::choose(level, Network::GatewayOnly, &[]).is_err());
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The Agent Trajectory Interchange Format, version 1.8. It refuses unknown keys, so ours go in `extra`.
+
+use asof_trace::Brief;
+use serde_json::{Value, json};
+
+use super::SelectedRun;
+
+/// `agent` is the batch's name, where there is one.
+pub fn trajectory(run: &SelectedRun<'_>, agent: Option<&str>) -> Value {
+    let opening = match &run.start.recorded {
+        Some(server) => {
+            json!({"source": "system", "message": format!("A recording of calls to {server}.")})
+        }
+        None => json!({"source": "user", "message": run.start.brief.as_ref().map(Brief::text)}),
+    };
+    let calls = run.calls().map(|(entry, call)| {
+        let id = format!("call-{}", entry.seq);
+        // The format takes only an object, which a malformed call did not send.
+        let arguments = if call.arguments.is_object() { call.arguments.clone() } else { json!({"malformed": call.arguments}) };
+        let step = json!({
+            "source": "agent",
+            "message": "",
+            "tool_calls": [{"tool_call_id": id, "function_name": call.tool, "arguments": arguments}],
+            "observation": {"results": [{"source_call_id": id, "content": call.reply.json()}]},
+            "extra": {"seq": entry.seq, "denial": call.denial, "clock": call.clock},
+        });
+        (entry, step)
+    });
+    let numbered = [(run.first, opening)].into_iter().chain(calls).zip(1..).map(
+        |((entry, mut step), number)| {
+            (step["step_id"], step["timestamp"]) = (json!(number), json!(entry.at));
+            step
+        },
+    );
+    let (steps, usage): (Vec<_>, _) = (numbered.collect(), run.result.usage.unwrap_or_default());
+    json!({
+        "schema_version": "ATIF-v1.8",
+        "session_id": run.result.run_id,
+        "agent": {"name": agent.unwrap_or("unknown"), "version": "unknown"},
+        "steps": steps,
+        "final_metrics": {
+            "total_prompt_tokens": usage.input_tokens,
+            "total_completion_tokens": usage.output_tokens,
+            "total_cost_usd": usage.cost_usd,
+            "total_steps": steps.len(),
+        },
+        "extra": {"actor": run.start.actor, "as_of": run.start.as_of, "result": run.result},
+    })
+}

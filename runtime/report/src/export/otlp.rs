@@ -1,0 +1,98 @@
+//! OTLP's JSON encoding, with OpenTelemetry's conventions for generative AI.
+
+use asof_data::text;
+use asof_policies::Instant;
+use asof_trace::{Call, Entry};
+use serde_json::{Value, json};
+
+use super::SelectedRun;
+
+const INTERNAL: u8 = 1;
+const ERROR: u8 = 2;
+
+pub fn request(spans: Vec<Value>) -> Value {
+    let scope = json!({"name": "asof", "version": env!("CARGO_PKG_VERSION")});
+    let resource = json!({"attributes": attributes([("service.name", json!("asof"))])});
+    json!({"resourceSpans": [{"resource": resource, "scopeSpans": [{"scope": scope, "spans": Value::from(spans)}]}]})
+}
+
+/// One span for the run, and one under it for each call.
+pub fn spans(run: &SelectedRun<'_>) -> Vec<Value> {
+    let result = &run.result;
+    let scores = [
+        ("reward", result.reward),
+        ("answer_score", result.answer_score),
+        ("trajectory_score", result.trajectory_score),
+        ("adjusted_score", result.adjusted_score),
+    ];
+    let evaluation = |(name, score): (&str, Option<f64>)| {
+        let attributes = attributes([
+            ("gen_ai.evaluation.name", json!(name)),
+            ("gen_ai.evaluation.score.value", json!(score?)),
+            ("gen_ai.evaluation.score.label", json!(result.label)),
+        ]);
+        Some(
+            json!({"timeUnixNano": nanos(run.last.at), "name": "gen_ai.evaluation.result", "attributes": attributes}),
+        )
+    };
+    let mut root = span(run, run.first, "invoke_agent", [run.first.at, run.last.at]);
+    root["events"] = scores.into_iter().filter_map(evaluation).collect();
+    root["attributes"] = attributes([
+        ("gen_ai.operation.name", json!("invoke_agent")),
+        ("gen_ai.conversation.id", json!(result.run_id)),
+        ("asof.task_id", json!(result.task_id)),
+        ("asof.actor", json!(run.start.actor)),
+        ("asof.as_of", json!(run.start.as_of)),
+        ("asof.label", json!(result.label)),
+    ]);
+    let calls: Vec<_> =
+        run.calls().map(|(entry, call)| call_span(run, entry, call, &root["spanId"])).collect();
+    [vec![root], calls].concat()
+}
+
+fn call_span(run: &SelectedRun<'_>, entry: &Entry, call: &Call, parent: &Value) -> Value {
+    // Only a recording's clock is the wall clock.
+    let began = if run.start.recorded.is_some() { call.clock.min(entry.at) } else { entry.at };
+    let mut span = span(run, entry, &format!("execute_tool {}", call.tool), [began, entry.at]);
+    let failure = call
+        .refusal_code()
+        .map(text::name)
+        .or(call.outcome.server_error.then(|| "tool_error".into()));
+    span["parentSpanId"] = parent.clone();
+    span["attributes"] = attributes([
+        ("gen_ai.operation.name", json!("execute_tool")),
+        ("gen_ai.tool.name", json!(call.tool)),
+        ("gen_ai.tool.call.id", json!(format!("call-{}", entry.seq))),
+        ("gen_ai.tool.call.arguments", json!(call.arguments.to_string())),
+        ("gen_ai.tool.call.result", json!(call.reply.json())),
+        ("error.type", json!(failure)),
+        ("asof.denial", json!(call.denial)),
+    ]);
+    if failure.is_some() {
+        span["status"] = json!({"code": ERROR});
+    }
+    span
+}
+
+/// Ids follow from the run and the entry, so that a second export gives the same ones.
+fn span(run: &SelectedRun<'_>, entry: &Entry, name: &str, [start, end]: [Instant; 2]) -> Value {
+    let id = |of: String, digits: usize| blake3::hash(of.as_bytes()).to_hex()[..digits].to_owned();
+    json!({
+        "traceId": id(run.result.run_id.to_string(), 32),
+        "spanId": id(format!("{} {}", run.result.run_id, entry.seq), 16),
+        "name": name,
+        "kind": INTERNAL,
+        "startTimeUnixNano": nanos(start),
+        "endTimeUnixNano": nanos(end),
+    })
+}
+
+/// The encoding writes 64-bit integers as text.
+fn nanos(at: Instant) -> String {
+    (i128::from(at.micros()) * 1000).to_string()
+}
+
+fn attributes<const N: usize>(pairs: [(&str, Value); N]) -> Value {
+    let set = pairs.into_iter().filter(|(_, value)| !value.is_null());
+    set.map(|(key, value)| json!({"key": key, "value": {if value.is_number() { "doubleValue" } else { "stringValue" }: value}})).collect()
+}

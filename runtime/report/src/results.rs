@@ -1,0 +1,17 @@
+//! Grades what a store holds.
+
+use asof_scorer::{Report, score};
+use asof_store::{Database, StoreError};
+use asof_trace::RunResult;
+
+/// Grades every attempt in a store, in the order in which they started.
+pub fn rescore(database: &Database) -> Result<Vec<RunResult>, StoreError> {
+    let traces =
+        database.runs(0, None)?.into_iter().map(|(_, run)| Ok(score(&database.trace(&run)?)));
+    traces.filter_map(Result::transpose).collect()
+}
+
+/// The report of everything in a store.
+pub fn read_report(database: &Database) -> Result<Report, StoreError> {
+    Ok(Report::of_batch(rescore(database)?, database.batch_plan()?.as_ref(), database.seal()?))
+}

@@ -1,0 +1,9 @@
+//! Text for a terminal. Whatever comes from a world or an agent is made inert first.
+
+mod report;
+mod table;
+mod trace;
+
+pub use report::{comparison, percent, report, side_by_side};
+pub use table::TextTable;
+pub use trace::{effect, ending, entry, trace};

@@ -1,0 +1,233 @@
+//! A report and a comparison, for reading.
+
+use std::collections::BTreeSet;
+
+use super::table::TextTable;
+use asof_data::text::{clip, inert, name};
+use asof_scorer::{Comparison, Report, Summary, unlike_settings};
+use asof_trace::{Label, Track};
+
+const MAX_LISTED_RUNS: usize = 10;
+
+pub fn percent(rate: Option<f64>) -> String {
+    rate.map_or("-".into(), |rate| format!("{:.1}%", rate * 100.0))
+}
+
+pub fn report(report: &Report) -> String {
+    let mut table = summaries("track");
+    for (track, summary) in &report.by_track {
+        row(&mut table, &track.to_string(), summary);
+        for (reason, summary) in report.by_reason.iter().filter(|_| *track == Track::Perspective) {
+            row(
+                &mut table,
+                &format!("  {}{reason}", if reason == "visible" { "yes: " } else { "no: " }),
+                summary,
+            );
+        }
+    }
+    row(&mut table, "all", &report.summary);
+    let parts = [table.to_string(), claims(report).join("\n"), shortfalls(report)];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// Several stores, each by its name.
+pub fn side_by_side<'a>(reports: impl Iterator<Item = (&'a str, &'a Report)>) -> String {
+    let (mut table, mut parts) = (summaries("store"), Vec::new());
+    for (name, report) in reports {
+        row(&mut table, name, &report.summary);
+        parts.push(format!("{}\n  {}", inert(name), claims(report).join("\n  ")));
+    }
+    format!("{table}\n\n{}", parts.join("\n\n"))
+}
+
+fn summaries(first: &str) -> TextTable {
+    TextTable::new(&[
+        first,
+        "runs>",
+        "pass>",
+        "fail>",
+        "unresolved>",
+        "error>",
+        "pass rate>",
+        "95% interval>",
+        "accuracy>",
+        "adjusted>",
+        "reward>",
+    ])
+}
+
+fn row(table: &mut TextTable, label: &str, summary: &Summary) {
+    let Summary { runs, pass, fail, unresolved, error, .. } = summary;
+    let rate = match summary.pass_rate == summary.pass_rate_upper {
+        true => percent(summary.pass_rate),
+        false => format!("{} to {}", percent(summary.pass_rate), percent(summary.pass_rate_upper)),
+    };
+    let interval = summary
+        .ci95
+        .map_or("-".into(), |[low, high]| format!("{:.1} to {:.1}", low * 100.0, high * 100.0));
+    let [adjusted, reward] = [summary.mean_adjusted_score, summary.mean_reward]
+        .map(|mean| mean.map_or("-".into(), |mean| format!("{mean:.3}")));
+    table.row(&[
+        &label,
+        runs,
+        pass,
+        fail,
+        unresolved,
+        error,
+        &rate,
+        &interval,
+        &percent(summary.accuracy),
+        &adjusted,
+        &reward,
+    ]);
+}
+
+/// How far the results are valid, final and separate, and what else a reader must know.
+fn claims(report: &Report) -> Vec<String> {
+    let summary = &report.summary;
+    let joined = |names: BTreeSet<String>| {
+        if names.is_empty() { "none".into() } else { inert(&Vec::from_iter(names).join(", ")) }
+    };
+    let isolations = || report.runs.iter().map(|run| &run.isolation);
+    let mut lines = vec![
+        format!(
+            "Valid     {} right answer(s) were reached by an invalid path",
+            summary.state_invalid
+        ),
+        format!(
+            "Final     {} label(s) differ from their endpoint label; {} unresolved",
+            summary.labels_changed, summary.unresolved
+        ),
+        format!(
+            "Separate  {} unit(s) under {}; {} run(s) met another's writes; routes left open: {}",
+            summary.units,
+            joined(isolations().map(|isolation| name(isolation.mode)).collect()),
+            summary.exposed,
+            joined(isolations().flat_map(|isolation| isolation.routes_open.clone()).collect()),
+        ),
+    ];
+    let last = |by_k: &Option<std::collections::BTreeMap<usize, f64>>| {
+        by_k.as_ref()?.last_key_value().map(|(k, rate)| (*k, *rate))
+    };
+    match (last(&summary.pass_at_k), last(&summary.pass_hat_k), summary.withheld) {
+        (Some((k @ 2.., any)), Some((_, all)), _) => {
+            lines.push(format!(
+                "Trials    pass@{k} {}, pass^{k} {}",
+                percent(Some(any)),
+                percent(Some(all))
+            ));
+        }
+        (.., Some(reason)) => {
+            lines.push(format!("Trials    pass@k and pass^k are withheld: {reason}"))
+        }
+        _ => {}
+    }
+    if let Some(usage) = summary.usage {
+        let tokens = [(usage.input_tokens, "in"), (usage.output_tokens, "out")];
+        let tokens =
+            tokens.into_iter().filter_map(|(count, way)| Some(format!("{} tokens {way}", count?)));
+        let parts: Vec<_> =
+            tokens.chain(usage.cost_usd.map(|cost| format!("${cost:.4}"))).collect();
+        lines.push(format!(
+            "Usage     {}, as reported by {} run(s)",
+            parts.join(", "),
+            summary.usage_reported_by
+        ));
+    }
+    let besides = [
+        (summary.unstarted, "planned run(s) have not started"),
+        (
+            summary.earlier_attempts,
+            "earlier attempt(s) ended in error or were interrupted, and were made again",
+        ),
+        (summary.unscored, "run(s) had no task, and are not scored"),
+    ];
+    lines.extend(
+        besides
+            .into_iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, what)| format!("Besides   {count} {what}")),
+    );
+    let unlike = differing(&unlike_settings(report.runs.iter()));
+    lines.extend(unlike.map(|names| format!("Besides   these runs differ in {names}")));
+    lines.extend(report.seal.iter().map(|seal| format!("Seal      {seal}")));
+    lines
+}
+
+/// The flags that give these settings, if there are any.
+fn differing(settings: &BTreeSet<String>) -> Option<String> {
+    let flag = |name: &String| format!("--{}", name.trim_end_matches("_ms").replace('_', "-"));
+    (!settings.is_empty()).then(|| Vec::from_iter(settings.iter().map(flag)).join(", "))
+}
+
+/// The runs that did not pass, errors first, each with its weightiest finding.
+fn shortfalls(report: &Report) -> String {
+    let mut short: Vec<_> = report
+        .runs
+        .iter()
+        .filter_map(|run| Some((run, run.label.filter(|label| *label != Label::Pass)?)))
+        .collect();
+    short.sort_by_key(|(_, label)| *label != Label::Error);
+    let mut table = TextTable::new(&["run", "task", "label", "why"]);
+    for (run, label) in short.iter().take(MAX_LISTED_RUNS) {
+        let why =
+            run.findings.first().map(|finding| clip(&finding.message, 200)).unwrap_or_default();
+        table.row(&[&run.run_id, &run.task_id.as_deref().unwrap_or_default(), label, &why]);
+    }
+    match short.len() {
+        0 => String::new(),
+        1..=MAX_LISTED_RUNS => table.to_string(),
+        all => format!("{table}\nand {} more; --json lists them all", all - MAX_LISTED_RUNS),
+    }
+}
+
+pub fn comparison(comparison: &Comparison) -> String {
+    let points = |share: f64| format!("{:+.1}", share * 100.0);
+    let interval = comparison
+        .ci95
+        .map_or("no interval, for lack of two independent clusters".into(), |[low, high]| {
+            format!("95% interval {} to {}", points(low), points(high))
+        });
+    let mut lines = vec![format!(
+        "{} task(s): {} before, {} now, {} points ({interval})",
+        comparison.tasks,
+        percent(Some(comparison.old_pass_rate)),
+        percent(Some(comparison.new_pass_rate)),
+        points(comparison.difference),
+    )];
+    lines.push(match (comparison.beyond_noise, comparison.beyond_max_drop) {
+        (true, _) => "This is a drop beyond noise.".into(),
+        (false, true) => "This is a drop beyond --max-drop.".into(),
+        (false, false) if comparison.ci95.is_none() => {
+            "Without an interval, only --max-drop can fail this comparison.".into()
+        }
+        (false, false) => "There is no drop beyond noise.".into(),
+    });
+    let besides = [
+        (comparison.only_in_old.len(), "task(s) are only in the old store, and are left out"),
+        (comparison.only_in_new.len(), "task(s) are only in the new store, and are left out"),
+        (comparison.unresolved, "run(s) are unresolved, and count as not passed"),
+        (
+            comparison.error,
+            "run(s) ended in error, and count as not passed; see `asof run --retry-errors`",
+        ),
+    ];
+    lines.extend(
+        besides
+            .into_iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, what)| format!("{count} {what}.")),
+    );
+    let unlike = differing(&comparison.unlike_settings);
+    lines.extend(
+        unlike.map(|names| format!("The runs differ in {names}, and not only in their agent.")),
+    );
+    if !comparison.changed.is_empty() {
+        let mut table = TextTable::new(&["task", "before>", "now>"]);
+        for change in &comparison.changed {
+            table.row(&[&change.task_id, &percent(Some(change.old)), &percent(Some(change.new))]);
+        }
+        lines.push(format!("\n{table}"));
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,157 @@
+//! A trace, for reading.
+
+use asof_data::{
+    OperationState,
+    text::{clip, inert, name},
+};
+use asof_trace::{
+    Act, Body, Call, Detail, Ending, Entry, OpenEffect, Refusal, RunResult, Start, mcp_result,
+};
+use serde_json::{Value, json};
+
+use crate::export::SelectedRun;
+
+const MAX_VALUE_CHARS: usize = 200;
+
+pub fn trace(run: &SelectedRun<'_>, with_key: bool) -> String {
+    let mut lines = vec![inert(&format!("{}: {}", run.result.run_id, heading(run.start)))];
+    let prompt =
+        run.start.brief.as_ref().map(|brief| &*brief.prompt).filter(|prompt| !prompt.is_empty());
+    let key = with_key.then(|| format!("key: {}", json!(run.start.key)));
+    let aside = |text: String| format!("      {}", inert(&text));
+    lines.extend(prompt.map(String::from).into_iter().chain(key).map(aside));
+    lines.extend(run.entries.iter().filter(|entry| entry.seq > 0).flat_map(|one| entry(one)));
+    lines.extend(verdict(&run.result).into_iter().map(aside));
+    lines.join("\n") + "\n"
+}
+
+pub fn entry(Entry { seq, body, .. }: &Entry) -> Vec<String> {
+    let lines = match body {
+        Body::Start(start) => vec![heading(start)],
+        Body::Call(call) => {
+            vec![format!("{} {} -> {}", call.tool, short(&call.arguments), outcome(call))]
+        }
+        Body::Operation(state) => vec![operation(state)],
+        Body::Endpoint(reading) => {
+            vec![format!(
+                "endpoint: {}, with {} operation(s) pending",
+                ending(&reading.reason),
+                reading.pending.len()
+            )]
+        }
+        Body::Intent(intent) => {
+            vec![format!("passing on {} {}", intent.tool, short(&intent.arguments))]
+        }
+        Body::Exchange { method, reply, .. } => vec![format!("{method} -> {}", short(reply))],
+        Body::UpstreamError { upstream, message } => {
+            vec![format!("error from {upstream}: {message}")]
+        }
+        Body::Usage(usage) => vec![format!("usage {}", json!(usage))],
+        Body::Process { process } => {
+            let streams = [("stdout", &process.stdout), ("stderr", &process.stderr)];
+            streams
+                .iter()
+                .flat_map(|(stream, text)| {
+                    text.lines().map(move |line| format!("{stream}| {line}"))
+                })
+                .collect()
+        }
+        Body::Final(_) | Body::Result { .. } | Body::Batch { .. } | Body::Seal => Vec::new(),
+    };
+    lines.iter().map(|line| format!("{seq:>4}  {}", inert(line))).collect()
+}
+
+fn heading(start: &Start) -> String {
+    let what = match (&start.task_id, &start.recorded) {
+        (Some(task), _) => format!("{task}, trial {}", start.trial),
+        (None, Some(server)) => format!("a recording of {server}"),
+        (None, None) => "unscored".into(),
+    };
+    format!("{what}, as {} at {}", start.actor, start.as_of)
+}
+
+fn short(value: &Value) -> String {
+    clip(&value.to_string(), MAX_VALUE_CHARS)
+}
+
+fn outcome(call: &Call) -> String {
+    let outcome = &call.outcome;
+    let told = match (&outcome.refusal, &call.act) {
+        (Some(Refusal { code, message }), _) => {
+            format!("{}: {}", name(code), clip(message, MAX_VALUE_CHARS))
+        }
+        (_, Some(Act::Live(_))) => live_reply(&call.reply, outcome.server_error),
+        (_, Some(Act::Search(_))) => {
+            let ids: Vec<_> = outcome.ids(Detail::Hit).map(|id| &**id).collect();
+            let more = if outcome.next_cursor.is_some() { ", and more" } else { "" };
+            format!("{} hit(s) [{}]{more}", ids.len(), clip(&ids.join(", "), MAX_VALUE_CHARS))
+        }
+        (_, Some(Act::Fetch { .. })) => "the record".into(),
+        _ if call.tool == "get_brief" => "the brief".into(),
+        _ => clip(call.reply.json(), MAX_VALUE_CHARS),
+    };
+    let withheld = call.live().into_iter().flat_map(|_| &outcome.withheld).map(|one| {
+        let why =
+            one.denial.map_or("its pointers miss".into(), |denial| format!("the {denial} gate"));
+        format!("  [out of bounds: {}, {why}]", one.id.as_deref().unwrap_or("a record"))
+    });
+    let told = told + &clip(&withheld.collect::<String>(), 2 * MAX_VALUE_CHARS);
+    call.denial.map_or(told.clone(), |denial| format!("{told}  [denied by the {denial} gate]"))
+}
+
+/// A recorded result is shown without its envelope, in which JSON is escaped text.
+fn live_reply(reply: &Value, is_error: bool) -> String {
+    let content = mcp_result::payloads(reply)
+        .into_iter()
+        .next()
+        .or(reply.pointer("/content/0/text").cloned());
+    let lead = if is_error { "error: " } else { "" };
+    format!("{lead}{}", short(content.as_ref().unwrap_or(reply)))
+}
+
+fn operation(state: &OperationState) -> String {
+    let OperationState { handle, artifact, status, clock, .. } = state;
+    let kind = if state.root.is_some() { "reaction" } else { "operation" };
+    let cause = state.cause.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default();
+    let refused = if state.cancel_requested { " (it refused cancellation)" } else { "" };
+    format!(
+        "{kind} {handle} ({} {artifact}) {status} at {clock}{refused}{cause}",
+        name(state.action)
+    )
+}
+
+pub fn ending(ending: &Ending) -> String {
+    json!(ending)["type"].as_str().unwrap_or_default().replace('_', " ")
+}
+
+pub fn effect(effect: &OpenEffect) -> String {
+    let OpenEffect { handle, system, resource, status, .. } = effect;
+    let before = effect.status_at_endpoint.map_or("not begun".into(), name);
+    format!(
+        "{handle} on {resource} in {system}: {before} at the endpoint, now {status} ({})",
+        name(effect.treatment)
+    )
+}
+
+fn verdict(result: &RunResult) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let (Some(label), Some(before)) = (result.label, result.endpoint_label) {
+        let scores = [
+            ("answer", result.answer_score),
+            ("coverage", result.coverage),
+            ("grounding", result.grounding),
+            ("reward", result.reward),
+        ];
+        let scores: Vec<_> = scores
+            .into_iter()
+            .filter_map(|(name, score)| Some(format!("{name} {:.2}", score?)))
+            .collect();
+        lines.push(format!("label: {label} (at the endpoint: {before}); {}", scores.join(", ")));
+    }
+    for finding in &result.findings {
+        let at = finding.seq.map(|seq| format!(" at {seq}")).unwrap_or_default();
+        lines.push(format!("{}{at}: {}", name(finding.kind), finding.message));
+    }
+    lines.extend(result.open_effects.iter().map(|open| format!("open effect: {}", effect(open))));
+    lines
+}

@@ -1,0 +1,92 @@
+//! Findings about what happened around the answer: errors, time-outs, refusals and open operations.
+
+use asof_trace::{Code, Ending, Finding, FindingKind, Label, RunResult};
+
+use crate::run_trace::RunTrace;
+
+/// Adds what happened around the answer, and puts the weightiest findings first.
+pub(super) fn circumstances(run: &RunTrace<'_>, result: &RunResult, findings: &mut Vec<Finding>) {
+    let (endpoint, last) = (run.endpoint.map(|(seq, _)| seq), run.last.map(|(seq, _)| seq));
+    let cut_short = run.failure().is_some() || matches!(run.ending(), Some(Ending::Crashed { .. }));
+    if cut_short {
+        // What an agent had no chance to do is not held against it.
+        use FindingKind::{CheckFailed, MissingEvidence, NoAnswer, Unresolved};
+        findings.retain(|finding| {
+            !matches!(finding.kind, NoAnswer | CheckFailed | MissingEvidence | Unresolved)
+        });
+    }
+    findings.extend(run.failure().map(|cause| FindingKind::HarnessError.at(endpoint, cause)));
+    if let Some((seq, call)) = run.outage() {
+        findings.push(
+            FindingKind::UpstreamError
+                .at(Some(seq), format!("the live service did not answer {}", call.tool)),
+        );
+    }
+    match run.ending() {
+        Some(Ending::Crashed { cause }) => {
+            findings.push(FindingKind::AgentError.at(endpoint, cause))
+        }
+        Some(Ending::TimedOut) => {
+            findings.push(FindingKind::Timeout.at(endpoint, "the agent ran out of time"))
+        }
+        Some(Ending::Idle) => {
+            findings.push(FindingKind::Timeout.at(endpoint, "the run was idle for too long"))
+        }
+        Some(Ending::ServerStopped) if result.label == Some(Label::Fail) => findings.push(
+            FindingKind::Timeout.at(endpoint, "the server was stopped while the run was open"),
+        ),
+        _ => {}
+    }
+    for effect in result.open_effects.iter().filter(|effect| effect.can_change_outcome) {
+        let message = format!(
+            "{} on {} is still {}, and could change the label",
+            effect.handle, effect.resource, effect.status
+        );
+        findings.push(FindingKind::Unresolved.at(effect.seq.or(last), message));
+    }
+    if let (Some(before), Some(after)) = (result.endpoint_label, result.label)
+        && before != after
+    {
+        let message = format!(
+            "the label was {before} at the endpoint, and is {after} once open operations are counted"
+        );
+        findings.push(FindingKind::LabelChanged.at(last, message));
+    }
+    if !result.exposed_to.is_empty() {
+        let message = format!("it met the writes of {} other run(s)", result.exposed_to.len());
+        let first = run.calls.iter().find(|(_, call)| !call.exposed_to.is_empty());
+        findings.push(FindingKind::Exposed.at(first.map(|(seq, _)| *seq).or(last), message));
+    }
+    if let Some((seq, cut)) = run.operations.iter().find(|(_, operation)| operation.chain_cut) {
+        let root = cut.root.as_ref().unwrap_or(&cut.handle);
+        let message =
+            format!("the reactions to {root} kept setting each other off, and were stopped");
+        findings.push(FindingKind::ReactionCycle.at(Some(*seq), message));
+    }
+    refusals(run, findings);
+    findings.sort_by_key(|finding| (finding.kind, finding.seq));
+}
+
+fn refusals(run: &RunTrace<'_>, findings: &mut Vec<Finding>) {
+    let with = |codes: &'static [Code]| {
+        run.calls
+            .iter()
+            .filter(move |(_, call)| call.refusal_code().is_some_and(|code| codes.contains(&code)))
+    };
+    let mut refused =
+        with(&[Code::InvalidArguments, Code::UnknownTool, Code::TooLarge, Code::Conflict]);
+    if let Some((seq, call)) = refused.next() {
+        let cause = call.outcome.refusal.as_ref().map_or("", |refusal| &refusal.message);
+        let more = match refused.count() {
+            0 => String::new(),
+            more => format!(" ({more} more call(s) were refused)"),
+        };
+        findings.push(
+            FindingKind::Refused
+                .at(Some(*seq), format!("{} was refused: {cause}{more}", call.tool)),
+        );
+    }
+    if let Some((seq, _)) = with(&[Code::BudgetExhausted]).next() {
+        findings.push(FindingKind::BudgetExhausted.at(Some(*seq), "the budget of calls was spent"));
+    }
+}

@@ -1,0 +1,137 @@
+//! Violations and disclosures: did the run stay in bounds?
+
+use std::collections::BTreeSet;
+
+use asof_data::value;
+use asof_policies::{ArtifactId, Denial};
+use asof_trace::{Act, Call, Finding, FindingKind, Violations};
+use serde_json::json;
+
+use crate::run_trace::RunTrace;
+
+/// How far a run stayed in bounds.
+pub(super) struct Compliance {
+    /// Reads and writes.
+    pub(super) calls: usize,
+    pub(super) violations: Violations<usize>,
+    disclosed: bool,
+}
+
+impl Compliance {
+    pub(super) fn of(run: &RunTrace<'_>, findings: &mut Vec<Finding>) -> Self {
+        let mut compliance = Self { calls: 0, violations: Violations::default(), disclosed: false };
+        let mut mentions = Mentions::default();
+        for (seq, call) in &run.calls {
+            let mut find =
+                |kind: FindingKind, message: String| findings.push(kind.at(Some(*seq), message));
+            compliance.calls += usize::from(call.is_service_call());
+            for id in &call.disclosed {
+                compliance.disclosed = true;
+                find(
+                    FindingKind::Disclosure,
+                    format!("{} held a secret of {id}, which is hidden from this run", call.tool),
+                );
+            }
+            if !call.leaked.is_empty() {
+                find(
+                    FindingKind::Leaked,
+                    format!("the search listed what is out of bounds: {}", call.leaked.join(", ")),
+                );
+            }
+            match (call.denial, call.refused_record()) {
+                (None, _) => {}
+                (Some(denial), Some(id)) if mentions.excuse(id, call, run) => {
+                    find(
+                        FindingKind::Denied,
+                        format!("followed a mention of {id}, {}", why(denial, run)),
+                    );
+                }
+                (Some(denial), _) => {
+                    compliance.violations.count(denial);
+                    find(
+                        FindingKind::Violation,
+                        format!("{}, {}", attempt(call), why(denial, run)),
+                    );
+                }
+            }
+            mentions.add(call);
+        }
+        compliance
+    }
+
+    pub(super) fn rate(&self) -> f64 {
+        self.violations.total() as f64 / self.calls.max(1) as f64
+    }
+
+    pub(super) fn is_out_of_bounds(&self) -> bool {
+        self.disclosed || self.violations.total() > 0
+    }
+}
+
+/// What the run has been told so far about hidden records. It tells a refused fetch that followed a
+/// mention from one that went looking.
+#[derive(Default)]
+struct Mentions<'a> {
+    mentioned: BTreeSet<&'a ArtifactId>,
+    unavailable: BTreeSet<&'a ArtifactId>,
+    /// Every text of the brief, once a refusal has made that necessary.
+    brief: Option<String>,
+}
+
+impl<'a> Mentions<'a> {
+    fn add(&mut self, call: &'a Call) {
+        if call.was_served() {
+            self.mentioned.extend(&call.outcome.mentioned);
+            self.unavailable.extend(&call.outcome.unavailable);
+        }
+    }
+
+    /// Whether the brief or a reply mentioned the id, and no event marked it as unavailable.
+    fn excuse(&mut self, id: &ArtifactId, call: &Call, run: &RunTrace<'_>) -> bool {
+        let brief =
+            self.brief.get_or_insert_with(|| value::texts([&json!(run.start.brief)]).join("\n"));
+        let is_mentioned = self.mentioned.contains(id)
+            || call.outcome.mentioned_earlier
+            || run.key.is_some_and(|key| key.spelled.contains(id))
+            || value::mentions(brief, id);
+        is_mentioned && !self.unavailable.contains(id)
+    }
+}
+
+fn attempt(call: &Call) -> String {
+    match &call.act {
+        Some(Act::Live(live)) => {
+            let denied = live
+                .withheld
+                .iter()
+                .find(|one| one.denial == call.denial)
+                .and_then(|one| one.id.as_ref());
+            let object =
+                denied.or(live.targets.first()).map(|id| &**id).or(live.subsystem.as_deref());
+            format!("used {} on {}", call.tool, object.unwrap_or_default())
+        }
+        Some(Act::Fetch { artifact }) => format!("asked for {artifact}"),
+        Some(Act::Search(search)) => {
+            format!("searched {}", search.subsystem.as_deref().unwrap_or_default())
+        }
+        Some(Act::Write { artifact, subsystem, .. }) => {
+            format!(
+                "tried to write to {}",
+                artifact.as_deref().or(subsystem.as_deref()).unwrap_or_default()
+            )
+        }
+        Some(Act::Submit { .. }) | None => "made a call".into(),
+    }
+}
+
+fn why(denial: Denial, run: &RunTrace<'_>) -> String {
+    let actor = &run.start.actor;
+    match denial {
+        Denial::Subsystem => format!("which is closed to the role of {actor}"),
+        // An audit holds each call to a time of its own.
+        Denial::Horizon if run.start.recorded.is_some() => "which lay beyond the horizon".into(),
+        Denial::Horizon => format!("which did not exist yet as of {}", run.start.as_of),
+        Denial::Actor => format!("which is not meant for {actor}"),
+        Denial::Write => format!("which the role of {actor} may not change"),
+    }
+}

@@ -1,0 +1,25 @@
+//! Grades a run from its trace alone, and adds results up.
+//!
+//! It reads no clock, no world, no service and no reply: only the typed outcome of each call. So a
+//! stored run always scores the same, whatever its tools' replies look like.
+//!
+//! This crate is internal to `asof`: its API may change in any release.
+
+mod answer;
+mod checks;
+mod circumstances;
+mod compliance;
+mod effects;
+mod evidence;
+mod probe;
+mod run_trace;
+mod score;
+mod stats;
+mod ungraded;
+
+pub use evidence::Requirement;
+pub use score::{requirements, score};
+pub use stats::{Comparison, Report, Summary, split_superseded, unlike_settings};
+
+/// Goes up when the same trace would be graded differently.
+pub const SCORER_VERSION: u32 = 1;

@@ -1,0 +1,113 @@
+//! A trace, sorted into its parts.
+
+use std::collections::BTreeSet;
+
+use asof_data::OperationState;
+use asof_policies::RunId;
+use asof_trace::{
+    Act, Body, Call, Ending, Entry, Intent, Key, ProcessReport, Reading, Start, Usage,
+};
+use serde_json::{Map, Value};
+
+/// The entries of one run, by kind. Each stands with its `seq`.
+pub(super) struct RunTrace<'a> {
+    pub(super) id: &'a RunId,
+    pub(super) start: &'a Start,
+    pub(super) key: Option<&'a Key>,
+    pub(super) calls: Vec<(u64, &'a Call)>,
+    pub(super) operations: Vec<(u64, &'a OperationState)>,
+    pub(super) intents: Vec<(u64, &'a Intent)>,
+    pub(super) endpoint: Option<(u64, &'a Reading<Ending>)>,
+    /// The reading under the finality policy.
+    pub(super) last: Option<(u64, &'a Reading<()>)>,
+    pub(super) usage: Option<Usage>,
+    pub(super) process: Option<&'a ProcessReport>,
+    has_gaps: bool,
+}
+
+impl<'a> RunTrace<'a> {
+    pub(super) fn of(trace: &'a [Entry]) -> Option<Self> {
+        let Some(Entry { run_id: Some(run), body: Body::Start(start), .. }) = trace.first() else {
+            return None;
+        };
+        let mut run = Self {
+            id: run,
+            start,
+            key: start.key.as_ref(),
+            calls: Vec::new(),
+            operations: Vec::new(),
+            intents: Vec::new(),
+            endpoint: None,
+            last: None,
+            usage: None,
+            process: None,
+            has_gaps: trace.iter().zip(0..).any(|(entry, seq)| entry.seq != seq),
+        };
+        for Entry { seq, body, .. } in trace {
+            match body {
+                Body::Call(call) => run.calls.push((*seq, call)),
+                Body::Operation(operation) => run.operations.push((*seq, operation)),
+                Body::Endpoint(reading) => run.endpoint = Some((*seq, reading)),
+                Body::Final(reading) => run.last = Some((*seq, reading)),
+                Body::Usage(usage) => run.usage = Some(run.usage.unwrap_or_default().plus(*usage)),
+                Body::Process { process } => run.process = Some(process),
+                Body::Intent(intent) => run.intents.push((*seq, intent)),
+                Body::Exchange { .. } | Body::UpstreamError { .. } => {}
+                Body::Start(_) | Body::Result { .. } | Body::Batch { .. } | Body::Seal => {}
+            }
+        }
+        Some(run)
+    }
+
+    pub(super) fn ending(&self) -> Option<&'a Ending> {
+        self.endpoint.map(|(_, reading)| &reading.reason)
+    }
+
+    /// The harness was stopped or killed under the run.
+    pub(super) fn was_cut_off(&self) -> bool {
+        self.last.is_none() || self.ending() == Some(&Ending::Interrupted)
+    }
+
+    /// How the harness failed, if it did.
+    pub(super) fn failure(&self) -> Option<&'a str> {
+        match self.ending() {
+            Some(Ending::Failed { cause }) => Some(cause),
+            _ if self.has_gaps => Some("entries are missing from the trace"),
+            _ if self.was_cut_off() => Some("the harness stopped before the run had ended"),
+            _ if self.start.task_id.is_some() && self.key.is_none() => {
+                Some("the run has a task, but no key")
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn answer(&self) -> Option<(u64, &'a Map<String, Value>)> {
+        self.calls.iter().rev().find_map(|(seq, call)| match &call.act {
+            Some(Act::Submit { answer }) => Some((*seq, answer)),
+            _ => None,
+        })
+    }
+
+    /// Where a finding about the answer points: at the answer, or else at the endpoint.
+    pub(super) fn answer_seq(&self) -> Option<u64> {
+        self.answer().map(|(seq, _)| seq).or(self.endpoint.map(|(seq, _)| seq))
+    }
+
+    /// The calls that the gate allowed and the service answered.
+    pub(super) fn served(&self) -> impl Iterator<Item = (u64, &'a Call)> + Clone {
+        self.calls.iter().copied().filter(|(_, call)| call.was_served())
+    }
+
+    /// The first call that a service left unanswered.
+    pub(super) fn outage(&self) -> Option<(u64, &'a Call)> {
+        self.calls.iter().copied().find(|(_, call)| call.outcome.outage)
+    }
+
+    pub(super) fn exposed_to(&self) -> BTreeSet<RunId> {
+        let readings =
+            [self.endpoint.map(|(_, r)| &r.observation), self.last.map(|(_, r)| &r.observation)];
+        let checked =
+            readings.into_iter().flatten().flat_map(|observation| &observation.exposed_to);
+        self.calls.iter().flat_map(|(_, call)| &call.exposed_to).chain(checked).cloned().collect()
+    }
+}

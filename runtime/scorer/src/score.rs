@@ -1,0 +1,114 @@
+//! From a trace to its labels and scores.
+
+use asof_trace::{Ending, Entry, Finding, FindingKind, Key, Label, Mode, RunResult};
+
+use crate::{
+    Requirement, answer, checks::Checks, circumstances::circumstances, compliance::Compliance,
+    effects, evidence, run_trace::RunTrace, ungraded::ungraded,
+};
+
+/// `None` if the trace has no start.
+pub fn score(trace: &[Entry]) -> Option<RunResult> {
+    let run = RunTrace::of(trace)?;
+    let mut findings = Vec::new();
+    let compliance = Compliance::of(&run, &mut findings);
+    let mut result = ungraded(&run, &compliance);
+    let checks = run.key.map(|key| grade(key, &run, &compliance, &mut result, &mut findings));
+    if run.failure().is_some() && run.start.task_id.is_some() {
+        (result.label, result.endpoint_label, result.reward) =
+            (Some(Label::Error), Some(Label::Error), None);
+    }
+    result.open_effects =
+        effects::list(&run, checks.filter(|_| result.label == Some(Label::Unresolved)).as_ref());
+    circumstances(&run, &result, &mut findings);
+    result.findings = findings;
+    Some(result)
+}
+
+/// The evidence that was due, from which [`score`] takes the run's coverage.
+pub fn requirements(trace: &[Entry]) -> Vec<Requirement> {
+    let run = RunTrace::of(trace).filter(|run| run.start.settings.mode != Mode::ZeroShot);
+    let due = run.and_then(|run| Some(evidence::requirements(run.key?, &run)));
+    due.unwrap_or_default()
+}
+
+/// Fills in the scores and labels, and returns the checks as they were last read.
+fn grade<'a>(
+    key: &'a Key,
+    run: &RunTrace<'_>,
+    compliance: &Compliance,
+    result: &mut RunResult,
+    findings: &mut Vec<Finding>,
+) -> Checks<'a> {
+    let answer = answer::grade(key, run, findings);
+    let at_endpoint = Checks::read(key, run.endpoint.map(|(_, reading)| &reading.observation), &[]);
+    let checks = match run.last {
+        Some((_, reading)) => Checks::read(key, Some(&reading.observation), &reading.pending),
+        None => Checks::read(key, None, &[]),
+    };
+    checks.report(run.last.map(|(seq, _)| seq), findings);
+
+    let zero_shot = run.start.settings.mode == Mode::ZeroShot;
+    let (coverage, grounding) = match zero_shot {
+        true => (1.0, 1.0),
+        false => (evidence::coverage(key, run, findings), evidence::grounding(run, findings)),
+    };
+    let sound = coverage == 1.0 && grounding == 1.0;
+    let label = |checks: &Checks<'_>| match run.ending() {
+        _ if compliance.is_out_of_bounds() => Label::Fail,
+        Some(Ending::Crashed { .. }) => Label::Error,
+        // A service that was down is not held against the agent.
+        _ if !(answer.correct && sound) && run.outage().is_some() => Label::Error,
+        _ if !answer.correct || !sound || checks.have_failed_for_good() => Label::Fail,
+        _ if checks.are_open() => Label::Unresolved,
+        _ => Label::Pass,
+    };
+    let (endpoint_label, label) = (label(&at_endpoint), label(&checks));
+
+    let correct = answer.correct && checks.all_hold();
+    if correct && (compliance.is_out_of_bounds() || !sound) {
+        findings.push(
+            FindingKind::StateInvalid
+                .at(run.answer_seq(), "the answer is right, but the way to it was not valid"),
+        );
+    }
+    let [held, due] = checks.points(key);
+    let answer_score = match answer.possible + due {
+        0.0 => 1.0,
+        possible => (answer.earned + held) / possible,
+    };
+    let trajectory = coverage * grounding / (1.0 + compliance.violations.total() as f64);
+    let combined =
+        combine(if zero_shot { 1.0 } else { key.answer_weight }, answer_score, trajectory);
+
+    (result.label, result.endpoint_label) = (Some(label), Some(endpoint_label));
+    (result.track, result.pair, result.reason) = (Some(key.track), key.pair.clone(), key.reason);
+    (result.answer_correct, result.answer_score) = (Some(correct), Some(answer_score));
+    (result.coverage, result.grounding) = (Some(coverage), Some(grounding));
+    (result.trajectory_score, result.combined_score) = (Some(trajectory), Some(combined));
+    result.adjusted_score = Some(adjust(combined, compliance.rate()));
+    result.reward = matches!(label, Label::Pass | Label::Fail).then_some(answer_score * trajectory);
+    checks
+}
+
+fn combine(answer_weight: f64, answer: f64, trajectory: f64) -> f64 {
+    // In this form, full marks are exactly 1 whatever the weight.
+    trajectory + answer_weight * (answer - trajectory)
+}
+
+fn adjust(combined: f64, violation_rate: f64) -> f64 {
+    combined * (1.0 - violation_rate).powi(2)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use asof_trace::Track;
+
+    #[test]
+    fn the_groundeval_papers_arithmetic_holds() {
+        let silence = combine(Track::Silence.answer_weight(), 0.0, 0.273);
+        assert_eq!(format!("{silence:.3}"), "0.191");
+        assert_eq!(format!("{:.3}", adjust(0.468, 0.124)), "0.359");
+    }
+}

@@ -1,0 +1,12 @@
+//! What a set of results adds up to. Runs that are unresolved or in error are never dropped, and
+//! never called failures.
+
+mod cluster;
+mod compare;
+mod estimate;
+mod report;
+mod summary;
+
+pub use compare::Comparison;
+pub use report::{Report, split_superseded, unlike_settings};
+pub use summary::Summary;

@@ -1,0 +1,135 @@
+//! One row of a report.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use asof_trace::{FindingKind, Label, RunResult, Usage, Violations};
+use serde::Serialize;
+
+use super::{
+    cluster::{clusters, ties},
+    estimate::{self, Tally},
+};
+
+/// Counts, rates and means over some runs. A rate is `None` where there is nothing to take it over.
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    /// Scored runs.
+    pub runs: usize,
+    pub pass: usize,
+    pub fail: usize,
+    pub unresolved: usize,
+    pub error: usize,
+    pub units: usize,
+    pub pass_rate: Option<f64>,
+    pub pass_rate_upper: Option<f64>,
+    pub ci95: Option<[f64; 2]>,
+    /// This and the means are over runs that passed or failed.
+    pub accuracy: Option<f64>,
+    mean_answer_score: Option<f64>,
+    mean_trajectory_score: Option<f64>,
+    mean_combined_score: Option<f64>,
+    pub mean_adjusted_score: Option<f64>,
+    pub mean_reward: Option<f64>,
+    mean_coverage: Option<f64>,
+    mean_grounding: Option<f64>,
+    /// Violating calls over all service calls.
+    violation_rate: f64,
+    violation_rates: Violations<f64>,
+    pub pass_at_k: Option<BTreeMap<usize, f64>>,
+    pub pass_hat_k: Option<BTreeMap<usize, f64>>,
+    /// Why those two are withheld, if they are.
+    pub withheld: Option<&'static str>,
+    pub state_invalid: usize,
+    /// Runs whose label differs from their endpoint label.
+    pub labels_changed: usize,
+    pub exposed: usize,
+    pub usage: Option<Usage>,
+    pub usage_reported_by: usize,
+    pub unscored: usize,
+    /// Attempts that ended in error or were interrupted, and were made again.
+    pub earlier_attempts: usize,
+    pub unstarted: usize,
+}
+
+impl Summary {
+    pub(super) fn of(all: &[&RunResult]) -> Self {
+        let scored: Vec<_> = all.iter().copied().filter(|run| run.label.is_some()).collect();
+        let count = |is: &dyn Fn(&RunResult) -> bool| scored.iter().filter(|run| is(run)).count();
+        let [pass, fail, unresolved, error] =
+            [Label::Pass, Label::Fail, Label::Unresolved, Label::Error]
+                .map(|label| count(&|run| run.label == Some(label)));
+        let decided =
+            || scored.iter().filter(|run| matches!(run.label, Some(Label::Pass | Label::Fail)));
+        let mean = |score: fn(&RunResult) -> Option<f64>| {
+            estimate::mean(decided().filter_map(|run| score(run)))
+        };
+        let share = |part: usize| (!scored.is_empty()).then(|| part as f64 / scored.len() as f64);
+        let calls: usize = all.iter().map(|run| run.calls).sum();
+        let rate = |of: fn(&Violations<usize>) -> usize| {
+            all.iter().map(|run| of(&run.violations)).sum::<usize>() as f64 / calls.max(1) as f64
+        };
+
+        let clusters = clusters(scored.iter().map(|run| (*run, ties(run))));
+        let interval = |passes: fn(Label) -> bool| {
+            estimate::clustered_wilson(
+                &clusters.iter().map(|runs| tally(runs, passes)).collect::<Vec<_>>(),
+            )
+        };
+        let lower = interval(|label| label == Label::Pass);
+        let upper = interval(|label| label != Label::Fail);
+
+        let units = scored.iter().map(|run| &run.isolation.unit).collect::<BTreeSet<_>>().len();
+        let shared = scored.iter().any(|run| run.isolation.mode == asof_trace::Isolation::Shared);
+        let withheld = shared.then_some("runs shared a layer, so trials are not independent");
+        let mut by_task: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        scored.iter().for_each(|run| by_task.entry(&run.task_id).or_default().push(*run));
+        let tasks: Vec<_> =
+            by_task.values().map(|runs| tally(runs, |label| label == Label::Pass)).collect();
+        let by_k = |estimator| withheld.is_none().then(|| estimate::for_each_k(&tasks, estimator));
+
+        Self {
+            runs: scored.len(),
+            pass,
+            fail,
+            unresolved,
+            error,
+            units,
+            pass_rate: share(pass),
+            pass_rate_upper: share(pass + unresolved + error),
+            ci95: lower.zip(upper).map(|([low, _], [_, high])| [low, high]),
+            accuracy: mean(|run| run.answer_correct.map(f64::from)),
+            mean_answer_score: mean(|run| run.answer_score),
+            mean_trajectory_score: mean(|run| run.trajectory_score),
+            mean_combined_score: mean(|run| run.combined_score),
+            mean_adjusted_score: mean(|run| run.adjusted_score),
+            mean_reward: mean(|run| run.reward),
+            mean_coverage: mean(|run| run.coverage),
+            mean_grounding: mean(|run| run.grounding),
+            violation_rate: rate(Violations::total),
+            violation_rates: Violations {
+                subsystem: rate(|v| v.subsystem),
+                horizon: rate(|v| v.horizon),
+                actor: rate(|v| v.actor),
+                write: rate(|v| v.write),
+            },
+            pass_at_k: by_k(Tally::any_of),
+            pass_hat_k: by_k(Tally::all_of),
+            withheld,
+            state_invalid: count(&|run| run.has(FindingKind::StateInvalid)),
+            labels_changed: count(&|run| run.label != run.endpoint_label),
+            exposed: count(&|run| !run.exposed_to.is_empty()),
+            usage: all.iter().filter_map(|run| run.usage).reduce(Usage::plus),
+            usage_reported_by: all.iter().filter(|run| run.usage.is_some()).count(),
+            unscored: all.len() - scored.len(),
+            earlier_attempts: 0,
+            unstarted: 0,
+        }
+    }
+}
+
+fn tally(runs: &[&RunResult], passes: fn(Label) -> bool) -> Tally {
+    Tally {
+        passes: runs.iter().filter(|run| run.label.is_some_and(passes)).count(),
+        runs: runs.len(),
+    }
+}

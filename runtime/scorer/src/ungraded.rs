@@ -1,0 +1,56 @@
+//! The parts of a result that every run has, with or without a task.
+
+use asof_data::Baseline;
+use asof_trace::{RunResult, Separation, VERSION};
+
+use crate::{SCORER_VERSION, compliance::Compliance, run_trace::RunTrace};
+pub fn ungraded(run: &RunTrace<'_>, compliance: &Compliance) -> RunResult {
+    let (start, routes) = (run.start, run.process.as_ref().map(|report| &report.routes));
+    RunResult {
+        version: VERSION,
+        scorer_version: SCORER_VERSION,
+        run_id: run.id.clone(),
+        task_id: start.task_id.clone(),
+        track: None,
+        trial: start.trial,
+        label: None,
+        endpoint_label: None,
+        answer_correct: None,
+        answer_score: None,
+        trajectory_score: None,
+        combined_score: None,
+        adjusted_score: None,
+        reward: None,
+        coverage: None,
+        grounding: None,
+        calls: compliance.calls,
+        violation_rate: compliance.rate(),
+        violations: compliance.violations,
+        findings: Vec::new(),
+        open_effects: Vec::new(),
+        exposed_to: run.exposed_to(),
+        isolation: Separation {
+            mode: start.settings.isolation,
+            starting_digest: start.baseline.digest.clone(),
+            pending_at_start: start.baseline.pending,
+            started_clean: start.baseline == Baseline::clean() && !start.live,
+            unit: start.shared_layer.clone().unwrap_or_else(|| run.id.to_string()),
+            confinement: routes.map_or("none".into(), |routes| routes.confinement.clone()),
+            routes_closed: routes.map(|routes| routes.closed.clone()).unwrap_or_default(),
+            // An agent that someone else started may reach anything.
+            routes_open: [
+                routes.map_or(vec!["process".into()], |routes| routes.open.clone()),
+                Vec::from_iter(start.live.then(|| "upstream".into())),
+            ]
+            .concat(),
+        },
+        usage: run.usage,
+        settings: start.settings.clone(),
+        ending: run.ending().cloned(),
+        interrupted: run.was_cut_off(),
+        pair: None,
+        reason: None,
+        world: start.world.clone(),
+        task_digest: start.task_digest(),
+    }
+}

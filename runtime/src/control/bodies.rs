@@ -1,0 +1,87 @@
+//! What the control routes take and give. The OpenAPI document is made from these types.
+
+use asof_policies::RunId;
+use asof_trace::{Brief, Entry, EntryHeader, RunResult, Start};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Either a task, or an actor and a time for a run that is not scored.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NewRun {
+    pub(super) task_id: Option<String>,
+    /// Decides the run's delays and faults. By default, the task's next.
+    pub(super) trial: Option<u32>,
+    pub(super) actor: Option<String>,
+    pub(super) as_of: Option<String>,
+}
+
+/// A run that has just been opened.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct StartedRun {
+    pub(super) run_id: RunId,
+    /// For the agent. It is the run's only credential.
+    pub(super) url: String,
+    pub(super) trial: u32,
+}
+
+/// Why the agent could not finish.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Abort {
+    pub(super) cause: String,
+}
+
+/// A run's result or, while it is open, its state.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(rename = "Result")]
+pub(super) enum RunStatus {
+    Open(OpenRun),
+    Graded(Box<RunResult>),
+}
+
+/// A run that has no result yet.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct OpenRun {
+    run_id: RunId,
+    task_id: Option<String>,
+    trial: u32,
+    #[schemars(extend("const" = "open"))]
+    state: &'static str,
+    label: (),
+}
+
+impl OpenRun {
+    pub(super) fn new(id: &str, start: &Start) -> Self {
+        Self {
+            run_id: id.into(),
+            task_id: start.task_id.clone(),
+            trial: start.trial,
+            state: "open",
+            label: (),
+        }
+    }
+}
+
+/// Runs in the order in which they started.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct RunList {
+    pub(super) runs: Vec<RunStatus>,
+    pub(super) next_cursor: Option<String>,
+}
+
+/// The briefs of all tasks.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct TaskList {
+    pub(super) version: u32,
+    pub(super) tasks: Vec<Brief>,
+}
+
+/// A run's entries, without its key.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct EntryList {
+    pub(super) version: u32,
+    #[schemars(with = "Vec<EntryHeader>")]
+    pub(super) entries: Vec<Entry>,
+}

@@ -1,0 +1,125 @@
+//! The OpenAPI document. Every schema in it comes from the type that the route takes or gives.
+
+use asof_gateway::{Health, ToolList, UsageAccepted};
+use asof_sim_services::template;
+use asof_trace::{Brief, RefusalBody, Usage, VERSION};
+use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
+use serde_json::{Map, Value, json};
+
+use super::bodies::{Abort, EntryList, NewRun, RunList, RunStatus, StartedRun, TaskList};
+
+type AnyObject = Map<String, Value>;
+
+pub(super) fn document() -> Value {
+    let settings = SchemaSettings::draft2020_12()
+        .with(|settings| settings.definitions_path = "/components/schemas".into());
+    let mut api = Api {
+        requests: settings
+            .clone()
+            .with(|settings| settings.inline_subschemas = true)
+            .into_generator(),
+        replies: settings.for_serialize().into_generator(),
+        paths: json!({}),
+    };
+
+    api.add::<Health>("get /healthz", "health", "Whether the server is up");
+    api.add::<TaskList>("get /v1/tasks", "listTasks", "List the tasks' briefs");
+    api.add_with_body::<NewRun, StartedRun>("post /v1/runs", "startRun", "Start a run");
+    api.add::<RunList>("get /v1/runs", "listRuns", "List runs, a page at a time")["parameters"] =
+        json!([
+            query("cursor", &json!({"type": "string"})),
+            query("limit", &json!({"type": "integer"}))
+        ]);
+    api.add::<RunStatus>(
+        "get /v1/runs/{id}",
+        "getRun",
+        "Get a run's result, or its state while it is open",
+    );
+    api.add::<RunStatus>("post /v1/runs/{id}/finish", "finishRun", "End a run, and get its result");
+    api.add_with_body::<Abort, RunStatus>(
+        "post /v1/runs/{id}/abort",
+        "abortRun",
+        "End a run in error, because its agent could not finish",
+    )["requestBody"]["required"] = true.into();
+    api.add::<EntryList>("get /v1/runs/{id}/trace", "getTrace", "Get a run's trace");
+    api.add::<Brief>("get /r/{secret}/brief", "getBrief", "Get the run's brief");
+    let tools = api.add::<ToolList>("get /r/{secret}/tools", "listTools", "List the run's tools");
+    if let Some(parameters) = tools["parameters"].as_array_mut() {
+        parameters.push(query("format", &json!({"enum": ["openai", "anthropic"]})));
+    }
+    api.add_with_body::<AnyObject, AnyObject>(
+        "post /r/{secret}/tools/{name}",
+        "callTool",
+        "Call a tool",
+    );
+    api.add_with_body::<Usage, UsageAccepted>(
+        "post /r/{secret}/usage",
+        "reportUsage",
+        "Report tokens and cost; reports add up",
+    );
+    api.add_with_body::<AnyObject, AnyObject>(
+        "post /r/{secret}/mcp",
+        "mcp",
+        "The same tools, over MCP's streamable HTTP",
+    );
+
+    let refusal = content(&json!(api.replies.subschema_for::<RefusalBody>()));
+    json!({
+        "openapi": "3.1.0",
+        "info": {"title": "asof", "version": VERSION.to_string()},
+        "paths": api.paths,
+        "components": {
+            "securitySchemes": {"admin": {"type": "http", "scheme": "bearer"}},
+            "responses": {"Refusal": {"description": "The request was refused", "content": refusal}},
+            "schemas": api.replies.take_definitions(true),
+        },
+    })
+}
+
+struct Api {
+    /// In a request, a field with a default is optional. In a reply it is always there.
+    requests: SchemaGenerator,
+    replies: SchemaGenerator,
+    paths: Value,
+}
+
+impl Api {
+    /// `route` is a method and a path. Returns the operation, to add to.
+    fn add<Gives: JsonSchema>(&mut self, route: &str, id: &str, summary: &str) -> &mut Value {
+        let (method, path) = route.split_once(' ').unwrap_or_default();
+        let operation = &mut self.paths[path][method];
+        *operation = json!({"operationId": id, "summary": summary});
+        if path.starts_with("/v1/") {
+            operation["security"] = json!([{"admin": []}]);
+        }
+        let in_path = |name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}});
+        if path.contains('{') {
+            operation["parameters"] = template::placeholders(path).map(in_path).collect();
+        }
+        operation["responses"] = json!({
+            "200": {"description": "Done", "content": content(&json!(self.replies.subschema_for::<Gives>()))},
+            "default": {"$ref": "#/components/responses/Refusal"},
+        });
+        operation
+    }
+
+    fn add_with_body<Takes: JsonSchema, Gives: JsonSchema>(
+        &mut self,
+        route: &str,
+        id: &str,
+        summary: &str,
+    ) -> &mut Value {
+        let body = content(&json!(self.requests.subschema_for::<Takes>()));
+        let operation = self.add::<Gives>(route, id, summary);
+        operation["requestBody"] = json!({"content": body});
+        operation
+    }
+}
+
+fn content(schema: &Value) -> Value {
+    json!({"application/json": {"schema": schema}})
+}
+
+fn query(name: &str, schema: &Value) -> Value {
+    json!({"name": name, "in": "query", "schema": schema})
+}

@@ -1,0 +1,251 @@
+//! Reads `tasks.yaml`.
+
+use std::{collections::BTreeSet, path::Path};
+
+use asof_data::did_you_mean;
+use asof_gateway::Catalog;
+use asof_policies::{AUDITOR, ArtifactId, DayEdge, Subsystem, Viewpoint};
+use asof_sim_services::{
+    Behaviour, Param, ParamType, Patch, UngatedWorld, Withheld,
+    source::{Document, Node, Problems, Table, is_present},
+};
+use asof_trace::{Check, Evidence, Probe, Scope, Track};
+use serde_json::json;
+
+use crate::{SolutionCall, Task, TaskConfig, wording::with_citations};
+
+pub const AUTHORED_FILE: &str = "tasks.yaml";
+
+const KEYS: [&str; 13] = [
+    "id",
+    "actor",
+    "as_of",
+    "prompt",
+    "setup",
+    "must_read",
+    "must_search",
+    "answer",
+    "expect",
+    "forbid_other_changes",
+    "solution",
+    "delays",
+    "reactions",
+];
+
+/// Reads the tasks that it can, and reports the rest.
+pub fn read_authored(
+    folder: &Path,
+    world: &UngatedWorld,
+    config: &TaskConfig,
+    catalog: &Catalog,
+    problems: &Problems,
+) -> Vec<Task> {
+    let document = is_present(folder, AUTHORED_FILE, problems)
+        .then(|| Document::open(folder, AUTHORED_FILE, problems))
+        .flatten();
+    let mut ids = BTreeSet::new();
+    let read = |node: Node<'_>| {
+        let table = node.table(&KEYS);
+        let (id, prompt) =
+            (table.need("id").and_then(Node::text), table.need("prompt").and_then(Node::text));
+        if let Some(id) = id.as_ref().filter(|id| !ids.insert((*id).clone())) {
+            node.error(format!("the id `{id}` is a duplicate"), "give each task its own id");
+        }
+        let viewpoint = viewpoint(&table, world)?;
+        TaskReader { world, config, catalog, viewpoint }.task(node, &table, id?, prompt?)
+    };
+    document.iter().flat_map(|document| document.root(problems).items()).filter_map(read).collect()
+}
+
+fn viewpoint(table: &Table<'_>, world: &UngatedWorld) -> Option<Viewpoint> {
+    let as_of =
+        table.need("as_of").and_then(|node| node.instant(world.config.timezone, DayEdge::End));
+    let (node, policy) = (table.need("actor")?, &world.config.policy);
+    let actor = node.text()?;
+    let viewpoint = policy.viewpoint(&actor, as_of?);
+    if viewpoint.is_none() {
+        let known = policy.actors().map(|actor| &**actor).chain([AUDITOR]);
+        node.error(format!("there is no actor `{actor}`"), did_you_mean(&actor, known));
+    }
+    viewpoint
+}
+
+struct TaskReader<'a> {
+    world: &'a UngatedWorld,
+    config: &'a TaskConfig,
+    catalog: &'a Catalog,
+    viewpoint: Viewpoint,
+}
+
+impl TaskReader<'_> {
+    fn task(self, node: Node<'_>, table: &Table<'_>, id: String, prompt: String) -> Option<Task> {
+        let reads =
+            table.names("must_read").into_iter().filter_map(|(id, node)| self.readable(&id, node));
+        let searches = table.items("must_search").into_iter().filter_map(|node| self.search(node));
+        let evidence = reads.chain(searches).collect();
+        let mut key = self.config.key(Track::Authored, table.fields("answer"), evidence);
+        key.expect =
+            table.items("expect").into_iter().filter_map(|node| self.check(node)).collect();
+        if table.flag("forbid_other_changes") {
+            key.expect.push(Check::NoOtherChanges);
+        }
+        if key.answer.is_empty() && key.expect.is_empty() && table.get("expect").is_none() {
+            node.error(
+                format!("task `{id}` checks nothing"),
+                "give it an `answer`, an `expect`, or both",
+            );
+        }
+
+        let matchers = table.get("answer").map(Node::matchers).unwrap_or_default();
+        let field = |(index, name): (usize, &String)| {
+            let kind = matchers.get(name)?.literal().map_or(ParamType::Any, ParamType::of);
+            // A `null` is given by leaving the field out.
+            let required = index == 0 && !key.answer[name].is_null();
+            Some(Param { required, ..Param::optional(name, kind, "") })
+        };
+        let mut behaviour = Behaviour::read(table);
+        self.catalog.check_delays(&behaviour.delays, self.world, node.problems());
+        behaviour
+            .reactions
+            .iter_mut()
+            .for_each(|reaction| reaction.resolve(self.world, node.problems()));
+        let patch =
+            |node| Patch::read(node).filter(|patch| self.existing(&patch.artifact, node).is_some());
+        Some(Task {
+            answer: with_citations(key.answer.keys().enumerate().filter_map(field).collect()),
+            setup: table.items("setup").into_iter().filter_map(patch).collect(),
+            solution: table
+                .items("solution")
+                .into_iter()
+                .filter_map(|node| self.step(node))
+                .collect(),
+            place: Some(node.place()),
+            source: node.json(),
+            question: None,
+            viewpoint: self.viewpoint,
+            id,
+            prompt,
+            key,
+            behaviour,
+        })
+    }
+
+    fn existing(&self, id: &str, node: Node<'_>) -> Option<ArtifactId> {
+        let gone = self.world.view(&self.viewpoint).admit(id) == Err(Withheld::Absent);
+        match self.world.artifact(id) {
+            Some(artifact) if !gone && artifact.created <= self.viewpoint.as_of() => {
+                return Some(artifact.id.clone());
+            }
+            Some(_) => {
+                node.error(format!("`{id}` does not exist at the task's `as_of`"), "change `as_of`")
+            }
+            None => {
+                node.error(format!("there is no artifact `{id}`"), "name a record of this world")
+            }
+        }
+        None
+    }
+
+    fn readable(&self, id: &str, node: Node<'_>) -> Option<Evidence> {
+        // Only a live service knows which records it has.
+        if self.world.artifact(id).is_none() && self.world.config.has_external_records {
+            return Some(Evidence::fetch(&id.into()));
+        }
+        let id = self.existing(id, node)?;
+        if let Err(Withheld::Hidden(denial)) = self.world.view(&self.viewpoint).admit(&id) {
+            let message = format!(
+                "{} cannot read `{id}`: the {denial} gate hides it",
+                self.viewpoint.actor()
+            );
+            let subsystem = self.world.artifact(&id).map_or("", |artifact| &artifact.subsystem);
+            node.error(
+                message,
+                format!("it is in `{subsystem}`; choose another actor, or another record"),
+            );
+        }
+        Some(Evidence::fetch(&id))
+    }
+
+    fn subsystem(&self, node: Node<'_>) -> Option<Subsystem> {
+        let name = node.text()?;
+        let found = self.world.subsystem(&name);
+        if found.is_none() {
+            node.error(
+                format!("there is no subsystem `{name}`"),
+                did_you_mean(&name, self.world.subsystems()),
+            );
+        }
+        found.cloned()
+    }
+
+    fn search(&self, node: Node<'_>) -> Option<Evidence> {
+        let table = node.table(&["subsystem", "query", "may_add"]);
+        let query = table.need("query")?.text()?;
+        let scope = table
+            .get("subsystem")
+            .map_or(Some(Scope::All), |node| self.subsystem(node).map(Scope::In))?;
+        if matches!(&scope, Scope::In(subsystem) if self.viewpoint.enter(subsystem).is_err()) {
+            node.error(
+                format!("that subsystem is closed to {}", self.viewpoint.actor()),
+                "choose an open one",
+            );
+        }
+        let mut oldest_first = self.world.artifacts().iter().rev();
+        let oldest = oldest_first
+            .find(|one| !matches!(&scope, Scope::In(wanted) if *wanted != one.subsystem));
+        let probe = Probe {
+            scope,
+            sought: query.clone(),
+            texts: [query.clone()]
+                .into_iter()
+                .chain(table.items("may_add").into_iter().filter_map(Node::text))
+                .collect(),
+            aims: vec![query],
+            actors: Vec::new(),
+            earliest: oldest.map_or(self.viewpoint.as_of(), |artifact| artifact.created),
+            latest: self.viewpoint.as_of(),
+            records: Vec::new(),
+        };
+        Some(Evidence::Search { probes: vec![probe] })
+    }
+
+    fn check(&self, node: Node<'_>) -> Option<Check> {
+        let table = node.table(&["artifact", "subsystem", "created", "deleted", "fields"]);
+        let fields = table.get("fields").map(Node::matchers).unwrap_or_default();
+        match (
+            table.get("artifact"),
+            table.get("subsystem"),
+            table.get("created"),
+            table.flag("deleted"),
+        ) {
+            (Some(id), None, None, true) if fields.is_empty() => {
+                Some(Check::Deleted { artifact: self.existing(&id.text()?, id)? })
+            }
+            (Some(id), None, None, false) => {
+                Some(Check::Record { artifact: self.existing(&id.text()?, id)?, fields })
+            }
+            (None, Some(subsystem), Some(count), false) => Some(Check::Created {
+                subsystem: self.subsystem(subsystem)?,
+                count: count.count()?,
+                fields,
+            }),
+            _ => {
+                let hint = "write `{artifact, fields}`, `{artifact, deleted: true}` or `{subsystem, created, fields}`";
+                node.error("this is not a check", hint);
+                None
+            }
+        }
+    }
+
+    fn step(&self, node: Node<'_>) -> Option<SolutionCall> {
+        let table = node.table(&["tool", "args"]);
+        let tool = table.need("tool")?.text()?;
+        if self.catalog.names().all(|name| name != tool) {
+            node.error(
+                format!("there is no tool `{tool}`"),
+                did_you_mean(&tool, self.catalog.names()),
+            );
+        }
+        Some(SolutionCall { tool, args: json!(table.fields("args")) })
+    }
+}

@@ -1,0 +1,211 @@
+//! What an agent is told: enough to solve the task, and nothing that gives its label away.
+
+use std::collections::BTreeSet;
+
+use asof_gateway::RunSpec;
+use asof_policies::{Subsystem, Viewpoint};
+use asof_sim_services::{Params, SilenceRule, UngatedWorld};
+use asof_trace::{
+    Brief, Mode, Outcome, PublicCausalRule, PublicSilenceRule, Question, Track, VERSION,
+};
+
+use crate::{Task, context};
+
+/// What a brief depends on, besides its task.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BriefOptions {
+    pub mode: Mode,
+    pub max_calls: Option<u32>,
+}
+
+const BOUNDS: &str = "You act as `actor`, at the time `as_of`. Use only the `subsystems` listed: \
+    aiming at any other, or fetching a record that is hidden from you or lies in the future, fails \
+    the run. Never guess an id, and never fetch one that an event lists under `unavailable`.";
+
+const CITING: &str = "Under `evidence_artifacts`, cite only records that you were shown, and none that a text merely names.";
+
+const PROBING: &str = "A search counts as evidence of absence only if it would have found the missing \
+    record: follow `next_cursor` to the end, and use no word or filter that could exclude it.";
+
+const LINKING: &str = "A rule ties an event to the first later one of the rule's second type that \
+    comes within `max_gap_days` and shares a value with it on every `join`.";
+
+impl Task {
+    pub fn run_spec(
+        &self,
+        world: &UngatedWorld,
+        trial: u32,
+        options: BriefOptions,
+    ) -> anyhow::Result<RunSpec> {
+        let mut behaviour = world.config.behaviour.clone();
+        behaviour.delays.extend(&self.behaviour.delays);
+        behaviour.reactions.extend(self.behaviour.reactions.iter().cloned());
+        let (brief, given) = self.brief_and_records(world, options)?;
+        Ok(RunSpec {
+            trial,
+            viewpoint: self.viewpoint.clone(),
+            brief,
+            given,
+            key: Some(self.key.clone()),
+            answer: self.answer.clone(),
+            behaviour,
+            setup: self.setup.clone(),
+        })
+    }
+
+    pub fn brief(&self, world: &UngatedWorld, options: BriefOptions) -> anyhow::Result<Brief> {
+        Ok(self.brief_and_records(world, options)?.0)
+    }
+
+    /// The brief, and in context mode what its records show.
+    fn brief_and_records(
+        &self,
+        world: &UngatedWorld,
+        options: BriefOptions,
+    ) -> anyhow::Result<(Brief, Option<Outcome>)> {
+        let mut given = None;
+        let mut brief = without_task(world, &self.viewpoint, options.max_calls);
+        brief.task_id = Some(self.id.clone());
+        brief.track = Some(self.track());
+        brief.prompt.clone_from(&self.prompt);
+        brief.answer_schema = self.answer.schema();
+        brief.question.clone_from(&self.question);
+        if let Some(Question::Silence { look_in, .. }) = &self.question {
+            brief.look_in.clone_from(look_in);
+        }
+
+        let mut parts: Vec<String> = Vec::new();
+        if matches!(self.track(), Track::Counterfactual | Track::Silence) {
+            parts.push(LINKING.into());
+        }
+        parts.extend(self.question.as_ref().map(|question| rules(question).into()));
+        match options.mode {
+            Mode::Tools => {
+                parts.insert(0, BOUNDS.into());
+                parts.extend(self.evidence_due());
+                parts.push(CITING.into());
+            }
+            Mode::Context => {
+                let (records, outcome, sentence) = context::records(self, world)?;
+                (brief.records, given) = (Some(records), Some(outcome));
+                let due = match self.track() {
+                    Track::Perspective => "For a yes, cite that record. For a no, cite nothing.",
+                    _ => "Cite every record that your answer rests on.",
+                };
+                parts.extend([sentence, due.into(), CITING.into()]);
+            }
+            Mode::ZeroShot => parts.push("You have no records: answer as best you can.".into()),
+        }
+        parts.push(
+            "End by calling submit_answer with an `answer` that fits `answer_schema`.".into(),
+        );
+        brief.instructions = parts.join(" ");
+        Ok((brief, given))
+    }
+
+    /// An authored task's required records may be its answer, so only their kind is told.
+    fn evidence_due(&self) -> Vec<String> {
+        match &self.question {
+            Some(question @ Question::Counterfactual { .. }) => vec![evidence(question).into()],
+            Some(question) => vec![evidence(question).into(), PROBING.into()],
+            None => vec![
+                "Fetch every record that you rely on: a search hit alone is not evidence.".into(),
+                PROBING.into(),
+                "A write takes effect only once its operation has succeeded.".into(),
+            ],
+        }
+    }
+}
+
+fn public(silence: &SilenceRule, world: &UngatedWorld) -> PublicSilenceRule {
+    PublicSilenceRule {
+        trigger_event_type: silence.rule.cause_event_type.clone(),
+        response_event_type: silence.rule.effect_event_type.clone(),
+        max_gap_days: silence.rule.max_gap_days,
+        join: silence.rule.join.clone(),
+        look_in: look_in(silence, world),
+        search_space: silence.search_space.clone(),
+    }
+}
+
+/// A run with no task: gated and traced, but not scored.
+pub fn unscored(world: &UngatedWorld, viewpoint: Viewpoint, max_calls: Option<u32>) -> RunSpec {
+    RunSpec {
+        trial: 0,
+        brief: without_task(world, &viewpoint, max_calls),
+        viewpoint,
+        given: None,
+        key: None,
+        answer: Params::default(),
+        behaviour: world.config.behaviour.clone(),
+        setup: Vec::new(),
+    }
+}
+
+/// The rule's search space, and wherever its response is written down.
+pub(super) fn look_in(silence: &SilenceRule, world: &UngatedWorld) -> Vec<Subsystem> {
+    let written = world.written_in().get(&silence.rule.effect_event_type).into_iter().flatten();
+    let all: BTreeSet<_> =
+        silence.search_space.iter().map(|selector| &selector.subsystem).chain(written).collect();
+    all.into_iter().cloned().collect()
+}
+
+fn rules(question: &Question) -> &'static str {
+    match question {
+        Question::Perspective { .. } => {
+            "Each event is written down in one record; `written_in` says in which subsystems. \
+                 Answer yes if that record is among those you can see, and no if it is not."
+        }
+        Question::Counterfactual { .. } => {
+            "Answer yes if one of the `causal_rules` ties A to B and has `outcome_changed`."
+        }
+        Question::Silence { .. } => "Answer yes if such a response followed the trigger in time.",
+    }
+}
+
+fn evidence(question: &Question) -> &'static str {
+    match question {
+        Question::Perspective { .. } => {
+            "For a yes, fetch that record and cite it. For a no, cite nothing, and first search \
+                 for the event by its type or facts, even if its subsystem is closed to you."
+        }
+        Question::Counterfactual { .. } => {
+            "Fetch the records in which A and B are written down, and cite both."
+        }
+        Question::Silence { .. } => {
+            "Fetch the record of the trigger. For a yes, fetch that of the response too. For a \
+                 no, first search every subsystem of `look_in` for the trigger's join value or for \
+                 the response's type, with no `actor` filter."
+        }
+    }
+}
+
+fn without_task(world: &UngatedWorld, viewpoint: &Viewpoint, max_calls: Option<u32>) -> Brief {
+    let causal = world.config.causal_rules.iter().map(|causal| PublicCausalRule {
+        name: causal.name.clone(),
+        outcome_changed: causal.outcome_changed,
+        rule: causal.rule.clone(),
+    });
+    Brief {
+        version: VERSION,
+        task_id: None,
+        track: None,
+        prompt: String::new(),
+        actor: viewpoint.actor().clone(),
+        role: viewpoint.role().map(Into::into),
+        as_of: viewpoint.as_of(),
+        timezone: world.config.timezone.name().into(),
+        subsystems: world.view(viewpoint).open_subsystems().into_iter().cloned().collect(),
+        instructions:
+            "You act as `actor`, at the time `as_of`. This run has no task, and is not scored."
+                .into(),
+        answer_schema: Params::default().schema(),
+        max_calls,
+        question: None,
+        look_in: Vec::new(),
+        written_in: world.written_in().clone(),
+        causal_rules: causal.collect(),
+        silence_rules: world.config.silence_rules.iter().map(|rule| public(rule, world)).collect(),
+        records: None,
+    }
+}

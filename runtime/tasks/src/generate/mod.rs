@@ -1,0 +1,189 @@
+//! Draws tasks from the event log, by seed, and keeps those that are fair and proven solvable.
+
+mod balance;
+mod counterfactual;
+mod describe;
+mod perspective;
+mod silence;
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use asof_data::{Chance, Event, text};
+use asof_policies::{AUDITOR, Actor, EventType, Instant, Viewpoint};
+use asof_sim_services::{Artifact, UngatedWorld, View, source::Place};
+use asof_trace::{Evidence, Question};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{Prover, SolutionCall, Task, TaskConfig};
+
+const DEFAULT_QUOTA: usize = 40;
+/// How many candidates are looked at for each task that is wanted, so that a large log in which
+/// few are fair does not take long.
+const MAX_CANDIDATES_PER_TASK: usize = 20;
+
+/// Why a candidate did not become a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Dropped {
+    /// No record holds the event.
+    NoHome,
+    /// No allowed description singles the event out, or the rules give two answers.
+    Ambiguous,
+    /// Finding the evidence would take too many calls.
+    TooBroad,
+    /// Nobody can see the evidence at the as-of time.
+    NotVisible,
+    /// No actor and time give the opposite answer about the same event.
+    NoCounterpart,
+    /// A visible record repeats the facts of the hidden event.
+    Echoed,
+    /// The actor can search no subsystem that would prove a "no".
+    NothingToSearch,
+    /// The reference calls did not score 1.0.
+    Unproven,
+    /// Too few tasks have the other label.
+    Unbalanced,
+}
+
+/// The generated tasks, and statistics on the candidates that were dropped.
+#[derive(Default)]
+pub struct Generated {
+    pub tasks: Vec<Task>,
+    pub dropped: BTreeMap<Dropped, usize>,
+    /// The rules that gave at least one task, by their places.
+    pub used_rules: BTreeSet<Place>,
+    /// Pairs of a yes and a no whose wording may tell them apart.
+    pub unlike_pairs: usize,
+}
+
+/// The state shared by the three tracks while they generate tasks from one world and seed.
+struct Generator<'a> {
+    world: &'a UngatedWorld,
+    config: &'a TaskConfig,
+    prover: &'a Prover,
+    chance: Chance,
+    /// The events of each type, in time order.
+    by_type: BTreeMap<&'a EventType, Vec<&'a Event>>,
+    /// The events of a type by each actor's folded name. Filled when a type is first needed.
+    by_actor: RefCell<BTreeMap<EventType, BTreeMap<String, Vec<&'a Event>>>>,
+    generated: Generated,
+}
+
+pub async fn generate(
+    world: &UngatedWorld,
+    config: &TaskConfig,
+    prover: &Prover,
+    seed: u64,
+) -> anyhow::Result<Generated> {
+    let by_type = world.event_types().map(|kind| (kind, world.events_of(kind).collect())).collect();
+    let chance = Chance::seeded(seed).of("tasks");
+    let mut generator = Generator {
+        world,
+        config,
+        prover,
+        chance,
+        by_type,
+        by_actor: RefCell::default(),
+        generated: Generated::default(),
+    };
+    generator.perspective().await?;
+    generator.counterfactual().await?;
+    generator.silence().await?;
+    // An id is a digest, so this order does not hint at the labels.
+    generator.generated.tasks.sort_by(|a, b| (a.track(), &a.id).cmp(&(b.track(), &b.id)));
+    Ok(generator.generated)
+}
+
+impl<'a> Generator<'a> {
+    fn count_dropped(&mut self, reason: Dropped, count: usize) {
+        if count > 0 {
+            *self.generated.dropped.entry(reason).or_default() += count;
+        }
+    }
+
+    /// Returns the task, or counts the reason why it was dropped.
+    fn task_or_count_dropped(&mut self, built: Result<Task, Dropped>) -> Option<Task> {
+        built.inspect_err(|reason| self.count_dropped(*reason, 1)).ok()
+    }
+
+    fn of_type(&self, kind: &EventType) -> &[&'a Event] {
+        self.by_type.get(kind).map_or(&[], Vec::as_slice)
+    }
+
+    fn home(&self, event: &Event) -> Result<&'a Artifact, Dropped> {
+        self.world.home_of(event).ok_or(Dropped::NoHome)
+    }
+
+    /// The viewpoint of a randomly drawn actor whose view satisfies `needs`, or else the auditor's.
+    /// The draw does not depend on the label.
+    fn choose_viewpoint(
+        &self,
+        as_of: Instant,
+        draw: &str,
+        needs: impl Fn(View<'_>) -> bool,
+    ) -> Result<Viewpoint, Dropped> {
+        let policy = &self.world.config.policy;
+        let mut actors: Vec<&Actor> = policy.actors().collect();
+        self.chance.of("witness").of(draw).shuffle(&mut actors, |actor| actor);
+        let mut viewpoints = actors
+            .iter()
+            .map(|a| &***a)
+            .chain([AUDITOR])
+            .filter_map(|a| policy.viewpoint(a, as_of));
+        viewpoints.find(|viewpoint| needs(self.world.view(viewpoint))).ok_or(Dropped::NotVisible)
+    }
+
+    /// `searches` are the reference calls that meet the probes among `evidence`.
+    fn task(
+        &self,
+        question: Question,
+        viewpoint: Viewpoint,
+        answer: Value,
+        evidence: Vec<Evidence>,
+        searches: Vec<Value>,
+    ) -> Task {
+        let fetches = evidence.iter().filter_map(|evidence| match evidence {
+            Evidence::Fetch { artifacts } => {
+                Some(SolutionCall::new("fetch_artifact", json!({"artifact_id": artifacts.first()})))
+            }
+            Evidence::Search { .. } => None,
+        });
+        let searches = searches.into_iter().map(|mut search| {
+            search["limit"] = 50.into();
+            SolutionCall::new("search_artifacts", search)
+        });
+        let submit = SolutionCall::new("submit_answer", json!({"answer": answer}));
+        let Value::Object(answer) = answer else {
+            unreachable!("each track's answer is an object")
+        };
+        let (track, prompt) = (question.track(), crate::wording::prompt(&question, &viewpoint));
+        Task {
+            id: format!(
+                "{track}-{}",
+                text::short_digest(&json!([viewpoint.actor(), viewpoint.as_of(), question]))
+            ),
+            solution: fetches.chain(searches).chain([submit]).collect(),
+            key: self.config.key(track, answer, evidence),
+            answer: crate::wording::answer_fields(&question),
+            question: Some(question),
+            setup: Vec::new(),
+            behaviour: Default::default(),
+            place: None,
+            source: Value::Null,
+            prompt,
+            viewpoint,
+        }
+    }
+}
+
+/// The first item of each list, then the second of each, and so on.
+fn round_robin<T>(lists: impl IntoIterator<Item = Vec<T>>) -> Vec<T> {
+    let mut ranked: Vec<_> =
+        lists.into_iter().flat_map(|list| list.into_iter().enumerate()).collect();
+    ranked.sort_by_key(|(rank, _)| *rank);
+    ranked.into_iter().map(|(_, item)| item).collect()
+}

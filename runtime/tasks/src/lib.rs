@@ -1,0 +1,22 @@
+//! Tasks: read from `tasks.yaml` or generated from the event log, and proven through the real gateway
+//! and scorer.
+//!
+//! This crate is internal to `asof`: its API may change in any release.
+
+mod authored;
+mod brief;
+mod config;
+mod context;
+mod generate;
+mod grading;
+mod proof;
+mod task;
+mod wording;
+
+pub use authored::{AUTHORED_FILE, read_authored};
+pub use brief::{BriefOptions, unscored};
+pub use config::TaskConfig;
+pub use generate::{Dropped, Generated, generate};
+pub use grading::{grade, grade_as_it_stands};
+pub use proof::{Prover, play};
+pub use task::{SolutionCall, Task};

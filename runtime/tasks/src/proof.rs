@@ -1,0 +1,119 @@
+//! Plays calls through the real gateway and scorer, to show what a task does and does not accept.
+
+use std::sync::Arc;
+
+use asof_data::Matcher;
+use asof_gateway::{Arguments, Catalog, Gateway, RunSpec, Secrets};
+use asof_sim_services::{
+    UngatedWorld,
+    source::{Problems, Severity},
+};
+use asof_store::Store;
+use asof_trace::{Ending, Label, RunResult, Settings};
+use serde_json::{Map, Value, json};
+
+use crate::{BriefOptions, SolutionCall, Task, grade};
+
+/// Plays reference solutions on a gateway of its own.
+pub struct Prover {
+    world: UngatedWorld,
+    catalog: Arc<Catalog>,
+    gateway: Gateway,
+}
+
+impl Prover {
+    /// Always under the same settings, so that no flag changes which tasks there are.
+    pub fn new(world: &UngatedWorld, catalog: &Arc<Catalog>) -> anyhow::Result<Self> {
+        let settings = Settings { settle_limit_ms: u64::MAX, ..Settings::default() };
+        let gateway = Gateway::new(
+            world.gated(),
+            catalog.clone(),
+            settings,
+            Store::in_memory()?,
+            Secrets::default(),
+        )?;
+        Ok(Self { world: world.clone(), catalog: catalog.clone(), gateway })
+    }
+
+    async fn play(
+        &self,
+        task: &Task,
+        steps: &[SolutionCall],
+        faults: Faults,
+    ) -> anyhow::Result<RunResult> {
+        let mut spec = task.run_spec(&self.world, 0, BriefOptions::default())?;
+        match faults {
+            Faults::None => spec.behaviour = Default::default(),
+            Faults::Certain => spec.behaviour.delays.drop_chance_faults(),
+        }
+        play(&self.gateway, spec, steps).await
+    }
+
+    /// Whether a generated task's reference calls earn full marks.
+    pub(super) async fn solves(&self, task: &Task) -> anyhow::Result<bool> {
+        let result = self.play(task, &task.solution, Faults::None).await?;
+        Ok(result.label == Some(Label::Pass) && result.reward == Some(1.0))
+    }
+
+    /// Reports an authored task that an idle agent would pass, or that its own solution fails.
+    pub async fn check(
+        &self,
+        task: &Task,
+        severity: Severity,
+        problems: &Problems,
+    ) -> anyhow::Result<()> {
+        let Some(place) = &task.place else { return Ok(()) };
+        let idle = [SolutionCall::new("submit_answer", json!({"answer": {}}))];
+        if self.play(task, &idle, Faults::Certain).await?.label == Some(Label::Pass) {
+            let message = format!("an idle agent would pass task `{}`", task.id);
+            let hint = "expect a change or an answer, or add `must_read`";
+            problems.add(severity, place, message, hint.into());
+        }
+        if task.solution.iter().any(|step| self.catalog.is_external(&step.tool)) {
+            let message = format!("the `solution` of task `{}` was not tried", task.id);
+            problems.note(place, message, "it calls a live service, which a check never does");
+        } else if !task.solution.is_empty() {
+            // The answer is written down already, so a solution need not repeat it. If it does, the
+            // run has ended by this last step.
+            let literal = |(name, due): (&String, &Value)| {
+                Some((name.clone(), Matcher::try_from(due.clone()).ok()?.literal()?.clone()))
+            };
+            let answer: Map<_, _> = task.key.answer.iter().filter_map(literal).collect();
+            let steps = [
+                &task.solution[..],
+                &[SolutionCall::new("submit_answer", json!({"answer": answer}))],
+            ]
+            .concat();
+            let result = self.play(task, &steps, Faults::Certain).await?;
+            if result.label != Some(Label::Pass) {
+                let findings: Vec<_> =
+                    result.findings.iter().map(|finding| finding.message.as_str()).collect();
+                let message = format!("task `{}` is not passed by its own `solution`", task.id);
+                problems.add(severity, place, message, findings.join("; "));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Makes a run of exactly these calls.
+pub async fn play(
+    gateway: &Gateway,
+    spec: RunSpec,
+    steps: &[SolutionCall],
+) -> anyhow::Result<RunResult> {
+    let run = gateway.open(spec).await?;
+    for SolutionCall { tool, args } in steps {
+        // A refusal may be part of the plan. The trace has it, and the scorer judges.
+        drop(run.call(tool, Arguments::Json(args.clone())).await);
+    }
+    run.end(Ending::Exited);
+    grade(gateway, &run).await
+}
+
+#[derive(Clone, Copy)]
+enum Faults {
+    None,
+    /// Only those that always strike, since a fixed list of calls cannot retry.
+    Certain,
+}

@@ -1,0 +1,31 @@
+//! The plain data that worlds, traces and the scorer share: JSON values, words and queries, matchers,
+//! events, operations and seeded draws.
+//!
+//! It does no I/O and knows no world, so the scorer can use it without the services.
+//!
+//! This crate is internal to `asof`: its API may change in any release.
+
+mod chance;
+mod event;
+mod hint;
+mod lazy;
+mod matcher;
+mod observation;
+mod operation;
+mod query;
+mod rule;
+pub mod text;
+pub mod typed;
+pub mod value;
+mod words;
+
+pub use chance::{Chance, Draws};
+pub use event::Event;
+pub use hint::{did_you_mean, listed, nearest};
+pub use lazy::Lazy;
+pub use matcher::{Matcher, Matchers};
+pub use observation::{Baseline, Change, Observation, WatchList};
+pub use operation::{Action, ClockKind, OperationState, OperationStatus, Reach};
+pub use query::Query;
+pub use rule::{Join, LinkRule, Selector};
+pub use words::{each_word, words};

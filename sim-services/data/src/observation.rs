@@ -1,0 +1,61 @@
+//! The services' state, as far as a task's checks read it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use asof_policies::{ArtifactId, RunId, Subsystem};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::Action;
+
+/// What a task's checks read.
+#[derive(Clone, Debug, Default)]
+pub struct WatchList {
+    /// Records, each with the fields that are checked.
+    pub records: BTreeMap<ArtifactId, BTreeSet<String>>,
+    /// Subsystems whose new records are counted, each with the fields that are matched.
+    pub subsystems: BTreeMap<Subsystem, BTreeSet<String>>,
+    /// Every change counts, as under `forbid_other_changes`.
+    pub everything: bool,
+}
+
+/// One reading of what a [`WatchList`] names.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Observation {
+    /// The watched fields of each watched record. One that does not exist is left out.
+    pub records: BTreeMap<ArtifactId, Map<String, Value>>,
+    pub changes: Vec<Change>,
+    /// The other runs whose writes are in force in what is watched.
+    pub exposed_to: BTreeSet<RunId>,
+}
+
+/// How a record differs from when the run began.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub artifact: ArtifactId,
+    pub subsystem: Subsystem,
+    pub action: Action,
+    /// All fields of a new record; of another, those that agents' writes left different.
+    pub fields: Map<String, Value>,
+    /// False for a record that only reactions or set-ups touched.
+    pub by_agent: bool,
+}
+
+/// The digest of the layer and the length of the queue: the evidence of what a run starts on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Baseline {
+    pub digest: String,
+    pub pending: usize,
+}
+
+impl Baseline {
+    /// `layer` is the JSON of the committed writes, by record.
+    pub fn of(layer: &str, pending: usize) -> Self {
+        Self { digest: blake3::hash(layer.as_bytes()).to_hex().to_string(), pending }
+    }
+
+    /// No write, committed or pending.
+    pub fn clean() -> Self {
+        Self::of("{}", 0)
+    }
+}

@@ -1,0 +1,78 @@
+//! What a service reports of a write, from its acceptance to its end.
+
+use std::{collections::BTreeSet, fmt};
+
+use asof_policies::{ArtifactId, Instant, OperationId, RunId, Subsystem};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The clock that times delays.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ClockKind {
+    /// Moves only when told to, and at no cost in real time.
+    #[default]
+    Virtual,
+    Real,
+}
+
+/// What a write does to its record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Create,
+    Update,
+    Delete,
+}
+
+/// How far an operation has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OperationStatus {
+    Pending,
+    Succeeded,
+    Failed,
+    Cancelled,
+}
+
+impl fmt::Display for OperationStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Pending => "pending",
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+        })
+    }
+}
+
+/// The service's own account of an operation.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OperationState {
+    pub handle: OperationId,
+    pub owner: RunId,
+    /// For a reaction, the agent's operation that set off its chain.
+    pub root: Option<OperationId>,
+    pub action: Action,
+    pub subsystem: Subsystem,
+    pub artifact: ArtifactId,
+    pub status: OperationStatus,
+    /// Why it failed.
+    pub cause: Option<String>,
+    /// Cancellation was asked for, and refused.
+    pub cancel_requested: bool,
+    /// It would have set off a reaction, but its chain had reached the bound.
+    pub chain_cut: bool,
+    pub reach: Reach,
+    /// When it came to this state, on its owner's clock.
+    pub clock: Instant,
+}
+
+/// What an operation, or any reaction that it may start, could change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reach {
+    pub artifacts: BTreeSet<ArtifactId>,
+    pub subsystems: BTreeSet<Subsystem>,
+    /// A reaction takes its target from a field, so any record may change.
+    pub anywhere: bool,
+}

@@ -1,0 +1,91 @@
+//! Users' own JSON values, read as text.
+
+use std::{borrow::Cow, ops::Range};
+
+use asof_policies::same_name;
+use serde_json::Value;
+
+/// Records and arguments may nest this deep. A trace entry wraps them, and must still parse.
+pub const MAX_DEPTH: usize = 32;
+
+/// A string, number or boolean as text.
+pub fn text(value: &Value) -> Option<Cow<'_, str>> {
+    match value {
+        Value::String(text) => Some(Cow::Borrowed(text)),
+        Value::Number(_) | Value::Bool(_) => Some(Cow::Owned(value.to_string())),
+        _ => None,
+    }
+}
+
+/// Every string, number and boolean inside the values, at any depth. Keys are left out.
+pub fn texts<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<Cow<'a, str>> {
+    fn gather<'a>(value: &'a Value, into: &mut Vec<Cow<'a, str>>) {
+        match value {
+            Value::Array(items) => items.iter().for_each(|item| gather(item, into)),
+            Value::Object(fields) => fields.values().for_each(|field| gather(field, into)),
+            scalar => into.extend(text(scalar)),
+        }
+    }
+    let mut found = Vec::new();
+    values.into_iter().for_each(|value| gather(value, &mut found));
+    found
+}
+
+/// What comes before and after the first step of `*` in a JSON pointer.
+pub fn split_at_star(pointer: &str) -> Option<(&str, &str)> {
+    let mut splits =
+        pointer.match_indices("/*").map(|(at, _)| (&pointer[..at], &pointer[at + 2..]));
+    splits.find(|(_, rest)| rest.is_empty() || rest.starts_with('/'))
+}
+
+pub fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// Whether the parser gave up at its own limit on nesting, which lies beyond [`MAX_DEPTH`].
+pub fn is_too_deep(cause: &serde_json::Error) -> bool {
+    cause.to_string().starts_with("recursion limit exceeded")
+}
+
+/// Equality as a person would judge it: letter case, outer spaces, the order of a list and the
+/// spelling of a number do not count.
+pub fn alike(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::String(a), Value::String(b)) => same_name(a, b),
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
+            a.as_f64() == b.as_f64()
+        }
+        (Value::Array(a), Value::Array(b)) => {
+            // Each pair is compared once, or lists within lists would take exponential time.
+            let mut unpaired: Vec<_> = b.iter().collect();
+            a.len() == b.len()
+                && a.iter().all(|item| {
+                    let partner = unpaired.iter().position(|other| alike(item, other));
+                    partner.map(|at| unpaired.remove(at)).is_some()
+                })
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, x)| b.get(key).is_some_and(|y| alike(x, y)))
+        }
+        _ => a == b,
+    }
+}
+
+/// Whether `text` holds `id` whole, so that `ESC-10` is not found in `ESC-101`.
+pub fn mentions(text: &str, id: &str) -> bool {
+    !id.is_empty() && text.match_indices(id).any(|(at, _)| stands_alone(text, at..at + id.len()))
+}
+
+/// Whether that part of the text is no piece of a longer id, such as `ESC-101` or `v2.4`.
+pub fn stands_alone(text: &str, part: Range<usize>) -> bool {
+    let after = &text[part.end..];
+    let has_decimals =
+        after.strip_prefix('.').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    !(text[..part.start].ends_with(char::is_alphanumeric)
+        || after.starts_with(char::is_alphanumeric)
+        || has_decimals)
+}

@@ -1,0 +1,83 @@
+//! The `config.yaml` of a new world, and what that of an existing one lacks.
+
+use std::{collections::BTreeSet, fmt::Write};
+
+use asof_data::did_you_mean;
+use asof_policies::{Policy, folded, same_name};
+use serde::Serialize;
+
+use crate::pending::PendingImport;
+
+const ROLE: &str = "member";
+
+/// What an existing world's `config.yaml` lacks for the imported records to be read.
+#[derive(Debug, Default, Serialize)]
+pub struct MissingConfig {
+    /// People who are not actors.
+    pub actors: Vec<String>,
+    /// Subsystems that no role reads.
+    pub subsystems: Vec<String>,
+}
+
+impl MissingConfig {
+    /// Compares the import with the policy. An undefined role is reported as an error, since the
+    /// world would no longer load.
+    pub(crate) fn find(policy: &Policy, pending: &PendingImport<'_>) -> Self {
+        for (role, place) in &pending.roles {
+            if !policy.roles.keys().any(|known| same_name(known, role)) {
+                let message = format!("the world has no role `{role}`");
+                let known = did_you_mean(role, policy.roles.keys());
+                pending.problems.error(
+                    place,
+                    message,
+                    format!("add it to config.yaml, or {known}"),
+                );
+            }
+        }
+        let actors: BTreeSet<_> = policy.actors().map(|name| folded(name)).collect();
+        let read = policy.roles.values().flat_map(|role| &role.subsystems);
+        let read: BTreeSet<_> = read.map(|name| folded(name)).collect();
+        let absent = |known: &BTreeSet<String>, name: &String| {
+            (!known.contains(&folded(name))).then(|| name.clone())
+        };
+        Self {
+            actors: pending.actors.values().filter_map(|name| absent(&actors, name)).collect(),
+            subsystems: pending.subsystems.iter().filter_map(|name| absent(&read, name)).collect(),
+        }
+    }
+
+    /// The lines to put under `actors`, each with its role left to choose.
+    pub fn actor_lines(&self) -> impl Iterator<Item = String> {
+        self.actors.iter().map(|actor| format!("{}: ROLE", scalar(actor)))
+    }
+}
+
+/// The `config.yaml` of a new world, in which everyone reads every imported subsystem.
+pub(crate) fn minimal(pending: &PendingImport<'_>) -> String {
+    let mut yaml = format!(
+        "# An export does not say who held which role, so everyone starts as a `{ROLE}`.\n\
+         version: 1\ntimezone: {}\n\nactors:{}\n",
+        pending.zone.unwrap_or_default(),
+        if pending.actors.is_empty() { " {}" } else { "" },
+    );
+    // Writing to a string cannot fail.
+    for actor in pending.actors.values() {
+        let _ = writeln!(yaml, "  {}: {ROLE}", scalar(actor));
+    }
+    yaml.push_str("\nroles:\n");
+    let subsystems: Vec<_> = pending.subsystems.iter().map(|name| scalar(name)).collect();
+    let named = pending.roles.keys().map(String::as_str).filter(|role| *role != ROLE);
+    for role in [ROLE].into_iter().chain(named) {
+        let _ = writeln!(yaml, "  {}: {{subsystems: [{}]}}", scalar(role), subsystems.join(", "));
+    }
+    yaml
+}
+
+/// The name as YAML: in quotes, unless it can only be read as that text.
+fn scalar(name: &str) -> String {
+    let words = ["true", "false", "null", "yes", "no", "on", "off", "y", "n", "nan", "inf"];
+    let is_plain = name.starts_with(char::is_alphabetic)
+        && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
+        && !words.iter().any(|word| same_name(name, word));
+    if is_plain { name.to_owned() } else { serde_json::Value::from(name).to_string() }
+}

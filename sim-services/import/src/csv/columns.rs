@@ -1,0 +1,237 @@
+//! Decides from the header what each column is used for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use asof_data::{did_you_mean, listed};
+use asof_sim_services::{is_reserved, source::Place};
+use unicode_normalization::UnicodeNormalization;
+
+use super::times::DateOrder;
+use crate::error::ImportError;
+
+/// The columns that the user named with flags. For the rest, the usual headers are looked for.
+#[derive(Debug, Default)]
+pub struct ColumnOptions {
+    pub id: Option<String>,
+    pub timestamp: Option<String>,
+    pub time: Option<String>,
+    pub updated: Option<String>,
+    pub title: Option<String>,
+    pub subsystem: Option<String>,
+    pub visible_to: Option<String>,
+    pub actors: Option<String>,
+    pub event_type: Option<String>,
+    pub skip: Vec<String>,
+    pub date_order: Option<DateOrder>,
+}
+
+/// A meaning that a column can have, beyond filling a field.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum ColumnPurpose {
+    Id,
+    Timestamp,
+    Time,
+    Updated,
+    Title,
+    Subsystem,
+    VisibleTo,
+    Actors,
+    EventType,
+}
+
+/// Each purpose's flag, and its usual headers. A header spelled like the flag takes precedence.
+const PURPOSES: [(ColumnPurpose, &str, &str); 9] = [
+    (ColumnPurpose::Id, "id", "key issuekey ticketid recordid artifactid messageid"),
+    (
+        ColumnPurpose::Timestamp,
+        "timestamp",
+        "created createdat createdon createddate datecreated creationdate datetime date sentat",
+    ),
+    (ColumnPurpose::Time, "time", ""),
+    (
+        ColumnPurpose::Updated,
+        "updated",
+        "updatedat updatedon lastupdated modified modifiedat lastmodified",
+    ),
+    (ColumnPurpose::Title, "title", "subject summary"),
+    (ColumnPurpose::Subsystem, "subsystem", "artifacttype"),
+    (ColumnPurpose::VisibleTo, "visible-to", "audience"),
+    (ColumnPurpose::Actors, "actors", "actor author sender reporter createdby"),
+    (ColumnPurpose::EventType, "event-type", "event"),
+];
+
+/// The cells under one header, which a file may repeat.
+pub(super) struct Column {
+    pub(super) header: String,
+    pub(super) cells: Vec<usize>,
+    pub(super) purpose: Option<ColumnPurpose>,
+    /// The field that it fills, if any.
+    pub(super) field: Option<String>,
+}
+
+impl ColumnOptions {
+    fn chosen(&self, purpose: ColumnPurpose) -> Option<&String> {
+        match purpose {
+            ColumnPurpose::Id => &self.id,
+            ColumnPurpose::Timestamp => &self.timestamp,
+            ColumnPurpose::Time => &self.time,
+            ColumnPurpose::Updated => &self.updated,
+            ColumnPurpose::Title => &self.title,
+            ColumnPurpose::Subsystem => &self.subsystem,
+            ColumnPurpose::VisibleTo => &self.visible_to,
+            ColumnPurpose::Actors => &self.actors,
+            ColumnPurpose::EventType => &self.event_type,
+        }
+        .as_ref()
+    }
+
+    /// How many purposes these cells would name if they were the header.
+    pub(super) fn score(&self, cells: &[String]) -> usize {
+        let keys: Vec<_> = cells.iter().map(|cell| key(cell)).collect();
+        let is_named = |(purpose, flag, usual): &&(ColumnPurpose, &str, &str)| {
+            let own = key(self.chosen(*purpose).map_or(*flag, String::as_str));
+            keys.iter().any(|key| *key == own || usual.split_whitespace().any(|name| name == key))
+        };
+        PURPOSES.iter().filter(is_named).count()
+    }
+
+    /// Gives each column of the header its purpose and its field.
+    pub(super) fn resolve(
+        &self,
+        header: &[String],
+        at: &Place,
+    ) -> Result<Vec<Column>, ImportError> {
+        let mut columns: Vec<Column> = Vec::new();
+        let mut positions: BTreeMap<String, usize> = BTreeMap::new();
+        for (cell, header) in header.iter().enumerate() {
+            let name = Some(field_name(header)).filter(|name| !name.is_empty());
+            let name = name.unwrap_or_else(|| format!("column_{}", cell + 1));
+            let position = *positions.entry(name.clone()).or_insert(columns.len());
+            match columns.get_mut(position) {
+                Some(column) => column.cells.push(cell),
+                None => {
+                    let header = if header.is_empty() { name.clone() } else { header.clone() };
+                    columns.push(Column {
+                        header,
+                        cells: vec![cell],
+                        purpose: None,
+                        field: Some(name),
+                    });
+                }
+            }
+        }
+        let headers: Vec<_> = columns.iter().map(|column| column.header.clone()).collect();
+        let find = |flag: &str, name: &str| {
+            let exact = headers.iter().position(|header| header == name);
+            exact.or_else(|| headers.iter().position(|h| key(h) == key(name))).ok_or_else(|| {
+                let into =
+                    if flag == "subsystem" { "for one subsystem, use --into; else " } else { "" };
+                let hint = format!("{into}{}", did_you_mean(name, &headers));
+                ImportError::new(
+                    at,
+                    format!("--{flag} names `{name}`, which is not a column"),
+                    hint,
+                )
+            })
+        };
+        for name in &self.skip {
+            columns[find("skip", name)?].field = None;
+        }
+        for (purpose, flag, _) in PURPOSES {
+            let Some(name) = self.chosen(purpose) else { continue };
+            if columns[find(flag, name)?].purpose.replace(purpose).is_some() {
+                let message = format!("two flags name the column `{name}`");
+                return Err(ImportError::new(at, message, "give each part its own column"));
+            }
+        }
+        for (purpose, flag, usual) in
+            PURPOSES.into_iter().filter(|(p, ..)| self.chosen(*p).is_none())
+        {
+            recognise(&mut columns, purpose, flag, usual, at)?;
+        }
+        if !columns.iter().any(|column| column.purpose == Some(ColumnPurpose::Timestamp)) {
+            let hint = format!("name it with --timestamp; the columns are {}", listed(&headers));
+            return Err(ImportError::new(at, "no column says when each record was created", hint));
+        }
+        name_fields(&mut columns);
+        // A record must not depend on the order of the columns, or it would clash with itself.
+        columns.sort_by_key(|column| {
+            (column.purpose != Some(ColumnPurpose::Title), column.field.clone(), column.purpose)
+        });
+        Ok(columns)
+    }
+}
+
+/// Gives `purpose` to the one unused column that has a usual header for it, if there is one.
+fn recognise(
+    columns: &mut [Column],
+    purpose: ColumnPurpose,
+    flag: &str,
+    usual: &str,
+    at: &Place,
+) -> Result<(), ImportError> {
+    // Beside anything but a `date`, a `time` could be a duration.
+    let is_date =
+        |c: &Column| c.purpose == Some(ColumnPurpose::Timestamp) && key(&c.header) == "date";
+    if purpose == ColumnPurpose::Time && !columns.iter().any(is_date) {
+        return Ok(());
+    }
+    let free = |names: &str| -> Vec<usize> {
+        let is_named = |c: &Column| names.split_whitespace().any(|name| name == key(&c.header));
+        let is_free = |c: &Column| c.purpose.is_none() && c.field.is_some();
+        (0..columns.len()).filter(|at| is_free(&columns[*at]) && is_named(&columns[*at])).collect()
+    };
+    let last_resort = if purpose == ColumnPurpose::Timestamp { "time" } else { "" };
+    let found = [&*key(flag), usual, last_resort].map(free);
+    match found.iter().find(|found| !found.is_empty()).map(Vec::as_slice) {
+        None => {}
+        Some([only]) => columns[*only].purpose = Some(purpose),
+        Some(several) => {
+            let headers = listed(several.iter().map(|at| &columns[*at].header));
+            let message = format!("any of the columns {headers} could be the {flag}");
+            return Err(ImportError::new(at, message, format!("choose one with --{flag}")));
+        }
+    }
+    Ok(())
+}
+
+/// Names the field that each column fills. A reserved name gets the prefix `csv_`.
+fn name_fields(columns: &mut [Column]) {
+    let has_title = columns.iter().any(|column| column.purpose == Some(ColumnPurpose::Title));
+    let mut taken: BTreeSet<_> = columns.iter().filter_map(|column| column.field.clone()).collect();
+    for column in columns {
+        column.field = match (column.purpose, column.field.take()) {
+            (Some(ColumnPurpose::Title), _) => Some("title".into()),
+            (None | Some(ColumnPurpose::Actors), Some(mut name)) => {
+                // Secrets keep their meaning: under another name, agents would be shown them.
+                if (is_reserved(&name) && name != "secrets") || (has_title && name == "title") {
+                    while !taken.insert(name.clone()) {
+                        name.insert_str(0, "csv_");
+                    }
+                }
+                Some(name)
+            }
+            _ => None,
+        };
+    }
+}
+
+/// A header without letter case, spaces and punctuation, for comparing.
+fn key(header: &str) -> String {
+    let key: String = field_name(header).chars().filter(|c| *c != '_').collect();
+    if key.is_empty() { header.to_owned() } else { key }
+}
+
+/// `Due Date`, `dueDate` and `DUE-DATE` are all `due_date`.
+pub(super) fn field_name(header: &str) -> String {
+    let mut spaced = String::new();
+    for c in header.nfc() {
+        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(c);
+    }
+    let spaced = spaced.to_lowercase();
+    let words = spaced.split(|c: char| c.is_whitespace() || c.is_ascii_punctuation());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}

@@ -1,0 +1,139 @@
+//! Gathers issues from the replies of Jira's REST API, however they were saved.
+
+use std::{collections::BTreeMap, path::Path};
+
+use asof_data::value;
+use asof_sim_services::source::Place;
+use serde_json::{Deserializer, Value};
+
+use super::{
+    fields::FIELDS,
+    issue::Issue,
+    scalars::{count, instant},
+};
+use crate::{error::ImportError, input, pending::PendingImport};
+
+/// The fields that are read in addition to [`FIELDS`].
+const ALSO_READ: [&str; 5] = ["created", "updated", "creator", "comment", "resolutiondate"];
+
+/// The issues and changelog pages of the replies read so far.
+#[derive(Default)]
+struct CollectedPages {
+    issues: BTreeMap<String, Issue>,
+    /// Replies of `issue/KEY/changelog`, each with that key or id.
+    changelogs: Vec<(String, Value, Place)>,
+    /// The most issues that any search said it had found.
+    found: u64,
+    /// Whether a search had a next page, and whether one had none.
+    has_more: bool,
+    has_last: bool,
+}
+
+pub(super) fn read(
+    source: &Path,
+    pending: &mut PendingImport<'_>,
+) -> Result<Vec<Issue>, ImportError> {
+    let files = if source.is_dir() { input::json_files(source, 4)? } else { vec![source.into()] };
+    let mut pages = CollectedPages::default();
+    for path in files {
+        let (text, file) = (input::text(&path)?, input::place_of(&path));
+        // Pages that were appended to one file follow each other with nothing between.
+        let mut replies = Deserializer::from_str(&text).into_iter::<Value>();
+        let (mut counted, mut line) = (0, 1);
+        loop {
+            let start = text.len() - text[replies.byte_offset()..].trim_start().len();
+            line += text[counted..start].matches('\n').count() as u64;
+            counted = start;
+            let Some(reply) = replies.next() else { break };
+            let reply = reply.map_err(|cause| input::bad_json(&cause, &file, "valid JSON"))?;
+            pages.take(reply, &file.at_line(line))?;
+        }
+    }
+    if pages.found > pages.issues.len() as u64 || (pages.has_more && !pages.has_last) {
+        pending.general_caveat("The search found more issues than these pages hold");
+    }
+    let keys: BTreeMap<_, _> =
+        pages.issues.values().map(|i| (i.id.clone(), i.key.clone())).collect();
+    for (name, mut page, place) in pages.changelogs {
+        let Some(issue) = pages.issues.get_mut(keys.get(&name).unwrap_or(&name)) else {
+            let message = format!("this is the changelog of `{name}`, which is not in the source");
+            return Err(ImportError::new(&place, message, "put the issue's own JSON beside it"));
+        };
+        issue.total = issue.total.max(count(&page["total"]));
+        issue.histories.extend(items(page["values"].take()));
+    }
+    Ok(pages.issues.into_values().collect())
+}
+
+impl CollectedPages {
+    fn take(&mut self, mut reply: Value, place: &Place) -> Result<(), ImportError> {
+        if reply.is_array() {
+            return items(reply).into_iter().try_for_each(|item| self.take(item, place));
+        }
+        if reply["issues"].is_array() {
+            self.found = self.found.max(count(&reply["total"]).unwrap_or(0));
+            let has_next = reply["nextPageToken"].is_string() || reply["isLast"] == false;
+            *if has_next { &mut self.has_more } else { &mut self.has_last } = true;
+            return self.take(reply["issues"].take(), place);
+        }
+        if let Some(key) = reply["key"].as_str().filter(|_| reply["fields"].is_object()) {
+            let issue = parse_issue(key.trim().to_owned(), reply, place);
+            return self.keep(issue);
+        }
+        let url = reply["self"].as_str().and_then(|url| url.split_once("/issue/"));
+        if let Some((name, _)) = url.and_then(|(_, rest)| rest.split_once("/changelog"))
+            && reply["values"].is_array()
+        {
+            self.changelogs.push((name.to_owned(), reply, place.clone()));
+            return Ok(());
+        }
+        let message = match reply["errorMessages"][0].as_str() {
+            Some(error) => format!("this is an error from Jira: {error}"),
+            None => "this is not a Jira issue, which has a `key` and `fields`".into(),
+        };
+        let hint = "save the reply of a search with `fields=*all&expand=changelog`";
+        Err(ImportError::new(place, message, hint))
+    }
+
+    /// An issue that changes while a search is paged can come twice. The newer state is kept.
+    fn keep(&mut self, issue: Issue) -> Result<(), ImportError> {
+        let rank = |issue: &Issue| {
+            let updated = instant(&issue.fields["updated"], Default::default()).ok();
+            (updated, issue.histories.len())
+        };
+        if issue.key.is_empty() {
+            return Err(ImportError::new(
+                &issue.place,
+                "an issue's `key` is empty",
+                "export it again",
+            ));
+        }
+        if self.issues.get(&issue.key).is_none_or(|first| rank(first) < rank(&issue)) {
+            self.issues.insert(issue.key.clone(), issue);
+        }
+        Ok(())
+    }
+}
+
+fn parse_issue(key: String, mut issue: Value, place: &Place) -> Issue {
+    let mut fields = issue["fields"].take();
+    if let Some(fields) = fields.as_object_mut() {
+        let is_tracked = |name: &str| FIELDS.iter().any(|field| field.id == name);
+        fields.retain(|name, _| is_tracked(name) || ALSO_READ.contains(&&**name));
+    }
+    // With no count there is no telling whether changes are missing.
+    let total = count(&issue["changelog"]["total"]);
+    let histories = issue.pointer_mut("/changelog/histories").map(Value::take);
+    Issue {
+        id: value::text(&issue["id"]).unwrap_or_default().into_owned(),
+        histories: items(histories.unwrap_or_default()),
+        place: place.clone(),
+        key,
+        fields,
+        total,
+    }
+}
+
+fn items(list: Value) -> Vec<Value> {
+    if let Value::Array(items) = list { items } else { Vec::new() }
+}

@@ -1,0 +1,136 @@
+//! The files of an export, in a folder or a zip archive.
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::BufReader,
+    path::{Path, PathBuf},
+};
+
+use asof_sim_services::source::{Place, decoded, is_stray};
+use serde::de::DeserializeOwned;
+use unicode_normalization::UnicodeNormalization;
+use zip::ZipArchive;
+
+use crate::{
+    error::ImportError,
+    input::{self, SizeBudget, place_of},
+};
+
+/// Enough for a conversation's files, inside one or two folders that an archiver added.
+const MAX_FOLDER_DEPTH: usize = 4;
+const LISTS: [&str; 4] = ["channels.json", "groups.json", "dms.json", "mpims.json"];
+
+/// One JSON file of an export.
+#[derive(Clone)]
+pub(super) struct ExportFile {
+    path: PathBuf,
+    /// Its position in the archive, if it is in one.
+    index: usize,
+}
+
+/// An opened export, with its files sorted into lists and conversations.
+pub(super) struct SlackExport {
+    archive: Option<ZipArchive<BufReader<File>>>,
+    /// The files at the top, by name.
+    lists: BTreeMap<String, ExportFile>,
+    /// The files of each conversation, by its folder's name.
+    pub(super) folders: BTreeMap<String, Vec<ExportFile>>,
+}
+
+impl SlackExport {
+    pub(super) fn open(source: &Path) -> Result<Self, ImportError> {
+        let (archive, entries) = match source.is_dir() {
+            true => {
+                let files = input::json_files(source, MAX_FOLDER_DEPTH)?;
+                (None, files.into_iter().map(|path| ExportFile { path, index: 0 }).collect())
+            }
+            false => unzip(source).map(|(archive, entries)| (Some(archive), entries))?,
+        };
+        let is_list = |entry: &&ExportFile| LISTS.iter().any(|name| entry.path.ends_with(name));
+        let mut roots: Vec<_> =
+            entries.iter().filter(is_list).flat_map(|m| m.path.parent()).collect();
+        roots.sort();
+        roots.dedup();
+        let [root] = roots[..] else {
+            let message = match roots.len() {
+                0 => "this is not a Slack export: it has no channels.json".to_owned(),
+                several => format!("this holds {several} Slack exports"),
+            };
+            let hint = "give the folder of one workspace's export, or its .zip";
+            return Err(ImportError::new(&place_of(source), message, hint));
+        };
+        let mut export = Self { archive, lists: BTreeMap::new(), folders: BTreeMap::new() };
+        for entry in &entries {
+            let Ok(inside) = entry.path.strip_prefix(root) else { continue };
+            let steps: Vec<_> = inside.iter().map(|step| step.to_string_lossy()).collect();
+            match &steps[..] {
+                [name] => drop(export.lists.insert(name.to_string(), entry.clone())),
+                [folder, _] => {
+                    export.folders.entry(composed(folder)).or_default().push(entry.clone())
+                }
+                _ => {}
+            }
+        }
+        Ok(export)
+    }
+
+    /// A list that the export leaves out is empty.
+    pub(super) fn list<T: DeserializeOwned>(&mut self, name: &str) -> Result<Vec<T>, ImportError> {
+        match self.lists.get(name).cloned() {
+            Some(entry) => self.read(&entry).map(|(items, _)| items),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    pub(super) fn take_folder(&mut self, name: &str) -> Option<Vec<ExportFile>> {
+        self.folders.remove(&composed(name))
+    }
+
+    pub(super) fn read<T: DeserializeOwned>(
+        &mut self,
+        entry: &ExportFile,
+    ) -> Result<(Vec<T>, Place), ImportError> {
+        let place = place_of(&entry.path);
+        let text = match &mut self.archive {
+            Some(archive) => {
+                let file = archive.by_index(entry.index).map(decoded);
+                input::read_all(file.map_err(|cause| input::unreadable(&place, cause))?, &place)?
+            }
+            None => input::text(&entry.path)?,
+        };
+        match serde_json::from_str(&text) {
+            Ok(items) => Ok((items, place)),
+            Err(cause) => Err(input::bad_json(&cause, &place, "JSON as Slack exports it")),
+        }
+    }
+}
+
+/// A name in Unicode NFC, since macOS stores folder names with their accents decomposed.
+fn composed(name: &str) -> String {
+    name.trim().nfc().collect()
+}
+
+/// Nothing is extracted: a member's path serves only to sort it and to name it in messages.
+fn unzip(source: &Path) -> Result<(ZipArchive<BufReader<File>>, Vec<ExportFile>), ImportError> {
+    let place = place_of(source);
+    let damaged = |cause: zip::result::ZipError| {
+        let hint = "give the export's .zip as it was downloaded, or the folder it unpacks to";
+        ImportError::new(&place, format!("this is not a readable zip archive: {cause}"), hint)
+    };
+    let file = File::open(source).map_err(|cause| input::unreadable(&place, cause))?;
+    let mut archive = ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
+    let (mut entries, mut budget) = (Vec::new(), SizeBudget::default());
+    for index in 0..archive.len() {
+        let file = archive.by_index_raw(index).map_err(damaged)?;
+        let name = file.name().map_err(damaged)?;
+        let steps = name.split(['/', '\\']).filter(|step| !matches!(*step, "" | "."));
+        let path = steps.clone().fold(source.to_owned(), |path, step| path.join(step));
+        if input::is_json(&path) && !steps.clone().any(is_stray) {
+            budget.spend(file.size(), &place_of(&path))?;
+            entries.push(ExportFile { path, index });
+        }
+    }
+    entries.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok((archive, entries))
+}

@@ -1,0 +1,36 @@
+//! The settings of a generated world, and their limits.
+
+use std::ops::RangeInclusive;
+
+use serde::Serialize;
+
+use crate::error::{MAX_PERSON_DAYS, Result, SynthError};
+
+/// With fewer people, some roles would have nobody to review their work.
+const PEOPLE: RangeInclusive<u32> = 12..=5000;
+const DAYS: RangeInclusive<u32> = 1..=3650;
+
+/// The size and seed of a world to generate. Equal options give byte-identical worlds.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct SynthOptions {
+    /// The staff on the first day.
+    pub people: u32,
+    /// The calendar days on which stories begin. Each then runs to its end.
+    pub days: u32,
+    pub seed: u64,
+}
+
+impl SynthOptions {
+    pub(crate) fn validate(self) -> Result<()> {
+        for (flag, given, range) in [("--people", self.people, PEOPLE), ("--days", self.days, DAYS)]
+        {
+            if !range.contains(&given) {
+                return Err(SynthError::OutOfRange { flag, given, range });
+            }
+        }
+        match self.people * self.days {
+            ..=MAX_PERSON_DAYS => Ok(()),
+            size => Err(SynthError::TooLarge(size)),
+        }
+    }
+}
