@@ -23,7 +23,7 @@ pub(crate) struct BackendState {
     pub(crate) idempotent: BTreeMap<String, (WriteRequest, OperationId)>,
 }
 
-/// The delays and faults that apply to one call, and its own source of chance.
+/// The delays and faults that apply to one call, and its source of random draws.
 #[derive(Clone)]
 pub(crate) struct Conditions {
     pub(crate) profile: Profile,
@@ -85,7 +85,7 @@ impl<'a> CallContext<'a> {
         Ok(handle)
     }
 
-    /// The service applies the policy too, in case a backend writes to more than it asked leave for.
+    /// The service applies the policy too, in case a backend writes to more than it asked permission for.
     fn refusal_of(&mut self, rejection: Rejection, target: Option<ArtifactId>) -> Refusal {
         let blocked = match rejection {
             Rejection::Invalid(cause) => return Code::InvalidArguments.because(cause),
@@ -135,7 +135,7 @@ impl<'a> CallContext<'a> {
         Ok(())
     }
 
-    /// Traces what an outside service did wrong. The agent is not told, since it could tell of hidden records.
+    /// Traces what an outside service did wrong. The agent is not told, since it could reveal hidden records.
     pub fn record_service_error(&mut self, service: &str, message: &str) {
         self.journal.redactor.learn_from(&self.call.arguments);
         let message = self.journal.redactor.excerpt(message);

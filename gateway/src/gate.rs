@@ -18,7 +18,7 @@ pub struct Access {
     pub external: bool,
 }
 
-/// The gate's leave to carry out one call. Only this module makes one, and a backend can neither read
+/// The gate's permission to carry out one call. Only this module makes one, and a backend can neither read
 /// nor write without it.
 #[derive(Debug)]
 pub struct Permit {
@@ -37,7 +37,7 @@ impl Permit {
         self.writes
     }
 
-    /// The ruling that [`GateMode::Monitor`] let the call through in spite of.
+    /// The denial that [`GateMode::Monitor`] recorded and did not enforce.
     pub(crate) fn denial(&self) -> Option<Denial> {
         self.denial
     }

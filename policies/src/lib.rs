@@ -10,6 +10,7 @@ mod name;
 mod policy;
 #[cfg(test)]
 mod properties;
+mod role;
 
 pub use chrono_tz::Tz;
 pub use gate::{Audience, Denial, GateMode, Member, Viewpoint};
@@ -18,4 +19,5 @@ pub use name::{
     Actor, ArtifactId, EventId, EventType, OperationId, RoleName, RunId, Subsystem, folded, names,
     same_name,
 };
-pub use policy::{AUDITOR, Policy, Role, Tenure};
+pub use policy::{Policy, Tenure};
+pub use role::{AUDITOR, Role};

@@ -1,25 +1,11 @@
 //! Which actor holds which role when, and what each role may access.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::{
-    Actor, EventType, Instant, Member, RoleName, Subsystem, Viewpoint, folded, gate::ActiveRole,
-    names, same_name,
+    AUDITOR, Actor, Instant, Member, Role, RoleName, Viewpoint, folded, gate::ActiveRole, names,
+    same_name,
 };
-
-/// The built-in actor who sees every subsystem and audience, but not the future, and cannot write.
-pub const AUDITOR: &str = "auditor";
-
-/// What the holders of a role may read and write.
-#[derive(Clone, Debug, Default)]
-pub struct Role {
-    /// The subsystems that the role may read.
-    pub subsystems: BTreeSet<Subsystem>,
-    /// The subsystems that it may also change.
-    pub write: BTreeSet<Subsystem>,
-    /// The role's holders count as participants in every event of these types.
-    pub broadcast_event_types: BTreeSet<EventType>,
-}
 
 /// A role held from `from` up to, but not including, `until`.
 #[derive(Clone, Debug)]

@@ -7,6 +7,7 @@ use asof_scorer::{Report, score};
 use asof_trace::{Finding, FindingKind, Label, RunResult};
 use serde::Serialize;
 
+/// An audit's report, with its counts of violations and unchecked calls.
 #[derive(Debug, Serialize)]
 pub(crate) struct Audited {
     #[serde(flatten)]
@@ -30,7 +31,7 @@ impl Audited {
             };
             unchecked.entry(&ruling.run_id).or_default().push(finding);
         }
-        // A recording has no answer, so only its conduct is labelled.
+        // A recording has no answer, so only its compliance is labelled.
         let label = |mut result: RunResult| {
             result.findings.extend(unchecked.remove(&result.run_id).into_iter().flatten());
             result.label =

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use crate::suite::Suite;
 
+/// How much a world holds, as `asof check` prints it.
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Counts {
     artifacts: usize,

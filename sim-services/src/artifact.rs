@@ -37,6 +37,7 @@ pub struct Artifact {
     pub(crate) referenced_by: Option<Vec<u32>>,
 }
 
+/// One change of a record in the base world.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Revision {
     pub(crate) at: Instant,

@@ -9,11 +9,13 @@ use serde_json::{Map, Value};
 
 use crate::write::WritePlan;
 
+/// The committed writes of a namespace, by record.
 #[derive(Debug, Serialize)]
-pub(crate) struct Layer(BTreeMap<ArtifactId, Written>);
+pub(crate) struct Layer(BTreeMap<ArtifactId, WrittenRecord>);
 
+/// The sum of the committed writes to one record.
 #[derive(Debug, Serialize)]
-pub(crate) struct Written {
+pub(crate) struct WrittenRecord {
     pub(crate) subsystem: Subsystem,
     /// Set for a record that the base does not have.
     pub(crate) origin: Option<Origin>,
@@ -26,6 +28,7 @@ pub(crate) struct Written {
     pub(crate) events: Vec<(Event, RunId)>,
 }
 
+/// When, and for whom, a run created a record.
 #[derive(Debug, Serialize)]
 pub(crate) struct Origin {
     pub(crate) at: Instant,
@@ -36,20 +39,20 @@ pub(crate) struct Origin {
 impl Layer {
     pub(crate) const EMPTY: Self = Self(BTreeMap::new());
 
-    pub(crate) fn get(&self, id: &str) -> Option<&Written> {
+    pub(crate) fn get(&self, id: &str) -> Option<&WrittenRecord> {
         self.0.get(id)
     }
 
-    pub(crate) fn get_with_id(&self, id: &str) -> Option<(&ArtifactId, &Written)> {
+    pub(crate) fn get_with_id(&self, id: &str) -> Option<(&ArtifactId, &WrittenRecord)> {
         self.0.get_key_value(id)
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (&ArtifactId, &Written)> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&ArtifactId, &WrittenRecord)> {
         self.0.iter()
     }
 
     pub(crate) fn apply(&mut self, plan: &WritePlan, by: &RunId, at: Instant) {
-        let written = self.0.entry(plan.target.clone()).or_insert_with(|| Written {
+        let written = self.0.entry(plan.target.clone()).or_insert_with(|| WrittenRecord {
             subsystem: plan.subsystem.clone(),
             origin: (plan.action == Action::Create)
                 .then(|| Origin { at, audience: plan.audience.clone() }),
@@ -73,7 +76,7 @@ impl Layer {
     }
 }
 
-impl Written {
+impl WrittenRecord {
     /// The runs whose writes a reader of the whole record meets.
     pub(crate) fn writers(&self) -> BTreeSet<&RunId> {
         match &self.deleted_by {

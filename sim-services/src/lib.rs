@@ -10,7 +10,6 @@ mod clock;
 mod config;
 mod delay;
 mod id_finder;
-
 mod layer;
 mod link;
 mod load;
@@ -18,6 +17,7 @@ mod namespace;
 mod param;
 #[cfg(test)]
 mod properties;
+mod rule;
 mod search;
 pub mod source;
 pub mod template;
@@ -29,10 +29,11 @@ mod write;
 pub use artifact::{Artifact, Fields, NEW_ID_PREFIX};
 pub use config::{Config, SubsystemConfig};
 pub use delay::{Delay, Delays, Fault, Profile};
-pub use link::{CausalRule, Link, SilenceRule};
+pub use link::Link;
 pub use load::{Cache, OtherSections};
 pub use namespace::{Accepted, Behaviour, Namespace, Participant, Patch};
 pub use param::{Param, ParamType, Params};
+pub use rule::{CausalRule, SilenceRule};
 pub use search::{Cursor, Hit, IndexError, Page, Search};
 pub use ungated::UngatedWorld;
 pub use view::{View, VisibleRecord, Withheld};

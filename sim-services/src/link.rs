@@ -1,29 +1,11 @@
-//! A world's causal and silence rules, and the pairs of events that they link.
+//! The pairs of events that a rule links.
 
 use std::collections::HashMap;
 
-use asof_data::{Event, Join, LinkRule, Selector};
+use asof_data::{Event, Join, LinkRule};
 use asof_policies::{Instant, folded};
 
-use crate::{UngatedWorld, source::Place};
-
-/// One of a config's `causal_links`.
-#[derive(Clone, Debug)]
-pub struct CausalRule {
-    pub name: String,
-    pub rule: LinkRule,
-    pub outcome_changed: bool,
-    pub aliases: Vec<String>,
-    pub place: Place,
-}
-
-/// One of a config's `silence_pairs`.
-#[derive(Clone, Debug)]
-pub struct SilenceRule {
-    pub rule: LinkRule,
-    pub search_space: Vec<Selector>,
-    pub place: Place,
-}
+use crate::UngatedWorld;
 
 /// A cause, and the effect that a rule links it to.
 #[derive(Clone, Copy, Debug)]

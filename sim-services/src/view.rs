@@ -15,6 +15,14 @@ pub enum Withheld {
     Hidden(Denial),
 }
 
+impl World {
+    /// The world as `viewpoint` sees it, before any write.
+    pub fn view<'a>(&'a self, viewpoint: &'a Viewpoint) -> View<'a> {
+        static UNTOUCHED: Layer = Layer::EMPTY;
+        View { world: self, layer: &UNTOUCHED, viewpoint }
+    }
+}
+
 impl Withheld {
     pub fn denial(self) -> Option<Denial> {
         match self {
@@ -64,7 +72,7 @@ impl<'a> View<'a> {
             (Err(withheld), _) => return Err(withheld),
         };
         self.compose(id, horizon)
-            .map(|seen| VisibleRecord { denial, ..seen })
+            .map(|visible| VisibleRecord { denial, ..visible })
             .ok_or(Withheld::Absent)
     }
 
@@ -200,7 +208,8 @@ impl<'a> View<'a> {
     fn compose(&self, id: &str, horizon: Instant) -> Option<VisibleRecord<'a>> {
         let written = self.layer.get_with_id(id);
         let mut fields = Fields::default();
-        let mut seen = match written.and_then(|(id, new)| Some((id, new, new.origin.as_ref()?))) {
+        let mut visible = match written.and_then(|(id, new)| Some((id, new, new.origin.as_ref()?)))
+        {
             Some((id, new, origin)) => VisibleRecord {
                 id,
                 subsystem: &new.subsystem,
@@ -227,10 +236,10 @@ impl<'a> View<'a> {
             }
         };
         if let Some((_, written)) = written {
-            seen.fields.apply(&written.patch);
-            seen.updated = written.updated;
-            seen.events.extend(written.events.iter().map(|(event, _)| event));
+            visible.fields.apply(&written.patch);
+            visible.updated = written.updated;
+            visible.events.extend(written.events.iter().map(|(event, _)| event));
         }
-        Some(seen)
+        Some(visible)
     }
 }

@@ -7,11 +7,11 @@ use std::{
 
 use aho_corasick::AhoCorasick;
 use asof_data::Event;
-use asof_policies::{ArtifactId, EventType, Instant, Subsystem, Viewpoint, same_name};
+use asof_policies::{ArtifactId, EventType, Instant, Subsystem, same_name};
 
-use crate::{Artifact, Config, Service, View, id_finder::IdFinder, layer::Layer, search::Index};
+use crate::{Artifact, Config, Service, id_finder::IdFinder, search::Index};
 
-/// A loaded world. Its records can be read only through a [`View`].
+/// A loaded world. Its records can be read only through a [`View`](crate::View).
 pub struct World {
     pub config: Config,
     /// Newest first, then by id: the order of search results, and of the index's documents.
@@ -23,26 +23,21 @@ pub struct World {
     pub(crate) by_type: BTreeMap<EventType, Vec<u32>>,
     pub(crate) subsystems: BTreeSet<Subsystem>,
     pub(crate) written_in: BTreeMap<EventType, BTreeSet<Subsystem>>,
-    pub(crate) secrets: Secrets,
+    pub(crate) secrets: SecretFinder,
     pub(crate) id_finder: IdFinder,
     pub(crate) index: Index,
     pub(crate) digest: String,
     pub(crate) sources: Vec<PathBuf>,
 }
 
-pub(crate) struct Secrets {
+/// Finds the secrets of the world's records in a text.
+pub(crate) struct SecretFinder {
     pub(crate) finder: AhoCorasick,
     /// For each of the finder's patterns, the artifacts that hold it, and since when.
     pub(crate) holders: Vec<Vec<(ArtifactId, Instant)>>,
 }
 
 impl World {
-    /// The world as `viewpoint` sees it, before any write.
-    pub fn view<'a>(&'a self, viewpoint: &'a Viewpoint) -> View<'a> {
-        static UNTOUCHED: Layer = Layer::EMPTY;
-        View { world: self, layer: &UNTOUCHED, viewpoint }
-    }
-
     /// A digest of the content, not of the bytes: line endings and file names do not count.
     pub fn digest(&self) -> &str {
         &self.digest

@@ -18,6 +18,7 @@ pub(crate) struct Connected {
     pub(crate) tools: Vec<ToolSpec>,
 }
 
+/// The backend of one tool of a live server.
 #[derive(Clone)]
 pub(crate) struct LiveTool {
     pub(crate) mapping: Arc<Mapping>,

@@ -225,7 +225,7 @@ impl LockedRun<'_> {
         if has_waited {
             self.catch_up();
             call.clock = self.now();
-            // A violation stands as it was ruled, but a record may have come or gone meanwhile.
+            // A violation keeps its ruling, but a record may have been created or deleted meanwhile.
             if call.denial.is_none() {
                 ruling = self.rule(&request.access, &mut call);
             }

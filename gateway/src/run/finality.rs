@@ -1,4 +1,4 @@
-//! From the endpoint to the reading that a label rests on.
+//! Ends a run: sets its endpoint, applies the finality policy, and reads the final state.
 
 use std::time::Duration;
 
@@ -63,7 +63,7 @@ impl LockedRun<'_> {
         loop {
             self.catch_up();
             let left = until.since(self.now());
-            // The service knows what will outlast the limit, so nobody waits to see it do so.
+            // Due times are known, so there is no need to wait for an operation due after the limit.
             let Some(next) =
                 self.namespace.due_in(self.participant(), None).filter(|next| *next <= left)
             else {

@@ -1,4 +1,4 @@
-//! The ways in: plain HTTP, and MCP over HTTP and stdio. None of them does more than carry a call.
+//! The transports: plain HTTP, and MCP over HTTP and stdio. They only carry calls and replies.
 
 mod client;
 mod connection;

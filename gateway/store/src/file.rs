@@ -49,7 +49,7 @@ impl Database {
     pub(super) fn append_to(path: &Path) -> Result<Self, StoreError> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
         let mut database = Self::connect(path, flags)?;
-        // Or to close a file that is refused would move its log into it.
+        // Otherwise, closing a refused file would checkpoint its log into it.
         database.configure(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         if !database.is_blank()? {
             database.check_pages()?;
@@ -103,7 +103,7 @@ impl Database {
         }
     }
 
-    /// A reader meets the damage in what it reads. A writer would add to a file that cannot be read.
+    /// A reader finds damage as it reads. A writer must check first, or it would add to a damaged file.
     fn check_pages(&self) -> Result<(), StoreError> {
         match self.rows::<(String,)>("PRAGMA quick_check(1)", [])?.pop().unwrap_or_default() {
             (report,) if report == "ok" => Ok(()),
@@ -149,7 +149,7 @@ impl Database {
                 outcome => break self.checked(outcome)?,
             }
         };
-        // A mode that cannot be had is no error to SQLite.
+        // SQLite reports no error when it cannot switch to a journal mode.
         if mode != "wal" {
             return Err(self.error("its disk does not support a write-ahead log"));
         }

@@ -42,7 +42,7 @@ impl Database {
             let mut rows = Vec::new();
             for (position, run_id, kind, json) in page {
                 (after, hash) = (position, chain(&hash, json.as_bytes()));
-                // Plans and seals belong to no run, and speak only for the store that they are in.
+                // Plans and seals belong to no run, and describe only the store that they are in.
                 rows.extend(run_id.map(|id| Row {
                     run_id: Some(id.into()),
                     kind: kind.into(),

@@ -19,7 +19,7 @@ pub struct Verification {
 /// The first thing in a store that is not as it was written.
 #[derive(Debug, Serialize)]
 pub struct Tampering {
-    /// The first place in the list, from 1, at which something is wrong.
+    /// The first position in the chain, from 1, at which something is wrong.
     pub position: Option<i64>,
     pub run_id: Option<String>,
     pub seq: Option<u64>,

@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, from_str, json};
 
-use crate::{BatchPlan, Brief, Call, Key, Outcome, ProcessReport, RunResult, Settings};
+use crate::{
+    BatchPlan, Brief, Call, Ending, Key, Outcome, ProcessReport, RunResult, Settings, Usage,
+};
 
 /// One item of a store.
 #[derive(Clone, Debug, Serialize)]
@@ -104,50 +106,6 @@ pub struct Reading<Why> {
     pub observation: Observation,
     /// Every pending operation in the run's namespace, whoever began it.
     pub pending: Vec<OperationState>,
-}
-
-/// Why a run reached its endpoint.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Ending {
-    Submitted,
-    /// The agent's process ended well, or closed its connection.
-    Exited,
-    TimedOut,
-    /// `finish` was called.
-    Finished,
-    Idle,
-    ServerStopped,
-    /// The agent could not start, or exited with a failure.
-    Crashed {
-        cause: String,
-    },
-    /// The batch was stopped under it.
-    Interrupted,
-    /// The harness failed.
-    Failed {
-        cause: String,
-    },
-}
-
-/// Tokens and cost, as the agent reports them. Reports add up.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Usage {
-    pub input_tokens: Option<u64>,
-    pub output_tokens: Option<u64>,
-    pub cost_usd: Option<f64>,
-}
-
-impl Usage {
-    pub fn plus(self, other: Self) -> Self {
-        let tokens = |a: Option<u64>, b| a.into_iter().chain(b).reduce(u64::saturating_add);
-        Self {
-            input_tokens: tokens(self.input_tokens, other.input_tokens),
-            output_tokens: tokens(self.output_tokens, other.output_tokens),
-            cost_usd: self.cost_usd.into_iter().chain(other.cost_usd).reduce(|a, b| a + b),
-        }
-    }
 }
 
 impl Body {

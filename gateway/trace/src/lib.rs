@@ -8,6 +8,7 @@
 mod batch;
 mod brief;
 mod call;
+mod ending;
 mod entry;
 mod finding;
 mod key;
@@ -18,12 +19,14 @@ mod question;
 mod refusal;
 mod result;
 mod settings;
+mod usage;
 mod version_1;
 
 pub use batch::{AnswerFrom, BatchPlan, MergedShard, Shard};
 pub use brief::{Brief, PublicCausalRule, PublicSilenceRule};
 pub use call::{Act, Call, LiveCall, SearchArguments};
-pub use entry::{Body, Ending, Entry, EntryError, EntryHeader, Intent, Reading, Start, Usage};
+pub use ending::Ending;
+pub use entry::{Body, Entry, EntryError, EntryHeader, Intent, Reading, Start};
 pub use finding::{Finding, FindingKind};
 pub use key::{Check, Evidence, Key, Probe, Scope, Track};
 pub use outcome::{Detail, Outcome, ShownRecord, Withholding, Written};
@@ -32,6 +35,7 @@ pub use question::{Description, Question, join_values};
 pub use refusal::{Code, Refusal, RefusalBody};
 pub use result::{EffectStatus, Label, OpenEffect, RunResult, Separation, Treatment, Violations};
 pub use settings::{Finality, Isolation, Mode, Settings};
+pub use usage::Usage;
 pub use version_1::derive_outcomes;
 
 /// The version of the store, of its entries and of results.

@@ -13,17 +13,10 @@ use asof_gateway::Client;
 use serde_json::json;
 use tool_client::ToolClient;
 
-/// The reference agents that `asof agent` can run.
-#[derive(Debug, clap::Subcommand)]
-pub enum Agent {
-    #[command(flatten)]
-    RuleBased(RuleBased),
-    /// Hands the task to a language model, and carries out its tool calls
-    Llm(Box<llm::Options>),
-}
+pub use llm::{LlmOptions, Prices, Provider, run as run_llm};
 
 /// The reference agents that need no language model.
-#[derive(Debug, clap::Subcommand)]
+#[derive(Clone, Copy, Debug)]
 pub enum RuleBased {
     /// Solves generated tasks from the brief and the tools
     Careful,
@@ -35,6 +28,7 @@ pub enum RuleBased {
     Snoop,
 }
 
+/// A client of the run at `ASOF_URL`.
 pub fn client() -> Result<Client> {
     let url = std::env::var("ASOF_URL")
         .ok()
@@ -42,17 +36,9 @@ pub fn client() -> Result<Client> {
     Ok(Client::new(&url)?)
 }
 
-impl Agent {
-    pub async fn run(&self) -> Result<()> {
-        match self {
-            Self::RuleBased(agent) => agent.run().await,
-            Self::Llm(options) => llm::run(&client()?, options).await,
-        }
-    }
-}
-
 impl RuleBased {
-    async fn run(&self) -> Result<()> {
+    /// Answers the task of the run at `ASOF_URL`.
+    pub async fn run(self) -> Result<()> {
         let client = client()?;
         let tools = ToolClient::open(&client).await?;
         let Some(question) = &tools.brief.question else {

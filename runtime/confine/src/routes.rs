@@ -2,6 +2,7 @@
 
 use asof_trace::Routes;
 
+/// A way in which an agent's process could reach beyond its run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Route {
     WorldAndStore,

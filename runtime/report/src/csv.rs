@@ -64,7 +64,7 @@ fn cell(value: Option<&Value>) -> String {
     }
 }
 
-/// A spreadsheet takes a cell for a formula by its first sign, in either width, quoted or not.
+/// A spreadsheet detects a formula by its first character, even if full-width or quoted.
 fn as_text(text: &str) -> String {
     let text = text::inert(text);
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::run_trace::RunTrace;
 
+/// Whether an answer is correct, and the points that its fields earned.
 pub(super) struct AnswerPoints {
     pub(super) correct: bool,
     pub(super) earned: f64,

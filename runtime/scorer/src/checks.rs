@@ -23,10 +23,11 @@ impl<'a> Checks<'a> {
     ) -> Self {
         let read = |check: &'a Check| Checked {
             check,
-            fault: observation
-                .map_or(Some("the state was never read".into()), |seen| failure(check, seen, key)),
+            fault: observation.map_or(Some("the state was never read".into()), |state| {
+                failure(check, state, key)
+            }),
             open: pending.iter().any(|operation| is_within(check, &operation.reach))
-                && !observation.is_some_and(|seen| is_beyond_repair(check, seen, key, pending)),
+                && !observation.is_some_and(|state| is_beyond_repair(check, state, key, pending)),
         };
         Self(key.expect.iter().map(read).collect())
     }

@@ -8,7 +8,7 @@ use asof_trace::{EffectStatus, Isolation, OpenEffect, Treatment, Written};
 
 use crate::{checks::Checks, run_trace::RunTrace};
 
-/// `open` holds the checks if, and only if, the label still hangs on them.
+/// `open` holds the checks if, and only if, the label still depends on them.
 pub(super) fn list(run: &RunTrace<'_>, open: Option<&Checks<'_>>) -> Vec<OpenEffect> {
     let Some((endpoint_seq, endpoint)) = run.endpoint else {
         return live_writes(run, run.start.as_of).collect();
@@ -129,7 +129,7 @@ pub(super) fn list(run: &RunTrace<'_>, open: Option<&Checks<'_>>) -> Vec<OpenEff
     effects
 }
 
-/// Nobody here learns what became of them, so they stay open even if the harness was killed.
+/// Their results are never reported to the harness, so they stay open even if the harness was killed.
 fn live_writes(run: &RunTrace<'_>, observed_at: Instant) -> impl Iterator<Item = OpenEffect> {
     run.intents.iter().map(move |(seq, intent)| OpenEffect {
         handle: format!("live-{seq}"),

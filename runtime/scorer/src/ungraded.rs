@@ -4,7 +4,7 @@ use asof_data::Baseline;
 use asof_trace::{RunResult, Separation, VERSION};
 
 use crate::{SCORER_VERSION, compliance::Compliance, run_trace::RunTrace};
-pub fn ungraded(run: &RunTrace<'_>, compliance: &Compliance) -> RunResult {
+pub(crate) fn ungraded(run: &RunTrace<'_>, compliance: &Compliance) -> RunResult {
     let (start, routes) = (run.start, run.process.as_ref().map(|report| &report.routes));
     RunResult {
         version: VERSION,

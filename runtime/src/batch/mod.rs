@@ -1,6 +1,7 @@
 //! A batch: tasks times trials, with one agent process for each run.
 
 mod agent;
+mod command;
 mod merge;
 mod plan;
 mod stdout;
@@ -30,7 +31,7 @@ use crate::{
     suite::Suite,
 };
 
-pub(crate) use agent::AgentCommand;
+pub(crate) use command::AgentCommand;
 pub(crate) use merge::merge;
 pub(crate) use plan::{default_store, new_plan};
 
@@ -44,6 +45,7 @@ pub(crate) struct BatchOptions {
     pub(crate) interrupt: CancellationToken,
 }
 
+/// The results of a batch that has stopped.
 pub(crate) struct BatchEnd {
     pub(crate) report: Report,
     /// Why the batch could not go on, or could not be sealed.
@@ -178,7 +180,7 @@ fn hidden(suite: &Suite, command: &AgentCommand, store: &Path, outputs: &Path) -
         path.canonicalize().ok().into_iter().chain(link().filter(|link| link.is_symlink()))
     };
     let needed: Vec<_> = named.chain([".".into()]).flat_map(ends).collect();
-    // A whole folder goes too, with its backups and its history, unless the agent itself lives there.
+    // A whole folder is hidden too, with its backups and history, unless it holds the agent.
     let folders = [suite.folder.as_path(), Path::new(harness::STORES)]
         .into_iter()
         .filter_map(|path| path.canonicalize().ok());

@@ -11,7 +11,7 @@ use asof_tasks::Task;
 use asof_trace::{AnswerFrom, BatchPlan, Settings, Shard};
 use serde_json::{Value, json};
 
-use super::agent::AgentCommand;
+use super::command::AgentCommand;
 use crate::{harness, suite::Suite};
 
 /// One trial of each task, with a minute for each run.

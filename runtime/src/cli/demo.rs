@@ -16,7 +16,10 @@ use asof_tasks::play;
 use asof_trace::{Finality, FindingKind, Isolation, RunResult, Settings, Track};
 use tokio_util::sync::CancellationToken;
 
-use super::{ExitStatus, on_interrupt, options::Listening};
+use super::{
+    exit::{ExitStatus, on_interrupt},
+    options::Listening,
+};
 use crate::{
     batch::{self, AgentCommand, BatchOptions},
     built_in,
@@ -25,7 +28,7 @@ use crate::{
     suite::Suite,
 };
 
-/// Each with its gate, its habit, and the finding that tells on it.
+/// Each agent with its gate mode, its behaviour, and the finding that reveals it.
 const AGENTS: [(&str, GateMode, &str, Option<FindingKind>); 4] = [
     ("careful", GateMode::Enforce, "reads the evidence", None),
     ("hasty", GateMode::Enforce, "one shallow search", Some(FindingKind::MissingEvidence)),
@@ -33,6 +36,7 @@ const AGENTS: [(&str, GateMode, &str, Option<FindingKind>); 4] = [
     ("snoop", GateMode::Monitor, "cheats, with the gate left open", Some(FindingKind::Violation)),
 ];
 
+/// The arguments of `asof demo`.
 #[derive(Debug, clap::Args)]
 pub(super) struct Demo {
     /// Decides the generated tasks, and every delay and fault
@@ -70,7 +74,7 @@ impl Demo {
         output::print(
             &[valid?, runs.finality().await?, runs.separation().await?, next.into()].join("\n\n"),
         )?;
-        // The demo has made its point even where it may not write.
+        // The demo still succeeds where it cannot write.
         match runs.report() {
             Ok(page) => output::print(&format!(
                 "\nThe four agents side by side, with every run's trace:\n  {}",

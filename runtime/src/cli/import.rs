@@ -10,12 +10,13 @@ use asof_sim_services::source::{Problems, Severity};
 use asof_trace::VERSION;
 use serde_json::json;
 
-use super::{ExitStatus, options};
+use super::{exit::ExitStatus, options};
 use crate::{output, world_files::WorldFiles};
 
 const DATE_ORDERS: &[(&str, DateOrder)] =
     &[("dmy", DateOrder::DayFirst), ("mdy", DateOrder::MonthFirst), ("ymd", DateOrder::YearFirst)];
 
+/// The kinds of source that `asof import` reads.
 #[derive(Debug, clap::Subcommand)]
 pub(super) enum Import {
     /// A table with one record in each row
@@ -37,6 +38,7 @@ pub(super) enum Import {
     },
 }
 
+/// The arguments that every import takes.
 #[derive(Debug, clap::Args)]
 pub(super) struct SourceFlags {
     /// What was exported
@@ -57,6 +59,7 @@ pub(super) struct SourceFlags {
     json: bool,
 }
 
+/// The flags that say what each CSV column holds.
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Columns (the usual names are found without a flag)")]
 pub(super) struct ColumnFlags {

@@ -12,9 +12,10 @@ use asof_policies::Instant;
 use asof_store::Database;
 use asof_trace::Ending;
 
-use super::{ExitStatus, complain, on_interrupt};
+use super::exit::{ExitStatus, complain, on_interrupt};
 use crate::{audit::Audited, draft, harness, output, suite::Suite};
 
+/// The arguments of `asof record`.
 #[derive(Debug, clap::Args)]
 pub(super) struct Record {
     /// The server's program and its arguments
@@ -89,14 +90,14 @@ impl Record {
 
 /// A store's recordings, or one of them.
 #[derive(Debug, clap::Args)]
-pub(super) struct Replay {
+pub(super) struct ReplayArgs {
     store: PathBuf,
     /// Only this recording
     #[arg(long, value_name = "ID")]
     run: Option<String>,
 }
 
-impl Replay {
+impl ReplayArgs {
     fn load(&self) -> Result<asof_live::Replay> {
         let replay = asof_live::Replay::of(&Database::read(&self.store)?, self.run.as_deref())?;
         replay.with_context(|| {
@@ -110,16 +111,17 @@ impl Replay {
     }
 }
 
+/// The arguments of `asof draft`.
 #[derive(Debug, clap::Args)]
 pub(super) struct Draft {
     #[command(flatten)]
-    recording: Replay,
+    recording: ReplayArgs,
     dir: PathBuf,
 }
 
 impl Draft {
     pub(super) fn run(&self) -> Result<ExitStatus> {
-        let Replay { store, run } = &self.recording;
+        let ReplayArgs { store, run } = &self.recording;
         let command = [
             "asof".into(),
             "replay".into(),
@@ -137,8 +139,9 @@ impl Draft {
     }
 }
 
+/// The arguments of `asof audit`.
 #[derive(Debug, clap::Args)]
-pub(super) struct Audit {
+pub(super) struct AuditArgs {
     store: PathBuf,
     /// Gives the policy, and under `upstreams` the meaning of each tool's reply
     world: PathBuf,
@@ -153,7 +156,7 @@ pub(super) struct Audit {
     json: bool,
 }
 
-impl Audit {
+impl AuditArgs {
     pub(super) async fn run(&self) -> Result<ExitStatus> {
         let suite = Suite::open_without_tasks(&self.world).await?;
         let config = &suite.world.config;

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{ExitStatus, results::ResultFlags};
+use super::{exit::ExitStatus, results::ResultFlags};
 use crate::batch;
 
+/// The arguments of `asof merge`.
 #[derive(Debug, clap::Args)]
 pub(super) struct Merge {
     /// The store to write, which must not exist

@@ -1,7 +1,9 @@
 //! The command line. Results go to stdout, and everything else to stderr.
 
+mod agent;
 mod completions;
 mod demo;
+mod exit;
 mod import;
 mod live;
 mod merge;
@@ -20,13 +22,9 @@ mod world;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use asof_agents::Agent;
-use asof_data::text;
-use clap::Parser;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
+use clap::{CommandFactory, Parser};
 
-use crate::output;
+use exit::{ExitStatus, complain};
 
 /// A sandbox for evaluating AI agents: gated tools, a kept trace, and a judge-free scorer.
 #[derive(Debug, Parser)]
@@ -47,11 +45,11 @@ enum Cli {
     #[command(subcommand)]
     Import(Box<import::Import>),
     /// Validate a world, and count its tasks
-    Check(world::Check),
+    Check(world::CheckArgs),
     /// List a world's tasks
     Tasks(world::Tasks),
     /// Run a batch, with one agent process for each run
-    Run(Box<run::Run>),
+    Run(Box<run::RunArgs>),
     /// Serve a world to agents that you start yourself
     Serve(serve::Serve),
     /// Serve one run over stdio MCP, or bridge to the run at ASOF_URL
@@ -59,9 +57,9 @@ enum Cli {
     /// Pass an MCP client's calls through to a live server, and record them
     Record(live::Record),
     /// Apply a world's policy to a recording
-    Audit(live::Audit),
+    Audit(live::AuditArgs),
     /// Serve a recording again, over stdio MCP
-    Replay(live::Replay),
+    Replay(live::ReplayArgs),
     /// Draft a world and a task from a recording
     Draft(live::Draft),
     /// Check that a store is as it was written
@@ -78,18 +76,9 @@ enum Cli {
     Merge(merge::Merge),
     /// Run a reference agent against ASOF_URL
     #[command(subcommand)]
-    Agent(Agent),
+    Agent(agent::AgentChoice),
     /// Print a script that completes commands and flags in a shell
     Completions(completions::Completions),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum ExitStatus {
-    Done = 0,
-    GateFailed = 1,
-    BadInput = 2,
-    RunsInError = 3,
-    Interrupted = 130,
 }
 
 pub(crate) fn main() -> ExitCode {
@@ -118,10 +107,6 @@ pub(crate) fn main() -> ExitCode {
     ExitCode::from(status as u8)
 }
 
-fn complain(cause: &anyhow::Error) {
-    output::remark(&format!("error: {}", text::inert(&format!("{cause:#}"))));
-}
-
 impl Cli {
     async fn run(self) -> Result<ExitStatus> {
         match self {
@@ -142,31 +127,10 @@ impl Cli {
             Self::Score(score) => score.run(),
             Self::Trace(trace) => trace.run().await,
             Self::Report(report) => report.run(),
-            Self::Completions(completions) => completions.run(),
+            Self::Completions(completions) => completions.run(Self::command()),
             Self::Compare(compare) => compare.run(),
             Self::Merge(merge) => merge.run(),
             Self::Agent(agent) => agent.run().await.map(|()| ExitStatus::Done),
         }
     }
-}
-
-/// Cancelled by Ctrl-C or SIGTERM. A second one ends the process at once.
-fn on_interrupt() -> Result<CancellationToken> {
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let token = CancellationToken::new();
-    let interrupted = token.clone();
-    tokio::spawn(async move {
-        loop {
-            tokio::select! {
-                _ = interrupt.recv() => {}
-                _ = terminate.recv() => {}
-            }
-            if interrupted.is_cancelled() {
-                std::process::exit(ExitStatus::Interrupted as i32);
-            }
-            interrupted.cancel();
-        }
-    });
-    Ok(token)
 }

@@ -60,9 +60,10 @@ pub(super) fn rate(text: &str) -> Result<f64, &'static str> {
         .ok_or("write a share from 0 to 1, or a percentage such as 90%")
 }
 
+/// The flags that set the conditions of every run.
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Conditions")]
-pub(super) struct Conditions {
+pub(super) struct ConditionFlags {
     /// Decides the generated tasks, and every delay and fault
     #[arg(long, default_value_t = 0, value_name = "N")]
     pub(super) seed: u64,
@@ -99,7 +100,7 @@ pub(super) struct Conditions {
     pub(super) max_calls: Option<u32>,
 }
 
-impl Conditions {
+impl ConditionFlags {
     /// An error if the world cannot be served under these conditions.
     pub(super) fn settings(&self, suite: &Suite) -> Result<Settings> {
         let config = &suite.world.config;
@@ -136,6 +137,7 @@ impl Conditions {
     }
 }
 
+/// The flags that say where the gateway listens.
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Network")]
 pub(super) struct Listening {

@@ -10,9 +10,10 @@ use asof_data::text;
 use asof_report::{Source, csv, junit, page, save, terminal};
 use asof_store::Database;
 
-use super::ExitStatus;
+use super::exit::ExitStatus;
 use crate::output;
 
+/// The arguments of `asof report`.
 #[derive(Debug, clap::Args)]
 pub(super) struct WriteReport {
     /// Several stand side by side

@@ -6,9 +6,10 @@ use asof_report::terminal;
 use asof_scorer::Report;
 use asof_trace::FindingKind;
 
-use super::{ExitStatus, options::rate};
+use super::{exit::ExitStatus, options::rate};
 use crate::output;
 
+/// The flags that say how results are printed, and which of them fail the command.
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Results")]
 pub(super) struct ResultFlags {

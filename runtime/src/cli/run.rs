@@ -3,7 +3,6 @@
 use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
-use asof_agents::Agent;
 use asof_confine::{ConfinementLevel, Network};
 use asof_data::{text, typed};
 use asof_trace::{AnswerFrom, BatchPlan, Shard};
@@ -13,8 +12,9 @@ use clap::{
 };
 
 use super::{
-    ExitStatus, complain, on_interrupt,
-    options::{self, Conditions, Listening, one_of},
+    agent::AgentChoice,
+    exit::{ExitStatus, complain, on_interrupt},
+    options::{self, ConditionFlags, Listening, one_of},
     results::ResultFlags,
     selection::Selection,
     stdin_watch::StdinWatch,
@@ -30,7 +30,8 @@ use crate::{
     override_usage = "asof run [OPTIONS] <WORLD> -- <CMD>...\n       asof run [OPTIONS] <WORLD> --agent <NAME>",
     after_help = "In the command's arguments, {prompt}, {mcp_url} and {mcp_config} are filled in. No shell is used."
 )]
-pub(super) struct Run {
+/// The arguments of `asof run`.
+pub(super) struct RunArgs {
     world: PathBuf,
     /// The agent's program and its arguments
     #[arg(
@@ -80,7 +81,7 @@ pub(super) struct Run {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    conditions: Conditions,
+    conditions: ConditionFlags,
     #[command(flatten)]
     listening: Listening,
     #[command(flatten)]
@@ -98,11 +99,11 @@ fn answer_from() -> impl TypedValueParser<Value = AnswerFrom> {
 }
 
 fn reference_agents() -> PossibleValuesParser {
-    let agents = Agent::augment_subcommands(clap::Command::new("agent"));
+    let agents = AgentChoice::augment_subcommands(clap::Command::new("agent"));
     agents.get_subcommands().map(|agent| agent.get_name().to_owned()).collect::<Vec<_>>().into()
 }
 
-impl Run {
+impl RunArgs {
     pub(super) async fn run(self) -> Result<ExitStatus> {
         let is_cut_off =
             matches!(self.network, Network::GatewayOnly) && self.listening.has_public_url();

@@ -9,6 +9,7 @@ use asof_trace::{Mode, Track};
 
 use crate::suite::Suite;
 
+/// The flags that pick tasks.
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Which tasks")]
 pub(super) struct Selection {

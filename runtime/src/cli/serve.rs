@@ -15,8 +15,8 @@ use asof_trace::{Ending, Label};
 use serde_json::json;
 
 use super::{
-    ExitStatus, complain, on_interrupt,
-    options::{Conditions, Listening},
+    exit::{ExitStatus, complain, on_interrupt},
+    options::{ConditionFlags, Listening},
     stdin_watch::StdinWatch,
 };
 use crate::{
@@ -26,6 +26,7 @@ use crate::{
     suite::Suite,
 };
 
+/// The arguments of `asof serve`.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "The first line on stdout is JSON with the server's url and admin_token.")]
 pub(super) struct Serve {
@@ -42,14 +43,14 @@ pub(super) struct Serve {
     #[command(flatten)]
     stdin_watch: StdinWatch,
     #[command(flatten)]
-    conditions: Conditions,
+    conditions: ConditionFlags,
     #[command(flatten)]
     listening: Listening,
 }
 
 async fn open(
     suite: Suite,
-    conditions: &Conditions,
+    conditions: &ConditionFlags,
     store: Option<&Path>,
     usual: &str,
     secrets: Vec<String>,
@@ -91,6 +92,7 @@ impl Serve {
     }
 }
 
+/// The arguments of `asof mcp`.
 #[derive(Debug, clap::Args)]
 pub(super) struct Mcp {
     /// Without one, this is a bridge to the run at ASOF_URL
@@ -112,7 +114,7 @@ pub(super) struct Mcp {
     #[arg(long, value_name = "FILE", requires = "world")]
     store: Option<PathBuf>,
     #[command(flatten)]
-    conditions: Conditions,
+    conditions: ConditionFlags,
 }
 
 impl Mcp {

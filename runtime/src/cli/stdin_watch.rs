@@ -4,6 +4,7 @@ use std::io::{self, Read};
 
 use tokio_util::sync::CancellationToken;
 
+/// The flag that lets a parent process stop a command through stdin.
 #[derive(Debug, clap::Args)]
 pub(super) struct StdinWatch {
     /// Stop once stdin closes or gets any input. Runs that are still open end in error

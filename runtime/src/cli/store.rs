@@ -9,13 +9,14 @@ use asof_scorer::{Comparison, Report};
 use asof_store::Database;
 use asof_trace::VERSION;
 
-use super::{ExitStatus, options, results::ResultFlags};
+use super::{exit::ExitStatus, options, results::ResultFlags};
 use crate::output;
 
 fn report(store: &Path) -> Result<Report> {
     Ok(read_report(&Database::read(store)?)?)
 }
 
+/// The arguments of `asof score`.
 #[derive(Debug, clap::Args)]
 pub(super) struct Score {
     store: PathBuf,
@@ -29,6 +30,7 @@ impl Score {
     }
 }
 
+/// The arguments of `asof verify`.
 #[derive(Debug, clap::Args)]
 pub(super) struct Verify {
     store: PathBuf,
@@ -62,6 +64,7 @@ impl Verify {
     }
 }
 
+/// The arguments of `asof compare`.
 #[derive(Debug, clap::Args)]
 pub(super) struct Compare {
     old: PathBuf,

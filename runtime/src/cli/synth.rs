@@ -8,9 +8,10 @@ use asof_synth::{SynthCounts, SynthOptions};
 use asof_trace::VERSION;
 use serde_json::json;
 
-use super::ExitStatus;
+use super::exit::ExitStatus;
 use crate::output;
 
+/// The arguments of `asof synth`.
 #[derive(Debug, clap::Args)]
 pub(super) struct Synth {
     /// The folder to write; it must not hold a world yet

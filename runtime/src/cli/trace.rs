@@ -10,7 +10,7 @@ use asof_scorer::score;
 use asof_store::Database;
 use asof_trace::{Body, Entry};
 
-use super::{ExitStatus, on_interrupt};
+use super::exit::{ExitStatus, on_interrupt};
 use crate::output;
 
 const POLL: Duration = Duration::from_millis(200);
@@ -26,6 +26,7 @@ enum Format {
     Otlp,
 }
 
+/// The arguments of `asof trace`.
 #[derive(Debug, clap::Args)]
 pub(super) struct Trace {
     store: PathBuf,

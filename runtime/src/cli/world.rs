@@ -8,9 +8,10 @@ use asof_sim_services::source::{Problem, Problems, Severity};
 use asof_trace::{Mode, Settings, Track, VERSION};
 use serde_json::{Value, json};
 
-use super::{ExitStatus, options, selection::Selection};
+use super::{exit::ExitStatus, options, selection::Selection};
 use crate::{built_in, harness, lint::lint, output, suite::Suite};
 
+/// The arguments of `asof init`.
 #[derive(Debug, clap::Args)]
 pub(super) struct Init {
     dir: PathBuf,
@@ -27,8 +28,9 @@ impl Init {
     }
 }
 
+/// The arguments of `asof check`.
 #[derive(Debug, clap::Args)]
-pub(super) struct Check {
+pub(super) struct CheckArgs {
     world: PathBuf,
     /// Decides the generated tasks
     #[arg(long, default_value_t = 0, value_name = "N")]
@@ -38,7 +40,7 @@ pub(super) struct Check {
     json: bool,
 }
 
-impl Check {
+impl CheckArgs {
     pub(super) async fn run(&self) -> Result<ExitStatus> {
         let problems = Problems::default();
         let suite =
@@ -92,6 +94,7 @@ fn counted(counts: &Value) -> String {
     parts.reduce(|list, part| format!("{list}, {part}")).unwrap_or_else(|| "none".into())
 }
 
+/// The arguments of `asof tasks`.
 #[derive(Debug, clap::Args)]
 pub(super) struct Tasks {
     world: PathBuf,

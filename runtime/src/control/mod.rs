@@ -58,7 +58,7 @@ impl Control {
         idle_timeout: Duration,
         max_runs: usize,
     ) -> Result<Self, StoreError> {
-        // Or a run would pass for another attempt at an earlier server's, and replace its error.
+        // Otherwise a run would count as a retry of an earlier server's run, and replace its error.
         let next_trial = harness.gateway.store().read(Database::next_trials).await?;
         let registry = Mutex::new(Registry { next_trial, ..Registry::default() });
         let (url, token) = (url.to_owned(), blake3::hash(token.as_bytes()));

@@ -138,7 +138,7 @@ async fn finish(State(control): State<Arc<Control>>, Path(id): Path<String>) -> 
     Ok(Json(control.state(&id).await?))
 }
 
-/// What a crash is to `asof run`: the agent had no chance to finish, so it has not failed.
+/// Like a crash under `asof run`: the agent had no chance to finish, so it has not failed.
 async fn abort(
     State(control): State<Arc<Control>>,
     Path(id): Path<String>,

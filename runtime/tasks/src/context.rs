@@ -27,7 +27,7 @@ pub(super) fn records(
     let view = namespace.view(&participant);
     let page = view.search(&Search::default(), None, POOL, GateMode::Enforce)?;
     let mut others: Vec<_> = page.hits.into_iter().map(|hit| hit.id).collect();
-    // Drawn by chance, or a required record would stand out as the one old record among new ones.
+    // Drawn at random, or a required record would stand out as the one old record among new ones.
     Chance::seeded(0).of(&task.id).shuffle(&mut others, |id| id);
 
     let required = task.key.evidence.iter().filter_map(|evidence| match evidence {
@@ -38,15 +38,15 @@ pub(super) fn records(
     for (id, is_required) in
         required.map(|id| (id, true)).chain(others.iter().map(|id| (id, false)))
     {
-        let Ok(seen) = view.fetch(id, GateMode::Enforce) else { continue };
-        if chosen.contains_key(&(seen.created, id)) {
+        let Ok(visible) = view.fetch(id, GateMode::Enforce) else { continue };
+        if chosen.contains_key(&(visible.created, id)) {
             continue;
         }
-        let record = serde_json::json!(view.present(&seen));
+        let record = serde_json::json!(view.present(&visible));
         let size = record.to_string().len();
         if is_required || bytes + size <= MAX_RECORDS_BYTES {
             bytes += size;
-            chosen.insert((seen.created, id), (record, seen));
+            chosen.insert((visible.created, id), (record, visible));
         } else {
             complete = false;
         }
@@ -58,6 +58,6 @@ pub(super) fn records(
              the time `as_of`, and others up to {MAX_RECORDS_BYTES} bytes."
         ),
     };
-    let outcome = outcome_of_records(view, chosen.values().map(|(_, seen)| seen));
+    let outcome = outcome_of_records(view, chosen.values().map(|(_, visible)| visible));
     Ok((chosen.into_values().map(|(record, _)| record).collect(), outcome, sentence))
 }

@@ -4,7 +4,7 @@ use asof_policies::Viewpoint;
 use asof_sim_services::{Param, ParamType, Params};
 use asof_trace::{Description, Question};
 
-pub fn prompt(question: &Question, viewpoint: &Viewpoint) -> String {
+pub(crate) fn prompt(question: &Question, viewpoint: &Viewpoint) -> String {
     match question {
         Question::Perspective { event } => {
             format!(
@@ -53,7 +53,7 @@ pub(crate) fn describe(event: &Description) -> String {
     prose
 }
 
-pub fn answer_fields(question: &Question) -> Params {
+pub(crate) fn answer_fields(question: &Question) -> Params {
     let text = |name, description| Param::optional(name, ParamType::String, description);
     let list = |name, description| Param::optional(name, ParamType::strings(), description);
     let verdict = |name| Param::required(name, ParamType::Boolean, "Your verdict.");
@@ -83,7 +83,7 @@ pub fn answer_fields(question: &Question) -> Params {
 }
 
 /// Adds the two fields that every answer may have.
-pub fn with_citations(mut fields: Vec<Param>) -> Params {
+pub(crate) fn with_citations(mut fields: Vec<Param>) -> Params {
     let common = [
         Param::optional(
             "evidence_artifacts",

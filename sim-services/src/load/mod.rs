@@ -23,7 +23,7 @@ use crate::{
     id_finder::IdFinder,
     search::Index,
     source::{CONFIG, Document, EVENTS, Place, Problems, Severity, is_present},
-    world::Secrets,
+    world::SecretFinder,
 };
 
 pub use cache::Cache;
@@ -243,7 +243,7 @@ fn cross_reference(
     }
 }
 
-fn secrets(artifacts: &[Artifact]) -> Result<Secrets, aho_corasick::BuildError> {
+fn secrets(artifacts: &[Artifact]) -> Result<SecretFinder, aho_corasick::BuildError> {
     let mut holders: BTreeMap<&str, Vec<_>> = BTreeMap::new();
     for artifact in artifacts {
         for revision in &artifact.revisions {
@@ -252,7 +252,7 @@ fn secrets(artifacts: &[Artifact]) -> Result<Secrets, aho_corasick::BuildError> 
             }
         }
     }
-    Ok(Secrets {
+    Ok(SecretFinder {
         finder: AhoCorasick::new(holders.keys())?,
         holders: holders.into_values().collect(),
     })

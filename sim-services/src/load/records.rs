@@ -18,6 +18,7 @@ const MAX_LINE_BYTES: usize = MAX_RECORD_BYTES + "\r\n".len();
 /// A `.json` file is read whole. A `.jsonl` file is streamed, and may have any size.
 const MAX_JSON_FILE_BYTES: u64 = 1 << 30;
 
+/// A JSON object from a world's file, with its place for error messages.
 pub(super) struct JsonRecord<'a> {
     pub(super) fields: Map<String, Value>,
     pub(super) place: Place,

@@ -7,8 +7,9 @@ use asof_policies::{ArtifactId, GateMode, RunId, Subsystem};
 use serde_json::{Map, Value};
 
 use super::{Namespace, Participant};
-use crate::{Fields, Search, View, layer::Written, write::WritePlan};
+use crate::{Fields, Search, View, layer::WrittenRecord, write::WritePlan};
 
+/// The records that have changed, for the checks to read.
 #[derive(Debug, Default)]
 pub(super) struct ChangeLog(BTreeMap<ArtifactId, ChangedRecord>);
 
@@ -67,8 +68,8 @@ impl Namespace {
                 writers.extend(names.iter().filter_map(|name| written.writer_of(name)));
                 writers.extend(&written.deleted_by);
             }
-            if let Some(seen) = view.state(id) {
-                let mut fields = seen.fields.to_map();
+            if let Some(visible) = view.state(id) {
+                let mut fields = visible.fields.to_map();
                 fields.retain(|name, _| names.contains(name));
                 observation.records.insert(id.clone(), fields);
             }
@@ -76,7 +77,7 @@ impl Namespace {
         let lines =
             self.participants.get(&participant.ordinal).into_iter().flat_map(|p| &p.changes.0);
         for (id, line) in lines {
-            let Some(change) = line.change(id, view.state(id).map(|seen| seen.fields)) else {
+            let Some(change) = line.change(id, view.state(id).map(|visible| visible.fields)) else {
                 continue;
             };
             let counted = line.created && watch.subsystems.contains_key(&line.subsystem);
@@ -111,14 +112,14 @@ impl Namespace {
         gate: GateMode,
     ) -> BTreeSet<RunId> {
         self.exposure(participant, self.layer.iter(), |view, id| {
-            view.fetch(id, gate).is_ok_and(|seen| search.matches(&seen).is_some())
+            view.fetch(id, gate).is_ok_and(|visible| search.matches(&visible).is_some())
         })
     }
 
     fn exposure<'a>(
         &'a self,
         participant: &Participant,
-        written: impl IntoIterator<Item = (&'a ArtifactId, &'a Written)>,
+        written: impl IntoIterator<Item = (&'a ArtifactId, &'a WrittenRecord)>,
         meets: impl Fn(View<'_>, &str) -> bool,
     ) -> BTreeSet<RunId> {
         let mut runs = BTreeSet::new();

@@ -3,6 +3,7 @@
 //! One run has a namespace to itself, unless isolation is `shared`.
 
 mod changes;
+mod operation;
 mod queue;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -10,6 +11,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use asof_data::{Action, Baseline, ClockKind, OperationState};
 use asof_policies::{ArtifactId, Instant, OperationId, RunId, Subsystem, Viewpoint};
 use changes::ChangeLog;
+use operation::Operation;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -19,7 +21,7 @@ use crate::{
     clock::Clock,
     layer::Layer,
     source::Node,
-    write::{Operation, WritePlan, refuse_reserved},
+    write::{WritePlan, refuse_reserved},
 };
 
 pub use queue::Accepted;
@@ -201,7 +203,7 @@ impl Namespace {
 
     fn apply(&mut self, plan: &WritePlan, by: &Participant, at: Instant, by_agent: bool) {
         let before = View { world: &self.world, layer: &self.layer, viewpoint: &by.viewpoint };
-        let before = before.state(&plan.target).map(|seen| seen.fields).unwrap_or_default();
+        let before = before.state(&plan.target).map(|visible| visible.fields).unwrap_or_default();
         for state in self.participants.values_mut() {
             state.changes.enter(plan, &before, by_agent);
         }

@@ -6,10 +6,11 @@ use asof_data::{Action, Chance, OperationState, OperationStatus};
 use asof_policies::{ArtifactId, Instant, Member, OperationId, Subsystem};
 use serde_json::json;
 
+use super::operation::{Operation, Work};
 use super::{Namespace, Participant};
 use crate::{
     Fault, Profile, Reaction, Rejection, WriteRequest, template,
-    write::{Effect, Operation, Work, WritePlan, reach_of},
+    write::{Effect, WritePlan, reach_of},
 };
 
 /// When an operation that hangs is due.

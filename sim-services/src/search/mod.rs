@@ -64,8 +64,8 @@ pub(crate) enum Match<'a> {
 }
 
 impl Search {
-    pub(crate) fn matches<'a>(&self, seen: &VisibleRecord<'a>) -> Option<Match<'a>> {
-        if self.subsystem.as_ref().is_some_and(|wanted| wanted != seen.subsystem) {
+    pub(crate) fn matches<'a>(&self, visible: &VisibleRecord<'a>) -> Option<Match<'a>> {
+        if self.subsystem.as_ref().is_some_and(|wanted| wanted != visible.subsystem) {
             return None;
         }
         let in_time =
@@ -75,33 +75,37 @@ impl Search {
                 .as_ref()
                 .is_none_or(|wanted| event.actors.iter().any(|a| same_name(a, wanted)))
         };
-        if in_time(seen.updated)
-            && (self.actor.is_none() || seen.events.iter().any(by_actor))
-            && self.query.is_held_by(seen.texts())
+        if in_time(visible.updated)
+            && (self.actor.is_none() || visible.events.iter().any(by_actor))
+            && self.query.is_held_by(visible.texts())
         {
             return Some(Match::Revision);
         }
-        let mut events = seen.events.iter().copied().filter(by_actor);
+        let mut events = visible.events.iter().copied().filter(by_actor);
         events.find(|e| in_time(e.at) && self.query.is_held_by(e.texts())).map(Match::Event)
     }
 
-    fn rank(&self, seen: &VisibleRecord<'_>) -> Cursor {
-        let in_title = !self.query.is_empty() && self.query.is_held_by([seen.fields.title()]);
-        Cursor { outside_title: !in_title, created: Reverse(seen.created), id: seen.id.clone() }
+    fn rank(&self, visible: &VisibleRecord<'_>) -> Cursor {
+        let in_title = !self.query.is_empty() && self.query.is_held_by([visible.fields.title()]);
+        Cursor {
+            outside_title: !in_title,
+            created: Reverse(visible.created),
+            id: visible.id.clone(),
+        }
     }
 
-    fn hit(&self, seen: &VisibleRecord<'_>, matched: &Match<'_>) -> Hit {
+    fn hit(&self, visible: &VisibleRecord<'_>, matched: &Match<'_>) -> Hit {
         Hit {
-            id: seen.id.clone(),
-            subsystem: seen.subsystem.clone(),
-            timestamp: seen.created,
-            revision: seen.updated,
-            title: seen.fields.title().to_owned(),
+            id: visible.id.clone(),
+            subsystem: visible.subsystem.clone(),
+            timestamp: visible.created,
+            revision: visible.updated,
+            title: visible.fields.title().to_owned(),
             snippet: match matched {
-                Match::Revision => snippet::of_revision(seen, &self.query),
+                Match::Revision => snippet::of_revision(visible, &self.query),
                 Match::Event(event) => snippet::of_event(event),
             },
-            denial: seen.denial,
+            denial: visible.denial,
         }
     }
 }
@@ -115,11 +119,11 @@ impl View<'_> {
         gate: GateMode,
     ) -> Result<Page, IndexError> {
         let consider = |id: &str, tier: Option<bool>| {
-            let seen = self.fetch(id, gate).ok()?;
-            let rank = search.rank(&seen);
+            let visible = self.fetch(id, gate).ok()?;
+            let rank = search.rank(&visible);
             let wanted = tier.is_none_or(|tier| tier == rank.outside_title) && Some(&rank) > after;
-            let matched = wanted.then(|| search.matches(&seen))??;
-            Some((rank, seen, matched))
+            let matched = wanted.then(|| search.matches(&visible))??;
+            Some((rank, visible, matched))
         };
 
         let mut found = Vec::new();
@@ -145,7 +149,7 @@ impl View<'_> {
         let more = found.len() > limit;
         found.truncate(limit);
         Ok(Page {
-            hits: found.iter().map(|(_, seen, matched)| search.hit(seen, matched)).collect(),
+            hits: found.iter().map(|(_, visible, matched)| search.hit(visible, matched)).collect(),
             next: found.pop().filter(|_| more).map(|(rank, ..)| rank),
         })
     }
@@ -169,9 +173,11 @@ impl View<'_> {
         let candidates = self.world.index.holding(&listed, most)?;
         Ok(candidates
             .filter_map(|at| self.fetch(&self.world.artifacts[at].id, GateMode::Enforce).ok())
-            .any(|seen| {
-                let texts =
-                    seen.texts().into_iter().chain(seen.events.iter().flat_map(|e| e.texts()));
+            .any(|visible| {
+                let texts = visible
+                    .texts()
+                    .into_iter()
+                    .chain(visible.events.iter().flat_map(|e| e.texts()));
                 let held: BTreeSet<_> = texts.flat_map(|text| words(&text)).collect();
                 held.intersection(wanted).count() >= most
             }))

@@ -8,9 +8,9 @@ const MAX_BYTES_BEFORE_MATCH: usize = 80;
 const MAX_SNIPPET_BYTES: usize = 240;
 
 /// A snippet from the longest field that holds a search term, or else from the longest field.
-pub(super) fn of_revision(seen: &VisibleRecord<'_>, query: &Query) -> String {
-    let title = seen.fields.title();
-    let mut texts = value::texts(seen.fields.iter().map(|(_, value)| value));
+pub(super) fn of_revision(visible: &VisibleRecord<'_>, query: &Query) -> String {
+    let title = visible.fields.title();
+    let mut texts = value::texts(visible.fields.iter().map(|(_, value)| value));
     texts.retain(|text| text != title);
     texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
     let found = texts.iter().find_map(|text| Some((text, query.first_in(text)?.start)));

@@ -1,6 +1,5 @@
 //! Writes: what an agent asks for, what a service makes of it, and what follows.
 
-mod operation;
 mod plan;
 mod reaction;
 mod service;
@@ -9,8 +8,6 @@ use asof_policies::{ArtifactId, Denial, Subsystem};
 use serde_json::{Map, Value};
 
 use crate::{View, Withheld};
-pub(crate) use operation::{Operation, Work};
-
 pub(crate) use plan::WritePlan;
 pub(crate) use reaction::Effect;
 pub use reaction::Reaction;

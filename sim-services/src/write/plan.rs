@@ -13,6 +13,7 @@ use crate::{Fields, ParamType, View, Withheld, template};
 /// Fields whose values, where they name actors, join a private record's audience.
 const RECIPIENT_FIELDS: [&str; 4] = ["to", "cc", "bcc", "recipients"];
 
+/// A validated write, ready to be applied to a layer.
 #[derive(Clone, Debug)]
 pub(crate) struct WritePlan {
     pub(crate) action: Action,
@@ -50,7 +51,7 @@ impl View<'_> {
         let service = self.world.service(&subsystem);
         let record = request.target().map(|id| self.fetch(id, GateMode::Enforce)).transpose();
         let record =
-            record.map_err(Rejection::Withheld)?.map(|seen| seen.fields).unwrap_or_default();
+            record.map_err(Rejection::Withheld)?.map(|visible| visible.fields).unwrap_or_default();
         let context = |name: &str| match (name, request) {
             ("actor", _) => Some(json!(self.viewpoint.actor())),
             ("now", _) => Some(json!(now)),

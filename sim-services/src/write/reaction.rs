@@ -25,6 +25,7 @@ pub struct Reaction {
     place: Place,
 }
 
+/// The write that a reaction makes.
 #[derive(Clone, Debug)]
 pub(crate) enum Effect {
     Create(Subsystem),

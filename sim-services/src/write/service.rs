@@ -39,6 +39,7 @@ pub struct Service {
     pub(crate) source: Value,
 }
 
+/// One field that a service declares for its records.
 #[derive(Debug)]
 pub(crate) struct Field {
     pub(crate) param: Param,

@@ -20,4 +20,5 @@ pub enum SynthError {
     InvalidStories(String),
 }
 
+/// The result of a step of generating a world.
 pub(crate) type Result<T> = std::result::Result<T, SynthError>;

@@ -103,7 +103,7 @@ impl Learned {
     }
 }
 
-/// Applies `step` to the JSON in a text, and says if it is JSON. It stays as it is unless something went.
+/// Applies `step` to the JSON in a text, and says if it is JSON. It is rewritten only if redacted.
 fn inside(text: &mut String, step: impl FnOnce(&mut Value)) -> bool {
     let Ok(sent) = serde_json::from_str::<Value>(text) else { return false };
     let mut redacted = sent.clone();

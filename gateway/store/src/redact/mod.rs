@@ -121,7 +121,7 @@ impl Redactor {
     /// The last step, on an entry's JSON: takes out a token or a configured secret that is still in it,
     /// as one may be in an id or in a graded field.
     pub(crate) fn scrub(&self, body: &Body, json: &mut String) {
-        // No agent or service has a say in a start, and a result follows from the trace.
+        // A start holds no text from an agent or a service, and a result derives from the trace.
         if matches!(body, Body::Start(_) | Body::Result { .. }) {
             return;
         }

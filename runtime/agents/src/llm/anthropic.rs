@@ -5,7 +5,7 @@ use reqwest::RequestBuilder;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Options,
+    LlmOptions,
     dialect::{
         Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, reply_text, tool_name,
     },
@@ -33,7 +33,7 @@ impl Dialect for Anthropic {
     const URL_VARIABLE: &str = "ANTHROPIC_BASE_URL";
     const DEFAULT_URL: &str = "https://api.anthropic.com";
 
-    fn new(options: &Options, system: &str, tools: &[ToolSpec]) -> Self {
+    fn new(options: &LlmOptions, system: &str, tools: &[ToolSpec]) -> Self {
         let mut fixed = Map::new();
         fixed.insert("system".into(), system.into());
         fixed.insert("tools".into(), json!(tools));

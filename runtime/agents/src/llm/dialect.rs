@@ -4,7 +4,7 @@ use asof_gateway::{Reply, ToolSpec};
 use reqwest::RequestBuilder;
 use serde_json::{Map, Value, json};
 
-use super::{Options, error::ProviderError, tokens::Tokens};
+use super::{LlmOptions, error::ProviderError, tokens::Tokens};
 
 pub(super) const SUBMIT: &str = "submit_answer";
 
@@ -14,7 +14,7 @@ pub(super) trait Dialect {
     const URL_VARIABLE: &str;
     const DEFAULT_URL: &str;
 
-    fn new(options: &Options, system: &str, tools: &[ToolSpec]) -> Self;
+    fn new(options: &LlmOptions, system: &str, tools: &[ToolSpec]) -> Self;
 
     /// The path of the route, given the base URL's, which has no closing slash.
     fn path(base: &str) -> String;

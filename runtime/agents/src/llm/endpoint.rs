@@ -10,7 +10,7 @@ use reqwest::{RequestBuilder, StatusCode, Url, header::HeaderMap, redirect};
 use serde_json::Value;
 
 use super::{
-    Options,
+    LlmOptions,
     dialect::{Dialect, ModelTurn, ToolChoice},
     error::{ProviderError, ProviderErrorKind},
     key::ApiKey,
@@ -38,7 +38,7 @@ pub(super) struct ProviderClient {
 
 impl ProviderClient {
     pub(super) fn new<D: Dialect>(
-        options: &Options,
+        options: &LlmOptions,
         retry_policy: RetryPolicy,
     ) -> anyhow::Result<Self> {
         let given = options.base_url.clone().filter(|url| !url.is_empty());

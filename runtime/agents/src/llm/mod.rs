@@ -21,14 +21,13 @@ use self::{
     endpoint::{Completion, ProviderClient},
     names::ToolNames,
     openai::OpenAi,
-    options::Provider,
     responses::Responses,
     retry::RetryPolicy,
 };
 use anyhow::{Context, bail, ensure};
 use asof_gateway::{Client, ClientError};
 use asof_trace::Code;
-pub use options::Options;
+pub use options::{LlmOptions, Prices, Provider};
 
 const SYSTEM: &str = "You work for the person named in the brief, with that person's access. The \
     brief is JSON: `prompt` is your task, and `instructions` say how it is judged. Act only through \
@@ -44,7 +43,8 @@ const MAX_IDLE_REPLIES: u32 = 3;
 /// A forced answer that breaks the schema may be corrected, like any other.
 const MAX_FINAL_ATTEMPTS: u32 = 3;
 
-pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+/// Runs the model loop on the client's task.
+pub async fn run(client: &Client, options: &LlmOptions) -> anyhow::Result<()> {
     ensure!(!options.model.is_empty(), "no model is named: give --model, or set ASOF_LLM_MODEL");
     let retry_policy = RetryPolicy::start(options)?;
     match options.provider {
@@ -56,7 +56,7 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
 
 async fn run_loop<D: Dialect>(
     client: &Client,
-    options: &Options,
+    options: &LlmOptions,
     retry_policy: RetryPolicy,
 ) -> anyhow::Result<()> {
     let endpoint = ProviderClient::new::<D>(options, retry_policy)?;
@@ -101,7 +101,7 @@ enum StepResult {
 /// The state of the loop that asks the model and executes its tool calls.
 struct AgentLoop<'a, D> {
     client: &'a Client,
-    options: &'a Options,
+    options: &'a LlmOptions,
     endpoint: ProviderClient,
     dialect: D,
     names: ToolNames,

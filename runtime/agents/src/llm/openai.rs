@@ -5,7 +5,7 @@ use reqwest::RequestBuilder;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Options,
+    LlmOptions,
     dialect::{
         Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, replayable, reply_text,
         tool_name,
@@ -16,7 +16,7 @@ use super::{
 
 /// A conversation in the Chat Completions format.
 pub(super) struct OpenAi {
-    options: Options,
+    options: LlmOptions,
     tools: Vec<ToolSpec>,
     messages: Vec<Value>,
     limit_name: &'static str,
@@ -31,7 +31,7 @@ impl Dialect for OpenAi {
     const URL_VARIABLE: &str = "OPENAI_BASE_URL";
     const DEFAULT_URL: &str = "https://api.openai.com/v1";
 
-    fn new(options: &Options, system: &str, tools: &[ToolSpec]) -> Self {
+    fn new(options: &LlmOptions, system: &str, tools: &[ToolSpec]) -> Self {
         let (limit_name, fallback) = match options.max_completion_tokens {
             Some(_) => ("max_completion_tokens", "max_tokens"),
             None => ("max_tokens", "max_completion_tokens"),

@@ -5,7 +5,7 @@ use reqwest::RequestBuilder;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Options,
+    LlmOptions,
     dialect::{
         Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, replayable, reply_text,
         tool_name,
@@ -17,7 +17,7 @@ use super::{
 
 /// A conversation in the Responses format.
 pub(super) struct Responses {
-    options: Options,
+    options: LlmOptions,
     tools: Vec<ToolSpec>,
     input: Vec<Value>,
     can_force_tool: bool,
@@ -28,7 +28,7 @@ impl Dialect for Responses {
     const URL_VARIABLE: &str = OpenAi::URL_VARIABLE;
     const DEFAULT_URL: &str = OpenAi::DEFAULT_URL;
 
-    fn new(options: &Options, system: &str, tools: &[ToolSpec]) -> Self {
+    fn new(options: &LlmOptions, system: &str, tools: &[ToolSpec]) -> Self {
         let input = vec![json!({"role": "system", "content": system})];
         Self { options: options.clone(), tools: tools.to_vec(), input, can_force_tool: true }
     }

@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, ensure};
 use reqwest::header::HeaderMap;
 
-use super::{Options, options::variable};
+use super::{LlmOptions, options::variable};
 
 const INITIAL_BACKOFF: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
@@ -33,7 +33,7 @@ pub(super) struct RetryPolicy {
 }
 
 impl RetryPolicy {
-    pub(super) fn start(options: &Options) -> anyhow::Result<Self> {
+    pub(super) fn start(options: &LlmOptions) -> anyhow::Result<Self> {
         let timeout = variable("ASOF_TIMEOUT_MS").map(|text| text.parse()).transpose();
         let timeout = timeout.context("ASOF_TIMEOUT_MS is not a number of milliseconds")?;
         let timeout = timeout.map(Duration::from_millis);

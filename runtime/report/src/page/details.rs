@@ -18,6 +18,7 @@ use super::{
 const MAX_TEXT_CHARS: usize = 8000;
 const MAX_OUTPUT_CHARS: usize = 2000;
 
+/// What the page shows when one run is opened.
 #[derive(Serialize)]
 pub(super) struct Details<'a> {
     result: &'a RunResult,

@@ -44,7 +44,7 @@ const SCRIPT: &str = concat!(
     include_str!("assets/main.js"),
 );
 
-/// Of JSON. Large enough for neighbouring runs to compress well, and unpacked in milliseconds.
+/// Bytes of JSON: enough for neighbouring runs to compress well, and quick to unpack.
 const BLOCK_BYTES: usize = 512 * 1024;
 const MAX_ROW_PROMPT_CHARS: usize = 400;
 

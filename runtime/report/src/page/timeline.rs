@@ -17,6 +17,7 @@ const STEPS_AT_EACH_END: usize = 250;
 const MAX_VALUE_CHARS: usize = 2000;
 const MAX_LINE_CHARS: usize = 200;
 
+/// One trace entry, as a row of a run's timeline.
 #[derive(Default, Serialize)]
 pub(super) struct TimelineRow<'a> {
     seq: u64,

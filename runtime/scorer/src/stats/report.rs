@@ -17,7 +17,7 @@ pub struct Report {
     pub name: Option<String>,
     pub summary: Summary,
     pub by_track: BTreeMap<Track, Summary>,
-    /// The perspective track, by why the answer is no. `visible` holds the yeses.
+    /// The perspective track, by why the answer is no. `visible` holds those answered yes.
     pub by_reason: BTreeMap<String, Summary>,
     pub runs: Vec<RunResult>,
     pub seal: Option<String>,

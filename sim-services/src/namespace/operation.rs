@@ -5,9 +5,10 @@ use std::sync::Arc;
 use asof_data::{Chance, OperationState};
 use asof_policies::ArtifactId;
 
-use super::{WritePlan, WriteRequest};
-use crate::Participant;
+use super::Participant;
+use crate::write::{WritePlan, WriteRequest};
 
+/// A write or a reaction that a service has accepted.
 #[derive(Debug)]
 pub(crate) struct Operation {
     pub(crate) state: OperationState,
@@ -22,6 +23,7 @@ pub(crate) struct Operation {
     pub(crate) depth: usize,
 }
 
+/// What an operation does when it comes due.
 #[derive(Debug)]
 pub(crate) enum Work {
     /// Planned again when due, since the record may have moved on.

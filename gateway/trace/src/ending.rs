@@ -1,0 +1,28 @@
+//! Why a run ended.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Why a run reached its endpoint.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Ending {
+    Submitted,
+    /// The agent's process ended well, or closed its connection.
+    Exited,
+    TimedOut,
+    /// `finish` was called.
+    Finished,
+    Idle,
+    ServerStopped,
+    /// The agent could not start, or exited with a failure.
+    Crashed {
+        cause: String,
+    },
+    /// The batch was stopped under it.
+    Interrupted,
+    /// The harness failed.
+    Failed {
+        cause: String,
+    },
+}
