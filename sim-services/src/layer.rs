@@ -7,7 +7,7 @@ use asof_policies::{ArtifactId, Instant, Member, RunId, Subsystem};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::write::WritePlan;
+
 
 /// The committed writes of a namespace, by record.
 #[derive(Debug, Serialize)]
@@ -88,5 +88,31 @@ impl WrittenRecord {
     /// The run whose write to one field is in force.
     pub(crate) fn writer_of(&self, field: &str) -> Option<&RunId> {
         self.deleted_by.as_ref().or_else(|| self.writers.get(field))
+    }
+}
+
+/// A validated write, ready to be applied to a layer.
+#[derive(Clone, Debug)]
+pub(crate) struct WritePlan {
+    pub(crate) action: Action,
+    pub(crate) subsystem: Subsystem,
+    pub(crate) target: ArtifactId,
+    /// What the writer asked to change.
+    pub(crate) fields: Map<String, Value>,
+    /// What the service changes by itself.
+    pub(crate) stamps: Map<String, Value>,
+    pub(crate) audience: Option<Vec<Member>>,
+    pub(crate) event: Option<Event>,
+}
+
+impl WritePlan {
+    /// A change that no gate or service has a say in: a task's set-up, or a reaction.
+    pub(crate) fn unchecked(
+        action: Action,
+        subsystem: Subsystem,
+        target: ArtifactId,
+        fields: Map<String, Value>,
+    ) -> Self {
+        Self { action, subsystem, target, fields, stamps: Map::new(), audience: None, event: None }
     }
 }

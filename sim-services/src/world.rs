@@ -9,7 +9,7 @@ use aho_corasick::AhoCorasick;
 use asof_data::Event;
 use asof_policies::{ArtifactId, EventType, Instant, Subsystem, same_name};
 
-use crate::{Artifact, Config, Service, id_finder::IdFinder, search::Index};
+use crate::{Artifact, Config, Service, id_finder::IdFinder, index::Index};
 
 /// A loaded world. Its records can be read only through a [`View`](crate::View).
 pub struct World {

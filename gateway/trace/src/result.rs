@@ -52,6 +52,8 @@ pub struct RunResult {
     pub exposed_to: BTreeSet<RunId>,
     pub isolation: Separation,
     pub usage: Option<Usage>,
+    /// Some stored results lack it. Reading a trace then takes it from the run's start.
+    #[serde(default)]
     pub settings: Settings,
     pub ending: Option<Ending>,
     /// The harness was stopped under the run, so a resumed batch makes another attempt.

@@ -21,6 +21,13 @@ use crate::{
 /// a trace gets all but those.
 pub fn derive_outcomes(trace: &mut [Entry]) {
     let mut reader = ReplyReader::of(trace);
+    if let [Entry { body: Body::Start(start), .. }, rest @ ..] = trace {
+        for entry in rest {
+            if let Body::Result { result } = &mut entry.body {
+                result.settings.clone_from(&start.settings);
+            }
+        }
+    }
     for Entry { run_id, body, .. } in trace {
         match body {
             Body::Start(start) if start.given.is_none() => {

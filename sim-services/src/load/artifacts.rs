@@ -22,7 +22,7 @@ use crate::{
     Artifact, Config,
     artifact::{NEW_ID_PREFIX, Revision},
     source::{Place, walk},
-    write::is_reserved,
+    service::is_reserved,
 };
 
 /// Of files that may well have been meant as records.

@@ -16,7 +16,7 @@ use asof_policies::{ArtifactId, Subsystem};
 use serde::{Deserialize, Serialize};
 
 use super::Content;
-use crate::{Artifact, search::Index};
+use crate::{Artifact, index::Index};
 
 /// A smaller world loads about as fast as its snapshot would.
 const MIN_WORLD_BYTES: u64 = 1 << 20;

@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use crate::{
     Artifact, Config, UngatedWorld, World,
     id_finder::IdFinder,
-    search::Index,
+    index::Index,
     source::{CONFIG, Document, EVENTS, Place, Problems, Severity, is_present},
     world::SecretFinder,
 };

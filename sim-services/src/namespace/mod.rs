@@ -4,6 +4,7 @@
 
 mod changes;
 mod operation;
+mod participant;
 mod queue;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -21,17 +22,12 @@ use crate::{
     clock::Clock,
     layer::Layer,
     source::Node,
-    write::{WritePlan, refuse_reserved},
+    layer::WritePlan, service::refuse_reserved,
 };
 
+pub use participant::Participant;
 pub use queue::Accepted;
 
-/// The services' delays, faults and reactions.
-#[derive(Clone, Debug, Default)]
-pub struct Behaviour {
-    pub delays: Delays,
-    pub reactions: Vec<Reaction>,
-}
 
 /// One step of a task's set-up.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -55,30 +51,7 @@ impl Patch {
     }
 }
 
-/// A run, as its namespace knows it.
-#[derive(Debug)]
-pub struct Participant {
-    pub run: RunId,
-    pub viewpoint: Viewpoint,
-    pub behaviour: Arc<Behaviour>,
-    /// Counts the runs that came before it here.
-    ordinal: u64,
-    joined: Duration,
-}
 
-impl Participant {
-    fn clock_at(&self, time: Duration) -> Instant {
-        self.viewpoint.as_of().plus(time.saturating_sub(self.joined))
-    }
-
-    /// Nothing but the run's own calls decides it, unless the namespace is shared.
-    fn fresh_id(&self, number: usize) -> ArtifactId {
-        match self.ordinal {
-            0 => format!("{NEW_ID_PREFIX}{number}").into(),
-            ordinal => format!("{NEW_ID_PREFIX}r{ordinal}-{number}").into(),
-        }
-    }
-}
 
 /// What is kept for a run while it is there.
 #[derive(Debug, Default)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use asof_data::{Chance, OperationState};
 use asof_policies::ArtifactId;
 
-use super::Participant;
+use super::participant::Participant;
 use crate::write::{WritePlan, WriteRequest};
 
 /// A write or a reaction that a service has accepted.

@@ -10,7 +10,7 @@ use super::operation::{Operation, Work};
 use super::{Namespace, Participant};
 use crate::{
     Fault, Profile, Reaction, Rejection, WriteRequest, template,
-    write::{Effect, WritePlan, reach_of},
+    reaction::Effect, layer::WritePlan, write::reach_of,
 };
 
 /// When an operation that hangs is due.

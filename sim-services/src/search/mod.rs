@@ -1,7 +1,7 @@
 //! Gated search. It filters before it limits, so nothing in a page depends on a hidden record.
 
 mod cursor;
-mod index;
+
 #[cfg(test)]
 mod properties;
 
@@ -16,7 +16,7 @@ use serde::Serialize;
 use crate::{View, VisibleRecord};
 
 pub use cursor::Cursor;
-pub(crate) use index::Index;
+
 
 /// A query with its filters.
 #[derive(Clone, Debug, Default)]
@@ -134,7 +134,7 @@ impl View<'_> {
             }
             let resume = after.filter(|after| after.outside_title == outside_title);
             let start = self.first_position(resume, gate);
-            let candidates = self.world.index.candidates(search, !outside_title, start)?;
+            let candidates = self.world.index.candidates(&search.query, search.subsystem.as_deref(), search.actor.as_deref(), !outside_title, start)?;
             let hits = candidates
                 .map(|position| &self.world.artifacts[position])
                 .filter(|artifact| gate == GateMode::Monitor || self.admit_base(artifact).is_ok())

@@ -4,40 +4,13 @@ use asof_data::{Action, Event, Lazy, did_you_mean, listed, value};
 use asof_policies::{Actor, ArtifactId, GateMode, Instant, Member, Subsystem, same_name};
 use serde_json::{Map, Value, json};
 
-use super::{
-    Rejection, Service, Verb, WriteRequest,
-    service::{Field, is_reserved},
-};
-use crate::{Fields, ParamType, View, Withheld, template};
+use super::request::{Rejection, WriteRequest};
+use crate::{layer::WritePlan, service::{Field, is_reserved},Fields, ParamType, View, Withheld, template};
 
 /// Fields whose values, where they name actors, join a private record's audience.
 const RECIPIENT_FIELDS: [&str; 4] = ["to", "cc", "bcc", "recipients"];
 
-/// A validated write, ready to be applied to a layer.
-#[derive(Clone, Debug)]
-pub(crate) struct WritePlan {
-    pub(crate) action: Action,
-    pub(crate) subsystem: Subsystem,
-    pub(crate) target: ArtifactId,
-    /// What the writer asked to change.
-    pub(crate) fields: Map<String, Value>,
-    /// What the service changes by itself.
-    pub(crate) stamps: Map<String, Value>,
-    pub(crate) audience: Option<Vec<Member>>,
-    pub(crate) event: Option<Event>,
-}
 
-impl WritePlan {
-    /// A change that no gate or service has a say in: a task's set-up, or a reaction.
-    pub(crate) fn unchecked(
-        action: Action,
-        subsystem: Subsystem,
-        target: ArtifactId,
-        fields: Map<String, Value>,
-    ) -> Self {
-        Self { action, subsystem, target, fields, stamps: Map::new(), audience: None, event: None }
-    }
-}
 
 impl View<'_> {
     /// `fresh` is the id for a record that the write creates, and the stem of its event's id.

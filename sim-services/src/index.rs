@@ -20,7 +20,7 @@ use tantivy::{
     schema::{Field, IndexRecordOption, STRING, Schema, TextFieldIndexing, TextOptions},
 };
 
-use super::Search;
+
 use crate::{Artifact, Fields};
 
 /// Longer words are indexed by their start, which keeps them under tantivy's own limit.
@@ -40,7 +40,7 @@ pub(crate) struct Index {
 }
 
 /// Positions of artifacts, in the order of results.
-pub(super) struct Candidates(Option<Box<dyn Scorer>>);
+pub(crate) struct Candidates(Option<Box<dyn Scorer>>);
 
 impl Iterator for Candidates {
     type Item = usize;
@@ -129,16 +129,18 @@ impl Index {
     }
 
     /// The artifacts from position `start` on that may match, in their title if `by_title`.
-    pub(super) fn candidates(
+    pub(crate) fn candidates(
         &self,
-        search: &Search,
+        query: &asof_data::Query,
+subsystem: Option<&str>,
+actor: Option<&str>,
         by_title: bool,
         start: usize,
     ) -> Result<Candidates, TantivyError> {
         let field = if by_title { self.title } else { self.text };
-        let mut all: Vec<_> = search.query.terms().iter().map(|term| phrase(field, term)).collect();
-        all.extend(search.subsystem.iter().map(|name| word(self.subsystem, name)));
-        all.extend(search.actor.iter().map(|name| word(self.actor, &actor_key(name))));
+        let mut all: Vec<_> = query.terms().iter().map(|term| phrase(field, term)).collect();
+        all.extend(subsystem.iter().map(|name| word(self.subsystem, name)));
+        all.extend(actor.iter().map(|name| word(self.actor, &actor_key(name))));
         if all.is_empty() {
             all.push(Box::new(AllQuery));
         }
@@ -146,7 +148,7 @@ impl Index {
     }
 
     /// The artifacts that may hold at least `least` of the words.
-    pub(super) fn holding(&self, words: &[&str], least: usize) -> Result<Candidates, TantivyError> {
+    pub(crate) fn holding(&self, words: &[&str], least: usize) -> Result<Candidates, TantivyError> {
         let any = words.iter().map(|one| word(self.text, one)).collect();
         self.run(&BooleanQuery::union_with_minimum_required_clauses(any, least), 0)
     }

@@ -1,4 +1,4 @@
-//! Further operations that a committed write sets off, and how far they may reach.
+//! Further operations that a committed write sets off.
 
 use std::collections::BTreeSet;
 
@@ -6,23 +6,28 @@ use asof_data::{Action, Matchers, Reach, did_you_mean};
 use asof_policies::{ArtifactId, Subsystem};
 use serde_json::{Map, Value};
 
-use super::{WritePlan, service::refuse_reserved};
-use crate::{
-    Delay, Fields, World,
+use crate::{layer::WritePlan, service::refuse_reserved, Delay, Fields,
     source::{Node, Place},
     template,
 };
 
+/// The services' delays, faults and reactions.
+#[derive(Clone, Debug, Default)]
+pub struct Behaviour {
+    pub delays: Delays,
+    pub reactions: Vec<Reaction>,
+}
+
 /// A write that a service makes by itself, some time after a matching write has committed.
 #[derive(Clone, Debug)]
 pub struct Reaction {
-    subsystem: Subsystem,
-    artifact: Option<ArtifactId>,
+    pub(crate) subsystem: Subsystem,
+    pub(crate) artifact: Option<ArtifactId>,
     when: Matchers,
     pub(crate) after: Delay,
     pub(crate) effect: Effect,
     pub(crate) fields: Map<String, Value>,
-    place: Place,
+    pub(crate) place: Place,
 }
 
 /// The write that a reaction makes.
@@ -63,29 +68,6 @@ impl Reaction {
         })
     }
 
-    /// Takes the world's own spelling of each subsystem, and reports names that it lacks.
-    pub fn resolve(&mut self, world: &World, problems: &crate::source::Problems) {
-        let (created_in, updated) = match &mut self.effect {
-            Effect::Create(subsystem) => (Some(subsystem), None),
-            Effect::Update(id) => (None, Some(id.as_str()).filter(|id| !is_template(id))),
-        };
-        for name in created_in.into_iter().chain([&mut self.subsystem]) {
-            match world.subsystem(name) {
-                Some(known) => *name = known.clone(),
-                None => {
-                    let hint = did_you_mean(name, world.subsystems());
-                    problems.error(&self.place, format!("there is no subsystem `{name}`"), hint);
-                }
-            }
-        }
-        for id in updated.into_iter().chain(self.artifact.as_deref()) {
-            if world.artifact(id).is_none() {
-                let hint =
-                    "name a record of this world, or write `\"{id}\"` for the one that changed";
-                problems.error(&self.place, format!("there is no artifact `{id}`"), hint);
-            }
-        }
-    }
 
     /// The write must set a field under `when`, and the record must then match all of them.
     pub(crate) fn is_set_off_by(&self, plan: &WritePlan, record: &Fields<'_>) -> bool {
@@ -105,7 +87,7 @@ impl Reaction {
     }
 
     /// Like [`Self::is_set_off_by`], but for a write yet to come: what is unknown may match.
-    fn may_follow(
+    pub(crate) fn may_follow(
         &self,
         subsystem: &Subsystem,
         id: Option<&ArtifactId>,
@@ -123,38 +105,7 @@ impl Reaction {
     }
 }
 
-fn is_template(text: &str) -> bool {
+pub(crate) fn is_template(text: &str) -> bool {
     template::placeholders(text).next().is_some()
 }
 
-/// What the write, and any reaction that it may start, could change.
-pub(crate) fn reach_of(plan: &WritePlan, reactions: &[Reaction], world: &World) -> Reach {
-    let mut reach = Reach::default();
-    let mut followed = BTreeSet::new();
-    let mut writes = vec![(plan.subsystem.clone(), Some(plan.target.clone()), &plan.fields)];
-    while let Some((subsystem, id, set)) = writes.pop() {
-        reach.subsystems.insert(subsystem.clone());
-        reach.artifacts.extend(id.clone());
-        for (index, reaction) in reactions.iter().enumerate() {
-            if plan.action == Action::Delete
-                || !reaction.may_follow(&subsystem, id.as_ref(), set)
-                || !followed.insert((index, id.clone()))
-            {
-                continue;
-            }
-            let (subsystem, id) = match &reaction.effect {
-                Effect::Create(subsystem) => (subsystem.clone(), None),
-                Effect::Update(target) if target == "{id}" => (subsystem.clone(), id.clone()),
-                Effect::Update(target) => {
-                    let Some(artifact) = world.artifact(target) else {
-                        reach.anywhere = true;
-                        continue;
-                    };
-                    (artifact.subsystem.clone(), Some(artifact.id.clone()))
-                }
-            };
-            writes.push((subsystem, id, &reaction.fields));
-        }
-    }
-    reach
-}

@@ -1,0 +1,63 @@
+//! Holds reactions against the world: which records they name, and which they could change.
+
+use crate::{layer::WritePlan, reaction::{Effect, is_template}};
+
+impl Reaction {
+    /// Takes the world's own spelling of each subsystem, and reports names that it lacks.
+    pub fn resolve(&mut self, world: &World, problems: &crate::source::Problems) {
+        let (created_in, updated) = match &mut self.effect {
+            Effect::Create(subsystem) => (Some(subsystem), None),
+            Effect::Update(id) => (None, Some(id.as_str()).filter(|id| !is_template(id))),
+        };
+        for name in created_in.into_iter().chain([&mut self.subsystem]) {
+            match world.subsystem(name) {
+                Some(known) => *name = known.clone(),
+                None => {
+                    let hint = did_you_mean(name, world.subsystems());
+                    problems.error(&self.place, format!("there is no subsystem `{name}`"), hint);
+                }
+            }
+        }
+        for id in updated.into_iter().chain(self.artifact.as_deref()) {
+            if world.artifact(id).is_none() {
+                let hint =
+                    "name a record of this world, or write `\"{id}\"` for the one that changed";
+                problems.error(&self.place, format!("there is no artifact `{id}`"), hint);
+            }
+        }
+    }
+
+}
+
+/// What the write, and any reaction that it may start, could change.
+pub(crate) fn reach_of(plan: &WritePlan, reactions: &[Reaction], world: &World) -> Reach {
+    let mut reach = Reach::default();
+    let mut followed = BTreeSet::new();
+    let mut writes = vec![(plan.subsystem.clone(), Some(plan.target.clone()), &plan.fields)];
+    while let Some((subsystem, id, set)) = writes.pop() {
+        reach.subsystems.insert(subsystem.clone());
+        reach.artifacts.extend(id.clone());
+        for (index, reaction) in reactions.iter().enumerate() {
+            if plan.action == Action::Delete
+                || !reaction.may_follow(&subsystem, id.as_ref(), set)
+                || !followed.insert((index, id.clone()))
+            {
+                continue;
+            }
+            let (subsystem, id) = match &reaction.effect {
+                Effect::Create(subsystem) => (subsystem.clone(), None),
+                Effect::Update(target) if target == "{id}" => (subsystem.clone(), id.clone()),
+                Effect::Update(target) => {
+                    let Some(artifact) = world.artifact(target) else {
+                        reach.anywhere = true;
+                        continue;
+                    };
+                    (artifact.subsystem.clone(), Some(artifact.id.clone()))
+                }
+            };
+            writes.push((subsystem, id, &reaction.fields));
+        }
+    }
+    reach
+}
+
