@@ -20,7 +20,6 @@ use tantivy::{
     schema::{Field, IndexRecordOption, STRING, Schema, TextFieldIndexing, TextOptions},
 };
 
-
 use crate::{Artifact, Fields};
 
 /// Longer words are indexed by their start, which keeps them under tantivy's own limit.
@@ -132,8 +131,8 @@ impl Index {
     pub(crate) fn candidates(
         &self,
         query: &asof_data::Query,
-subsystem: Option<&str>,
-actor: Option<&str>,
+        subsystem: Option<&str>,
+        actor: Option<&str>,
         by_title: bool,
         start: usize,
     ) -> Result<Candidates, TantivyError> {

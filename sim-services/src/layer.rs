@@ -7,8 +7,6 @@ use asof_policies::{ArtifactId, Instant, Member, RunId, Subsystem};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-
-
 /// The committed writes of a namespace, by record.
 #[derive(Debug, Serialize)]
 pub(crate) struct Layer(BTreeMap<ArtifactId, WrittenRecord>);

@@ -1,12 +1,13 @@
 //! Further operations that a committed write sets off.
 
-use std::collections::BTreeSet;
-
-use asof_data::{Action, Matchers, Reach, did_you_mean};
+use asof_data::Matchers;
 use asof_policies::{ArtifactId, Subsystem};
 use serde_json::{Map, Value};
 
-use crate::{layer::WritePlan, service::refuse_reserved, Delay, Fields,
+use crate::{
+    Delay, Delays, Fields,
+    layer::WritePlan,
+    service::refuse_reserved,
     source::{Node, Place},
     template,
 };
@@ -68,7 +69,6 @@ impl Reaction {
         })
     }
 
-
     /// The write must set a field under `when`, and the record must then match all of them.
     pub(crate) fn is_set_off_by(&self, plan: &WritePlan, record: &Fields<'_>) -> bool {
         self.watches(&plan.subsystem, Some(&plan.target), &plan.fields)
@@ -108,4 +108,3 @@ impl Reaction {
 pub(crate) fn is_template(text: &str) -> bool {
     template::placeholders(text).next().is_some()
 }
-

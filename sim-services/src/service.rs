@@ -14,7 +14,7 @@ use crate::{
 };
 
 macro_rules! built_in {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../services/", $name, ".yaml")))),*] };
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../services/", $name, ".yaml")))),*] };
 }
 
 const BUILT_IN: [(&str, &str); 7] =

@@ -21,8 +21,8 @@ use super::{
 use crate::{
     Artifact, Config,
     artifact::{NEW_ID_PREFIX, Revision},
-    source::{Place, walk},
     service::is_reserved,
+    source::{Place, walk},
 };
 
 /// Of files that may well have been meant as records.

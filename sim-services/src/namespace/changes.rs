@@ -7,7 +7,7 @@ use asof_policies::{ArtifactId, GateMode, RunId, Subsystem};
 use serde_json::{Map, Value};
 
 use super::{Namespace, Participant};
-use crate::{Fields, Search, View, layer::WrittenRecord, layer::WritePlan};
+use crate::{Fields, Search, View, layer::WritePlan, layer::WrittenRecord};
 
 /// The records that have changed, for the checks to read.
 #[derive(Debug, Default)]

@@ -17,17 +17,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
-    Delays, Reaction, View, World,
-    artifact::NEW_ID_PREFIX,
+    Behaviour, View, World,
     clock::Clock,
-    layer::Layer,
+    layer::{Layer, WritePlan},
+    service::refuse_reserved,
     source::Node,
-    layer::WritePlan, service::refuse_reserved,
 };
 
 pub use participant::Participant;
 pub use queue::Accepted;
-
 
 /// One step of a task's set-up.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,8 +48,6 @@ impl Patch {
         })
     }
 }
-
-
 
 /// What is kept for a run while it is there.
 #[derive(Debug, Default)]

@@ -6,7 +6,7 @@ use asof_data::{Chance, OperationState};
 use asof_policies::ArtifactId;
 
 use super::participant::Participant;
-use crate::write::{WritePlan, WriteRequest};
+use crate::{layer::WritePlan, write::WriteRequest};
 
 /// A write or a reaction that a service has accepted.
 #[derive(Debug)]

@@ -1,5 +1,11 @@
 //! A run, as its namespace knows it.
 
+use std::{sync::Arc, time::Duration};
+
+use asof_policies::{ArtifactId, Instant, RunId, Viewpoint};
+
+use crate::{Behaviour, NEW_ID_PREFIX};
+
 /// A run, as its namespace knows it.
 #[derive(Debug)]
 pub struct Participant {
@@ -24,4 +30,3 @@ impl Participant {
         }
     }
 }
-

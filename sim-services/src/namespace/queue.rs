@@ -9,8 +9,8 @@ use serde_json::json;
 use super::operation::{Operation, Work};
 use super::{Namespace, Participant};
 use crate::{
-    Fault, Profile, Reaction, Rejection, WriteRequest, template,
-    reaction::Effect, layer::WritePlan, write::reach_of,
+    Fault, Profile, Reaction, Rejection, WriteRequest, layer::WritePlan, reaction::Effect,
+    template, write::reach_of,
 };
 
 /// When an operation that hangs is due.

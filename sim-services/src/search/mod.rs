@@ -17,7 +17,6 @@ use crate::{View, VisibleRecord};
 
 pub use cursor::Cursor;
 
-
 /// A query with its filters.
 #[derive(Clone, Debug, Default)]
 pub struct Search {
@@ -134,7 +133,13 @@ impl View<'_> {
             }
             let resume = after.filter(|after| after.outside_title == outside_title);
             let start = self.first_position(resume, gate);
-            let candidates = self.world.index.candidates(&search.query, search.subsystem.as_deref(), search.actor.as_deref(), !outside_title, start)?;
+            let candidates = self.world.index.candidates(
+                &search.query,
+                search.subsystem.as_deref(),
+                search.actor.as_deref(),
+                !outside_title,
+                start,
+            )?;
             let hits = candidates
                 .map(|position| &self.world.artifacts[position])
                 .filter(|artifact| gate == GateMode::Monitor || self.admit_base(artifact).is_ok())

@@ -1,16 +1,19 @@
 //! Holds a write against its service's rules, and works out what it would change.
 
 use asof_data::{Action, Event, Lazy, did_you_mean, listed, value};
-use asof_policies::{Actor, ArtifactId, GateMode, Instant, Member, Subsystem, same_name};
+use asof_policies::{Actor, ArtifactId, GateMode, Instant, Member, same_name};
 use serde_json::{Map, Value, json};
 
 use super::request::{Rejection, WriteRequest};
-use crate::{layer::WritePlan, service::{Field, is_reserved},Fields, ParamType, View, Withheld, template};
+use crate::{
+    Fields, ParamType, Service, Verb, View, Withheld,
+    layer::WritePlan,
+    service::{Field, is_reserved},
+    template,
+};
 
 /// Fields whose values, where they name actors, join a private record's audience.
 const RECIPIENT_FIELDS: [&str; 4] = ["to", "cc", "bcc", "recipients"];
-
-
 
 impl View<'_> {
     /// `fresh` is the id for a record that the write creates, and the stem of its event's id.

@@ -1,6 +1,14 @@
 //! Holds reactions against the world: which records they name, and which they could change.
 
-use crate::{layer::WritePlan, reaction::{Effect, is_template}};
+use std::collections::BTreeSet;
+
+use asof_data::{Action, Reach, did_you_mean};
+
+use crate::{
+    Reaction, World,
+    layer::WritePlan,
+    reaction::{Effect, is_template},
+};
 
 impl Reaction {
     /// Takes the world's own spelling of each subsystem, and reports names that it lacks.
@@ -26,7 +34,6 @@ impl Reaction {
             }
         }
     }
-
 }
 
 /// What the write, and any reaction that it may start, could change.
@@ -60,4 +67,3 @@ pub(crate) fn reach_of(plan: &WritePlan, reactions: &[Reaction], world: &World) 
     }
     reach
 }
-

@@ -1,5 +1,10 @@
 //! A write as the agent asked for it, and the policy's ruling on it.
 
+use asof_policies::{ArtifactId, Denial, Subsystem};
+use serde_json::{Map, Value};
+
+use crate::{View, Withheld};
+
 /// A write as the agent asked for it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum WriteRequest {
