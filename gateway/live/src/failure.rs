@@ -18,11 +18,3 @@ pub(crate) fn tool_error(refusal: &Value) -> Value {
 pub(crate) fn timed_out(after: std::time::Duration) -> Refusal {
     Code::Timeout.because(format!("the upstream did not answer within {after:?}"))
 }
-
-/// Passes on a line of a server's stderr.
-pub(crate) fn log(upstream: &str, line: &str) {
-    use std::io::Write;
-    let line: String = line.chars().filter(|c| !c.is_control() || *c == '\t').collect();
-    // There is nowhere to report that this failed.
-    drop(writeln!(std::io::stderr().lock(), "{upstream}: {line}"));
-}

@@ -21,7 +21,7 @@ pub use audit::{Audit, Auditor, Ruling};
 pub use config::{Address, Mapping, RecordPointers, Upstream};
 use environment::Environment;
 pub use failure::LiveError;
-use failure::{log, timed_out, tool_error};
+use failure::{timed_out, tool_error};
 pub use recorder::{Recorder, Recording};
 pub use replay::Replay;
 pub use server::{Credentials, LiveServers};

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use asof_gateway::ToolSpec;
+use asof_gateway::{ToolSpec, log_line};
 use asof_store::Redactor;
 use asof_trace::{Code, Refusal};
 use parking_lot::Mutex;
@@ -210,7 +210,7 @@ async fn run_connection(
                     failed.for_each(|(_, answer)| drop(answer.send(Err(refusal.clone()))));
                 }
                 Some(Incoming::NotMcp(message)) => fault(redactor.excerpt(&message)),
-                Some(Incoming::Log(line)) => super::log(&name, &redactor.text(&line)),
+                Some(Incoming::Log(line)) => log_line(&name, &redactor.text(&line)),
                 Some(Incoming::Closed(cause)) => break cause,
                 None => break "the upstream is gone".to_owned(),
             },

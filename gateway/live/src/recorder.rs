@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use asof_gateway::random_token;
+use asof_gateway::{InputLine, log_line, random_token, read_lines};
 use asof_policies::{Actor, Instant, RunId};
 use asof_store::{Journal, Receipt, Redactor, Store, StoreError, wall_clock};
 use asof_trace::{Body, Call, Code, Ending, Refusal};
@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Address, Environment, LiveError,
-    link::{Incoming, InputLine, RpcMessage, UpstreamLink, read_lines},
+    link::{Incoming, RpcMessage, UpstreamLink},
     recorded::{bare_reading, recorded_call, recording_start},
 };
 
@@ -163,7 +163,7 @@ impl Recorder {
                         self.non_mcp_lines += 1;
                         self.record_upstream_error(&message);
                     }
-                    Incoming::Log(line) => super::log(&self.server, &self.journal.redactor.text(&line)),
+                    Incoming::Log(line) => log_line(&self.server, &self.journal.redactor.text(&line)),
                     Incoming::Closed(cause) => {
                         self.record_upstream_error(&cause);
                         return Ending::Failed { cause };

@@ -17,7 +17,7 @@ use futures_util::{
 use reqwest::{Response, header::CONTENT_TYPE};
 use sse_stream::{Sse, SseStream};
 
-use super::{MAX_MESSAGE_BYTES, too_large};
+use super::incoming::{MAX_MESSAGE_BYTES, too_large};
 
 const DEFAULT_RECONNECT_DELAY: Duration = Duration::from_secs(1);
 const MIN_RECONNECT_DELAY: Duration = Duration::from_millis(50);

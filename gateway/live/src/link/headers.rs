@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use reqwest::header::HeaderName;
 use serde_json::Value;
 
-use super::RpcMessage;
+use super::message::RpcMessage;
 
 pub(super) const SESSION: &str = "Mcp-Session-Id";
 const VERSION: &str = "MCP-Protocol-Version";

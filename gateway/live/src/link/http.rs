@@ -18,11 +18,12 @@ use tokio::{
 };
 
 use super::{
-    Incoming, LiveError, RpcMessage,
     body::{ResponseReader, ResumePoint},
     headers::{HeaderState, SESSION, request_version},
-    unreadable,
+    incoming::{Incoming, unreadable},
+    message::RpcMessage,
 };
+use crate::failure::{LiveError, timed_out};
 
 /// How long a handshake, a notification or a listing of tools may delay the messages after it.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30);
@@ -212,7 +213,7 @@ impl HttpSession {
             self.send(&RpcMessage::new(json!({"jsonrpc": "2.0", "method": INITIALIZED}))).await
         };
         let renewed = timeout(SETUP_TIMEOUT, handshake).await;
-        renewed.map_err(|_| crate::timed_out(SETUP_TIMEOUT))?.map(drop)
+        renewed.map_err(|_| timed_out(SETUP_TIMEOUT))?.map(drop)
     }
 
     /// Lists the tools again, and says whether a refused call now gets other headers. A client on

@@ -6,53 +6,20 @@
 mod body;
 mod headers;
 mod http;
+mod incoming;
 mod message;
 mod stdio;
 
-use asof_trace::{Code, Refusal};
 use serde_json::{Value, json};
 use tokio::{sync::mpsc, task::JoinHandle};
 
 use crate::{Address, LiveError};
 
+pub(super) use incoming::Incoming;
 pub(super) use message::RpcMessage;
-pub(super) use stdio::{InputLine, read_lines};
 
-pub(super) const MAX_MESSAGE_BYTES: usize = 16 << 20;
 /// A server that sends faster than its messages are handled is made to wait.
 const MAX_QUEUED_MESSAGES: usize = 32;
-
-/// A message from the server, or an event on the connection to it.
-#[derive(Debug)]
-pub(super) enum Incoming {
-    Message(RpcMessage),
-    /// The server sent text that is not an MCP message. Holds a description for the trace.
-    NotMcp(String),
-    /// A line of the server's stderr.
-    Log(String),
-    /// The request with this id will get no response. Without an id, this applies to all pending
-    /// requests.
-    Failed(Option<Value>, Refusal),
-    /// The server is gone. Nothing follows.
-    Closed(String),
-}
-
-fn too_large() -> Refusal {
-    Code::TooLarge
-        .because(format!("the upstream sent a message larger than {} MiB", MAX_MESSAGE_BYTES >> 20))
-}
-
-/// Classifies text that could not be parsed. If it was a response, its request fails instead of
-/// waiting for a timeout.
-fn unreadable(text: &str) -> Incoming {
-    match message::response_id(text) {
-        Some(id) => Incoming::Failed(
-            Some(id),
-            Code::Unavailable.because("the upstream's reply nests too deep, or cannot be read"),
-        ),
-        None => Incoming::NotMcp(format!("the upstream sent something that is not MCP: {text}")),
-    }
-}
 
 /// A two-way connection to a server, over stdio or HTTP.
 pub(super) struct UpstreamLink {

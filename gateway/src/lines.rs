@@ -1,0 +1,50 @@
+//! Reads the lines of another process with bounded memory, and passes on those of its stderr.
+
+use std::io::Write;
+
+use tokio::{
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader},
+    sync::mpsc,
+};
+
+/// The longest line that is read, without its line break.
+pub const MAX_LINE_BYTES: usize = 16 << 20;
+
+/// A line read from a pipe, or a marker for one longer than [`MAX_LINE_BYTES`].
+pub enum InputLine {
+    Text(String),
+    TooLong,
+}
+
+/// Sends on each line that is not blank, until either side ends. A long line is never held whole.
+pub async fn read_lines<T>(
+    from: impl AsyncRead + Unpin,
+    to: mpsc::Sender<T>,
+    wrap: impl Fn(InputLine) -> T,
+) {
+    let (mut reader, mut skipping) = (BufReader::with_capacity(64 << 10, from), false);
+    loop {
+        let mut bytes = Vec::new();
+        let Ok(1..) =
+            (&mut reader).take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut bytes).await
+        else {
+            return;
+        };
+        let is_cut = bytes.len() > MAX_LINE_BYTES && !bytes.ends_with(b"\n");
+        let line = match (std::mem::replace(&mut skipping, is_cut), bytes.trim_ascii()) {
+            (false, _) if is_cut => InputLine::TooLong,
+            (true, _) | (_, []) => continue,
+            (false, text) => InputLine::Text(String::from_utf8_lossy(text).into_owned()),
+        };
+        if to.send(wrap(line)).await.is_err() {
+            return;
+        }
+    }
+}
+
+/// Writes a line of the process `source` to our stderr, without its control characters.
+pub fn log_line(source: &str, line: &str) {
+    let line: String = line.chars().filter(|c| !c.is_control() || *c == '\t').collect();
+    // There is nowhere to report that this failed.
+    drop(writeln!(std::io::stderr().lock(), "{source}: {line}"));
+}
