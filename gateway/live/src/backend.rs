@@ -79,7 +79,8 @@ impl LiveTool {
         }))
     }
 
-    /// The server's result, or its JSON-RPC error under `error`.
+    /// The server's result, or under `error` the JSON-RPC error with which it refuses the arguments.
+    /// A refusal is an outage.
     async fn call(&self, arguments: Value) -> Result<Value, Refusal> {
         let server = self
             .server
@@ -88,6 +89,9 @@ impl LiveTool {
         let params = json!({"name": self.mapping.tool, "arguments": arguments});
         let result = server.peer.request("tools/call", params).await?;
         match result["resultType"].as_str() {
+            _ if mcp_result::is_outage(&result) => {
+                Err(Code::Unavailable.because(result.to_string()))
+            }
             None | Some("complete") => Ok(result),
             Some(_) => Err(Code::Unavailable
                 .because("the upstream wants further input, which a gated run cannot give")),
@@ -108,14 +112,11 @@ impl LiveTool {
             Ok(result) => mcp_result::is_error(result).then(|| result.to_string()),
             Err(refusal) => Some(refusal.message.clone()),
         };
+        let upstream = peer.map_or("", |peer| &peer.name);
         for message in peer.into_iter().flat_map(Peer::take_faults).chain(error) {
-            context.record_service_error(peer.map_or("", |peer| &peer.name), &message);
+            context.record_service_error(upstream, &message);
         }
-        let result = result.map_err(|refusal| {
-            context.call().outcome.outage = true;
-            update_act(context.call(), |live| live.failed = true);
-            refusal.code.because("the service gave no usable answer")
-        })?;
+        let result = result.map_err(|refusal| self.outage(refusal.code, context.call()))?;
         if mcp_result::is_error(&result) {
             context.external_records().remove_write(&mapping.subsystem, &targets);
             return Err(Code::InvalidArguments
@@ -130,6 +131,13 @@ impl LiveTool {
             context.external_records(),
             permit.mode(),
         );
+        // A write has been accepted, whatever else its reply says.
+        if filtered.is_unreadable && !mapping.writes() {
+            let cause = format!("the pointers of `{}` find no readable record", mapping.tool);
+            context.record_service_error(upstream, &cause);
+            note_records(context.call(), filtered.shown, filtered.withheld);
+            return Err(self.outage(Code::Unavailable, context.call()));
+        }
         let call = context.call();
         if filtered.is_single && !mapping.writes() {
             call.denial = call.denial.or(filtered.withheld.first().and_then(|one| one.denial));
@@ -149,6 +157,16 @@ impl LiveTool {
         context.remove_credentials(&mut reply);
         context.note_external_reply(&reply);
         Ok(Response::new(&reply).into())
+    }
+
+    /// Notes that the service failed, and gives what the agent is told.
+    fn outage(&self, code: Code, call: &mut Call) -> Refusal {
+        call.outcome.outage = true;
+        update_act(call, |live| live.failed = true);
+        code.because(match self.mapping.writes() {
+            true => "the service gave no usable answer; the write may have happened",
+            false => "the service gave no usable answer",
+        })
     }
 }
 

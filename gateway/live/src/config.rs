@@ -115,7 +115,7 @@ fn upstream(sections: &mut OtherSections<'_>, name: &str, node: Node<'_>) -> Opt
         table
             .entries(key)
             .into_iter()
-            .filter_map(|(name, node)| Some((name.to_owned(), node.text()?)))
+            .filter_map(|(name, node)| Some((name.to_owned(), text_or_blank(node)?)))
             .collect()
     };
     let address = match ["command", "env", "url", "headers"].map(|key| table.get(key)) {
@@ -134,6 +134,14 @@ fn upstream(sections: &mut OtherSections<'_>, name: &str, node: Node<'_>) -> Opt
     };
     let timeout = table.get("timeout").and_then(Node::duration).unwrap_or(DEFAULT_TIMEOUT);
     Some(Upstream { name: name.to_owned(), address, timeout, tools })
+}
+
+/// A variable or a header may be set to nothing.
+fn text_or_blank(node: Node<'_>) -> Option<String> {
+    match node.json() {
+        Value::String(text) if text.trim().is_empty() => Some(text),
+        _ => node.text(),
+    }
 }
 
 fn mapping(sections: &mut OtherSections<'_>, tool: &str, node: Node<'_>) -> Option<Mapping> {

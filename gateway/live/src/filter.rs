@@ -20,6 +20,8 @@ pub(crate) struct Filtered {
     pub(crate) withheld: Vec<Withholding>,
     /// The reply is one record, and not a list.
     pub(crate) is_single: bool,
+    /// It has no record to show, and some that could not be read, so nothing shows that there is none.
+    pub(crate) is_unreadable: bool,
 }
 
 /// Has the gate rule on each record of a result. Under [`GateMode::Monitor`], the reply keeps them all.
@@ -40,6 +42,9 @@ pub(crate) fn filter_reply(
     let found = found.reduce(|first, next| {
         if first.is_array() || first.pointer(&pointers.id).is_some() { first } else { next }
     });
+    let found = found.filter(|_| !mcp_result::has_broken_json(result));
+    // This is how a server says that there is no such record.
+    let is_null = found == Some(Value::Null);
     let records = match found {
         Some(Value::Array(records)) => records,
         other => {
@@ -92,6 +97,8 @@ pub(crate) fn filter_reply(
             kept.push(record);
         }
     }
+    filtered.is_unreadable =
+        !is_null && kept.is_empty() && filtered.withheld.iter().any(|one| one.denial.is_none());
     let content = if filtered.is_single { kept.pop() } else { Some(kept.into()) };
     filtered.reply = content.map(|content| nested(&pointers.at, content));
     filtered

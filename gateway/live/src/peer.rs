@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use asof_gateway::{ToolSpec, log_line};
 use asof_store::Redactor;
-use asof_trace::{Code, Refusal};
+use asof_trace::{Code, Refusal, mcp_result::rpc_error};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use tokio::{
@@ -22,6 +22,8 @@ const HANDSHAKE_REVISION: &str = "2025-11-25";
 const STATELESS_REVISION: &str = "2026-07-28";
 /// A server may have to be downloaded before it first answers.
 const MIN_STARTUP_TIMEOUT: Duration = Duration::from_secs(60);
+/// A server of an earlier revision need not answer `server/discover` at all.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_KEPT_FAULTS: usize = 16;
 const MAX_TOOL_LIST_PAGES: usize = 1000;
 
@@ -97,8 +99,7 @@ impl Peer {
 
     pub(super) async fn close(&self) {
         if let Some((connection, task)) = self.connection.lock().await.take() {
-            connection.send(PeerCommand::Close);
-            drop(task.await);
+            connection.close(task).await;
         }
     }
 
@@ -109,6 +110,31 @@ impl Peer {
         {
             return Ok(connection.clone());
         }
+        let (mut connection, mut task) = self.open()?;
+        let probe = connection.probe().await;
+        let timeout = self.timeout.max(MIN_STARTUP_TIMEOUT);
+        let mut ready = match probe {
+            Ok(true) => Ok(true),
+            _ => connection.initialize(timeout).await,
+        };
+        // Some servers exit, or stop reading, at a request that comes before the handshake.
+        if probe.is_err() && ready.is_err() && matches!(self.address, Address::Command { .. }) {
+            connection.close(task).await;
+            (connection, task) = self.open()?;
+            ready = connection.initialize(timeout).await;
+        }
+        match ready {
+            Ok(is_stateless) => connection.is_stateless = is_stateless,
+            Err(refusal) => {
+                connection.close(task).await;
+                return Err(refusal);
+            }
+        }
+        *slot = Some((connection.clone(), task));
+        Ok(connection)
+    }
+
+    fn open(&self) -> Result<(PeerConnection, JoinHandle<()>), Refusal> {
         let link = UpstreamLink::open(&self.address)
             .map_err(|cause| Code::Unavailable.because(cause.to_string()))?;
         let (commands, inbox) = mpsc::unbounded_channel();
@@ -119,22 +145,7 @@ impl Peer {
             self.name.clone(),
             self.redactor.clone(),
         ));
-        let mut connection = PeerConnection { commands, is_stateless: false };
-
-        let params = json!({"protocolVersion": HANDSHAKE_REVISION, "capabilities": {}, "clientInfo": client_info()});
-        match connection.request("initialize", params, self.timeout.max(MIN_STARTUP_TIMEOUT)).await
-        {
-            // A server of the later revision alone does not know `initialize`.
-            Ok(reply) if reply.get("error").is_some() => connection.is_stateless = true,
-            Ok(_) => connection.send(PeerCommand::Notify("notifications/initialized")),
-            Err(refusal) => {
-                connection.send(PeerCommand::Close);
-                drop(task.await);
-                return Err(refusal);
-            }
-        }
-        *slot = Some((connection.clone(), task));
-        Ok(connection)
+        Ok((PeerConnection { commands, is_stateless: false }, task))
     }
 }
 
@@ -143,6 +154,37 @@ fn client_info() -> Value {
 }
 
 impl PeerConnection {
+    /// Whether the server says that it speaks the stateless revision.
+    async fn probe(&self) -> Result<bool, Refusal> {
+        let reply = self.stateless().request("server/discover", json!({}), PROBE_TIMEOUT).await?;
+        let versions = reply["supportedVersions"].as_array();
+        Ok(versions.is_some_and(|versions| versions.contains(&STATELESS_REVISION.into())))
+    }
+
+    /// Makes the handshake, and says whether the server turns out to be stateless instead.
+    async fn initialize(&self, timeout: Duration) -> Result<bool, Refusal> {
+        let params = json!({"protocolVersion": HANDSHAKE_REVISION, "capabilities": {}, "clientInfo": client_info()});
+        let reply = self.request("initialize", params, timeout).await?;
+        let Some(error) = rpc_error(&reply) else {
+            self.send(PeerCommand::Notify("notifications/initialized"));
+            return Ok(false);
+        };
+        // A stateless server may have started too slowly for the probe.
+        match self.stateless().request("tools/list", json!({}), PROBE_TIMEOUT).await {
+            Ok(page) if page["tools"].is_array() => Ok(true),
+            _ => Err(Code::Unavailable.because(format!("it refused `initialize`: {error}"))),
+        }
+    }
+
+    fn stateless(&self) -> Self {
+        Self { is_stateless: true, ..self.clone() }
+    }
+
+    async fn close(self, task: JoinHandle<()>) {
+        self.send(PeerCommand::Close);
+        drop(task.await);
+    }
+
     fn send(&self, command: PeerCommand) {
         // If the task has ended, this drops the request's `ReplySender`, which wakes its caller
         // with an error.
@@ -166,8 +208,8 @@ impl PeerConnection {
         self.send(PeerCommand::Request(method, params, answer));
         let answered = tokio::time::timeout(timeout, answered).await;
         let answered = answered.map_err(|_| {
-            // A handshake may not be cancelled.
-            if method != "initialize" {
+            // A handshake may not be cancelled, and nothing else is sent before it.
+            if !matches!(method, "initialize" | "server/discover") {
                 self.send(PeerCommand::CancelAbandoned);
             }
             super::timed_out(timeout)
@@ -205,6 +247,10 @@ async fn run_connection(
             },
             incoming = link.incoming.recv() => match incoming {
                 Some(Incoming::Message(message)) => handle_message(message, &link, &mut waiting),
+                Some(Incoming::Outage(response, refusal)) => {
+                    let answer = response.json["id"].as_u64().and_then(|id| waiting.remove(&id));
+                    drop(answer.map(|answer| answer.send(Err(refusal))));
+                }
                 Some(Incoming::Failed(id, refusal)) => {
                     let failed = waiting.extract_if(|waiting, _| id.as_ref().is_none_or(|id| id == waiting));
                     failed.for_each(|(_, answer)| drop(answer.send(Err(refusal.clone()))));

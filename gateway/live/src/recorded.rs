@@ -35,11 +35,15 @@ pub(crate) fn bare_reading<Why>(reason: Why) -> Reading<Why> {
     }
 }
 
-/// `reply` is the server's, or else the refusal that the recorder gave in its place.
-pub(crate) fn recorded_call(mut call: Call, reply: Result<Value, &Refusal>) -> Call {
-    let failed = reply.is_err();
-    (call.act, call.outcome.outage) =
-        (Some(Act::Live(LiveCall { failed, ..LiveCall::default() }.into())), failed);
+/// `reply` is the server's, or else the refusal that the recorder gave in its place. `is_outage` is
+/// set if the link has found it to be one, whatever it holds.
+pub(crate) fn recorded_call(
+    mut call: Call,
+    reply: Result<Value, &Refusal>,
+    is_outage: bool,
+) -> Call {
+    call.act = Some(Act::Live(LiveCall { failed: reply.is_err(), ..LiveCall::default() }.into()));
+    call.outcome.outage = is_outage || reply.as_ref().is_ok_and(mcp_result::is_outage);
     match reply {
         Ok(reply) => {
             (call.outcome.server_error, call.reply) = (mcp_result::is_error(&reply), reply.into())

@@ -153,7 +153,11 @@ impl Recorder {
                     }
                 },
                 incoming = self.link.incoming.recv() => match incoming.unwrap_or(Incoming::Closed("the upstream is gone".into())) {
-                    Incoming::Message(message) => self.handle_server_message(message),
+                    Incoming::Message(message) => self.handle_server_message(message, false),
+                    Incoming::Outage(message, refusal) => {
+                        self.record_upstream_error(&refusal.message);
+                        self.handle_server_message(message, true);
+                    }
                     Incoming::Failed(id, refusal) => {
                         self.record_upstream_error(&refusal.message);
                         self.fail(|pending| id.as_ref().is_none_or(|id| *id == pending.request["id"]), &refusal);
@@ -253,12 +257,12 @@ impl Recorder {
         self.link.send(message);
     }
 
-    fn handle_server_message(&mut self, mut message: RpcMessage) {
+    fn handle_server_message(&mut self, mut message: RpcMessage, is_outage: bool) {
         let text = std::mem::take(&mut message.text);
         if message.method().is_none() {
             let id = message.id().map(Value::to_string).unwrap_or_default();
             match self.in_flight.remove(&id) {
-                Some(pending) => self.record(pending, Ok(message.into_reply())),
+                Some(pending) => self.record(pending, Ok(message.into_reply()), is_outage),
                 // The client has already received an error for this request, and must not get a
                 // second response.
                 None if self.failed_ids.contains(&id) => {
@@ -319,7 +323,7 @@ impl Recorder {
                 false => RpcMessage::error(Some(id), INTERNAL_ERROR, &refusal.message),
             };
             let answer = (!pending.cancelled).then_some(answer.text);
-            self.record(pending, Err(refusal));
+            self.record(pending, Err(refusal), true);
             answer.into_iter().for_each(|answer| self.send_to_client(answer));
         }
         drop(self.journal.send(&self.store));
@@ -329,6 +333,7 @@ impl Recorder {
         &mut self,
         PendingRequest { mut request, at, .. }: PendingRequest,
         reply: Result<Value, &Refusal>,
+        is_outage: bool,
     ) {
         let (method, mut params) =
             (request["method"].as_str().unwrap_or_default().to_owned(), request["params"].take());
@@ -338,7 +343,7 @@ impl Recorder {
                 let tool = tool.to_owned();
                 let arguments = params.get_mut("arguments").map_or_else(|| json!({}), Value::take);
                 self.journal.record(Body::Call(
-                    recorded_call(Call::new(tool, arguments, at), reply).into(),
+                    recorded_call(Call::new(tool, arguments, at), reply, is_outage).into(),
                 ));
             }
             _ => {

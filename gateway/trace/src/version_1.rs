@@ -11,8 +11,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    Act, Body, Call, Detail, Entry, Outcome, RefusalBody, ShownRecord, Withholding, Written,
-    mcp_result,
+    Act, Body, Call, Detail, Entry, Outcome, Refusal, RefusalBody, ShownRecord, Withholding,
+    Written, mcp_result,
 };
 
 /// Gives an outcome to each call of one run that lacks it, and to the records in its brief.
@@ -81,7 +81,7 @@ impl ReplyReader {
     fn call(&self, call: &Call) -> Outcome {
         let reply = &*call.reply.peek();
         let mut outcome = Outcome {
-            refusal: RefusalBody::deserialize(reply).ok().map(|body| body.error),
+            refusal: refusal(call, reply),
             outage: call.live().is_some_and(|live| live.failed),
             withheld: withheld(call),
             ..Outcome::default()
@@ -113,6 +113,7 @@ impl ReplyReader {
                 };
                 outcome.shown = live.shown.iter().map(whole).collect();
                 outcome.server_error = live.subsystem.is_none() && mcp_result::is_error(reply);
+                outcome.outage |= live.subsystem.is_none() && mcp_result::is_outage(reply);
                 if !self.has_written_live {
                     self.note_mentions(&Value::Null, reply, &mut outcome);
                 }
@@ -150,6 +151,15 @@ impl ReplyReader {
     }
 }
 
+/// A live server's record or result may have an `error` field of the same shape as a refusal's.
+fn refusal(call: &Call, reply: &Value) -> Option<Refusal> {
+    let is_from_server = call.live().is_some_and(|live| {
+        let is_recorded_reply = live.subsystem.is_none() && !live.failed;
+        is_recorded_reply || !live.shown.is_empty() || mcp_result::rpc_error(reply).is_none()
+    });
+    RefusalBody::deserialize(reply).ok().filter(|_| !is_from_server).map(|body| body.error)
+}
+
 fn withheld(call: &Call) -> Vec<Withholding> {
     match &call.act {
         Some(Act::Fetch { artifact })
@@ -179,4 +189,37 @@ fn id(value: &Value) -> Option<ArtifactId> {
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
+}
+
+#[cfg(test)]
+mod live_tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{Code, LiveCall};
+
+    #[test]
+    fn a_live_record_with_an_error_field_is_no_refusal() {
+        let error = json!({"code": "timeout", "message": "the job ran too long"});
+        let gated = |shown: &[&str]| LiveCall {
+            subsystem: Some("ci".into()),
+            shown: shown.iter().map(|id| (*id).into()).collect(),
+            ..LiveCall::default()
+        };
+        let failed = LiveCall { failed: true, ..LiveCall::default() };
+        for (live, reply, code) in [
+            (gated(&["JOB-2"]), json!({"id": "JOB-2", "error": error}), None),
+            (gated(&["timeout"]), json!({"error": error}), None),
+            (gated(&[]), json!({"error": error}), Some(Code::Timeout)),
+            (LiveCall::default(), json!({"content": [], "error": error}), None),
+            (failed, json!({"error": error}), Some(Code::Timeout)),
+        ] {
+            let shown = live.shown.len();
+            let mut call = Call::new("get_job".into(), json!({}), Instant::MIN);
+            (call.act, call.reply) = (Some(Act::Live(live.into())), reply.clone().into());
+            let outcome = ReplyReader::of(&[]).call(&call);
+            assert_eq!(outcome.refusal.map(|refusal| refusal.code), code, "{reply}");
+            assert_eq!((outcome.shown.len(), outcome.server_error), (shown, false), "{reply}");
+        }
+    }
 }

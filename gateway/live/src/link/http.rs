@@ -22,6 +22,7 @@ use super::{
     headers::{HeaderState, SESSION, request_version},
     incoming::{Incoming, unreadable},
     message::RpcMessage,
+    rejection::{Rejection, names_session, no_reply},
 };
 use crate::failure::{LiveError, timed_out};
 
@@ -144,28 +145,41 @@ impl HttpSession {
     ) -> Result<(), Refusal> {
         let session = {
             let _settled = self.renewal.lock().await;
-            self.headers.lock().session.clone()
+            self.headers.lock().of_session()
         };
         let mut response = self.send(message).await?;
-        // The server has forgotten the session, and so has not acted on the request.
-        if response.status() == StatusCode::NOT_FOUND && session.is_some() && request.is_some() {
-            self.renew(session).await?;
-            response = self.send(message).await?;
-        } else if response.status() == StatusCode::BAD_REQUEST
-            && self.refresh_tool_headers(message).await
-        {
-            response = self.send(message).await?;
+        let Some(request) = request else {
+            return match response.status() {
+                status if !status.is_success() => Err(no_reply(status)),
+                _ => self.receive(response, None, &mut ResumePoint::default()).await.map(drop),
+            };
+        };
+        if !response.status().is_success() {
+            let rejection = Rejection::read(response).await;
+            let is_session_lost =
+                rejection.suggests_lost_session() && self.replace_if_lost(request, session).await?;
+            // A tool call is sent again only if it cannot have been carried out.
+            let resends = match is_session_lost {
+                true => rejection.is_for_lost_session() || request.method() != Some("tools/call"),
+                false => {
+                    rejection.status == StatusCode::BAD_REQUEST
+                        && self.refresh_tool_headers(request).await
+                }
+            };
+            if !resends {
+                self.pass_on(rejection.answer(request, is_session_lost)).await;
+                return Ok(());
+            }
+            response = self.send(request).await?;
         }
         let mut resume_point = ResumePoint::default();
-        loop {
+        while response.status().is_success() {
             let status = response.status();
-            let received = self.receive(response, request, &mut resume_point).await;
-            let can_resume = request.is_some_and(|request| request_version(request).is_none())
-                && status.is_success()
-                && resume_point.last_event.is_some();
+            let received = self.receive(response, Some(request), &mut resume_point).await;
+            let can_resume =
+                request_version(request).is_none() && resume_point.last_event.is_some();
             match received {
                 Ok(true) => return Ok(()),
-                Ok(false) if request.is_none() && status.is_success() => return Ok(()),
                 Err(refusal) if !can_resume || refusal.code == Code::TooLarge => {
                     return Err(refusal);
                 }
@@ -174,6 +188,8 @@ impl HttpSession {
             }
             response = self.get(&resume_point).await?;
         }
+        self.pass_on(Rejection::read(response).await.answer(request, false)).await;
+        Ok(())
     }
 
     async fn send(&self, message: &RpcMessage) -> Result<Response, Refusal> {
@@ -198,6 +214,31 @@ impl HttpSession {
         self.request(Method::GET, headers).send().await.map_err(unreachable)
     }
 
+    /// Begins a new session if the server has forgotten the one that `request` was sent in, with the
+    /// headers `session`, and says whether it had. A ping tells that from a fault of the request.
+    async fn replace_if_lost(
+        &self,
+        request: &RpcMessage,
+        session: Vec<(String, String)>,
+    ) -> Result<bool, Refusal> {
+        let id = session.iter().find(|(name, _)| name == SESSION).map(|(_, id)| id.clone());
+        if id.is_none()
+            || request.method() == Some("initialize")
+            || request_version(request).is_some()
+        {
+            return Ok(false);
+        }
+        let ping = json!({"jsonrpc": "2.0", "id": "asof", "method": "ping"}).to_string();
+        let ping =
+            self.request(Method::POST, session).header(CONTENT_TYPE, "application/json").body(ping);
+        let Ok(response) = ping.timeout(SETUP_TIMEOUT).send().await else { return Ok(false) };
+        let is_lost = Rejection::read(response).await.suggests_lost_session();
+        if is_lost {
+            self.renew(id).await?;
+        }
+        Ok(is_lost)
+    }
+
     /// Repeats the handshake, unless another request has already replaced the `expired` session.
     async fn renew(&self, expired: Option<String>) -> Result<(), Refusal> {
         let _renewing = self.renewal.lock().await;
@@ -207,9 +248,11 @@ impl HttpSession {
         };
         let Some(initialize) = initialize else { return Ok(()) };
         let handshake = async {
-            let (mut reply, mut resume_point) =
-                (ResponseReader::of(self.send(&initialize).await?), ResumePoint::default());
-            reply.next(&mut resume_point).await?;
+            let response = self.send(&initialize).await?;
+            if !response.status().is_success() {
+                return Err(no_reply(response.status()));
+            }
+            ResponseReader::of(response).next(&mut ResumePoint::default()).await?;
             self.send(&RpcMessage::new(json!({"jsonrpc": "2.0", "method": INITIALIZED}))).await
         };
         let renewed = timeout(SETUP_TIMEOUT, handshake).await;
@@ -275,7 +318,7 @@ impl HttpSession {
                 // A server that refuses a request unread cannot name its id.
                 (Ok(RpcMessage { mut json, .. }), Some(request))
                     if !is_event_stream
-                        && json.get("error").is_some()
+                        && !json["error"].is_null()
                         && json.get("id") != request.id() =>
                 {
                     json["id"] = request.json["id"].clone();
@@ -310,7 +353,19 @@ impl HttpSession {
         if let Some(method) = answered.and_then(RpcMessage::method) {
             self.headers.lock().learn(method, &message.json["result"]);
         }
-        self.pass_on(Incoming::Message(message)).await;
+        // Some servers report a lost session under status 200.
+        let session = self.headers.lock().of_session();
+        let incoming = match answered.zip(message.error_object()) {
+            Some((request, error))
+                if names_session(&error.to_string())
+                    && self.replace_if_lost(request, session).await != Ok(false) =>
+            {
+                let cause = Code::Unavailable.because("the upstream has forgotten the session");
+                Incoming::Outage(message, cause)
+            }
+            _ => Incoming::Message(message),
+        };
+        self.pass_on(incoming).await;
         answered.is_some()
     }
 
@@ -318,18 +373,6 @@ impl HttpSession {
         // Nobody listens once the link is closed.
         drop(self.incoming.send(incoming).await);
     }
-}
-
-fn no_reply(status: StatusCode) -> Refusal {
-    let hint = match status.as_u16() {
-        300..=399 => "; give the URL that it redirects to",
-        401 | 403 => "; check the headers that carry its credential",
-        404 | 405 => "; give the URL of its streamable HTTP endpoint, which often ends in /mcp",
-        _ => "",
-    };
-    let message =
-        format!("the upstream answered with HTTP status {status}, and no MCP reply{hint}");
-    Code::Unavailable.because(message)
 }
 
 fn unreachable(cause: reqwest::Error) -> Refusal {

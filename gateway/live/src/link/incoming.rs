@@ -13,6 +13,8 @@ pub(super) const MAX_MESSAGE_BYTES: usize = MAX_LINE_BYTES;
 #[derive(Debug)]
 pub(crate) enum Incoming {
     Message(RpcMessage),
+    /// A response that tells of an outage whatever it holds, such as one with HTTP status 500.
+    Outage(RpcMessage, Refusal),
     /// The server sent text that is not an MCP message. Holds a description for the trace.
     NotMcp(String),
     /// A line of the server's stderr.
@@ -32,7 +34,9 @@ pub(super) fn too_large() -> Refusal {
 /// Classifies text that could not be parsed. If it was a response, its request fails instead of
 /// waiting for a timeout.
 pub(super) fn unreadable(text: &str) -> Incoming {
-    match response_id(text) {
+    // Python writes these numbers, which JSON does not have.
+    let finite = || text.replace("NaN", "0").replace("Infinity", "0");
+    match response_id(text).or_else(|| response_id(&finite())) {
         Some(id) => Incoming::Failed(
             Some(id),
             Code::Unavailable.because("the upstream's reply nests too deep, or cannot be read"),

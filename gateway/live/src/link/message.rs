@@ -60,10 +60,15 @@ impl RpcMessage {
 
     /// The result of a response, or its error under the key `error`.
     pub(crate) fn into_reply(mut self) -> Value {
-        match self.json.get_mut("result") {
-            Some(result) => result.take(),
-            None => json!({"error": self.json["error"]}),
+        match self.error_object() {
+            Some(error) => json!({"error": error}),
+            None => self.json["result"].take(),
         }
+    }
+
+    /// The error of a response. Some servers send `null` for whichever of the two does not apply.
+    pub(crate) fn error_object(&self) -> Option<&Value> {
+        self.json.get("error").filter(|error| !error.is_null())
     }
 }
 

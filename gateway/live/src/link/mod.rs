@@ -8,6 +8,7 @@ mod headers;
 mod http;
 mod incoming;
 mod message;
+mod rejection;
 mod stdio;
 
 use serde_json::{Value, json};

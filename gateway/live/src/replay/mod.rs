@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use asof_data::{text, words};
 use asof_policies::{Actor, Instant};
 use asof_store::{Database, StoreError};
-use asof_trace::{Body, Entry, mcp_result};
+use asof_trace::{Body, Code, Entry, mcp_result};
 use requests::RecordedRequests;
 use serde_json::{Value, json};
 
@@ -51,7 +51,12 @@ impl Replay {
                 _ if !recordings.contains_key(&id) => {}
                 Body::Call(call) => {
                     replay.last_call = recordings.get(&id).map(|actor| (actor.clone(), at));
-                    replay.add("tools/call", &call.tool, call.arguments, call.reply.into_parsed());
+                    let mut reply = call.reply.into_parsed();
+                    // An HTTP status showed this outage, and a replay has none.
+                    if call.outcome.outage && !mcp_result::is_outage(&reply) {
+                        reply = Code::Unavailable.because(reply.to_string()).body();
+                    }
+                    replay.add("tools/call", &call.tool, call.arguments, reply);
                 }
                 Body::Exchange { method, params, reply } => {
                     replay.exchange(&method, &params, reply)

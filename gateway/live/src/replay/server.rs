@@ -1,7 +1,7 @@
 //! The MCP server of a replay. rmcp handles the lifecycle. Replies bypass its types, which would
 //! drop the fields that they do not know.
 
-use asof_trace::Code;
+use asof_trace::{Code, mcp_result::rpc_error};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, Service,
     model::{
@@ -55,7 +55,11 @@ impl ReplayServer {
             ClientRequest::CallToolRequest(call) => {
                 match find("tools/call", &call.params.name, call.params.arguments.as_ref()) {
                     // The recorder answered in the server's place.
-                    Ok(reply) if reply["error"]["code"].is_string() => tool_error(&reply),
+                    Ok(reply)
+                        if rpc_error(&reply).is_some_and(|error| error["code"].is_string()) =>
+                    {
+                        tool_error(&reply)
+                    }
                     Ok(reply) => reply,
                     Err(cause) => tool_error(&Code::NotFound.because(cause).body()),
                 }
@@ -87,7 +91,7 @@ impl Service<RoleServer> for ReplayServer {
         let Some(mut reply) = self.answer(&request) else {
             return self.lifecycle.handle_request(request, context).await;
         };
-        if let Some(error) = reply.get("error") {
+        if let Some(error) = rpc_error(&reply) {
             let message = error["message"].as_str().unwrap_or_default().to_owned();
             let numbered = serde_json::from_value(error.clone());
             return Err(numbered.unwrap_or_else(|_| ErrorData::internal_error(message, None)));

@@ -92,8 +92,10 @@ fn only_mapped_tools_that_the_role_may_use_are_offered() {
     assert_eq!(refusal(&stdio.call("drop_all", json!({})))["code"], "unknown_tool");
     assert!(stdio.request("resources/read", json!({"uri": "issues://all"}))["error"].is_object());
     assert!(stdio.request("prompts/get", json!({"name": "triage"}))["error"].is_object());
-    let is_set_up =
-        |method: &&str| ["initialize", "notifications/initialized", "tools/list"].contains(method);
+    let is_set_up = |method: &&str| {
+        ["server/discover", "initialize", "notifications/initialized", "tools/list"]
+            .contains(method)
+    };
     assert!(json!(tracker.heard()).each("method").iter().all(is_set_up));
 }
 

@@ -1,6 +1,7 @@
 //! Live servers: recorded, replayed, gated and audited; and the commands that read their traces.
 
 mod audit;
+mod blame;
 mod draft;
 mod exports;
 mod filters;

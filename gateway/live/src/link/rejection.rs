@@ -1,0 +1,84 @@
+//! An HTTP response that serves no request, and what it says about whose failure that is.
+
+use asof_trace::{Code, Refusal};
+use reqwest::{Response, StatusCode};
+
+use super::{
+    body::{ResponseReader, ResumePoint},
+    incoming::Incoming,
+    message::RpcMessage,
+};
+
+/// The status of a response, and the first message of its body.
+pub(super) struct Rejection {
+    pub(super) status: StatusCode,
+    text: String,
+}
+
+impl Rejection {
+    pub(super) async fn read(response: Response) -> Self {
+        let status = response.status();
+        let text = ResponseReader::of(response).next(&mut ResumePoint::default()).await;
+        Self { status, text: text.ok().flatten().unwrap_or_default() }
+    }
+
+    /// Whether a server that has forgotten the session might answer so. The specification says 404,
+    /// and many servers say 400.
+    pub(super) fn suggests_lost_session(&self) -> bool {
+        matches!(self.status.as_u16(), 400 | 404 | 410) || names_session(&self.text)
+    }
+
+    /// Given that the session is lost: whether the server turned the request away for that reason,
+    /// and so has not carried it out.
+    pub(super) fn is_for_lost_session(&self) -> bool {
+        self.status == StatusCode::NOT_FOUND
+            || (self.status.is_client_error() && names_session(&self.text))
+    }
+
+    /// What the sender of `request` is told. The server's own error is kept, where there is one.
+    pub(super) fn answer(self, request: &RpcMessage, is_session_lost: bool) -> Incoming {
+        let response = RpcMessage::parse(self.text).ok();
+        let Some(mut response) = response.filter(|response| response.error_object().is_some())
+        else {
+            return Incoming::Failed(request.id().cloned(), no_reply(self.status));
+        };
+        let was_read = response.id() == request.id();
+        if !was_read {
+            // A server that refuses a request unread cannot name its id.
+            response.json["id"] = request.json["id"].clone();
+            response = RpcMessage::new(response.json);
+        }
+        // From 2026-07-28 on, ordinary errors come with these statuses. So does the refusal of a
+        // revision, after which a client tries another.
+        let is_ordinary = match request.method() {
+            Some("tools/call") => was_read && self.status == StatusCode::BAD_REQUEST,
+            _ => matches!(self.status.as_u16(), 400 | 404),
+        };
+        if is_ordinary && !is_session_lost {
+            return Incoming::Message(response);
+        }
+        let error = response.json["error"].to_string();
+        Incoming::Outage(response, failure(self.status, &error))
+    }
+}
+
+/// Whether an error's text speaks of the session, or of the handshake that begins one.
+pub(super) fn names_session(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    text.contains("session") || text.contains("not initialized")
+}
+
+pub(super) fn no_reply(status: StatusCode) -> Refusal {
+    failure(status, "no MCP reply")
+}
+
+fn failure(status: StatusCode, body: &str) -> Refusal {
+    let hint = match status.as_u16() {
+        300..=399 => "; give the URL that it redirects to",
+        401 | 403 => "; check the headers that carry its credential",
+        404 | 405 => "; give the URL of its streamable HTTP endpoint, which often ends in /mcp",
+        _ => "",
+    };
+    Code::Unavailable
+        .because(format!("the upstream answered with HTTP status {status}, and {body}{hint}"))
+}
