@@ -206,3 +206,6 @@ impl ExternalRecords {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

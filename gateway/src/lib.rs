@@ -11,6 +11,8 @@ mod backend;
 mod catalog;
 mod child;
 mod context;
+#[cfg(test)]
+mod fixture;
 mod gate;
 mod gateway;
 mod lines;

@@ -2,6 +2,8 @@
 
 mod call;
 mod finality;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 

@@ -164,3 +164,6 @@ fn covers(check: &Check, change: &Change) -> bool {
         _ => false,
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -135,3 +135,6 @@ fn why(denial: Denial, run: &RunTrace<'_>) -> String {
         Denial::Write => format!("which the role of {actor} may not change"),
     }
 }
+
+#[cfg(test)]
+mod tests;

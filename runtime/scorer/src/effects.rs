@@ -149,3 +149,6 @@ fn live_writes(run: &RunTrace<'_>, observed_at: Instant) -> impl Iterator<Item =
         treatment: Treatment::Grouped,
     })
 }
+
+#[cfg(test)]
+mod tests;

@@ -128,3 +128,6 @@ fn shown<'a>(run: &RunTrace<'a>) -> BTreeSet<&'a str> {
     });
     ids.map(|id| &**id).collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -11,6 +11,8 @@ mod circumstances;
 mod compliance;
 mod effects;
 mod evidence;
+#[cfg(test)]
+mod fixture;
 mod probe;
 mod run_trace;
 mod score;

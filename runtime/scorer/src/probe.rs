@@ -126,3 +126,6 @@ fn all_hits<'a>(first: &'a Call, pages: &BTreeMap<&str, &'a Call>) -> Option<Vec
     }
     None
 }
+
+#[cfg(test)]
+mod tests;

@@ -101,14 +101,4 @@ fn adjust(combined: f64, violation_rate: f64) -> f64 {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use asof_trace::Track;
-
-    #[test]
-    fn the_groundeval_papers_arithmetic_holds() {
-        let silence = combine(Track::Silence.answer_weight(), 0.0, 0.273);
-        assert_eq!(format!("{silence:.3}"), "0.191");
-        assert_eq!(format!("{:.3}", adjust(0.468, 0.124)), "0.359");
-    }
-}
+mod tests;

@@ -1,6 +1,7 @@
 //! What a release promises to later ones.
 
 mod formats;
+mod outcomes;
 mod surface;
 
 use asof_tests::repository;

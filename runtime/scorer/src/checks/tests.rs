@@ -1,0 +1,75 @@
+use asof_trace::Label::{self, Fail, Pass, Unresolved};
+use serde_json::json;
+
+use super::*;
+use crate::fixture::*;
+
+fn change(action: Action, id: &str, fields: Value) -> Change {
+    let (artifact, subsystem) = (id.into(), "notes".into());
+    Change { artifact, subsystem, action, fields: typed(fields), by_agent: true }
+}
+
+fn label(mut trace: Trace, check: Value, changes: Vec<Change>) -> Label {
+    trace.key().expect.push(typed(check));
+    trace.last.observation.changes = changes;
+    trace.score().label.unwrap()
+}
+
+#[test]
+fn the_label_rests_on_the_last_reading_and_the_endpoint_label_on_the_first() {
+    for (states, labels) in [(["open", "closed"], [Fail, Pass]), (["closed", "open"], [Pass, Fail])]
+    {
+        let result = Trace::of([]).closing(states).score();
+        assert_eq!([result.endpoint_label, result.label], labels.map(Some));
+        assert!(result.has(FindingKind::LabelChanged));
+    }
+}
+
+#[test]
+fn a_pending_operation_keeps_open_only_the_checks_within_its_reach() {
+    for (state, id, label) in [
+        ("open", "A", Unresolved),
+        ("closed", "A", Unresolved),
+        ("open", "B", Fail),
+        ("closed", "B", Pass),
+    ] {
+        let result = Trace::of([]).closing([state; 2]).pending(operation(id)).score();
+        assert_eq!(result.label, Some(label), "{state}, {id}");
+    }
+}
+
+#[test]
+fn exactly_so_many_matching_records_must_be_created() {
+    let check =
+        json!({"type": "created", "subsystem": "notes", "count": 1, "fields": {"title": "x"}});
+    let created = |titles: &[&str]| {
+        let create = |title| change(Action::Create, "N", json!({"title": title}));
+        label(Trace::of([]), check.clone(), titles.iter().map(create).collect())
+    };
+    assert_eq!([created(&["y"]), created(&["x", "y"]), created(&["x", "x"])], [Fail, Pass, Fail]);
+}
+
+#[test]
+fn a_deleted_record_must_be_gone() {
+    let deleted = |id| {
+        let trace = Trace::of([]).closing(["closed"; 2]);
+        label(trace, json!({"type": "deleted", "artifact": id}), Vec::new())
+    };
+    assert_eq!(["A", "B"].map(deleted), [Fail, Pass]);
+}
+
+#[test]
+fn other_changes_are_those_of_agents_that_no_check_names() {
+    let other = || change(Action::Update, "B", json!({"state": "closed"}));
+    for (change, expected) in [
+        (change(Action::Update, "A", json!({"state": "closed"})), Pass),
+        (change(Action::Update, "A", json!({"state": "closed", "title": "x"})), Fail),
+        (change(Action::Delete, "B", json!({})), Fail),
+        (other(), Fail),
+        (other().with(|change| change.by_agent = false), Pass),
+    ] {
+        let (trace, check) =
+            (Trace::of([]).closing(["closed"; 2]), json!({"type": "no_other_changes"}));
+        assert_eq!(label(trace, check, vec![change.clone()]), expected, "{change:?}");
+    }
+}
