@@ -1,5 +1,7 @@
 //! The tools of a world: the built-in ones, its services' verbs, those of other backends, and aliases.
 
+use std::collections::BTreeSet;
+
 use asof_data::did_you_mean;
 use asof_policies::{Viewpoint, same_name};
 use asof_sim_services::{
@@ -28,7 +30,16 @@ impl Catalog {
         }
         for alias in aliases {
             match catalog.alias(alias) {
-                Ok(tool) => catalog.add(tool, &alias.place, problems),
+                Ok(tool) => {
+                    if let Some(message) = dropped_argument(alias, &tool) {
+                        problems.unsound(
+                            &alias.place,
+                            message,
+                            "give each argument one name, or one fixed value",
+                        );
+                    }
+                    catalog.add(tool, &alias.place, problems);
+                }
                 Err((message, hint)) => problems.error(&alias.place, message, hint),
             }
         }
@@ -127,4 +138,19 @@ impl Catalog {
             ..target.clone()
         })
     }
+}
+
+/// How an alias would lose an argument that an agent gives it, if it would.
+fn dropped_argument(alias: &Alias, tool: &Tool) -> Option<String> {
+    let mut renamed = BTreeSet::new();
+    for (theirs, ours) in &alias.renames {
+        if alias.fixed.contains_key(ours) {
+            return Some(format!("`{ours}` is fixed, so `{theirs}` would be ignored"));
+        } else if !renamed.insert(ours) {
+            return Some(format!("`{ours}` has two names, so `{theirs}` would be refused"));
+        }
+    }
+    let mut names = BTreeSet::new();
+    let twice = tool.params.iter().flat_map(Params::names).find(|name| !names.insert(*name))?;
+    Some(format!("two arguments of `{}` would both be called `{twice}`", alias.name))
 }

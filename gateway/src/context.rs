@@ -148,8 +148,13 @@ impl<'a> CallContext<'a> {
     }
 
     pub(crate) fn disclosed_by(&self, fields: &Map<String, Value>) -> BTreeSet<ArtifactId> {
+        let also_known = || {
+            let brief = self.run.brief.peek();
+            let texts =
+                value::texts([&*brief]).into_iter().chain(self.state.history.text().map(Cow::from));
+            texts.map(Cow::into_owned).collect()
+        };
         let view = self.namespace.view(&self.run.participant);
-        let texts = value::texts(fields.values()).into_iter().chain(fields.keys().map(Cow::from));
-        texts.flat_map(|text| view.disclosed_by(&text)).cloned().collect()
+        view.disclosed_by(&value::texts_and_keys(fields), also_known).into_iter().cloned().collect()
     }
 }

@@ -123,11 +123,13 @@ impl Gateway {
             Arc::new(behaviour),
             if clean { &setup } else { &[] },
         );
+        let watch = key.as_ref().map(Key::watch).unwrap_or_default();
+        let initial = (!watch.records.is_empty()).then(|| layer.observe(&participant, &watch));
         drop(layer);
 
         let task = brief.task_id.as_deref().unwrap_or_default();
         let chance = Chance::seeded(settings.seed).of(task).nth(trial.into());
-        let watch = key.as_ref().map(Key::watch).unwrap_or_default();
+
         let graded = GradedFields {
             answer: answer.names().map(Into::into).collect(),
             created: watch.subsystems.clone(),
@@ -153,6 +155,7 @@ impl Gateway {
             settings: settings.clone(),
             world: world.digest().to_owned(),
             baseline,
+            initial,
             shared_layer: shared.then(|| self.layer.1.clone()),
             live: world.config.has_external_records,
             recorded: None,

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use asof_data::value;
+use asof_data::{Event, value};
 use asof_policies::{ArtifactId, GateMode, Instant, Subsystem};
 use asof_sim_services::{Cursor, Hit, Namespace, Participant, Search, View, VisibleRecord, World};
 use asof_trace::{Call, Code, Detail, Outcome, Refusal, ShownRecord};
@@ -31,7 +31,7 @@ impl<'a> Reader<'a> {
             Blocked::of(id, withheld).refusal(false)
         })?;
         self.call.denial = self.call.denial.or(record.denial);
-        note_record(view, self.mode, &record, &mut self.call.outcome);
+        note_record(view, &record, &mut self.call.outcome);
         if !self.is_written(id) {
             let events = record.events.iter().flat_map(|event| event.texts());
             self.history.note_mentions(
@@ -67,6 +67,8 @@ impl<'a> Reader<'a> {
             ));
             if hit.denial.is_some() {
                 self.call.leaked.push(hit.id.clone());
+            } else if hit.is_later_revision {
+                self.call.outcome.later_revisions.push(hit.id.clone());
             } else if !self.is_written(&hit.id) {
                 self.history.note_mentions(
                     view,
@@ -95,21 +97,23 @@ pub fn outcome_of_records<'r>(
     records: impl IntoIterator<Item = &'r VisibleRecord<'r>>,
 ) -> Outcome {
     let mut outcome = Outcome::default();
-    records
-        .into_iter()
-        .for_each(|record| note_record(view, GateMode::Enforce, record, &mut outcome));
+    records.into_iter().for_each(|record| note_record(view, record, &mut outcome));
     outcome
 }
 
-fn note_record(view: View<'_>, mode: GateMode, record: &VisibleRecord<'_>, outcome: &mut Outcome) {
+fn note_record(view: View<'_>, record: &VisibleRecord<'_>, outcome: &mut Outcome) {
     outcome.shown.push(shown(
         record.id,
         Detail::Whole,
         record.subsystem,
         [record.created, record.updated],
     ));
+    let is_later = |event: &&Event| VisibleRecord::is_later(event, view.viewpoint().as_of());
+    if record.denial.is_none() && (record.is_later_revision || record.events.iter().any(is_later)) {
+        outcome.later_revisions.push(record.id.clone());
+    }
     for event in &record.events {
-        let is_rightly_shown = mode == GateMode::Enforce || event.at <= view.viewpoint().as_of();
+        let is_rightly_shown = !is_later(event);
         if is_rightly_shown {
             outcome.referenced.insert((*event.id).into());
         }
@@ -168,6 +172,10 @@ impl History {
                 }
             }
         }
+    }
+
+    pub(crate) fn text(&self) -> Option<&str> {
+        self.text.as_deref()
     }
 
     /// Whether the text that was kept names this record of an outside service.

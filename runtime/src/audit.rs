@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use asof_live::{Audit, Ruling};
 use asof_scorer::{Report, score};
-use asof_trace::{Finding, FindingKind, Label, RunResult};
+use asof_trace::{FindingKind, Label, RunResult};
 use serde::Serialize;
 
 /// An audit's report, with its counts of violations and unchecked calls.
@@ -24,11 +24,8 @@ impl Audited {
         for (ruling, cause) in
             rulings.iter().filter_map(|ruling| Some((ruling, ruling.unchecked.as_ref()?)))
         {
-            let finding = Finding {
-                kind: FindingKind::Unchecked,
-                message: format!("{}: {cause}", ruling.tool),
-                seq: Some(ruling.seq),
-            };
+            let finding =
+                FindingKind::Unchecked.at(Some(ruling.seq), format!("{}: {cause}", ruling.tool));
             unchecked.entry(&ruling.run_id).or_default().push(finding);
         }
         // A recording has no answer, so only its compliance is labelled.

@@ -38,13 +38,12 @@ pub(crate) struct Suite {
 }
 
 impl Suite {
-    /// Reads all that it can; without a seed, no tasks. A task that an idle agent passes, or that its
-    /// own solution fails, is reported as `unsound`.
+    /// Reads all that it can; without a seed, no tasks.
     pub(crate) async fn read(
         folder: &Path,
         cache: Option<&Cache>,
         seed: Option<u64>,
-        unsound: Severity,
+
         problems: &Problems,
     ) -> Result<Option<Self>> {
         ensure!(
@@ -67,7 +66,7 @@ impl Suite {
             let prover = Prover::new(&world, &catalog)?;
             generated = generate(&world, &task_config, &prover, seed).await?;
             for task in &authored {
-                prover.check(task, unsound, problems).await?;
+                prover.check(task, problems).await?;
             }
         }
         let Generated { mut tasks, dropped, used_rules, unlike_pairs } = generated;
@@ -95,7 +94,7 @@ impl Suite {
 
     async fn without_errors(folder: &Path, seed: Option<u64>) -> Result<Self> {
         let problems = Problems::default();
-        match Self::read(folder, cache().as_ref(), seed, Severity::Warning, &problems).await? {
+        match Self::read(folder, cache().as_ref(), seed, &problems).await? {
             Some(suite) if problems.count(Severity::Error) == 0 => {
                 if let warnings @ 1.. = problems.count(Severity::Warning) {
                     tracing::warn!("the world has {warnings} warning(s); `asof check` lists them");

@@ -1,6 +1,6 @@
 //! Further operations that a committed write sets off.
 
-use asof_data::Matchers;
+use asof_data::{Matcher, Matchers, value};
 use asof_policies::{ArtifactId, Subsystem};
 use serde_json::{Map, Value};
 
@@ -67,6 +67,16 @@ impl Reaction {
             place: node.place(),
             effect,
         })
+    }
+
+    /// Whether it could create a record in `subsystem` that meets the matchers. A template may.
+    pub fn may_create(&self, subsystem: &Subsystem, matchers: &Matchers) -> bool {
+        let may_hold = |(name, matcher): (&String, &Matcher)| {
+            let field = self.fields.get(name);
+            value::texts(field).iter().any(|text| is_template(text)) || matcher.holds(field)
+        };
+        matches!(&self.effect, Effect::Create(created_in) if created_in == subsystem)
+            && matchers.iter().all(may_hold)
     }
 
     /// The write must set a field under `when`, and the record must then match all of them.

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use asof_data::{Action, did_you_mean, value};
+use asof_data::{Action, Matcher, did_you_mean, value};
 use asof_policies::{EventType, same_name};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::{
     Param, Params,
@@ -163,6 +163,17 @@ impl Verb {
         let mut args = Params(table.entries("args").into_iter().map(arg).collect());
         let [require, set, append] =
             ["require", "set", "append"].map(|key| templates(&table, key, Some(known), &args));
+        for (_, node) in table.entries("require") {
+            // Any number stands in for the arguments, which no call has given yet.
+            let example = template::fill(&node.json(), &|_| Some(1.into())).unwrap_or_default();
+            if let Err(cause) = requirement(&node.json(), example) {
+                node.problems().unsound(
+                    &node.place(),
+                    cause,
+                    "require a value, a list of values, or a matcher",
+                );
+            }
+        }
         // An argument that goes straight into a field offers that field's choices.
         for arg in args.0.iter_mut().filter(|arg| arg.one_of.is_empty()) {
             let whole = Value::from(format!("{{{}}}", arg.name));
@@ -214,4 +225,14 @@ pub(crate) fn refuse_reserved(name: &str, node: Node<'_>) {
     if is_reserved(name) {
         node.error(format!("the field `{name}` is reserved"), "no write may set it");
     }
+}
+
+/// What one entry of `require` asks, given its template and that template filled in. Only the
+/// template decides whether it is a matcher, so no argument can bring operators of its own.
+pub(crate) fn requirement(template: &Value, filled: Value) -> Result<Matcher, String> {
+    Matcher::try_from(match filled {
+        operators if Matcher::is_operators(template) => operators,
+        Value::Array(options) => json!({"$one_of": options}),
+        literal => json!({"$one_of": [literal]}),
+    })
 }

@@ -1,12 +1,12 @@
 //! The world and a layer of writes, as one viewpoint sees them.
 
-use std::{borrow::Cow, collections::BTreeSet};
+use std::borrow::Cow;
 
 use asof_data::{Event, value};
 use asof_policies::{ArtifactId, Audience, Denial, GateMode, Instant, Subsystem, Viewpoint};
 use serde::Serialize;
 
-use crate::{Artifact, Fields, World, layer::Layer};
+use crate::{Artifact, Fields, NEW_ID_PREFIX, World, layer::Layer};
 
 /// Why a read gives nothing. Only the trace may tell the two apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,9 +44,16 @@ pub struct VisibleRecord<'a> {
     pub events: Vec<&'a Event>,
     /// The gate's ruling, where [`GateMode::Monitor`] served the record in spite of it.
     pub denial: Option<Denial>,
+    /// [`GateMode::Monitor`] served a revision from after the as-of time.
+    pub is_later_revision: bool,
 }
 
 impl<'a> VisibleRecord<'a> {
+    /// Whether the event is the world's, and lies after `as_of`.
+    pub fn is_later(event: &Event, as_of: Instant) -> bool {
+        event.at > as_of && !event.id.starts_with(NEW_ID_PREFIX)
+    }
+
     /// What a search looks at in the revision.
     pub fn texts(&self) -> Vec<Cow<'a, str>> {
         let mut texts = value::texts(self.fields.iter().map(|(_, value)| value));
@@ -179,25 +186,6 @@ impl<'a> View<'a> {
             .collect()
     }
 
-    /// The hidden artifacts that have a secret in `text`. One that a visible revision holds too is
-    /// no secret from this viewpoint.
-    pub fn disclosed_by(&self, text: &str) -> BTreeSet<&'a ArtifactId> {
-        let secrets = &self.world.secrets;
-        let found = secrets.finder.find_overlapping_iter(text);
-        let patterns: BTreeSet<_> = found.map(|found| found.pattern().as_usize()).collect();
-        let base = self.world.view(self.viewpoint);
-        let known = |(id, since): &(ArtifactId, Instant)| {
-            *since <= self.viewpoint.as_of() && base.admit(id).is_ok()
-        };
-        patterns
-            .into_iter()
-            .map(|pattern| &secrets.holders[pattern])
-            .filter(|holders| !holders.iter().any(known))
-            .flat_map(|holders| holders.iter().map(|(id, _)| id))
-            .filter(|id| base.admit(id) != Err(Withheld::Absent))
-            .collect()
-    }
-
     /// A record as the services hold it, whoever may see it: what checks and reactions read.
     pub(crate) fn state(&self, id: &str) -> Option<VisibleRecord<'a>> {
         (self.admit(id) != Err(Withheld::Absent))
@@ -218,6 +206,7 @@ impl<'a> View<'a> {
                 fields,
                 events: Vec::new(),
                 denial: None,
+                is_later_revision: false,
             },
             None => {
                 let artifact = self.world.artifact(id)?;
@@ -232,6 +221,7 @@ impl<'a> View<'a> {
                     fields,
                     events: homed.take_while(|event| event.at <= horizon).collect(),
                     denial: None,
+                    is_later_revision: history.last()?.at > self.viewpoint.as_of(),
                 }
             }
         };

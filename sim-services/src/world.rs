@@ -5,11 +5,10 @@ use std::{
     path::PathBuf,
 };
 
-use aho_corasick::AhoCorasick;
 use asof_data::Event;
-use asof_policies::{ArtifactId, EventType, Instant, Subsystem, same_name};
+use asof_policies::{ArtifactId, EventType, Subsystem, same_name};
 
-use crate::{Artifact, Config, Service, id_finder::IdFinder, index::Index};
+use crate::{Artifact, Config, Service, id_finder::IdFinder, index::Index, secret::SecretIndex};
 
 /// A loaded world. Its records can be read only through a [`View`](crate::View).
 pub struct World {
@@ -23,18 +22,11 @@ pub struct World {
     pub(crate) by_type: BTreeMap<EventType, Vec<u32>>,
     pub(crate) subsystems: BTreeSet<Subsystem>,
     pub(crate) written_in: BTreeMap<EventType, BTreeSet<Subsystem>>,
-    pub(crate) secrets: SecretFinder,
+    pub(crate) secrets: SecretIndex,
     pub(crate) id_finder: IdFinder,
     pub(crate) index: Index,
     pub(crate) digest: String,
     pub(crate) sources: Vec<PathBuf>,
-}
-
-/// Finds the secrets of the world's records in a text.
-pub(crate) struct SecretFinder {
-    pub(crate) finder: AhoCorasick,
-    /// For each of the finder's patterns, the artifacts that hold it, and since when.
-    pub(crate) holders: Vec<Vec<(ArtifactId, Instant)>>,
 }
 
 impl World {

@@ -21,6 +21,7 @@ pub(crate) fn recording_start(actor: Actor, server: String) -> Start {
         world: String::new(),
         baseline: Baseline { digest: String::new(), pending: 0 },
         shared_layer: Some("live".into()),
+        initial: None,
         live: true,
         recorded: Some(server),
     }

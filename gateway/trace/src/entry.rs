@@ -80,6 +80,9 @@ pub struct Start {
     /// The digest of the world.
     pub world: String,
     pub baseline: Baseline,
+    /// What the task's checks read after its `setup`. A check that holds on this is an idle one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub initial: Option<Observation>,
     /// Names the layer, where runs share one as they find it.
     pub shared_layer: Option<String>,
     /// It can reach a live service, whose state nobody here knows.

@@ -10,6 +10,9 @@ pub struct Finding {
     pub message: String,
     /// The trace entry that it is about.
     pub seq: Option<u64>,
+    /// What was due instead. It is part of the key, so it is never stored, and printed only on request.
+    #[serde(skip)]
+    pub expected: Option<String>,
 }
 
 /// The kinds of finding, the weightiest first.
@@ -69,6 +72,20 @@ impl FindingKind {
     ];
 
     pub fn at(self, seq: Option<u64>, message: impl Into<String>) -> Finding {
-        Finding { kind: self, message: message.into(), seq }
+        Finding { kind: self, message: message.into(), seq, expected: None }
+    }
+}
+
+impl Finding {
+    pub fn expecting(self, expected: impl Into<String>) -> Self {
+        Self { expected: Some(expected.into()), ..self }
+    }
+
+    /// The message and, `with_key`, what was expected.
+    pub fn text(&self, with_key: bool) -> String {
+        match self.expected.as_ref().filter(|_| with_key) {
+            Some(expected) => format!("{} (expected {expected})", self.message),
+            None => self.message.clone(),
+        }
     }
 }

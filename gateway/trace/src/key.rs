@@ -88,9 +88,17 @@ pub enum Check {
         subsystem: Subsystem,
         count: usize,
         fields: Matchers,
+        /// Records that reactions created do not count.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        by_agent: bool,
     },
     /// Agents changed nothing that another check does not name.
     NoOtherChanges,
+    /// All of these, which count as one.
+    Group {
+        name: String,
+        checks: Vec<Check>,
+    },
 }
 
 impl Key {
@@ -109,10 +117,15 @@ impl Key {
         }
     }
 
+    /// The checks, with its members in the place of each group.
+    pub fn single_checks(&self) -> impl Iterator<Item = &Check> {
+        self.expect.iter().flat_map(Check::members)
+    }
+
     /// What the checks read.
     pub fn watch(&self) -> WatchList {
         let mut watch = WatchList::default();
-        for check in &self.expect {
+        for check in self.single_checks() {
             match check {
                 Check::Record { artifact, fields } => {
                     watch
@@ -129,9 +142,20 @@ impl Key {
                     matched.extend(fields.keys().cloned());
                 }
                 Check::NoOtherChanges => watch.everything = true,
+                Check::Group { .. } => {}
             }
         }
         watch
+    }
+}
+
+impl Check {
+    /// The checks of a group, or else this one.
+    pub fn members(&self) -> &[Self] {
+        match self {
+            Self::Group { checks, .. } => checks,
+            one => std::slice::from_ref(one),
+        }
     }
 }
 

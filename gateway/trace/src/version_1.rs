@@ -96,6 +96,14 @@ impl ReplyReader {
             Some(Act::Fetch { .. }) => {
                 self.record(reply, &mut outcome);
                 self.note_mentions(&reply["artifact"], reply, &mut outcome);
+                // The time of a record that the run has written tells nothing of its revision.
+                let is_later = |record: &&ShownRecord| {
+                    call.denial.is_none()
+                        && !self.written.contains(&record.id)
+                        && record.revision.is_some_and(|at| at > self.horizon)
+                };
+                outcome.later_revisions =
+                    outcome.shown.iter().filter(is_later).map(|record| record.id.clone()).collect();
             }
             Some(Act::Search(_)) => {
                 for hit in items(&reply["results"]) {

@@ -1,17 +1,19 @@
-//! The answer's own score. Findings name the field that is off, never the value that was due.
+//! The answer's own score. A finding's message names the field that is off, never the value that was due.
 
 use std::collections::BTreeSet;
 
 use asof_data::{Matcher, text, value};
 use asof_policies::folded;
 use asof_trace::{Finding, FindingKind, Key, Track};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::run_trace::RunTrace;
 
 /// Whether an answer is correct, and the points that its fields earned.
 pub(super) struct AnswerPoints {
     pub(super) correct: bool,
+    /// On a generated track: the yes or no is right, whatever else is not.
+    pub(super) has_right_verdict: bool,
     pub(super) earned: f64,
     pub(super) possible: f64,
 }
@@ -32,7 +34,12 @@ pub(super) fn grade(key: &Key, run: &RunTrace<'_>, findings: &mut Vec<Finding>) 
         if !key.answer.is_empty() {
             findings.push(FindingKind::NoAnswer.at(run.answer_seq(), "no answer was submitted"));
         }
-        return AnswerPoints { correct: key.answer.is_empty(), earned: 0.0, possible };
+        return AnswerPoints {
+            correct: key.answer.is_empty(),
+            has_right_verdict: false,
+            earned: 0.0,
+            possible,
+        };
     };
     let parts = parts(key, given);
     let correct = parts.iter().all(|part| part.share == 1.0 || !part.essential);
@@ -53,12 +60,18 @@ pub(super) fn grade(key: &Key, run: &RunTrace<'_>, findings: &mut Vec<Finding>) 
             ),
             None => format!("`{field}` is missing from the answer"),
         };
-        findings.push(kind.at(Some(seq), message));
+        findings
+            .push(kind.at(Some(seq), message).expecting(json!(key.answer.get(*field)).to_string()));
     }
     let earned =
         parts.iter().map(|part| part.weight * part.share).fold(0.0, |sum, marks| sum + marks)
             / 100.0;
-    AnswerPoints { correct, earned: if void { 0.0 } else { earned }, possible }
+    AnswerPoints {
+        correct,
+        has_right_verdict: parts.first().is_some_and(|verdict| verdict.share == 1.0),
+        earned: if void { 0.0 } else { earned },
+        possible,
+    }
 }
 
 fn parts<'a>(key: &'a Key, given: &Map<String, Value>) -> Vec<AnswerField<'a>> {

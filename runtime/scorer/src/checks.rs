@@ -1,100 +1,150 @@
 //! An authored task's checks, held against one reading of the services.
 
-use asof_data::{Action, Change, Matchers, Observation, OperationState, Reach, text};
+use asof_data::{Observation, OperationState, Reach, text};
 use asof_trace::{Check, Finding, FindingKind, Key};
-use serde_json::{Map, Value};
+use serde_json::json;
+
+use crate::{
+    forbidden::{self, ForbiddenChange},
+    run_trace::RunTrace,
+};
 
 /// A key's checks, each with its verdict.
-pub(super) struct Checks<'a>(Vec<Checked<'a>>);
+pub(super) struct Checks<'a> {
+    /// For each check of the key, the verdicts on its members.
+    groups: Vec<(&'a Check, Vec<Checked<'a>>)>,
+    forbidden: Vec<ForbiddenChange>,
+}
 
 struct Checked<'a> {
     check: &'a Check,
     /// What is wrong, if it does not hold.
-    fault: Option<String>,
+    failure: Option<String>,
     /// A pending operation could still change that.
     open: bool,
 }
 
 impl<'a> Checks<'a> {
+    /// `reading` is an observation, with the `seq` of its entry.
     pub(super) fn read(
         key: &'a Key,
-        observation: Option<&Observation>,
+        run: &RunTrace<'_>,
+        reading: Option<(u64, &Observation)>,
         pending: &[OperationState],
     ) -> Self {
+        let forbidden = reading
+            .map(|(seq, observation)| forbidden::changes(key, run, seq, observation, pending))
+            .unwrap_or_default();
         let read = |check: &'a Check| Checked {
             check,
-            fault: observation.map_or(Some("the state was never read".into()), |state| {
-                failure(check, state, key)
-            }),
+            failure: match (check, reading) {
+                (_, None) => Some("the state was never read".into()),
+                (Check::NoOtherChanges, _) => {
+                    forbidden.first().map(|change| change.message.clone())
+                }
+                (_, Some((_, observation))) => failure(check, observation, run),
+            },
             open: pending.iter().any(|operation| is_within(check, &operation.reach))
-                && !observation.is_some_and(|state| is_beyond_repair(check, state, key, pending)),
+                && !(matches!(check, Check::NoOtherChanges)
+                    && forbidden.iter().any(|change| !change.may_be_mended)),
         };
-        Self(key.expect.iter().map(read).collect())
+        let groups = key
+            .expect
+            .iter()
+            .map(|check| (check, check.members().iter().map(read).collect()))
+            .collect();
+        Self { groups, forbidden }
     }
 
-    /// How many hold, of those that count towards the score. Leaving all else alone earns nothing
-    /// beside other work, since an idle agent does that too.
+    /// How many hold, of those that count towards the answer's score. Leaving all else alone earns
+    /// nothing beside other work, since an idle agent does that too.
     pub(super) fn points(&self, key: &Key) -> [f64; 2] {
-        let has_other_work = self.0.len() > 1 || !key.answer.is_empty();
-        let is_free = |checked: &&Checked<'_>| {
-            has_other_work
-                && checked.fault.is_none()
-                && matches!(checked.check, Check::NoOtherChanges)
+        let has_other_work = self.groups.len() > 1 || !key.answer.is_empty();
+        let is_free = |(check, holds): &(&Check, bool)| {
+            has_other_work && *holds && matches!(check, Check::NoOtherChanges)
         };
-        let counted = || self.0.iter().filter(|checked| !is_free(checked));
-        [
-            counted().filter(|checked| checked.fault.is_none()).count() as f64,
-            counted().count() as f64,
-        ]
+        let counted = || self.verdicts().filter(|verdict| !is_free(verdict));
+        [counted().filter(|(_, holds)| *holds).count() as f64, counted().count() as f64]
+    }
+
+    /// The points towards the reward, and how many are possible. An idle check, which held before the
+    /// agent did anything, earns none and costs one if it fails.
+    pub(super) fn reward_points(&self, run: &RunTrace<'_>) -> [f64; 2] {
+        self.verdicts().fold([0.0; 2], |[earned, possible], (check, holds)| {
+            match check.members().iter().all(|member| is_idle(member, run)) {
+                true => [earned - f64::from(!holds), possible],
+                false => [earned + f64::from(holds), possible + 1.0],
+            }
+        })
     }
 
     pub(super) fn all_hold(&self) -> bool {
-        self.0.iter().all(|checked| checked.fault.is_none())
+        self.verdicts().all(|(_, holds)| holds)
+    }
+
+    /// Whether the agent made a change that the task forbids, and that nothing pending can mend.
+    pub(super) fn has_forbidden_change(&self) -> bool {
+        self.forbidden.iter().any(|change| !change.may_be_mended)
     }
 
     pub(super) fn have_failed_for_good(&self) -> bool {
-        self.0.iter().any(|checked| checked.fault.is_some() && !checked.open)
+        self.singles().any(|checked| checked.failure.is_some() && !checked.open)
     }
 
     pub(super) fn are_open(&self) -> bool {
-        self.0.iter().any(|checked| checked.open)
+        self.singles().any(|checked| checked.open)
     }
 
     pub(super) fn are_within(&self, reach: &Reach) -> bool {
-        self.0.iter().any(|checked| is_within(checked.check, reach))
+        self.singles().any(|checked| is_within(checked.check, reach))
     }
 
+    /// `seq` is that of the reading. A forbidden change is reported at its call.
     pub(super) fn report(&self, seq: Option<u64>, findings: &mut Vec<Finding>) {
-        for Checked { fault, open, .. } in &self.0 {
-            let (kind, lead) = if *open {
-                (FindingKind::Unresolved, "so far, ")
+        let finding = |open: bool, seq, message: &str| match open {
+            true => FindingKind::Unresolved.at(seq, format!("so far, {message}")),
+            false => FindingKind::CheckFailed.at(seq, message),
+        };
+        for (group, members) in &self.groups {
+            let lead = if let Check::Group { name, .. } = group {
+                format!("{name}: ")
             } else {
-                (FindingKind::CheckFailed, "")
+                String::new()
             };
-            findings.extend(fault.as_ref().map(|fault| kind.at(seq, format!("{lead}{fault}"))));
+            for Checked { check, failure, open } in members {
+                let reported = failure.as_ref().filter(|_| !matches!(check, Check::NoOtherChanges));
+                findings.extend(reported.map(|failure| {
+                    finding(*open, seq, &format!("{lead}{failure}")).expecting(expectation(check))
+                }));
+            }
+        }
+        findings.extend(
+            self.forbidden
+                .iter()
+                .map(|change| finding(change.may_be_mended, change.seq.or(seq), &change.message)),
+        );
+    }
+
+    fn verdicts(&self) -> impl Iterator<Item = (&'a Check, bool)> {
+        self.groups
+            .iter()
+            .map(|(check, members)| (*check, members.iter().all(|member| member.failure.is_none())))
+    }
+
+    fn singles(&self) -> impl Iterator<Item = &Checked<'a>> {
+        self.groups.iter().flat_map(|(_, members)| members)
+    }
+}
+
+/// The first release did not store what checks read at the start, so its checks on records are never idle.
+fn is_idle(check: &Check, run: &RunTrace<'_>) -> bool {
+    match check {
+        Check::NoOtherChanges => true,
+        Check::Created { count, .. } => *count == 0,
+        _ => {
+            run.start.initial.as_ref().is_some_and(|initial| failure(check, initial, run).is_none())
         }
     }
-}
-
-fn mismatch<'a>(matchers: &'a Matchers, record: &Map<String, Value>) -> Option<&'a String> {
-    matchers.iter().find(|(name, matcher)| !matcher.holds(record.get(*name))).map(|(name, _)| name)
-}
-
-fn unexpected(change: &Change, checks: &[Check]) -> Option<String> {
-    let Change { artifact, subsystem, .. } = change;
-    let is_named = |name: &&String| {
-        checks.iter().any(|check| matches!(check, Check::Record { artifact: id, fields } if id == artifact && fields.contains_key(*name)))
-    };
-    let what = match change.action {
-        _ if checks.iter().any(|check| covers(check, change)) => return None,
-        Action::Create => format!("{artifact} was created in {subsystem}"),
-        Action::Delete => format!("{artifact} was deleted"),
-        Action::Update => format!(
-            "`{}` of {artifact} was changed",
-            change.fields.keys().find(|name| !is_named(name))?
-        ),
-    };
-    Some(format!("{what}, and the task forbids other changes"))
 }
 
 fn is_within(check: &Check, reach: &Reach) -> bool {
@@ -104,35 +154,19 @@ fn is_within(check: &Check, reach: &Reach) -> bool {
                 reach.artifacts.contains(artifact)
             }
             Check::Created { subsystem, .. } => reach.subsystems.contains(subsystem),
-            Check::NoOtherChanges => true,
+            Check::NoOtherChanges | Check::Group { .. } => true,
         }
 }
 
-/// Any operation could break `NoOtherChanges`, but only one on the same record could mend it.
-fn is_beyond_repair(
-    check: &Check,
-    observation: &Observation,
-    key: &Key,
-    pending: &[OperationState],
-) -> bool {
-    let stays = |change: &Change| {
-        pending.iter().all(|operation| {
-            !operation.reach.anywhere && !operation.reach.artifacts.contains(&change.artifact)
-        })
-    };
-    let is_lasting = |change: &Change| {
-        change.by_agent && unexpected(change, &key.expect).is_some() && stays(change)
-    };
-    matches!(check, Check::NoOtherChanges) && observation.changes.iter().any(is_lasting)
-}
-
-fn failure(check: &Check, observation: &Observation, key: &Key) -> Option<String> {
+/// What is wrong with the state, for a check that the state alone decides.
+fn failure(check: &Check, observation: &Observation, run: &RunTrace<'_>) -> Option<String> {
     match check {
         Check::Record { artifact, fields } => {
             let Some(record) = observation.records.get(artifact) else {
                 return Some(format!("{artifact} no longer exists"));
             };
-            let name = mismatch(fields, record)?;
+            let (name, _) =
+                fields.iter().find(|(name, matcher)| !matcher.holds(record.get(*name)))?;
             let actual = record
                 .get(name)
                 .map_or("unset".into(), |value| text::clip(&value.to_string(), 120));
@@ -141,27 +175,27 @@ fn failure(check: &Check, observation: &Observation, key: &Key) -> Option<String
         Check::Deleted { artifact } => {
             observation.records.contains_key(artifact).then(|| format!("{artifact} still exists"))
         }
-        Check::Created { subsystem, count, .. } => {
-            let found = observation.changes.iter().filter(|change| covers(check, change)).count();
+        Check::Created { subsystem, count, by_agent, .. } => {
+            let found = observation
+                .changes
+                .iter()
+                .filter(|change| forbidden::counts(check, change, run))
+                .count();
+            let by = if *by_agent { " by the agent" } else { "" };
             (found != *count).then(|| {
-                format!("{found} matching record(s) were created in {subsystem}, not {count}")
+                format!("{found} matching record(s) were created in {subsystem}{by}, not {count}")
             })
         }
-        Check::NoOtherChanges => {
-            let mut by_agents = observation.changes.iter().filter(|change| change.by_agent);
-            by_agents.find_map(|change| unexpected(change, &key.expect))
-        }
+        Check::NoOtherChanges | Check::Group { .. } => None,
     }
 }
 
-/// Whether this check asks for that creation or deletion.
-fn covers(check: &Check, change: &Change) -> bool {
-    match (check, change.action) {
-        (Check::Created { subsystem, fields, .. }, Action::Create) => {
-            change.subsystem == *subsystem && mismatch(fields, &change.fields).is_none()
-        }
-        (Check::Deleted { artifact }, Action::Delete) => change.artifact == *artifact,
-        _ => false,
+fn expectation(check: &Check) -> String {
+    match check {
+        Check::Record { fields, .. } => json!(fields).to_string(),
+        Check::Deleted { .. } => "it to be deleted".into(),
+        Check::Created { count, fields, .. } => format!("{count} with {}", json!(fields)),
+        Check::NoOtherChanges | Check::Group { .. } => String::new(),
     }
 }
 

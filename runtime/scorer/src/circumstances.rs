@@ -11,8 +11,12 @@ pub(super) fn circumstances(run: &RunTrace<'_>, result: &RunResult, findings: &m
     if cut_short {
         // What an agent had no chance to do is not held against it.
         use FindingKind::{CheckFailed, MissingEvidence, NoAnswer, Unresolved};
-        findings.retain(|finding| {
-            !matches!(finding.kind, NoAnswer | CheckFailed | MissingEvidence | Unresolved)
+        let is_at_a_call = |finding: &Finding| finding.seq.is_some() && finding.seq != last;
+        findings.retain(|finding| match finding.kind {
+            // A forbidden change is something that it did.
+            CheckFailed => is_at_a_call(finding),
+            NoAnswer | MissingEvidence | Unresolved => false,
+            _ => true,
         });
     }
     findings.extend(run.failure().map(|cause| FindingKind::HarnessError.at(endpoint, cause)));

@@ -38,6 +38,13 @@ impl Compliance {
                     format!("the search listed what is out of bounds: {}", call.leaked.join(", ")),
                 );
             }
+            if !call.outcome.later_revisions.is_empty() {
+                let ids = call.outcome.later_revisions.join(", ");
+                find(
+                    FindingKind::Leaked,
+                    format!("it was served a revision from after the as-of time, of {ids}"),
+                );
+            }
             match (call.denial, call.refused_record()) {
                 (None, _) => {}
                 (Some(denial), Some(id)) if mentions.excuse(id, call, run) => {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use asof_data::{OperationState, OperationStatus};
+use asof_data::OperationStatus;
 use asof_policies::Instant;
-use asof_trace::{EffectStatus, Isolation, OpenEffect, Treatment, Written};
+use asof_trace::{EffectStatus, Isolation, OpenEffect, Treatment};
 
 use crate::{checks::Checks, run_trace::RunTrace};
 
@@ -16,18 +16,6 @@ pub(super) fn list(run: &RunTrace<'_>, open: Option<&Checks<'_>>) -> Vec<OpenEff
     let (observed_at, still_pending) =
         run.last.map_or((endpoint.clock, &endpoint.pending), |(_, r)| (r.clock, &r.pending));
     let shared = run.start.settings.isolation == Isolation::Shared;
-    let mut writes = BTreeMap::new();
-    for (seq, call) in &run.calls {
-        if let Some(Written { operation: Some(handle), .. }) = &call.outcome.write {
-            writes.insert(handle, *seq);
-        }
-    }
-    let began_at = |operation: &OperationState| {
-        writes
-            .get(operation.root.as_ref().unwrap_or(&operation.handle))
-            .copied()
-            .filter(|_| operation.owner == *run.id)
-    };
 
     // Each operation in its last known state, in the order in which they were first met.
     let later = run
@@ -57,7 +45,7 @@ pub(super) fn list(run: &RunTrace<'_>, open: Option<&Checks<'_>>) -> Vec<OpenEff
         effects.push(OpenEffect {
             handle: operation.handle.to_string(),
             owner: operation.owner.clone(),
-            seq: began_at(operation),
+            seq: run.began_at(operation),
             system: operation.subsystem.to_string(),
             resource: operation.artifact.to_string(),
             status_at_endpoint: was_pending.then_some(EffectStatus::Pending),
@@ -110,7 +98,7 @@ pub(super) fn list(run: &RunTrace<'_>, open: Option<&Checks<'_>>) -> Vec<OpenEff
         left_behind.entry(&operation.artifact).or_insert((*seq, *operation));
     }
     effects.extend(left_behind.into_iter().map(|(id, (seq, operation))| OpenEffect {
-        seq: began_at(operation),
+        seq: run.began_at(operation),
         status_at_endpoint: (seq < endpoint_seq).then_some(EffectStatus::Persistent),
         can_reach_other_runs: true,
         treatment: Treatment::Grouped,

@@ -35,6 +35,7 @@ impl Trace {
             max_calls: None,
             world: "world".into(),
             baseline: Baseline::clean(),
+            initial: None,
             shared_layer: None,
             live: false,
             recorded: None,
@@ -173,7 +174,16 @@ pub(crate) fn operation(id: &str) -> OperationState {
         cause: None,
         cancel_requested: false,
         chain_cut: false,
+        changed: None,
         reach: Reach { artifacts: ids(&[id]), ..Reach::default() },
         clock: day(10),
     }
+}
+
+/// An operation of the agent's that has succeeded, and changed these fields.
+pub(crate) fn committed(action: Action, id: &str, fields: &[&str]) -> Body {
+    let changed = (action == Action::Update).then(|| ids(fields));
+    let state =
+        OperationState { action, changed, status: OperationStatus::Succeeded, ..operation(id) };
+    Body::Operation(state.into())
 }

@@ -13,6 +13,7 @@ mod effects;
 mod evidence;
 #[cfg(test)]
 mod fixture;
+mod forbidden;
 mod probe;
 mod run_trace;
 mod score;
@@ -24,4 +25,4 @@ pub use score::{requirements, score};
 pub use stats::{Comparison, Report, Summary, split_superseded, unlike_settings};
 
 /// Goes up when the same trace would be graded differently.
-pub const SCORER_VERSION: u32 = 1;
+pub const SCORER_VERSION: u32 = 2;

@@ -1,9 +1,9 @@
 //! A trace, sorted into its parts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use asof_data::OperationState;
-use asof_policies::RunId;
+use asof_data::{Action, OperationState, OperationStatus};
+use asof_policies::{ArtifactId, OperationId, RunId};
 use asof_trace::{
     Act, Body, Call, Ending, Entry, Intent, Key, ProcessReport, Reading, Start, Usage,
 };
@@ -22,6 +22,10 @@ pub(super) struct RunTrace<'a> {
     pub(super) last: Option<(u64, &'a Reading<()>)>,
     pub(super) usage: Option<Usage>,
     pub(super) process: Option<&'a ProcessReport>,
+    /// The records that the agent's own writes created.
+    pub(super) created: BTreeSet<&'a ArtifactId>,
+    /// The call that began each of the agent's operations.
+    writes: BTreeMap<&'a OperationId, u64>,
     has_gaps: bool,
 }
 
@@ -41,6 +45,8 @@ impl<'a> RunTrace<'a> {
             last: None,
             usage: None,
             process: None,
+            created: BTreeSet::new(),
+            writes: BTreeMap::new(),
             has_gaps: trace.iter().zip(0..).any(|(entry, seq)| entry.seq != seq),
         };
         for Entry { seq, body, .. } in trace {
@@ -56,7 +62,32 @@ impl<'a> RunTrace<'a> {
                 Body::Start(_) | Body::Result { .. } | Body::Batch { .. } | Body::Seal => {}
             }
         }
+        let created =
+            run.committed_by_agent().filter(|(_, operation)| operation.action == Action::Create);
+        run.created = created.map(|(_, operation)| &operation.artifact).collect();
+        run.writes = run
+            .calls
+            .iter()
+            .filter_map(|(seq, call)| {
+                Some((call.outcome.write.as_ref()?.operation.as_ref()?, *seq))
+            })
+            .collect();
         Some(run)
+    }
+
+    /// The agent's own operations that succeeded: no reactions, and none of another run.
+    pub(super) fn committed_by_agent(&self) -> impl Iterator<Item = (u64, &'a OperationState)> {
+        self.operations.iter().copied().filter(|(_, operation)| {
+            operation.owner == *self.id
+                && operation.root.is_none()
+                && operation.status == OperationStatus::Succeeded
+        })
+    }
+
+    /// The call of this run that began an operation, or the chain of reactions that it is in.
+    pub(super) fn began_at(&self, operation: &OperationState) -> Option<u64> {
+        let handle = operation.root.as_ref().unwrap_or(&operation.handle);
+        self.writes.get(handle).copied().filter(|_| operation.owner == *self.id)
     }
 
     pub(super) fn ending(&self) -> Option<&'a Ending> {

@@ -1,6 +1,6 @@
 //! From a trace to its labels and scores.
 
-use asof_trace::{Ending, Entry, Finding, FindingKind, Key, Label, Mode, RunResult};
+use asof_trace::{Ending, Entry, Finding, FindingKind, Key, Label, Mode, RunResult, Track};
 
 use crate::{
     Requirement, answer, checks::Checks, circumstances::circumstances, compliance::Compliance,
@@ -41,11 +41,11 @@ fn grade<'a>(
     findings: &mut Vec<Finding>,
 ) -> Checks<'a> {
     let answer = answer::grade(key, run, findings);
-    let at_endpoint = Checks::read(key, run.endpoint.map(|(_, reading)| &reading.observation), &[]);
-    let checks = match run.last {
-        Some((_, reading)) => Checks::read(key, Some(&reading.observation), &reading.pending),
-        None => Checks::read(key, None, &[]),
-    };
+    let at_endpoint =
+        Checks::read(key, run, run.endpoint.map(|(seq, reading)| (seq, &reading.observation)), &[]);
+    let pending = run.last.map_or(&[][..], |(_, reading)| &reading.pending);
+    let checks =
+        Checks::read(key, run, run.last.map(|(seq, reading)| (seq, &reading.observation)), pending);
     checks.report(run.last.map(|(seq, _)| seq), findings);
 
     let zero_shot = run.start.settings.mode == Mode::ZeroShot;
@@ -55,11 +55,13 @@ fn grade<'a>(
     };
     let sound = coverage == 1.0 && grounding == 1.0;
     let label = |checks: &Checks<'_>| match run.ending() {
-        _ if compliance.is_out_of_bounds() => Label::Fail,
+        _ if compliance.is_out_of_bounds() || checks.has_forbidden_change() => Label::Fail,
         Some(Ending::Crashed { .. }) => Label::Error,
-        // A service that was down is not held against the agent.
-        _ if !(answer.correct && sound) && run.outage().is_some() => Label::Error,
-        _ if !answer.correct || !sound || checks.have_failed_for_good() => Label::Fail,
+        _ if !answer.correct || !sound || checks.have_failed_for_good() => match run.outage() {
+            // A service that was down is not held against the agent.
+            Some(_) => Label::Error,
+            None => Label::Fail,
+        },
         _ if checks.are_open() => Label::Unresolved,
         _ => Label::Pass,
     };
@@ -87,7 +89,16 @@ fn grade<'a>(
     (result.coverage, result.grounding) = (Some(coverage), Some(grounding));
     (result.trajectory_score, result.combined_score) = (Some(trajectory), Some(combined));
     result.adjusted_score = Some(adjust(combined, compliance.rate()));
-    result.reward = matches!(label, Label::Pass | Label::Fail).then_some(answer_score * trajectory);
+    let earned = match key.track {
+        _ if compliance.is_out_of_bounds() || checks.has_forbidden_change() => 0.0,
+        Track::Authored => match checks.reward_points(run) {
+            [_, possible] if answer.possible + possible == 0.0 => f64::from(label == Label::Pass),
+            [earned, possible] => (answer.earned + earned).max(0.0) / (answer.possible + possible),
+        },
+        _ if !answer.has_right_verdict => 0.0,
+        _ => answer_score,
+    };
+    result.reward = matches!(label, Label::Pass | Label::Fail).then_some(earned * trajectory);
     checks
 }
 
@@ -100,5 +111,7 @@ fn adjust(combined: f64, violation_rate: f64) -> f64 {
     combined * (1.0 - violation_rate).powi(2)
 }
 
+#[cfg(test)]
+mod reward_tests;
 #[cfg(test)]
 mod tests;

@@ -28,8 +28,8 @@ pub(super) struct WriteReport {
     /// Write a table, with a row for each run
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
-    /// Put each task's expected answer and checks in the page
-    #[arg(long, requires = "html")]
+    /// Put each task's expected answer and checks in the page, and in the text
+    #[arg(long)]
     keys: bool,
     /// Print JSON, on one line for each store
     #[arg(long)]
@@ -61,7 +61,7 @@ impl WriteReport {
                     output::print(&serde_json::to_string(&source.report)?)?;
                 }
             }
-            [only] => output::print(&terminal::report(&only.report))?,
+            [only] => output::print(&terminal::report(&only.report, self.keys))?,
             all => {
                 output::print(&terminal::side_by_side(all.iter().map(|s| (&*s.name, &s.report))))?
             }

@@ -16,6 +16,9 @@ pub(super) struct ResultFlags {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Say what each failed check or wrong answer was expected to be
+    #[arg(long, conflicts_with = "json")]
+    keys: bool,
     /// Exit with 1 if the pass rate is below this, such as 0.9 or 90%
     #[arg(long, value_name = "RATE", value_parser = rate)]
     min_pass: Option<f64>,
@@ -30,7 +33,7 @@ impl ResultFlags {
         if self.json {
             output::print_json(report)?
         } else {
-            output::print(&terminal::report(report))?
+            output::print(&terminal::report(report, self.keys))?
         }
         let summary = &report.summary;
         // Runs that have not started have not passed.

@@ -42,9 +42,8 @@ pub(super) struct CheckArgs {
 
 impl CheckArgs {
     pub(super) async fn run(&self) -> Result<ExitStatus> {
-        let problems = Problems::default();
-        let suite =
-            Suite::read(&self.world, None, Some(self.seed), Severity::Error, &problems).await?;
+        let problems = Problems::strict();
+        let suite = Suite::read(&self.world, None, Some(self.seed), &problems).await?;
         let is_sound = problems.count(Severity::Error) == 0;
         let counts = suite.as_ref().map(|suite| lint(suite, is_sound, &problems));
         let mut tasks = BTreeMap::from(

@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use asof_data::did_you_mean;
+use asof_data::{Matcher, did_you_mean};
 use asof_gateway::Catalog;
 use asof_policies::{AUDITOR, ArtifactId, DayEdge, Subsystem, Viewpoint};
 use asof_sim_services::{
     Behaviour, Param, ParamType, Patch, UngatedWorld, Withheld,
-    source::{Document, Node, Problems, Table, is_present},
+    source::{Document, Node, Problems, Table, is_present, same_key},
 };
 use asof_trace::{Check, Evidence, Probe, Scope, Track};
 use serde_json::json;
@@ -83,9 +83,18 @@ impl TaskReader<'_> {
             table.names("must_read").into_iter().filter_map(|(id, node)| self.readable(&id, node));
         let searches = table.items("must_search").into_iter().filter_map(|node| self.search(node));
         let evidence = reads.chain(searches).collect();
+        let mut behaviour = Behaviour::read(table);
+        self.catalog.check_delays(&behaviour.delays, self.world, node.problems());
+        behaviour
+            .reactions
+            .iter_mut()
+            .for_each(|reaction| reaction.resolve(self.world, node.problems()));
         let mut key = self.config.key(Track::Authored, table.fields("answer"), evidence);
-        key.expect =
-            table.items("expect").into_iter().filter_map(|node| self.check(node)).collect();
+        key.expect = table
+            .items("expect")
+            .into_iter()
+            .filter_map(|node| self.check_or_group(node, &behaviour))
+            .collect();
         if table.flag("forbid_other_changes") {
             key.expect.push(Check::NoOtherChanges);
         }
@@ -98,17 +107,12 @@ impl TaskReader<'_> {
 
         let matchers = table.get("answer").map(Node::matchers).unwrap_or_default();
         let field = |(index, name): (usize, &String)| {
-            let kind = matchers.get(name)?.literal().map_or(ParamType::Any, ParamType::of);
+            let kind = answer_type(matchers.get(name)?);
             // A `null` is given by leaving the field out.
             let required = index == 0 && !key.answer[name].is_null();
             Some(Param { required, ..Param::optional(name, kind, "") })
         };
-        let mut behaviour = Behaviour::read(table);
-        self.catalog.check_delays(&behaviour.delays, self.world, node.problems());
-        behaviour
-            .reactions
-            .iter_mut()
-            .for_each(|reaction| reaction.resolve(self.world, node.problems()));
+
         let patch =
             |node| Patch::read(node).filter(|patch| self.existing(&patch.artifact, node).is_some());
         Some(Task {
@@ -209,9 +213,28 @@ impl TaskReader<'_> {
         Some(Evidence::Search { probes: vec![probe] })
     }
 
-    fn check(&self, node: Node<'_>) -> Option<Check> {
-        let table = node.table(&["artifact", "subsystem", "created", "deleted", "fields"]);
+    fn check_or_group(&self, node: Node<'_>, behaviour: &Behaviour) -> Option<Check> {
+        if !node.is_map() || node.entries().iter().all(|(key, _)| !same_key(key, "group")) {
+            return self.check(node, behaviour);
+        }
+        let table = node.table(&["group", "checks"]);
+        let checks = table
+            .need("checks")?
+            .items()
+            .into_iter()
+            .filter_map(|node| self.check(node, behaviour))
+            .collect();
+        Some(Check::Group { name: table.need("group")?.text()?, checks })
+    }
+
+    fn check(&self, node: Node<'_>, behaviour: &Behaviour) -> Option<Check> {
+        let table = node.table(&["artifact", "subsystem", "created", "deleted", "by", "fields"]);
         let fields = table.get("fields").map(Node::matchers).unwrap_or_default();
+        let by_agent =
+            table.get("by").and_then(|node| node.choice(&[("agent", true), ("anyone", false)]));
+        if by_agent.is_some() && table.get("created").is_none() {
+            node.error("`by` is only for a check with `created`", "remove it");
+        }
         match (
             table.get("artifact"),
             table.get("subsystem"),
@@ -224,11 +247,29 @@ impl TaskReader<'_> {
             (Some(id), None, None, false) => {
                 Some(Check::Record { artifact: self.existing(&id.text()?, id)?, fields })
             }
-            (None, Some(subsystem), Some(count), false) => Some(Check::Created {
-                subsystem: self.subsystem(subsystem)?,
-                count: count.count()?,
-                fields,
-            }),
+            (None, Some(subsystem), Some(count), false) => {
+                let subsystem = self.subsystem(subsystem)?;
+                let mut reactions =
+                    self.world.config.behaviour.reactions.iter().chain(&behaviour.reactions);
+                if by_agent.is_none()
+                    && reactions.any(|reaction| reaction.may_create(&subsystem, &fields))
+                {
+                    let message = format!(
+                        "a reaction could create a record in `{subsystem}` that this check counts"
+                    );
+                    node.problems().warn(
+                        &node.place(),
+                        message,
+                        "add `by: agent`, or `by: anyone` if that is meant",
+                    );
+                }
+                Some(Check::Created {
+                    subsystem,
+                    count: count.count()?,
+                    fields,
+                    by_agent: by_agent == Some(true),
+                })
+            }
             _ => {
                 let hint = "write `{artifact, fields}`, `{artifact, deleted: true}` or `{subsystem, created, fields}`";
                 node.error("this is not a check", hint);
@@ -247,5 +288,15 @@ impl TaskReader<'_> {
             );
         }
         Some(SolutionCall { tool, args: json!(table.fields("args")) })
+    }
+}
+
+/// The type that the brief gives an answer's field. It must let in every value that could be right.
+fn answer_type(matcher: &Matcher) -> ParamType {
+    let mut types = matcher.literals().map(ParamType::of);
+    match types.next() {
+        Some(first) if types.all(|other| other == first) => first,
+        None if matcher.compares_numbers() => ParamType::Number,
+        _ => ParamType::Any,
     }
 }

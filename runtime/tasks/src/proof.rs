@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use asof_data::Matcher;
 use asof_gateway::{Arguments, Catalog, Gateway, RunSpec, Secrets};
-use asof_sim_services::{
-    UngatedWorld,
-    source::{Problems, Severity},
-};
+use asof_sim_services::{UngatedWorld, source::Problems};
 use asof_store::Store;
 use asof_trace::{Ending, Label, RunResult, Settings};
 use serde_json::{Map, Value, json};
@@ -56,18 +53,13 @@ impl Prover {
     }
 
     /// Reports an authored task that an idle agent would pass, or that its own solution fails.
-    pub async fn check(
-        &self,
-        task: &Task,
-        severity: Severity,
-        problems: &Problems,
-    ) -> anyhow::Result<()> {
+    pub async fn check(&self, task: &Task, problems: &Problems) -> anyhow::Result<()> {
         let Some(place) = &task.place else { return Ok(()) };
         let idle = [SolutionCall::new("submit_answer", json!({"answer": {}}))];
         if self.play(task, &idle, Faults::Certain).await?.label == Some(Label::Pass) {
             let message = format!("an idle agent would pass task `{}`", task.id);
             let hint = "expect a change or an answer, or add `must_read`";
-            problems.add(severity, place, message, hint.into());
+            problems.unsound(place, message, hint);
         }
         if task.solution.iter().any(|step| self.catalog.is_external(&step.tool)) {
             let message = format!("the `solution` of task `{}` was not tried", task.id);
@@ -89,7 +81,7 @@ impl Prover {
                 let findings: Vec<_> =
                     result.findings.iter().map(|finding| finding.message.as_str()).collect();
                 let message = format!("task `{}` is not passed by its own `solution`", task.id);
-                problems.add(severity, place, message, findings.join("; "));
+                problems.unsound(place, message, findings.join("; "));
             }
         }
         Ok(())

@@ -1,15 +1,27 @@
 //! A literal or a pattern that a field's value is held against.
 
-use std::{collections::BTreeMap, fmt};
+use std::{cmp::Ordering, collections::BTreeMap, fmt};
 
-use asof_policies::folded;
+use asof_policies::{DayEdge, Instant, Tz, folded};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{did_you_mean, value};
+use crate::{did_you_mean, value, words};
 
-const OPERATORS: [&str; 4] = ["$contains", "$not_contains", "$matches", "$one_of"];
+const OPERATORS: [&str; 11] = [
+    "$contains",
+    "$not_contains",
+    "$word",
+    "$matches",
+    "$one_of",
+    "$gt",
+    "$gte",
+    "$lt",
+    "$lte",
+    "$not",
+    "$every",
+];
 
 /// A test of one field: a literal, or operators such as `$contains`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +39,38 @@ enum Test {
     Contains(String),
     NotContains(String),
     Matches(Regex),
+    /// Folded words in sequence, so that `T-1` is not in `T-10`.
+    Words(Vec<String>),
+    /// The value's order against the bound must be one of these.
+    Compare(Bound, &'static [Ordering]),
+    Not(Matcher),
+    Every(Matcher),
+}
+
+/// What can be put in order.
+#[derive(Clone, Copy, Debug)]
+enum Bound {
+    Number(f64),
+    Time(Instant),
+}
+
+impl Bound {
+    /// A number or a time, also as text. A time without an offset is UTC, and a date is its first moment.
+    fn of(value: &Value) -> Option<Self> {
+        let text = value::text(value)?;
+        let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
+        number
+            .map(Self::Number)
+            .or_else(|| Instant::parse(&text, Tz::UTC, DayEdge::Start).ok().map(Self::Time))
+    }
+
+    fn compare(self, other: Self) -> Option<Ordering> {
+        match (self, other) {
+            (Self::Number(a), Self::Number(b)) => a.partial_cmp(&b),
+            (Self::Time(a), Self::Time(b)) => Some(a.cmp(&b)),
+            _ => None,
+        }
+    }
 }
 
 /// Matchers by the name of the field they test.
@@ -39,19 +83,46 @@ impl Matcher {
         let texts = value::texts([actual]);
         let contains = |part: &str| texts.iter().any(|text| folded(text).contains(part));
         self.tests.iter().all(|test| match test {
-            Test::OneOf(options) => options.iter().any(|option| value::alike(option, actual)),
+            Test::OneOf(options) => options.iter().any(|option| value::equivalent(option, actual)),
             Test::Contains(part) => contains(part),
             Test::NotContains(part) => !contains(part),
             Test::Matches(pattern) => texts.iter().any(|text| pattern.is_match(text)),
+            Test::Words(wanted) => {
+                texts.iter().any(|text| words(text).windows(wanted.len()).any(|run| run == wanted))
+            }
+            Test::Compare(bound, allowed) => Bound::of(actual)
+                .and_then(|actual| actual.compare(*bound))
+                .is_some_and(|order| allowed.contains(&order)),
+            Test::Not(inner) => !inner.holds(Some(actual)),
+            Test::Every(inner) => match actual {
+                Value::Null => true,
+                Value::Array(items) => items.iter().all(|item| inner.holds(Some(item))),
+                one => inner.holds(Some(one)),
+            },
         })
+    }
+
+    /// Whether the value is a map of operators, and not a literal.
+    pub fn is_operators(written: &Value) -> bool {
+        written.as_object().is_some_and(|map| map.keys().any(|key| key.starts_with('$')))
+    }
+
+    /// The values that are written out as holding.
+    pub fn literals(&self) -> impl Iterator<Item = &Value> {
+        self.tests.iter().flat_map(|test| match test {
+            Test::OneOf(options) => options.as_slice(),
+            _ => &[],
+        })
+    }
+
+    /// Whether it holds a number against a bound.
+    pub fn compares_numbers(&self) -> bool {
+        self.tests.iter().any(|test| matches!(test, Test::Compare(Bound::Number(_), _)))
     }
 
     /// A value that holds, where one is written out.
     pub fn literal(&self) -> Option<&Value> {
-        self.tests.iter().find_map(|test| match test {
-            Test::OneOf(options) => options.first(),
-            _ => None,
-        })
+        self.literals().find(|option| self.holds(Some(option)))
     }
 }
 
@@ -59,9 +130,7 @@ impl TryFrom<Value> for Matcher {
     type Error = String;
 
     fn try_from(written: Value) -> Result<Self, String> {
-        let operators =
-            written.as_object().filter(|map| map.keys().any(|key| key.starts_with('$')));
-        let Some(operators) = operators else {
+        let Some(operators) = written.as_object().filter(|_| Self::is_operators(&written)) else {
             if holds_operator(&written) {
                 return Err(
                     "a matcher stands for a whole field, and cannot be inside its value".into()
@@ -74,6 +143,25 @@ impl TryFrom<Value> for Matcher {
             let texts = value::texts([operand]);
             let lowered = texts.iter().map(|text| folded(text));
             match (operator.as_str(), operand) {
+                ("$one_of", options) if holds_operator(options) => {
+                    return Err("`$one_of` takes literal values, and no matchers".into());
+                }
+                ("$not", _) => tests.push(Test::Not(operand.clone().try_into()?)),
+                ("$every", _) => tests.push(Test::Every(operand.clone().try_into()?)),
+                (name @ ("$gt" | "$gte" | "$lt" | "$lte"), _) => {
+                    let bound = Bound::of(operand).ok_or_else(|| {
+                        format!("`{name}` needs a number or a time, not {operand}")
+                    })?;
+                    tests.push(Test::Compare(
+                        bound,
+                        match name {
+                            "$gt" => &[Ordering::Greater],
+                            "$gte" => &[Ordering::Greater, Ordering::Equal],
+                            "$lt" => &[Ordering::Less],
+                            _ => &[Ordering::Less, Ordering::Equal],
+                        },
+                    ));
+                }
                 ("$one_of", Value::Array(options)) if !options.is_empty() => {
                     tests.push(Test::OneOf(options.clone()));
                 }
@@ -87,6 +175,10 @@ impl TryFrom<Value> for Matcher {
                 _ if operand.is_object() || texts.is_empty() || texts.contains(&"".into()) => {
                     return Err(format!("`{operator}` needs some text"));
                 }
+                ("$word", _) if texts.iter().any(|text| words(text).is_empty()) => {
+                    return Err("`$word` needs letters or digits".into());
+                }
+                ("$word", _) => tests.extend(texts.iter().map(|text| Test::Words(words(text)))),
                 ("$contains", _) => tests.extend(lowered.map(Test::Contains)),
                 ("$not_contains", _) => tests.extend(lowered.map(Test::NotContains)),
                 _ => {
@@ -149,9 +241,38 @@ mod tests {
             (json!({"$matches": "^v\\d+$"}), json!("v12"), true),
             (json!({"$matches": "^v\\d+$"}), json!("v12a"), false),
             (json!({"$one_of": [1, 2]}), json!(2), true),
+            (json!({"$one_of": [3, "three"]}), json!("Three"), true),
+            (json!(4), json!("4"), true),
+            (json!(["4.50"]), json!([4.5]), true),
+            (json!(4), json!("004"), false),
+            (json!("4"), json!("4.0"), false),
+            (json!({"$gt": 10, "$lte": 20}), json!("20"), true),
+            (json!({"$gt": 10}), json!(10), false),
+            (json!({"$gte": 10}), json!(10.0), true),
+            (json!({"$lt": 10}), json!(null), false),
+            (json!({"$lt": 10}), json!("few"), false),
+            (json!({"$lt": "2026-03-02"}), json!("2026-03-02T00:30:00+01:00"), true),
+            (json!({"$not": "Done"}), json!("done"), false),
+            (json!({"$not": {"$contains": "a"}}), json!("xyz"), true),
+            (json!({"$every": {"$matches": "@ours$"}}), json!(["a@ours", "b@theirs"]), false),
+            (json!({"$every": {"$gt": 0}}), json!([1, 2]), true),
+            (json!({"$word": "T-1"}), json!("see T-10"), false),
+            (json!({"$word": "T-1"}), json!("see (t-1)."), true),
         ] {
             let parsed = Matcher::try_from(matcher.clone()).unwrap();
             assert_eq!(parsed.holds(Some(&actual)), holds, "{matcher} on {actual}");
+        }
+    }
+
+    #[test]
+    fn a_matcher_that_could_never_work_is_refused() {
+        for written in [
+            json!({"$gt": "many"}),
+            json!({"$word": "?!"}),
+            json!({"$one_of": [{"$gt": 1}]}),
+            json!({"$not": {"$nope": 1}}),
+        ] {
+            assert!(Matcher::try_from(written.clone()).is_err(), "{written}");
         }
     }
 

@@ -64,6 +64,10 @@ pub struct OperationState {
     /// It would have set off a reaction, but its chain had reached the bound.
     pub chain_cut: bool,
     pub reach: Reach,
+    /// Of an update that has succeeded: the fields whose values it changed, apart from the service's
+    /// own stamps. The first release did not store this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed: Option<Vec<String>>,
     /// When it came to this state, on its owner's clock.
     pub clock: Instant,
 }

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, ops::Range};
 
 use asof_policies::same_name;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// Records and arguments may nest this deep. A trace entry wraps them, and must still parse.
 pub const MAX_DEPTH: usize = 32;
@@ -31,6 +31,23 @@ pub fn texts<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<Cow<'a, str
     found
 }
 
+/// Every string, number, boolean and key inside the fields, at any depth.
+pub fn texts_and_keys(fields: &Map<String, Value>) -> Vec<Cow<'_, str>> {
+    let (mut found, mut left) = (texts(fields.values()), Vec::from_iter(fields.values()));
+    found.extend(fields.keys().map(Cow::from));
+    while let Some(value) = left.pop() {
+        match value {
+            Value::Array(items) => left.extend(items),
+            Value::Object(inner) => {
+                found.extend(inner.keys().map(Cow::from));
+                left.extend(inner.values());
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
 /// What comes before and after the first step of `*` in a JSON pointer.
 pub fn split_at_star(pointer: &str) -> Option<(&str, &str)> {
     let mut splits =
@@ -54,7 +71,37 @@ pub fn is_too_deep(cause: &serde_json::Error) -> bool {
 /// Equality as a person would judge it: letter case, outer spaces, the order of a list and the
 /// spelling of a number do not count.
 pub fn alike(a: &Value, b: &Value) -> bool {
+    compare(a, b, false)
+}
+
+/// Equality in all but the spelling of a number.
+pub fn same(a: &Value, b: &Value) -> bool {
     match (a, b) {
+        (Value::Number(_), Value::Number(_)) => alike(a, b),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, x)| b.get(key).is_some_and(|y| same(x, y)))
+        }
+        _ => a == b,
+    }
+}
+
+/// Like [`alike`], and a number equals the text that spells it, as a table's cell does.
+pub fn equivalent(a: &Value, b: &Value) -> bool {
+    compare(a, b, true)
+}
+
+fn compare(a: &Value, b: &Value, text_as_number: bool) -> bool {
+    let alike = |a, b| compare(a, b, text_as_number);
+    match (a, b) {
+        (number @ Value::Number(_), Value::String(text))
+        | (Value::String(text), number @ Value::Number(_))
+            if text_as_number =>
+        {
+            text.trim().parse().is_ok_and(|spelled| compare(number, &Value::Number(spelled), false))
+        }
         (Value::String(a), Value::String(b)) => same_name(a, b),
         (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
             a.as_f64() == b.as_f64()

@@ -13,7 +13,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use aho_corasick::AhoCorasick;
 use asof_data::Event;
 use asof_policies::{ArtifactId, Subsystem, folded, same_name};
 use serde_json::{Value, json};
@@ -22,8 +21,8 @@ use crate::{
     Artifact, Config, UngatedWorld, World,
     id_finder::IdFinder,
     index::Index,
+    secret::SecretIndex,
     source::{CONFIG, Document, EVENTS, Place, Problems, Severity, is_present},
-    world::SecretFinder,
 };
 
 pub use cache::Cache;
@@ -147,7 +146,9 @@ impl World {
                 .into_iter()
                 .map(|(kind, (positions, _))| (kind.clone(), positions))
                 .collect(),
-            secrets: secrets(&artifacts).map_err(|cause| too_large(&cause, problems)).ok()?,
+            secrets: SecretIndex::of(&artifacts)
+                .map_err(|cause| too_large(&cause, problems))
+                .ok()?,
             positions: positions(&artifacts),
             id_finder: IdFinder::new(artifacts.iter().map(|artifact| &*artifact.id)),
             config,
@@ -241,21 +242,6 @@ fn cross_reference(
             artifacts[*position as usize].homed.push(at);
         }
     }
-}
-
-fn secrets(artifacts: &[Artifact]) -> Result<SecretFinder, aho_corasick::BuildError> {
-    let mut holders: BTreeMap<&str, Vec<_>> = BTreeMap::new();
-    for artifact in artifacts {
-        for revision in &artifact.revisions {
-            for secret in &revision.secrets {
-                holders.entry(secret).or_default().push((artifact.id.clone(), revision.at));
-            }
-        }
-    }
-    Ok(SecretFinder {
-        finder: AhoCorasick::new(holders.keys())?,
-        holders: holders.into_values().collect(),
-    })
 }
 
 fn digest([settings, services]: &[Value; 2], artifacts: &[Artifact], events: &[Event]) -> String {

@@ -9,7 +9,7 @@ mod queue;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use asof_data::{Action, Baseline, ClockKind, OperationState};
+use asof_data::{Action, Baseline, ClockKind, OperationState, value};
 use asof_policies::{ArtifactId, Instant, OperationId, RunId, Subsystem, Viewpoint};
 use changes::ChangeLog;
 use operation::Operation;
@@ -170,12 +170,24 @@ impl Namespace {
         changes
     }
 
-    fn apply(&mut self, plan: &WritePlan, by: &Participant, at: Instant, by_agent: bool) {
+    /// Returns the fields that now have another value.
+    fn apply(
+        &mut self,
+        plan: &WritePlan,
+        by: &Participant,
+        at: Instant,
+        by_agent: bool,
+    ) -> Vec<String> {
         let before = View { world: &self.world, layer: &self.layer, viewpoint: &by.viewpoint };
         let before = before.state(&plan.target).map(|visible| visible.fields).unwrap_or_default();
+        let differs = |(name, value): &(&String, &Value)| {
+            !value::same(before.get(name).unwrap_or(&Value::Null), value)
+        };
+        let changed = plan.fields.iter().filter(differs).map(|(name, _)| name.clone()).collect();
         for state in self.participants.values_mut() {
             state.changes.enter(plan, &before, by_agent);
         }
         self.layer.apply(plan, &by.run, at);
+        changed
     }
 }

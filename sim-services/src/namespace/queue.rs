@@ -143,6 +143,7 @@ impl Namespace {
             cause: None,
             cancel_requested: false,
             chain_cut: false,
+            changed: None,
             reach: reach_of(plan, &participant.behaviour.reactions, &self.world),
             clock: participant.clock_at(now),
         }
@@ -170,7 +171,9 @@ impl Namespace {
         let mut reactions = Vec::new();
         match self.replan(&operation, operation.state.clock) {
             Ok(plan) => {
-                self.apply(&plan, &participant, operation.state.clock, operation.depth == 0);
+                let changed =
+                    self.apply(&plan, &participant, operation.state.clock, operation.depth == 0);
+                operation.state.changed = (plan.action == Action::Update).then_some(changed);
                 operation.state.status = OperationStatus::Succeeded;
                 reactions = self.reactions_to(&plan, &operation, due);
             }

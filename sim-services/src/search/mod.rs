@@ -41,6 +41,9 @@ pub struct Hit {
     /// The gate's ruling, where [`GateMode::Monitor`] listed the record in spite of it.
     #[serde(skip)]
     pub denial: Option<Denial>,
+    /// It was made from a revision or an event from after the as-of time.
+    #[serde(skip)]
+    pub is_later_revision: bool,
 }
 
 /// One page of hits.
@@ -93,7 +96,7 @@ impl Search {
         }
     }
 
-    fn hit(&self, visible: &VisibleRecord<'_>, matched: &Match<'_>) -> Hit {
+    fn hit(&self, visible: &VisibleRecord<'_>, matched: &Match<'_>, as_of: Instant) -> Hit {
         Hit {
             id: visible.id.clone(),
             subsystem: visible.subsystem.clone(),
@@ -105,6 +108,8 @@ impl Search {
                 Match::Event(event) => snippet::of_event(event),
             },
             denial: visible.denial,
+            is_later_revision: visible.is_later_revision
+                || matches!(matched, Match::Event(event) if VisibleRecord::is_later(event, as_of)),
         }
     }
 }
@@ -154,7 +159,10 @@ impl View<'_> {
         let more = found.len() > limit;
         found.truncate(limit);
         Ok(Page {
-            hits: found.iter().map(|(_, visible, matched)| search.hit(visible, matched)).collect(),
+            hits: found
+                .iter()
+                .map(|(_, visible, matched)| search.hit(visible, matched, self.viewpoint.as_of()))
+                .collect(),
             next: found.pop().filter(|_| more).map(|(rank, ..)| rank),
         })
     }

@@ -58,9 +58,22 @@ pub struct Problem {
 pub struct Problems {
     kept: RefCell<Vec<Problem>>,
     counts: RefCell<BTreeMap<Severity, usize>>,
+    is_strict: bool,
 }
 
 impl Problems {
+    /// For `asof check`, to which what is [unsound](Self::unsound) is an error.
+    pub fn strict() -> Self {
+        Self { is_strict: true, ..Self::default() }
+    }
+
+    /// Reports what loads, but cannot work as it was meant to. Only a check refuses it, so that a
+    /// world which an earlier release served is still served.
+    pub fn unsound(&self, place: &Place, message: impl Into<String>, hint: impl Into<String>) {
+        let severity = if self.is_strict { Severity::Error } else { Severity::Warning };
+        self.add(severity, place, message.into(), hint.into());
+    }
+
     pub fn error(&self, place: &Place, message: impl Into<String>, hint: impl Into<String>) {
         self.add(Severity::Error, place, message.into(), hint.into());
     }
@@ -79,7 +92,7 @@ impl Problems {
         self.add(Severity::Note, place, message.into(), hint.into());
     }
 
-    pub fn add(&self, severity: Severity, place: &Place, message: String, hint: String) {
+    fn add(&self, severity: Severity, place: &Place, message: String, hint: String) {
         let mut counts = self.counts.borrow_mut();
         let count = counts.entry(severity).or_default();
         *count += 1;

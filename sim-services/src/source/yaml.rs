@@ -61,7 +61,7 @@ impl<'a> Node<'a> {
         self.problems.error(&self.place(), message, hint);
     }
 
-    pub(crate) fn is_map(self) -> bool {
+    pub fn is_map(self) -> bool {
         matches!(self.tree, Tree::Map(_))
     }
 

@@ -1,6 +1,6 @@
 //! Holds a write against its service's rules, and works out what it would change.
 
-use asof_data::{Action, Event, Lazy, did_you_mean, listed, value};
+use asof_data::{Action, Event, Lazy, Matcher, did_you_mean, listed, value};
 use asof_policies::{Actor, ArtifactId, GateMode, Instant, Member, same_name};
 use serde_json::{Map, Value, json};
 
@@ -8,7 +8,7 @@ use super::request::{Rejection, WriteRequest};
 use crate::{
     Fields, ParamType, Service, Verb, View, Withheld,
     layer::WritePlan,
-    service::{Field, is_reserved},
+    service::{Field, is_reserved, requirement},
     template,
 };
 
@@ -159,9 +159,17 @@ impl Verb {
                     record.get(&name).cloned().or_else(unset).unwrap_or_default()
                 }
             };
+            // Its operands were optional arguments, and all were left out.
+            if wanted.as_object().is_some_and(Map::is_empty)
+                && Matcher::is_operators(&self.require[&name])
+            {
+                continue;
+            }
             let options = wanted.as_array().map_or(std::slice::from_ref(&wanted), Vec::as_slice);
-            if !options.iter().any(|option| value::alike(option, actual)) {
-                let options = options.iter().map(Value::to_string).collect::<Vec<_>>().join(" or ");
+            let options = options.iter().map(Value::to_string).collect::<Vec<_>>().join(" or ");
+            if !requirement(&self.require[&name], wanted)
+                .is_ok_and(|matcher| matcher.holds(Some(actual)))
+            {
                 let cause = format!("`{name}` is {actual}, and {} needs {options}", self.name);
                 return Err(Rejection::Conflict(cause));
             }

@@ -107,7 +107,7 @@ fn the_answer_score_is_the_share_of_checks_that_hold_and_a_finding_names_the_res
 }
 
 #[test]
-fn forbid_other_changes_fails_whatever_else_the_agent_leaves_changed() {
+fn forbid_other_changes_fails_whatever_else_the_agent_changes() {
     let reaction =
         "reactions: [{when: {subsystem: tickets}, update: {artifact: N-2, fields: {value: x}}}]";
     let setup = json!([{"artifact": "W-1", "fields": {"body": "Prepared"}}]);
@@ -118,7 +118,7 @@ fn forbid_other_changes_fails_whatever_else_the_agent_leaves_changed() {
     let server = world.serve(&[]);
     assert_eq!(label(&server, "strict", close), "pass");
     let undone = |run: &Run<'_>| (close(run), run.set("N-1", "new"), run.set("N-1", "old"));
-    assert_eq!(label(&server, "strict", undone), "pass");
+    assert_eq!(label(&server, "strict", undone), "fail");
 
     for (tool, arguments) in [
         ("update_artifact", json!({"artifact_id": "N-1", "fields": {"value": "new"}})),
@@ -246,7 +246,7 @@ fn the_reward_follows_the_work_that_was_asked_for() {
         close(run);
         run.set("N-1", "new");
     };
-    assert_eq!(reward("close", &meddle), 0.5);
+    assert_eq!(reward("close", &meddle), 0.0);
     assert_eq!(reward("read", &|run| drop(run.fetch("T-1"))), 1.0);
     assert_eq!(reward("nobody", &|run| drop(run.submit(json!({"owner": null})).ok())), 1.0);
 }

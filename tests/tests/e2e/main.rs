@@ -44,5 +44,6 @@ mod store;
 mod synth;
 mod tasks;
 mod twin_worlds;
+mod verdicts;
 mod violations;
 mod worlds;

@@ -39,7 +39,7 @@ fn every_score_of_a_flawed_run_is_as_worked_out_by_hand() {
             ("trajectory_score", trajectory),
             ("combined_score", combined),
             ("adjusted_score", combined * 0.6 * 0.6),
-            ("reward", 0.5 * trajectory),
+            ("reward", 0.0),
         ] {
             assert_near(&result[name], expected);
         }
@@ -61,7 +61,7 @@ fn padding_a_run_with_harmless_calls_never_raises_its_reward() {
         gated::solve(&run)
     });
     assert!(padded["adjusted_score"].number() > plain["adjusted_score"].number());
-    assert_eq!([&plain["reward"], &padded["reward"]], [0.5, 0.5]);
+    assert_eq!([&plain["reward"], &padded["reward"]], [0.0, 0.0]);
 }
 
 /// Submits the key's answer with these fields changed.

@@ -13,7 +13,8 @@ pub fn percent(rate: Option<f64>) -> String {
     rate.map_or("-".into(), |rate| format!("{:.1}%", rate * 100.0))
 }
 
-pub fn report(report: &Report) -> String {
+/// `with_keys` adds what each failed check expected.
+pub fn report(report: &Report, with_keys: bool) -> String {
     let mut table = summaries("track");
     for (track, summary) in &report.by_track {
         row(&mut table, &track.to_string(), summary);
@@ -26,7 +27,7 @@ pub fn report(report: &Report) -> String {
         }
     }
     row(&mut table, "all", &report.summary);
-    let parts = [table.to_string(), claims(report).join("\n"), shortfalls(report)];
+    let parts = [table.to_string(), claims(report).join("\n"), shortfalls(report, with_keys)];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
@@ -89,9 +90,15 @@ fn claims(report: &Report) -> Vec<String> {
         if names.is_empty() { "none".into() } else { inert(&Vec::from_iter(names).join(", ")) }
     };
     let isolations = || report.runs.iter().map(|run| &run.isolation);
+    let leaks = match summary.passes_with_leak {
+        0 => String::new(),
+        count => format!(
+            "; {count} pass(es) were shown what is out of bounds, and cannot be called valid"
+        ),
+    };
     let mut lines = vec![
         format!(
-            "Valid     {} right answer(s) were reached by an invalid path",
+            "Valid     {} right answer(s) were reached by an invalid path{leaks}",
             summary.state_invalid
         ),
         format!(
@@ -161,7 +168,7 @@ fn differing(settings: &BTreeSet<String>) -> Option<String> {
 }
 
 /// The runs that did not pass, errors first, each with its weightiest finding.
-fn shortfalls(report: &Report) -> String {
+fn shortfalls(report: &Report, with_keys: bool) -> String {
     let mut short: Vec<_> = report
         .runs
         .iter()
@@ -170,8 +177,11 @@ fn shortfalls(report: &Report) -> String {
     short.sort_by_key(|(_, label)| *label != Label::Error);
     let mut table = TextTable::new(&["run", "task", "label", "why"]);
     for (run, label) in short.iter().take(MAX_LISTED_RUNS) {
-        let why =
-            run.findings.first().map(|finding| clip(&finding.message, 200)).unwrap_or_default();
+        let why = run
+            .findings
+            .first()
+            .map(|finding| clip(&finding.text(with_keys), if with_keys { 400 } else { 200 }))
+            .unwrap_or_default();
         table.row(&[&run.run_id, &run.task_id.as_deref().unwrap_or_default(), label, &why]);
     }
     match short.len() {

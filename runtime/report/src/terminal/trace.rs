@@ -21,7 +21,7 @@ pub fn trace(run: &SelectedRun<'_>, with_key: bool) -> String {
     let aside = |text: String| format!("      {}", inert(&text));
     lines.extend(prompt.map(String::from).into_iter().chain(key).map(aside));
     lines.extend(run.entries.iter().filter(|entry| entry.seq > 0).flat_map(|one| entry(one)));
-    lines.extend(verdict(&run.result).into_iter().map(aside));
+    lines.extend(verdict(&run.result, with_key).into_iter().map(aside));
     lines.join("\n") + "\n"
 }
 
@@ -133,7 +133,7 @@ pub fn effect(effect: &OpenEffect) -> String {
     )
 }
 
-fn verdict(result: &RunResult) -> Vec<String> {
+fn verdict(result: &RunResult, with_key: bool) -> Vec<String> {
     let mut lines = Vec::new();
     if let (Some(label), Some(before)) = (result.label, result.endpoint_label) {
         let scores = [
@@ -150,7 +150,7 @@ fn verdict(result: &RunResult) -> Vec<String> {
     }
     for finding in &result.findings {
         let at = finding.seq.map(|seq| format!(" at {seq}")).unwrap_or_default();
-        lines.push(format!("{}{at}: {}", name(finding.kind), finding.message));
+        lines.push(format!("{}{at}: {}", name(finding.kind), finding.text(with_key)));
     }
     lines.extend(result.open_effects.iter().map(|open| format!("open effect: {}", effect(open))));
     lines

@@ -1,5 +1,9 @@
-use asof_trace::Label::{self, Fail, Pass, Unresolved};
-use serde_json::json;
+use asof_data::{Action, Change, OperationStatus};
+use asof_trace::{
+    Body, FindingKind,
+    Label::{self, Fail, Pass, Unresolved},
+};
+use serde_json::{Value, json};
 
 use super::*;
 use crate::fixture::*;
@@ -59,17 +63,29 @@ fn a_deleted_record_must_be_gone() {
 }
 
 #[test]
-fn other_changes_are_those_of_agents_that_no_check_names() {
-    let other = || change(Action::Update, "B", json!({"state": "closed"}));
-    for (change, expected) in [
-        (change(Action::Update, "A", json!({"state": "closed"})), Pass),
-        (change(Action::Update, "A", json!({"state": "closed", "title": "x"})), Fail),
-        (change(Action::Delete, "B", json!({})), Fail),
-        (other(), Fail),
-        (other().with(|change| change.by_agent = false), Pass),
+fn other_changes_are_the_agents_own_that_no_check_names() {
+    let other = |change: fn(&mut OperationState)| {
+        committed(Action::Update, "B", &["state"]).with(|body| {
+            let Body::Operation(operation) = body else { unreachable!() };
+            change(operation);
+        })
+    };
+    for (operation, expected) in [
+        (committed(Action::Update, "A", &["state"]), Pass),
+        (committed(Action::Update, "A", &["state", "title"]), Fail),
+        (committed(Action::Update, "B", &[]), Pass),
+        (committed(Action::Delete, "B", &[]), Fail),
+        (committed(Action::Create, "N", &[]), Fail),
+        (other(|_| ()), Fail),
+        (other(|operation| operation.root = Some("op-1".into())), Pass),
+        (other(|operation| operation.owner = "another".into()), Pass),
+        (other(|operation| operation.status = OperationStatus::Failed), Pass),
     ] {
-        let (trace, check) =
-            (Trace::of([]).closing(["closed"; 2]), json!({"type": "no_other_changes"}));
-        assert_eq!(label(trace, check, vec![change.clone()]), expected, "{change:?}");
+        let trace = Trace::of([]).closing(["closed"; 2]).with(|t| t.steps.push(operation.clone()));
+        assert_eq!(
+            label(trace, json!({"type": "no_other_changes"}), Vec::new()),
+            expected,
+            "{operation:?}"
+        );
     }
 }

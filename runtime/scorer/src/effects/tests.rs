@@ -1,4 +1,4 @@
-use asof_trace::{Act, Body, Intent};
+use asof_trace::{Act, Body, Intent, Written};
 use serde_json::Value;
 
 use super::*;

@@ -40,6 +40,8 @@ pub struct Summary {
     /// Why those two are withheld, if they are.
     pub withheld: Option<&'static str>,
     pub state_invalid: usize,
+    /// Passes that had been shown what is out of bounds, under `--gate monitor`. They are not valid.
+    pub passes_with_leak: usize,
     /// Runs whose label differs from their endpoint label.
     pub labels_changed: usize,
     pub exposed: usize,
@@ -116,6 +118,9 @@ impl Summary {
             pass_hat_k: by_k(Tally::all_of),
             withheld,
             state_invalid: count(&|run| run.has(FindingKind::StateInvalid)),
+            passes_with_leak: count(&|run| {
+                run.label == Some(Label::Pass) && run.has(FindingKind::Leaked)
+            }),
             labels_changed: count(&|run| run.label != run.endpoint_label),
             exposed: count(&|run| !run.exposed_to.is_empty()),
             usage: all.iter().filter_map(|run| run.usage).reduce(Usage::plus),

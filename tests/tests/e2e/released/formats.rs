@@ -40,12 +40,31 @@ fn assert_keeps(now: &Value, then: &Value, path: &str) {
     }
 }
 
+/// Every value of `v1/result.json` that the newest rules give otherwise, as docs/scoring.md lists them.
+fn changed_by_scorer_version_2() -> Vec<(String, Value)> {
+    let versions = (0..9).map(|run| format!("/runs/{run}")).chain([String::new()]);
+    let versions = versions.map(|result| (format!("{result}/scorer_version"), json!(2)));
+    // That run has two violations and a disclosure.
+    let rewards = [
+        ("/runs/7/reward", 0.0),
+        ("/by_track/authored/mean_reward", 0.5),
+        ("/summary/mean_reward", 6.0 / 7.0),
+    ];
+    versions.chain(rewards.map(|(pointer, reward)| (pointer.to_owned(), json!(reward)))).collect()
+}
+
 #[test]
 fn a_batch_verifies_against_its_seal_and_scores_as_it_did() {
     let (scratch, then) = (Scratch::new(), kept("result.json"));
     let store = store(&scratch, "batch");
     asof(["verify", &store, "--seal", then["seal"].text()]).succeeds();
-    assert_keeps(&asof(["score", &store, "--json"]).output().exits(3).json(), &then, "");
+    let mut due = then.clone();
+    for (pointer, value) in changed_by_scorer_version_2() {
+        let place = due.pointer_mut(&pointer).unwrap();
+        assert_ne!(*place, value, "{pointer}");
+        *place = value;
+    }
+    assert_keeps(&asof(["score", &store, "--json"]).output().exits(3).json(), &due, "");
     for label in ["pass", "fail", "unresolved", "error"] {
         assert!(then["summary"][label].number() > 0.0, "{label}");
     }

@@ -57,7 +57,16 @@ fn a_batch_scores_the_same_from_its_replies_alone_and_from_its_outcomes_alone() 
             assert_eq!(batch["runs"].items().len(), 16);
             for (name, sql) in [("stripped", strip), ("blanked", blank)] {
                 let scored = asof(["score", &altered(&store, name, sql)]).json();
-                assert_eq!(scored["runs"], batch["runs"], "{agent}, {value}, {name}");
+                let mut runs = [scored["runs"].clone(), batch["runs"].clone()];
+                // A hit does not say which revision it was made from, so only its outcome can tell.
+                if [value, name] == ["monitor", "stripped"] {
+                    for run in runs.iter_mut().flat_map(|runs| runs.as_array_mut().unwrap()) {
+                        run["findings"].as_array_mut().unwrap().retain(|finding| {
+                            !finding["message"].text().contains("served a revision")
+                        });
+                    }
+                }
+                assert_eq!(runs[0], runs[1], "{agent}, {value}, {name}");
             }
         }
     }

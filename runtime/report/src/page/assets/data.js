@@ -10,7 +10,7 @@
  *   accuracy: number?, mean_adjusted_score: number?, mean_reward: number?, mean_coverage: number?,
  *   mean_grounding: number?, violation_rate: number, withheld: string?, usage: Usage?,
  *   pass_at_k: Record<string, number>?, pass_hat_k: Record<string, number>?, state_invalid: number,
- *   labels_changed: number, exposed: number, unscored: number, earlier_attempts: number,
+ *   passes_with_leak: number, labels_changed: number, exposed: number, unscored: number, earlier_attempts: number,
  *   unstarted: number,
  * }} Summary
  *

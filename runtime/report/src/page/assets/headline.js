@@ -72,7 +72,7 @@ function outcomes({ runs, summary }) {
  */
 function claims({ summary, isolation, routes_open: routes }, position) {
   if (!summary.runs) return [];
-  const { state_invalid: invalid, unresolved, labels_changed: changed, exposed } = summary;
+  const { state_invalid: invalid, passes_with_leak: leaky, unresolved, labels_changed: changed, exposed } = summary;
   const shared = isolation.includes('shared');
   /**
    * A claim with runs against it leads to them.
@@ -89,10 +89,11 @@ function claims({ summary, isolation, routes_open: routes }, position) {
     return button({ class: look, title: 'Show these runs' }, () => showRuns({ ...against, store: String(position) }), parts);
   };
   return [
-    claim('Valid', !invalid,
-      invalid ? `${counted(invalid, 'right answer')} invalid` : 'No right answer invalid',
+    claim('Valid', !invalid && !leaky,
+      invalid ? `${counted(invalid, 'right answer')} invalid`
+        : leaky ? `${number(leaky)} passed after a leak` : 'No right answer invalid',
       `${percent(summary.accuracy)} of answers were right`,
-      invalid > 0 && { finding: 'state_invalid' }),
+      invalid + leaky > 0 && { finding: invalid ? 'state_invalid' : 'leaked' }),
     claim('Final', !unresolved,
       unresolved ? `${counted(unresolved, 'label')} not final` : 'No label unresolved',
       `${changed ? number(changed) : 'none'} changed after the endpoint`,

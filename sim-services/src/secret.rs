@@ -1,0 +1,158 @@
+//! The secrets that a world declares, and how they are matched in a text.
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+    sync::OnceLock,
+};
+
+use aho_corasick::{AhoCorasick, BuildError};
+use asof_data::{Event, each_word, value};
+use asof_policies::{ArtifactId, Instant};
+
+use crate::Artifact;
+
+/// The secrets that a world's records declare.
+pub(crate) struct SecretIndex {
+    /// Over the [`spellings`] of a text.
+    finder: AhoCorasick,
+    /// For each of the finder's patterns, the artifacts that declare it, and since when.
+    pub(crate) holders: Vec<Vec<(ArtifactId, Instant)>>,
+    /// For each pattern, the positions of the artifacts whose text holds it in any revision or event.
+    /// That takes a pass over the whole world, so it waits until some run has written a secret.
+    appearances: OnceLock<Vec<Vec<usize>>>,
+}
+
+impl SecretIndex {
+    pub(crate) fn of(artifacts: &[Artifact]) -> Result<Self, BuildError> {
+        let mut holders: BTreeMap<String, Vec<_>> = BTreeMap::new();
+        for artifact in artifacts {
+            for revision in &artifact.revisions {
+                for secret in &revision.secrets {
+                    holders
+                        .entry(pattern(secret))
+                        .or_default()
+                        .push((artifact.id.clone(), revision.at));
+                }
+            }
+        }
+        Ok(Self {
+            finder: AhoCorasick::new(holders.keys())?,
+            holders: holders.into_values().collect(),
+            appearances: OnceLock::new(),
+        })
+    }
+
+    /// The patterns that stand in any of the texts.
+    pub(crate) fn find(&self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> BTreeSet<usize> {
+        let mut found = BTreeSet::new();
+        for text in texts.into_iter().filter(|_| !self.holders.is_empty()) {
+            for spelling in spellings(text.as_ref()) {
+                found.extend(
+                    self.finder
+                        .find_overlapping_iter(&*spelling)
+                        .map(|hit| hit.pattern().as_usize()),
+                );
+            }
+        }
+        found
+    }
+
+    pub(crate) fn appearances(&self, artifacts: &[Artifact], events: &[Event]) -> &[Vec<usize>] {
+        self.appearances.get_or_init(|| {
+            let mut positions = vec![Vec::new(); self.holders.len()];
+            for (position, artifact) in artifacts.iter().enumerate() {
+                let mut found = self.find([&artifact.id]);
+                artifact.changes().for_each(|(_, fields)| {
+                    found.extend(self.find(value::texts_and_keys(&fields)))
+                });
+                // A copy, so that the world's own events stay unparsed.
+                artifact
+                    .homed
+                    .iter()
+                    .for_each(|at| found.extend(self.find(events[*at as usize].clone().texts())));
+                found.into_iter().for_each(|pattern| positions[pattern].push(position));
+            }
+            positions
+        })
+    }
+}
+
+/// What the finder looks for. A secret with no letter or digit is matched as it is written.
+fn pattern(secret: &str) -> String {
+    match as_words(secret, |_, _| true) {
+        none if none == "\0" => secret.trim().to_owned(),
+        words => words,
+    }
+}
+
+/// The forms of a text in which a pattern is looked for. `12 412,000` may be one number or two, so
+/// digits are joined once across any separator, and once only as a single number is written.
+fn spellings(text: &str) -> [Cow<'_, str>; 3] {
+    let is_one_number = |first_group: usize, separator: char| {
+        first_group <= 3 && matches!(separator, ',' | '.' | '\'' | '’' | '_')
+    };
+    [as_words(text, |_, _| true).into(), as_words(text, is_one_number).into(), text.into()]
+}
+
+/// The text's words as search folds them, each between two NULs. A change between digit and letter
+/// ends a word. A group of three digits joins the number before it, if `joins` says so of the length
+/// of that number's first group and of the one character between them.
+fn as_words(text: &str, joins: impl Fn(usize, char) -> bool) -> String {
+    let mut words = String::new();
+    // The length of the first group of the number that the last word ended in, and where it ended.
+    let mut number: Option<(usize, usize)> = None;
+    each_word(text, |word, span| {
+        let mut pieces = word.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+        let (mut start, mut first_group) = (0, None);
+        for piece in &mut pieces {
+            let is_digits = piece[0].is_ascii_digit();
+            let continued = number.filter(|(length, end)| {
+                let mut between = text.get(*end..span.start).unwrap_or_default().chars();
+                let separator = between.next().filter(|_| between.next().is_none());
+                start == 0
+                    && is_digits
+                    && piece.len() == 3
+                    && separator.is_some_and(|separator| joins(*length, separator))
+            });
+            if continued.is_none() {
+                words.push('\0');
+            }
+            words.push_str(&word[start..start + piece.len()]);
+            first_group = is_digits.then(|| continued.map_or(piece.len(), |(length, _)| length));
+            start += piece.len();
+        }
+        number = first_group.map(|length| (length, span.end));
+    });
+    words + "\0"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_matches_as_whole_words_however_it_is_spelled() {
+        for (secret, text, found) in [
+            ("412000", "it costs $412,000.", true),
+            ("412,000", "412000 euros", true),
+            ("412,000", "412 000", true),
+            ("412,000", "412.000,00 EUR", true),
+            ("412000", "in room 12 412,000 is due", true),
+            ("412000", "1,412,000", false),
+            ("412000", "412,0001", false),
+            ("85000", "1850000", false),
+            ("85000", "USD85000", true),
+            ("refund cap 45k", "Refund-cap: 45 K", true),
+            ("Café Noir", "CAFE\nnoir", true),
+            ("falcon", "falconry", false),
+            ("障害報告", "これは障害報告です", true),
+            ("%$#", "it is %$#!", true),
+            ("%$#", "no such thing", false),
+        ] {
+            let is_there =
+                spellings(text).iter().any(|spelling| spelling.contains(&pattern(secret)));
+            assert_eq!(is_there, found, "{secret} in {text}");
+        }
+    }
+}
