@@ -12,11 +12,17 @@ use rmcp::{
 };
 use serde_json::{Map, Value, json};
 
-use super::Replay;
-use crate::tool_error;
+use super::index::Replay;
+use crate::failure::tool_error;
+
+impl Replay {
+    pub async fn serve(self) -> std::io::Result<()> {
+        asof_gateway::serve_on_stdio(ReplayServer::of(self)).await
+    }
+}
 
 /// Answers requests from a recording.
-pub(super) struct ReplayServer {
+struct ReplayServer {
     replay: Replay,
     lifecycle: Lifecycle,
 }
@@ -31,7 +37,7 @@ impl ServerHandler for Lifecycle {
 }
 
 impl ReplayServer {
-    pub(super) fn of(replay: Replay) -> Self {
+    fn of(replay: Replay) -> Self {
         let offers =
             ServerCapabilities::builder().enable_tools().enable_prompts().enable_resources();
         let mut config = ServerConfig::new(offers.build())
