@@ -86,6 +86,7 @@ impl Tool {
                 name: self.name.clone(),
                 description: self.description.clone(),
                 input_schema,
+                annotations: None,
             }
         })
     }

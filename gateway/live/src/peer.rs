@@ -295,7 +295,12 @@ fn tool_spec(tool: &Value) -> ToolSpec {
     let text = |field: &str| tool[field].as_str().unwrap_or_default().to_owned();
     let mut input_schema = tool["inputSchema"].as_object().cloned().unwrap_or_default();
     forget_headers(&mut input_schema);
-    ToolSpec { name: text("name"), description: text("description"), input_schema }
+    let mut annotations = tool["annotations"].as_object().cloned();
+    // A client prefers the tool's own title to the one among its annotations.
+    if let Some(title) = tool["title"].as_str() {
+        annotations.get_or_insert_default().insert("title".into(), title.into());
+    }
+    ToolSpec { name: text("name"), description: text("description"), input_schema, annotations }
 }
 
 /// An `x-mcp-header` is the upstream's demand of the gateway. Listed, it would be ours of the agent.

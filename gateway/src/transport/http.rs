@@ -168,8 +168,8 @@ async fn tools(
     }
     let tools = run.tools().await?;
     let tools: Vec<_> = match query.get("format").map(String::as_str) {
-        // Anthropic's form is ours.
-        None | Some("anthropic") => tools.iter().map(|tool| json!(tool)).collect(),
+        None => tools.iter().map(|tool| json!(tool)).collect(),
+        Some("anthropic") => tools.iter().map(ToolSpec::for_anthropic).collect(),
         Some("openai") => tools.iter().map(ToolSpec::for_openai).collect(),
         Some(_) => {
             return Err(Code::InvalidArguments

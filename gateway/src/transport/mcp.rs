@@ -45,8 +45,13 @@ impl ServerHandler for McpServer {
             Err(refusal) if refusal.code == Code::RunFinished => Vec::new(),
             Err(refusal) => return Err(ErrorData::internal_error(refusal.message, None)),
         };
-        let tools =
-            tools.into_iter().map(|tool| Tool::new(tool.name, tool.description, tool.input_schema));
+        let tools = tools.into_iter().map(|spec| {
+            let mut tool = Tool::new(spec.name, spec.description, spec.input_schema);
+            tool.annotations =
+                spec.annotations.and_then(|all| serde_json::from_value(all.into()).ok());
+            tool.title = tool.annotations.as_ref().and_then(|all| all.title.clone());
+            tool
+        });
         Ok(ListToolsResult::with_all_items(tools.collect())
             .with_ttl_ms(0)
             .with_cache_scope(CacheScope::Private))

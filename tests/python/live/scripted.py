@@ -75,7 +75,9 @@ if MODE == "http":
 for number, line in enumerate(sys.stdin):
     message = json.loads(line)
     is_handshake = message["method"] == "initialize"
-    if (MODE, number, is_handshake) == ("strict", 0, False) or (MODE == "stateless" and is_handshake):
+    if (MODE, number, is_handshake) == ("strict", 0, False) or (
+        MODE == "stateless" and is_handshake
+    ):
         sys.exit(1)
     if "id" in message:
         print(answer(message)[1], flush=True)

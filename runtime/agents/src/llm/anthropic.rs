@@ -36,7 +36,7 @@ impl Dialect for Anthropic {
     fn new(options: &LlmOptions, system: &str, tools: &[ToolSpec]) -> Self {
         let mut fixed = Map::new();
         fixed.insert("system".into(), system.into());
-        fixed.insert("tools".into(), json!(tools));
+        fixed.insert("tools".into(), tools.iter().map(ToolSpec::for_anthropic).collect());
         fixed.insert(
             "max_tokens".into(),
             options.output_limit().unwrap_or(DEFAULT_MAX_OUTPUT_TOKENS).into(),

@@ -49,13 +49,13 @@ fn error(status: u16, code: i32) -> Value {
     json!({"status": status, "body": format!(r#""error": {{"code": {code}, "message": "no"}}"#)})
 }
 
-fn result(result: Value) -> Value {
+fn result(result: &Value) -> Value {
     json!({"body": format!(r#""result": {result}"#)})
 }
 
 fn texts(texts: &[&str], is_error: bool) -> Value {
     let content = Value::from_iter(texts.iter().map(|text| json!({"type": "text", "text": text})));
-    result(json!({"content": content, "isError": is_error}))
+    result(&json!({"content": content, "isError": is_error}))
 }
 
 /// Makes each call in a run of its own, which then ends without an answer.
@@ -93,7 +93,7 @@ fn internal_errors_and_unreadable_replies_are_outages_and_refused_arguments_are_
         ("get", error(200, -32000)),
         ("get", json!({"body": r#""result": null, "error": {"code": -32603}"#})),
         ("get", json!({"body": r#""result": {"structuredContent": {"load": NaN}}"#})),
-        ("add", result(Value::Null)),
+        ("add", result(&Value::Null)),
         ("get", texts(&["MCP error -32603: the pool is empty"], true)),
         ("get", texts(&["Down for maintenance"], false)),
         ("get", texts(&[job, r#"{"id": "JOB-2", "load": "#], false)),
@@ -146,7 +146,7 @@ fn a_recording_keeps_outages_apart_from_records_through_audit_and_replay() {
     session.request("tools/list", json!({}));
     let failure = json!({"code": "timeout", "message": "the job ran too long"});
     let job = json!({"id": "JOB-1", "error": failure, "isError": true});
-    let record = result(json!({"content": [], "structuredContent": job, "error": failure}));
+    let record = result(&json!({"content": [], "structuredContent": job, "error": failure}));
     let outages = [error(500, -32602), error(200, -32603), json!({"status": 502, "raw": ""})];
     let outages = outages.map(|arguments| ("get", arguments));
     let responses = outages.clone().map(|(tool, arguments)| {
@@ -183,4 +183,20 @@ fn the_gate_finds_a_servers_revision_or_says_why_it_was_refused() {
     let scripted = Scripted::new("unlicensed");
     let world = world(&scripted.address);
     world.asof("mcp").args(["--task", "job"]).output().exits(2).says(&["licence has expired"]);
+}
+
+#[test]
+fn a_tools_title_and_annotations_reach_mcp_clients_and_no_model_api() {
+    let scripted = Scripted::new("stdio");
+    let world = world(&scripted.address);
+    let get = |list: &Value| {
+        list["tools"].items().iter().find(|tool| tool["name"] == "get").unwrap().clone()
+    };
+    let mut session = Session::greeted(world.asof("mcp").args(["--task", "job"]));
+    let listed = get(&session.request("tools/list", json!({}))["result"]);
+    assert_eq!(listed["title"], "Get a job");
+    assert_eq!(listed["annotations"], json!({"title": "Get a job", "readOnlyHint": true}));
+    let server = world.serve(&[]);
+    let listed = get(&server.start("job").get("/tools?format=anthropic").ok());
+    assert_eq!(listed.get("annotations"), None);
 }
