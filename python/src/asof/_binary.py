@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -55,6 +56,8 @@ class Process:
             self._child = subprocess.Popen(
                 [locate(), *words],
                 bufsize=0,
+                # Toolsets run in this interpreter, which has the packages that they import.
+                env={**os.environ, "ASOF_PYTHON": os.environ.get("ASOF_PYTHON") or sys.executable},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
