@@ -103,13 +103,19 @@ def _is_model(kind: Any) -> bool:
     return pydantic is not None and pydantic.BaseModel in getattr(kind, "__mro__", ())
 
 
+_PLAIN = frozenset([str, bool, type(None)])
+_NUMBERS = (int, float)
+
+
 def to_json(value: Any, depth: int = 0) -> Any:
     """The value as plain JSON data. A Decimal becomes text, which keeps it exact."""
+    if type(value) in _PLAIN:
+        return value
     if isinstance(value, Enum):
         return to_json(value.value, depth)
-    if value is None or isinstance(value, str):
+    if isinstance(value, str):
         return value
-    if isinstance(value, int | float):
+    if isinstance(value, _NUMBERS):
         if not abs(value) <= sys.float_info.max:
             raise Mismatch(
                 f"{value if isinstance(value, float) else 'so large a number'} is not JSON"
@@ -117,8 +123,14 @@ def to_json(value: Any, depth: int = 0) -> Any:
         return value
     if depth >= MAX_DEPTH_LEVELS:
         raise RecursionError(f"a value contains itself, or is over {MAX_DEPTH_LEVELS} levels deep")
-    if isinstance(value, Mapping):
-        return {_key(key): _at(str(key), to_json, item, depth + 1) for key, item in value.items()}
+    if type(value) is dict or isinstance(value, Mapping):
+        # Every message passes here, so the usual keys and items cost no function call.
+        return {
+            key if type(key) is str else _key(key): (
+                item if type(item) in _PLAIN else _at(str(key), to_json, item, depth + 1)
+            )
+            for key, item in value.items()
+        }
     if isinstance(value, list | tuple):
         return [_at(index, to_json, item, depth + 1) for index, item in enumerate(value)]
     if isinstance(value, date):
