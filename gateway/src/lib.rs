@@ -22,6 +22,7 @@ mod shared;
 mod simulated;
 mod token;
 mod tool;
+mod tool_effect;
 mod tool_spec;
 mod transport;
 
@@ -39,6 +40,7 @@ pub use run::Run;
 pub use shared::Secrets;
 pub use token::random_token;
 pub use tool::Tool;
+pub use tool_effect::ToolEffect;
 pub use tool_spec::ToolSpec;
 pub use transport::{
     Client, ClientError, Health, HttpRefusal, Listener, RunHandle, ToolList, UsageAccepted,

@@ -6,7 +6,7 @@ use asof_sim_services::{Param, Params};
 use asof_trace::Mode;
 use serde_json::{Map, Value};
 
-use crate::{Backend, ToolSpec};
+use crate::{Backend, ToolEffect, ToolSpec};
 
 /// A tool that agents can call.
 #[derive(Clone)]
@@ -18,6 +18,8 @@ pub struct Tool {
     /// `None` if an outside service checks the arguments, and describes the tool.
     pub(crate) params: Option<Params>,
     pub(crate) backend: Arc<dyn Backend>,
+    /// `None` if it is not known.
+    pub(crate) effect: Option<ToolEffect>,
     /// It exists in every mode, and meets neither the budget nor faults.
     pub(crate) is_exempt: bool,
     /// From the agent's name for an argument to ours.
@@ -47,10 +49,16 @@ impl Tool {
             description: String::new(),
             params: None,
             backend: Arc::new(backend),
+            effect: None,
             is_exempt: false,
             renames: Vec::new(),
             fixed: Map::new(),
         }
+    }
+
+    /// Tells MCP clients what its calls do, and that they reach nothing outside the run's world.
+    pub fn with_effect(self, effect: ToolEffect) -> Self {
+        Self { effect: Some(effect), ..self }
     }
 
     pub(crate) fn exists_in(&self, mode: Mode) -> bool {
@@ -86,7 +94,7 @@ impl Tool {
                 name: self.name.clone(),
                 description: self.description.clone(),
                 input_schema,
-                annotations: None,
+                annotations: self.effect.map(ToolEffect::annotations),
             }
         })
     }

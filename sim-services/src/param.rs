@@ -62,7 +62,14 @@ impl ParamType {
             Self::Number => json!({"type": "number"}),
             Self::Boolean => json!({"type": "boolean"}),
             Self::List(item) => json!({"type": "array", "items": item.schema()}),
-            Self::Object(params) => params.schema(),
+            Self::Object(params) => {
+                let mut schema = params.schema();
+                // Servers that decode by a grammar allow only declared properties, unless told so.
+                if params.0.is_empty() {
+                    schema["additionalProperties"] = true.into();
+                }
+                schema
+            }
         }
     }
 

@@ -64,6 +64,13 @@ pub struct Verb {
     pub(crate) event: Option<EventType>,
 }
 
+impl Verb {
+    /// Whether it sets a field, rather than only appending to one.
+    pub fn sets_fields(&self) -> bool {
+        !self.set.is_empty()
+    }
+}
+
 const ACTIONS: [(&str, Action); 3] =
     [("create", Action::Create), ("update", Action::Update), ("delete", Action::Delete)];
 

@@ -13,7 +13,7 @@ use asof_sim_services::{Params, World, WriteRequest};
 use asof_trace::Act;
 use serde_json::{Map, Value, json};
 
-use crate::{Access, Backend, CallContext, Request, Response};
+use crate::{Access, Backend, CallContext, Request, Response, ToolEffect};
 pub(crate) use tools::{SUBMIT, built_in_tools, verb_tools};
 
 /// What one of these tools does.
@@ -29,6 +29,19 @@ enum BuiltIn {
     GetOperation,
     CancelOperation,
     Wait,
+}
+
+impl BuiltIn {
+    /// For a verb, the most that one can do.
+    fn effect(&self) -> ToolEffect {
+        match self {
+            Self::Brief | Self::Fetch | Self::Search | Self::GetOperation => ToolEffect::Reads,
+            // `wait` moves the clock, so a client must not reorder it as it may a read.
+            Self::Submit | Self::Create | Self::Wait => ToolEffect::Adds,
+            Self::Update | Self::Verb { .. } => ToolEffect::Overwrites,
+            Self::Delete | Self::CancelOperation => ToolEffect::Removes,
+        }
+    }
 }
 
 impl Backend for BuiltIn {

@@ -5,13 +5,14 @@ use asof_policies::Subsystem;
 use asof_sim_services::{Param, ParamType, Params, Verb, World};
 
 use super::BuiltIn;
-use crate::Tool;
+use crate::{Tool, ToolEffect};
 
 pub(crate) const SUBMIT: &str = "submit_answer";
 
 fn tool(name: &str, does: BuiltIn, description: &str, params: Vec<Param>) -> Tool {
     Tool {
         is_exempt: matches!(does, BuiltIn::Brief | BuiltIn::Submit),
+        effect: Some(does.effect()),
         ..Tool::new(name, description, params, does)
     }
 }
@@ -151,5 +152,11 @@ fn verb_tool(subsystem: &Subsystem, verb: &Verb) -> Tool {
     let target = (verb.action != Action::Create).then(artifact_id);
     let params = target.into_iter().chain(verb.args.0.clone()).chain([idempotency_key()]);
     let does = BuiltIn::Verb { subsystem: subsystem.clone(), verb: verb.name.clone() };
+    let effect = match verb.action {
+        Action::Delete => ToolEffect::Removes,
+        Action::Update if verb.sets_fields() => ToolEffect::Overwrites,
+        Action::Create | Action::Update => ToolEffect::Adds,
+    };
     tool(&format!("{subsystem}_{}", verb.name), does, &verb.description, params.collect())
+        .with_effect(effect)
 }
