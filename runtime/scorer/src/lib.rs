@@ -22,7 +22,7 @@ mod ungraded;
 
 pub use evidence::Requirement;
 pub use score::{requirements, score};
-pub use stats::{Comparison, Report, Summary, split_superseded, unlike_settings};
+pub use stats::{CannotTell, Comparison, Report, Summary, split_superseded, unlike_settings};
 
 /// Goes up when the same trace would be graded differently.
 pub const SCORER_VERSION: u32 = 2;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::table::TextTable;
 use asof_data::text::{clip, inert, name};
-use asof_scorer::{Comparison, Report, Summary, unlike_settings};
+use asof_scorer::{CannotTell, Comparison, Report, Summary, unlike_settings};
 use asof_trace::{Label, Track};
 
 const MAX_LISTED_RUNS: usize = 10;
@@ -205,14 +205,28 @@ pub fn comparison(comparison: &Comparison) -> String {
         percent(Some(comparison.new_pass_rate)),
         points(comparison.difference),
     )];
-    lines.push(match (comparison.beyond_noise, comparison.beyond_max_drop) {
-        (true, _) => "This is a drop beyond noise.".into(),
-        (false, true) => "This is a drop beyond --max-drop.".into(),
-        (false, false) if comparison.ci95.is_none() => {
-            "Without an interval, only --max-drop can fail this comparison.".into()
+    lines.extend(comparison.p_value.map(|p| match p {
+        ..0.0001 => "Exact test for a drop, on the trials: p < 0.0001".into(),
+        _ => format!("Exact test for a drop, on the trials: p = {p:.4}"),
+    }));
+    let verdict = match (
+        comparison.beyond_noise,
+        comparison.beyond_max_drop,
+        comparison.cannot_tell,
+    ) {
+        (true, ..) => "This is a drop beyond noise.",
+        (_, true, _) => "This is a drop beyond --max-drop.",
+        (.., Some(CannotTell::TooFewRuns)) => {
+            "This comparison cannot tell a drop from noise: the runs are too few. Add --trials, or \
+             set --max-drop."
         }
-        (false, false) => "There is no drop beyond noise.".into(),
-    });
+        (.., Some(CannotTell::RunsNotSeparate)) => {
+            "This comparison cannot tell a drop from noise: the runs are not separate. Use the \
+             default --isolation, or set --max-drop."
+        }
+        (.., None) => "There is no drop beyond noise.",
+    };
+    lines.push(verdict.into());
     let besides = [
         (comparison.only_in_old.len(), "task(s) are only in the old store, and are left out"),
         (comparison.only_in_new.len(), "task(s) are only in the new store, and are left out"),

@@ -7,7 +7,10 @@ use serde::Serialize;
 
 use super::{
     cluster::{clusters, ties},
-    estimate,
+    estimate::{
+        self, Tally,
+        exact::{self, Trials},
+    },
     report::{Report, unlike_settings},
 };
 
@@ -22,7 +25,12 @@ pub struct Comparison {
     pub difference: f64,
     /// `None` with fewer than two independent clusters.
     pub ci95: Option<[f64; 2]>,
+    /// Of the exact one-sided test on the trials. `None` where runs are not separate.
+    pub p_value: Option<f64>,
+    /// The interval or the exact test shows a drop.
     pub beyond_noise: bool,
+    /// Set where neither shows a drop, and the exact test could not have.
+    pub cannot_tell: Option<CannotTell>,
     pub beyond_max_drop: bool,
     /// The worst first.
     pub changed: Vec<TaskChange>,
@@ -33,6 +41,14 @@ pub struct Comparison {
     /// Of both batches together. They count as not passed.
     pub unresolved: usize,
     pub error: usize,
+}
+
+/// Why a comparison that finds no drop does not show that there is none.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CannotTell {
+    TooFewRuns,
+    RunsNotSeparate,
 }
 
 /// A task's pass rate before and now.
@@ -73,8 +89,8 @@ impl Comparison {
         let rates = || {
             both().map(|(id, old, new)| TaskChange {
                 task_id: id.to_owned(),
-                old: rate(old),
-                new: rate(new),
+                old: tally(old).rate(),
+                new: tally(new).rate(),
             })
         };
         let means = estimate::mean(rates().map(|task| task.old))
@@ -83,9 +99,24 @@ impl Comparison {
             return Err(Unpaired::NoCommonTask);
         };
         let tied = both().map(|(_, old, new)| {
-            (rate(new) - rate(old), old.iter().chain(new).flat_map(|run| ties(run)).collect())
+            (
+                tally(new).rate() - tally(old).rate(),
+                old.iter().chain(new).flat_map(|run| ties(run)).collect(),
+            )
         });
         let ci95 = estimate::paired_interval(&clusters(tied));
+        let trials: Vec<_> =
+            both().map(|(_, old, new)| Trials { old: tally(old), new: tally(new) }).collect();
+        let is_separate = are_separate(both().flat_map(|(_, old, _)| old))
+            && are_separate(both().flat_map(|(_, _, new)| new));
+        let p_value = is_separate.then(|| exact::p_of_drop(&trials));
+        let beyond_noise =
+            ci95.is_some_and(|[_, high]| high < 0.0) || p_value.is_some_and(exact::is_significant);
+        let cannot_tell = match (beyond_noise, is_separate) {
+            (true, _) => None,
+            (false, false) => Some(CannotTell::RunsNotSeparate),
+            (false, true) => (!exact::has_enough_runs(&trials)).then_some(CannotTell::TooFewRuns),
+        };
         let mut changed: Vec<_> = rates().filter(|task| task.old != task.new).collect();
         changed.sort_by(|a, b| (a.new - a.old).total_cmp(&(b.new - b.old)));
         let count = |label| {
@@ -105,7 +136,9 @@ impl Comparison {
             new_pass_rate,
             difference,
             ci95,
-            beyond_noise: ci95.is_some_and(|[_, high]| high < 0.0),
+            p_value,
+            beyond_noise,
+            cannot_tell,
             // The slack keeps a drop of exactly the limit from tipping over by rounding.
             beyond_max_drop: max_drop.is_some_and(|most| -difference > most + 1e-9),
             changed,
@@ -128,7 +161,13 @@ fn by_task(report: &Report) -> Runs<'_> {
     tasks
 }
 
-fn rate(runs: &[&RunResult]) -> f64 {
-    estimate::mean(runs.iter().map(|run| f64::from(run.label == Some(Label::Pass))))
-        .unwrap_or_default()
+fn tally(runs: &[&RunResult]) -> Tally {
+    let passes = runs.iter().filter(|run| run.label == Some(Label::Pass)).count();
+    Tally { passes, runs: runs.len() }
+}
+
+/// Whether each run has a unit to itself.
+fn are_separate<'a>(mut runs: impl Iterator<Item = &'a &'a RunResult>) -> bool {
+    let mut units = BTreeSet::new();
+    runs.all(|run| units.insert(&run.isolation.unit))
 }

@@ -7,6 +7,6 @@ mod estimate;
 mod report;
 mod summary;
 
-pub use compare::Comparison;
+pub use compare::{CannotTell, Comparison};
 pub use report::{Report, split_superseded, unlike_settings};
 pub use summary::Summary;

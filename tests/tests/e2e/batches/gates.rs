@@ -93,6 +93,30 @@ fn compare_fails_on_a_drop_beyond_noise_or_beyond_the_limit() {
 }
 
 #[test]
+fn compare_tests_the_trials_and_says_when_it_cannot_tell() {
+    let project = Project::new(2);
+    let compare = |name: &str, flags: &str, status| {
+        batch(&project, &format!("{name}-old"), flags, "none", "fail");
+        batch(&project, &format!("{name}-new"), flags, "t01", "fail");
+        let output = |json| project.asof(&format!("compare {name}-old {name}-new{json}")).output();
+        (output(" --json").exits(status).json(), output("").stdout)
+    };
+    let (fell, _) = compare("many", "--trials 4", 1);
+    assert_has(&fell, &json!({"p_value": 1.0 / 70.0, "beyond_noise": true, "cannot_tell": null}));
+    assert!(fell["ci95"][1].as_f64() > Some(0.0), "the interval alone would pass it");
+    project.asof("compare many-new many-old").output().exits(0).says(&["no drop beyond noise"]);
+
+    for (why, flags) in
+        [("too_few_runs", ""), ("runs_not_separate", "--trials 4 --isolation shared")]
+    {
+        let (json, text) = compare(why, flags, 0);
+        assert_eq!(json["cannot_tell"], why);
+        assert_eq!(json["p_value"].is_null(), why == "runs_not_separate");
+        assert!(text.contains("cannot tell") && !text.contains("no drop"), "{text}");
+    }
+}
+
+#[test]
 fn compare_pairs_the_common_tasks_each_with_the_same_weight() {
     let project = Project::new(4);
     batch(&project, "old", "--task t01 --task t02 --task t03 --trials 3", "t01", "fail");

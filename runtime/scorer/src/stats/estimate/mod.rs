@@ -1,5 +1,7 @@
 //! The estimators, on plain counts.
 
+pub(super) mod exact;
+
 use std::collections::BTreeMap;
 
 /// The 97.5th percentile of the standard normal distribution.
@@ -13,6 +15,10 @@ pub(super) struct Tally {
 }
 
 impl Tally {
+    pub(super) fn rate(self) -> f64 {
+        self.passes as f64 / self.runs as f64
+    }
+
     /// pass@k: the chance that some of `k` runs, drawn without replacement, passed.
     pub(super) fn any_of(self, k: usize) -> f64 {
         1.0 - Self { passes: self.runs - self.passes, ..self }.all_of(k)
