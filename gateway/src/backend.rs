@@ -33,6 +33,11 @@ pub trait Backend: Send + Sync {
     /// Whether a run is told of the tool. A call of one that it is not told of still meets the gate.
     fn is_listed(&self, world: &World, viewpoint: &Viewpoint) -> bool;
 
+    /// What to add to a parameter's description for this viewpoint.
+    fn param_note(&self, _name: &str, _world: &World, _viewpoint: &Viewpoint) -> Option<String> {
+        None
+    }
+
     /// The tool as its server describes it, for a tool that declares no parameters here.
     fn spec(&self) -> Option<ToolSpec> {
         None

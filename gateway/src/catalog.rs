@@ -85,7 +85,7 @@ impl Catalog {
             .iter()
             .filter(is_offered)
             .filter(|tool| tool.backend.is_listed(world, viewpoint));
-        listed.map(|tool| tool.spec(answer)).collect()
+        listed.map(|tool| tool.spec(answer, world, viewpoint)).collect()
     }
 
     fn add(&mut self, tool: Tool, place: &Place, problems: &Problems) {

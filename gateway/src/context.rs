@@ -21,6 +21,8 @@ pub(crate) struct BackendState {
     pub(crate) history: History,
     /// By idempotency key, the first write that came with it.
     pub(crate) idempotent: BTreeMap<String, (WriteRequest, OperationId)>,
+    /// The run's writes that have failed since its last `wait`.
+    pub(crate) failed: Vec<OperationId>,
 }
 
 /// The delays and faults that apply to one call, and its source of random draws.
@@ -38,6 +40,8 @@ pub struct CallContext<'a> {
     pub(crate) state: &'a mut BackendState,
     pub(crate) conditions: &'a Conditions,
     pub(crate) call: &'a mut Call,
+    /// What remains of the budget, if there is one.
+    pub(crate) calls_left: Option<u32>,
 }
 
 impl<'a> CallContext<'a> {

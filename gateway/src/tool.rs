@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use asof_sim_services::{Param, Params};
+use asof_policies::Viewpoint;
+use asof_sim_services::{Param, Params, World};
 use asof_trace::Mode;
 use serde_json::{Map, Value};
 
@@ -79,7 +80,7 @@ impl Tool {
     }
 
     /// `answer` is the run's own argument of `submit_answer`.
-    pub(crate) fn spec(&self, answer: &Param) -> ToolSpec {
+    pub(crate) fn spec(&self, answer: &Param, world: &World, viewpoint: &Viewpoint) -> ToolSpec {
         self.backend.spec().unwrap_or_else(|| {
             let mut params = self.params.clone().unwrap_or_default();
             for param in params
@@ -88,6 +89,13 @@ impl Tool {
                 .filter(|param| self.is_exempt && self.our_name(&param.name) == answer.name)
             {
                 param.kind = answer.kind.clone();
+            }
+            for param in &mut params.0 {
+                if let Some(note) =
+                    self.backend.param_note(self.our_name(&param.name), world, viewpoint)
+                {
+                    param.description = format!("{} {note}", param.description);
+                }
             }
             let input_schema = params.schema().as_object().cloned().unwrap_or_default();
             ToolSpec {

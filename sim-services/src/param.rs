@@ -107,7 +107,7 @@ impl ParamType {
         }
     }
 
-    fn noun(&self) -> &'static str {
+    pub(crate) fn noun(&self) -> &'static str {
         match self {
             Self::String | Self::Any | Self::Actor => "a string",
             Self::Integer => "a whole number",

@@ -254,7 +254,10 @@ impl LockedRun<'_> {
                 if call.outcome.write.is_some()
                     && conditions.profile.strikes(Fault::ReplyLost, conditions.chance) =>
             {
-                Err(Code::Timeout.because("the service did not answer in time"))
+                Err(Code::Timeout.because(
+                    "the service did not answer in time, so the write may have happened: look \
+                     before you repeat it, or repeat it with the `idempotency_key` that it had",
+                ))
             }
             Ok(Execution::Done(response)) => Ok(response),
             Err(refusal) => Err(refusal),
@@ -292,6 +295,8 @@ impl LockedRun<'_> {
         call: &'c mut Call,
         conditions: &'c Conditions,
     ) -> CallContext<'c> {
+        let calls_left =
+            self.run.context.max_calls.map(|budget| budget.saturating_sub(self.state.calls));
         let (journal, state) = (&mut self.state.journal, &mut self.state.backends);
         CallContext {
             run: &self.run.context,
@@ -300,6 +305,7 @@ impl LockedRun<'_> {
             state,
             conditions,
             call,
+            calls_left,
         }
     }
 

@@ -7,7 +7,7 @@ mod tests;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use asof_data::{Chance, Draws};
+use asof_data::{Chance, Draws, OperationStatus};
 use asof_policies::{Instant, RunId};
 use asof_sim_services::{Namespace, Participant};
 use asof_store::{GradedFields, Journal, Receipt, Redactor, StoreError};
@@ -170,6 +170,9 @@ impl<'a> LockedRun<'a> {
         for operation in self.namespace.take_operation_changes(self.participant()) {
             if operation.owner == *self.run.id() {
                 self.state.backends.history.written.insert(operation.artifact.clone());
+                if operation.status == OperationStatus::Failed && operation.root.is_none() {
+                    self.state.backends.failed.push(operation.handle.clone());
+                }
             }
             self.state.journal.record(Body::Operation(operation.into()));
         }

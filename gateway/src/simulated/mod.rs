@@ -4,10 +4,12 @@
 mod arguments;
 mod operations;
 mod reads;
+mod reply;
 mod tools;
 mod writes;
 
 use arguments::Args;
+use asof_data::Action;
 use asof_policies::{Subsystem, Viewpoint};
 use asof_sim_services::{Params, World, WriteRequest};
 use asof_trace::Act;
@@ -92,6 +94,15 @@ impl Backend for BuiltIn {
                     && world.subsystems().any(|subsystem| viewpoint.write(subsystem).is_ok())
             }
         }
+    }
+
+    fn param_note(&self, name: &str, world: &World, viewpoint: &Viewpoint) -> Option<String> {
+        let action = match (self, name) {
+            (Self::Create, "fields") => Action::Create,
+            (Self::Update, "fields") => Action::Update,
+            _ => return None,
+        };
+        Some(world.view(viewpoint).writable_fields(action))
     }
 }
 

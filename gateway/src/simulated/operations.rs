@@ -9,8 +9,8 @@ use asof_trace::Code;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::arguments::Args;
-use crate::{Access, CallContext, Execution, Reply, Request, Response};
+use super::{arguments::Args, reply::reply};
+use crate::{Access, CallContext, Execution, Reply, Request};
 
 /// On the virtual clock, so that an agent who only polls still sees its write end.
 const POLL_STEP: Duration = Duration::from_secs(1);
@@ -30,13 +30,15 @@ pub(super) struct StatusReply {
 struct WaitReply {
     now: Instant,
     pending: Vec<OperationId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    failed: Vec<StatusReply>,
     #[serde(skip_serializing_if = "Option::is_none")]
     operation: Option<StatusReply>,
 }
 
-impl From<StatusReply> for Execution {
-    fn from(reply: StatusReply) -> Self {
-        Response::echoing(&reply, vec![Echo::at("/message")]).into()
+impl StatusReply {
+    pub(super) fn reply(&self, context: &CallContext<'_>) -> Execution {
+        reply(self, vec![Echo::at("/message")], context.calls_left)
     }
 }
 
@@ -55,12 +57,12 @@ pub(super) fn status(handle: &str, context: &CallContext<'_>) -> Reply<StatusRep
 
 pub(super) fn poll(handle: String) -> Request {
     Request::new(None, Access::default(), move |_, context| {
-        let reply = status(&handle, context)?;
-        if reply.status == OperationStatus::Pending {
+        let state = status(&handle, context)?;
+        if state.status == OperationStatus::Pending {
             // The real clock moves by itself, so there is nothing to sleep for.
             context.namespace.pass(POLL_STEP);
         }
-        Ok(reply.into())
+        Ok(state.reply(context))
     })
 }
 
@@ -68,7 +70,7 @@ pub(super) fn cancel(handle: String) -> Request {
     Request::new(None, Access::default(), move |_, context| {
         status(&handle, context)?;
         context.namespace.cancel(&context.run.participant, |operation| *operation.handle == handle);
-        status(&handle, context).map(Into::into)
+        Ok(status(&handle, context)?.reply(context))
     })
 }
 
@@ -87,12 +89,17 @@ pub(super) fn wait(mut args: Args<'_>, context: &CallContext<'_>) -> Result<Requ
         let participant = &context.run.participant;
         let own =
             context.namespace.pending_of(participant).filter(|operation| operation.root.is_none());
-        let reply = WaitReply {
+        let failed = context.state.failed.iter().map(|handle| status(handle, context));
+        let body = WaitReply {
             now: context.namespace.now(participant),
             pending: own.map(|operation| operation.handle.clone()).collect(),
+            failed: failed.collect::<Reply<_>>()?,
             operation: handle.map(|handle| status(&handle, context)).transpose()?,
         };
-        Ok(Response::echoing(&reply, vec![Echo::at("/operation/message")]).into())
+        context.state.failed.clear();
+        let messages = (0..body.failed.len()).map(|at| Echo::at(format!("/failed/{at}/message")));
+        let echoes = messages.chain([Echo::at("/operation/message")]).collect();
+        Ok(reply(&body, echoes, context.calls_left))
     });
     Ok(Request { wait, ..request })
 }

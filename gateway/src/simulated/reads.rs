@@ -8,22 +8,28 @@ use asof_trace::{Act, SearchArguments};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::arguments::Args;
-use crate::{Access, Request, Response};
+use super::{arguments::Args, reply::reply};
+use crate::{Access, Request};
 
 const DEFAULT_HITS: usize = 10;
 const MAX_HITS: usize = 50;
 const MAX_QUERY_WORDS: usize = 256;
+/// The same words for every search, so that they tell of no hidden record.
+const ACTOR_HINT: &str = "`actor` looks only at a record's events, and some records have none. To \
+    find a person in a field such as `author`, leave `actor` out and put the name in `query`.";
 
 #[derive(Serialize)]
 struct Results {
     results: Vec<Hit>,
     next_cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<&'static str>,
 }
 
 pub(super) fn fetch(id: ArtifactId) -> Request {
     let access = Access { records: vec![id.clone()], ..Access::default() };
     Request::new(Some(Act::Fetch { artifact: id.clone() }), access, move |permit, context| {
+        let calls_left = context.calls_left;
         let mut reader = context.reader(&permit);
         let record = reader.fetch(&id)?;
         // The facts of a write's event are its arguments.
@@ -39,7 +45,7 @@ pub(super) fn fetch(id: ArtifactId) -> Request {
             .into_iter()
             .chain(facts)
             .collect();
-        Ok(Response::echoing(&reader.view().present(&record), echoes).into())
+        Ok(reply(&reader.view().present(&record), echoes, calls_left))
     })
 }
 
@@ -58,6 +64,7 @@ pub(super) fn search(mut args: Args<'_>) -> Result<Request, String> {
         actor: asked.actor.clone(),
         from: asked.from,
         to: asked.to,
+        ignores_creation: false,
     };
     if search.query.words().count() > MAX_QUERY_WORDS {
         return Err(format!("`query` has more than {MAX_QUERY_WORDS} words"));
@@ -76,7 +83,8 @@ pub(super) fn search(mut args: Args<'_>) -> Result<Request, String> {
         let (results, next_cursor) = reader.search(&search, after.as_ref(), limit)?;
         let written = results.iter().enumerate().filter(|(_, hit)| reader.is_written(&hit.id));
         let echoes = written.map(|(at, _)| written_record(format!("/results/{at}"))).collect();
-        Ok(Response::echoing(&Results { results, next_cursor }, echoes).into())
+        let hint = (search.actor.is_some() && results.is_empty()).then_some(ACTOR_HINT);
+        Ok(reply(&Results { results, next_cursor, hint }, echoes, context.calls_left))
     }))
 }
 

@@ -30,7 +30,12 @@ fn operation_id() -> Param {
 }
 
 fn idempotency_key() -> Param {
-    text("idempotency_key", "Repeat a write with the same key, and it is done only once.")
+    text(
+        "idempotency_key",
+        "Any text, new for each write that you intend. Reuse it, with the same arguments, to retry \
+         after a timeout or an error reply: the write is then done only once. To try again after an \
+         operation has failed or was cancelled, use a new key.",
+    )
 }
 
 fn object(name: &str, description: &str) -> Param {
@@ -63,8 +68,16 @@ pub(crate) fn built_in_tools() -> Vec<Tool> {
                     "Words, ids, event types or \"quoted phrases\". Empty matches everything.",
                 ),
                 text("artifact_type", "One of your subsystems. Leave it out to search them all."),
-                text("actor", "Only records with an event that this person took part in."),
-                text("from_date", "Earliest date or time, such as 2026-03-14."),
+                text(
+                    "actor",
+                    "Only records with an event that this person took part in. For records without \
+                     events, put the name in `query` instead.",
+                ),
+                text(
+                    "from_date",
+                    "Earliest date or time, such as 2026-03-14. The dates take in a record's \
+                     creation, its last change or one of its events.",
+                ),
                 text("to_date", "Latest date or time. A date takes in the whole day."),
                 Param::optional(
                     "limit",
@@ -129,7 +142,8 @@ pub(crate) fn built_in_tools() -> Vec<Tool> {
             "wait",
             BuiltIn::Wait,
             "Let time pass: for some seconds, until an operation has ended, or, given both, until \
-             whichever comes first.",
+             whichever comes first. The reply lists your writes that are still `pending`, and any \
+             that have `failed` since your last wait.",
             vec![
                 Param::optional("seconds", ParamType::Number, "How long to wait."),
                 Param { required: false, ..operation_id() },

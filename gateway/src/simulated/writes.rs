@@ -50,5 +50,5 @@ fn execute(
     };
     let status = operations::status(&handle, context)?;
     context.call.outcome.referenced.insert(status.artifact_id.clone());
-    Ok(status.into())
+    Ok(status.reply(context))
 }

@@ -59,12 +59,52 @@ pub struct PublicSilenceRule {
 }
 
 impl Brief {
-    /// The whole brief as text, for an agent that takes a prompt.
+    /// The brief as text, for an agent that takes a prompt. It leaves out empty fields, and the rules
+    /// of other tracks.
     pub fn text(&self) -> String {
-        let is_listed = |name: &str| !["version", "prompt", "instructions"].contains(&name);
+        let is_listed = |name: &str, value: &Value| match name {
+            "version" | "prompt" | "instructions" => false,
+            _ if [Value::Null, json!([]), json!({})].contains(value) => false,
+            "written_in" => self.track.is_some_and(|track| track != Track::Authored),
+            "causal_rules" => self.track == Some(Track::Counterfactual),
+            "silence_rules" => self.track == Some(Track::Silence),
+            _ => true,
+        };
         let fields = json!(self);
-        let fields = fields.as_object().into_iter().flatten().filter(|(name, _)| is_listed(name));
+        let fields =
+            fields.as_object().into_iter().flatten().filter(|(name, value)| is_listed(name, value));
         let lines: Vec<_> = fields.map(|(name, value)| format!("{name}: {value}")).collect();
         format!("{}\n\n{}\n\n{}\n", self.prompt, self.instructions, lines.join("\n"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_text_holds_only_the_rules_of_its_own_track_and_no_empty_field() {
+        let rule = json!({
+            "name": "r", "outcome_changed": true, "cause_event_type": "a", "effect_event_type": "b",
+            "trigger_event_type": "a", "response_event_type": "b", "max_gap_days": 1,
+            "match_field": null, "match_value": null, "join": [], "look_in": [], "search_space": [],
+        });
+        for (track, rules) in [
+            ("authored", &[][..]),
+            ("perspective", &["written_in"]),
+            ("counterfactual", &["written_in", "causal_rules"]),
+            ("silence", &["written_in", "silence_rules"]),
+        ] {
+            let brief = json!({
+                "version": 1, "track": track, "prompt": "Why", "actor": "ada", "role": null,
+                "as_of": "2026-03-01T00:00:00Z", "timezone": "UTC", "subsystems": [],
+                "instructions": "Look", "answer_schema": {}, "written_in": {"a": ["wiki"]},
+                "causal_rules": [rule], "silence_rules": [rule],
+            });
+            let text = Brief::deserialize(brief).unwrap().text();
+            let names: Vec<_> =
+                text.lines().filter_map(|line| Some(line.split_once(": ")?.0)).collect();
+            assert_eq!(names, [&["track", "actor", "as_of", "timezone"], rules].concat());
+        }
     }
 }

@@ -83,6 +83,16 @@ def compact(value: object) -> str:
 
 def prompt_of(brief: Brief) -> str:
     """The text that `asof run` passes as ASOF_PROMPT."""
-    prose = ("version", "prompt", "instructions")
-    lines = "".join(f"{name}: {compact(v)}\n" for name, v in brief.items() if name not in prose)
+    tracks_of = {
+        "written_in": ("perspective", "counterfactual", "silence"),
+        "causal_rules": ("counterfactual",),
+        "silence_rules": ("silence",),
+    }
+    left_out = {"version", "prompt", "instructions"}
+    left_out |= {name for name, tracks in tracks_of.items() if brief["track"] not in tracks}
+    lines = "".join(
+        f"{name}: {compact(value)}\n"
+        for name, value in brief.items()
+        if name not in left_out and value not in (None, [], {})
+    )
     return f"{brief['prompt']}\n\n{brief['instructions']}\n\n{lines}"

@@ -167,7 +167,8 @@ fn evidence(question: &Question) -> &'static str {
     match question {
         Question::Perspective { .. } => {
             "For a yes, fetch that record and cite it. For a no, cite nothing, and first search \
-                 for the event by its type or facts, even if its subsystem is closed to you."
+                 for the event by its type or facts. If its subsystem is closed to you, search all the \
+                 same, but leave `artifact_type` out: such a search is always allowed."
         }
         Question::Counterfactual { .. } => {
             "Fetch the records in which A and B are written down, and cite both."

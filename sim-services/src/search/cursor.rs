@@ -36,7 +36,7 @@ impl Cursor {
 }
 
 fn search_digest(search: &Search) -> String {
-    let Search { query, subsystem, actor, from, to } = search;
+    let Search { query, subsystem, actor, from, to, ignores_creation: _ } = search;
     let identity = serde_json::json!([query.terms(), subsystem, actor, from, to]);
     blake3::hash(identity.to_string().as_bytes()).to_hex()[..12].to_owned()
 }

@@ -25,6 +25,8 @@ pub struct Search {
     pub actor: Option<Actor>,
     pub from: Option<Instant>,
     pub to: Option<Instant>,
+    /// The dates apply to a record's last change and its events, but not to its creation.
+    pub ignores_creation: bool,
 }
 
 /// A record that a search found. It serializes to what an agent is shown.
@@ -77,7 +79,9 @@ impl Search {
                 .as_ref()
                 .is_none_or(|wanted| event.actors.iter().any(|a| same_name(a, wanted)))
         };
-        if in_time(visible.updated)
+        let is_dated =
+            in_time(visible.updated) || (!self.ignores_creation && in_time(visible.created));
+        if is_dated
             && (self.actor.is_none() || visible.events.iter().any(by_actor))
             && self.query.is_held_by(visible.texts())
         {

@@ -6,8 +6,11 @@ use crate::VisibleRecord;
 
 const MAX_BYTES_BEFORE_MATCH: usize = 80;
 const MAX_SNIPPET_BYTES: usize = 240;
+/// A field up to this long, such as a name or a status, says too little by itself.
+const MAX_SHORT_FIELD_BYTES: usize = 48;
 
-/// A snippet from the longest field that holds a search term, or else from the longest field.
+/// A snippet from the longest field that holds a search term, or else from the longest field. A
+/// short field is followed by the start of the longest other one.
 pub(super) fn of_revision(visible: &VisibleRecord<'_>, query: &Query) -> String {
     let title = visible.fields.title();
     let mut texts = value::texts(visible.fields.iter().map(|(_, value)| value));
@@ -15,7 +18,13 @@ pub(super) fn of_revision(visible: &VisibleRecord<'_>, query: &Query) -> String 
     texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
     let found = texts.iter().find_map(|text| Some((text, query.first_in(text)?.start)));
     let found = found.or(texts.first().map(|text| (text, 0)));
-    found.map(|(text, at)| window(text, at)).unwrap_or_default()
+    let Some((text, at)) = found else { return String::new() };
+    match texts.iter().find(|other| *other != text) {
+        Some(other) if text.len() <= MAX_SHORT_FIELD_BYTES => {
+            format!("{text}; {}", window(other, 0))
+        }
+        _ => window(text, at),
+    }
 }
 
 pub(super) fn of_event(event: &Event) -> String {

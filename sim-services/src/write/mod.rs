@@ -3,6 +3,7 @@
 mod plan;
 mod reach;
 mod request;
+mod writable;
 
 pub(crate) use reach::reach_of;
 pub use request::{Rejection, WriteRequest};

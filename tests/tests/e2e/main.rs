@@ -16,6 +16,7 @@ mod finality;
 mod fixtures;
 mod gate;
 mod getting_started;
+mod guidance;
 mod import;
 mod limits;
 mod live;

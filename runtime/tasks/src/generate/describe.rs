@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use asof_data::{Event, Query, value, words};
 use asof_policies::{DayEdge, GateMode, Instant, folded};
-use asof_sim_services::{Search, View};
+use asof_sim_services::{Cursor, Search, View};
 use asof_trace::Description;
 use serde_json::Value;
 
@@ -15,6 +15,8 @@ const MAX_FACTS_SHOWN: u32 = 3;
 const MAX_FACT_BYTES: usize = 200;
 /// An agent may have to fetch every hit of a search, and has two such searches in 200 calls.
 const MAX_SEARCH_HITS: usize = 40;
+/// The `limit` of a reference solution's searches.
+pub(super) const PAGE_HITS: usize = 50;
 
 impl<'a> Generator<'a> {
     /// Describes an event by its type, its actors and the fewest facts that make it unique. Prefers
@@ -125,22 +127,42 @@ impl<'a> Generator<'a> {
         description: &Description,
         view: View<'_>,
     ) -> Result<(), Dropped> {
+        check_hit_count(view, &self.search_for(description))
+    }
+
+    /// The arguments for each page of the search that the description suggests.
+    pub(super) fn search_pages(&self, description: &Description, view: View<'_>) -> Vec<Value> {
+        let search = self.search_for(description);
+        let next = |after: Option<&Cursor>| {
+            view.search(&search, after, PAGE_HITS, GateMode::Enforce).ok()?.next
+        };
+        let later = std::iter::successors(next(None), |after| next(Some(after))).map(|cursor| {
+            let mut arguments = description.search();
+            arguments["cursor"] = cursor.write(&search).into();
+            arguments
+        });
+        [description.search()].into_iter().chain(later).collect()
+    }
+
+    fn search_for(&self, description: &Description) -> Search {
         let edge = |edge| {
             Instant::parse(description.date.as_ref()?, self.world.config.timezone, edge).ok()
         };
-        let search = Search {
+        Search {
             query: Query::parse(&description.query()),
             actor: description.actors.first().cloned(),
             from: edge(DayEdge::Start),
             to: edge(DayEdge::End),
-            subsystem: None,
-        };
-        check_hit_count(view, &search)
+            ..Search::default()
+        }
     }
 }
 
-/// Fails if the search has more than `MAX_SEARCH_HITS` hits.
+/// Fails if the search has more than `MAX_SEARCH_HITS` hits. Records that the dates take in by their
+/// creation alone are not counted: this decides which tasks a world has, which must not change
+/// between releases.
 pub(super) fn check_hit_count(view: View<'_>, search: &Search) -> Result<(), Dropped> {
-    let page = view.search(search, None, MAX_SEARCH_HITS, GateMode::Enforce);
+    let search = Search { ignores_creation: true, ..search.clone() };
+    let page = view.search(&search, None, MAX_SEARCH_HITS, GateMode::Enforce);
     if page.is_ok_and(|page| page.next.is_none()) { Ok(()) } else { Err(Dropped::TooBroad) }
 }

@@ -153,7 +153,7 @@ impl<'a> Generator<'a> {
             Evidence::Search { .. } => None,
         });
         let searches = searches.into_iter().map(|mut search| {
-            search["limit"] = 50.into();
+            search["limit"] = describe::PAGE_HITS.into();
             SolutionCall::new("search_artifacts", search)
         });
         let submit = SolutionCall::new("submit_answer", json!({"answer": answer}));

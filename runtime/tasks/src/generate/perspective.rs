@@ -264,7 +264,7 @@ impl<'a> Generator<'a> {
             viewpoint.clone(),
             answer,
             vec![evidence],
-            vec![description.search()],
+            self.search_pages(&description, self.world.view(viewpoint)),
         );
         task.key.reason = Some(pairing.reason);
         Ok(task)

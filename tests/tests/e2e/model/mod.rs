@@ -179,7 +179,7 @@ impl Model {
             let mut events = self.events_in(record, from.as_of);
             events.retain(|event| search.actor.is_none_or(|actor| event.actors.contains(&actor)));
             let by_revision = (search.actor.is_none() || !events.is_empty())
-                && search.spans(state.at)
+                && (search.spans(state.at) || search.spans(record.created()))
                 && search.is_held_by(&[&record.id, &state.title, &state.body]);
             let by_event = events.iter().any(|event| {
                 let mut texts = vec![&*event.id, event.kind, &event.fact];
