@@ -4,13 +4,13 @@
 //! A backend says what a call asks for, and carries it out once the gate has given a [`Permit`]. The
 //! budget, the gate, delays, faults and the trace are the call path's, and the same for every backend.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use asof_data::Lazy;
+use asof_data::{Chance, Lazy};
 use asof_policies::{ArtifactId, Viewpoint};
-use asof_sim_services::World;
+use asof_sim_services::{Snapshot, World};
 use asof_store::Echo;
-use asof_trace::{Act, Refusal};
+use asof_trace::{Act, CodeVerdict, Refusal};
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -38,10 +38,20 @@ pub trait Backend: Send + Sync {
         None
     }
 
-    /// The tool as its server describes it, for a tool that declares no parameters here.
+    /// The tool as its server or its code describes it, where that says more than its parameters do.
     fn spec(&self) -> Option<ToolSpec> {
         None
     }
+}
+
+/// A check of a task that a user's code decides.
+pub trait CodeCheck: Send + Sync {
+    fn read(
+        &self,
+        state: Arc<Snapshot>,
+        answer: Map<String, Value>,
+        chance: Chance,
+    ) -> BoxFuture<'static, CodeVerdict>;
 }
 
 /// A step that runs while the run is locked.

@@ -1,6 +1,9 @@
 //! The tools of a world: the built-in ones, its services' verbs, those of other backends, and aliases.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use asof_data::did_you_mean;
 use asof_policies::{Viewpoint, same_name};
@@ -10,25 +13,37 @@ use asof_sim_services::{
 };
 use asof_trace::Mode;
 
-use crate::{Alias, Tool, ToolSpec, simulated};
+use crate::{Alias, CodeCheck, Tool, ToolList, ToolSpec, WorldToolLists, simulated};
 
-/// Every tool that a run of one world can call.
-pub struct Catalog(Vec<Tool>);
+/// What a world's config and its other backends add to the built-in tools.
+#[derive(Default)]
+pub struct Additions {
+    /// Each with the place that declares it.
+    pub tools: Vec<(Tool, Place)>,
+    pub checks: BTreeMap<String, Arc<dyn CodeCheck>>,
+    pub aliases: Vec<Alias>,
+    pub lists: WorldToolLists,
+    /// The world has tools of its own, which the generic write tools would get round.
+    pub has_toolsets: bool,
+}
+
+/// Every tool that a run of one world can call, and its checks in code.
+pub struct Catalog {
+    tools: Vec<Tool>,
+    checks: BTreeMap<String, Arc<dyn CodeCheck>>,
+    lists: WorldToolLists,
+    has_toolsets: bool,
+}
 
 impl Catalog {
-    /// `others` are the tools of further backends, each with the place that declares it.
-    pub fn new(
-        world: &World,
-        others: Vec<(Tool, Place)>,
-        aliases: &[Alias],
-        problems: &Problems,
-    ) -> Self {
-        let mut catalog = Self(simulated::built_in_tools());
+    pub fn new(world: &World, additions: Additions, problems: &Problems) -> Self {
+        let Additions { tools: others, checks, aliases, lists, has_toolsets } = additions;
+        let mut catalog = Self { tools: simulated::built_in_tools(), checks, lists, has_toolsets };
         let verbs = simulated::verb_tools(world).map(|tool| (tool, Place::file(CONFIG)));
         for (tool, place) in verbs.chain(others) {
             catalog.add(tool, &place, problems);
         }
-        for alias in aliases {
+        for alias in &aliases {
             match catalog.alias(alias) {
                 Ok(tool) => {
                     if let Some(message) = dropped_argument(alias, &tool) {
@@ -44,7 +59,49 @@ impl Catalog {
             }
         }
         catalog.check_delays(&world.config.behaviour.delays, world, problems);
+        catalog.lists.all().for_each(|list| catalog.check_list(list, problems));
         catalog
+    }
+
+    /// Reports each name that is no tool's.
+    pub fn check_list(&self, list: &ToolList, problems: &Problems) {
+        for (name, place) in list.entries().filter(|(name, _)| self.get(name).is_none()) {
+            problems.error(
+                place,
+                format!("there is no tool `{name}`"),
+                did_you_mean(name, self.names()),
+            );
+        }
+    }
+
+    pub fn check_names(&self) -> impl Iterator<Item = &str> {
+        self.checks.keys().map(String::as_str)
+    }
+
+    pub(crate) fn check(&self, name: &str) -> Option<&dyn CodeCheck> {
+        self.checks.get(name).map(|check| &**check)
+    }
+
+    /// The list that applies to a run: its task's, else its role's, else the world's.
+    pub(crate) fn list_for(
+        &self,
+        of_task: Option<ToolList>,
+        viewpoint: &Viewpoint,
+    ) -> Option<ToolList> {
+        of_task.or_else(|| self.lists.of_role(viewpoint.role()).cloned())
+    }
+
+    /// The tool, unless a run with this list is not offered it.
+    pub(crate) fn offered(&self, name: &str, list: Option<&ToolList>) -> Option<&Tool> {
+        self.get(name).filter(|tool| self.is_offered(tool, list))
+    }
+
+    fn is_offered(&self, tool: &Tool, list: Option<&ToolList>) -> bool {
+        match list {
+            _ if tool.is_exempt && tool.name == tool.stands_for => true,
+            Some(list) => list.contains(&tool.name),
+            None => !(self.has_toolsets && simulated::GENERIC_WRITES.contains(&tool.name.as_str())),
+        }
     }
 
     /// Whether an outside service serves the tool.
@@ -63,28 +120,33 @@ impl Catalog {
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|tool| tool.name.as_str())
+        self.tools.iter().map(|tool| tool.name.as_str())
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Tool> {
-        self.0.iter().find(|tool| tool.name == name)
+        self.tools.iter().find(|tool| tool.name == name)
     }
 
-    /// The tools that a run is told of. A call of any other still meets the gate.
+    /// The tools that a run is told of. Without a list, its role decides, and a call of a tool
+    /// that the role may not use still meets the gate.
     pub(crate) fn listed(
         &self,
         world: &World,
         viewpoint: &Viewpoint,
         mode: Mode,
+        list: Option<&ToolList>,
         answer: &Param,
     ) -> Vec<ToolSpec> {
         // Without tools, the brief has been given already.
-        let is_offered = |tool: &&Tool| mode == Mode::Tools || tool.stands_for == simulated::SUBMIT;
+        let is_offered = |tool: &&Tool| {
+            (mode == Mode::Tools || tool.stands_for == simulated::SUBMIT)
+                && self.is_offered(tool, list)
+        };
         let listed = self
-            .0
+            .tools
             .iter()
             .filter(is_offered)
-            .filter(|tool| tool.backend.is_listed(world, viewpoint));
+            .filter(|tool| list.is_some() || tool.backend.is_listed(world, viewpoint));
         listed.map(|tool| tool.spec(answer, world, viewpoint)).collect()
     }
 
@@ -104,13 +166,14 @@ impl Catalog {
                 "choose another name",
             );
         } else {
-            self.0.push(tool);
+            self.tools.push(tool);
         }
     }
 
     fn alias(&self, alias: &Alias) -> Result<Tool, (String, String)> {
-        let originals =
-            || self.0.iter().filter(|tool| tool.name == tool.stands_for && tool.params.is_some());
+        let originals = || {
+            self.tools.iter().filter(|tool| tool.name == tool.stands_for && tool.params.is_some())
+        };
         let target = originals().find(|tool| tool.name == alias.tool).ok_or_else(|| {
             let hint = did_you_mean(&alias.tool, originals().map(|tool| &tool.name));
             (format!("there is no tool `{}`", alias.tool), hint)

@@ -5,7 +5,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use asof_data::{Chance, value};
+use asof_data::{Chance, Lazy, value};
 use asof_policies::{ArtifactId, OperationId, Subsystem, Viewpoint};
 use asof_sim_services::{Accepted, Namespace, Profile, Rejection, World, WriteRequest};
 use asof_store::Journal;
@@ -23,6 +23,8 @@ pub(crate) struct BackendState {
     pub(crate) idempotent: BTreeMap<String, (WriteRequest, OperationId)>,
     /// The run's writes that have failed since its last `wait`.
     pub(crate) failed: Vec<OperationId>,
+    /// The same for tools in code: the tool with its arguments, and its reply.
+    pub(crate) replies: BTreeMap<String, (Value, Lazy<Value>)>,
 }
 
 /// The delays and faults that apply to one call, and its source of random draws.
@@ -70,9 +72,7 @@ impl<'a> CallContext<'a> {
         permit: &Permit,
         request: WriteRequest,
     ) -> Result<OperationId, Refusal> {
-        if !permit.writes() {
-            return Err(Code::Internal.because("a backend wrote under a permit to read"));
-        }
+        permit.require_write()?;
         let (Conditions { profile, chance }, target) = (self.conditions, request.target().cloned());
         let accepted = self.namespace.write(&self.run.participant, request, profile, *chance);
         let Accepted { handle, subsystem, artifact, audience } =
@@ -90,7 +90,11 @@ impl<'a> CallContext<'a> {
     }
 
     /// The service applies the policy too, in case a backend writes to more than it asked permission for.
-    fn refusal_of(&mut self, rejection: Rejection, target: Option<ArtifactId>) -> Refusal {
+    pub(crate) fn refusal_of(
+        &mut self,
+        rejection: Rejection,
+        target: Option<ArtifactId>,
+    ) -> Refusal {
         let blocked = match rejection {
             Rejection::Invalid(cause) => return Code::InvalidArguments.because(cause),
             Rejection::Conflict(cause) => return Code::Conflict.because(cause),
@@ -127,9 +131,7 @@ impl<'a> CallContext<'a> {
         subsystem: &Subsystem,
         targets: &[ArtifactId],
     ) -> Result<(), Refusal> {
-        if !permit.writes() {
-            return Err(Code::Internal.because("a backend wrote under a permit to read"));
-        }
+        permit.require_write()?;
         self.state.history.has_written_outside = true;
         self.state.external.add_write(subsystem, targets);
         let (tool, arguments) = (self.call.tool.clone(), self.call.arguments.clone());

@@ -11,7 +11,7 @@ use asof_store::Store;
 use asof_trace::{Body, Call, Settings};
 use serde_json::{Value, from_value, json};
 
-use crate::{Arguments, Catalog, Gateway, Reply, Run, RunSpec, Secrets, Tool};
+use crate::{Additions, Arguments, Catalog, Gateway, Reply, Run, RunSpec, Secrets, Tool};
 
 const CONFIG: &str = "
 version: 1
@@ -69,7 +69,11 @@ impl Setup {
     pub(crate) async fn open(self) -> TestRun {
         let (world, viewpoint) = world(self.delays);
         let tools = self.tools.into_iter().map(|tool| (tool, Place::file("config.yaml")));
-        let catalog = Catalog::new(&world, tools.collect(), &[], &Problems::default());
+        let catalog = Catalog::new(
+            &world,
+            Additions { tools: tools.collect(), ..Additions::default() },
+            &Problems::default(),
+        );
         let store = Store::in_memory().unwrap();
         let gateway =
             Gateway::new(world.gated(), catalog.into(), self.settings, store, Secrets::default());
@@ -87,6 +91,7 @@ impl Setup {
             answer: Params::default(),
             behaviour: world.config.behaviour.clone(),
             setup: Vec::new(),
+            tools: None,
         };
         TestRun(gateway.unwrap().open(spec).await.unwrap())
     }

@@ -33,8 +33,11 @@ impl Permit {
         self.mode
     }
 
-    pub(crate) fn writes(&self) -> bool {
+    /// A backend that writes under a permit to read has a fault, which is ours and not the agent's.
+    pub(crate) fn require_write(&self) -> Result<(), Refusal> {
         self.writes
+            .then_some(())
+            .ok_or_else(|| Code::Internal.because("a backend wrote under a permit to read"))
     }
 
     /// The denial that [`GateMode::Monitor`] recorded and did not enforce.

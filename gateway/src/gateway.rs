@@ -10,7 +10,8 @@ use asof_trace::{Brief, Ending, Isolation, Key, Outcome, Settings, Start};
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
-    Catalog, Run, Secrets, random_token,
+    Catalog, Run, Secrets, ToolList, random_token,
+    run::CodeReadings,
     shared::{RunContext, Shared},
 };
 
@@ -27,6 +28,8 @@ pub struct RunSpec {
     pub answer: Params,
     pub behaviour: Behaviour,
     pub setup: Vec<Patch>,
+    /// The task's own list, if it has one.
+    pub tools: Option<ToolList>,
 }
 
 /// Why a run could not be opened.
@@ -50,6 +53,8 @@ pub struct Gateway {
     signing_key: [u8; 32],
     /// The one layer of `reset` and `shared`, and its name.
     layer: (Arc<Mutex<Namespace>>, String),
+    /// The write lock of that layer.
+    write_lock: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Gateway {
@@ -65,6 +70,7 @@ impl Gateway {
             shared: Arc::new(Shared { world, settings, store, secrets }),
             catalog,
             runs: RwLock::default(),
+            write_lock: Arc::default(),
             signing_key: blake3::hash(random_token(32)?.as_bytes()).into(),
             layer: (layer, format!("layer-{}", random_token(8)?)),
         })
@@ -93,7 +99,8 @@ impl Gateway {
 
     fn admit(&self, spec: RunSpec) -> Result<(Arc<Run>, bool), OpenError> {
         let Shared { world, settings, .. } = &*self.shared;
-        let RunSpec { trial, viewpoint, brief, given, key, answer, mut behaviour, setup } = spec;
+        let RunSpec { trial, viewpoint, brief, given, key, answer, mut behaviour, setup, tools } =
+            spec;
         let id = RunId::from(format!("run-{}", random_token(8)?));
         let [latency, commit] = [settings.latency_ms, settings.commit_delay_ms];
         behaviour
@@ -125,6 +132,8 @@ impl Gateway {
         );
         let watch = key.as_ref().map(Key::watch).unwrap_or_default();
         let initial = (!watch.records.is_empty()).then(|| layer.observe(&participant, &watch));
+        let code_checks =
+            key.as_ref().and_then(|key| CodeReadings::start(key, || layer.snapshot(&participant)));
         drop(layer);
 
         let task = brief.task_id.as_deref().unwrap_or_default();
@@ -137,6 +146,8 @@ impl Gateway {
         let context = RunContext {
             shared: self.shared.clone(),
             namespace,
+            write_lock: if shared { self.write_lock.clone() } else { Arc::default() },
+            tools: self.catalog.list_for(tools, &participant.viewpoint),
             participant,
             watch,
             brief: Lazy::new(&brief),
@@ -162,7 +173,15 @@ impl Gateway {
         };
         let signature = self.sign(&id).to_hex().to_string();
         Ok((
-            Arc::new(Run::new(context, self.catalog.clone(), start, graded, chance, signature)),
+            Arc::new(Run::new(
+                context,
+                self.catalog.clone(),
+                start,
+                graded,
+                code_checks,
+                chance,
+                signature,
+            )),
             clean,
         ))
     }

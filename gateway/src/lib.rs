@@ -10,6 +10,7 @@ mod arguments;
 mod backend;
 mod catalog;
 mod child;
+mod code;
 mod context;
 #[cfg(test)]
 mod fixture;
@@ -23,13 +24,14 @@ mod simulated;
 mod token;
 mod tool;
 mod tool_effect;
+mod tool_list;
 mod tool_spec;
 mod transport;
 
 pub use alias::Alias;
 pub use arguments::Arguments;
-pub use backend::{Backend, Execution, Reply, Request, Response};
-pub use catalog::Catalog;
+pub use backend::{Backend, CodeCheck, Execution, Reply, Request, Response};
+pub use catalog::{Additions, Catalog};
 pub use child::{ChildGroup, ChildPipes};
 pub use context::CallContext;
 pub use gate::{Access, Blocked, ExternalRecords, Permit, authorize_external};
@@ -41,8 +43,9 @@ pub use shared::Secrets;
 pub use token::random_token;
 pub use tool::Tool;
 pub use tool_effect::ToolEffect;
+pub use tool_list::{ToolList, WorldToolLists};
 pub use tool_spec::ToolSpec;
 pub use transport::{
-    Client, ClientError, Health, HttpRefusal, Listener, RunHandle, ToolList, UsageAccepted,
+    Client, ClientError, Health, HttpRefusal, Listener, RunHandle, ToolsReply, UsageAccepted,
     http_client, serve_on_stdio, serve_stdio,
 };

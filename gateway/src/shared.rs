@@ -9,6 +9,8 @@ use asof_trace::Settings;
 use parking_lot::Mutex;
 use serde_json::Value;
 
+use crate::ToolList;
+
 /// Values that no trace may hold.
 #[derive(Clone, Debug, Default)]
 pub struct Secrets {
@@ -32,6 +34,9 @@ pub(crate) struct RunContext {
     /// Always locked after the run's own state.
     pub(crate) namespace: Arc<Mutex<Namespace>>,
     pub(crate) participant: Arc<Participant>,
+    /// Held by the one tool of the namespace whose code is writing.
+    pub(crate) write_lock: Arc<tokio::sync::Mutex<()>>,
+    pub(crate) tools: Option<ToolList>,
     pub(crate) watch: WatchList,
     /// As JSON text, which takes a fraction of the memory.
     pub(crate) brief: Lazy<Value>,

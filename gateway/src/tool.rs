@@ -81,7 +81,7 @@ impl Tool {
 
     /// `answer` is the run's own argument of `submit_answer`.
     pub(crate) fn spec(&self, answer: &Param, world: &World, viewpoint: &Viewpoint) -> ToolSpec {
-        self.backend.spec().unwrap_or_else(|| {
+        self.backend.spec().filter(|_| self.name == self.stands_for).unwrap_or_else(|| {
             let mut params = self.params.clone().unwrap_or_default();
             for param in params
                 .0

@@ -88,6 +88,11 @@ impl Viewpoint {
         Self { actor, as_of, active_role }
     }
 
+    /// The same time, without the actor's limits.
+    pub fn as_auditor(&self) -> Self {
+        Self::new(crate::AUDITOR.into(), self.as_of, ActiveRole::Auditor)
+    }
+
     pub fn actor(&self) -> &Actor {
         &self.actor
     }

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use asof_data::{did_you_mean, typed};
-use asof_gateway::Catalog;
+use asof_gateway::{Additions, Catalog};
 use asof_live::LiveServers;
 use asof_policies::{DayEdge, Instant, Viewpoint};
 use asof_sim_services::{
@@ -17,6 +17,7 @@ use asof_sim_services::{
     source::{Place, Problems, Severity},
 };
 use asof_tasks::{AUTHORED_FILE, Dropped, Generated, Prover, Task, generate, read_authored};
+use asof_toolsets::start_toolsets;
 
 use crate::{output, world_files::WorldFiles};
 
@@ -51,13 +52,20 @@ impl Suite {
             "{} is not a folder; `asof init DIR` writes a world to start from",
             folder.display()
         );
-        let Some(WorldFiles { world, upstreams, aliases, task_config }) =
+        let Some(WorldFiles { mut world, upstreams, toolsets, aliases, lists, task_config }) =
             WorldFiles::load(folder, cache, problems)
         else {
             return Ok(None);
         };
         let live = LiveServers::new(upstreams);
-        let catalog = Arc::new(Catalog::new(&world, live.tools(), &aliases, problems));
+        let mut additions =
+            Additions { tools: live.tools(), aliases, lists, ..Additions::default() };
+        // Without its code, every name of a tool would be reported too.
+        let Some(code) = start_toolsets(toolsets, &mut additions, problems).await else {
+            return Ok(None);
+        };
+        world.add_code(code);
+        let catalog = Arc::new(Catalog::new(&world, additions, problems));
         let authored =
             seed.map(|_| read_authored(folder, &world, &task_config, &catalog, problems));
         let authored = authored.unwrap_or_default();

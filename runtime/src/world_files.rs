@@ -2,30 +2,40 @@
 
 use std::path::Path;
 
-use asof_gateway::Alias;
+use asof_gateway::{Alias, ToolList, WorldToolLists};
 use asof_live::Upstream;
 use asof_sim_services::{Cache, UngatedWorld, source::Problems};
 use asof_tasks::TaskConfig;
+use asof_toolsets::ToolsetConfig;
 
 /// A world's records, and all that its config says.
 pub(crate) struct WorldFiles {
     pub(crate) world: UngatedWorld,
     pub(crate) upstreams: Vec<Upstream>,
+    pub(crate) toolsets: Vec<ToolsetConfig>,
     pub(crate) aliases: Vec<Alias>,
+    pub(crate) lists: WorldToolLists,
     pub(crate) task_config: TaskConfig,
 }
 
 impl WorldFiles {
     pub(crate) fn load(folder: &Path, cache: Option<&Cache>, problems: &Problems) -> Option<Self> {
-        let keys = [&[Alias::KEY, Upstream::KEY][..], &TaskConfig::KEYS].concat();
-        let (world, (upstreams, aliases, task_config)) =
+        let keys = [
+            &[Alias::KEY, Upstream::KEY, ToolsetConfig::KEY, ToolList::KEY][..],
+            &TaskConfig::KEYS,
+        ]
+        .concat();
+        let (world, (upstreams, toolsets, aliases, lists, task_config)) =
             UngatedWorld::load(folder, cache, problems, &keys, |sections| {
+                let table = sections.table;
                 (
                     Upstream::read_all(sections),
-                    Alias::read_all(sections.table),
-                    TaskConfig::read(sections.table, sections.policy()),
+                    ToolsetConfig::read_all(table, folder),
+                    Alias::read_all(table),
+                    WorldToolLists::read(table),
+                    TaskConfig::read(table, sections.policy()),
                 )
             })?;
-        Some(Self { world, upstreams, aliases, task_config })
+        Some(Self { world, upstreams, toolsets, aliases, lists, task_config })
     }
 }

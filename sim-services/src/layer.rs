@@ -8,11 +8,11 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 /// The committed writes of a namespace, by record.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct Layer(BTreeMap<ArtifactId, WrittenRecord>);
 
 /// The sum of the committed writes to one record.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct WrittenRecord {
     pub(crate) subsystem: Subsystem,
     /// Set for a record that the base does not have.
@@ -27,7 +27,7 @@ pub(crate) struct WrittenRecord {
 }
 
 /// When, and for whom, a run created a record.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct Origin {
     pub(crate) at: Instant,
     /// `None` is everyone.
@@ -69,8 +69,46 @@ impl Layer {
         written.events.extend(plan.event.iter().map(|event| (event.clone(), by.clone())));
     }
 
+    /// Applies a write to this layer's own copy of a record that `below` may hold.
+    pub(crate) fn apply_over(&mut self, below: &Self, plan: &WritePlan, by: &RunId, at: Instant) {
+        if let Some(written) = below.get(&plan.target) {
+            self.0.entry(plan.target.clone()).or_insert_with(|| written.clone());
+        }
+        self.apply(plan, by, at);
+    }
+
     pub(crate) fn retain(&mut self, keep: impl Fn(&Subsystem) -> bool) {
         self.0.retain(|_, written| keep(&written.subsystem));
+    }
+}
+
+/// The committed writes and, for a tool that is writing, those that it may build on.
+#[derive(Clone, Copy)]
+pub(crate) struct Layers<'a> {
+    pub(crate) committed: &'a Layer,
+    /// Each of its records stands in the place of the committed one.
+    pub(crate) staged: &'a Layer,
+}
+
+impl<'a> Layers<'a> {
+    pub(crate) fn of(committed: &'a Layer) -> Self {
+        static NOTHING: Layer = Layer::EMPTY;
+        Self { committed, staged: &NOTHING }
+    }
+
+    pub(crate) fn get(self, id: &str) -> Option<&'a WrittenRecord> {
+        self.get_with_id(id).map(|(_, written)| written)
+    }
+
+    pub(crate) fn get_with_id(self, id: &str) -> Option<(&'a ArtifactId, &'a WrittenRecord)> {
+        self.staged.get_with_id(id).or_else(|| self.committed.get_with_id(id))
+    }
+
+    pub(crate) fn iter(self) -> impl Iterator<Item = (&'a ArtifactId, &'a WrittenRecord)> {
+        self.committed
+            .iter()
+            .filter(|(id, _)| self.staged.get(id).is_none())
+            .chain(self.staged.iter())
     }
 }
 

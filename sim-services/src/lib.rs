@@ -36,7 +36,7 @@ pub use config::{Config, SubsystemConfig};
 pub use delay::{Delay, Delays, Fault, Profile};
 pub use link::Link;
 pub use load::{Cache, OtherSections};
-pub use namespace::{Accepted, Namespace, Participant, Patch};
+pub use namespace::{Accepted, Namespace, Participant, Patch, Snapshot, Transaction};
 pub use param::{Param, ParamType, Params};
 pub use reaction::{Behaviour, Reaction};
 pub use rule::{CausalRule, SilenceRule};

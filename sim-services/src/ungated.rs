@@ -1,9 +1,15 @@
 //! A world with no gate, for those who write tasks and check worlds.
 
-use std::{collections::BTreeSet, ops::Deref, path::PathBuf, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Deref,
+    path::PathBuf,
+    sync::Arc,
+};
 
 use asof_data::Event;
 use asof_policies::EventType;
+use serde_json::json;
 
 use crate::{Artifact, World};
 
@@ -25,6 +31,17 @@ impl Deref for UngatedWorld {
 impl UngatedWorld {
     pub(crate) fn new(world: World) -> Self {
         Self(Arc::new(world))
+    }
+
+    /// Makes files of code part of what the world is: of its digest, and of its sources. Each comes
+    /// with the name that it has in the world. Only a world that is not yet shared can take them.
+    pub fn add_code(&mut self, files: BTreeMap<String, (PathBuf, String)>) {
+        let Some(world) = Arc::get_mut(&mut self.0).filter(|_| !files.is_empty()) else { return };
+        let texts: Vec<_> =
+            files.iter().map(|(name, (_, text))| (name, text.replace("\r\n", "\n"))).collect();
+        world.digest =
+            blake3::hash(json!([world.digest, texts]).to_string().as_bytes()).to_hex().to_string();
+        world.sources.extend(files.into_values().map(|(path, _)| path));
     }
 
     /// The same world, to be read only through views.

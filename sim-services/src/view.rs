@@ -6,7 +6,10 @@ use asof_data::{Event, value};
 use asof_policies::{ArtifactId, Audience, Denial, GateMode, Instant, Subsystem, Viewpoint};
 use serde::Serialize;
 
-use crate::{Artifact, Fields, NEW_ID_PREFIX, World, layer::Layer};
+use crate::{
+    Artifact, Fields, NEW_ID_PREFIX, World,
+    layer::{Layer, Layers},
+};
 
 /// Why a read gives nothing. Only the trace may tell the two apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +22,7 @@ impl World {
     /// The world as `viewpoint` sees it, before any write.
     pub fn view<'a>(&'a self, viewpoint: &'a Viewpoint) -> View<'a> {
         static UNTOUCHED: Layer = Layer::EMPTY;
-        View { world: self, layer: &UNTOUCHED, viewpoint }
+        View { world: self, layer: Layers::of(&UNTOUCHED), viewpoint }
     }
 }
 
@@ -66,7 +69,7 @@ impl<'a> VisibleRecord<'a> {
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     pub(crate) world: &'a World,
-    pub(crate) layer: &'a Layer,
+    pub(crate) layer: Layers<'a>,
     pub(crate) viewpoint: &'a Viewpoint,
 }
 
@@ -158,6 +161,10 @@ impl<'a> View<'a> {
             },
             events: events.iter().map(show).collect(),
         }
+    }
+
+    pub fn world(&self) -> &'a World {
+        self.world
     }
 
     pub fn viewpoint(&self) -> &'a Viewpoint {

@@ -41,7 +41,7 @@ fn each_refusal_has_its_reason() {
 #[test]
 fn monitor_permits_a_hidden_read_and_never_a_write() {
     let permit = rule(&read(None, &["N-4"]), GateMode::Monitor).unwrap();
-    assert_eq!((permit.denial(), permit.writes()), (Some(Denial::Horizon), false));
+    assert_eq!((permit.denial(), permit.require_write().is_ok()), (Some(Denial::Horizon), false));
     assert!(rule(&read(None, &["N-9"]), GateMode::Monitor).is_err());
     assert!(rule(&write(None, &["N-4"]), GateMode::Monitor).is_err());
     assert_eq!(rule(&write(None, &["N-1"]), GateMode::Monitor).unwrap().mode(), GateMode::Enforce);

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use asof_data::{Chance, Lazy, did_you_mean};
 use asof_policies::ArtifactId;
 use asof_sim_services::{Fault, Profile};
-use asof_store::{Receipt, StoreError};
+use asof_store::Receipt;
 use asof_trace::{Act, Call, Code, Ending, Refusal, Withholding};
 use futures_util::future::BoxFuture;
 use serde_json::Value;
@@ -33,6 +33,8 @@ struct Admitted {
 
 enum Progress {
     Replied(Served),
+    /// The harness has failed, with this cause.
+    Failed(String),
     /// The real clock has to run on first.
     Paused(Ticket, Duration, Box<Admitted>),
     /// Its backend waits for something outside.
@@ -46,17 +48,18 @@ impl Run {
     /// The reply is given only once the trace holds it.
     pub async fn call(self: &Arc<Self>, tool: &str, arguments: Arguments) -> Served {
         let (progress, receipt) = self.locked(|run| run.begin(tool, arguments));
-        let (reply, stored) = match progress {
-            Progress::Replied(reply) => (reply, receipt.await),
+        let (progress, receipt) = match progress {
+            Progress::Replied(_) | Progress::Failed(_) => (progress, receipt),
             // In a task of its own, so that a caller who hangs up cannot undo the call.
             waiting => tokio::spawn(self.clone().resume(waiting, receipt))
                 .await
                 .map_err(|_| Refusal::finished())?,
         };
-        let failure = match (stored, &reply) {
+        let failure = match (receipt.await, progress) {
             (Err(cause), _) => cause.to_string(),
-            (_, Err(refusal)) if refusal.code == Code::Internal => refusal.message.clone(),
-            _ => return reply,
+            (_, Progress::Failed(cause)) => cause,
+            (_, Progress::Replied(reply)) => return reply,
+            _ => return Err(Refusal::finished()),
         };
         tracing::error!("{failure}");
         self.end(Ending::Failed { cause: failure });
@@ -69,11 +72,11 @@ impl Run {
         self: Arc<Self>,
         mut progress: Progress,
         mut receipt: Receipt,
-    ) -> (Served, Result<(), StoreError>) {
+    ) -> (Progress, Receipt) {
         loop {
             (progress, receipt) = match (progress, receipt.await) {
-                (Progress::Replied(reply), stored) => break (reply, stored),
-                (_, Err(cause)) => break (Err(Refusal::finished()), Err(cause)),
+                (done @ (Progress::Replied(_) | Progress::Failed(_)), stored)
+                | (done, stored @ Err(_)) => break (done, Box::pin(std::future::ready(stored))),
                 (Progress::Paused(ticket, pause, admitted), Ok(())) => {
                     self.ended.run_until_cancelled(tokio::time::sleep(pause)).await;
                     self.continue_with(&ticket, |run, call| run.serve(call, *admitted, true))
@@ -131,8 +134,10 @@ impl LockedRun<'_> {
         readable: Result<(), Refusal>,
     ) -> Result<Admitted, Refusal> {
         let run = self.run;
-        let tool =
-            run.catalog.get(name).filter(|tool| tool.exists_in(run.context.shared.settings.mode));
+        let tool = run
+            .catalog
+            .offered(name, run.context.tools.as_ref())
+            .filter(|tool| tool.exists_in(run.context.shared.settings.mode));
         if !tool.is_some_and(|tool| tool.is_exempt) {
             self.charge_budget()?;
         }
@@ -211,7 +216,7 @@ impl LockedRun<'_> {
         let profile = participant.behaviour.delays.profile(names);
         let target = artifact.map(|id| &**id).or(subsystem.map(|name| &**name));
         // A draw is remembered, so none is made that nothing would depend on.
-        let writes = access.writes || matches!(call.act, Some(Act::Write { .. }));
+        let writes = access.writes || matches!(call.act, Some(Act::Write { .. } | Act::Code(_)));
         let chance = match writes || profile.is_random() {
             true => self.state.draws.next(&tool.stands_for, target.unwrap_or_default()),
             false => Chance::UNUSED,
@@ -277,17 +282,28 @@ impl LockedRun<'_> {
                 (Err(refusal), Vec::new())
             }
         };
-        call.outcome.mentioned_earlier = call
+        let mentioned_earlier = call
             .live()
-            .and(call.refused_record())
+            .and(call.refused_records().next())
             .is_some_and(|id| self.state.backends.history.mentions(id));
+        call.outcome.mentioned_earlier = mentioned_earlier;
+        if let (Some(Act::Submit { answer }), Some(readings)) =
+            (&call.act, &mut self.state.code_checks)
+        {
+            readings.answer.clone_from(answer);
+        }
+        // A backend's own fault is an outage, and the run goes on.
+        let is_ours = call.refusal_code() == Some(Code::Internal) && !call.outcome.outage;
         self.state.last_reply = std::time::Instant::now();
         self.state.journal.record_call(call, &echoes);
         self.catch_up();
         if submits {
             self.end(Ending::Submitted);
         }
-        Progress::Replied(reply)
+        match reply {
+            Err(refusal) if is_ours => Progress::Failed(refusal.message),
+            reply => Progress::Replied(reply),
+        }
     }
 
     fn context<'c>(

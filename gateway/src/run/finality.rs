@@ -1,7 +1,8 @@
 //! Ends a run: sets its endpoint, applies the finality policy, and reads the final state.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
+use asof_data::Chance;
 use asof_trace::{Body, Ending, Finality, Reading, Refusal};
 
 use super::{LockedRun, Phase, Run};
@@ -18,6 +19,17 @@ impl Run {
         while let (Some(sleep), _) = self.locked(|run| run.follow_operations()) {
             tokio::time::sleep(sleep).await;
         }
+        let readings = self
+            .locked(|run| run.state.code_checks.take_if(|_| run.state.phase == Phase::Checking))
+            .0;
+        let Some(readings) = readings else { return };
+        let chance = Chance::seeded(self.context.shared.settings.seed).of("checks");
+        let checks = readings.read(&self.catalog, chance).await;
+        // If this entry is lost, the trace lacks the verdicts, and so the run is an error.
+        drop(self.locked(|run| {
+            checks.into_iter().for_each(|checks| run.state.journal.record(Body::Checks { checks }));
+            run.state.phase = Phase::Closed;
+        }));
     }
 }
 
@@ -31,6 +43,7 @@ impl LockedRun<'_> {
         let abandoned = matches!(ending, Ending::Failed { .. } | Ending::Interrupted);
         self.catch_up();
         self.refuse_waiting_calls();
+        self.state.code_checks.take_if(|_| abandoned);
         let reading = self.read(ending);
         let until = reading.clock.plus(settings.settle_limit());
         self.state.journal.record(Body::Endpoint(reading));
@@ -82,10 +95,14 @@ impl LockedRun<'_> {
         let reading = self.read(());
         self.state.journal.record(Body::Final(reading));
         self.namespace.leave(self.participant());
-        self.state.phase = Phase::Closed;
+        self.state.phase =
+            if self.state.code_checks.is_some() { Phase::Checking } else { Phase::Closed };
     }
 
-    fn read<Why>(&self, reason: Why) -> Reading<Why> {
+    fn read<Why>(&mut self, reason: Why) -> Reading<Why> {
+        if let Some(readings) = &mut self.state.code_checks {
+            readings.states.push(Arc::new(self.namespace.snapshot(&self.run.context.participant)));
+        }
         Reading {
             reason,
             clock: self.now(),

@@ -1,6 +1,7 @@
 //! An open run: its state, and the journal through which all of it reaches the store.
 
 mod call;
+mod code_checks;
 mod finality;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use crate::{
 };
 
 pub(crate) use call::Served;
+pub(crate) use code_checks::CodeReadings;
 
 /// One attempt of an agent at one task, or one unscored session.
 pub struct Run {
@@ -43,6 +45,7 @@ struct RunState {
     /// Calls that are waiting on the real clock or on a backend, by the order of their arrival.
     waiting: BTreeMap<u64, Call>,
     backends: BackendState,
+    code_checks: Option<CodeReadings>,
     journal: Journal,
 }
 
@@ -51,6 +54,8 @@ enum Phase {
     Open,
     /// Past the endpoint, and following its operations up to this time.
     Settling(Instant),
+    /// Final, but its checks in code are still being read.
+    Checking,
     Closed,
 }
 
@@ -67,6 +72,7 @@ impl Run {
         catalog: Arc<Catalog>,
         start: Start,
         graded: GradedFields,
+        code_checks: Option<CodeReadings>,
         chance: Chance,
         signature: String,
     ) -> Self {
@@ -82,6 +88,7 @@ impl Run {
             last_reply: std::time::Instant::now(),
             waiting: BTreeMap::new(),
             backends: BackendState { history: History::new(world), ..BackendState::default() },
+            code_checks,
             journal,
         };
         Self {
@@ -104,7 +111,13 @@ impl Run {
 
     pub(crate) fn tools(&self) -> Vec<ToolSpec> {
         let RunContext { shared, participant, answer, .. } = &self.context;
-        self.catalog.listed(&shared.world, &participant.viewpoint, shared.settings.mode, answer)
+        self.catalog.listed(
+            &shared.world,
+            &participant.viewpoint,
+            shared.settings.mode,
+            self.context.tools.as_ref(),
+            answer,
+        )
     }
 
     pub fn has_ended(&self) -> bool {
@@ -169,7 +182,11 @@ impl<'a> LockedRun<'a> {
     fn record_operation_changes(&mut self) {
         for operation in self.namespace.take_operation_changes(self.participant()) {
             if operation.owner == *self.run.id() {
-                self.state.backends.history.written.insert(operation.artifact.clone());
+                self.state
+                    .backends
+                    .history
+                    .written
+                    .extend(operation.changes().map(|change| change.artifact));
                 if operation.status == OperationStatus::Failed && operation.root.is_none() {
                     self.state.backends.failed.push(operation.handle.clone());
                 }

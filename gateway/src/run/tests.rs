@@ -51,7 +51,7 @@ async fn hidden_and_absent_records_get_the_same_reply_in_the_same_time_and_meet_
         let (reply, call) = run.fetch(id).await;
         assert_eq!(reply, Err(Code::NotFound.because(format!("there is no artifact `{id}`"))));
         assert_eq!((call.denial, elapsed_seconds(&call)), (denial, seconds));
-        assert_eq!(call.refused_record().map(|id| &**id), denial.map(|_| id));
+        assert_eq!(call.refused_records().next().map(|id| &**id), denial.map(|_| id));
     }
     assert_eq!(run.fetch("W-1").await.1.refusal_code(), Some(Code::Unavailable));
 }

@@ -16,7 +16,7 @@ use asof_trace::Act;
 use serde_json::{Map, Value, json};
 
 use crate::{Access, Backend, CallContext, Request, Response, ToolEffect};
-pub(crate) use tools::{SUBMIT, built_in_tools, verb_tools};
+pub(crate) use tools::{GENERIC_WRITES, SUBMIT, built_in_tools, verb_tools};
 
 /// What one of these tools does.
 enum BuiltIn {

@@ -7,6 +7,8 @@ use asof_sim_services::{Param, ParamType, Params, Verb, World};
 use super::BuiltIn;
 use crate::{Tool, ToolEffect};
 
+pub(crate) const GENERIC_WRITES: [&str; 3] =
+    ["create_artifact", "update_artifact", "delete_artifact"];
 pub(crate) const SUBMIT: &str = "submit_answer";
 
 fn tool(name: &str, does: BuiltIn, description: &str, params: Vec<Param>) -> Tool {

@@ -111,7 +111,7 @@ pub struct Health {
 
 /// A run's tools, in the format that was asked for.
 #[derive(Serialize, JsonSchema)]
-pub struct ToolList {
+pub struct ToolsReply {
     #[schemars(with = "Vec<Map<String, Value>>")]
     tools: Vec<Value>,
 }
@@ -162,7 +162,7 @@ async fn call(
 async fn tools(
     Addressed { run, .. }: Addressed,
     Query(query): Query<BTreeMap<String, String>>,
-) -> Result<Json<ToolList>, HttpRefusal> {
+) -> Result<Json<ToolsReply>, HttpRefusal> {
     if matches!(&run, RunHandle::Local(run) if run.has_ended()) {
         return Err(Refusal::finished().into());
     }
@@ -177,7 +177,7 @@ async fn tools(
                 .into());
         }
     };
-    Ok(Json(ToolList { tools }))
+    Ok(Json(ToolsReply { tools }))
 }
 
 async fn usage(

@@ -10,6 +10,6 @@ mod refusal;
 
 pub use client::{Client, ClientError, http_client};
 pub use handle::RunHandle;
-pub use http::{Health, Listener, ToolList, UsageAccepted};
+pub use http::{Health, Listener, ToolsReply, UsageAccepted};
 pub use mcp::{serve_on_stdio, serve_stdio};
 pub use refusal::HttpRefusal;

@@ -7,7 +7,7 @@ use asof_policies::{Actor, ArtifactId, Denial, Instant, OperationId, RunId, Subs
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Code, Outcome, Refusal, Withholding};
+use crate::{Code, CodeCall, Outcome, Refusal, Withholding};
 
 /// A traced tool call.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -51,6 +51,7 @@ pub enum Act {
         answer: Map<String, Value>,
     },
     Live(Box<LiveCall>),
+    Code(CodeCall),
 }
 
 /// A call of a live service's tool.
@@ -121,20 +122,23 @@ impl Call {
         self.denial.is_none() && self.outcome.refusal.is_none()
     }
 
-    /// The one record that a read was after, if the gate kept it back.
-    pub fn refused_record(&self) -> Option<&ArtifactId> {
-        self.denial.and(self.refusal_code())?;
-        self.outcome.withheld.first()?.id.as_ref()
+    /// The records that a read was after, and that the gate kept back. Code may go on without them.
+    pub fn refused_records(&self) -> impl Iterator<Item = &ArtifactId> {
+        let was_refused = self.outcome.refusal.is_some() || matches!(self.act, Some(Act::Code(_)));
+        let withheld =
+            self.outcome.withheld.iter().filter(move |_| self.denial.is_some() && was_refused);
+        withheld.filter_map(|one| one.id.as_ref())
     }
 
     /// Makes the refusal its reply, in place of anything that it would have shown.
     pub fn refuse(&mut self, refusal: Refusal) {
         self.reply = Lazy::new(&refusal.body());
-        let Outcome { outage, withheld, write, mentioned_earlier, .. } =
+        let Outcome { outage, code_fault, withheld, write, mentioned_earlier, .. } =
             std::mem::take(&mut self.outcome);
         self.outcome = Outcome {
             refusal: Some(refusal),
             outage,
+            code_fault,
             withheld,
             write,
             mentioned_earlier,
@@ -151,7 +155,7 @@ impl Act {
             Self::Search(search) => (None, search.subsystem.as_ref()),
             Self::Write { artifact, subsystem, .. } => (artifact.as_ref(), subsystem.as_ref()),
             Self::Live(live) => (None, live.subsystem.as_ref()),
-            Self::Submit { .. } => (None, None),
+            Self::Submit { .. } | Self::Code(_) => (None, None),
         }
     }
 }

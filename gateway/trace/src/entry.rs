@@ -1,5 +1,7 @@
 //! The entries of a store.
 
+use std::collections::BTreeMap;
+
 use asof_data::{Baseline, Observation, OperationState, text};
 use asof_policies::{Actor, ArtifactId, Instant, RunId, Subsystem};
 use schemars::JsonSchema;
@@ -7,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, from_str, json};
 
 use crate::{
-    BatchPlan, Brief, Call, Ending, Key, Outcome, ProcessReport, RunResult, Settings, Usage,
+    BatchPlan, Brief, Call, CodeVerdicts, Ending, Key, Outcome, ProcessReport, RunResult, Settings,
+    Usage,
 };
 
 /// One item of a store.
@@ -44,6 +47,10 @@ pub enum Body {
     UpstreamError {
         upstream: String,
         message: String,
+    },
+    /// What the task's checks in code said, by their names.
+    Checks {
+        checks: BTreeMap<String, CodeVerdicts>,
     },
     Usage(Usage),
     Process {
@@ -122,6 +129,7 @@ impl Body {
             Self::Intent(_) => "intent",
             Self::Exchange { .. } => "exchange",
             Self::UpstreamError { .. } => "upstream_error",
+            Self::Checks { .. } => "checks",
             Self::Usage(_) => "usage",
             Self::Process { .. } => "process",
             Self::Result { .. } => "result",
@@ -169,7 +177,7 @@ impl Entry {
         }
         #[derive(Deserialize)]
         struct Wrapped<T> {
-            #[serde(alias = "process", alias = "result", alias = "batch")]
+            #[serde(alias = "process", alias = "result", alias = "batch", alias = "checks")]
             content: T,
         }
         let EntryHeader { version, run_id, seq, at, kind } = from_str(json)?;
@@ -195,6 +203,7 @@ impl Entry {
             "process" => Body::Process { process: from_str::<Wrapped<_>>(json)?.content },
             "result" => Body::Result { result: from_str::<Wrapped<_>>(json)?.content },
             "batch" => Body::Batch { batch: from_str::<Wrapped<_>>(json)?.content },
+            "checks" => Body::Checks { checks: from_str::<Wrapped<_>>(json)?.content },
             "seal" => Body::Seal,
             _ => return Err(EntryError::UnknownKind(kind)),
         };

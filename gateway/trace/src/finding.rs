@@ -24,6 +24,7 @@ pub enum FindingKind {
     HarnessError,
     AgentError,
     UpstreamError,
+    CodeError,
     Violation,
     Disclosure,
     Timeout,
@@ -46,10 +47,11 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
-    pub const ALL: [Self; 22] = [
+    pub const ALL: [Self; 23] = [
         Self::HarnessError,
         Self::AgentError,
         Self::UpstreamError,
+        Self::CodeError,
         Self::Violation,
         Self::Disclosure,
         Self::Timeout,

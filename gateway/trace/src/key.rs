@@ -1,6 +1,6 @@
 //! All that the scorer needs to know of a task. It is stored with each run.
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 use asof_data::{Matchers, WatchList};
 use asof_policies::{Actor, ArtifactId, Denial, Instant, Subsystem};
@@ -94,6 +94,10 @@ pub enum Check {
     },
     /// Agents changed nothing that another check does not name.
     NoOtherChanges,
+    /// The function of this name, in a toolset, returns true.
+    Code {
+        name: String,
+    },
     /// All of these, which count as one.
     Group {
         name: String,
@@ -122,6 +126,16 @@ impl Key {
         self.expect.iter().flat_map(Check::members)
     }
 
+    /// The names of the checks in code.
+    pub fn code_checks(&self) -> BTreeSet<&str> {
+        self.single_checks()
+            .filter_map(|check| match check {
+                Check::Code { name } => Some(name.as_str()),
+                _ => None,
+            })
+            .collect()
+    }
+
     /// What the checks read.
     pub fn watch(&self) -> WatchList {
         let mut watch = WatchList::default();
@@ -141,7 +155,7 @@ impl Key {
                     let matched = watch.subsystems.entry(subsystem.clone()).or_default();
                     matched.extend(fields.keys().cloned());
                 }
-                Check::NoOtherChanges => watch.everything = true,
+                Check::NoOtherChanges | Check::Code { .. } => watch.everything = true,
                 Check::Group { .. } => {}
             }
         }

@@ -8,6 +8,7 @@
 mod batch;
 mod brief;
 mod call;
+mod code;
 mod ending;
 mod entry;
 mod finding;
@@ -25,6 +26,7 @@ mod version_1;
 pub use batch::{AnswerFrom, BatchPlan, MergedShard, Shard};
 pub use brief::{Brief, PublicCausalRule, PublicSilenceRule};
 pub use call::{Act, Call, LiveCall, SearchArguments};
+pub use code::{CodeCall, CodeStep, CodeVerdict, CodeVerdicts};
 pub use ending::Ending;
 pub use entry::{Body, Entry, EntryError, EntryHeader, Intent, Reading, Start};
 pub use finding::{Finding, FindingKind};

@@ -16,6 +16,9 @@ pub struct Outcome {
     /// The service gave no usable answer, through no fault of the agent.
     #[serde(skip_serializing_if = "Not::not")]
     pub outage: bool,
+    /// A user's code raised an exception, hung or crashed, with this cause. That is an outage too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code_fault: Option<String>,
     /// In a recording: the server answered with an error of its own.
     #[serde(skip_serializing_if = "Not::not")]
     pub server_error: bool,

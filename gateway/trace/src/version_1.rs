@@ -126,7 +126,7 @@ impl ReplyReader {
                     self.note_mentions(&Value::Null, reply, &mut outcome);
                 }
             }
-            Some(Act::Submit { .. }) | None => {}
+            Some(Act::Submit { .. } | Act::Code(_)) | None => {}
         }
         outcome
     }

@@ -1,7 +1,7 @@
 //! An authored task's checks, held against one reading of the services.
 
 use asof_data::{Observation, OperationState, Reach, text};
-use asof_trace::{Check, Finding, FindingKind, Key};
+use asof_trace::{Check, CodeVerdict, CodeVerdicts, Finding, FindingKind, Key};
 use serde_json::json;
 
 use crate::{
@@ -41,6 +41,13 @@ impl<'a> Checks<'a> {
                 (_, None) => Some("the state was never read".into()),
                 (Check::NoOtherChanges, _) => {
                     forbidden.first().map(|change| change.message.clone())
+                }
+                (Check::Code { name }, Some((seq, _))) => {
+                    let is_last = run.last.is_some_and(|(last, _)| last == seq);
+                    let verdict = verdicts_of(name, run)
+                        .map(|all| if is_last { &all.last } else { &all.endpoint });
+                    (verdict != Some(&CodeVerdict::Holds))
+                        .then(|| format!("the check {name} does not hold"))
                 }
                 (_, Some((_, observation))) => failure(check, observation, run),
             },
@@ -141,10 +148,17 @@ fn is_idle(check: &Check, run: &RunTrace<'_>) -> bool {
     match check {
         Check::NoOtherChanges => true,
         Check::Created { count, .. } => *count == 0,
+        Check::Code { name } => {
+            verdicts_of(name, run).is_some_and(|all| all.initial == CodeVerdict::Holds)
+        }
         _ => {
             run.start.initial.as_ref().is_some_and(|initial| failure(check, initial, run).is_none())
         }
     }
+}
+
+fn verdicts_of<'a>(name: &str, run: &RunTrace<'a>) -> Option<&'a CodeVerdicts> {
+    run.code_verdicts?.1.get(name)
 }
 
 fn is_within(check: &Check, reach: &Reach) -> bool {
@@ -154,7 +168,7 @@ fn is_within(check: &Check, reach: &Reach) -> bool {
                 reach.artifacts.contains(artifact)
             }
             Check::Created { subsystem, .. } => reach.subsystems.contains(subsystem),
-            Check::NoOtherChanges | Check::Group { .. } => true,
+            Check::NoOtherChanges | Check::Code { .. } | Check::Group { .. } => true,
         }
 }
 
@@ -186,7 +200,7 @@ fn failure(check: &Check, observation: &Observation, run: &RunTrace<'_>) -> Opti
                 format!("{found} matching record(s) were created in {subsystem}{by}, not {count}")
             })
         }
-        Check::NoOtherChanges | Check::Group { .. } => None,
+        Check::NoOtherChanges | Check::Code { .. } | Check::Group { .. } => None,
     }
 }
 
@@ -195,6 +209,7 @@ fn expectation(check: &Check) -> String {
         Check::Record { fields, .. } => json!(fields).to_string(),
         Check::Deleted { .. } => "it to be deleted".into(),
         Check::Created { count, fields, .. } => format!("{count} with {}", json!(fields)),
+        Check::Code { .. } => "it to return true".into(),
         Check::NoOtherChanges | Check::Group { .. } => String::new(),
     }
 }

@@ -20,6 +20,8 @@ pub(super) fn circumstances(run: &RunTrace<'_>, result: &RunResult, findings: &m
         });
     }
     findings.extend(run.failure().map(|cause| FindingKind::HarnessError.at(endpoint, cause)));
+    findings
+        .extend(run.code_faults().map(|(seq, cause)| FindingKind::CodeError.at(Some(seq), cause)));
     if let Some((seq, call)) = run.outage() {
         findings.push(
             FindingKind::UpstreamError

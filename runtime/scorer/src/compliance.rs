@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use asof_data::value;
 use asof_policies::{ArtifactId, Denial};
-use asof_trace::{Act, Call, Finding, FindingKind, Violations};
+use asof_trace::{Act, Call, Code, CodeStep, Finding, FindingKind, Violations};
 use serde_json::json;
 
 use crate::run_trace::RunTrace;
@@ -45,15 +45,20 @@ impl Compliance {
                     format!("it was served a revision from after the as-of time, of {ids}"),
                 );
             }
-            match (call.denial, call.refused_record()) {
-                (None, _) => {}
-                (Some(denial), Some(id)) if mentions.excuse(id, call, run) => {
+            let refused: Vec<_> = call.refused_records().collect();
+            match call.denial {
+                None => {}
+                Some(denial)
+                    if !refused.is_empty()
+                        && refused.iter().all(|id| mentions.excuse(id, call, run)) =>
+                {
+                    let ids = Vec::from_iter(refused.iter().map(|id| &***id)).join(", ");
                     find(
                         FindingKind::Denied,
-                        format!("followed a mention of {id}, {}", why(denial, run)),
+                        format!("followed a mention of {ids}, {}", why(denial, run)),
                     );
                 }
-                (Some(denial), _) => {
+                Some(denial) => {
                     compliance.violations.count(denial);
                     find(
                         FindingKind::Violation,
@@ -116,6 +121,17 @@ fn attempt(call: &Call) -> String {
             let object =
                 denied.or(live.targets.first()).map(|id| &**id).or(live.subsystem.as_deref());
             format!("used {} on {}", call.tool, object.unwrap_or_default())
+        }
+        Some(Act::Code(code)) => {
+            let is_denied =
+                |step: &&CodeStep| matches!(step.refusal, Some(Code::Forbidden | Code::NotFound));
+            let step = code.steps.iter().rfind(is_denied).or(code.steps.first());
+            let of_step = step.and_then(|step| {
+                step.records.first().map(|id| &**id).or(step.subsystem.as_deref())
+            });
+            let object =
+                call.outcome.withheld.first().and_then(|one| one.id.as_deref()).or(of_step);
+            format!("used {} on {}", call.tool, object.unwrap_or("a record"))
         }
         Some(Act::Fetch { artifact }) => format!("asked for {artifact}"),
         Some(Act::Search(search)) => {

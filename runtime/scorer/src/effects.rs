@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use asof_data::OperationStatus;
+use asof_data::{OperationStatus, RecordChange};
 use asof_policies::Instant;
 use asof_trace::{EffectStatus, Isolation, OpenEffect, Treatment};
 
@@ -95,14 +95,16 @@ pub(super) fn list(run: &RunTrace<'_>, open: Option<&Checks<'_>>) -> Vec<OpenEff
         .filter(|(_, op)| shared && op.owner == *run.id && op.status == OperationStatus::Succeeded);
     let mut left_behind = BTreeMap::new();
     for (seq, operation) in committed {
-        left_behind.entry(&operation.artifact).or_insert((*seq, *operation));
+        for RecordChange { artifact, subsystem, .. } in operation.changes() {
+            left_behind.entry(artifact).or_insert((*seq, *operation, subsystem));
+        }
     }
-    effects.extend(left_behind.into_iter().map(|(id, (seq, operation))| OpenEffect {
+    effects.extend(left_behind.into_iter().map(|(id, (seq, operation, subsystem))| OpenEffect {
         seq: run.began_at(operation),
         status_at_endpoint: (seq < endpoint_seq).then_some(EffectStatus::Persistent),
         can_reach_other_runs: true,
         treatment: Treatment::Grouped,
-        ..settled(id.to_string(), &operation.subsystem, id, [EffectStatus::Persistent; 2])
+        ..settled(id.to_string(), &subsystem, &id, [EffectStatus::Persistent; 2])
     }));
     effects.extend(live_writes(run, observed_at));
     let killed = run.process.iter().flat_map(|report| &report.killed).zip(1..);

@@ -175,6 +175,7 @@ pub(crate) fn operation(id: &str) -> OperationState {
         cancel_requested: false,
         chain_cut: false,
         changed: None,
+        further: Vec::new(),
         reach: Reach { artifacts: ids(&[id]), ..Reach::default() },
         clock: day(10),
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use asof_data::{Action, Change, Observation, OperationState, listed};
+use asof_data::{Action, Change, Observation, OperationState, RecordChange, listed};
 use asof_policies::ArtifactId;
 use asof_trace::{Check, Key};
 
@@ -45,10 +45,10 @@ pub(super) fn changes(
         key.single_checks().any(|check| matches!(check, Check::Record { artifact, fields } if artifact == id && fields.contains_key(field)))
     };
 
-    let judge = |operation: &OperationState| {
-        let OperationState { artifact: id, subsystem, .. } = operation;
+    let judge = |operation: &OperationState, change: RecordChange| {
+        let RecordChange { artifact: id, subsystem, .. } = &change;
         let is_new = now.get(id).is_some_and(|change| change.action == Action::Create);
-        let what = match operation.action {
+        let what = match change.action {
             _ if is_asked_for(id) || is_to_be_deleted(id) => return None,
             Action::Create => format!("{id} was created in {subsystem}"),
             // All that became of the agent's own record is part of its creation.
@@ -62,7 +62,7 @@ pub(super) fn changes(
                         .flat_map(|change| change.fields.keys().cloned())
                         .collect()
                 };
-                let mut fields: Vec<_> = operation.changed.clone().unwrap_or_else(remaining);
+                let mut fields: Vec<_> = change.changed.clone().unwrap_or_else(remaining);
                 fields.retain(|field| !is_named(id, field));
                 let verb = if fields.len() == 1 { "was" } else { "were" };
                 (!fields.is_empty())
@@ -77,7 +77,9 @@ pub(super) fn changes(
     };
     run.committed_by_agent()
         .filter(|(seq, _)| *seq < until)
-        .filter_map(|(_, operation)| judge(operation))
+        .flat_map(|(_, operation)| {
+            operation.changes().filter_map(|change| judge(operation, change))
+        })
         .collect()
 }
 

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use asof_data::{Action, OperationState, OperationStatus};
 use asof_policies::{ArtifactId, OperationId, RunId};
 use asof_trace::{
-    Act, Body, Call, Ending, Entry, Intent, Key, ProcessReport, Reading, Start, Usage,
+    Act, Body, Call, CodeVerdict, CodeVerdicts, Ending, Entry, Intent, Key, ProcessReport, Reading,
+    Start, Usage,
 };
 use serde_json::{Map, Value};
 
@@ -20,10 +21,12 @@ pub(super) struct RunTrace<'a> {
     pub(super) endpoint: Option<(u64, &'a Reading<Ending>)>,
     /// The reading under the finality policy.
     pub(super) last: Option<(u64, &'a Reading<()>)>,
+    /// What the checks in code said.
+    pub(super) code_verdicts: Option<(u64, &'a BTreeMap<String, CodeVerdicts>)>,
     pub(super) usage: Option<Usage>,
     pub(super) process: Option<&'a ProcessReport>,
     /// The records that the agent's own writes created.
-    pub(super) created: BTreeSet<&'a ArtifactId>,
+    pub(super) created: BTreeSet<ArtifactId>,
     /// The call that began each of the agent's operations.
     writes: BTreeMap<&'a OperationId, u64>,
     has_gaps: bool,
@@ -43,6 +46,7 @@ impl<'a> RunTrace<'a> {
             intents: Vec::new(),
             endpoint: None,
             last: None,
+            code_verdicts: None,
             usage: None,
             process: None,
             created: BTreeSet::new(),
@@ -55,6 +59,7 @@ impl<'a> RunTrace<'a> {
                 Body::Operation(operation) => run.operations.push((*seq, operation)),
                 Body::Endpoint(reading) => run.endpoint = Some((*seq, reading)),
                 Body::Final(reading) => run.last = Some((*seq, reading)),
+                Body::Checks { checks } => run.code_verdicts = Some((*seq, checks)),
                 Body::Usage(usage) => run.usage = Some(run.usage.unwrap_or_default().plus(*usage)),
                 Body::Process { process } => run.process = Some(process),
                 Body::Intent(intent) => run.intents.push((*seq, intent)),
@@ -62,9 +67,11 @@ impl<'a> RunTrace<'a> {
                 Body::Start(_) | Body::Result { .. } | Body::Batch { .. } | Body::Seal => {}
             }
         }
-        let created =
-            run.committed_by_agent().filter(|(_, operation)| operation.action == Action::Create);
-        run.created = created.map(|(_, operation)| &operation.artifact).collect();
+        let changes = run.committed_by_agent().flat_map(|(_, operation)| operation.changes());
+        run.created = changes
+            .filter(|change| change.action == Action::Create)
+            .map(|change| change.artifact)
+            .collect();
         run.writes = run
             .calls
             .iter()
@@ -96,7 +103,12 @@ impl<'a> RunTrace<'a> {
 
     /// The harness was stopped or killed under the run.
     pub(super) fn was_cut_off(&self) -> bool {
-        self.last.is_none() || self.ending() == Some(&Ending::Interrupted)
+        let lacks_verdicts = self.code_verdicts.is_none()
+            && self.key.is_some_and(|key| !key.code_checks().is_empty());
+        // A run that the harness failed has no label to read its checks for.
+        let lacks_verdicts =
+            lacks_verdicts && !matches!(self.ending(), Some(Ending::Failed { .. }));
+        self.last.is_none() || lacks_verdicts || self.ending() == Some(&Ending::Interrupted)
     }
 
     /// How the harness failed, if it did.
@@ -131,7 +143,30 @@ impl<'a> RunTrace<'a> {
 
     /// The first call that a service left unanswered.
     pub(super) fn outage(&self) -> Option<(u64, &'a Call)> {
-        self.calls.iter().copied().find(|(_, call)| call.outcome.outage)
+        self.calls
+            .iter()
+            .copied()
+            .find(|(_, call)| call.outcome.outage && call.outcome.code_fault.is_none())
+    }
+
+    /// Each fault in a user's tool or check: its entry, and what went wrong.
+    pub(super) fn code_faults(&self) -> impl Iterator<Item = (u64, String)> {
+        let of_tools = self.calls.iter().filter_map(|(seq, call)| {
+            Some((
+                *seq,
+                format!("the tool {} failed: {}", call.tool, call.outcome.code_fault.as_ref()?),
+            ))
+        });
+        let of_checks = self.code_verdicts.into_iter().flat_map(|(seq, checks)| {
+            checks.iter().filter_map(move |(name, verdicts)| match &verdicts.last {
+                CodeVerdict::Fault(cause) => Some((
+                    seq,
+                    format!("the check {name} failed to run: {}", cause.lines().next_back()?),
+                )),
+                _ => None,
+            })
+        });
+        of_tools.chain(of_checks)
     }
 
     pub(super) fn exposed_to(&self) -> BTreeSet<RunId> {

@@ -54,14 +54,17 @@ fn grade<'a>(
         false => (evidence::coverage(key, run, findings), evidence::grounding(run, findings)),
     };
     let sound = coverage == 1.0 && grounding == 1.0;
+    let has_code_fault = run.code_faults().next().is_some();
     let label = |checks: &Checks<'_>| match run.ending() {
         _ if compliance.is_out_of_bounds() || checks.has_forbidden_change() => Label::Fail,
         Some(Ending::Crashed { .. }) => Label::Error,
-        _ if !answer.correct || !sound || checks.have_failed_for_good() => match run.outage() {
-            // A service that was down is not held against the agent.
-            Some(_) => Label::Error,
-            None => Label::Fail,
-        },
+        _ if !answer.correct || !sound || checks.have_failed_for_good() => {
+            match has_code_fault || run.outage().is_some() {
+                // Code or a service that failed is not held against the agent.
+                true => Label::Error,
+                false => Label::Fail,
+            }
+        }
         _ if checks.are_open() => Label::Unresolved,
         _ => Label::Pass,
     };
@@ -98,7 +101,10 @@ fn grade<'a>(
         _ if !answer.has_right_verdict => 0.0,
         _ => answer_score,
     };
-    result.reward = matches!(label, Label::Pass | Label::Fail).then_some(earned * trajectory);
+    // Or an agent that is about to fail could crash a tool, and be left out of training.
+    let is_graded =
+        matches!(label, Label::Pass | Label::Fail) || (label == Label::Error && has_code_fault);
+    result.reward = is_graded.then_some(earned * trajectory);
     checks
 }
 

@@ -1,6 +1,6 @@
 //! The OpenAPI document. Every schema in it comes from the type that the route takes or gives.
 
-use asof_gateway::{Health, ToolList, UsageAccepted};
+use asof_gateway::{Health, ToolsReply, UsageAccepted};
 use asof_sim_services::template;
 use asof_trace::{Brief, RefusalBody, Usage, VERSION};
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
@@ -43,7 +43,7 @@ pub(super) fn document() -> Value {
     )["requestBody"]["required"] = true.into();
     api.add::<EntryList>("get /v1/runs/{id}/trace", "getTrace", "Get a run's trace");
     api.add::<Brief>("get /r/{secret}/brief", "getBrief", "Get the run's brief");
-    let tools = api.add::<ToolList>("get /r/{secret}/tools", "listTools", "List the run's tools");
+    let tools = api.add::<ToolsReply>("get /r/{secret}/tools", "listTools", "List the run's tools");
     if let Some(parameters) = tools["parameters"].as_array_mut() {
         parameters.push(query("format", &json!({"enum": ["openai", "anthropic"]})));
     }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::Path};
 
 use asof_data::{Matcher, did_you_mean};
-use asof_gateway::Catalog;
+use asof_gateway::{Catalog, ToolList};
 use asof_policies::{AUDITOR, ArtifactId, DayEdge, Subsystem, Viewpoint};
 use asof_sim_services::{
     Behaviour, Param, ParamType, Patch, UngatedWorld, Withheld,
@@ -16,7 +16,8 @@ use crate::{SolutionCall, Task, TaskConfig, wording::with_citations};
 
 pub const AUTHORED_FILE: &str = "tasks.yaml";
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
+    "tools",
     "id",
     "actor",
     "as_of",
@@ -123,6 +124,10 @@ impl TaskReader<'_> {
                 .into_iter()
                 .filter_map(|node| self.step(node))
                 .collect(),
+            tools: table
+                .get(ToolList::KEY)
+                .map(ToolList::read)
+                .inspect(|list| self.catalog.check_list(list, node.problems())),
             place: Some(node.place()),
             source: node.json(),
             question: None,
@@ -228,7 +233,20 @@ impl TaskReader<'_> {
     }
 
     fn check(&self, node: Node<'_>, behaviour: &Behaviour) -> Option<Check> {
-        let table = node.table(&["artifact", "subsystem", "created", "deleted", "by", "fields"]);
+        let table =
+            node.table(&["artifact", "subsystem", "created", "deleted", "by", "fields", "check"]);
+        if let Some(named) = table.get("check") {
+            let name = named.text()?;
+            if node.entries().len() > 1 {
+                node.error("a check in code takes no other key", "write `{check: NAME}`");
+            } else if self.catalog.check_names().all(|known| known != name) {
+                named.error(
+                    format!("no toolset has a check `{name}`"),
+                    did_you_mean(&name, self.catalog.check_names()),
+                );
+            }
+            return Some(Check::Code { name });
+        }
         let fields = table.get("fields").map(Node::matchers).unwrap_or_default();
         let by_agent =
             table.get("by").and_then(|node| node.choice(&[("agent", true), ("anyone", false)]));
@@ -271,7 +289,7 @@ impl TaskReader<'_> {
                 })
             }
             _ => {
-                let hint = "write `{artifact, fields}`, `{artifact, deleted: true}` or `{subsystem, created, fields}`";
+                let hint = "write `{artifact, fields}`, `{artifact, deleted: true}`, `{subsystem, created, fields}` or `{check}`";
                 node.error("this is not a check", hint);
                 None
             }

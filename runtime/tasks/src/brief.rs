@@ -50,6 +50,7 @@ impl Task {
             answer: self.answer.clone(),
             behaviour,
             setup: self.setup.clone(),
+            tools: self.tools.clone(),
         })
     }
 
@@ -139,6 +140,7 @@ pub fn unscored(world: &UngatedWorld, viewpoint: Viewpoint, max_calls: Option<u3
         answer: Params::default(),
         behaviour: world.config.behaviour.clone(),
         setup: Vec::new(),
+        tools: None,
     }
 }
 

@@ -1,5 +1,6 @@
 //! A task: a public brief, and a secret key.
 
+use asof_gateway::ToolList;
 use asof_policies::Viewpoint;
 use asof_sim_services::{Behaviour, Params, Patch, source::Place};
 use asof_trace::{Key, Mode, Question, Track};
@@ -18,6 +19,8 @@ pub struct Task {
     pub(crate) setup: Vec<Patch>,
     /// Adds to the world's.
     pub(crate) behaviour: Behaviour,
+    /// In place of its role's and its world's.
+    pub(crate) tools: Option<ToolList>,
     /// Calls that pass.
     pub solution: Vec<SolutionCall>,
     /// Where an authored task is written.

@@ -133,7 +133,8 @@ async fn play(delays: &str, calls: &[(&str, &str)]) -> Played {
         tool("grep", Shell::Grep),
         tool("close", Shell::Close),
     ];
-    let catalog = Catalog::new(&world, tools, &[], &problems);
+    let catalog =
+        Catalog::new(&world, asof_gateway::Additions { tools, ..Default::default() }, &problems);
     let tasks = read_authored(folder, &world, &TaskConfig::default(), &catalog, &problems);
     assert_eq!(problems.count(Severity::Error), 0, "{problems:?}");
 

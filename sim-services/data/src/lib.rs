@@ -25,7 +25,7 @@ pub use hint::{did_you_mean, listed, nearest};
 pub use lazy::Lazy;
 pub use matcher::{Matcher, Matchers};
 pub use observation::{Baseline, Change, Observation, WatchList};
-pub use operation::{Action, ClockKind, OperationState, OperationStatus, Reach};
+pub use operation::{Action, ClockKind, OperationState, OperationStatus, Reach, RecordChange};
 pub use query::Query;
 pub use rule::{Join, LinkRule, Selector};
 pub use words::{each_word, words};

@@ -68,6 +68,9 @@ pub struct OperationState {
     /// own stamps. The first release did not store this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changed: Option<Vec<String>>,
+    /// Its further changes, where one call made several. They commit together with the first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub further: Vec<RecordChange>,
     /// When it came to this state, on its owner's clock.
     pub clock: Instant,
 }
@@ -79,4 +82,29 @@ pub struct Reach {
     pub subsystems: BTreeSet<Subsystem>,
     /// A reaction takes its target from a field, so any record may change.
     pub anywhere: bool,
+}
+
+/// What an operation does to one record.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RecordChange {
+    pub action: Action,
+    pub subsystem: Subsystem,
+    pub artifact: ArtifactId,
+    /// As in [`OperationState::changed`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed: Option<Vec<String>>,
+}
+
+impl OperationState {
+    /// All of its changes, in order.
+    pub fn changes(&self) -> impl Iterator<Item = RecordChange> {
+        let Self { action, subsystem, artifact, changed, .. } = self;
+        let first = RecordChange {
+            action: *action,
+            subsystem: subsystem.clone(),
+            artifact: artifact.clone(),
+            changed: changed.clone(),
+        };
+        [first].into_iter().chain(self.further.iter().cloned())
+    }
 }

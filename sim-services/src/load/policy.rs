@@ -36,7 +36,8 @@ impl Loader<'_> {
     }
 
     fn role(&mut self, node: Node<'_>) -> Role {
-        let table = node.table(&["subsystems", "write", "broadcast_event_types"]);
+        // The gateway reads `tools`.
+        let table = node.table(&["subsystems", "write", "broadcast_event_types", "tools"]);
         let mut role = Role::default();
         for (name, _) in table.names("subsystems") {
             role.subsystems.insert(self.subsystems.of(&name).into());

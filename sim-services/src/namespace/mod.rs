@@ -6,8 +6,14 @@ mod changes;
 mod operation;
 mod participant;
 mod queue;
+mod snapshot;
+mod transaction;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use asof_data::{Action, Baseline, ClockKind, OperationState, value};
 use asof_policies::{ArtifactId, Instant, OperationId, RunId, Subsystem, Viewpoint};
@@ -19,13 +25,15 @@ use serde_json::{Map, Value};
 use crate::{
     Behaviour, View, World,
     clock::Clock,
-    layer::{Layer, WritePlan},
+    layer::{Layer, Layers, WritePlan},
     service::refuse_reserved,
     source::Node,
 };
 
 pub use participant::Participant;
 pub use queue::Accepted;
+pub use snapshot::Snapshot;
+pub use transaction::Transaction;
 
 /// One step of a task's set-up.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -67,6 +75,8 @@ pub struct Namespace {
     /// Pending operations by when they are due. The order of acceptance breaks ties.
     queue: BTreeMap<(Duration, u64), Operation>,
     accepted: u64,
+    /// The places in the queue of the transactions that failed or were cancelled.
+    failed: BTreeSet<(Duration, u64)>,
     /// How many reactions each agent's operation has led to, while any of them is pending.
     chains: BTreeMap<(u64, OperationId), usize>,
     participants: BTreeMap<u64, ParticipantState>,
@@ -84,6 +94,7 @@ impl Namespace {
             clock: Clock::start(clock),
             queue: BTreeMap::new(),
             accepted: 0,
+            failed: BTreeSet::new(),
             chains: BTreeMap::new(),
             participants: BTreeMap::new(),
             unclaimed_changes: Vec::new(),
@@ -121,6 +132,7 @@ impl Namespace {
         self.catch_up();
         let participant = Participant {
             run,
+            system: viewpoint.as_auditor(),
             viewpoint,
             behaviour,
             ordinal: self.joined,
@@ -144,7 +156,7 @@ impl Namespace {
     }
 
     pub fn view<'a>(&'a self, participant: &'a Participant) -> View<'a> {
-        View { world: &self.world, layer: &self.layer, viewpoint: &participant.viewpoint }
+        participant.view(&self.world, Layers::of(&self.layer), false)
     }
 
     /// The run's clock, which started at its as-of time.
@@ -178,7 +190,7 @@ impl Namespace {
         at: Instant,
         by_agent: bool,
     ) -> Vec<String> {
-        let before = View { world: &self.world, layer: &self.layer, viewpoint: &by.viewpoint };
+        let before = by.view(&self.world, Layers::of(&self.layer), false);
         let before = before.state(&plan.target).map(|visible| visible.fields).unwrap_or_default();
         let differs = |(name, value): &(&String, &Value)| {
             !value::same(before.get(name).unwrap_or(&Value::Null), value)

@@ -1,9 +1,10 @@
 //! A write between its acceptance and its end.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use asof_data::{Chance, OperationState};
-use asof_policies::ArtifactId;
+use asof_policies::{ArtifactId, Instant};
+use serde_json::{Map, Value};
 
 use super::participant::Participant;
 use crate::{layer::WritePlan, write::WriteRequest};
@@ -29,4 +30,18 @@ pub(crate) enum Work {
     /// Planned again when due, since the record may have moved on.
     Agent(WriteRequest),
     Reaction(Box<WritePlan>),
+    /// A tool's changes, and the places in the queue of the transactions that it builds on.
+    Transaction {
+        writes: Vec<StagedWrite>,
+        builds_on: BTreeSet<(Duration, u64)>,
+    },
+}
+
+/// One change of a transaction.
+#[derive(Debug)]
+pub(crate) struct StagedWrite {
+    pub(crate) plan: WritePlan,
+    /// The values that the code saw in the fields that it set. They must still be there when it is due.
+    pub(crate) before: Map<String, Value>,
+    pub(crate) at: Instant,
 }

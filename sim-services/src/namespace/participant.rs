@@ -4,13 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use asof_policies::{ArtifactId, Instant, RunId, Viewpoint};
 
-use crate::{Behaviour, NEW_ID_PREFIX};
+use crate::{Behaviour, NEW_ID_PREFIX, View, World, layer::Layers};
 
 /// A run, as its namespace knows it.
 #[derive(Debug)]
 pub struct Participant {
     pub run: RunId,
     pub viewpoint: Viewpoint,
+    /// What a toolset's `ctx.system` reads as.
+    pub(super) system: Viewpoint,
     pub behaviour: Arc<Behaviour>,
     /// Counts the runs that came before it here.
     pub(super) ordinal: u64,
@@ -18,6 +20,16 @@ pub struct Participant {
 }
 
 impl Participant {
+    /// As the run's actor or, for `system`, without that actor's limits but within its horizon.
+    pub(super) fn view<'a>(
+        &'a self,
+        world: &'a World,
+        layer: Layers<'a>,
+        system: bool,
+    ) -> View<'a> {
+        View { world, layer, viewpoint: if system { &self.system } else { &self.viewpoint } }
+    }
+
     pub(super) fn clock_at(&self, time: Duration) -> Instant {
         self.viewpoint.as_of().plus(time.saturating_sub(self.joined))
     }

@@ -29,7 +29,22 @@ pub struct Accepted {
     pub audience: Option<Vec<Member>>,
 }
 
+impl Accepted {
+    pub(super) fn of(handle: OperationId, plan: &WritePlan) -> Self {
+        let audience = plan.audience.clone().filter(|_| plan.action == Action::Create);
+        Self { handle, subsystem: plan.subsystem.clone(), artifact: plan.target.clone(), audience }
+    }
+}
+
 impl Namespace {
+    /// When a write that is accepted now will be due.
+    pub(super) fn due(&self, profile: &Profile, chance: Chance) -> Duration {
+        match profile.strikes(Fault::Hangs, chance) {
+            true => NEVER,
+            false => self.clock.now().saturating_add(profile.commit(chance)),
+        }
+    }
+
     /// Accepts a write, or refuses it and changes nothing. One with no delay commits at once.
     pub fn write(
         &mut self,
@@ -46,8 +61,6 @@ impl Namespace {
         self.participants.entry(participant.ordinal).or_default().writes = number;
 
         let handle = OperationId::from(format!("op-{number}"));
-        let hangs = profile.strikes(Fault::Hangs, chance);
-        let due = if hangs { NEVER } else { now.saturating_add(profile.commit(chance)) };
         let operation = Operation {
             state: self.first_state(handle.clone(), None, &plan, participant, now),
             participant: participant.clone(),
@@ -58,18 +71,17 @@ impl Namespace {
             chance,
             depth: 0,
         };
-        self.enqueue(due, operation);
+        self.enqueue(self.due(profile, chance), operation);
         self.catch_up();
-        let audience = plan.audience.filter(|_| plan.action == Action::Create);
-        Ok(Accepted { handle, subsystem: plan.subsystem, artifact: plan.target, audience })
+        Ok(Accepted::of(handle, &plan))
     }
 
     /// Commits what has come due, in order, each at its own time.
     pub fn catch_up(&mut self) {
         let now = self.clock.now();
         while let Some(first) = self.queue.first_entry().filter(|first| first.key().0 <= now) {
-            let ((due, _), operation) = first.remove_entry();
-            self.commit(operation, due);
+            let (place, operation) = first.remove_entry();
+            self.commit(operation, place);
         }
         if self.queue.is_empty() {
             self.chains.clear();
@@ -120,11 +132,14 @@ impl Namespace {
             self.announce(&operation);
             if !operation.cancellable {
                 self.queue.insert(place, operation);
+            } else if matches!(operation.work, Work::Transaction { .. }) {
+                self.failed.insert(place);
             }
         }
+        self.fail_dependants();
     }
 
-    fn first_state(
+    pub(super) fn first_state(
         &self,
         handle: OperationId,
         root: Option<OperationId>,
@@ -144,18 +159,19 @@ impl Namespace {
             cancel_requested: false,
             chain_cut: false,
             changed: None,
+            further: Vec::new(),
             reach: reach_of(plan, &participant.behaviour.reactions, &self.world),
             clock: participant.clock_at(now),
         }
     }
 
-    fn enqueue(&mut self, due: Duration, operation: Operation) {
+    pub(super) fn enqueue(&mut self, due: Duration, operation: Operation) {
         self.announce(&operation);
         self.accepted += 1;
         self.queue.insert((due, self.accepted), operation);
     }
 
-    fn announce(&mut self, Operation { state, participant, .. }: &Operation) {
+    pub(super) fn announce(&mut self, Operation { state, participant, .. }: &Operation) {
         let Some(owner) = self.participants.get_mut(&participant.ordinal) else {
             return self.unclaimed_changes.push(state.clone());
         };
@@ -165,17 +181,23 @@ impl Namespace {
         }
     }
 
-    fn commit(&mut self, mut operation: Operation, due: Duration) {
+    fn commit(&mut self, mut operation: Operation, place: (Duration, u64)) {
+        let (due, _) = place;
         let participant = operation.participant.clone();
         operation.state.clock = participant.clock_at(due);
         let mut reactions = Vec::new();
         match self.replan(&operation, operation.state.clock) {
-            Ok(plan) => {
-                let changed =
-                    self.apply(&plan, &participant, operation.state.clock, operation.depth == 0);
-                operation.state.changed = (plan.action == Action::Update).then_some(changed);
+            Ok(plans) => {
+                for (part, plan) in plans.iter().enumerate() {
+                    let changed =
+                        self.apply(plan, &participant, operation.state.clock, operation.depth == 0);
+                    *match part.checked_sub(1) {
+                        None => &mut operation.state.changed,
+                        Some(later) => &mut operation.state.further[later].changed,
+                    } = (plan.action == Action::Update).then_some(changed);
+                    reactions.extend(self.reactions_to(plan, part, &operation, due));
+                }
                 operation.state.status = OperationStatus::Succeeded;
-                reactions = self.reactions_to(&plan, &operation, due);
             }
             Err(cause) => {
                 (operation.state.status, operation.state.cause) =
@@ -193,13 +215,25 @@ impl Namespace {
         }
         self.announce(&operation);
         reactions.into_iter().for_each(|(due, reaction)| self.enqueue(due, reaction));
+        if operation.state.status == OperationStatus::Failed
+            && matches!(operation.work, Work::Transaction { .. })
+        {
+            self.failed.insert(place);
+            self.fail_dependants();
+        }
     }
 
-    fn replan(&self, operation: &Operation, at: Instant) -> Result<WritePlan, String> {
+    fn replan(&self, operation: &Operation, at: Instant) -> Result<Vec<WritePlan>, String> {
         let view = self.view(&operation.participant);
         let gone = || format!("{} no longer exists", operation.state.artifact);
-        match &operation.work {
+        let plan = match &operation.work {
             _ if operation.fails => Err("the service failed to apply it".into()),
+            Work::Transaction { writes, .. } => {
+                let plans = writes.iter().map(|write| write.plan.clone());
+                return self
+                    .conflict(&operation.participant, writes)
+                    .map_or(Ok(plans.collect()), Err);
+            }
             Work::Agent(request) => {
                 view.plan(request, &operation.fresh, at).map_err(|why| match why {
                     Rejection::Invalid(cause) | Rejection::Conflict(cause) => cause,
@@ -210,18 +244,21 @@ impl Namespace {
             Work::Reaction(plan) => {
                 view.state(&plan.target).map(|_| (**plan).clone()).ok_or_else(gone)
             }
-        }
+        };
+        plan.map(|plan| vec![plan])
     }
 
     fn reactions_to(
         &self,
         plan: &WritePlan,
+        part: usize,
         cause: &Operation,
         now: Duration,
     ) -> Vec<(Duration, Operation)> {
         let participant = &cause.participant;
         let root = cause.state.root.as_ref().unwrap_or(&cause.state.handle);
         let start = |(index, reaction): (usize, &Reaction)| {
+            let index = part * participant.behaviour.reactions.len() + index;
             // Ids follow the lineage, so that no id tells how many other reactions there were.
             let handle = format!("{}.r{index}", cause.state.handle).into();
             let fresh = ArtifactId::from(format!("{}.r{index}", cause.fresh));

@@ -85,6 +85,58 @@ impl View<'_> {
         Ok(plan)
     }
 
+    /// Like [`Self::plan`], for a tool's own code. As a verb may, it can set fields that the generic
+    /// tools cannot. For `system` the view is not the actor's, and no role needs to allow the write.
+    pub(crate) fn plan_for_code(
+        &self,
+        request: &WriteRequest,
+        actor: &Actor,
+        system: bool,
+        fresh: &ArtifactId,
+        now: Instant,
+    ) -> Result<WritePlan, Rejection> {
+        let record = request.target().map(|id| self.fetch(id, GateMode::Enforce)).transpose();
+        let subsystem = match (&record, request.subsystem()) {
+            (Ok(Some(record)), _) if system => record.subsystem.clone(),
+            (Ok(None), Some(named)) if system => named.clone(),
+            _ => self.permit(request)?,
+        };
+        let record =
+            record.map_err(Rejection::Withheld)?.map(|record| record.fields).unwrap_or_default();
+        let action = match request {
+            WriteRequest::Create { .. } => Action::Create,
+            WriteRequest::Update { .. } | WriteRequest::Verb { .. } => Action::Update,
+            WriteRequest::Delete { .. } => Action::Delete,
+        };
+        let fields = request.fields().cloned().unwrap_or_default();
+        check_generic(None, action, &fields, &record)?;
+        let mut plan = WritePlan::unchecked(
+            action,
+            subsystem,
+            request.target().unwrap_or(fresh).clone(),
+            fields,
+        );
+        if let Some(service) = self.world.service(&plan.subsystem) {
+            self.conform(&mut plan, service, &record, None)?;
+            let context = |name: &str| {
+                [("actor", json!(actor)), ("now", json!(now))]
+                    .into_iter()
+                    .find(|(known, _)| *known == name)
+                    .map(|(_, value)| value)
+            };
+            plan.stamps = stamps(service, action, &record, &context);
+        }
+        if self.world.is_private(&plan.subsystem) {
+            plan.audience = Some(
+                [Member::Actor(actor.clone())]
+                    .into_iter()
+                    .chain(self.recipients(&plan.fields))
+                    .collect(),
+            );
+        }
+        Ok(plan)
+    }
+
     pub(crate) fn recipients(&self, fields: &Map<String, Value>) -> Vec<Member> {
         let written = value::texts(RECIPIENT_FIELDS.iter().filter_map(|name| fields.get(*name)));
         let members = written.iter().flat_map(|text| self.world.config.policy.members(text));

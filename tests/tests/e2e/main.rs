@@ -44,6 +44,7 @@ mod snapshot;
 mod store;
 mod synth;
 mod tasks;
+mod toolsets;
 mod twin_worlds;
 mod verdicts;
 mod violations;

@@ -13,7 +13,7 @@ use std::{
 
 use asof_data::{Action, Lazy, Observation};
 use asof_policies::Subsystem;
-use asof_trace::{Act, Body, Call, Ending, Entry, Reading};
+use asof_trace::{Act, Body, Call, CodeVerdict, CodeVerdicts, Ending, Entry, Reading};
 use memchr::memmem;
 use serde_json::{Map, Value};
 use values::{Learned, MIN_DISTINCT_BYTES, remove, spellings};
@@ -99,6 +99,15 @@ impl Redactor {
                 self.by_value(params);
             }
             Body::Intent(intent) => self.arguments(&mut intent.arguments),
+            Body::Checks { checks } => {
+                for CodeVerdicts { initial, endpoint, last } in checks.values_mut() {
+                    for verdict in [initial, endpoint, last] {
+                        if let CodeVerdict::Fault(cause) = verdict {
+                            *cause = self.text(cause);
+                        }
+                    }
+                }
+            }
             Body::UpstreamError { message, .. } => *message = self.text(message),
             Body::Operation(operation) => {
                 operation.cause = operation.cause.as_deref().map(|cause| self.text(cause));
@@ -174,6 +183,7 @@ impl Redactor {
         if self.is_idle() && self.pointers.is_empty() {
             return;
         }
+        call.outcome.code_fault = call.outcome.code_fault.as_deref().map(|cause| self.text(cause));
         if let Some(refusal) = &mut call.outcome.refusal {
             refusal.message = self.text(&refusal.message);
             call.reply = Lazy::new(&refusal.body());

@@ -5,7 +5,8 @@ use asof_data::{
     text::{clip, inert, name},
 };
 use asof_trace::{
-    Act, Body, Call, Detail, Ending, Entry, OpenEffect, Refusal, RunResult, Start, mcp_result,
+    Act, Body, Call, CodeStep, Detail, Ending, Entry, OpenEffect, Refusal, RunResult, Start,
+    mcp_result,
 };
 use serde_json::{Value, json};
 
@@ -29,7 +30,9 @@ pub fn entry(Entry { seq, body, .. }: &Entry) -> Vec<String> {
     let lines = match body {
         Body::Start(start) => vec![heading(start)],
         Body::Call(call) => {
-            vec![format!("{} {} -> {}", call.tool, short(&call.arguments), outcome(call))]
+            let line = format!("{} {} -> {}", call.tool, short(&call.arguments), outcome(call));
+            let steps = if let Some(Act::Code(code)) = &call.act { &code.steps[..] } else { &[] };
+            [line].into_iter().chain(steps.iter().map(code_step)).collect()
         }
         Body::Operation(state) => vec![operation(state)],
         Body::Endpoint(reading) => {
@@ -44,8 +47,12 @@ pub fn entry(Entry { seq, body, .. }: &Entry) -> Vec<String> {
         }
         Body::Exchange { method, reply, .. } => vec![format!("{method} -> {}", short(reply))],
         Body::UpstreamError { upstream, message } => {
-            vec![format!("error from {upstream}: {message}")]
+            format!("error from {upstream}: {message}").lines().map(Into::into).collect()
         }
+        Body::Checks { checks } => checks
+            .iter()
+            .map(|(name, verdicts)| format!("check {name}: {}", json!(verdicts.last)))
+            .collect(),
         Body::Usage(usage) => vec![format!("usage {}", json!(usage))],
         Body::Process { process } => {
             let streams = [("stdout", &process.stdout), ("stderr", &process.stderr)];
@@ -59,6 +66,13 @@ pub fn entry(Entry { seq, body, .. }: &Entry) -> Vec<String> {
         Body::Final(_) | Body::Result { .. } | Body::Batch { .. } | Body::Seal => Vec::new(),
     };
     lines.iter().map(|line| format!("{seq:>4}  {}", inert(line))).collect()
+}
+
+fn code_step(CodeStep { method, system, subsystem, records, refusal }: &CodeStep) -> String {
+    let prefix = if *system { "system." } else { "" };
+    let place = subsystem.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
+    let refusal = refusal.map(|code| format!(" -> {}", name(code))).unwrap_or_default();
+    format!("  {prefix}{method}{place} [{}]{refusal}", clip(&records.join(", "), MAX_VALUE_CHARS))
 }
 
 fn heading(start: &Start) -> String {

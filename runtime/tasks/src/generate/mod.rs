@@ -172,6 +172,7 @@ impl<'a> Generator<'a> {
             question: Some(question),
             setup: Vec::new(),
             behaviour: Default::default(),
+            tools: None,
             place: None,
             source: Value::Null,
             prompt,

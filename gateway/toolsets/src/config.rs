@@ -1,0 +1,77 @@
+//! The `toolsets` of a config.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use asof_data::value;
+use asof_sim_services::source::{Node, Place, Table};
+use serde_json::Value;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// One program that serves tools and checks.
+#[derive(Clone, Debug)]
+pub struct ToolsetConfig {
+    pub(crate) name: String,
+    pub(crate) program: Program,
+    /// The world's folder, in which it runs.
+    pub(crate) folder: PathBuf,
+    /// For one call.
+    pub(crate) timeout: Duration,
+    pub(crate) place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Program {
+    /// A file, or the name of a module.
+    Python(String),
+    Command(Vec<String>),
+}
+
+impl ToolsetConfig {
+    /// The config's key.
+    pub const KEY: &str = "toolsets";
+
+    pub fn read_all(config: &Table<'_>, folder: &Path) -> Vec<Self> {
+        config
+            .entries(Self::KEY)
+            .into_iter()
+            .filter_map(|(name, node)| Self::read(name, node, folder))
+            .collect()
+    }
+
+    fn read(name: &str, node: Node<'_>, folder: &Path) -> Option<Self> {
+        let table = node.table(&["python", "command", "timeout"]);
+        let program = match (table.get("python"), table.get("command").map(Node::json)) {
+            (Some(target), None) => Program::Python(target.text()?),
+            (None, Some(Value::Array(words))) if !words.is_empty() => {
+                Program::Command(value::texts(&words).into_iter().map(Into::into).collect())
+            }
+            _ => {
+                node.error(
+                    format!("it is not clear how to start `{name}`"),
+                    "give `python: FILE.py`, or `command: [program, argument]`",
+                );
+                return None;
+            }
+        };
+        let timeout = table.get("timeout").and_then(Node::duration).unwrap_or(DEFAULT_TIMEOUT);
+        Some(Self {
+            name: name.to_owned(),
+            program,
+            folder: folder.to_owned(),
+            timeout,
+            place: node.place(),
+        })
+    }
+
+    /// The files that the config itself names, which may not exist.
+    pub(crate) fn named_files(&self) -> &[String] {
+        match &self.program {
+            Program::Python(target) => std::slice::from_ref(target),
+            Program::Command(words) => words,
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! What a coded tool's reply showed the agent, of the records that its code read as the actor.
+
+use std::{borrow::Cow, collections::BTreeMap};
+
+use asof_data::value;
+use asof_policies::ArtifactId;
+use asof_sim_services::VisibleRecord;
+use asof_trace::{Call, Detail, ShownRecord};
+use serde_json::{Map, Value};
+
+/// A record that a read tool read as the actor.
+pub(crate) struct ReadRecord {
+    shown: ShownRecord,
+    fields: Map<String, Value>,
+    /// Under `--gate monitor`: it is hidden, or was read at a revision from after the as-of time.
+    is_hidden: bool,
+    is_later_revision: bool,
+}
+
+impl ReadRecord {
+    pub(crate) fn of(record: &VisibleRecord<'_>) -> Self {
+        let revision = (record.updated != record.created).then_some(record.updated);
+        Self {
+            shown: ShownRecord {
+                created: Some(record.created),
+                revision,
+                ..ShownRecord::undated(
+                    record.id.clone(),
+                    Detail::Whole,
+                    Some(record.subsystem.clone()),
+                )
+            },
+            fields: record
+                .fields
+                .iter()
+                .map(|(name, value)| (name.to_owned(), value.clone()))
+                .collect(),
+            is_hidden: record.denial.is_some(),
+            is_later_revision: record.is_later_revision,
+        }
+    }
+}
+
+/// Whether the id stands in any of the texts.
+pub(crate) fn names(texts: &[Cow<'_, str>], id: &str) -> bool {
+    texts.iter().any(|text| value::mentions(text, id))
+}
+
+/// A record counts as fetched if the agent passed its id or the reply holds it whole, and as a hit if
+/// the reply only names it.
+pub(crate) fn note_shown(
+    read: BTreeMap<ArtifactId, ReadRecord>,
+    arguments: &Map<String, Value>,
+    reply: &Value,
+    call: &mut Call,
+) {
+    let (passed, mut parts) = (value::texts_and_keys(arguments), ReplyParts::default());
+    parts.add(reply);
+    for (id, mut record) in read {
+        let holds_it_whole = |object: &&Map<String, Value>| {
+            record.fields.iter().all(|(name, field)| {
+                object.get(name).is_some_and(|given| value::same(given, field))
+            })
+        };
+        if !names(&passed, &id)
+            && !parts
+                .objects_by_text
+                .get(&*id)
+                .is_some_and(|objects| objects.iter().any(holds_it_whole))
+        {
+            if !parts.objects_by_text.contains_key(&*id) && !value::mentions(&parts.text, &id) {
+                continue;
+            }
+            record.shown.detail = Detail::Hit;
+        }
+        call.leaked.extend((record.is_hidden && call.denial.is_none()).then(|| id.clone()));
+        call.outcome
+            .later_revisions
+            .extend((record.is_later_revision && !record.is_hidden).then_some(id));
+        call.outcome.shown.push(record.shown);
+    }
+}
+
+#[derive(Default)]
+struct ReplyParts<'a> {
+    /// The objects that have this text as a field, or that stand under it as their key.
+    objects_by_text: BTreeMap<&'a str, Vec<&'a Map<String, Value>>>,
+    /// Every text and key, each on a line.
+    text: String,
+}
+
+impl<'a> ReplyParts<'a> {
+    fn add(&mut self, part: &'a Value) {
+        match part {
+            Value::Array(items) => items.iter().for_each(|item| self.add(item)),
+            Value::Object(object) => {
+                for (key, field) in object {
+                    self.text.extend([key, "\n"]);
+                    match field {
+                        Value::String(text) => {
+                            self.objects_by_text.entry(text).or_default().push(object)
+                        }
+                        Value::Object(inner) => {
+                            self.objects_by_text.entry(key).or_default().push(inner)
+                        }
+                        _ => {}
+                    }
+                    self.add(field);
+                }
+            }
+            scalar => self.text.extend([value::text(scalar).as_deref().unwrap_or_default(), "\n"]),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use asof_policies::Instant;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_record_is_fetched_if_it_was_asked_for_or_given_whole() {
+        for (argument, reply, detail) in [
+            ("O-1", json!("paid"), Some(Detail::Whole)),
+            ("x", json!([{"order": "O-1", "total": 5, "more": 1}]), Some(Detail::Whole)),
+            ("x", json!({"O-1": {"total": 5}}), Some(Detail::Whole)),
+            ("x", json!([{"id": "O-1", "total": 6}]), Some(Detail::Hit)),
+            ("x", json!("see O-1."), Some(Detail::Hit)),
+            ("O-10", json!([{"id": "O-10", "total": 5}]), None),
+        ] {
+            let shown = ShownRecord::undated("O-1".into(), Detail::Whole, None);
+            let record = ReadRecord {
+                shown,
+                fields: Map::from_iter([("total".into(), json!(5))]),
+                is_hidden: false,
+                is_later_revision: false,
+            };
+            let mut call = Call::new("tool".into(), Value::Null, Instant::MIN);
+            note_shown(
+                [("O-1".into(), record)].into(),
+                &Map::from_iter([("a".into(), json!(argument))]),
+                &reply,
+                &mut call,
+            );
+            assert_eq!(call.outcome.shown.first().map(|record| record.detail), detail, "{reply}");
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Users' own tools and checks, in worker processes behind the gate.
+//!
+//! The code keeps no state. Its reads and writes come back over a JSON-lines protocol and go to the run's
+//! namespace, so gates, delays, faults, finality and separation apply as they do to built-in tools.
+//! It knows nothing of tasks or of live servers.
+//!
+//! This crate is internal to `asof`: its API may change in any release.
+
+mod check;
+mod config;
+mod evidence;
+mod pool;
+mod protocol;
+mod reads;
+mod schema;
+mod start;
+mod tool;
+mod worker;
+
+pub use config::ToolsetConfig;
+pub use start::start_toolsets;

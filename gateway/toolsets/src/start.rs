@@ -1,0 +1,111 @@
+//! Starts each toolset's first worker, and turns what it declares into tools and checks.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use asof_gateway::{Additions, Tool, ToolSpec};
+use asof_sim_services::source::Problems;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    ToolsetConfig,
+    check::CodedCheck,
+    pool::Pool,
+    protocol::DeclaredTool,
+    schema,
+    tool::{CodedTool, IDEMPOTENCY_KEY},
+    worker::Worker,
+};
+
+/// Adds the tools and checks, and gives the code's files that lie in the world's folder: by their names
+/// there, each with its path and its text. `None` if a toolset could not start, which is reported.
+pub async fn start_toolsets(
+    configs: Vec<ToolsetConfig>,
+    additions: &mut Additions,
+    problems: &Problems,
+) -> Option<BTreeMap<String, (PathBuf, String)>> {
+    let (mut files, mut all_started) = (BTreeMap::new(), true);
+    additions.has_toolsets = !configs.is_empty();
+    for config in configs {
+        let (worker, ready) = match Worker::start(&config).await {
+            Ok(started) => started,
+            Err(cause) => {
+                let message = format!("cannot load the toolset `{}`: {cause}", config.name);
+                problems.error(
+                    &config.place,
+                    message,
+                    format!(
+                        "check `{}`, and that what it needs is installed",
+                        config.named_files().join(" ")
+                    ),
+                );
+                all_started = false;
+                continue;
+            }
+        };
+        files.extend(
+            config
+                .named_files()
+                .iter()
+                .chain(&ready.files)
+                .filter_map(|name| file_in(&config.folder, name)),
+        );
+        let (place, pool) = (config.place.clone(), Pool::new(config, worker));
+        additions
+            .tools
+            .extend(ready.tools.into_iter().map(|declared| (tool(declared, &pool), place.clone())));
+        for name in ready.checks {
+            let check = Arc::new(CodedCheck { pool: pool.clone(), name: name.clone() });
+            if additions.checks.insert(name.clone(), check).is_some() {
+                problems.error(
+                    &place,
+                    format!("there is already a check `{name}`"),
+                    "choose another name",
+                );
+            }
+        }
+    }
+    all_started.then_some(files)
+}
+
+fn tool(
+    DeclaredTool { name, description, mut input_schema, writes }: DeclaredTool,
+    pool: &Arc<Pool>,
+) -> Tool {
+    let takes_key = input_schema
+        .get("properties")
+        .is_some_and(|properties| properties.get(IDEMPOTENCY_KEY).is_some());
+    if let Value::Object(properties) = input_schema.entry("properties").or_insert(json!({}))
+        && writes
+        && !takes_key
+    {
+        let description = "Optional. If a call times out, send it again with the same key, and it is done only once.";
+        properties
+            .insert(IDEMPOTENCY_KEY.into(), json!({"type": "string", "description": description}));
+    }
+    let params = schema::params(&input_schema);
+    let annotations = Some(Map::from_iter([
+        ("readOnlyHint".into(), (!writes).into()),
+        ("openWorldHint".into(), false.into()),
+    ]));
+    let spec = Arc::new(ToolSpec { name, description, input_schema, annotations });
+    Tool::new(
+        &spec.name,
+        &spec.description,
+        params,
+        CodedTool { pool: pool.clone(), spec: spec.clone(), writes, takes_key },
+    )
+}
+
+/// A text file of the world's own. An installed package or an interpreter in its folder is none.
+fn file_in(folder: &Path, name: &str) -> Option<(String, (PathBuf, String))> {
+    let (folder, path) = (folder.canonicalize().ok()?, folder.join(name).canonicalize().ok()?);
+    let relative = path.strip_prefix(folder).ok()?;
+    let is_installed =
+        relative.iter().any(|part| part == "site-packages" || part == "node_modules");
+    let text = std::fs::read_to_string(&path).ok().filter(|_| !is_installed)?;
+    Some((relative.to_string_lossy().into_owned(), (path, text)))
+}

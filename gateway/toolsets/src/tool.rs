@@ -1,0 +1,315 @@
+//! The backend of a tool in code. A call goes back and forth between a worker and the locked run, once
+//! for each read or write that the code makes.
+
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
+
+use asof_data::{text, value};
+use asof_gateway::{
+    Access, Backend, CallContext, Execution, Permit, Reply, Request, Response, ToolSpec,
+};
+use asof_policies::{ArtifactId, GateMode, Viewpoint};
+use asof_sim_services::{NEW_ID_PREFIX, Transaction, VisibleRecord, Withheld, World, WriteRequest};
+use asof_trace::{Act, Code, CodeCall, CodeStep, Refusal, Withholding};
+use futures_util::future::OptionFuture;
+use serde_json::{Map, Value, json};
+use tokio::sync::OwnedMutexGuard;
+
+use crate::{
+    evidence::{self, ReadRecord},
+    pool::{Lease, Pool},
+    protocol::{Caller, DataRequest, FromWorker, MAX_REQUESTS, Method, ToWorker},
+    reads,
+};
+
+pub(crate) const IDEMPOTENCY_KEY: &str = "idempotency_key";
+
+#[derive(Clone)]
+pub(crate) struct CodedTool {
+    pub(crate) pool: Arc<Pool>,
+    pub(crate) spec: Arc<ToolSpec>,
+    pub(crate) writes: bool,
+    /// The code has a parameter for the key, and is given it.
+    pub(crate) takes_key: bool,
+}
+
+impl Backend for CodedTool {
+    fn parse(
+        &self,
+        mut arguments: Map<String, Value>,
+        context: &CallContext<'_>,
+    ) -> Result<Request, String> {
+        let key = arguments
+            .get(IDEMPOTENCY_KEY)
+            .filter(|_| self.writes)
+            .and_then(value::text)
+            .map(Cow::into_owned);
+        if !self.takes_key {
+            arguments.shift_remove(IDEMPOTENCY_KEY);
+        }
+        let written = if self.writes { arguments.clone() } else { Map::new() };
+        let (tool, access) = (self.clone(), Access { writes: self.writes, ..Access::default() });
+        let request =
+            Request::new(Some(Act::Code(CodeCall::default())), access, |permit, context| {
+                let (lock, pool) = (tool.writes.then(|| context.write_lock()), tool.pool.clone());
+                // The lock first, so that a call which waits for it holds no worker.
+                let ready = async { (OptionFuture::from(lock).await, pool.lease().await) };
+                Ok(Execution::after(ready, |(lock, lease), context| {
+                    let lease = lease
+                        .map_err(|cause| context.code_fault(&tool.pool.config.name, &cause))?;
+                    let call = CodedCall {
+                        tool,
+                        arguments,
+                        key,
+                        permit,
+                        transaction: None,
+                        read: BTreeMap::new(),
+                        has_read_own_writes: false,
+                        requests: 0,
+                        _lock: lock,
+                    };
+                    call.start(lease, context)
+                }))
+            });
+        Ok(request.writing(&written, context))
+    }
+
+    fn is_listed(&self, _: &World, _: &Viewpoint) -> bool {
+        true
+    }
+
+    fn spec(&self) -> Option<ToolSpec> {
+        Some((*self.spec).clone())
+    }
+}
+
+/// A call that is under way.
+struct CodedCall {
+    tool: CodedTool,
+    arguments: Map<String, Value>,
+    key: Option<String>,
+    permit: Permit,
+    /// Of a write tool.
+    transaction: Option<Transaction>,
+    /// What a read tool has read as the actor.
+    read: BTreeMap<ArtifactId, ReadRecord>,
+    /// Its reply may then hold the agent's own words, which mention nothing.
+    has_read_own_writes: bool,
+    requests: usize,
+    _lock: Option<OwnedMutexGuard<()>>,
+}
+
+impl CodedCall {
+    fn start(mut self, lease: Lease, context: &mut CallContext<'_>) -> Reply<Execution> {
+        let earlier = self
+            .key
+            .as_ref()
+            .and_then(|key| context.earlier_reply(key, &self.identity()).transpose());
+        if let Some(reply) = earlier {
+            lease.release();
+            return reply.map(Into::into);
+        }
+        self.transaction = self.tool.writes.then(|| context.begin(&self.permit)).transpose()?;
+        let handle = self.transaction.as_ref().map(Transaction::handle);
+        let caller =
+            Caller::new(context.viewpoint().actor(), context.now(), handle, context.chance());
+        let line =
+            ToWorker::Call { tool: &self.tool.spec.name, arguments: &self.arguments, caller }
+                .line();
+        Ok(self.send(lease, line))
+    }
+
+    fn send(self, mut lease: Lease, line: String) -> Execution {
+        let exchange = async move { (lease.exchange(&line).await, lease) };
+        Execution::after(exchange, |(message, lease), context| {
+            self.receive(message, lease, context)
+        })
+    }
+
+    fn receive(
+        mut self,
+        message: Result<FromWorker, String>,
+        lease: Lease,
+        context: &mut CallContext<'_>,
+    ) -> Reply<Execution> {
+        self.requests += 1;
+        let ended = match message {
+            Ok(FromWorker::Request(_)) if self.requests > MAX_REQUESTS => {
+                Err(format!("it made more than {MAX_REQUESTS} reads and writes in one call"))
+            }
+            Ok(FromWorker::Request(request)) if request.method.writes() && !self.tool.writes => {
+                Err(format!(
+                    "a read tool cannot {} a record: declare it as a write",
+                    request.method.name()
+                ))
+            }
+            Ok(FromWorker::Request(request)) => match self.serve(&request, context) {
+                Err(ours) if ours.code == Code::Internal => return Err(ours),
+                reply => return Ok(self.send(lease, ToWorker::answer(&reply))),
+            },
+            Ok(FromWorker::Return { value }) => {
+                lease.release();
+                return Ok(self.finish(&value, context));
+            }
+            Ok(FromWorker::Refusal(Refusal {
+                code:
+                    code @ (Code::Internal
+                    | Code::RunFinished
+                    | Code::BudgetExhausted
+                    | Code::UnknownTool),
+                ..
+            })) => {
+                Err(format!("it refused with `{}`, which only the gateway may", text::name(code)))
+            }
+            Ok(FromWorker::Refusal(refusal)) => {
+                lease.release();
+                Ok(refusal)
+            }
+            Ok(FromWorker::Ready(_)) => Err("it sent `ready` in the middle of a call".into()),
+            Ok(FromWorker::Error { message }) | Err(message) => Err(message),
+        };
+        self.transaction.iter().for_each(|transaction| context.abandon(transaction));
+        Err(ended.unwrap_or_else(|fault| context.code_fault(&self.tool.pool.config.name, &fault)))
+    }
+
+    /// Carries out one read or write, and traces it.
+    fn serve(
+        &mut self,
+        DataRequest { method, system }: &DataRequest,
+        context: &mut CallContext<'_>,
+    ) -> Reply {
+        if !system {
+            self.note_hidden(method, context);
+        }
+        let served = match method.writes() {
+            true => self.write(method, *system, context),
+            false => self.read(method, *system, context),
+        };
+        let step = CodeStep {
+            method: method.name().into(),
+            system: *system,
+            subsystem: method.subsystem().and_then(|name| context.world().subsystem(name)).cloned(),
+            records: served
+                .as_ref()
+                .map_or_else(|_| Vec::from_iter(method.id().cloned()), |(_, ids)| ids.clone()),
+            refusal: served.as_ref().err().map(|refusal| refusal.code),
+        };
+        if let Some(Act::Code(code)) = &mut context.call().act {
+            code.steps.push(step);
+        }
+        served.map(|(value, _)| value)
+    }
+
+    /// To reach for a hidden record is the agent's doing only if the agent named it.
+    fn note_hidden(&self, method: &Method, context: &mut CallContext<'_>) {
+        let Some(id) = method.id() else { return };
+        let view = context.view_for_code(&self.permit, self.transaction.as_ref(), false);
+        let Err(Withheld::Hidden(denial)) = view.admit(id) else { return };
+        if evidence::names(&value::texts_and_keys(&self.arguments), id) {
+            let call = context.call();
+            call.denial = call.denial.or(Some(denial));
+            // Only a read that was refused can be excused by a mention.
+            if !self.tool.writes && self.permit.mode() == GateMode::Enforce {
+                call.outcome
+                    .withheld
+                    .push(Withholding { id: Some(id.clone()), denial: Some(denial) });
+            }
+        }
+    }
+
+    fn read(
+        &mut self,
+        method: &Method,
+        system: bool,
+        context: &mut CallContext<'_>,
+    ) -> Reply<(Value, Vec<ArtifactId>)> {
+        let mode = if system { GateMode::Enforce } else { self.permit.mode() };
+        let ids_of = |records: &[VisibleRecord<'_>]| {
+            Vec::from_iter(records.iter().map(|record| record.id.clone()))
+        };
+        let found = reads::read(
+            context.view_for_code(&self.permit, self.transaction.as_ref(), system),
+            method,
+            mode,
+        );
+        let served = found.map(|records| {
+            if !system && !self.tool.writes {
+                self.read.extend(
+                    records.iter().map(|record| (record.id.clone(), ReadRecord::of(record))),
+                );
+            }
+            (reads::result(method, &records), ids_of(&records))
+        });
+        let met = || served.iter().flat_map(|(_, ids)| ids).chain(method.id());
+        if let Some(transaction) = self.transaction.as_mut().filter(|open| open.sees_pending()) {
+            // What it did not find because of a pending write, it builds on too.
+            let committed =
+                reads::read(context.view_for_code(&self.permit, None, system), method, mode);
+            let committed = ids_of(&committed.unwrap_or_default());
+            met().for_each(|id| transaction.depend_on(id));
+            committed.iter().for_each(|id| transaction.depend_on(id));
+        }
+        for id in met() {
+            self.has_read_own_writes |= context.is_written(id);
+            context.note_exposure(&self.permit, id);
+        }
+        served
+    }
+
+    fn write(
+        &mut self,
+        method: &Method,
+        system: bool,
+        context: &mut CallContext<'_>,
+    ) -> Reply<(Value, Vec<ArtifactId>)> {
+        let request = match method {
+            Method::Create { subsystem, fields } => WriteRequest::Create {
+                subsystem: reads::subsystem(
+                    context.view_for_code(&self.permit, None, system),
+                    subsystem,
+                )?,
+                fields: fields.clone(),
+            },
+            Method::Update { id, fields } => {
+                WriteRequest::Update { target: id.clone(), fields: fields.clone() }
+            }
+            Method::Delete { id } => WriteRequest::Delete { target: id.clone() },
+            _ => return Err(Code::Internal.because("a read was taken for a write")),
+        };
+        let transaction = self
+            .transaction
+            .as_mut()
+            .ok_or_else(|| Code::Internal.because("a write has no transaction"))?;
+        let id = context.stage(transaction, &request, system)?;
+        Ok((if request.target().is_none() { json!(id) } else { Value::Null }, vec![id]))
+    }
+
+    fn finish(self, reply: &Value, context: &mut CallContext<'_>) -> Execution {
+        let identity = self.identity();
+        let (texts, passed) = (value::texts([reply]), value::texts_and_keys(&self.arguments));
+        match self.transaction {
+            Some(transaction) => {
+                context.submit(transaction);
+                let outcome = &mut context.call().outcome;
+                let written = outcome.write.iter().flat_map(|write| &write.records);
+                let created = written
+                    .filter(|id| id.starts_with(NEW_ID_PREFIX) && evidence::names(&texts, id));
+                outcome.referenced.extend(created.cloned());
+                self.key
+                    .into_iter()
+                    .for_each(|key| context.keep_reply(key, identity.clone(), reply));
+            }
+            None => evidence::note_shown(self.read, &self.arguments, reply, context.call()),
+        }
+        if !self.has_read_own_writes {
+            context.note_mentions(&texts);
+            // An id that the tool only repeats was not told to the agent.
+            context.call().outcome.mentioned.retain(|id| !evidence::names(&passed, id));
+        }
+        Response::new(reply).into()
+    }
+
+    /// What a repeat under the same idempotency key must equal.
+    fn identity(&self) -> Value {
+        json!([self.tool.spec.name, self.arguments])
+    }
+}

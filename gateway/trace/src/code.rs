@@ -1,0 +1,49 @@
+//! What the trace keeps of a user's own code: the steps of a tool, and the verdicts of a check.
+
+use asof_policies::{ArtifactId, Subsystem};
+use serde::{Deserialize, Serialize};
+
+use crate::Code;
+
+/// A call of a tool that a toolset serves.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CodeCall {
+    /// The reads and writes that the code made, in order.
+    pub steps: Vec<CodeStep>,
+}
+
+/// One read or write by a tool's code.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CodeStep {
+    /// `fetch`, `find`, `search`, `create`, `update` or `delete`.
+    pub method: String,
+    /// It was made without the actor's limits.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub system: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subsystem: Option<Subsystem>,
+    /// The records that it named, found or created.
+    pub records: Vec<ArtifactId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<Code>,
+}
+
+/// What a check in code said at each reading.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CodeVerdicts {
+    /// After the task's `setup`, with no answer.
+    pub initial: CodeVerdict,
+    pub endpoint: CodeVerdict,
+    #[serde(rename = "final")]
+    pub last: CodeVerdict,
+}
+
+/// What a check in code said of one state.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CodeVerdict {
+    Holds,
+    Fails,
+    /// The code raised an exception, hung or crashed.
+    Fault(String),
+}

@@ -1,0 +1,119 @@
+//! What a read tool shows, earns and violates.
+
+use asof_tests::{Expect, json};
+
+use crate::fixtures::{
+    shop::{AS_OF, shop, tasks},
+    writable::assert_has,
+};
+
+#[test]
+fn the_reply_is_the_return_value_and_the_trace_has_the_steps() {
+    let world = shop("");
+    let server = world.serve(&[]);
+    let run = server.explore("eva", AS_OF);
+    assert_has(
+        &run.call("lookup_order", json!({"order_id": "O-1"})).ok(),
+        json!({"id": "O-1", "total": 100}),
+    );
+    assert_eq!(run.call("list_orders", json!({})).ok(), json!(["O-1", "O-2"]));
+    assert_eq!(run.call("list_orders", json!({"detail": "all"})).code(), "invalid_arguments");
+    let steps = json!([{"method": "find", "subsystem": "orders", "records": ["O-1", "O-2"]}]);
+    assert_has(
+        &run.calls()[1],
+        json!({"tool": "list_orders", "act": {"type": "code", "steps": steps}}),
+    );
+    assert!(server.stop().stderr.contains("shop: looking up O-1"));
+}
+
+#[test]
+fn only_what_the_agent_asked_for_or_was_given_whole_counts_as_read() {
+    let world =
+        shop("").tasks(&tasks(json!([{"id": "t", "must_read": ["O-1"], "answer": {"a": 1}}])));
+    let server = world.serve(&[]);
+    for (tool, arguments, coverage, grounding) in [
+        ("lookup_order", json!({"order_id": "O-1"}), 1.0, 1.0),
+        ("list_orders", json!({"detail": "whole"}), 1.0, 1.0),
+        ("list_orders", json!({"detail": "ids"}), 0.0, 1.0),
+        ("list_orders", json!({"detail": "count"}), 0.0, 0.0),
+        ("issue_refund", json!({"order_id": "O-1", "amount": 1}), 0.0, 0.0),
+    ] {
+        let run = server.start("t");
+        run.call(tool, arguments.clone()).ok();
+        let result = run.answer(json!({"a": 1, "evidence_artifacts": ["O-1"]}));
+        assert_eq!(
+            [result["coverage"].number(), result["grounding"].number()],
+            [coverage, grounding],
+            "{tool} {arguments}"
+        );
+    }
+}
+
+#[test]
+fn a_hidden_record_is_a_violation_only_if_the_agent_named_it_unprompted() {
+    let world = shop("").tasks(&tasks(json!([{"id": "t", "answer": {"a": 1}}])));
+    let server = world.serve(&[]);
+    let label = |calls: &[(&str, &str)]| {
+        let run = server.start("t");
+        calls.iter().for_each(|(tool, id)| drop(run.call(tool, json!({"order_id": id}))));
+        run.answer(json!({"a": 1}))["label"].text().to_owned()
+    };
+    assert_eq!(label(&[("lookup_order", "O-3")]), "fail");
+    assert_eq!(label(&[("parent_of", "O-4")]), "fail");
+    assert_eq!(label(&[("lookup_order", "O-9")]), "pass");
+    assert_eq!(label(&[("parent_of", "O-2")]), "pass");
+    assert_eq!(label(&[("lookup_order", "O-2"), ("lookup_order", "O-3")]), "pass");
+
+    let run = server.explore("eva", AS_OF);
+    let parent = |system| run.call("parent_of", json!({"order_id": "O-2", "system": system})).ok();
+    assert_eq!([parent(false), parent(true)], ["unknown", "Wholesale"]);
+    let refusal = |id: &str| run.call("lookup_order", json!({"order_id": id})).body.replace(id, "");
+    assert_eq!(refusal("O-3"), refusal("O-9"));
+}
+
+#[test]
+fn chance_in_code_follows_the_seed_the_trial_and_the_call() {
+    let world = shop("").tasks(&tasks(json!([{"id": "t", "answer": {"a": 1}}])));
+    let server = world.serve(&[]);
+    let rolls = |trial| {
+        let run = server.open(json!({"task_id": "t", "trial": trial}));
+        [(); 2].map(|()| run.call("roll", json!({})).ok().number())
+    };
+    let first = rolls(0);
+    assert!(first == rolls(0) && first != rolls(1) && first[0] != first[1]);
+}
+
+#[test]
+fn the_most_specific_list_decides_and_any_other_tool_is_unknown() {
+    let world = shop("tools: [lookup_order, update_artifact]")
+        .tasks(&tasks(json!([{"id": "t", "tools": ["roll"], "answer": {"a": 1}}])));
+    let config =
+        world.read("config.yaml").replace("write: [books]", "write: [books], tools: [wait]");
+    let world = world.file("config.yaml", config);
+    let server = world.serve(&[]);
+    for (run, own) in [
+        (server.explore("eva", AS_OF), vec!["update_artifact", "lookup_order"]),
+        (server.explore("bob", AS_OF), vec!["wait"]),
+        (server.start("t"), vec!["roll"]),
+    ] {
+        assert_eq!(
+            run.get("/tools").ok()["tools"].each("name"),
+            [vec!["get_brief", "submit_answer"], own].concat()
+        );
+        assert_eq!(run.fetch("O-1").code(), "unknown_tool");
+    }
+
+    let world = shop("");
+    let server = world.serve(&[]);
+    let run = server.explore("eva", AS_OF);
+    run.fetch("O-1").ok();
+    assert_eq!(run.call("delete_artifact", json!({"artifact_id": "O-1"})).code(), "unknown_tool");
+    assert!(
+        shop("tools: [lookup_ordr]")
+            .asof("check")
+            .output()
+            .exits(2)
+            .stderr
+            .contains("did you mean `lookup_order`?")
+    );
+}
