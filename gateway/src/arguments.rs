@@ -9,6 +9,10 @@ pub(crate) const MAX_ARGUMENT_BYTES: usize = 1 << 20;
 /// How much is kept of a name, or of a body that is not JSON.
 const KEPT_BYTES: usize = 2048;
 
+/// The JSON parser takes an object with such a key for a marker of its own, so a trace that held one
+/// could not be read back.
+const RESERVED_KEY_PREFIX: &str = "$serde_json::private::";
+
 /// A call's arguments, as the transport got them.
 #[derive(Debug)]
 pub enum Arguments {
@@ -22,7 +26,7 @@ impl Arguments {
         if body.trim_ascii().is_empty() {
             return Self::Json(json!({}));
         }
-        serde_json::from_slice(body).map_or_else(
+        asof_data::json::parse(body).map_or_else(
             |cause| Self::Malformed {
                 text: clipped(&String::from_utf8_lossy(body)),
                 cause: match value::is_too_deep(&cause) {
@@ -39,6 +43,16 @@ pub(crate) fn clipped(text: &str) -> String {
     text[..text.floor_char_boundary(KEPT_BYTES)].to_owned()
 }
 
+fn has_reserved_key(json: &Value) -> bool {
+    match json {
+        Value::Array(items) => items.iter().any(has_reserved_key),
+        Value::Object(fields) => fields
+            .iter()
+            .any(|(key, field)| key.starts_with(RESERVED_KEY_PREFIX) || has_reserved_key(field)),
+        _ => false,
+    }
+}
+
 /// What the trace keeps of the arguments, and whether they can be used.
 pub(crate) fn readable(arguments: Arguments) -> (Value, Result<(), Refusal>) {
     let invalid = |message: String| Err(Code::InvalidArguments.because(message));
@@ -47,6 +61,9 @@ pub(crate) fn readable(arguments: Arguments) -> (Value, Result<(), Refusal>) {
             Value::Null,
             invalid(format!("the arguments nest deeper than {} levels", value::MAX_DEPTH)),
         ),
+        Arguments::Json(json) if has_reserved_key(&json) => {
+            (Value::Null, invalid(format!("a key cannot start with `{RESERVED_KEY_PREFIX}`")))
+        }
         Arguments::Json(Value::Null) => (json!({}), Ok(())),
         Arguments::Json(json) => (json, Ok(())),
         Arguments::Malformed { text, cause } => {

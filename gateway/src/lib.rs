@@ -12,6 +12,7 @@ mod catalog;
 mod child;
 mod code;
 mod context;
+mod envelope;
 #[cfg(test)]
 mod fixture;
 mod gate;
@@ -34,6 +35,7 @@ pub use backend::{Backend, CodeCheck, Execution, Reply, Request, Response};
 pub use catalog::{Additions, Catalog};
 pub use child::{ChildGroup, ChildPipes};
 pub use context::CallContext;
+pub use envelope::Envelope;
 pub use gate::{Access, Blocked, ExternalRecords, Permit, authorize_external};
 pub use gateway::{Gateway, OpenError, RunSpec};
 pub use lines::{InputLine, MAX_LINE_BYTES, log_line, read_lines};

@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use asof_data::Lazy;
+use asof_data::{
+    Lazy,
+    value::{self, Spelling},
+};
 use asof_policies::{ArtifactId, Instant, Member, Subsystem};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
@@ -45,7 +48,35 @@ pub(crate) struct Revision {
     pub(crate) set: Lazy<Map<String, Value>>,
     /// Carried over from the revision before, unless this one changes it.
     pub(crate) visible_to: Option<Vec<Member>>,
-    pub(crate) secrets: Vec<String>,
+    pub(crate) secrets: Secrets,
+}
+
+/// The secrets of one revision.
+#[derive(Debug, Deserialize)]
+pub(crate) struct Secrets {
+    pub(crate) texts: Vec<String>,
+    /// The same with numbers rounded, for the world's digest.
+    rounded: Vec<String>,
+}
+
+impl Secrets {
+    pub(crate) fn of(written: Option<&Value>) -> Self {
+        let spelled = |spelling| {
+            let texts = value::spelled_texts(written, spelling).into_iter();
+            texts.filter(|text| !text.trim().is_empty()).map(Into::into).collect()
+        };
+        Self { texts: spelled(Spelling::Written), rounded: spelled(Spelling::Rounded) }
+    }
+}
+
+/// In JSON it is what the digest covers. A snapshot keeps all of it.
+impl Serialize for Secrets {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match serializer.is_human_readable() {
+            true => self.rounded.serialize(serializer),
+            false => (&self.texts, &self.rounded).serialize(serializer),
+        }
+    }
 }
 
 impl Artifact {

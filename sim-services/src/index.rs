@@ -10,7 +10,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use asof_data::{Event, each_word, value};
+use asof_data::{
+    Event, each_word,
+    value::{self, Spelling},
+};
 use asof_policies::folded;
 use tantivy::{
     Directory, DocSet, IndexBuilder, ReloadPolicy, Searcher, TERMINATED, TantivyDocument,
@@ -75,7 +78,9 @@ impl Index {
             let (mut prose, mut titles) = (String::new(), String::new());
             append_words(&artifact.id, &mut prose);
             for (_, fields) in artifact.changes() {
-                value::texts(fields.values()).iter().for_each(|one| append_words(one, &mut prose));
+                value::spelled_texts(fields.values(), Spelling::Every)
+                    .iter()
+                    .for_each(|one| append_words(one, &mut prose));
                 let named = fields.iter().filter(|(name, _)| Fields::could_be_title(name));
                 named
                     .filter_map(|(_, one)| one.as_str())

@@ -1,7 +1,7 @@
 //! Typed arguments. One declaration gives both the JSON Schema that an agent is shown and the
 //! check that its call must pass, so the two cannot drift apart.
 
-use asof_data::{did_you_mean, listed, value};
+use asof_data::{did_you_mean, listed, number, value};
 use asof_policies::same_name;
 use serde_json::{Map, Value, json};
 
@@ -78,22 +78,25 @@ impl ParamType {
         let unwrapped = match (self, given) {
             (Self::String | Self::Any | Self::Actor | Self::Boolean, _) => None,
             (Self::List(_), Value::String(text)) => {
-                serde_json::from_str(text).ok().filter(Value::is_array)
+                asof_data::json::parse(text).ok().filter(Value::is_array)
             }
-            (_, Value::String(text)) => serde_json::from_str(text).ok(),
+            (_, Value::String(text)) => asof_data::json::parse(text).ok(),
             _ => None,
         };
         let given = unwrapped.as_ref().unwrap_or(given);
         if value::depth(given) > value::MAX_DEPTH {
             return Err(format!("`{name}` nests deeper than {} levels", value::MAX_DEPTH));
         }
-        let whole = given.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < 1e15);
+        // Up to that size a float is exact, so `2.0` can become `2`. A larger number stays as it is.
+        let whole = given.as_number().filter(|n| number::is_whole(n)).map(|n| {
+            n.as_f64().filter(|n| n.abs() < 1e15).map_or_else(|| given.clone(), |n| json!(n as i64))
+        });
         match (self, given, whole) {
             (Self::String | Self::Actor, Value::String(_), _)
             | (Self::Any, ..)
             | (Self::Number, Value::Number(_), _)
             | (Self::Boolean, Value::Bool(_), _) => Ok(given.clone()),
-            (Self::Integer, _, Some(whole)) => Ok((whole as i64).into()),
+            (Self::Integer, _, Some(whole)) => Ok(whole),
             (Self::List(item), Value::Array(items), _) => {
                 items.iter().map(|one| item.accept(&format!("{name}[]"), one)).collect()
             }

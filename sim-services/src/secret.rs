@@ -28,7 +28,7 @@ impl SecretIndex {
         let mut holders: BTreeMap<String, Vec<_>> = BTreeMap::new();
         for artifact in artifacts {
             for revision in &artifact.revisions {
-                for secret in &revision.secrets {
+                for secret in &revision.secrets.texts {
                     holders
                         .entry(pattern(secret))
                         .or_default()

@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use asof_data::{Event, value};
+use asof_data::{
+    Event,
+    value::{self, Spelling},
+};
 use asof_policies::{ArtifactId, Audience, Denial, GateMode, Instant, Subsystem, Viewpoint};
 use serde::Serialize;
 
@@ -59,7 +62,11 @@ impl<'a> VisibleRecord<'a> {
 
     /// What a search looks at in the revision.
     pub fn texts(&self) -> Vec<Cow<'a, str>> {
-        let mut texts = value::texts(self.fields.iter().map(|(_, value)| value));
+        self.spelled_texts(Spelling::Every)
+    }
+
+    pub fn spelled_texts(&self, spelling: Spelling) -> Vec<Cow<'a, str>> {
+        let mut texts = value::spelled_texts(self.fields.iter().map(|(_, value)| value), spelling);
         texts.push(Cow::Borrowed(self.id));
         texts
     }

@@ -196,16 +196,18 @@ impl Recorder {
 
     /// Forwards a line to the server, or refuses it if it could not be traced.
     fn handle_client_line(&mut self, line: InputLine) {
-        let refusal = |id, code, cause| RpcMessage::error(id, code, cause).text;
+        let refusal = |id: Option<&Value>, code, cause| RpcMessage::error(id, code, cause).text;
         let message = match line {
             InputLine::Text(text) => RpcMessage::parse(text).map_err(|text| {
+                let envelope = asof_gateway::Envelope::of(text.as_bytes());
+                let id = envelope.request_id();
                 match serde_json::from_str::<IgnoredAny>(&text) {
-                    Ok(_) => refusal(None, INVALID_REQUEST, "this is not one JSON-RPC message"),
-                    Err(_) => refusal(None, PARSE_ERROR, "this is not JSON"),
+                    Ok(_) => refusal(id, INVALID_REQUEST, "this is not one JSON-RPC message"),
+                    Err(_) => refusal(id, PARSE_ERROR, "this is not JSON"),
                 }
             }),
-            InputLine::TooLong => {
-                Err(refusal(None, INVALID_REQUEST, "the message is larger than 16 MiB"))
+            InputLine::TooLong(id) => {
+                Err(refusal(id.as_ref(), INVALID_REQUEST, "the message is larger than 16 MiB"))
             }
         };
         let message = match message {

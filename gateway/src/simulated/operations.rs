@@ -75,8 +75,13 @@ pub(super) fn cancel(handle: String) -> Request {
 }
 
 pub(super) fn wait(mut args: Args<'_>, context: &CallContext<'_>) -> Result<Request, String> {
-    let (seconds, handle) =
-        (args.given.get("seconds").and_then(Value::as_f64), args.text("operation_id"));
+    let (seconds, handle) = (
+        args.given
+            .get("seconds")
+            .and_then(Value::as_number)
+            .and_then(|n| n.as_str().parse::<f64>().ok()),
+        args.text("operation_id"),
+    );
     if seconds.is_some_and(|seconds| !(0.0..=MAX_WAIT_SECONDS).contains(&seconds)) {
         return Err(format!("`seconds` must be from 0 to {MAX_WAIT_SECONDS}"));
     }

@@ -69,9 +69,11 @@ pub(super) fn search(mut args: Args<'_>) -> Result<Request, String> {
     if search.query.words().count() > MAX_QUERY_WORDS {
         return Err(format!("`query` has more than {MAX_QUERY_WORDS} words"));
     }
-    let limit = match args.given.get("limit").and_then(Value::as_i64) {
+    let limit = match args.given.get("limit").and_then(Value::as_number) {
         None => DEFAULT_HITS,
-        Some(limit @ 1..) => usize::try_from(limit).unwrap_or(MAX_HITS).min(MAX_HITS),
+        Some(limit) if !limit.as_str().starts_with(['-', '0']) => {
+            limit.as_str().parse().unwrap_or(MAX_HITS).min(MAX_HITS)
+        }
         Some(_) => return Err("`limit` must be at least 1".into()),
     };
     let foreign = "`cursor` is not from this search: repeat its query and filters";

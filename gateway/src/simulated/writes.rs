@@ -15,7 +15,7 @@ pub(super) fn request(
     let first = key.as_ref().and_then(|key| context.state.idempotent.get(key));
     let access = match first {
         // A repeat only reads its operation. The first call may have deleted the record that it names.
-        Some((first, _)) if *first == write => Access::default(),
+        Some((first, _)) if first.normalized() == write.normalized() => Access::default(),
         _ => Access {
             writes: true,
             subsystem: subsystem.clone(),
@@ -36,7 +36,7 @@ fn execute(
     context: &mut CallContext<'_>,
 ) -> Reply<Execution> {
     let handle = match key.as_ref().and_then(|key| context.state.idempotent.get(key)) {
-        Some((first, handle)) if *first == write => handle.clone(),
+        Some((first, handle)) if first.normalized() == write.normalized() => handle.clone(),
         Some(_) => {
             return Err(
                 Code::Conflict.because("that `idempotency_key` was used with other arguments")

@@ -55,7 +55,9 @@ impl Client {
     }
 
     pub async fn brief(&self) -> Result<Brief, ClientError> {
-        Ok(Brief::deserialize(send(self.http.get(self.below(&["brief"]))).await??)?)
+        let brief = send(self.http.get(self.below(&["brief"]))).await??;
+        // From a `Value`, serde's buffer for flattened fields would refuse an integer of over 64 bits.
+        Ok(serde_json::from_str(&brief.to_string())?)
     }
 
     pub async fn tools(&self) -> Result<Vec<ToolSpec>, ClientError> {

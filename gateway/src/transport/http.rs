@@ -29,7 +29,7 @@ use tokio::net::TcpListener;
 use super::{
     RunHandle, connection,
     guard::{self, Guard},
-    mcp,
+    mcp, unreadable,
 };
 use crate::{Arguments, Gateway, HttpRefusal, ToolSpec, arguments::MAX_ARGUMENT_BYTES};
 
@@ -185,7 +185,7 @@ async fn usage(
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<UsageAccepted>, HttpRefusal> {
     let RunHandle::Local(run) = run else { return Err(Refusal::finished().into()) };
-    let usage: Usage = serde_json::from_slice(&body?).map_err(|cause| {
+    let usage: Usage = asof_data::json::parse(body?).map_err(|cause| {
         Code::InvalidArguments.because(format!("this is not a usage report: {cause}"))
     })?;
     if usage.cost_usd.is_some_and(|cost| !(0.0..1e12).contains(&cost)) {
@@ -197,5 +197,8 @@ async fn usage(
 }
 
 async fn mcp(Addressed { run, .. }: Addressed, request: Request) -> Response {
-    mcp::handle(run, request).await
+    match unreadable::screen(request).await {
+        Ok(request) => mcp::handle(run, request).await,
+        Err(reply) => reply,
+    }
 }

@@ -81,8 +81,7 @@ pub(super) async fn handle(run: RunHandle, request: Request) -> Response {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
-        // Room above the limit on arguments, so that an oversized call is traced like any refusal.
-        .with_max_request_body_bytes(4 * MAX_ARGUMENT_BYTES)
+        .with_max_request_body_bytes(super::unreadable::MAX_BODY_BYTES)
         // The guard in front of every route has checked `Host` and `Origin`.
         .disable_allowed_hosts();
     let server = move || Ok(McpServer(run.clone()));
@@ -98,7 +97,7 @@ pub async fn serve_stdio(run: RunHandle) -> std::io::Result<()> {
 
 /// Serves any MCP service until stdin closes.
 pub async fn serve_on_stdio(server: impl Service<RoleServer>) -> std::io::Result<()> {
-    match server.serve(rmcp::transport::stdio()).await {
+    match server.serve(super::stdio::Stdio::open()).await {
         Ok(service) => service.waiting().await.map(drop).map_err(std::io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(cause) => Err(std::io::Error::other(cause)),

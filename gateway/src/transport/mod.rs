@@ -7,6 +7,8 @@ mod handle;
 mod http;
 mod mcp;
 mod refusal;
+mod stdio;
+mod unreadable;
 
 pub use client::{Client, ClientError, http_client};
 pub use handle::RunHandle;

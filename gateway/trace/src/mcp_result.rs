@@ -1,5 +1,6 @@
 //! Reads the result that an MCP server gave to a tool call, as a recording keeps it.
 
+use asof_data::json;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
@@ -56,7 +57,7 @@ pub fn has_broken_json(result: &Value) -> bool {
 pub fn payloads(result: &Value) -> Vec<Value> {
     let texts =
         result["content"].as_array().into_iter().flatten().filter_map(|item| item["text"].as_str());
-    let mut texts: Vec<Value> = texts.filter_map(|text| serde_json::from_str(text).ok()).collect();
+    let mut texts: Vec<Value> = texts.filter_map(|text| json::parse(text).ok()).collect();
     // Some servers send a list as one block of text for each item.
     if texts.len() > 1 {
         texts = vec![texts.into()];

@@ -1,6 +1,6 @@
 //! A generated question, as data.
 
-use asof_data::{Event, Join, LinkRule, Query, value};
+use asof_data::{Event, Join, LinkRule, Query, number, value};
 use asof_policies::{Actor, EventType, Subsystem, Tz, same_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -33,6 +33,7 @@ pub enum Question {
     Silence {
         trigger: Description,
         response_type: EventType,
+        #[serde(deserialize_with = "number::buffered_float")]
         max_gap_days: Option<f64>,
         join: Vec<Join>,
         look_in: Vec<Subsystem>,
@@ -42,8 +43,12 @@ pub enum Question {
 impl Description {
     /// The event may have further actors and facts.
     pub fn fits(&self, event: &Event, zone: Tz) -> bool {
-        let has_fact =
-            |(name, told)| event.facts.get::<String>(name).is_some_and(|is| value::alike(is, told));
+        let has_fact = |(name, told)| {
+            event
+                .facts
+                .get::<String>(name)
+                .is_some_and(|is| value::alike(&number::rounded(is), told))
+        };
         event.kind == self.kind
             && self
                 .actors

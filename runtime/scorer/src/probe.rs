@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use asof_data::{Query, words};
+use asof_data::{Query, number, words};
 use asof_policies::same_name;
 use asof_trace::{Act, Call, Code, Detail, Probe, Scope, SearchArguments};
 
@@ -66,7 +66,15 @@ fn judge(
         (Some(_), Scope::All) => false,
     };
     unless(in_scope, Miss::Elsewhere)?;
-    let query = Query::parse(&searched.query);
+    let mut query = Query::parse(&searched.query);
+    if !query.is_held_by(&probe.texts) {
+        // A probe's numbers are rounded, while the agent saw them as they were written.
+        let pieces = searched.query.split(' ').map(|piece| {
+            let bare = piece.trim_matches('"');
+            piece.replacen(bare, &number::round_text(bare), 1)
+        });
+        query = Query::parse(&pieces.collect::<Vec<_>>().join(" "));
+    }
     unless(query.is_held_by(&probe.texts), Miss::Terms)?;
     let takes_it_in = searched.from.is_none_or(|from| from <= probe.earliest)
         && searched.to.is_none_or(|to| probe.latest <= to)

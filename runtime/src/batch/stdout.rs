@@ -4,7 +4,8 @@ use serde_json::{Deserializer, Map, Value};
 
 /// The last JSON object in the text, whatever prose or code fence stands around it.
 pub(super) fn answer(text: &str) -> Option<Map<String, Value>> {
-    let (mut rest, mut last) = (text, None);
+    let text = asof_data::json::without_lone_surrogates(text);
+    let (mut rest, mut last) = (&*text, None);
     while let Some(start) = rest.find('{') {
         let mut values = Deserializer::from_str(&rest[start..]).into_iter::<Map<String, Value>>();
         let found = values.next().and_then(Result::ok);

@@ -163,7 +163,7 @@ fn amount(text: &str) -> Result<f64, &'static str> {
 
 fn extra_body(text: &str) -> Result<Map<String, Value>, String> {
     let fields: Map<String, Value> =
-        serde_json::from_str(text).map_err(|cause| format!("expected a JSON object: {cause}"))?;
+        asof_data::json::parse(text).map_err(|cause| format!("expected a JSON object: {cause}"))?;
     let ours = ["model", "messages", "input", "tools", "tool_choice", "stream"];
     match ours.into_iter().find(|name| fields.contains_key(*name)) {
         Some(name) => Err(format!("`{name}` belongs to the loop, and cannot be set here")),

@@ -82,7 +82,7 @@ async fn start(
     State(control): State<Arc<Control>>,
     body: Result<Bytes, BytesRejection>,
 ) -> Answer<StartedRun> {
-    let asked = serde_json::from_slice(&body?);
+    let asked = asof_data::json::parse(body?);
     let asked = asked.map_err(|cause| {
         Code::InvalidArguments.because(format!("this does not describe a run: {cause}"))
     })?;
@@ -144,7 +144,7 @@ async fn abort(
     Path(id): Path<String>,
     body: Result<Bytes, BytesRejection>,
 ) -> Answer {
-    let Abort { cause } = serde_json::from_slice(&body?).map_err(|cause| {
+    let Abort { cause } = asof_data::json::parse(body?).map_err(|cause| {
         Code::InvalidArguments.because(format!("this does not give a cause: {cause}"))
     })?;
     control.watched(&id).inspect(|watched| watched.run.end(Ending::Crashed { cause }));

@@ -6,7 +6,10 @@ use asof_policies::{Actor, ArtifactId, EventId, EventType, Instant};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::{Lazy, value};
+use crate::{
+    Lazy, number,
+    value::{self, Spelling},
+};
 
 /// Serializes to what an agent is shown, which leaves out the home.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,12 +39,17 @@ impl Event {
 
     /// What a search looks at.
     pub fn texts(&self) -> Vec<Cow<'_, str>> {
-        let names = [&*self.id, &*self.kind].into_iter().chain(self.actors.iter().map(|a| &**a));
-        let values = value::texts([&*self.artifact_ids].into_iter().chain(self.facts.values()));
-        names.map(Cow::Borrowed).chain(values).collect()
+        self.spelled_texts(Spelling::Every)
     }
 
-    /// The value at a path such as `artifact_ids.jira`, `facts.customer` or `actors[0]`.
+    pub fn spelled_texts(&self, spelling: Spelling) -> Vec<Cow<'_, str>> {
+        let names = [&*self.id, &*self.kind].into_iter().chain(self.actors.iter().map(|a| &**a));
+        let values = [&*self.artifact_ids].into_iter().chain(self.facts.values());
+        names.map(Cow::Borrowed).chain(value::spelled_texts(values, spelling)).collect()
+    }
+
+    /// The value at a path such as `artifact_ids.jira`, `facts.customer` or `actors[0]`. Its numbers
+    /// are [rounded](number::rounded), since tasks are generated from it.
     pub fn resolve(&self, path: &str) -> Option<Value> {
         fn field<'a>(fields: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
             let any_case = || fields.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
@@ -62,7 +70,7 @@ impl Event {
             Value::Array(items) => items.get(step.parse::<usize>().ok()?),
             _ => None,
         });
-        found.cloned()
+        found.map(number::rounded)
     }
 
     /// The values at a path as text: none if the event lacks the field, several for a list.

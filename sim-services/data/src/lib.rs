@@ -8,8 +8,10 @@
 mod chance;
 mod event;
 mod hint;
+pub mod json;
 mod lazy;
 mod matcher;
+pub mod number;
 mod observation;
 mod operation;
 mod query;

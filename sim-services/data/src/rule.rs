@@ -7,13 +7,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Event, value};
+use crate::{Event, number, value};
 
 /// What causal and silence rules share. A trigger is a cause, and its response an effect.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LinkRule {
     pub cause_event_type: EventType,
     pub effect_event_type: EventType,
+    #[serde(deserialize_with = "number::buffered_float")]
     pub max_gap_days: Option<f64>,
     pub join: Vec<Join>,
     /// The rule applies only to causes whose `match_field` holds `match_value`.
@@ -43,7 +44,10 @@ pub struct Selector {
 impl LinkRule {
     pub fn applies_to(&self, cause: &Event) -> bool {
         let matches = |path: &String| {
-            value::alike(&cause.resolve(path).unwrap_or_default(), &self.match_value)
+            value::alike(
+                &cause.resolve(path).unwrap_or_default(),
+                &number::rounded(&self.match_value),
+            )
         };
         cause.kind == self.cause_event_type && self.match_field.as_ref().is_none_or(matches)
     }

@@ -5,6 +5,8 @@ use std::{borrow::Cow, ops::Range};
 use asof_policies::same_name;
 use serde_json::{Map, Value};
 
+use crate::number;
+
 /// Records and arguments may nest this deep. A trace entry wraps them, and must still parse.
 pub const MAX_DEPTH: usize = 32;
 
@@ -19,15 +21,44 @@ pub fn text(value: &Value) -> Option<Cow<'_, str>> {
 
 /// Every string, number and boolean inside the values, at any depth. Keys are left out.
 pub fn texts<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<Cow<'a, str>> {
-    fn gather<'a>(value: &'a Value, into: &mut Vec<Cow<'a, str>>) {
+    spelled_texts(values, Spelling::Written)
+}
+
+/// How a number is turned into text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Spelling {
+    Written,
+    /// As in a generated task: see [`number::rounded`].
+    Rounded,
+    /// Both of those, and without the `+` of an exponent, so that a search for any finds it.
+    Every,
+}
+
+/// As [`texts`], with numbers in that spelling.
+pub fn spelled_texts<'a>(
+    values: impl IntoIterator<Item = &'a Value>,
+    spelling: Spelling,
+) -> Vec<Cow<'a, str>> {
+    fn gather<'a>(value: &'a Value, spelling: Spelling, into: &mut Vec<Cow<'a, str>>) {
         match value {
-            Value::Array(items) => items.iter().for_each(|item| gather(item, into)),
-            Value::Object(fields) => fields.values().for_each(|field| gather(field, into)),
+            Value::Array(items) => items.iter().for_each(|item| gather(item, spelling, into)),
+            Value::Object(fields) => fields.values().for_each(|one| gather(one, spelling, into)),
+            Value::Number(number) if spelling != Spelling::Written => {
+                let written = number.as_str();
+                let rounded = number::round(number).map(|rounded| rounded.to_string().into());
+                if spelling == Spelling::Every || rounded.is_none() {
+                    into.push(written.into());
+                }
+                if spelling == Spelling::Every && written.contains('+') {
+                    into.push(written.replace('+', "").into());
+                }
+                into.extend(rounded);
+            }
             scalar => into.extend(text(scalar)),
         }
     }
     let mut found = Vec::new();
-    values.into_iter().for_each(|value| gather(value, &mut found));
+    values.into_iter().for_each(|value| gather(value, spelling, &mut found));
     found
 }
 
@@ -103,9 +134,7 @@ fn compare(a: &Value, b: &Value, text_as_number: bool) -> bool {
             text.trim().parse().is_ok_and(|spelled| compare(number, &Value::Number(spelled), false))
         }
         (Value::String(a), Value::String(b)) => same_name(a, b),
-        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
-            a.as_f64() == b.as_f64()
-        }
+        (Value::Number(a), Value::Number(b)) => number::equal(a, b),
         (Value::Array(a), Value::Array(b)) => {
             // Each pair is compared once, or lists within lists would take exponential time.
             let mut unpaired: Vec<_> = b.iter().collect();

@@ -7,7 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use asof_data::{Lazy, did_you_mean, value};
+use asof_data::{
+    Lazy, did_you_mean,
+    value::{self, Spelling},
+};
 use asof_policies::{ArtifactId, Instant, Member};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
@@ -183,7 +186,7 @@ impl JsonRecord<'_> {
                 self.problems.warn_with(&self.place, message, hint);
             }
         };
-        let texts = value::texts([written]);
+        let texts = value::spelled_texts([written], Spelling::Rounded);
         let members = texts.iter().flat_map(|text| policy.members(text));
         members.filter_map(|member| member.map_err(unknown).ok()).collect()
     }
@@ -222,9 +225,7 @@ impl Artifact {
             None if named => None,
             None => self.revisions.last().and_then(|last| last.visible_to.clone()),
         };
-        let secrets = record.take("secrets");
-        let secrets = value::texts(&secrets).into_iter().filter(|text| !text.trim().is_empty());
-        let secrets = secrets.map(Into::into).collect();
+        let secrets = crate::artifact::Secrets::of(record.take("secrets").as_ref());
         // An exported `updated_at` would tell of a time that a run has not reached.
         record.take("updated_at");
         if record.fields.get("deleted") == Some(&Value::Bool(false)) {

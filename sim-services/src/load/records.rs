@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use asof_data::value;
+use asof_data::{json, number, value};
 use asof_policies::{DayEdge, Instant, Tz};
 use serde_json::{Map, Value, value::RawValue};
 
@@ -57,8 +57,19 @@ impl<'a> JsonRecord<'a> {
         self.fields.shift_remove(&first).filter(|value| !value.is_null())
     }
 
+    /// A field of ids or names. Tasks are generated from those, so a number among them is rounded.
+    pub(super) fn take_names(&mut self, key: &str) -> Option<Value> {
+        let written = self.take(key)?;
+        let rounded = number::rounded(&written);
+        if rounded != written {
+            let message = format!("`{key}` is read as {rounded}");
+            self.problems.warn(&self.place, message, "put a number in quotes to keep its digits");
+        }
+        Some(rounded)
+    }
+
     pub(super) fn take_text(&mut self, key: &str) -> Option<String> {
-        match value::text(&self.take(key)?) {
+        match value::text(&self.take_names(key)?) {
             Some(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
             None => self.error(format!("`{key}` must be text"), "give one value, in quotes"),
         }
@@ -70,7 +81,8 @@ impl<'a> JsonRecord<'a> {
             self.fields.iter().find(|(name, value)| same_key(name, key) && !value.is_null())
         };
         let stand_in = stand_ins.iter().find_map(stand_in).map(|(_, value)| value.clone());
-        let Some(written) = self.take("timestamp").or(stand_in) else {
+        let Some(written) = self.take("timestamp").or(stand_in).as_ref().map(number::rounded)
+        else {
             return self.error("`timestamp` is missing", r#"add one, like "2026-03-14T09:30:00Z""#);
         };
         let text = value::text(&written).unwrap_or_else(|| written.to_string().into());
@@ -92,7 +104,7 @@ pub(super) fn each_record<'a>(
         if text.len() > MAX_RECORD_BYTES {
             return problems.error(&place, "the record is larger than 8 MiB", "split it");
         }
-        match serde_json::from_str(text) {
+        match json::parse(text) {
             Err(cause) if value::is_too_deep(&cause) => report_too_deep(&place, problems),
             Err(cause) => report(&cause, text, file, line, problems),
             Ok(value) if value::depth(&value) > value::MAX_DEPTH => {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use asof_data::{Action, Change, Observation, WatchList};
+use asof_data::{Action, Change, Observation, WatchList, value};
 use asof_policies::{ArtifactId, GateMode, RunId, Subsystem};
 use serde_json::{Map, Value};
 
@@ -48,7 +48,7 @@ impl ChangedRecord {
             (false, Some(now)) => {
                 let differs = |(name, before): (&String, &Value)| {
                     let now = now.get(name).unwrap_or(&Value::Null);
-                    (now != before).then(|| (name.clone(), now.clone()))
+                    (!value::same(now, before)).then(|| (name.clone(), now.clone()))
                 };
                 (Action::Update, self.before.iter().filter_map(differs).collect())
             }

@@ -9,7 +9,7 @@ mod snippet;
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use asof_data::{Event, Query, words};
+use asof_data::{Event, Query, value::Spelling, words};
 use asof_policies::{Actor, ArtifactId, Denial, GateMode, Instant, Subsystem, same_name};
 use serde::Serialize;
 
@@ -192,9 +192,9 @@ impl View<'_> {
             .filter_map(|at| self.fetch(&self.world.artifacts[at].id, GateMode::Enforce).ok())
             .any(|visible| {
                 let texts = visible
-                    .texts()
+                    .spelled_texts(Spelling::Rounded)
                     .into_iter()
-                    .chain(visible.events.iter().flat_map(|e| e.texts()));
+                    .chain(visible.events.iter().flat_map(|e| e.spelled_texts(Spelling::Rounded)));
                 let held: BTreeSet<_> = texts.flat_map(|text| words(&text)).collect();
                 held.intersection(wanted).count() >= most
             }))

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::Value;
-use serde_saphyr::{Error, Spanned, budget::BudgetBreach};
+use serde_json::{Number, Value};
+use serde_saphyr::{Error, NonFiniteFloatPolicy, Spanned, budget::BudgetBreach};
 
 use super::{Place, Problems};
 
@@ -25,6 +25,7 @@ impl Tree {
         let options = serde_saphyr::options! {
             strict_booleans: true,
             leading_zero_numbers_as_strings: true,
+            non_finite_float_policy: NonFiniteFloatPolicy::PassThrough,
             with_snippet: false,
             alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_REPEATED_NODES },
             budget: serde_saphyr::budget! {
@@ -56,7 +57,42 @@ impl Tree {
             };
             problems.error(&at, format!("this is not valid YAML: {cause}"), hint);
         };
-        serde_saphyr::from_str_with_options(text, options).map_err(report).ok()
+        let mut tree: Self =
+            serde_saphyr::from_str_with_options(text, options).map_err(report).ok()?;
+        if let Err(line) = tree.restore_digits(text) {
+            let hint = "write it in digits, or in quotes if it is text";
+            problems.error(&file.at_line(line), "this number is not finite", hint);
+            return None;
+        }
+        Some(tree)
+    }
+
+    /// The parser gives floats. Each gets back its digits from the `text`, if JSON can spell them so.
+    /// The error is the line of a number that JSON cannot hold.
+    fn restore_digits(&mut self, text: &str) -> Result<(), u64> {
+        let restore = |child: &mut Spanned<Self>| match &mut child.value {
+            Self::Scalar(Value::Number(read))
+                if read.as_i128().is_none() && read.as_u128().is_none() =>
+            {
+                let span = child.defined.span();
+                let written =
+                    span.byte_offset().zip(span.byte_len()).and_then(|(start, length)| {
+                        text.get(start as usize..(start + length) as usize)?.parse::<Number>().ok()
+                    });
+                match written.filter(|written| written.as_f64() == read.as_f64()) {
+                    Some(written) => *read = written,
+                    None if read.as_f64().is_none() => return Err(child.defined.line()),
+                    None => {}
+                }
+                Ok(())
+            }
+            other => other.restore_digits(text),
+        };
+        match self {
+            Self::Scalar(_) => Ok(()),
+            Self::List(items) => items.iter_mut().try_for_each(restore),
+            Self::Map(entries) => entries.iter_mut().map(|(_, child)| child).try_for_each(restore),
+        }
     }
 
     pub(super) fn json(&self) -> Value {
@@ -116,7 +152,20 @@ impl<'de> Visitor<'de> for TreeVisitor {
         f.write_str("a YAML value")
     }
 
-    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
+    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_str: &str);
+
+    fn visit_i128<E>(self, value: i128) -> Result<Tree, E> {
+        Ok(Tree::Scalar(Number::from_i128(value).into()))
+    }
+
+    fn visit_u128<E>(self, value: u128) -> Result<Tree, E> {
+        Ok(Tree::Scalar(Number::from_u128(value).into()))
+    }
+
+    /// Any number beyond floats stands for one that is not finite, until its digits are restored.
+    fn visit_f64<E>(self, value: f64) -> Result<Tree, E> {
+        Ok(Tree::Scalar(Number::from_f64(value).or_else(|| "1e999".parse().ok()).into()))
+    }
 
     fn visit_unit<E>(self) -> Result<Tree, E> {
         Ok(Tree::Scalar(Value::Null))

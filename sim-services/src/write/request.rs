@@ -47,6 +47,18 @@ impl WriteRequest {
         }
     }
 
+    /// The request with one spelling for equal numbers, to compare it with another.
+    pub fn normalized(&self) -> Self {
+        let mut copy = self.clone();
+        if let Self::Create { fields, .. }
+        | Self::Update { fields, .. }
+        | Self::Verb { args: fields, .. } = &mut copy
+        {
+            fields.values_mut().for_each(|field| *field = asof_data::number::normalized(field));
+        }
+        copy
+    }
+
     /// The values that the agent supplied.
     pub fn fields(&self) -> Option<&Map<String, Value>> {
         match self {

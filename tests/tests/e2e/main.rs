@@ -46,6 +46,7 @@ mod synth;
 mod tasks;
 mod toolsets;
 mod twin_worlds;
+mod unchanged_data;
 mod verdicts;
 mod violations;
 mod worlds;

@@ -23,9 +23,7 @@ impl RpcMessage {
 
     /// Gives the text back if it is not one JSON-RPC message.
     pub(crate) fn parse(mut text: String) -> Result<Self, String> {
-        let json = serde_json::from_str::<Value>(&text)
-            .or_else(|_| serde_json::from_str(&without_lone_surrogates(&text)));
-        match json {
+        match asof_data::json::parse::<Value>(&text) {
             Ok(json) if json["jsonrpc"] == "2.0" && value::depth(&json) <= MAX_JSON_DEPTH => {
                 // Within JSON, a line break can only be white space.
                 if text.contains(['\n', '\r']) {
@@ -83,39 +81,4 @@ pub(super) fn response_id(text: &str) -> Option<Value> {
     }
     let Envelope { jsonrpc, id, method } = serde_json::from_str(text).ok()?;
     id.filter(|_| jsonrpc == "2.0" && method.is_none())
-}
-
-/// Replaces each unpaired surrogate escape with U+FFFD. JavaScript writes one when it cuts a string
-/// within a character, which is valid JSON but not valid Unicode.
-fn without_lone_surrogates(text: &str) -> String {
-    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let (mut repaired, mut rest) = (String::new(), text);
-    while let Some(at) = rest.find('\\') {
-        repaired.push_str(&rest[..at]);
-        rest = &rest[at..];
-        let (length, is_whole) = match (unit(rest), rest.get(6..).and_then(unit)) {
-            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => (12, true),
-            (Some(0xD800..=0xDFFF), _) => (6, false),
-            _ => (rest.ceil_char_boundary(2), true),
-        };
-        repaired.push_str(if is_whole { &rest[..length] } else { "\u{FFFD}" });
-        rest = &rest[length..];
-    }
-    repaired + rest
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_halves_of_characters_are_replaced() {
-        for (text, repaired) in [
-            (r"\ud83d\ude00\ud83d", "\\ud83d\\ude00\u{FFFD}"),
-            (r"\ude00\ud83d\n", "\u{FFFD}\u{FFFD}\\n"),
-            (r"\\ud83d \é \", r"\\ud83d \é \"),
-        ] {
-            assert_eq!(without_lone_surrogates(text), repaired);
-        }
-    }
 }

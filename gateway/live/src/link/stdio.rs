@@ -47,11 +47,11 @@ impl ChildServer {
             InputLine::Text(text) => {
                 RpcMessage::parse(text).map_or_else(|text| unreadable(&text), Incoming::Message)
             }
-            InputLine::TooLong => Incoming::Failed(None, too_large()),
+            InputLine::TooLong(_) => Incoming::Failed(None, too_large()),
         }));
         let logging = tokio::spawn(read_lines(stderr, incoming.clone(), |line| match line {
             InputLine::Text(text) => Incoming::Log(text),
-            InputLine::TooLong => Incoming::Log("(a line too long to show)".into()),
+            InputLine::TooLong(_) => Incoming::Log("(a line too long to show)".into()),
         }));
         let writing = async move {
             while let Some(RpcMessage { text, .. }) = outgoing.recv().await {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use asof_data::number;
 use asof_store::REDACTED;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -11,7 +12,7 @@ use serde_json::Value;
 pub(super) struct RecordedRequests {
     /// The arguments and the reply of each, in the order of the recording.
     pub(super) all: Vec<(Value, Value)>,
-    /// Positions in `all` of the requests with nothing redacted, by their arguments.
+    /// Positions in `all` of the requests with nothing redacted, by their normalized arguments.
     exact: HashMap<Value, Vec<usize>>,
     /// Positions in `all` of the requests with redacted arguments, which are matched as patterns.
     redacted: Vec<usize>,
@@ -23,7 +24,7 @@ impl RecordedRequests {
     pub(super) fn add(&mut self, arguments: Value, reply: Value) {
         let positions = match arguments.to_string().contains(REDACTED) {
             true => &mut self.redacted,
-            false => self.exact.entry(arguments.clone()).or_default(),
+            false => self.exact.entry(number::normalized(&arguments)).or_default(),
         };
         positions.push(self.all.len());
         self.all.push((arguments, reply));
@@ -33,8 +34,14 @@ impl RecordedRequests {
     pub(super) fn reply(&self, arguments: &Value) -> Option<&Value> {
         let fitting =
             self.redacted.iter().filter(|at| matches_recorded(&self.all[**at].0, arguments));
-        let mut matching: Vec<_> =
-            self.exact.get(arguments).into_iter().flatten().chain(fitting).copied().collect();
+        let mut matching: Vec<_> = self
+            .exact
+            .get(&number::normalized(arguments))
+            .into_iter()
+            .flatten()
+            .chain(fitting)
+            .copied()
+            .collect();
         matching.sort_unstable();
         let mut served = self.served.lock();
         let times = served.entry(*matching.first()?).or_default();
@@ -68,6 +75,7 @@ fn matches_recorded(recorded: &Value, given: &Value) -> bool {
             a.len() == b.len()
                 && a.iter().all(|(name, a)| b.get(name).is_some_and(|b| matches_recorded(a, b)))
         }
+        (Value::Number(a), Value::Number(b)) => number::equal(a, b),
         _ => recorded == given,
     }
 }
@@ -82,6 +90,7 @@ mod tests {
     fn only_what_was_redacted_may_differ() {
         for (recorded, given, fit) in [
             (json!({"a": 1, "key": "[redacted]"}), json!({"key": {"x": 2}, "a": 1}), true),
+            (json!([2.0, "[redacted]"]), json!([2, "x"]), true),
             (json!({"a": 1}), json!({"a": 1, "b": 2}), false),
             (json!("t=[redacted]&u=[redacted]&v"), json!("t=abc&u=def&v"), true),
             (json!("t=[redacted]&u=[redacted]&v"), json!("t=abc&w=def&v"), false),

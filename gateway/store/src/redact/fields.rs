@@ -105,7 +105,7 @@ impl Learned {
 
 /// Applies `step` to the JSON in a text, and says if it is JSON. It is rewritten only if redacted.
 fn inside(text: &mut String, step: impl FnOnce(&mut Value)) -> bool {
-    let Ok(sent) = serde_json::from_str::<Value>(text) else { return false };
+    let Ok(sent) = asof_data::json::parse::<Value>(&*text) else { return false };
     let mut redacted = sent.clone();
     step(&mut redacted);
     if redacted != sent {

@@ -109,7 +109,7 @@ impl Learned {
             Value::String(text) if self.is_in(text) => {
                 let is_nested =
                     layer < MAX_JSON_LAYERS && text.trim_start().starts_with(['{', '[']);
-                *text = match is_nested.then(|| serde_json::from_str(text).ok()).flatten() {
+                *text = match is_nested.then(|| asof_data::json::parse(&*text).ok()).flatten() {
                     Some(json) => self.rewrite(&json, layer + 1),
                     None => self.blot(text),
                 };

@@ -98,7 +98,7 @@ pub(super) fn tool_name(name: &Value) -> String {
 /// llama.cpp and vLLM parse the arguments of past calls, and one that is not an object would make
 /// them refuse every later request.
 pub(super) fn replayable(arguments: &str) -> String {
-    match serde_json::from_str::<Map<String, Value>>(arguments) {
+    match asof_data::json::parse::<Map<String, Value>>(arguments) {
         Ok(_) => arguments.into(),
         Err(_) if arguments.trim().is_empty() => "{}".into(),
         Err(_) => json!({"malformed_arguments": arguments}).to_string(),

@@ -129,7 +129,7 @@ impl ProviderClient {
     }
 
     fn read(&self, body: &[u8]) -> Option<Value> {
-        let mut reply = serde_json::from_slice(body).ok()?;
+        let mut reply = asof_data::json::parse(body).ok()?;
         self.key.scrub_reply(&mut reply);
         Some(reply)
     }

@@ -61,7 +61,7 @@ pub(super) struct ProviderError {
 
 impl ProviderError {
     pub(super) fn new(status: StatusCode, headers: &HeaderMap, body: &[u8], key: &ApiKey) -> Self {
-        let json: Value = serde_json::from_slice(body).unwrap_or_default();
+        let json: Value = asof_data::json::parse(body).unwrap_or_default();
         let body = String::from_utf8_lossy(body);
         let places = [&json["error"]["message"], &json["error"], &json["message"], &json["detail"]];
         let message = places.into_iter().find_map(Value::as_str).unwrap_or(&body);

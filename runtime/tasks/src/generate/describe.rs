@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use asof_data::{Event, Query, value, words};
+use asof_data::{Event, Query, number, value, words};
 use asof_policies::{DayEdge, GateMode, Instant, folded};
 use asof_sim_services::{Cursor, Search, View};
 use asof_trace::Description;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Dropped, Generator};
 
@@ -38,7 +38,9 @@ impl<'a> Generator<'a> {
         similar.retain(|other| other.id != event.id && bare.fits(other, zone));
 
         let revealing = self.join_values(event);
-        let showable = event.facts.iter().filter(|(_, fact)| self.may_show(fact, &revealing));
+        let facts: Map<_, _> =
+            event.facts.iter().map(|(name, fact)| (name.clone(), number::rounded(fact))).collect();
+        let showable = facts.iter().filter(|(_, fact)| self.may_show(fact, &revealing));
         let mut showable: Vec<_> = showable.collect();
         // Where A and B show the same fact, its being equal or not may hint at the label.
         showable.sort_by_key(|(name, _)| {

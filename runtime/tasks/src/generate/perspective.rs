@@ -7,7 +7,11 @@ use std::{
     time::Duration,
 };
 
-use asof_data::{Event, text, value, words};
+use asof_data::{
+    Event, text,
+    value::{self, Spelling},
+    words,
+};
 use asof_policies::{AUDITOR, Actor, Denial, GateMode, Instant, Viewpoint};
 use asof_sim_services::{Artifact, Withheld};
 use asof_trace::{Description, Evidence, Probe, Question, Scope};
@@ -221,7 +225,7 @@ impl<'a> Generator<'a> {
         pairing: &ViewpointPair,
     ) -> Result<Task, Dropped> {
         let (viewpoint, view) = (&pairing.no, self.world.view(&pairing.no));
-        let facts = value::texts(event.facts.values());
+        let facts = value::spelled_texts(event.facts.values(), Spelling::Rounded);
         if view.echoes(&facts.iter().flat_map(|fact| words(fact)).collect()).unwrap_or(true) {
             return Err(Dropped::Echoed);
         }
@@ -240,7 +244,12 @@ impl<'a> Generator<'a> {
         let probe = Probe {
             scope: open.cloned().map_or(Scope::Any, Scope::In),
             sought: crate::wording::describe(description),
-            texts: event.texts().into_iter().chain(record.texts()).map(Into::into).collect(),
+            texts: event
+                .spelled_texts(Spelling::Rounded)
+                .into_iter()
+                .chain(record.spelled_texts(Spelling::Rounded))
+                .map(Into::into)
+                .collect(),
             aims: [&*event.kind]
                 .into_iter()
                 .chain(facts.iter().map(|fact| &**fact))

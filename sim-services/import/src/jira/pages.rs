@@ -37,6 +37,7 @@ pub(super) fn read(
     let mut pages = CollectedPages::default();
     for path in files {
         let (text, file) = (input::text(&path)?, input::place_of(&path));
+        let text = asof_data::json::without_lone_surrogates(&text);
         // Pages that were appended to one file follow each other with nothing between.
         let mut replies = Deserializer::from_str(&text).into_iter::<Value>();
         let (mut counted, mut line) = (0, 1);

@@ -99,7 +99,7 @@ impl SlackExport {
             }
             None => input::text(&entry.path)?,
         };
-        match serde_json::from_str(&text) {
+        match asof_data::json::parse(&text) {
             Ok(items) => Ok((items, place)),
             Err(cause) => Err(input::bad_json(&cause, &place, "JSON as Slack exports it")),
         }

@@ -1,0 +1,202 @@
+//! JSON numbers, which keep the digits that they were written with.
+//!
+//! `==` on a [`Value`] therefore compares spellings: [`equal`] and [`normalized`] compare values.
+//! Digests and generated tasks must not change between releases, so they use [`rounded`] numbers.
+
+use std::{borrow::Cow, io};
+
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
+use serde_json::{Number, Serializer, Value, ser::Formatter};
+
+/// Whether two numbers have exactly the same value, as `2`, `2.0` and `0.2e1` do.
+pub fn equal(a: &Number, b: &Number) -> bool {
+    a == b || Decimal::of(a).is_some_and(|a| Some(a) == Decimal::of(b))
+}
+
+/// Whether the number has no fraction, however it is spelled.
+pub fn is_whole(number: &Number) -> bool {
+    Decimal::of(number).is_some_and(|decimal| decimal.exponent >= 0)
+}
+
+/// The value with one spelling for all numbers that are [`equal`], to compare or to hash it.
+pub fn normalized(value: &Value) -> Value {
+    respelled(value, &|number| {
+        let Decimal { is_negative, digits, exponent } = Decimal::of(number)?;
+        format!("{}{digits}e{exponent}", if is_negative { "-" } else { "" }).parse().ok()
+    })
+}
+
+/// The value with each number as a 64-bit integer, or else as the shortest text of the nearest
+/// 64-bit float. A number beyond the range of floats stays as it is.
+pub fn rounded(value: &Value) -> Value {
+    respelled(value, &round)
+}
+
+/// The [`rounded`] number, unless that is the number as it stands.
+pub(crate) fn round(number: &Number) -> Option<Number> {
+    let is_integer = number.is_u64() || (number.is_i64() && number.as_str() != "-0");
+    if is_integer {
+        return None;
+    }
+    Number::from_f64(number.as_f64()?).filter(|rounded| rounded != number)
+}
+
+/// Writes compact JSON with [`rounded`] numbers.
+pub fn write_rounded(writer: impl io::Write, content: &impl Serialize) -> serde_json::Result<()> {
+    content.serialize(&mut Serializer::with_formatter(writer, Rounding))
+}
+
+/// Reads an `Option<f64>` within a flattened or untagged type. Serde buffers such a type's fields,
+/// and only a [`Number`] can read a float back from that buffer.
+pub fn buffered_float<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
+    let float = |number: Number| number.as_f64().ok_or_else(|| Error::custom("number too large"));
+    Option::<Number>::deserialize(from)?.map(float).transpose()
+}
+
+/// `respell` gives `None` for a number that stays.
+fn respelled(value: &Value, respell: &dyn Fn(&Number) -> Option<Number>) -> Value {
+    match value {
+        Value::Number(number) => respell(number).unwrap_or_else(|| number.clone()).into(),
+        Value::Array(items) => items.iter().map(|item| respelled(item, respell)).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(name, field)| (name.clone(), respelled(field, respell))).collect()
+        }
+        other => other.clone(),
+    }
+}
+
+/// A number as `digits` times ten to the `exponent`, with no zero at either end of the digits.
+#[derive(PartialEq)]
+struct Decimal {
+    is_negative: bool,
+    digits: String,
+    exponent: i128,
+}
+
+impl Decimal {
+    /// `None` if the exponent itself has more than 64 bits.
+    fn of(number: &Number) -> Option<Self> {
+        let text = number.as_str();
+        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let all = [whole, fraction].concat();
+        let padded = all.trim_start_matches(['-', '0']);
+        let digits = padded.trim_end_matches('0');
+        if digits.is_empty() {
+            return Some(Self { is_negative: false, digits: "0".into(), exponent: 0 });
+        }
+        let shift = (padded.len() - digits.len()) as i128 - fraction.len() as i128;
+        let exponent = i128::from(exponent.parse::<i64>().ok()?) + shift;
+        Some(Self { is_negative: text.starts_with('-'), digits: digits.into(), exponent })
+    }
+}
+
+/// The compact format, with each number rounded.
+struct Rounding;
+
+impl Formatter for Rounding {
+    fn write_number_str<W: ?Sized + io::Write>(
+        &mut self,
+        to: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        to.write_all(round_text(text).as_bytes())
+    }
+
+    /// The text of a [`Lazy`](crate::Lazy), which is not parsed for this.
+    fn write_raw_fragment<W: ?Sized + io::Write>(
+        &mut self,
+        to: &mut W,
+        mut json: &str,
+    ) -> io::Result<()> {
+        while let Some(start) = json.bytes().position(|b| matches!(b, b'"' | b'-' | b'0'..=b'9')) {
+            let (before, rest) = json.split_at(start);
+            to.write_all(before.as_bytes())?;
+            let length = if rest.starts_with('"') {
+                let length = string_length(rest.as_bytes());
+                to.write_all(&rest.as_bytes()[..length])?;
+                length
+            } else {
+                let length = rest.find([',', ']', '}']).unwrap_or(rest.len());
+                self.write_number_str(to, &rest[..length])?;
+                length
+            };
+            json = &rest[length..];
+        }
+        to.write_all(json.as_bytes())
+    }
+}
+
+/// The [`rounded`] spelling of a text that is a JSON number. Any other text stays as it is.
+pub fn round_text(text: &str) -> Cow<'_, str> {
+    let Ok(number) = text.parse::<Number>() else { return text.into() };
+    round(&number).unwrap_or(number).to_string().into()
+}
+
+/// The length of the JSON string that `json` starts with, quotes included.
+fn string_length(json: &[u8]) -> usize {
+    let mut escaped = 0;
+    let mut marks = memchr::memchr2_iter(b'"', b'\\', json);
+    let closing = marks.find(|&at| {
+        let is_live = at != escaped;
+        if is_live && json[at] == b'\\' {
+            escaped = at + 1;
+        }
+        is_live && json[at] == b'"'
+    });
+    closing.map_or(json.len(), |at| at + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Lazy;
+
+    fn parsed(text: &str) -> Value {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn numbers_are_equal_exactly_when_their_values_are() {
+        let groups: [&[&str]; 9] = [
+            &["2", "2.0", "0.2e1", "200E-2"],
+            &["-2", "-2.00"],
+            &["20", "2e1"],
+            &["0", "-0", "0.000", "0e99999999999999999999"],
+            &["1e400", "10e399"],
+            &["1e-400"],
+            &["12345678901234567890123", "1.2345678901234567890123e22"],
+            &["12345678901234567890124"],
+            &["1e99999999999999999999"],
+        ];
+        let all = || (0..).zip(groups).flat_map(|(at, group)| group.iter().map(move |n| (at, *n)));
+        for ((group, a), (other, b)) in all().flat_map(|a| all().map(move |b| (a, b))) {
+            assert_eq!(equal(&a.parse().unwrap(), &b.parse().unwrap()), group == other, "{a} {b}");
+            assert_eq!(normalized(&parsed(a)) == normalized(&parsed(b)), group == other, "{a} {b}");
+        }
+    }
+
+    #[test]
+    fn wholeness_does_not_depend_on_a_float() {
+        for (text, whole) in [("2.0", true), ("1e400", true), ("1.00000000000000000001", false)] {
+            assert_eq!(is_whole(&text.parse().unwrap()), whole, "{text}");
+        }
+    }
+
+    #[test]
+    fn rounding_is_the_same_for_a_tree_and_for_its_text() {
+        let value = parsed(
+            r#"{"1.10":[1.10,1e3,-0,-7,18446744073709551615,12345678901234567890123,1e400],
+                "a\\":"é\"1.10","b":true,"c":2.50}"#,
+        );
+        let expected = concat!(
+            r#"{"1.10":[1.1,1000.0,-0.0,-7,18446744073709551615,1.2345678901234568e+22,1e+400],"#,
+            r#""a\\":"é\"1.10","b":true,"c":2.5}"#
+        );
+        let (mut of_tree, mut of_text) = (Vec::new(), Vec::new());
+        write_rounded(&mut of_tree, &value).unwrap();
+        write_rounded(&mut of_text, &Lazy::<Value>::new(&value)).unwrap();
+        assert_eq!(rounded(&value).to_string(), expected);
+        assert_eq!([of_tree, of_text].map(|json| String::from_utf8(json).unwrap()), [expected; 2]);
+    }
+}
