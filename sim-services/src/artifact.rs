@@ -1,6 +1,9 @@
 //! A record, as the list of its revisions.
 
-use std::borrow::Cow;
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use asof_data::{
     Lazy,
@@ -103,7 +106,12 @@ impl Artifact {
 
 /// A record's fields at one time, borrowed from the revisions and writes that set them.
 #[derive(Clone, Debug, Default)]
-pub struct Fields<'a>(Vec<(&'a str, &'a Value)>);
+pub struct Fields<'a> {
+    /// As the revisions leave them, in the order in which they were added.
+    base: Vec<(&'a str, &'a Value)>,
+    /// What runs have written on top. `null` removes a field.
+    written: Option<&'a Map<String, Value>>,
+}
 
 impl Serialize for Fields<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -114,29 +122,51 @@ impl Serialize for Fields<'_> {
 impl<'a> Fields<'a> {
     const TITLES: [&'static str; 3] = ["title", "subject", "name"];
 
-    pub(crate) fn apply(&mut self, patch: &'a Map<String, Value>) {
-        if self.0.is_empty() {
-            let set = patch.iter().filter(|(_, value)| !value.is_null());
-            return self.0.extend(set.map(|(name, value)| (name.as_str(), value)));
-        }
-        let mut replaced = std::collections::BTreeSet::new();
-        for (name, value) in &mut self.0 {
-            if let Some(new) = patch.get(*name) {
-                *value = new;
-                replaced.insert(*name);
+    /// The fields after each of these patches in turn.
+    pub(crate) fn of(mut patches: impl ExactSizeIterator<Item = &'a Map<String, Value>>) -> Self {
+        let first = patches.next().into_iter().flatten().filter(|(_, value)| !value.is_null());
+        let mut base: Vec<_> = first.map(|(name, value)| (name.as_str(), value)).collect();
+        if patches.len() > 0 {
+            let mut places: BTreeMap<_, _> = base.iter().map(|(name, _)| *name).zip(0..).collect();
+            for (name, value) in patches.flatten() {
+                let place = *places.entry(name).or_insert_with(|| {
+                    base.push((name, value));
+                    base.len() - 1
+                });
+                base[place].1 = value;
+                // If it is set again, it comes last.
+                if value.is_null() {
+                    places.remove(name.as_str());
+                }
             }
+            base.retain(|(_, value)| !value.is_null());
         }
-        let added = patch.iter().map(|(name, value)| (name.as_str(), value));
-        self.0.extend(added.filter(|(name, _)| !replaced.contains(name)));
-        self.0.retain(|(_, value)| !value.is_null());
+        Self { base, written: None }
+    }
+
+    pub(crate) fn overlay(&mut self, written: &'a Map<String, Value>) {
+        self.written = Some(written);
     }
 
     pub fn get(&self, name: &str) -> Option<&'a Value> {
-        self.iter().find(|(field, _)| *field == name).map(|(_, value)| value)
+        let base = || self.base.iter().find(|(field, _)| *field == name).map(|(_, value)| *value);
+        self.written_to(name).or_else(base).filter(|value| !value.is_null())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&'a str, &'a Value)> {
-        self.0.iter().copied()
+        let base =
+            self.base.iter().map(|(name, value)| (*name, self.written_to(name).unwrap_or(value)));
+        let added = self.written.into_iter().flat_map(|written| {
+            let names = self.base.iter().map(|(name, _)| *name);
+            let replaced: BTreeSet<_> = names.filter(|name| written.contains_key(*name)).collect();
+            let written = written.iter().map(|(name, value)| (name.as_str(), value));
+            written.filter(move |(name, _)| !replaced.contains(name))
+        });
+        base.chain(added).filter(|(_, value)| !value.is_null())
+    }
+
+    fn written_to(&self, name: &str) -> Option<&'a Value> {
+        self.written?.get(name)
     }
 
     pub(crate) fn to_map(&self) -> Map<String, Value> {
@@ -153,5 +183,29 @@ impl<'a> Fields<'a> {
 
     pub(crate) fn could_be_title(name: &str) -> bool {
         Self::TITLES.iter().any(|title| name.eq_ignore_ascii_case(title))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_changed_field_keeps_its_place_and_one_that_returns_comes_last() {
+        let [first, second, third, written] = [
+            json!({"a": 1, "b": 1, "never": null, "c": 1}),
+            json!({"d": 2, "b": 2, "a": null}),
+            json!({"a": 3, "never": null}),
+            json!({"e": 4, "c": null, "b": 4, "gone": null}),
+        ]
+        .map(|patch| patch.as_object().unwrap().clone());
+        let mut fields = Fields::of([&first, &second, &third].into_iter());
+        assert_eq!(json!(fields).to_string(), r#"{"b":2,"c":1,"d":2,"a":3}"#);
+        fields.overlay(&written);
+        assert_eq!(json!(fields).to_string(), r#"{"b":4,"d":2,"a":3,"e":4}"#);
+        let found = ["a", "b", "c", "gone"].map(|name| fields.get(name).cloned());
+        assert_eq!(found, [Some(json!(3)), Some(json!(4)), None, None]);
     }
 }

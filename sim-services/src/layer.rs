@@ -63,7 +63,14 @@ impl Layer {
         written.updated = at;
         written.deleted_by = (plan.action == Action::Delete).then(|| by.clone());
         for (name, value) in plan.fields.iter().chain(&plan.stamps) {
-            written.patch.insert(name.clone(), value.clone());
+            match (written.patch.get_mut(name), value) {
+                (Some(Value::Array(list)), Value::Array(items))
+                    if plan.appended.contains(name) && !plan.stamps.contains_key(name) =>
+                {
+                    list.extend_from_slice(items);
+                }
+                _ => drop(written.patch.insert(name.clone(), value.clone())),
+            }
             written.writers.insert(name.clone(), by.clone());
         }
         written.events.extend(plan.event.iter().map(|event| (event.clone(), by.clone())));
@@ -135,6 +142,8 @@ pub(crate) struct WritePlan {
     pub(crate) target: ArtifactId,
     /// What the writer asked to change.
     pub(crate) fields: Map<String, Value>,
+    /// Those of `fields` that hold only the items to add to a list that the layer has already.
+    pub(crate) appended: BTreeSet<String>,
     /// What the service changes by itself.
     pub(crate) stamps: Map<String, Value>,
     pub(crate) audience: Option<Vec<Member>>,
@@ -149,6 +158,15 @@ impl WritePlan {
         target: ArtifactId,
         fields: Map<String, Value>,
     ) -> Self {
-        Self { action, subsystem, target, fields, stamps: Map::new(), audience: None, event: None }
+        Self {
+            action,
+            subsystem,
+            target,
+            fields,
+            appended: BTreeSet::new(),
+            stamps: Map::new(),
+            audience: None,
+            event: None,
+        }
     }
 }

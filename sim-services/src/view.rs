@@ -89,7 +89,7 @@ impl<'a> View<'a> {
             (Err(withheld), _) => return Err(withheld),
         };
         self.compose(id, horizon)
-            .map(|visible| VisibleRecord { denial, ..visible })
+            .map(|visible| VisibleRecord { denial, events: self.events(id, horizon), ..visible })
             .ok_or(Withheld::Absent)
     }
 
@@ -201,15 +201,25 @@ impl<'a> View<'a> {
     }
 
     /// A record as the services hold it, whoever may see it: what checks and reactions read.
+    /// Its events are left out, so that a write does not cost more for each one before it.
     pub(crate) fn state(&self, id: &str) -> Option<VisibleRecord<'a>> {
         (self.admit(id) != Err(Withheld::Absent))
             .then(|| self.compose(id, self.viewpoint.as_of()))?
     }
 
-    /// The base revision in force at `horizon`, with the layer's writes on top.
+    /// The events written down in a record up to `horizon`, and then those of runs.
+    fn events(&self, id: &str, horizon: Instant) -> Vec<&'a Event> {
+        let homed = self.world.artifact(id).into_iter().flat_map(|artifact| &artifact.homed);
+        let base = homed.map(|at| &self.world.events[*at as usize]);
+        let written = self.layer.get(id).into_iter().flat_map(|written| &written.events);
+        base.take_while(|event| event.at <= horizon)
+            .chain(written.map(|(event, _)| event))
+            .collect()
+    }
+
+    /// The base revision in force at `horizon`, with the layer's writes on top, and no events.
     fn compose(&self, id: &str, horizon: Instant) -> Option<VisibleRecord<'a>> {
         let written = self.layer.get_with_id(id);
-        let mut fields = Fields::default();
         let mut visible = match written.and_then(|(id, new)| Some((id, new, new.origin.as_ref()?)))
         {
             Some((id, new, origin)) => VisibleRecord {
@@ -217,7 +227,7 @@ impl<'a> View<'a> {
                 subsystem: &new.subsystem,
                 created: origin.at,
                 updated: origin.at,
-                fields,
+                fields: Fields::default(),
                 events: Vec::new(),
                 denial: None,
                 is_later_revision: false,
@@ -225,24 +235,21 @@ impl<'a> View<'a> {
             None => {
                 let artifact = self.world.artifact(id)?;
                 let history = artifact.history(horizon);
-                history.iter().for_each(|revision| fields.apply(&revision.set));
-                let homed = artifact.homed.iter().map(|at| &self.world.events[*at as usize]);
                 VisibleRecord {
                     id: &artifact.id,
                     subsystem: &artifact.subsystem,
                     created: artifact.created,
                     updated: history.last()?.at,
-                    fields,
-                    events: homed.take_while(|event| event.at <= horizon).collect(),
+                    fields: Fields::of(history.iter().map(|revision| &*revision.set)),
+                    events: Vec::new(),
                     denial: None,
                     is_later_revision: history.last()?.at > self.viewpoint.as_of(),
                 }
             }
         };
         if let Some((_, written)) = written {
-            visible.fields.apply(&written.patch);
+            visible.fields.overlay(&written.patch);
             visible.updated = written.updated;
-            visible.events.extend(written.events.iter().map(|(event, _)| event));
         }
         Some(visible)
     }

@@ -53,7 +53,7 @@ impl LockedRun<'_> {
                 self.follow_operations();
             }
             Finality::Cancel => {
-                self.namespace.cancel(self.participant(), |_| true);
+                self.namespace.cancel(self.participant(), None);
                 self.close();
             }
             _ => self.close(),

@@ -69,7 +69,7 @@ pub(super) fn poll(handle: String) -> Request {
 pub(super) fn cancel(handle: String) -> Request {
     Request::new(None, Access::default(), move |_, context| {
         status(&handle, context)?;
-        context.namespace.cancel(&context.run.participant, |operation| *operation.handle == handle);
+        context.namespace.cancel(&context.run.participant, Some(&handle));
         Ok(status(&handle, context)?.reply(context))
     })
 }

@@ -123,6 +123,10 @@ impl Namespace {
         meets: impl Fn(View<'_>, &str) -> bool,
     ) -> BTreeSet<RunId> {
         let mut runs = BTreeSet::new();
+        // No other run has been here. One that finds what a reset left behind makes no call.
+        if self.joined == 1 {
+            return runs;
+        }
         for (id, written) in written {
             let mut others = written.writers();
             others.remove(&participant.run);

@@ -5,6 +5,7 @@
 mod changes;
 mod operation;
 mod participant;
+mod pending;
 mod queue;
 mod snapshot;
 mod transaction;
@@ -18,7 +19,8 @@ use std::{
 use asof_data::{Action, Baseline, ClockKind, OperationState, value};
 use asof_policies::{ArtifactId, Instant, OperationId, RunId, Subsystem, Viewpoint};
 use changes::ChangeLog;
-use operation::Operation;
+use operation::Slot;
+use pending::PendingOperations;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -72,11 +74,10 @@ pub struct Namespace {
     world: Arc<World>,
     layer: Layer,
     clock: Clock,
-    /// Pending operations by when they are due. The order of acceptance breaks ties.
-    queue: BTreeMap<(Duration, u64), Operation>,
+    queue: PendingOperations,
     accepted: u64,
-    /// The places in the queue of the transactions that failed or were cancelled.
-    failed: BTreeSet<(Duration, u64)>,
+    /// The slots of the transactions that failed or were cancelled.
+    failed: BTreeSet<Slot>,
     /// How many reactions each agent's operation has led to, while any of them is pending.
     chains: BTreeMap<(u64, OperationId), usize>,
     participants: BTreeMap<u64, ParticipantState>,
@@ -92,7 +93,7 @@ impl Namespace {
             world,
             layer: Layer::EMPTY,
             clock: Clock::start(clock),
-            queue: BTreeMap::new(),
+            queue: PendingOperations::default(),
             accepted: 0,
             failed: BTreeSet::new(),
             chains: BTreeMap::new(),
@@ -114,7 +115,7 @@ impl Namespace {
     pub fn reset(&mut self) {
         let subsystems = &self.world.config.subsystems;
         let survives = |name: &Subsystem| subsystems.get(name).is_some_and(|s| s.survives_reset);
-        self.queue.retain(|_, operation| survives(&operation.state.subsystem));
+        self.queue.retain(|operation| survives(&operation.state.subsystem));
         self.layer.retain(survives);
         self.chains.clear();
         self.unclaimed_changes.clear();
@@ -193,7 +194,8 @@ impl Namespace {
         let before = by.view(&self.world, Layers::of(&self.layer), false);
         let before = before.state(&plan.target).map(|visible| visible.fields).unwrap_or_default();
         let differs = |(name, value): &(&String, &Value)| {
-            !value::same(before.get(name).unwrap_or(&Value::Null), value)
+            plan.appended.contains(*name)
+                || !value::same(before.get(name).unwrap_or(&Value::Null), value)
         };
         let changed = plan.fields.iter().filter(differs).map(|(name, _)| name.clone()).collect();
         for state in self.participants.values_mut() {

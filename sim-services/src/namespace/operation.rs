@@ -9,6 +9,9 @@ use serde_json::{Map, Value};
 use super::participant::Participant;
 use crate::{layer::WritePlan, write::WriteRequest};
 
+/// When an operation is due, and its number in the order of acceptance, which breaks ties.
+pub(super) type Slot = (Duration, u64);
+
 /// A write or a reaction that a service has accepted.
 #[derive(Debug)]
 pub(crate) struct Operation {
@@ -30,10 +33,10 @@ pub(crate) enum Work {
     /// Planned again when due, since the record may have moved on.
     Agent(WriteRequest),
     Reaction(Box<WritePlan>),
-    /// A tool's changes, and the places in the queue of the transactions that it builds on.
+    /// A tool's changes, and the slots of the transactions that it builds on.
     Transaction {
         writes: Vec<StagedWrite>,
-        builds_on: BTreeSet<(Duration, u64)>,
+        builds_on: BTreeSet<Slot>,
     },
 }
 

@@ -6,7 +6,7 @@ use asof_data::{Action, Chance, OperationState, OperationStatus};
 use asof_policies::{ArtifactId, Instant, Member, OperationId, Subsystem};
 use serde_json::json;
 
-use super::operation::{Operation, Work};
+use super::operation::{Operation, Slot, Work};
 use super::{Namespace, Participant};
 use crate::{
     Fault, Profile, Reaction, Rejection, WriteRequest, layer::WritePlan, reaction::Effect,
@@ -79,11 +79,10 @@ impl Namespace {
     /// Commits what has come due, in order, each at its own time.
     pub fn catch_up(&mut self) {
         let now = self.clock.now();
-        while let Some(first) = self.queue.first_entry().filter(|first| first.key().0 <= now) {
-            let (place, operation) = first.remove_entry();
-            self.commit(operation, place);
+        while let Some((slot, operation)) = self.queue.pop_due(now) {
+            self.commit(operation, slot);
         }
-        if self.queue.is_empty() {
+        if self.queue.len() == 0 {
             self.chains.clear();
         }
     }
@@ -91,38 +90,33 @@ impl Namespace {
     /// One of the run's own writes. It is not told of reactions.
     pub fn operation(&self, participant: &Participant, handle: &str) -> Option<&OperationState> {
         let ended = self.participants.get(&participant.ordinal)?.ended.get(handle);
-        let pending = || self.pending_of(participant).find(|state| &*state.handle == handle);
+        let pending = || Some(&self.queue.of(&participant.run, Some(handle)).next()?.1.state);
         ended.or_else(pending).filter(|state| state.root.is_none())
     }
 
     /// Every pending operation, whoever began it.
     pub fn pending(&self) -> impl Iterator<Item = &OperationState> {
-        self.queue.values().map(|operation| &operation.state)
+        self.queue.iter().map(|(_, operation)| &operation.state)
     }
 
     /// The run's pending operations, reactions included.
     pub fn pending_of(&self, participant: &Participant) -> impl Iterator<Item = &OperationState> {
-        let run = participant.run.clone();
-        self.pending().filter(move |state| state.owner == run)
+        self.queue.of(&participant.run, None).map(|(_, operation)| &operation.state)
     }
 
     /// How long until `handle` is due or, without one, the run's next operation. `None` if that
     /// will never be.
     pub fn due_in(&self, participant: &Participant, handle: Option<&str>) -> Option<Duration> {
-        let ((due, _), _) = self.queue.iter().find(|(_, operation)| {
-            let state = &operation.state;
-            state.owner == participant.run && handle.is_none_or(|handle| &*state.handle == handle)
-        })?;
-        (*due != NEVER).then(|| due.saturating_sub(self.clock.now()))
+        let ((due, _), _) = self.queue.of(&participant.run, handle).next()?;
+        (due != NEVER).then(|| due.saturating_sub(self.clock.now()))
     }
 
-    /// Asks the service to cancel the run's pending operations that `which` picks.
-    pub fn cancel(&mut self, participant: &Participant, which: impl Fn(&OperationState) -> bool) {
+    /// Asks the service to cancel `handle` or, without one, all of the run's pending operations.
+    pub fn cancel(&mut self, participant: &Participant, handle: Option<&str>) {
         let clock = self.now(participant);
-        let picked =
-            |_: &_, op: &mut Operation| op.state.owner == participant.run && which(&op.state);
-        let picked: Vec<_> = self.queue.extract_if(.., picked).collect();
-        for (place, mut operation) in picked {
+        let slots: Vec<_> = self.queue.of(&participant.run, handle).map(|(slot, _)| slot).collect();
+        for slot in slots {
+            let Some(mut operation) = self.queue.remove(slot) else { continue };
             operation.state.clock = clock;
             if operation.cancellable {
                 operation.state.status = OperationStatus::Cancelled;
@@ -131,9 +125,9 @@ impl Namespace {
             }
             self.announce(&operation);
             if !operation.cancellable {
-                self.queue.insert(place, operation);
+                self.queue.insert(slot, operation);
             } else if matches!(operation.work, Work::Transaction { .. }) {
-                self.failed.insert(place);
+                self.failed.insert(slot);
             }
         }
         self.fail_dependants();
@@ -181,8 +175,8 @@ impl Namespace {
         }
     }
 
-    fn commit(&mut self, mut operation: Operation, place: (Duration, u64)) {
-        let (due, _) = place;
+    fn commit(&mut self, mut operation: Operation, slot: Slot) {
+        let (due, _) = slot;
         let participant = operation.participant.clone();
         operation.state.clock = participant.clock_at(due);
         let mut reactions = Vec::new();
@@ -218,7 +212,7 @@ impl Namespace {
         if operation.state.status == OperationStatus::Failed
             && matches!(operation.work, Work::Transaction { .. })
         {
-            self.failed.insert(place);
+            self.failed.insert(slot);
             self.fail_dependants();
         }
     }

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use super::{
     Namespace,
-    operation::{Operation, StagedWrite, Work},
+    operation::{Operation, Slot, StagedWrite, Work},
     participant::Participant,
     queue::Accepted,
 };
@@ -31,9 +31,9 @@ pub struct Transaction {
     number: usize,
     staged: Layer,
     writes: Vec<StagedWrite>,
-    /// For each record that pending transactions change, the last of them by its place in the queue.
-    pending_writers: BTreeMap<ArtifactId, (Duration, u64)>,
-    builds_on: BTreeSet<(Duration, u64)>,
+    /// For each record that pending transactions change, the last of them by its slot.
+    pending_writers: BTreeMap<ArtifactId, Slot>,
+    builds_on: BTreeSet<Slot>,
 }
 
 impl Transaction {
@@ -67,11 +67,11 @@ impl Namespace {
             builds_on: BTreeSet::new(),
         };
         // Two that change one record are due in the order in which they were accepted.
-        for (place, operation) in &self.queue {
+        for (slot, operation) in self.queue.iter() {
             let Work::Transaction { writes, .. } = &operation.work else { continue };
             for StagedWrite { plan, at, .. } in writes {
                 transaction.staged.apply_over(&self.layer, plan, &operation.state.owner, *at);
-                transaction.pending_writers.insert(plan.target.clone(), *place);
+                transaction.pending_writers.insert(plan.target.clone(), *slot);
             }
         }
         transaction
@@ -161,11 +161,11 @@ impl Namespace {
         let builds_on: BTreeSet<_> = transaction
             .builds_on
             .into_iter()
-            .filter(|place| self.queue.contains_key(place) || self.failed.contains(place))
+            .filter(|slot| self.queue.contains(slot) || self.failed.contains(slot))
             .collect();
         let due = builds_on
             .iter()
-            .filter(|place| self.queue.contains_key(place))
+            .filter(|slot| self.queue.contains(slot))
             .map(|(due, _)| *due)
             .fold(self.due(profile, chance), Duration::max);
         let operation = Operation {
@@ -231,13 +231,17 @@ impl Namespace {
             return;
         }
         // A transaction stands after all that it builds on, so one pass finds them all.
-        let mut failed = std::mem::take(&mut self.failed);
-        let ended: Vec<_> = self.queue.extract_if(.., |place, operation| {
-            let is_doomed = matches!(&operation.work, Work::Transaction { builds_on, .. } if !builds_on.is_disjoint(&failed));
-            is_doomed && failed.insert(*place)
-        }).collect();
-        self.failed = failed;
-        for (_, mut operation) in ended {
+        let mut dependants = Vec::new();
+        for (slot, operation) in self.queue.iter() {
+            if let Work::Transaction { builds_on, .. } = &operation.work
+                && !builds_on.is_disjoint(&self.failed)
+            {
+                self.failed.insert(*slot);
+                dependants.push(*slot);
+            }
+        }
+        for slot in dependants {
+            let Some(mut operation) = self.queue.remove(slot) else { continue };
             operation.state.clock = self.now(&operation.participant);
             operation.state.status = OperationStatus::Failed;
             operation.state.cause =

@@ -157,7 +157,10 @@ impl View<'_> {
             found.extend(hits.take(limit + 1 - found.len()));
         }
         // The index does not know what runs have written.
-        found.extend(self.layer.iter().filter_map(|(id, _)| consider(id, None)));
+        let written = self.layer.iter().filter(|(_, written)| {
+            search.subsystem.as_ref().is_none_or(|wanted| *wanted == written.subsystem)
+        });
+        found.extend(written.filter_map(|(id, _)| consider(id, None)));
         found.sort_by(|(a, ..), (b, ..)| a.cmp(b));
 
         let more = found.len() > limit;

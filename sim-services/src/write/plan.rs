@@ -1,7 +1,7 @@
 //! Holds a write against its service's rules, and works out what it would change.
 
 use asof_data::{Action, Event, Lazy, Matcher, did_you_mean, listed, value};
-use asof_policies::{Actor, ArtifactId, GateMode, Instant, Member, same_name};
+use asof_policies::{Actor, ArtifactId, Instant, Member, same_name};
 use serde_json::{Map, Value, json};
 
 use super::request::{Rejection, WriteRequest};
@@ -25,9 +25,9 @@ impl View<'_> {
     ) -> Result<WritePlan, Rejection> {
         let subsystem = self.permit(request)?;
         let service = self.world.service(&subsystem);
-        let record = request.target().map(|id| self.fetch(id, GateMode::Enforce)).transpose();
-        let record =
-            record.map_err(Rejection::Withheld)?.map(|visible| visible.fields).unwrap_or_default();
+        let read = |id: &ArtifactId| self.admit(id).and(self.state(id).ok_or(Withheld::Absent));
+        let record = request.target().map(read).transpose().map_err(Rejection::Withheld)?;
+        let record = record.map(|visible| visible.fields).unwrap_or_default();
         let context = |name: &str| match (name, request) {
             ("actor", _) => Some(json!(self.viewpoint.actor())),
             ("now", _) => Some(json!(now)),
@@ -48,18 +48,22 @@ impl View<'_> {
                     self.with_actors(&arg.kind, given.clone())?;
                 }
                 verb.check(service, &record, &context)?;
-                (verb.action, verb.fields(&record, &context), Some(verb))
+                (verb.action, template::fill_fields(&verb.set, &context), Some(verb))
             }
         };
         if verb.is_none() {
             check_generic(service, action, &fields, &record)?;
         }
-        if action != Action::Delete && fields.is_empty() && verb.is_none_or(|v| !v.set.is_empty()) {
-            return Err(Rejection::Invalid("the call sets no field".into()));
-        }
 
         let target = request.target().unwrap_or(fresh).clone();
         let mut plan = WritePlan::unchecked(action, subsystem, target, fields);
+        for (name, item) in verb.iter().flat_map(|v| template::fill_fields(&v.append, &context)) {
+            self.append(&mut plan, &record, name, item);
+        }
+        let sets_nothing = plan.fields.is_empty() && verb.is_none_or(|v| !v.set.is_empty());
+        if action != Action::Delete && sets_nothing {
+            return Err(Rejection::Invalid("the call sets no field".into()));
+        }
         if let Some(service) = service {
             self.conform(&mut plan, service, &record, verb)?;
             plan.stamps = stamps(service, action, &record, &context);
@@ -135,6 +139,21 @@ impl View<'_> {
             );
         }
         Ok(plan)
+    }
+
+    /// Only the first write to a list copies it. Later ones add to the layer's copy.
+    fn append(&self, plan: &mut WritePlan, record: &Fields<'_>, name: String, item: Value) {
+        let written = self.layer.get(&plan.target).and_then(|written| written.patch.get(&name));
+        let mut items = match record.get(&name) {
+            _ if written.is_some_and(Value::is_array) => {
+                plan.appended.insert(name.clone());
+                Vec::new()
+            }
+            Some(Value::Array(items)) => items.clone(),
+            other => other.cloned().into_iter().collect(),
+        };
+        items.push(item);
+        plan.fields.insert(name, items.into());
     }
 
     pub(crate) fn recipients(&self, fields: &Map<String, Value>) -> Vec<Member> {
@@ -227,19 +246,6 @@ impl Verb {
             }
         }
         Ok(())
-    }
-
-    fn fields(&self, record: &Fields<'_>, context: Context<'_>) -> Map<String, Value> {
-        let mut fields = template::fill_fields(&self.set, context);
-        for (name, item) in template::fill_fields(&self.append, context) {
-            let mut items = match record.get(&name) {
-                Some(Value::Array(items)) => items.clone(),
-                other => other.cloned().into_iter().collect(),
-            };
-            items.push(item);
-            fields.insert(name, items.into());
-        }
-        fields
     }
 }
 

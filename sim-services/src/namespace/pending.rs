@@ -1,0 +1,81 @@
+//! The pending operations, found by when they are due, by their run, or by their handle.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use asof_policies::{OperationId, RunId};
+
+use super::operation::{Operation, Slot};
+
+/// The operations of a namespace that have not ended.
+#[derive(Default)]
+pub(super) struct PendingOperations {
+    by_slot: BTreeMap<Slot, Operation>,
+    by_run: BTreeMap<RunId, RunSlots>,
+}
+
+/// Where one run's operations stand.
+#[derive(Default)]
+struct RunSlots {
+    in_order: BTreeSet<Slot>,
+    by_handle: BTreeMap<OperationId, Slot>,
+}
+
+impl PendingOperations {
+    pub(super) fn len(&self) -> usize {
+        self.by_slot.len()
+    }
+
+    pub(super) fn contains(&self, slot: &Slot) -> bool {
+        self.by_slot.contains_key(slot)
+    }
+
+    pub(super) fn insert(&mut self, slot: Slot, operation: Operation) {
+        let slots = self.by_run.entry(operation.state.owner.clone()).or_default();
+        slots.in_order.insert(slot);
+        slots.by_handle.insert(operation.state.handle.clone(), slot);
+        self.by_slot.insert(slot, operation);
+    }
+
+    pub(super) fn remove(&mut self, slot: Slot) -> Option<Operation> {
+        let operation = self.by_slot.remove(&slot)?;
+        let slots = self.by_run.get_mut(&operation.state.owner)?;
+        slots.in_order.remove(&slot);
+        slots.by_handle.remove(&operation.state.handle);
+        if slots.in_order.is_empty() {
+            self.by_run.remove(&operation.state.owner);
+        }
+        Some(operation)
+    }
+
+    pub(super) fn retain(&mut self, keep: impl Fn(&Operation) -> bool) {
+        let all = std::mem::take(self).by_slot.into_iter();
+        all.filter(|(_, operation)| keep(operation))
+            .for_each(|(slot, operation)| self.insert(slot, operation));
+    }
+
+    /// Takes out the first operation, if it is due by `now`, with its slot.
+    pub(super) fn pop_due(&mut self, now: Duration) -> Option<(Slot, Operation)> {
+        let slot = *self.by_slot.keys().next().filter(|(due, _)| *due <= now)?;
+        Some((slot, self.remove(slot)?))
+    }
+
+    /// In the order in which they are due.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&Slot, &Operation)> {
+        self.by_slot.iter()
+    }
+
+    /// The run's operation with that handle or, without one, all of its operations in order.
+    pub(super) fn of<'a>(
+        &'a self,
+        run: &RunId,
+        handle: Option<&str>,
+    ) -> impl Iterator<Item = (Slot, &'a Operation)> + use<'a> {
+        let slots = self.by_run.get(run);
+        let named = slots.zip(handle).and_then(|(slots, handle)| slots.by_handle.get(handle));
+        let all = slots.filter(|_| handle.is_none()).into_iter().flat_map(|slots| &slots.in_order);
+        named.into_iter().chain(all).filter_map(|slot| Some((*slot, self.by_slot.get(slot)?)))
+    }
+}
