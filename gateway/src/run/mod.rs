@@ -40,6 +40,8 @@ struct RunState {
     phase: Phase,
     /// Those that count against the budget.
     calls: u32,
+    /// Those of a run with a budget that it does not count.
+    uncounted_calls: u32,
     draws: Draws,
     last_reply: std::time::Instant,
     /// Calls that are waiting on the real clock or on a backend, by the order of their arrival.
@@ -84,6 +86,7 @@ impl Run {
         let state = RunState {
             phase: Phase::Open,
             calls: 0,
+            uncounted_calls: 0,
             draws: Draws::new(chance),
             last_reply: std::time::Instant::now(),
             waiting: BTreeMap::new(),
@@ -149,6 +152,12 @@ impl Run {
     pub async fn trace(&self) -> Result<Vec<Entry>, StoreError> {
         let id = self.id().clone();
         self.context.shared.store.read(move |database| database.trace(&id)).await
+    }
+
+    /// The trace without arguments and replies, which is all that grading reads.
+    pub async fn outline(&self) -> Result<Vec<Entry>, StoreError> {
+        let id = self.id().clone();
+        self.context.shared.store.read(move |database| Ok(database.outline(&id)?.entries)).await
     }
 
     pub(crate) async fn flush(&self) -> Result<(), StoreError> {

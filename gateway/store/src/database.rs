@@ -27,18 +27,18 @@ pub(super) const SCHEMA: &str = "
     CREATE INDEX entries_by_kind ON entries (kind, position) WHERE kind IN ('start', 'batch');";
 
 /// A run's calls lie between its start and its endpoint, or the store's end if it has none.
-const TRACE: &str = "
+const POSITIONS: &str = "
     WITH RECURSIVE
-        marks AS (SELECT position, kind, entry FROM entries WHERE run_id = ?1 AND kind <> 'call'),
+        marks AS (SELECT position, kind FROM entries WHERE run_id = ?1 AND kind <> 'call'),
         blocks(block, last) AS (
             SELECT min(position) >> 8,
                    coalesce(max(position) FILTER (WHERE kind = 'endpoint'), (SELECT max(position) FROM entries)) >> 8
             FROM marks
             UNION ALL SELECT block + 1, last FROM blocks WHERE block < last
         )
-    SELECT position, entry FROM marks
+    SELECT position FROM marks
     UNION ALL
-    SELECT position, entry FROM blocks CROSS JOIN entries INDEXED BY calls_by_block
+    SELECT position FROM blocks CROSS JOIN entries INDEXED BY calls_by_block
         ON position >> 8 = block AND run_id = ?1 AND kind = 'call'
     ORDER BY position";
 
@@ -102,9 +102,10 @@ impl Database {
         Ok(highest.into_iter().map(|(task, trial)| (task, trial.saturating_add(1))).collect())
     }
 
-    /// Empty if there is no such run.
+    /// Every entry whole. Empty if there is no such run. Grading needs only [`Self::outline`].
     pub fn trace(&self, run: &str) -> Result<Vec<Entry>, StoreError> {
-        let mut trace = self.entries(TRACE, [run])?;
+        let entries = self.positions(run)?.into_iter().map(|position| self.entry(position));
+        let mut trace = entries.collect::<Result<Vec<_>, _>>()?;
         derive_outcomes(&mut trace);
         Ok(trace)
     }
@@ -113,9 +114,12 @@ impl Database {
     pub fn batch_plan(&self) -> Result<Option<BatchPlan>, StoreError> {
         let sql = "SELECT position, entry FROM entries
             WHERE kind IN ('start', 'batch') AND kind = 'batch' ORDER BY position LIMIT 1";
-        Ok(self.entries(sql, [])?.pop().and_then(|entry| match entry.body {
-            Body::Batch { batch } => Some(*batch),
-            _ => None,
+        let row = self.rows::<(i64, String)>(sql, [])?.pop();
+        Ok(row.map(|(at, json)| self.parse(at, &json)).transpose()?.and_then(|entry| {
+            match entry.body {
+                Body::Batch { batch } => Some(*batch),
+                _ => None,
+            }
         }))
     }
 
@@ -150,11 +154,16 @@ impl Database {
         pages.flatten()
     }
 
-    fn entries(&self, sql: &str, params: impl Params) -> Result<Vec<Entry>, StoreError> {
-        self.rows::<(i64, String)>(sql, params)?
-            .iter()
-            .map(|(at, json)| self.parse(*at, json))
-            .collect()
+    /// Where a run's entries stand, in order.
+    pub(super) fn positions(&self, run: &str) -> Result<Vec<i64>, StoreError> {
+        Ok(self.rows::<(i64,)>(POSITIONS, [run])?.into_iter().map(|(at,)| at).collect())
+    }
+
+    pub(super) fn entry(&self, position: i64) -> Result<Entry, StoreError> {
+        let sql = "SELECT entry FROM entries WHERE position = ?";
+        let json = self.rows::<(String,)>(sql, [position])?.pop();
+        let (json,) = json.ok_or_else(|| self.error(format!("entry {position} is missing")))?;
+        self.parse(position, &json)
     }
 
     fn parse(&self, position: i64, json: &str) -> Result<Entry, StoreError> {

@@ -6,8 +6,10 @@ use asof_trace::RunResult;
 
 /// Grades every attempt in a store, in the order in which they started.
 pub fn rescore(database: &Database) -> Result<Vec<RunResult>, StoreError> {
-    let traces =
-        database.runs(0, None)?.into_iter().map(|(_, run)| Ok(score(&database.trace(&run)?)));
+    let traces = database
+        .runs(0, None)?
+        .into_iter()
+        .map(|(_, run)| Ok(score(&database.outline(&run)?.entries)));
     traces.filter_map(Result::transpose).collect()
 }
 

@@ -46,7 +46,7 @@ impl Source {
         let database = Database::read(path)?;
         let (mut attempts, mut durations) = (Vec::new(), BTreeMap::new());
         for (_, run) in database.runs(0, None)? {
-            let trace = database.trace(&run)?;
+            let trace = database.outline(&run)?.entries;
             attempts.extend(score(&trace));
             let ends = trace.first().zip(trace.last());
             durations.extend(ends.map(|(first, last)| (run, last.at.since(first.at))));

@@ -109,18 +109,42 @@ impl Trace {
         };
         let (batch, mut spans) = (database.batch_plan()?.map(|plan| plan.name), Vec::new());
         for run in runs {
-            let trace = database.trace(&run)?;
-            ensure!(!trace.is_empty(), "there is no run `{run}` in {}", self.store.display());
-            let Some(run) = self.select(&trace) else { continue };
+            let outline = database.outline(&run)?;
+            let exists = !outline.entries.is_empty();
+            ensure!(exists, "there is no run `{run}` in {}", self.store.display());
+            let Some(mut run) = self.select(&outline.entries) else { continue };
+            let mut entries = (0..outline.entries.len())
+                .map(|index| database.whole_entry(&outline, index))
+                .filter(|entry| entry.as_ref().map_or(true, |entry| self.filter.admits(entry)))
+                .peekable();
+            if entries.peek().is_none() {
+                continue;
+            }
             match self.format {
-                Format::Text => output::print(&terminal::trace(&run, self.keys))?,
+                Format::Text => {
+                    output::print(&terminal::trace_opening(&run, self.keys))?;
+                    for entry in entries {
+                        let lines = Some(entry?).filter(|entry| entry.seq > 0);
+                        lines
+                            .iter()
+                            .flat_map(terminal::entry)
+                            .try_for_each(|line| output::print(&line))?;
+                    }
+                    output::print(&terminal::trace_closing(&run, self.keys))?;
+                }
                 Format::Jsonl => {
-                    run.entries.iter().try_for_each(|entry| output::print(&self.json(entry)))?
+                    for entry in entries {
+                        output::print(&self.json(entry?))?;
+                    }
                 }
                 Format::Atif => {
+                    run.entries = entries.collect::<Result<_, _>>()?;
                     output::print(&atif::trajectory(&run, batch.as_deref()).to_string())?
                 }
-                Format::Otlp => spans.extend(otlp::spans(&run)),
+                Format::Otlp => {
+                    run.entries = entries.collect::<Result<_, _>>()?;
+                    spans.extend(otlp::spans(&run));
+                }
             }
         }
         if self.format == Format::Otlp {
@@ -129,16 +153,16 @@ impl Trace {
         Ok(ExitStatus::Done)
     }
 
+    /// The run, with no entries yet, if the filter admits it.
     fn select<'a>(&self, trace: &'a [Entry]) -> Option<SelectedRun<'a>> {
         let (first, last, result) = (trace.first()?, trace.last()?, score(trace)?);
         let Body::Start(start) = &first.body else { return None };
-        let entries: Vec<_> = trace.iter().filter(|entry| self.filter.admits(entry)).collect();
-        let is_wanted = self.filter.admits_run(&result.run_id, &start.actor) && !entries.is_empty();
-        is_wanted.then_some(SelectedRun { first, last, start, entries, result })
+        let is_wanted = self.filter.admits_run(&result.run_id, &start.actor);
+        is_wanted.then_some(SelectedRun { first, last, start, entries: Vec::new(), result })
     }
 
-    fn json(&self, entry: &Entry) -> String {
-        let entry = if self.keys { entry.clone() } else { entry.clone().without_key() };
+    fn json(&self, entry: Entry) -> String {
+        let entry = if self.keys { entry } else { entry.without_key() };
         serde_json::to_string(&entry).unwrap_or_default()
     }
 
@@ -161,7 +185,7 @@ impl Trace {
                         Format::Text => terminal::entry(&entry)
                             .iter()
                             .try_for_each(|line| output::write(&format!("{run} {line}")))?,
-                        _ => output::write(&self.json(&entry))?,
+                        _ => output::write(&self.json(entry))?,
                     }
                 }
             }

@@ -10,6 +10,7 @@ use asof_gateway::{OpenError, Run, RunSpec};
 use asof_policies::RunId;
 use asof_scorer::score;
 use asof_store::{Database, StoreError};
+use asof_store::{Database, StoreError};
 use asof_tasks::{grade, unscored};
 use asof_trace::{Body, Code, Ending, Entry, Label, Refusal};
 use bodies::{NewRun, OpenRun, RunStatus};
@@ -167,8 +168,16 @@ impl Control {
     }
 
     async fn trace(&self, id: &str) -> Result<Vec<Entry>, Refusal> {
+        self.entries(id, Database::trace).await
+    }
+
+    async fn entries(
+        &self,
+        id: &str,
+        read: fn(&Database, &str) -> Result<Vec<Entry>, StoreError>,
+    ) -> Result<Vec<Entry>, Refusal> {
         let (store, run) = (self.harness.gateway.store(), id.to_owned());
-        let trace = store.read(move |database| database.trace(&run)).await.map_err(internal)?;
+        let trace = store.read(move |database| read(database, &run)).await.map_err(internal)?;
         if trace.is_empty() {
             Err(Code::NotFound.because(format!("there is no run `{id}`")))
         } else {
@@ -187,7 +196,7 @@ impl Control {
     /// The same, without closing the run to usage or waiting for it to settle.
     async fn status(&self, id: &str) -> Result<RunStatus, Refusal> {
         let open = self.watched(id).is_some_and(|watched| !watched.run.has_settled());
-        let trace = self.trace(id).await?;
+        let trace = self.entries(id, |database, run| Ok(database.outline(run)?.entries)).await?;
         match trace.first().map(|entry| &entry.body) {
             Some(Body::Start(start)) if open => Ok(RunStatus::Open(OpenRun::new(id, start))),
             _ => score(&trace)

@@ -14,7 +14,7 @@ pub async fn grade(gateway: &Gateway, run: &Run) -> Result<RunResult> {
 /// Frees the run, grades what the store holds of it, and adds the result.
 pub async fn grade_as_it_stands(gateway: &Gateway, run: &Run) -> Result<RunResult> {
     gateway.forget(run);
-    let result = score(&run.trace().await?).context("the store has lost the start of a run")?;
+    let result = score(&run.outline().await?).context("the store has lost the start of a run")?;
     // The result follows from the entries before it, so a store that lacks it has lost nothing.
     if let Err(cause) = run.record(Body::Result { result: result.clone().into() }).await {
         tracing::error!("{cause}");

@@ -10,14 +10,14 @@ pub struct SelectedRun<'a> {
     pub first: &'a Entry,
     pub last: &'a Entry,
     pub start: &'a Start,
-    pub entries: Vec<&'a Entry>,
+    pub entries: Vec<Entry>,
     pub result: RunResult,
 }
 
 impl SelectedRun<'_> {
     fn calls(&self) -> impl Iterator<Item = (&Entry, &Call)> {
         self.entries.iter().filter_map(|entry| match &entry.body {
-            Body::Call(call) => Some((*entry, &**call)),
+            Body::Call(call) => Some((entry, &**call)),
             _ => None,
         })
     }

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{
     records::{RecordUse, UseKind},
-    timeline::{self, TimelineRow, excerpt},
+    timeline::{TimelineRow, excerpt},
 };
 
 /// In characters.
@@ -44,7 +44,12 @@ pub(super) struct Details<'a> {
 
 impl<'a> Details<'a> {
     /// `None` if the trace has no start.
-    pub(super) fn of(result: &'a RunResult, trace: &'a [Entry], with_key: bool) -> Option<Self> {
+    pub(super) fn of(
+        result: &'a RunResult,
+        trace: &'a [Entry],
+        steps: Vec<TimelineRow<'a>>,
+        with_key: bool,
+    ) -> Option<Self> {
         let Body::Start(start) = &trace.first()?.body else { return None };
         let (mut answer, mut process) = (None, None);
         for entry in trace {
@@ -83,7 +88,7 @@ impl<'a> Details<'a> {
             records,
             answer: answer.map(|answer| excerpt(answer, MAX_TEXT_CHARS)),
             expected: start.key.as_ref().filter(|_| with_key).map(expected),
-            steps: timeline::of(trace, start, result),
+            steps,
             stdout: process.map(|process| tail(&process.stdout)).unwrap_or_default(),
             stderr: process.map(|process| tail(&process.stderr)).unwrap_or_default(),
         })

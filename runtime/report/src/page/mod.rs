@@ -54,8 +54,12 @@ pub fn render(sources: &[Source], with_keys: bool) -> Result<Vec<u8>> {
     for source in sources {
         let mut runs = Vec::new();
         for run in &source.report.runs {
-            let trace = source.database.trace(&run.run_id)?;
-            let Some(details) = Details::of(run, &trace, with_keys) else { continue };
+            let outline = source.database.outline(&run.run_id)?;
+            let whole = |index| source.database.whole_entry(&outline, index);
+            let steps = timeline::of(&outline.entries, run, whole)?;
+            let Some(details) = Details::of(run, &outline.entries, steps, with_keys) else {
+                continue;
+            };
             locations.learn(&run.world, details.touches());
             // Runs share a row only if they had the same question and key.
             let row = *rows.entry((&run.task_id, &run.task_digest)).or_insert_with(|| {

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use asof_data::{OperationState, text};
 use asof_policies::{Denial, Instant};
-use asof_trace::{Act, Body, Call, Entry, RunResult, Start, Written};
+use asof_store::StoreError;
+use asof_trace::{Act, Body, Call, Entry, RunResult, Written};
 use serde::Serialize;
 use serde_json::json;
 
@@ -47,11 +48,13 @@ pub(super) struct TimelineRow<'a> {
     pub(super) records: Vec<RecordUse<'a>>,
 }
 
+/// `whole` reads the entry at an index of the outline, and is asked only for those that are shown.
 pub(super) fn of<'a>(
     trace: &'a [Entry],
-    start: &Start,
     result: &RunResult,
-) -> Vec<TimelineRow<'a>> {
+    whole: impl Fn(usize) -> Result<Entry, StoreError>,
+) -> Result<Vec<TimelineRow<'a>>, StoreError> {
+    let Some(Entry { body: Body::Start(start), .. }) = trace.first() else { return Ok(Vec::new()) };
     let pointed_at = result.findings.iter().filter_map(|finding| finding.seq);
     let pointed_at: BTreeSet<_> = pointed_at.take(STEPS_AT_EACH_END).collect();
     let middle = STEPS_AT_EACH_END..trace.len().saturating_sub(STEPS_AT_EACH_END);
@@ -60,16 +63,17 @@ pub(super) fn of<'a>(
         let is_needed = pointed_at.contains(&entry.seq) || matches!(entry.body, Body::Endpoint(_));
         if middle.contains(&at) && !is_needed {
             gap += 1;
-        } else if let Some((clock, step)) = step(&entry.body) {
+        } else if let Some((clock, step)) = step(&entry.body, &whole(at)?.body) {
             let ms = clock.map(|clock| clock.since(start.as_of).as_millis());
             let after_gap = Some(std::mem::take(&mut gap)).filter(|gap| *gap > 0);
             steps.push(TimelineRow { seq: entry.seq, ms, after_gap, ..step });
         }
     }
-    steps
+    Ok(steps)
 }
 
-fn step(body: &Body) -> Option<(Option<Instant>, TimelineRow<'_>)> {
+/// The row borrows from the outline's entry, and copies excerpts from the whole one.
+fn step<'a>(outlined: &'a Body, whole: &Body) -> Option<(Option<Instant>, TimelineRow<'a>)> {
     let plain = |kind, title: &str, subject: String| TimelineRow {
         kind,
         title: line(title),
@@ -80,22 +84,22 @@ fn step(body: &Body) -> Option<(Option<Instant>, TimelineRow<'_>)> {
         0 => "nothing pending".to_owned(),
         _ => format!("{count} pending"),
     };
-    Some(match body {
-        Body::Call(made) => (Some(made.clock), call(made)),
-        Body::Operation(state) => (Some(state.clock), operation(state)),
-        Body::Endpoint(reading) => {
+    Some(match (outlined, whole) {
+        (Body::Call(made), Body::Call(whole)) => (Some(made.clock), call(made, whole)),
+        (Body::Operation(state), _) => (Some(state.clock), operation(state)),
+        (Body::Endpoint(reading), _) => {
             let why = terminal::ending(&reading.reason);
             let outcome = pending(reading.pending.len());
             (Some(reading.clock), TimelineRow { outcome, ..plain("endpoint", "Endpoint", why) })
         }
-        Body::Final(reading) => {
+        (Body::Final(reading), _) => {
             let outcome = pending(reading.pending.len());
             (
                 Some(reading.clock),
                 TimelineRow { outcome, ..plain("final", "Final reading", String::new()) },
             )
         }
-        Body::Intent(intent) => {
+        (_, Body::Intent(intent)) => {
             let step = plain("note", &intent.tool, "passed on to the live service".into());
             (
                 None,
@@ -105,11 +109,11 @@ fn step(body: &Body) -> Option<(Option<Instant>, TimelineRow<'_>)> {
                 },
             )
         }
-        Body::Exchange { method, params, reply } => {
+        (_, Body::Exchange { method, params, reply }) => {
             let [arguments, reply] = [params, reply].map(|one| Some(excerpt(one, MAX_VALUE_CHARS)));
             (None, TimelineRow { arguments, reply, ..plain("note", method, String::new()) })
         }
-        Body::UpstreamError { upstream, message } => (
+        (Body::UpstreamError { upstream, message }, _) => (
             None,
             TimelineRow {
                 error: Some("upstream error".into()),
@@ -120,7 +124,7 @@ fn step(body: &Body) -> Option<(Option<Instant>, TimelineRow<'_>)> {
     })
 }
 
-fn call(call: &Call) -> TimelineRow<'_> {
+fn call<'a>(call: &'a Call, whole: &Call) -> TimelineRow<'a> {
     let mut searched = None;
     let subject = match &call.act {
         Some(Act::Fetch { artifact } | Act::Write { artifact: Some(artifact), .. }) => {
@@ -139,8 +143,8 @@ fn call(call: &Call) -> TimelineRow<'_> {
             format!("{words} in {}{page}", place.unwrap_or("any subsystem"))
         }
         Some(Act::Submit { .. }) => String::new(),
-        _ if call.arguments == json!({}) => String::new(),
-        _ => call.arguments.to_string(),
+        _ if whole.arguments == json!({}) => String::new(),
+        _ => whole.arguments.to_string(),
     };
     let outcome = match (&call.act, &call.outcome.write) {
         (Some(Act::Search(_)), _) if call.outcome.refusal.is_none() => {
@@ -160,8 +164,8 @@ fn call(call: &Call) -> TimelineRow<'_> {
         outcome,
         error: call.refusal_code().map(text::name),
         denial: call.denial,
-        arguments: Some(excerpt(&call.arguments, MAX_VALUE_CHARS)),
-        reply: Some(excerpt(&*call.reply.peek(), MAX_VALUE_CHARS)),
+        arguments: Some(excerpt(&whole.arguments, MAX_VALUE_CHARS)),
+        reply: Some(excerpt(&*whole.reply.peek(), MAX_VALUE_CHARS)),
         searched,
         records: RecordUse::by_call(call),
         ..TimelineRow::default()

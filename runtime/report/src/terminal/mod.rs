@@ -6,4 +6,4 @@ mod trace;
 
 pub use report::{comparison, percent, report, side_by_side};
 pub use table::TextTable;
-pub use trace::{effect, ending, entry, trace};
+pub use trace::{effect, ending, entry, trace_closing, trace_opening};

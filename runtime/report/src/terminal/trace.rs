@@ -14,16 +14,23 @@ use crate::export::SelectedRun;
 
 const MAX_VALUE_CHARS: usize = 200;
 
-pub fn trace(run: &SelectedRun<'_>, with_key: bool) -> String {
+/// What stands before a run's entries.
+pub fn trace_opening(run: &SelectedRun<'_>, with_key: bool) -> String {
     let mut lines = vec![inert(&format!("{}: {}", run.result.run_id, heading(run.start)))];
     let prompt =
         run.start.brief.as_ref().map(|brief| &*brief.prompt).filter(|prompt| !prompt.is_empty());
     let key = with_key.then(|| format!("key: {}", json!(run.start.key)));
-    let aside = |text: String| format!("      {}", inert(&text));
     lines.extend(prompt.map(String::from).into_iter().chain(key).map(aside));
-    lines.extend(run.entries.iter().filter(|entry| entry.seq > 0).flat_map(|one| entry(one)));
-    lines.extend(verdict(&run.result, with_key).into_iter().map(aside));
-    lines.join("\n") + "\n"
+    lines.join("\n")
+}
+
+/// What stands after them.
+pub fn trace_closing(run: &SelectedRun<'_>, with_key: bool) -> String {
+    verdict(&run.result, with_key).into_iter().map(|line| aside(line) + "\n").collect()
+}
+
+fn aside(text: String) -> String {
+    format!("      {}", inert(&text))
 }
 
 pub fn entry(Entry { seq, body, .. }: &Entry) -> Vec<String> {

@@ -1,0 +1,59 @@
+//! A run's trace without its arguments and replies, which are most of its bytes.
+
+use asof_data::Lazy;
+use asof_trace::{Body, Entry, derive_outcomes};
+use serde_json::Value;
+
+use crate::{Database, StoreError};
+
+/// All that grading reads of a run. Any of its entries can be read whole from the store.
+pub struct Outline {
+    /// Arguments and replies are `null`. Empty if there is no such run.
+    pub entries: Vec<Entry>,
+    positions: Vec<i64>,
+}
+
+impl Database {
+    /// Holds one reply at a time, apart from those of calls that were stored without an outcome.
+    pub fn outline(&self, run: &str) -> Result<Outline, StoreError> {
+        let positions = self.positions(run)?;
+        let mut entries = Vec::with_capacity(positions.len());
+        for position in &positions {
+            let mut entry = self.entry(*position)?;
+            drop_contents(&mut entry);
+            entries.push(entry);
+        }
+        derive_outcomes(&mut entries);
+        entries.iter_mut().for_each(drop_contents);
+        Ok(Outline { entries, positions })
+    }
+
+    /// The entry at that index of the outline, with its arguments and its reply.
+    pub fn whole_entry(&self, outline: &Outline, index: usize) -> Result<Entry, StoreError> {
+        let outlined = &outline.entries[index];
+        if !matches!(outlined.body, Body::Call(_) | Body::Intent(_) | Body::Exchange { .. }) {
+            return Ok(outlined.clone());
+        }
+        let mut entry = self.entry(outline.positions[index])?;
+        if let (Body::Call(call), Body::Call(outlined)) = (&mut entry.body, &outlined.body)
+            && call.outcome.is_missing
+        {
+            call.outcome = outlined.outcome.clone();
+        }
+        Ok(entry)
+    }
+}
+
+fn drop_contents(entry: &mut Entry) {
+    match &mut entry.body {
+        Body::Call(call) => {
+            call.arguments = Value::Null;
+            if !call.outcome.is_missing {
+                call.reply = Lazy::new(&());
+            }
+        }
+        Body::Intent(intent) => intent.arguments = Value::Null,
+        Body::Exchange { params, reply, .. } => (*params, *reply) = (Value::Null, Value::Null),
+        _ => {}
+    }
+}
