@@ -19,6 +19,9 @@ use crate::{
     gate::authorize,
 };
 
+/// How many calls that its budget does not count end a run, so that a loop cannot fill the store.
+const MAX_UNCOUNTED_CALLS: u32 = 10_000;
+
 /// A reply on its way out, as the JSON text that the trace holds too.
 pub(crate) type Served = Reply<Lazy<Value>>;
 
@@ -138,9 +141,7 @@ impl LockedRun<'_> {
             .catalog
             .offered(name, run.context.tools.as_ref())
             .filter(|tool| tool.exists_in(run.context.shared.settings.mode));
-        if !tool.is_some_and(|tool| tool.is_exempt) {
-            self.charge_budget()?;
-        }
+        self.charge_budget(tool.is_some_and(|tool| tool.is_exempt))?;
         let tool = tool.ok_or_else(|| {
             let hint = did_you_mean(name, run.tools().into_iter().map(|tool| tool.name));
             Code::UnknownTool.because(format!("there is no tool `{}`: {hint}", clipped(name)))
@@ -166,10 +167,14 @@ impl LockedRun<'_> {
         })
     }
 
-    fn charge_budget(&mut self) -> Result<(), Refusal> {
-        if let Some(budget) =
-            self.run.context.max_calls.filter(|budget| self.state.calls >= *budget)
-        {
+    fn charge_budget(&mut self, is_exempt: bool) -> Result<(), Refusal> {
+        let budget = self.run.context.max_calls;
+        if is_exempt {
+            self.state.uncounted_calls += u32::from(budget.is_some());
+            return Ok(());
+        }
+        if let Some(budget) = budget.filter(|budget| self.state.calls >= *budget) {
+            self.state.uncounted_calls += 1;
             let message = format!("all {budget} calls are spent; only submit_answer is left");
             return Err(Code::BudgetExhausted.because(message));
         }
@@ -299,6 +304,8 @@ impl LockedRun<'_> {
         self.catch_up();
         if submits {
             self.end(Ending::Submitted);
+        } else if self.state.uncounted_calls >= MAX_UNCOUNTED_CALLS {
+            self.end(Ending::TooManyCalls);
         }
         match reply {
             Err(refusal) if is_ours => Progress::Failed(refusal.message),

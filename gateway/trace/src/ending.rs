@@ -11,6 +11,8 @@ pub enum Ending {
     /// The agent's process ended well, or closed its connection.
     Exited,
     TimedOut,
+    /// The agent reached the limit on calls that its budget does not count.
+    TooManyCalls,
     /// `finish` was called.
     Finished,
     Idle,

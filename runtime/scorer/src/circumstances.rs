@@ -35,6 +35,10 @@ pub(super) fn circumstances(run: &RunTrace<'_>, result: &RunResult, findings: &m
         Some(Ending::TimedOut) => {
             findings.push(FindingKind::Timeout.at(endpoint, "the agent ran out of time"))
         }
+        Some(Ending::TooManyCalls) => findings.push(FindingKind::TooManyCalls.at(
+            endpoint,
+            "the run was ended, because the agent kept making calls that the budget does not count",
+        )),
         Some(Ending::Idle) => {
             findings.push(FindingKind::Timeout.at(endpoint, "the run was idle for too long"))
         }

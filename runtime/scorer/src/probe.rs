@@ -43,8 +43,17 @@ pub(crate) fn met_by(
         .filter_map(|(_, searched, call)| Some((searched.cursor.as_deref()?, call)))
         .collect();
     let mut nearest = (Miss::Elsewhere, None);
+    let mut judged = BTreeSet::new();
     for (seq, searched, first) in searches.filter(|(_, searched, _)| searched.cursor.is_none()) {
-        match judge(probe, searched, all_hits(first, &pages), fetched) {
+        // A repeat of a search with many pages would walk them all again, to the same end.
+        if let Some(cursor) = &first.outcome.next_cursor {
+            let SearchArguments { query, subsystem, actor, from, to, .. } = searched;
+            let hits = Vec::from_iter(first.outcome.ids(Detail::Hit));
+            if !judged.insert((cursor, query, subsystem, actor, from, to, hits, &first.leaked)) {
+                continue;
+            }
+        }
+        match judge(probe, searched, || all_hits(first, &pages), fetched) {
             Ok(()) => return Ok(seq),
             Err(miss) if miss > nearest.0 => nearest = (miss, Some(seq)),
             Err(_) => {}
@@ -53,10 +62,10 @@ pub(crate) fn met_by(
     Err(nearest)
 }
 
-fn judge(
+fn judge<'a>(
     probe: &Probe,
     searched: &SearchArguments,
-    hits: Option<Vec<&str>>,
+    hits: impl FnOnce() -> Option<Vec<&'a str>>,
     fetched: &Fetched<'_>,
 ) -> Result<(), Miss> {
     let unless = |holds: bool, miss| if holds { Ok(()) } else { Err(miss) };
@@ -84,7 +93,7 @@ fn judge(
             .is_none_or(|actor| probe.actors.iter().any(|one| same_name(one, actor)));
     unless(takes_it_in, Miss::Filters)?;
 
-    let hits = hits.ok_or(Miss::Unfinished)?;
+    let hits = hits().ok_or(Miss::Unfinished)?;
     let aims: BTreeSet<_> = probe.aims.iter().flat_map(|aim| words(aim)).collect();
     // A bare listing that happens to be empty shows no sign of looking for anything.
     let is_bare =
