@@ -18,8 +18,41 @@ use asof_sim_services::{
 };
 use asof_tasks::{AUTHORED_FILE, Dropped, Generated, Prover, Task, generate, read_authored};
 use asof_toolsets::start_toolsets;
+use asof_trace::Track;
 
 use crate::{output, world_files::WorldFiles};
+
+/// The tasks that a command will use, so that no others need be generated or proven.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Wanted<'a> {
+    /// If there are any, `tracks` does not count.
+    pub(crate) ids: &'a [String],
+    /// Empty for all of them.
+    pub(crate) tracks: &'a [Track],
+}
+
+impl Wanted<'_> {
+    fn tracks_to_generate(self, authored: &[Task]) -> BTreeSet<Track> {
+        if self.ids.is_empty() {
+            return Track::ALL.into_iter().filter(|track| self.has_track(*track)).collect();
+        }
+        let others = self.ids.iter().filter(|id| authored.iter().all(|task| task.id != **id));
+        // An id of no track is a mistake, and the hint for it draws on every task.
+        let tracks = others.flat_map(|id| {
+            let named = Track::ALL.into_iter().find(|track| id.starts_with(&format!("{track}-")));
+            named.map_or(Track::ALL.to_vec(), |track| vec![track])
+        });
+        tracks.collect()
+    }
+
+    fn has_track(self, track: Track) -> bool {
+        self.tracks.is_empty() || self.tracks.contains(&track)
+    }
+
+    fn has(self, task: &Task) -> bool {
+        self.ids.contains(&task.id) || (self.ids.is_empty() && self.has_track(task.track()))
+    }
+}
 
 /// A world with its tools and its tasks.
 pub(crate) struct Suite {
@@ -44,6 +77,7 @@ impl Suite {
         folder: &Path,
         cache: Option<&Cache>,
         seed: Option<u64>,
+        wanted: Wanted<'_>,
 
         problems: &Problems,
     ) -> Result<Option<Self>> {
@@ -72,8 +106,9 @@ impl Suite {
         let mut generated = Generated::default();
         if let Some(seed) = seed.filter(|_| problems.count(Severity::Error) == 0) {
             let prover = Prover::new(&world, &catalog)?;
-            generated = generate(&world, &task_config, &prover, seed).await?;
-            for task in &authored {
+            let tracks = wanted.tracks_to_generate(&authored);
+            generated = generate(&world, &task_config, &prover, seed, &tracks).await?;
+            for task in authored.iter().filter(|task| wanted.has(task)) {
                 prover.check(task, problems).await?;
             }
         }
@@ -93,16 +128,21 @@ impl Suite {
     }
 
     pub(crate) async fn open(folder: &Path, seed: u64) -> Result<Self> {
-        Self::without_errors(folder, Some(seed)).await
+        Self::open_for(folder, seed, Wanted::default()).await
+    }
+
+    /// Tasks that are not wanted may be missing, or unproven.
+    pub(crate) async fn open_for(folder: &Path, seed: u64, wanted: Wanted<'_>) -> Result<Self> {
+        Self::without_errors(folder, Some(seed), wanted).await
     }
 
     pub(crate) async fn open_without_tasks(folder: &Path) -> Result<Self> {
-        Self::without_errors(folder, None).await
+        Self::without_errors(folder, None, Wanted::default()).await
     }
 
-    async fn without_errors(folder: &Path, seed: Option<u64>) -> Result<Self> {
+    async fn without_errors(folder: &Path, seed: Option<u64>, wanted: Wanted<'_>) -> Result<Self> {
         let problems = Problems::default();
-        match Self::read(folder, cache().as_ref(), seed, &problems).await? {
+        match Self::read(folder, cache().as_ref(), seed, wanted, &problems).await? {
             Some(suite) if problems.count(Severity::Error) == 0 => {
                 if let warnings @ 1.. = problems.count(Severity::Warning) {
                     tracing::warn!("the world has {warnings} warning(s); `asof check` lists them");

@@ -111,7 +111,8 @@ impl RunArgs {
             !is_cut_off,
             "under --network gateway-only the agent could not reach a --public-url"
         );
-        let suite = Arc::new(Suite::open(&self.world, self.conditions.seed).await?);
+        let wanted = self.selection.wanted();
+        let suite = Arc::new(Suite::open_for(&self.world, self.conditions.seed, wanted).await?);
         let settings = self.conditions.settings(&suite)?;
         let tasks = self.selection.pick(&suite, settings.seed, settings.mode)?;
         ensure!(

@@ -7,7 +7,7 @@ use asof_data::Chance;
 use asof_tasks::Task;
 use asof_trace::{Mode, Track};
 
-use crate::suite::Suite;
+use crate::suite::{Suite, Wanted};
 
 /// The flags that pick tasks.
 #[derive(Debug, Default, clap::Args)]
@@ -25,6 +25,10 @@ pub(super) struct Selection {
 }
 
 impl Selection {
+    pub(super) fn wanted(&self) -> Wanted<'_> {
+        Wanted { ids: &self.tasks, tracks: &self.tracks }
+    }
+
     pub(super) fn pick<'a>(
         &self,
         suite: &'a Suite,

@@ -23,7 +23,7 @@ use crate::{
     control::Control,
     harness::{self, Harness},
     output,
-    suite::Suite,
+    suite::{Suite, Wanted},
 };
 
 /// The arguments of `asof serve`.
@@ -123,8 +123,9 @@ impl Mcp {
             serve_stdio(RunHandle::Remote(asof_agents::client()?)).await?;
             return Ok(ExitStatus::Done);
         };
+        let wanted = Wanted { ids: self.task.as_slice(), tracks: &[] };
         let suite = match self.task {
-            Some(_) => Suite::open(world, self.conditions.seed).await?,
+            Some(_) => Suite::open_for(world, self.conditions.seed, wanted).await?,
             None => Suite::open_without_tasks(world).await?,
         };
         let mut spec = match self.actor.as_ref().zip(self.as_of.as_ref()) {

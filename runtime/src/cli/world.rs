@@ -9,7 +9,12 @@ use asof_trace::{Mode, Settings, Track, VERSION};
 use serde_json::{Value, json};
 
 use super::{exit::ExitStatus, options, selection::Selection};
-use crate::{built_in, harness, lint::lint, output, suite::Suite};
+use crate::{
+    built_in, harness,
+    lint::lint,
+    output,
+    suite::{Suite, Wanted},
+};
 
 /// The arguments of `asof init`.
 #[derive(Debug, clap::Args)]
@@ -43,7 +48,8 @@ pub(super) struct CheckArgs {
 impl CheckArgs {
     pub(super) async fn run(&self) -> Result<ExitStatus> {
         let problems = Problems::strict();
-        let suite = Suite::read(&self.world, None, Some(self.seed), &problems).await?;
+        let suite =
+            Suite::read(&self.world, None, Some(self.seed), Wanted::default(), &problems).await?;
         let is_sound = problems.count(Severity::Error) == 0;
         let counts = suite.as_ref().map(|suite| lint(suite, is_sound, &problems));
         let mut tasks = BTreeMap::from(
@@ -118,7 +124,7 @@ pub(super) struct Tasks {
 
 impl Tasks {
     pub(super) async fn run(&self) -> Result<ExitStatus> {
-        let suite = Suite::open(&self.world, self.seed).await?;
+        let suite = Suite::open_for(&self.world, self.seed, self.selection.wanted()).await?;
         let brief_options = harness::brief_options(
             &Settings { mode: self.mode, ..Settings::default() },
             self.max_calls,

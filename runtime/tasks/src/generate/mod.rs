@@ -14,7 +14,7 @@ use std::{
 use asof_data::{Chance, Event, text};
 use asof_policies::{AUDITOR, Actor, EventType, Instant, Viewpoint};
 use asof_sim_services::{Artifact, UngatedWorld, View, source::Place};
-use asof_trace::{Evidence, Question};
+use asof_trace::{Evidence, Question, Track};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -73,11 +73,13 @@ struct Generator<'a> {
     generated: Generated,
 }
 
+/// No track's tasks depend on which other tracks are generated.
 pub async fn generate(
     world: &UngatedWorld,
     config: &TaskConfig,
     prover: &Prover,
     seed: u64,
+    tracks: &BTreeSet<Track>,
 ) -> anyhow::Result<Generated> {
     let by_type = world.event_types().map(|kind| (kind, world.events_of(kind).collect())).collect();
     let chance = Chance::seeded(seed).of("tasks");
@@ -90,9 +92,14 @@ pub async fn generate(
         by_actor: RefCell::default(),
         generated: Generated::default(),
     };
-    generator.perspective().await?;
-    generator.counterfactual().await?;
-    generator.silence().await?;
+    for track in tracks {
+        match track {
+            Track::Perspective => generator.perspective().await?,
+            Track::Counterfactual => generator.counterfactual().await?,
+            Track::Silence => generator.silence().await?,
+            Track::Authored => {}
+        }
+    }
     // An id is a digest, so this order does not hint at the labels.
     generator.generated.tasks.sort_by(|a, b| (a.track(), &a.id).cmp(&(b.track(), &b.id)));
     Ok(generator.generated)
