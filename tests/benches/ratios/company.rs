@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs};
 
-use asof_tests::{Expect, Run, Scratch, Server, asof};
+use asof_tests::{Command, Expect, Run, Scratch, Server, asof};
 
 /// People and days. Each step is about ten times the one before.
 pub(crate) const THOUSAND: [u32; 2] = [12, 28];
@@ -39,6 +39,15 @@ impl Company {
     fn start(&self, world: &str) -> Server {
         let command = asof(["serve", &self.0.path(world), "--max-calls", "4000000000"]);
         command.env("XDG_CACHE_HOME", self.0.path("cache")).listen()
+    }
+
+    /// `asof COMMAND WORLD`, with the company's cache.
+    pub(crate) fn asof(&self, command: &str) -> Command {
+        asof([command, &self.0.path("world")]).env("XDG_CACHE_HOME", self.0.path("cache"))
+    }
+
+    pub(crate) fn write_tasks(&self, yaml: &str) {
+        self.0.write("world/tasks.yaml", yaml);
     }
 
     pub(crate) fn forget_snapshots(&self) {

@@ -8,6 +8,7 @@
 mod company;
 mod comparison;
 mod confined_trial;
+mod growth;
 mod load;
 mod long_delay;
 mod recording;
@@ -26,6 +27,7 @@ const MEASURES: &[(&str, Measure)] = &[
     ("starting", scale::starting),
     ("opening", scale::opening),
     ("runs", scale::runs),
+    ("growth", growth::measure),
 ];
 
 fn main() {

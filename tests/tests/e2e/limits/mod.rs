@@ -2,6 +2,7 @@
 
 mod calls;
 mod files;
+mod growth;
 
 use asof_tests::{Command, World, binary};
 
