@@ -13,7 +13,7 @@ use asof_sim_services::{
 };
 use asof_trace::Mode;
 
-use crate::{Alias, CodeCheck, Tool, ToolList, ToolSpec, WorldToolLists, simulated};
+use crate::{Alias, CodeCheck, Tool, ToolList, ToolSpec, WorldToolLists, portable, simulated};
 
 /// What a world's config and its other backends add to the built-in tools.
 #[derive(Default)]
@@ -125,6 +125,29 @@ impl Catalog {
 
     pub(crate) fn get(&self, name: &str) -> Option<&Tool> {
         self.tools.iter().find(|tool| tool.name == name)
+    }
+
+    /// The tool's own name, for one that [`Self::portable`] gave it. Any other is left as it is.
+    pub(crate) fn own_name<'a>(&'a self, name: &'a str) -> &'a str {
+        if self.get(name).is_some() {
+            return name;
+        }
+        self.renames().into_iter().find(|(_, new)| new == name).map_or(name, |(own, _)| own)
+    }
+
+    /// The tools with names and schemas that the models' APIs accept.
+    pub(crate) fn portable(&self, tools: Vec<ToolSpec>) -> Vec<ToolSpec> {
+        let mut renames = self.renames();
+        let portable = |tool: ToolSpec| ToolSpec {
+            name: renames.remove(tool.name.as_str()).unwrap_or(tool.name),
+            input_schema: portable::flattened(tool.input_schema),
+            ..tool
+        };
+        tools.into_iter().map(portable).collect()
+    }
+
+    fn renames(&self) -> BTreeMap<&str, String> {
+        portable::renames(&self.names().collect::<Vec<_>>())
     }
 
     /// The tools that a run is told of. Without a list, its role decides, and a call of a tool

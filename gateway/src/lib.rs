@@ -18,6 +18,7 @@ mod fixture;
 mod gate;
 mod gateway;
 mod lines;
+mod portable;
 mod reader;
 mod run;
 mod shared;

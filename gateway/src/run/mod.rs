@@ -123,6 +123,10 @@ impl Run {
         )
     }
 
+    pub(crate) fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
     pub fn has_ended(&self) -> bool {
         self.ended.is_cancelled()
     }

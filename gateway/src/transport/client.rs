@@ -65,6 +65,14 @@ impl Client {
         Ok(Vec::deserialize(&listed["tools"])?)
     }
 
+    /// The same, with names and schemas that the models' APIs accept. A call may use these names.
+    pub async fn portable_tools(&self) -> Result<Vec<ToolSpec>, ClientError> {
+        let mut url = self.below(&["tools"]);
+        // This form has the fields of a `ToolSpec`.
+        url.set_query(Some("format=anthropic"));
+        Ok(Vec::deserialize(&send(self.http.get(url)).await??["tools"])?)
+    }
+
     pub async fn call(&self, tool: &str, arguments: &Value) -> Result<Reply, ClientError> {
         self.call_with_text(tool, arguments.to_string()).await
     }

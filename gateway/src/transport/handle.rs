@@ -20,7 +20,9 @@ pub enum RunHandle {
 impl RunHandle {
     pub(super) async fn call(&self, tool: &str, arguments: Arguments) -> Served {
         match (self, arguments) {
-            (Self::Local(run), arguments) => run.call(tool, arguments).await,
+            (Self::Local(run), arguments) => {
+                run.call(run.catalog().own_name(tool), arguments).await
+            }
             (Self::Remote(client), Arguments::Json(arguments)) => {
                 let reply = client.call(tool, &arguments).await;
                 reply.map_err(|cause| unreachable(&cause))?.map(Into::into)

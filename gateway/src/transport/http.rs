@@ -163,14 +163,15 @@ async fn tools(
     Addressed { run, .. }: Addressed,
     Query(query): Query<BTreeMap<String, String>>,
 ) -> Result<Json<ToolsReply>, HttpRefusal> {
-    if matches!(&run, RunHandle::Local(run) if run.has_ended()) {
-        return Err(Refusal::finished().into());
-    }
-    let tools = run.tools().await?;
+    let run = match run {
+        RunHandle::Local(run) if !run.has_ended() => run,
+        _ => return Err(Refusal::finished().into()),
+    };
+    let portable = || run.catalog().portable(run.tools());
     let tools: Vec<_> = match query.get("format").map(String::as_str) {
-        None => tools.iter().map(|tool| json!(tool)).collect(),
-        Some("anthropic") => tools.iter().map(ToolSpec::for_anthropic).collect(),
-        Some("openai") => tools.iter().map(ToolSpec::for_openai).collect(),
+        None => run.tools().iter().map(|tool| json!(tool)).collect(),
+        Some("anthropic") => portable().iter().map(ToolSpec::for_anthropic).collect(),
+        Some("openai") => portable().iter().map(ToolSpec::for_openai).collect(),
         Some(_) => {
             return Err(Code::InvalidArguments
                 .because("`format` must be `openai` or `anthropic`")

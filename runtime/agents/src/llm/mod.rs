@@ -8,7 +8,6 @@ mod dialect;
 mod endpoint;
 mod error;
 mod key;
-mod names;
 mod openai;
 mod options;
 mod responses;
@@ -19,7 +18,6 @@ use self::{
     anthropic::Anthropic,
     dialect::{Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice},
     endpoint::{Completion, ProviderClient},
-    names::ToolNames,
     openai::OpenAi,
     responses::Responses,
     retry::RetryPolicy,
@@ -60,11 +58,10 @@ async fn run_loop<D: Dialect>(
     retry_policy: RetryPolicy,
 ) -> anyhow::Result<()> {
     let endpoint = ProviderClient::new::<D>(options, retry_policy)?;
-    let (brief, mut tools) = tokio::try_join!(client.brief(), client.tools())?;
-    let names = ToolNames::sanitize(&mut tools);
+    let (brief, tools) = tokio::try_join!(client.brief(), client.portable_tools())?;
     let mut dialect = D::new(options, SYSTEM, &tools);
     dialect.push_user(&serde_json::to_string(&brief)?);
-    let mut agent = AgentLoop { client, options, endpoint, dialect, names, has_begun: false };
+    let mut agent = AgentLoop { client, options, endpoint, dialect, has_begun: false };
 
     let mut idle = 0;
     for _ in 1..options.max_steps {
@@ -104,7 +101,6 @@ struct AgentLoop<'a, D> {
     options: &'a LlmOptions,
     endpoint: ProviderClient,
     dialect: D,
-    names: ToolNames,
     has_begun: bool,
 }
 
@@ -151,7 +147,7 @@ impl<D: Dialect> AgentLoop<'_, D> {
     /// One at a time, so that the trace keeps the model's order and a run can be repeated.
     async fn execute_calls(&mut self, calls: &[ModelCall]) -> anyhow::Result<StepResult> {
         for call in calls {
-            let tool = self.names.gateway_name(&call.tool);
+            let tool = call.tool.as_str();
             let reply = self.client.call_with_text(tool, call.arguments.clone()).await?;
             match &reply {
                 Ok(reply) if reply["accepted"] == true && self.has_answered(tool).await => {
