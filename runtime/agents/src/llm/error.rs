@@ -30,13 +30,25 @@ const MALFORMED_CALL_PHRASES: [&str; 5] = [
 ];
 const UNKNOWN_FIELD_PHRASES: [&str; 6] =
     ["unsupported", "not supported", "unknown", "unrecognized", "not permitted", "unexpected"];
+/// The account cannot pay until its owner acts, though the status is that of a rate limit.
+const NO_CREDIT_PHRASES: [&str; 6] = [
+    "insufficient_quota",
+    "spend_limit_reached",
+    "spend_limit_exceeded",
+    "organization_usage_limit_exceeded",
+    "credit_balance_exhausted",
+    "billing_hard_limit_reached",
+];
+/// Parts of the error codes that blame the request. A failed response of the Responses API has one
+/// under HTTP 200.
+const BAD_REQUEST_CODES: [&str; 4] = ["invalid_", "_policy", "image", "data_residency_mismatch"];
 
 /// An error can repeat the whole request.
 const MAX_READ_BYTES: usize = 8192;
 const MAX_SHOWN_BYTES: usize = 400;
 
 /// What a failed response means for the loop.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ProviderErrorKind {
     /// The conversation no longer fits the model.
     ContextOverflow,
@@ -53,6 +65,8 @@ pub(super) struct ProviderError {
     status: StatusCode,
     /// What the server itself says about trying again.
     should_retry: Option<bool>,
+    /// The body's `error.code`, if it is a text.
+    code: String,
     /// The server's message, with the API key removed.
     message: String,
     /// The body in lower case, codes and all. It may hold the key, and is never shown.
@@ -69,6 +83,7 @@ impl ProviderError {
         Self {
             status,
             should_retry: should_retry.and_then(|value| value.parse().ok()),
+            code: json["error"]["code"].as_str().unwrap_or_default().to_owned(),
             message: key.scrub_message(clipped(message, MAX_READ_BYTES)),
             lowercase_body: clipped(&body, MAX_READ_BYTES).to_lowercase(),
         }
@@ -76,13 +91,18 @@ impl ProviderError {
 
     pub(super) fn kind(&self) -> ProviderErrorKind {
         let status = self.status.as_u16();
-        let usually_transient = matches!(status, 200..=299 | 408 | 409 | 429 | 500..=599)
-            && !self.mentions(&["insufficient_quota", "enforced_spend_limit_reached"]);
+        let usually_transient = !self.mentions(&NO_CREDIT_PHRASES)
+            && match status {
+                200..=299 => !BAD_REQUEST_CODES.iter().any(|part| self.code.contains(part)),
+                _ => matches!(status, 408 | 409 | 429 | 500..=599),
+            };
         // The status counts too: a rate limit, or a server whose memory other runs have filled,
         // may be worded like an overflow.
         if matches!(status, 400 | 500) && self.mentions(&MALFORMED_CALL_PHRASES) {
             ProviderErrorKind::MalformedCall
-        } else if matches!(status, 400 | 413 | 422) && self.mentions(&CONTEXT_OVERFLOW_PHRASES) {
+        } else if (matches!(status, 400 | 413 | 422) && self.mentions(&CONTEXT_OVERFLOW_PHRASES))
+            || (self.status.is_success() && self.code == "context_length_exceeded")
+        {
             ProviderErrorKind::ContextOverflow
         } else if self.should_retry.unwrap_or(usually_transient) {
             ProviderErrorKind::Transient
@@ -131,4 +151,33 @@ impl fmt::Display for ProviderError {
 
 fn clipped(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{ProviderErrorKind::*, *};
+
+    #[test]
+    fn only_what_may_pass_is_retried() {
+        for (status, code, expected) in [
+            (429, "contract_spend_limit_reached", Permanent),
+            (429, "project_spend_limit_exceeded", Permanent),
+            (429, "rate_limit_exceeded", Transient),
+            (200, "invalid_prompt", Permanent),
+            (200, "bio_policy", Permanent),
+            (200, "context_length_exceeded", ContextOverflow),
+            (200, "server_error", Transient),
+            (200, "rate_limit_exceeded", Transient),
+            (502, "invalid_upstream_reply", Transient),
+        ] {
+            let error = ProviderError {
+                status: StatusCode::from_u16(status).unwrap(),
+                should_retry: None,
+                code: code.into(),
+                message: String::new(),
+                lowercase_body: format!(r#"{{"error": {{"code": "{code}"}}}}"#),
+            };
+            assert_eq!(error.kind(), expected, "{status} {code}");
+        }
+    }
 }
