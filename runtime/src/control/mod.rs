@@ -12,7 +12,7 @@ use asof_scorer::score;
 use asof_store::{Database, StoreError};
 use asof_store::{Database, StoreError};
 use asof_tasks::{grade, unscored};
-use asof_trace::{Body, Code, Ending, Entry, Label, Refusal};
+use asof_trace::{Body, Code, Ending, Entry, Isolation, Label, Refusal};
 use bodies::{NewRun, OpenRun, RunStatus};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -30,6 +30,9 @@ pub(crate) struct Control {
     idle_timeout: Duration,
     max_runs: usize,
     registry: Mutex<Registry>,
+    /// Under `--isolation reset` runs are opened one by one, so that one which finds the layer
+    /// occupied can give its trial back.
+    reset_turn: tokio::sync::Mutex<()>,
 }
 
 /// The runs that have been opened, and not graded yet.
@@ -63,7 +66,8 @@ impl Control {
         let next_trial = harness.gateway.store().read(Database::next_trials).await?;
         let registry = Mutex::new(Registry { next_trial, ..Registry::default() });
         let (url, token) = (url.to_owned(), blake3::hash(token.as_bytes()));
-        Ok(Self { harness, url, token, idle_timeout, max_runs, registry })
+        let reset_turn = tokio::sync::Mutex::default();
+        Ok(Self { harness, url, token, idle_timeout, max_runs, registry, reset_turn })
     }
 
     /// Grades every open run, and says how many runs in all have ended in error.
@@ -83,22 +87,18 @@ impl Control {
         }
     }
 
+    /// [`Self::open`] sets its trial.
     fn run_spec(&self, asked: NewRun) -> Result<RunSpec, Refusal> {
         let (suite, brief_options) = (&self.harness.suite, self.harness.brief_options());
         let invalid = |message: &str| Code::InvalidArguments.because(message);
         match asked {
-            NewRun { task_id: Some(id), trial, actor: None, as_of: None } => {
+            NewRun { task_id: Some(id), trial: _, actor: None, as_of: None } => {
                 let task =
                     suite.task(&id).map_err(|cause| Code::NotFound.because(cause.to_string()))?;
                 if !task.suits(brief_options.mode) {
                     return Err(invalid("this task needs tools, and the server's mode gives none"));
                 }
-                let mut registry = self.registry.lock();
-                let next = registry.next_trial.entry(id).or_default();
-                let trial = trial.unwrap_or(*next);
-                *next = trial.saturating_add(1).max(*next);
-                drop(registry);
-                task.run_spec(&suite.world, trial, brief_options).map_err(internal)
+                task.run_spec(&suite.world, 0, brief_options).map_err(internal)
             }
             NewRun { task_id: None, trial: None, actor: Some(actor), as_of: Some(as_of) } => {
                 let viewpoint =
@@ -112,8 +112,15 @@ impl Control {
         }
     }
 
-    async fn open(self: Arc<Self>, spec: RunSpec) -> Result<Arc<Run>, Refusal> {
-        {
+    /// Gives the run and its trial: `asked_trial`, or else the task's next. A refusal uses none.
+    async fn open(
+        self: Arc<Self>,
+        mut spec: RunSpec,
+        asked_trial: Option<u32>,
+    ) -> Result<(Arc<Run>, u32), Refusal> {
+        let is_reset = self.harness.gateway.settings().isolation == Isolation::Reset;
+        let _turn = if is_reset { Some(self.reset_turn.lock().await) } else { None };
+        let next_before = {
             let mut registry = self.registry.lock();
             let is_full = |open: usize| open + registry.opening >= self.max_runs;
             if registry.stopping {
@@ -126,12 +133,21 @@ impl Control {
                     .because("as many runs are open as --max-runs allows: finish one"));
             }
             registry.opening += 1;
-        }
+            spec.brief.task_id.clone().map(|task| {
+                let next = registry.next_trial.entry(task.clone()).or_default();
+                spec.trial = asked_trial.unwrap_or(*next);
+                (task, std::mem::replace(next, spec.trial.saturating_add(1).max(*next)))
+            })
+        };
+        let trial = spec.trial;
         let opened = self.harness.gateway.open(spec).await;
         let mut registry = self.registry.lock();
         registry.opening -= 1;
         let run = opened.map_err(|cause| match cause {
-            OpenError::Occupied => Code::Conflict.because(cause.to_string()),
+            OpenError::Occupied => {
+                registry.next_trial.extend(next_before);
+                Code::Conflict.because(cause.to_string())
+            }
             other => internal(other),
         })?;
         let watched = Watched {
@@ -141,7 +157,7 @@ impl Control {
         };
         registry.watched.insert(run.id().clone(), watched.clone());
         tokio::spawn(self.clone().watch(watched));
-        Ok(run)
+        Ok((run, trial))
     }
 
     async fn watch(self: Arc<Self>, Watched { run, wanted, graded }: Watched) {

@@ -20,7 +20,7 @@ use serde::Deserialize;
 
 use super::{
     Control,
-    bodies::{Abort, EntryList, RunList, RunStatus, StartedRun, TaskList},
+    bodies::{Abort, EntryList, NewRun, RunList, RunStatus, StartedRun, TaskList},
     internal, openapi,
 };
 
@@ -83,13 +83,14 @@ async fn start(
     body: Result<Bytes, BytesRejection>,
 ) -> Answer<StartedRun> {
     let asked = asof_data::json::parse(body?);
-    let asked = asked.map_err(|cause| {
+    let asked: NewRun = asked.map_err(|cause| {
         Code::InvalidArguments.because(format!("this does not describe a run: {cause}"))
     })?;
+    let trial = asked.trial;
     let spec = control.run_spec(asked)?;
-    let trial = spec.trial;
     // In a task of its own, so that a caller who hangs up leaves no run unwatched.
-    let run = tokio::spawn(control.clone().open(spec)).await.map_err(internal)??;
+    let (run, trial) =
+        tokio::spawn(control.clone().open(spec, trial)).await.map_err(internal)??;
     if run.has_ended() {
         let cause = match control.state(run.id()).await? {
             RunStatus::Graded(result) => {
@@ -130,7 +131,7 @@ async fn list(
 }
 
 async fn show(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer {
-    Ok(Json(control.state(&id).await?))
+    Ok(Json(control.status(&id).await?))
 }
 
 async fn finish(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer {

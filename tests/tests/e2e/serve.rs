@@ -178,3 +178,39 @@ fn a_run_that_fails_because_the_server_was_stopped_says_so() {
     server.stop().exits(0);
     asof(["score", &store]).succeeds().says(&["the server was stopped while the run was open"]);
 }
+
+#[test]
+fn reading_a_run_neither_closes_it_to_usage_nor_waits_for_it() {
+    let world = gated::world();
+    let server = world.serve(&["--clock", "real", "--commit-delay", "1h", "--settle-limit", "2h"]);
+    let run = server.start(gated::TASK);
+    run.submit(gated::right_answer()).ok();
+    assert!(run.state()["label"].is_string());
+    run.post("/usage", r#"{"input_tokens": 7}"#).ok();
+    assert_eq!(run.finish()["usage"]["input_tokens"], 7);
+
+    let settling = server.start(gated::TASK);
+    settling
+        .call("update_artifact", json!({"artifact_id": "T-1", "fields": {"status": "Done"}}))
+        .ok();
+    settling.submit(gated::right_answer()).ok();
+    assert_eq!(settling.state()["state"], "open");
+}
+
+#[test]
+fn a_refused_run_uses_no_trial() {
+    let world = gated::world();
+    for (flags, code) in
+        [(["--max-runs", "1"], "rate_limited"), (["--isolation", "reset"], "conflict")]
+    {
+        let server =
+            world.asof("serve").args(flags).args(["--store", &world.beside(code)]).listen();
+        let first = server.start(gated::TASK);
+        for trial in [Value::Null, json!(40), Value::Null] {
+            let refused = server.post("/v1/runs", json!({"task_id": gated::TASK, "trial": trial}));
+            assert_eq!(refused.code(), code);
+        }
+        first.finish();
+        assert_eq!(server.start(gated::TASK).finish()["trial"], 1, "{code}");
+    }
+}
