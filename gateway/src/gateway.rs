@@ -10,7 +10,7 @@ use asof_trace::{Brief, Ending, Isolation, Key, Outcome, Settings, Start};
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
-    Catalog, Run, Secrets, ToolList, random_token,
+    Catalog, Run, Secrets, ToolList, ToolSpec, random_token,
     run::CodeReadings,
     shared::{RunContext, Shared},
 };
@@ -84,6 +84,13 @@ impl Gateway {
         &self.shared.store
     }
 
+    /// The tools that the run would be told of.
+    pub(crate) fn tools(&self, spec: &RunSpec) -> Vec<ToolSpec> {
+        let Shared { world, settings, .. } = &*self.shared;
+        let answer = answer_param(spec.answer.clone());
+        self.catalog.listed(world, &spec.viewpoint, settings.mode, &answer)
+    }
+
     /// If a reset left something behind, the run that is returned has already ended in failure.
     pub async fn open(&self, spec: RunSpec) -> Result<Arc<Run>, OpenError> {
         let (run, clean) = self.admit(spec)?;
@@ -151,7 +158,7 @@ impl Gateway {
             participant,
             watch,
             brief: Lazy::new(&brief),
-            answer: Param::required("answer", ParamType::Object(answer), ""),
+            answer: answer_param(answer),
             max_calls: brief.max_calls,
         };
         let start = Start {
@@ -205,4 +212,9 @@ impl Gateway {
     fn sign(&self, id: &str) -> blake3::Hash {
         blake3::keyed_hash(&self.signing_key, id.as_bytes())
     }
+}
+
+/// The argument of `submit_answer`, for an answer with these fields.
+fn answer_param(fields: Params) -> Param {
+    Param::required("answer", ParamType::Object(fields), "")
 }

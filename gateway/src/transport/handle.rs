@@ -5,12 +5,15 @@ use std::sync::Arc;
 use asof_trace::{Code, Refusal};
 use serde_json::json;
 
+use super::DeferredRun;
 use crate::{Arguments, Client, ClientError, Run, ToolSpec, run::Served};
 
 /// What a transport hands its calls to.
 #[derive(Clone)]
 pub enum RunHandle {
     Local(Arc<Run>),
+    /// A run that the first call opens.
+    Deferred(Arc<DeferredRun>),
     /// A run behind another process's URL.
     Remote(Client),
     /// A run that has been graded and freed.
@@ -21,6 +24,10 @@ impl RunHandle {
     pub(super) async fn call(&self, tool: &str, arguments: Arguments) -> Served {
         match (self, arguments) {
             (Self::Local(run), arguments) => {
+                run.call(run.catalog().own_name(tool), arguments).await
+            }
+            (Self::Deferred(run), arguments) => {
+                let run = run.open().await?;
                 run.call(run.catalog().own_name(tool), arguments).await
             }
             (Self::Remote(client), Arguments::Json(arguments)) => {
@@ -41,6 +48,7 @@ impl RunHandle {
     pub(super) async fn tools(&self) -> Result<Vec<ToolSpec>, Refusal> {
         match self {
             Self::Local(run) => Ok(run.tools()),
+            Self::Deferred(run) => Ok(run.tools.clone()),
             Self::Remote(client) => client.tools().await.map_err(|cause| match cause {
                 ClientError::Refused(refusal) => refusal,
                 other => unreachable(&other),

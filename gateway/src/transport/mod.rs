@@ -2,6 +2,7 @@
 
 mod client;
 mod connection;
+mod deferred;
 mod guard;
 mod handle;
 mod http;
@@ -11,6 +12,7 @@ mod stdio;
 mod unreadable;
 
 pub use client::{Client, ClientError, http_client};
+pub use deferred::DeferredRun;
 pub use handle::RunHandle;
 pub use http::{Health, Listener, ToolsReply, UsageAccepted};
 pub use mcp::{serve_on_stdio, serve_stdio};

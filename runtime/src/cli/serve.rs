@@ -6,9 +6,9 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use asof_data::{text, typed};
-use asof_gateway::{RunHandle, random_token, serve_stdio};
+use asof_gateway::{DeferredRun, RunHandle, random_token, serve_stdio};
 use asof_store::Database;
 use asof_tasks::{grade, unscored};
 use asof_trace::{Ending, Label};
@@ -155,16 +155,22 @@ impl Mcp {
             let next = gateway.store().read(Database::next_trials).await?.remove(task);
             spec.trial = self.trial.or(next).unwrap_or(0);
         }
-        let run = gateway.open(spec).await?;
-        run.end(
-            match interrupt.run_until_cancelled(serve_stdio(RunHandle::Local(run.clone()))).await {
-                Some(Ok(())) => Ending::Exited,
-                Some(Err(cause)) => {
-                    Ending::Crashed { cause: format!("the MCP client did not connect: {cause}") }
-                }
-                None => Ending::ServerStopped,
-            },
-        );
+        let deferred = Arc::new(DeferredRun::new(gateway.clone(), spec));
+        let served =
+            interrupt.run_until_cancelled(serve_stdio(RunHandle::Deferred(deferred.clone()))).await;
+        let Some(run) = deferred.take().await? else {
+            output::remark("No tool was called, so there is no run.");
+            let status = close(&harness, false).await;
+            served.transpose().context("the MCP client did not connect")?;
+            return Ok(status);
+        };
+        run.end(match served {
+            Some(Ok(())) => Ending::Exited,
+            Some(Err(cause)) => {
+                Ending::Crashed { cause: format!("the MCP connection failed: {cause}") }
+            }
+            None => Ending::ServerStopped,
+        });
         let result = grade(gateway, &run).await?;
         output::remark(&format!(
             "{}: {}",

@@ -56,6 +56,32 @@ fn greeted(command: Command) -> Process {
     server
 }
 
+/// Makes a run over stdio that only reads its brief.
+pub(crate) fn read_the_brief(command: Command) {
+    let mut server = greeted(command);
+    exchange(&mut server, "tools/call", &json!({"name": "get_brief"}));
+    server.wait().exits(0);
+}
+
+#[test]
+fn a_client_that_calls_no_tool_leaves_no_run_and_uses_no_trial() {
+    let world = gated::world();
+    let store = world.beside("runs.db");
+    let command = || world.asof("mcp").args(["--task", gated::TASK, "--store", &store]);
+    command().succeeds().says(&["no run"]);
+    let mut probe = greeted(command());
+    let listed = exchange(&mut probe, "tools/list", &json!({}));
+    probe.wait().exits(0);
+    read_the_brief(command());
+    let runs = asof(["score", &store]).json()["runs"].take();
+    assert_eq!(json!([runs.items().len(), runs[0]["trial"]]), json!([1, 0]));
+
+    let server = world.serve(&[]);
+    let run = server.start(gated::TASK);
+    let mut bridge = greeted(asof(["mcp"]).env("ASOF_URL", &run.url));
+    assert_eq!(exchange(&mut bridge, "tools/list", &json!({})), listed);
+}
+
 #[test]
 fn every_transport_gives_the_same_replies_and_refusals() {
     let world = gated::world();

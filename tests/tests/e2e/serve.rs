@@ -150,7 +150,7 @@ fn a_later_server_goes_on_from_the_stores_trials_and_replaces_no_error() {
     second.start(gated::TASK).finish();
     second.open(json!({"task_id": gated::TASK, "trial": 0})).finish();
     second.stop().exits(0);
-    world.asof("mcp").args(["--task", gated::TASK, "--store", &store]).output();
+    crate::mcp::read_the_brief(world.asof("mcp").args(["--task", gated::TASK, "--store", &store]));
 
     let runs = asof(["score", &store, "--json"]).output().exits(3).json()["runs"].take();
     let told = |run: &Value| json!([run["trial"], run["settings"]["gate"]]);

@@ -182,7 +182,7 @@ fn only_a_seal_kept_elsewhere_catches_a_chain_that_was_wholly_rewritten() {
 fn a_seal_still_holds_when_more_is_appended() {
     let (original, world) = (Original::new(), gated::world());
     let store = original.altered(|_| ());
-    world.asof("mcp").args(["--task", gated::TASK, "--store", &store]).succeeds();
+    crate::mcp::read_the_brief(world.asof("mcp").args(["--task", gated::TASK, "--store", &store]));
     let verified = asof(["verify", &store, "--seal", &original.seal]).json();
     let added = verified["entries"].number() as u32 - original.length;
     assert!(added > 0);
