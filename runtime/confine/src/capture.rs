@@ -21,18 +21,25 @@ pub(super) struct Capture {
 }
 
 impl Capture {
-    /// `pipe` is in non-blocking mode, as all of Tokio's are.
-    pub(super) fn start(mut pipe: impl AsyncRead + AsFd + Unpin + Send + 'static) -> Self {
+    /// `pipe` is in non-blocking mode, as all of Tokio's are. `observe` is shown every byte.
+    pub(super) fn start(
+        mut pipe: impl AsyncRead + AsFd + Unpin + Send + 'static,
+        mut observe: impl FnMut(&[u8]) + Send + 'static,
+    ) -> Self {
         let (finish, mut finished) = oneshot::channel();
         let reader = tokio::spawn(async move {
             let mut excerpt = Excerpt::default();
+            let mut keep = |bytes: &[u8]| {
+                observe(bytes);
+                excerpt.push(bytes);
+            };
             let mut chunk = vec![0; CHUNK_BYTES];
             loop {
                 tokio::select! {
                     _ = &mut finished => break,
                     read = pipe.read(&mut chunk) => match read {
                         Ok(0) | Err(_) => return excerpt,
-                        Ok(length) => excerpt.push(&chunk[..length]),
+                        Ok(length) => keep(&chunk[..length]),
                     },
                 }
             }
@@ -40,7 +47,7 @@ impl Capture {
             // there now.
             for _ in 0..MAX_PIPE_BYTES / CHUNK_BYTES {
                 let Ok(length @ 1..) = nix::unistd::read(&pipe, &mut chunk) else { break };
-                excerpt.push(&chunk[..length]);
+                keep(&chunk[..length]);
             }
             excerpt
         });

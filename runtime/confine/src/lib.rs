@@ -98,15 +98,20 @@ impl Launcher {
         Ok(Self { routes: confinement.routes(), confinement })
     }
 
-    /// An error means that the agent never ran.
-    pub async fn start(&self, launch: Launch) -> anyhow::Result<AgentProcess> {
+    /// An error means that the agent never ran. `on_stdout` is shown all that it prints there, of
+    /// which its report keeps only the start and the end.
+    pub async fn start(
+        &self,
+        launch: Launch,
+        on_stdout: impl FnMut(&[u8]) + Send + 'static,
+    ) -> anyhow::Result<AgentProcess> {
         let program = launch.command.first().context("no agent command was given")?.clone();
         let (family, stdout, stderr) = (self.confinement.start(launch).await)
             .with_context(|| format!("cannot start the agent `{}`", program.display()))?;
         Ok(AgentProcess {
             family,
-            stdout: Capture::start(stdout),
-            stderr: Capture::start(stderr),
+            stdout: Capture::start(stdout, on_stdout),
+            stderr: Capture::start(stderr, |_| ()),
             routes: self.routes.clone(),
         })
     }

@@ -12,9 +12,10 @@ use asof_confine::{AgentProcess, Launch};
 use asof_data::text;
 use asof_gateway::{Arguments, Run};
 use asof_trace::{AnswerFrom, Body, Brief, Ending, Exit};
+use parking_lot::Mutex;
 use serde_json::json;
 
-use super::{Batch, stdout};
+use super::{Batch, stdout::AnswerFinder};
 
 /// How long an agent has to exit by itself once it has submitted.
 const GRACE: Duration = Duration::from_secs(3);
@@ -27,8 +28,14 @@ impl Batch<'_> {
         let launch = self
             .launch(run, brief, out.clone(), &config)
             .context("cannot prepare the agent's files")?;
-        let hosted = match self.launcher.start(launch).await {
-            Ok(agent) => self.supervise(run, agent).await,
+        let finder = (self.plan.answer_from == AnswerFrom::Stdout).then(AnswerFinder::default);
+        let finder = Arc::new(Mutex::new(finder));
+        let on_stdout = {
+            let finder = finder.clone();
+            move |bytes: &[u8]| finder.lock().iter_mut().for_each(|finder| finder.push(bytes))
+        };
+        let hosted = match self.launcher.start(launch, on_stdout).await {
+            Ok(agent) => self.supervise(run, agent, &finder).await,
             Err(cause) => {
                 run.end(Ending::Crashed { cause: format!("the agent could not start: {cause:#}") });
                 Ok(())
@@ -84,7 +91,12 @@ impl Batch<'_> {
         })
     }
 
-    async fn supervise(&self, run: &Arc<Run>, mut agent: AgentProcess) -> Result<()> {
+    async fn supervise(
+        &self,
+        run: &Arc<Run>,
+        mut agent: AgentProcess,
+        finder: &Mutex<Option<AnswerFinder>>,
+    ) -> Result<()> {
         tokio::select! {
             biased;
             () = run.ended() => {
@@ -98,9 +110,8 @@ impl Batch<'_> {
         match &report.exit {
             _ if run.has_ended() => {}
             Some(Exit { code: Some(0), .. }) => {
-                let printed = (self.plan.answer_from == AnswerFrom::Stdout)
-                    .then(|| stdout::answer(&report.stdout));
-                if let Some(answer) = printed.flatten() {
+                let printed = finder.lock().take().and_then(AnswerFinder::finish);
+                if let Some(answer) = printed {
                     // If it breaks the schema, the trace says so, and the run has no answer.
                     drop(
                         run.call("submit_answer", Arguments::Json(json!({"answer": answer}))).await,
