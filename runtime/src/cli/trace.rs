@@ -20,7 +20,7 @@ enum Format {
     Text,
     /// Every entry whole, one on each line
     Jsonl,
-    /// One ATIF trajectory for each run, one on each line
+    /// One ATIF trajectory for each run, one on each line. For a file that Harbor reads, add --run
     Atif,
     /// One OTLP JSON document
     Otlp,
@@ -108,6 +108,7 @@ impl Trace {
             None => database.runs(0, None)?.into_iter().map(|(_, run)| run).collect(),
         };
         let (batch, mut spans) = (database.batch_plan()?.map(|plan| plan.name), Vec::new());
+        let mut printed = 0;
         for run in runs {
             let outline = database.outline(&run)?;
             let exists = !outline.entries.is_empty();
@@ -120,6 +121,7 @@ impl Trace {
             if entries.peek().is_none() {
                 continue;
             }
+            printed += 1;
             match self.format {
                 Format::Text => {
                     output::print(&terminal::trace_opening(&run, self.keys))?;
@@ -147,6 +149,11 @@ impl Trace {
                 }
             }
         }
+        if self.format == Format::Atif && printed > 1 {
+            output::remark(
+                "Each line is one trajectory. Harbor reads one from a file: add --run ID.",
+            );
+        }
         if self.format == Format::Otlp {
             output::print(&otlp::request(spans).to_string())?;
         }
@@ -158,7 +165,7 @@ impl Trace {
         let (first, last, result) = (trace.first()?, trace.last()?, score(trace)?);
         let Body::Start(start) = &first.body else { return None };
         let is_wanted = self.filter.admits_run(&result.run_id, &start.actor);
-        is_wanted.then_some(SelectedRun { first, last, start, entries: Vec::new(), result })
+        is_wanted.then_some(SelectedRun { first, last, start, trace, entries: Vec::new(), result })
     }
 
     fn json(&self, entry: Entry) -> String {

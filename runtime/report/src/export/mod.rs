@@ -10,6 +10,8 @@ pub struct SelectedRun<'a> {
     pub first: &'a Entry,
     pub last: &'a Entry,
     pub start: &'a Start,
+    /// The outline of every entry of the run, whatever the filter.
+    pub trace: &'a [Entry],
     pub entries: Vec<Entry>,
     pub result: RunResult,
 }

@@ -2,7 +2,7 @@
 
 use asof_data::text;
 use asof_policies::Instant;
-use asof_trace::{Call, Entry};
+use asof_trace::{Body, Call, Entry, Label};
 use serde_json::{Value, json};
 
 use super::SelectedRun;
@@ -37,9 +37,14 @@ pub fn spans(run: &SelectedRun<'_>) -> Vec<Value> {
     };
     let mut root = span(run, run.first, "invoke_agent", [run.first.at, run.last.at]);
     root["events"] = scores.into_iter().filter_map(evaluation).collect();
+    let failure = result.label.filter(|label| matches!(label, Label::Fail | Label::Error));
+    if let Some(label) = failure {
+        root["status"] = json!({"code": ERROR, "message": format!("the run's label is `{label}`")});
+    }
     root["attributes"] = attributes([
         ("gen_ai.operation.name", json!("invoke_agent")),
         ("gen_ai.conversation.id", json!(result.run_id)),
+        ("error.type", json!(failure)),
         ("asof.task_id", json!(result.task_id)),
         ("asof.actor", json!(run.start.actor)),
         ("asof.as_of", json!(run.start.as_of)),
@@ -52,7 +57,8 @@ pub fn spans(run: &SelectedRun<'_>) -> Vec<Value> {
 
 fn call_span(run: &SelectedRun<'_>, entry: &Entry, call: &Call, parent: &Value) -> Value {
     // Only a recording's clock is the wall clock.
-    let began = if run.start.recorded.is_some() { call.clock.min(entry.at) } else { entry.at };
+    let began = if run.start.recorded.is_some() { call.clock } else { turn_start(run, entry) };
+    let began = began.min(entry.at);
     let mut span = span(run, entry, &format!("execute_tool {}", call.tool), [began, entry.at]);
     let failure = call
         .refusal_code()
@@ -72,6 +78,14 @@ fn call_span(run: &SelectedRun<'_>, entry: &Entry, call: &Call, parent: &Value) 
         span["status"] = json!({"code": ERROR});
     }
     span
+}
+
+/// The trace has the time of a reply, but not of its request. So a call's span begins when the agent
+/// was last heard from.
+fn turn_start(run: &SelectedRun<'_>, call: &Entry) -> Instant {
+    let before = &run.trace[..run.trace.partition_point(|entry| entry.seq < call.seq)];
+    let heard = before.iter().rfind(|entry| matches!(entry.body, Body::Call(_) | Body::Usage(_)));
+    heard.unwrap_or(run.first).at
 }
 
 /// Ids follow from the run and the entry, so that a second export gives the same ones.

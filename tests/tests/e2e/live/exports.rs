@@ -77,7 +77,7 @@ print(len(Parse(sys.argv[1], ExportTraceServiceRequest()).resource_spans[0].scop
         }
         let [start, end] = ["startTimeUnixNano", "endTimeUnixNano"]
             .map(|at| span[at].text().parse::<u64>().unwrap());
-        assert!(1_700_000_000_000_000_000 < start && start <= end && span["kind"] == 1, "{span}");
+        assert!(1_700_000_000_000_000_000 < start && start < end && span["kind"] == 1, "{span}");
     }
     assert_eq!(BTreeSet::from_iter(spans.each("spanId")).len(), 9);
     assert_eq!(BTreeSet::from_iter(spans.each("traceId")).len(), 3);
@@ -92,6 +92,11 @@ print(len(Parse(sys.argv[1], ExportTraceServiceRequest()).resource_spans[0].scop
         );
         assert_eq!(span["status"]["code"] == 2, !attribute(span, "error.type").is_null());
     }
+    for root in &roots {
+        let label = &attribute(root, "asof.label")["stringValue"];
+        assert_eq!(root["status"]["code"] == 2, label == "fail", "{label}");
+    }
+    assert_eq!(attribute(roots[2], "error.type")["stringValue"], "fail");
     let errors: Value =
         calls.iter().map(|span| attribute(span, "error.type")["stringValue"].clone()).collect();
     assert_eq!(errors, json!([null, "tool_error", "invalid_arguments", "not_found", null, null]));
