@@ -109,3 +109,13 @@ def test_tracks_are_chosen_by_name(whole_world, world):
     assert {sample.metadata["track"] for sample in samples} == {"silence"}
     with pytest.raises(asof.AsofError, match=r"none of \['silense'\]"):
         task(world, track=["authored", "silense"])
+
+
+def test_a_provider_of_strict_tools_is_told_to_allow_optional_arguments(world):
+    import inspect_ai
+    from inspect_ai.model import get_model
+
+    model = get_model("mockllm/model", custom_outputs=scripted)
+    model.api.strict_tools = True
+    inspect_ai.eval(task(world), model=model, display="none", log_dir="logs", sample_id=TASK)
+    assert model.api.strict_tools is False

@@ -11,6 +11,7 @@ from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.event import ErrorEvent
 from inspect_ai.log import transcript
+from inspect_ai.model import get_model
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import Tool, ToolDef, ToolError, ToolParams
@@ -83,11 +84,18 @@ class _Host:
 @solver(name="open_run")
 def _open_run(host: _Host) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
+        _allow_optional_arguments(get_model().api)
         run = _open_runs[state.uuid] = await host.open(state)
         state.tools = [*state.tools, *(_tool(run, state, t) for t in await run.tools("anthropic"))]
         return state
 
     return solve
+
+
+def _allow_optional_arguments(provider: Any) -> None:
+    """Inspect's OpenAI-compatible providers send tools as `strict`, which forbids them."""
+    if hasattr(provider, "strict_tools"):
+        provider.strict_tools = False
 
 
 def _tool(run: AsyncRun, state: TaskState, spec: dict[str, Any]) -> Tool:

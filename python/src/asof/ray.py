@@ -1,11 +1,9 @@
 """Spreads a batch over a Ray cluster, with no file system in common."""
 
 import hashlib
-import io
 import json
 import os
 import shutil
-import tarfile
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,6 +11,7 @@ from typing import Any
 
 import ray
 
+from ._archive import pack, unpack
 from ._binary import Exit, Option, StrPath, flags, output
 from ._types import AsofError
 
@@ -70,7 +69,7 @@ def run(
             done = ray.wait(list(pending))[0][0]
             index = pending.pop(done)
             try:
-                _unpack(ray.get(done), places[index])
+                unpack(ray.get(done), places[index])
             except ray.exceptions.RayError as failure:
                 cause = getattr(failure, "cause", failure)
                 raise AsofError(f"shard {index}/{shards} failed: {cause}") from failure
@@ -105,7 +104,7 @@ def _run_shard(world: bytes, words: list[str]) -> bytes:
     Path(_STORES).mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="shard-", dir=_STORES) as name:
         folder, results = Path(name, "world"), Path(name, "results")
-        _unpack(world, folder)
+        unpack(world, folder)
         results.mkdir()
         try:
             store = f"--store={results / _SHARD}"
@@ -117,7 +116,7 @@ def _run_shard(world: bytes, words: list[str]) -> bytes:
         cut_off = any(run["interrupted"] for run in report["runs"])
         if cut_off or report["summary"]["unstarted"] or not report["seal"]:
             raise _ShardLost("asof stopped before the shard was done, as it does on a full disk")
-        return _pack(sorted(results.iterdir()), follow_links=False)
+        return pack(sorted(results.iterdir()), follow_links=False)
 
 
 def _pack_world(folder: Path) -> bytes:
@@ -129,27 +128,4 @@ def _pack_world(folder: Path) -> bytes:
         for part in sorted(folder.iterdir())
         if not (part.name.startswith(".") or part.name == _STORES or ".shards-" in part.name)
     )
-    return _pack(list(parts), follow_links=True)
-
-
-def _pack(parts: Sequence[Path], *, follow_links: bool) -> bytes:
-    def plain(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
-        # The same contents must give the same bytes, which name a batch.
-        entry.mtime = 0
-        # An agent's link could point anywhere on the machine that unpacks it.
-        return entry if entry.isfile() or entry.isdir() or entry.islnk() else None
-
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w", dereference=follow_links) as archive:
-        for part in parts:
-            archive.add(part, part.name, filter=plain)
-    return packed.getvalue()
-
-
-def _unpack(packed: bytes, folder: Path) -> None:
-    """`folder` appears whole or not at all."""
-    partial = folder.with_suffix(".partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
-        archive.extractall(partial, filter="data")
-    partial.rename(folder)
+    return pack(list(parts), follow_links=True)
