@@ -29,7 +29,7 @@ use tokio::net::TcpListener;
 use super::{
     RunHandle, connection,
     guard::{self, Guard},
-    mcp, unreadable,
+    lenient, mcp,
 };
 use crate::{Arguments, Gateway, HttpRefusal, ToolSpec, arguments::MAX_ARGUMENT_BYTES};
 
@@ -93,6 +93,7 @@ impl Listener {
             .route("/r/{secret}/tools/{tool}", post(call))
             .route("/r/{secret}/usage", post(usage))
             .route("/r/{secret}/mcp", any(mcp))
+            .route("/r/{secret}/mcp/", any(mcp))
             .with_state(gateway)
             .merge(others)
             .fallback(unrouted)
@@ -198,8 +199,5 @@ async fn usage(
 }
 
 async fn mcp(Addressed { run, .. }: Addressed, request: Request) -> Response {
-    match unreadable::screen(request).await {
-        Ok(request) => mcp::handle(run, request).await,
-        Err(reply) => reply,
-    }
+    lenient::serve(request, |request| mcp::handle(run.clone(), request)).await
 }

@@ -6,6 +6,7 @@ mod deferred;
 mod guard;
 mod handle;
 mod http;
+mod lenient;
 mod mcp;
 mod refusal;
 mod stdio;

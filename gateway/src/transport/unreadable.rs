@@ -5,7 +5,6 @@ use asof_data::{json, value};
 use axum::{
     Json,
     body::Body,
-    extract::Request,
     http::StatusCode,
     response::{IntoResponse, Response},
 };
@@ -46,34 +45,36 @@ fn reply(id: Option<&Value>, error: &ErrorData) -> Value {
     }
 }
 
-/// An HTTP request with its half characters replaced, or else the reply to it.
-pub(super) async fn screen(request: Request) -> Result<Request, Response> {
-    let (head, body) = request.into_parts();
+/// An HTTP body with its half characters replaced, or the reply to one that is too large.
+pub(super) async fn read_body(body: Body) -> Result<Vec<u8>, Response> {
     let (mut pieces, mut envelope) = (body.into_data_stream(), Envelope::default());
     let (mut body, mut size) = (Vec::new(), 0);
     while let Some(piece) = pieces.next().await {
         let piece = piece.map_err(|_| StatusCode::BAD_REQUEST.into_response())?;
-        envelope.read(&piece);
         size += piece.len();
-        if size <= MAX_BODY_BYTES {
-            body.extend_from_slice(&piece);
-        } else if size > MAX_SEARCHED_BYTES || envelope.request_id().is_some() {
-            break;
+        body.extend_from_slice(&piece);
+        if size > MAX_BODY_BYTES {
+            envelope.read(&std::mem::take(&mut body));
+            if size > MAX_SEARCHED_BYTES || envelope.request_id().is_some() {
+                break;
+            }
         }
     }
     if size > MAX_BODY_BYTES {
         let reply = Json(too_large(envelope.request_id(), MAX_BODY_BYTES));
         return Err((StatusCode::PAYLOAD_TOO_LARGE, reply).into_response());
     }
-    if envelope.request_id().is_some()
-        && let Err(cause) = json::parse::<ClientJsonRpcMessage>(&body)
-    {
-        return Err((StatusCode::BAD_REQUEST, Json(unparsed(envelope.request_id(), &cause)))
-            .into_response());
-    }
-    let body = match str::from_utf8(&body) {
-        Ok(text) => Body::from(json::without_lone_surrogates(text).into_owned()),
-        Err(_) => Body::from(body),
-    };
-    Ok(Request::from_parts(head, body))
+    Ok(match str::from_utf8(&body) {
+        Ok(text) => json::without_lone_surrogates(text).into_owned().into_bytes(),
+        Err(_) => body,
+    })
+}
+
+/// The reply to a message that has a request's id, if it cannot be read.
+pub(super) fn http_reply(message: &[u8]) -> Option<Response> {
+    let cause = json::parse::<ClientJsonRpcMessage>(message).err()?;
+    let mut envelope = Envelope::default();
+    envelope.read(message);
+    let reply = unparsed(Some(envelope.request_id()?), &cause);
+    Some((StatusCode::BAD_REQUEST, Json(reply)).into_response())
 }

@@ -125,3 +125,31 @@ fn a_stdio_run_is_graded_when_stdin_closes_and_stdout_carries_only_protocol() {
     let result = &asof(["score", &store]).json()["runs"][0];
     assert_eq!(json!([result["label"], result["coverage"]]), json!(["fail", 1.0]));
 }
+
+#[test]
+fn a_sloppy_request_and_a_batch_are_served_over_http() {
+    let world = gated::world();
+    let server = world.serve(&[]);
+    let run = server.start(gated::TASK);
+    let post = |body: Value| run.post("/mcp/", body.to_string());
+    let hello =
+        json!({"id": 0, "method": "initialize", "params": {"protocolVersion": "2025-03-26"}});
+    assert_eq!(post(hello).ok()["result"]["protocolVersion"], "2025-03-26");
+
+    let notification = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+    let fetch = json!({"name": "fetch_artifact", "arguments": r#"{"artifact_id": "T-1"}"#});
+    let list = json!({"id": "list", "method": "tools/list", "params": null});
+    let replies = post(json!([request("tools/call", &fetch), notification, 7, list])).ok();
+    assert_eq!(replies.items().len(), 3, "{replies}");
+    assert_eq!(replies[0]["result"]["structuredContent"]["artifact"]["id"], "T-1");
+    assert_eq!(replies[1]["error"]["code"], -32600);
+    let tools = replies[2]["result"]["tools"].items();
+    let hints = |name| &tools.iter().find(|tool| tool["name"] == name).unwrap()["annotations"];
+    assert_eq!(hints("fetch_artifact")["readOnlyHint"], true);
+    assert_eq!(hints("submit_answer")["destructiveHint"], false);
+    assert_eq!(hints("delete_artifact")["destructiveHint"], true);
+
+    assert_eq!(post(json!([notification])).status, 202);
+    assert_eq!(post(json!([])).status, 400);
+    assert_eq!(post(vec![list; 101].into()).status, 400);
+}
