@@ -46,7 +46,8 @@ impl SizeBudget {
         } else {
             return Ok(());
         };
-        Err(ImportError::new(place, message, "export it in parts, and import one after the other"))
+        let hint = "export it in parts, and import one after the other";
+        Err(ImportError { is_past_limit: true, ..ImportError::new(place, message, hint) })
     }
 }
 

@@ -93,7 +93,8 @@ impl ImportOptions<'_> {
         }
         if pending.entries.is_empty() {
             let place = input::place_of(self.source);
-            return Err(ImportError::new(&place, "there are no records here", "export it again"));
+            let empty = ImportError::new(&place, "there are no records here", "export it again");
+            return Err(pending.first_skipped.unwrap_or(empty));
         }
         target.add(name, pending)
     }

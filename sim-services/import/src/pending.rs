@@ -9,7 +9,7 @@ use asof_sim_services::{
 };
 use serde::Serialize;
 
-use crate::record::ImportedRecord;
+use crate::{error::ImportError, record::ImportedRecord};
 
 const MAX_EXAMPLES: usize = 5;
 
@@ -43,6 +43,8 @@ pub(crate) struct PendingImport<'a> {
     /// The roles that audiences name, and where each is first named.
     pub(crate) roles: BTreeMap<String, Place>,
     pub(crate) caveats: Vec<Caveat>,
+    /// Why the first unreadable part was left out. It is the error if nothing else is readable.
+    pub(crate) first_skipped: Option<ImportError>,
     /// For each folded old name, the new name and whether it has been used.
     renames: BTreeMap<String, (&'a str, bool)>,
     /// The index in `entries` of each id.
@@ -64,6 +66,7 @@ impl<'a> PendingImport<'a> {
             actors: BTreeMap::new(),
             roles: BTreeMap::new(),
             caveats: Vec::new(),
+            first_skipped: None,
             renames: renames.collect(),
             positions: HashMap::new(),
         }
@@ -151,6 +154,18 @@ impl<'a> PendingImport<'a> {
 
     pub(crate) fn unused_renames(&self) -> Vec<String> {
         self.renames.iter().filter(|(_, (_, used))| !used).map(|(old, _)| old.clone()).collect()
+    }
+
+    /// Leaves out an unreadable part of the source, with a caveat that gives the cause.
+    pub(crate) fn skip(&mut self, error: ImportError) -> Result<(), ImportError> {
+        if error.is_past_limit {
+            return Err(error);
+        }
+        let caveat =
+            "Files and entries that cannot be read are left out, with any changes they log";
+        self.caveat(caveat, &format!("{} ({})", error.place, error.message));
+        self.first_skipped.get_or_insert(error);
+        Ok(())
     }
 
     /// Adds a caveat about the whole source.

@@ -57,8 +57,11 @@ impl<'a> TargetWorld<'a> {
         lock.lock().map_err(failed)?;
 
         let exists = folder.join(CONFIG).exists();
-        let mut names = fs::read_dir(folder).map_err(failed)?.flatten().map(|e| e.file_name());
-        if !exists && names.any(|name| !is_stray(&name.to_string_lossy())) {
+        // An import that was killed leaves hidden files, and a folder that holds only those.
+        let is_leftover = |name: &String| {
+            name == ARTIFACTS && visible_names(&folder.join(name)).is_ok_and(|all| all.is_empty())
+        };
+        if !exists && !visible_names(folder).map_err(failed)?.iter().all(is_leftover) {
             let message = format!("this folder holds files, but no {CONFIG}");
             let hint = "give a world, or a new or empty folder";
             return Err(ImportError::new(&place_of(folder), message, hint));
@@ -106,6 +109,10 @@ impl<'a> TargetWorld<'a> {
         }
         let folder = self.folder;
         let mut files = Vec::new();
+        // The config goes first: from then on the folder is a world, which a retry can complete.
+        if self.world.is_none() {
+            self.write(CONFIG, &[], &[config::minimal(&pending).trim_end()])?;
+        }
         if !new.artifacts.is_empty() {
             let free = |name: &String| folder.join(name).symlink_metadata().is_err();
             let names = (1..).map(|n: u32| format!("{}/{format}-{n}.jsonl", self.artifacts));
@@ -114,7 +121,6 @@ impl<'a> TargetWorld<'a> {
             files.push(name);
         }
         if self.world.is_none() {
-            self.write(CONFIG, &[], &[config::minimal(&pending).trim_end()])?;
             files.push(CONFIG.to_owned());
         }
         if !new.events.is_empty() {
@@ -195,6 +201,11 @@ impl<'a> TargetWorld<'a> {
         });
         written.map_err(|cause| unwritable(&path, &cause))
     }
+}
+
+fn visible_names(folder: &Path) -> io::Result<Vec<String>> {
+    let names = fs::read_dir(folder)?.flatten().map(|e| e.file_name().display().to_string());
+    Ok(names.filter(|name| !is_stray(name)).collect())
 }
 
 fn unwritable(path: &Path, cause: &io::Error) -> ImportError {

@@ -5,6 +5,7 @@
 //! | `{ticket}` | the story's value of that name, else an entry of that list in `words.txt` |
 //! | `{Ticket}` | the same, with a capital |
 //! | `{author.name}`, `{author.full}` | a person's given or whole name |
+//! | `{customer.lower}` | a value in lower case with hyphens, for a mail address |
 //! | `{soon\|today}`, `{2-40}` | one of the choices; a number in the range |
 //! | `{coined}`, `{hash}`, `{client}` | a new word; a commit; one of the company's customers |
 
@@ -106,6 +107,9 @@ impl TemplateFiller<'_> {
         if let Some(list) = self.vocabulary.lists.get(name) {
             let entry = list.get(self.rng.skewed_below(list.len()));
             return self.text(entry.copied().unwrap_or_default());
+        }
+        if let Some(name) = name.strip_suffix(".lower") {
+            return Ok(self.placeholder(name)?.to_lowercase().replace(' ', "-"));
         }
         if let Some((part, form @ ("name" | "full"))) = name.split_once('.') {
             let handle = self.placeholder(part)?;

@@ -261,3 +261,25 @@ fn at_the_papers_scale_careful_passes_every_task_and_guessers_stay_at_chance() {
         assert!(planted > 100 && !is_chance(planted, 200), "{figures}");
     }
 }
+
+#[test]
+fn a_customers_address_is_made_of_the_contact_and_the_company() {
+    let folder = Scratch::new();
+    synth(&folder, &["--people", "30", "--days", "20"]).succeeds();
+    let records = parsed(
+        &files(&folder)
+            .into_iter()
+            .filter(|(name, _)| name.starts_with("artifacts"))
+            .map(|(_, text)| text)
+            .collect::<String>(),
+    );
+    let mut checked = 0;
+    for mail in records.iter().filter(|record| record["subsystem"] == "mail") {
+        let Some((name, host)) = mail["from"].text().split_once('@') else { continue };
+        let signature =
+            format!("{name} at {}", host.trim_end_matches(".example").replace('-', " "));
+        assert!(mail["body"].text().to_lowercase().ends_with(&signature), "{mail}");
+        checked += 1;
+    }
+    assert!(checked > 0);
+}

@@ -6,7 +6,7 @@ use asof_data::{did_you_mean, listed};
 use asof_sim_services::{is_reserved, source::Place};
 use unicode_normalization::UnicodeNormalization;
 
-use super::times::DateOrder;
+use super::{last_changed::is_last_changed, times::DateOrder};
 use crate::error::ImportError;
 
 /// The columns that the user named with flags. For the rest, the usual headers are looked for.
@@ -60,6 +60,12 @@ const PURPOSES: [(ColumnPurpose, &str, &str); 9] = [
     (ColumnPurpose::EventType, "event-type", "event"),
 ];
 
+/// Vendors' headers for the time of creation, tried after the usual ones.
+const VENDORS_CREATED: &str =
+    "syscreatedon createdtime createdate hscreatedate createddatetime datetimeopened";
+/// Salesforce's, Dynamics' and HubSpot's own records of a change, which stand beside the one that people see.
+const SYSTEM_UPDATED: [&str; 3] = ["systemmodstamp", "donotmodifymodifiedon", "hslastmodifieddate"];
+
 /// The cells under one header, which a file may repeat.
 pub(super) struct Column {
     pub(super) header: String,
@@ -99,6 +105,7 @@ impl ColumnOptions {
     pub(super) fn resolve(
         &self,
         header: &[String],
+        holds_times: &dyn Fn(&Column) -> bool,
         at: &Place,
     ) -> Result<Vec<Column>, ImportError> {
         let mut columns: Vec<Column> = Vec::new();
@@ -147,7 +154,7 @@ impl ColumnOptions {
         for (purpose, flag, usual) in
             PURPOSES.into_iter().filter(|(p, ..)| self.chosen(*p).is_none())
         {
-            recognise(&mut columns, purpose, flag, usual, at)?;
+            recognise(&mut columns, purpose, flag, usual, holds_times, at)?;
         }
         if !columns.iter().any(|column| column.purpose == Some(ColumnPurpose::Timestamp)) {
             let hint = format!("name it with --timestamp; the columns are {}", listed(&headers));
@@ -168,6 +175,7 @@ fn recognise(
     purpose: ColumnPurpose,
     flag: &str,
     usual: &str,
+    holds_times: &dyn Fn(&Column) -> bool,
     at: &Place,
 ) -> Result<(), ImportError> {
     // Beside anything but a `date`, a `time` could be a duration.
@@ -176,13 +184,24 @@ fn recognise(
     if purpose == ColumnPurpose::Time && !columns.iter().any(is_date) {
         return Ok(());
     }
-    let free = |names: &str| -> Vec<usize> {
-        let is_named = |c: &Column| names.split_whitespace().any(|name| name == key(&c.header));
-        let is_free = |c: &Column| c.purpose.is_none() && c.field.is_some();
-        (0..columns.len()).filter(|at| is_free(&columns[*at]) && is_named(&columns[*at])).collect()
+    let free = |fits: &dyn Fn(&str, &Column) -> bool| -> Vec<usize> {
+        let is_free =
+            |c: &Column| c.purpose.is_none() && c.field.is_some() && fits(&key(&c.header), c);
+        (0..columns.len()).filter(|at| is_free(&columns[*at])).collect()
     };
-    let last_resort = if purpose == ColumnPurpose::Timestamp { "time" } else { "" };
-    let found = [&*key(flag), usual, last_resort].map(free);
+    let named = |names: &str| free(&|key, _| names.split_whitespace().any(|name| name == key));
+    let mut found = vec![named(&key(flag)), named(usual)];
+    match purpose {
+        ColumnPurpose::Timestamp => found.extend(["time", VENDORS_CREATED].map(named)),
+        // `Last update` may as well head a note, so the cells decide.
+        ColumnPurpose::Updated => found.extend([
+            free(&|key, c| {
+                is_last_changed(key) && !SYSTEM_UPDATED.contains(&key) && holds_times(c)
+            }),
+            free(&|key, c| SYSTEM_UPDATED.contains(&key) && holds_times(c)),
+        ]),
+        _ => {}
+    }
     match found.iter().find(|found| !found.is_empty()).map(Vec::as_slice) {
         None => {}
         Some([only]) => columns[*only].purpose = Some(purpose),

@@ -1,6 +1,7 @@
 //! A table with one record in each row. Every cell stays text, so no number loses a digit.
 
 mod columns;
+mod last_changed;
 #[cfg(test)]
 mod properties;
 mod table;
@@ -32,7 +33,10 @@ pub(crate) fn read(
 ) -> Result<(), ImportError> {
     let file = input::place_of(path);
     let table = CsvTable::find(&input::text(path)?, &file, |cells| chosen.score(cells))?;
-    let columns = chosen.resolve(&table.header.cells, &file.at_line(table.header.line))?;
+    let holds_times =
+        |column: &Column| table.rows().any(|row| column.values(&row).any(times::is_time));
+    let columns =
+        chosen.resolve(&table.header.cells, &holds_times, &file.at_line(table.header.line))?;
     let stem = field_name(&path.file_stem().unwrap_or_default().to_string_lossy());
     let stem = if stem.is_empty() { "csv" } else { &stem };
     let order =

@@ -112,6 +112,11 @@ pub(super) fn infer_order(
     Ok(ORDERS[possible.iter().position(|possible| *possible).unwrap_or(0)])
 }
 
+/// Whether a cell is a time in any order of day and month.
+pub(super) fn is_time(cell: &str) -> bool {
+    ORDERS.into_iter().any(|order| read(cell, order, Tz::UTC).is_ok())
+}
+
 /// A bare date is the end of its day, so that nothing shows early.
 pub(super) fn read(cell: &str, order: DateOrder, zone: Tz) -> Result<Instant, UnreadableTime> {
     let text = plain_time(cell);

@@ -49,14 +49,24 @@ fn node(node: &Value, people: &People) -> String {
             format!("@{}", name.unwrap_or_default().trim_start_matches('@'))
         }
         "emoji" | "status" => attr("text").or(attr("shortName")).unwrap_or_default().into(),
-        "inlineCard" | "blockCard" | "embedCard" => attr("url").unwrap_or_default().into(),
-        "media" | "mediaInline" => format!("[{}]", attr("alt").unwrap_or("attachment")),
+        "inlineCard" | "blockCard" | "embedCard" => {
+            let data = |key: &str| node["attrs"]["data"][key].as_str();
+            let parts = [data("name"), attr("url").or(data("url"))];
+            parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+        }
+        "media" | "mediaInline" => {
+            format!("[{}]", attr("alt").or(attr("url")).unwrap_or("attachment"))
+        }
         "date" => count(&node["attrs"]["timestamp"])
             .and_then(|millis| i64::try_from(millis).ok()?.checked_mul(1000))
             .map(|micros| Instant::from_micros(micros).date_in(Tz::UTC))
             .unwrap_or_default(),
         "paragraph" | "heading" | "codeBlock" | "caption" | "decisionItem" => joined(""),
-        "taskItem" => item(if attr("state") == Some("DONE") { "[x]" } else { "[ ]" }, joined("")),
+        kind @ ("taskItem" | "blockTaskItem") => {
+            let mark = if attr("state") == Some("DONE") { "[x]" } else { "[ ]" };
+            item(mark, joined(if kind == "taskItem" { "" } else { "\n" }))
+        }
+        "syncBlock" => "[synced block]".into(),
         "bulletList" => children.map(|text| item("-", text)).collect::<Vec<_>>().join("\n"),
         "orderedList" => {
             let first = u128::from(count(&node["attrs"]["order"]).unwrap_or(1));
@@ -65,6 +75,8 @@ fn node(node: &Value, people: &People) -> String {
         }
         "tableRow" => joined(" | "),
         _ => attr("title")
+            .or(attr("text"))
+            .or(node["text"].as_str())
             .map(str::to_owned)
             .into_iter()
             .chain(children)

@@ -2,7 +2,11 @@
 
 use serde_json::Value;
 
-use super::{document::plain, people::People, scalars::text};
+use super::{
+    document::plain,
+    people::People,
+    scalars::{count, text},
+};
 
 /// How Jira represents a field's value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -109,6 +113,14 @@ impl TrackedField {
                 list(kept.filter(|name| Some(*name) != text(opposite)).chain(text(shown)))
             }
         }
+    }
+
+    /// Whether a change set the status, priority or the like that the issue has now. The names may
+    /// differ: an issue has them in its reader's language, and a changelog does not.
+    pub(super) fn is_still_set_by(&self, item: &Value, fields: &Value) -> bool {
+        let id = count(&fields[self.id]["id"]);
+        let is_named = self.shape == FieldShape::Named && self.name != SECURITY;
+        is_named && id.is_some() && id == count(&item["to"])
     }
 
     /// The value before all of `items`, which are in time order and lead to the current value.

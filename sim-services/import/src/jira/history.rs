@@ -87,13 +87,15 @@ impl<'a> IssueHistory<'a> {
             // An issue migrated from another tracker is resolved with no change to say so.
             since = self.resolved.map_or(since, |resolved| resolved.max(since));
         }
+        let is_current =
+            items.last().is_some_and(|last| field.is_still_set_by(last, &self.issue.fields));
         let mut values = vec![(since, value.clone())];
         for (at, item) in times.into_iter().zip(items) {
             value = field.at(ChangeSide::To, item, &value, people);
             values.push((at, value.clone()));
         }
         // A field that the search did not ask for keeps what the changelog last said.
-        if self.issue.fields.get(field.id).is_some() {
+        if self.issue.fields.get(field.id).is_some() && !is_current {
             values.push((self.current_since, current));
         }
         values

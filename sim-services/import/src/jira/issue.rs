@@ -11,6 +11,6 @@ pub(super) struct Issue {
     pub(super) histories: Vec<Value>,
     /// How many changes Jira says there are. `None` if no changelog was exported.
     pub(super) total: Option<u64>,
-    /// Its number, by which a page of its changelog may name it.
+    /// Its number, by which a page of its changelog or comments may name it.
     pub(super) id: String,
 }

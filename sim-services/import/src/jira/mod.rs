@@ -7,6 +7,7 @@ mod issue;
 mod pages;
 mod people;
 mod scalars;
+mod separate;
 
 use std::{collections::BTreeMap, path::Path};
 
@@ -115,7 +116,7 @@ impl IssueConverter<'_> {
         let page = &issue.fields["comment"];
         let comments = page["comments"].as_array().map_or(&[][..], Vec::as_slice);
         if count(&page["total"]).is_none_or(|total| total > comments.len() as u64) {
-            pending.caveat("Issues whose comments are not all in the export lack the rest", key);
+            pending.caveat("Issues whose comments are not all in the export lack the rest; add the pages of issue/KEY/comment", key);
         }
         for (comment, number) in comments.iter().zip(1..) {
             self.comment(comment, number, was_secured, &mut record, pending)?;

@@ -9,19 +9,19 @@ use serde_json::{Deserializer, Value};
 use super::{
     fields::FIELDS,
     issue::Issue,
-    scalars::{count, instant},
+    scalars::{count, instant, items},
+    separate::SeparatePages,
 };
 use crate::{error::ImportError, input, pending::PendingImport};
 
 /// The fields that are read in addition to [`FIELDS`].
 const ALSO_READ: [&str; 5] = ["created", "updated", "creator", "comment", "resolutiondate"];
 
-/// The issues and changelog pages of the replies read so far.
+/// The issues and other pages of the replies read so far.
 #[derive(Default)]
 struct CollectedPages {
     issues: BTreeMap<String, Issue>,
-    /// Replies of `issue/KEY/changelog`, each with that key or id.
-    changelogs: Vec<(String, Value, Place)>,
+    separate: SeparatePages,
     /// The most issues that any search said it had found.
     found: u64,
     /// Whether a search had a next page, and whether one had none.
@@ -36,7 +36,21 @@ pub(super) fn read(
     let files = if source.is_dir() { input::json_files(source, 4)? } else { vec![source.into()] };
     let mut pages = CollectedPages::default();
     for path in files {
-        let (text, file) = (input::text(&path)?, input::place_of(&path));
+        match pages.read_file(&path) {
+            Err(error) if source.is_dir() => pending.skip(error)?,
+            read => read?,
+        }
+    }
+    if pages.found > pages.issues.len() as u64 || (pages.has_more && !pages.has_last) {
+        pending.general_caveat("The search found more issues than these pages hold");
+    }
+    pages.separate.add_to(&mut pages.issues, pending)?;
+    Ok(pages.issues.into_values().collect())
+}
+
+impl CollectedPages {
+    fn read_file(&mut self, path: &Path) -> Result<(), ImportError> {
+        let (text, file) = (input::text(path)?, input::place_of(path));
         let text = asof_data::json::without_lone_surrogates(&text);
         // Pages that were appended to one file follow each other with nothing between.
         let mut replies = Deserializer::from_str(&text).into_iter::<Value>();
@@ -45,28 +59,12 @@ pub(super) fn read(
             let start = text.len() - text[replies.byte_offset()..].trim_start().len();
             line += text[counted..start].matches('\n').count() as u64;
             counted = start;
-            let Some(reply) = replies.next() else { break };
+            let Some(reply) = replies.next() else { return Ok(()) };
             let reply = reply.map_err(|cause| input::bad_json(&cause, &file, "valid JSON"))?;
-            pages.take(reply, &file.at_line(line))?;
+            self.take(reply, &file.at_line(line))?;
         }
     }
-    if pages.found > pages.issues.len() as u64 || (pages.has_more && !pages.has_last) {
-        pending.general_caveat("The search found more issues than these pages hold");
-    }
-    let keys: BTreeMap<_, _> =
-        pages.issues.values().map(|i| (i.id.clone(), i.key.clone())).collect();
-    for (name, mut page, place) in pages.changelogs {
-        let Some(issue) = pages.issues.get_mut(keys.get(&name).unwrap_or(&name)) else {
-            let message = format!("this is the changelog of `{name}`, which is not in the source");
-            return Err(ImportError::new(&place, message, "put the issue's own JSON beside it"));
-        };
-        issue.total = issue.total.max(count(&page["total"]));
-        issue.histories.extend(items(page["values"].take()));
-    }
-    Ok(pages.issues.into_values().collect())
-}
 
-impl CollectedPages {
     fn take(&mut self, mut reply: Value, place: &Place) -> Result<(), ImportError> {
         if reply.is_array() {
             return items(reply).into_iter().try_for_each(|item| self.take(item, place));
@@ -81,11 +79,7 @@ impl CollectedPages {
             let issue = parse_issue(key.trim().to_owned(), reply, place);
             return self.keep(issue);
         }
-        let url = reply["self"].as_str().and_then(|url| url.split_once("/issue/"));
-        if let Some((name, _)) = url.and_then(|(_, rest)| rest.split_once("/changelog"))
-            && reply["values"].is_array()
-        {
-            self.changelogs.push((name.to_owned(), reply, place.clone()));
+        if self.separate.take(&mut reply, place) {
             return Ok(());
         }
         let message = match reply["errorMessages"][0].as_str() {
@@ -133,8 +127,4 @@ fn parse_issue(key: String, mut issue: Value, place: &Place) -> Issue {
         fields,
         total,
     }
-}
-
-fn items(list: Value) -> Vec<Value> {
-    if let Value::Array(items) = list { items } else { Vec::new() }
 }

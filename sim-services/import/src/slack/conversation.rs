@@ -122,7 +122,13 @@ impl<'a> SlackConversation<'a> {
         }
         for (since, version) in &versions {
             record.set(*since, "text", self.directory.content(version));
-            let files = version.files.iter().flatten().filter_map(|file| file.name.as_deref());
+            let files = version.files.iter().flatten().chain(&version.file);
+            let files = files.filter_map(|file| match (&file.name, &file.title) {
+                (Some(name), Some(title)) if !name.starts_with(title) => {
+                    Some(format!("{title} ({name})"))
+                }
+                (name, title) => name.clone().or(title.clone()),
+            });
             let files: Vec<_> = files.collect();
             record.set(*since, "files", (!files.is_empty()).then_some(files));
         }

@@ -29,6 +29,14 @@ pub(super) struct ExportFile {
     index: usize,
 }
 
+impl ExportFile {
+    /// Whether it is named like `2026-03-14.json`, as the files of messages are.
+    pub(super) fn is_day(&self) -> bool {
+        let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
+        stem.len() == 10 && stem.chars().all(|c| c.is_ascii_digit() || c == '-')
+    }
+}
+
 /// An opened export, with its files sorted into lists and conversations.
 pub(super) struct SlackExport {
     archive: Option<ZipArchive<BufReader<File>>>,

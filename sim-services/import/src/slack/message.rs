@@ -43,6 +43,10 @@ pub(super) struct Message {
     pub(super) user_profile: Option<Named>,
     pub(super) text: Option<String>,
     pub(super) files: Option<Vec<Named>>,
+    /// Old exports have one file to a message, and comments on it.
+    pub(super) file: Option<Named>,
+    #[serde(default)]
+    pub(super) comment: Value,
     pub(super) attachments: Option<Vec<Value>>,
     pub(super) blocks: Option<Vec<Value>>,
     pub(super) edited: Option<Edited>,
@@ -56,10 +60,11 @@ pub(super) struct Message {
     previous: Option<Box<Message>>,
 }
 
-/// A file or a profile, of which only the name is read.
+/// A file or a profile, of which only the name and title are read.
 #[derive(Clone, Deserialize)]
 pub(super) struct Named {
     pub(super) name: Option<String>,
+    pub(super) title: Option<String>,
 }
 
 /// When a message was last edited.

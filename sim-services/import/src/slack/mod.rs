@@ -1,5 +1,6 @@
 //! A Slack workspace export. Each message is a record, and a private conversation is an audience.
 
+mod blocks;
 mod conversation;
 mod export;
 mod listing;
@@ -65,7 +66,7 @@ pub(crate) fn read(
                           was posted; with no notice of joining, today's members always were";
             pending.caveat(caveat, name);
         }
-        let (histories, places) = histories(&mut export, &files)?;
+        let (histories, places) = histories(&mut export, &files, *kind, pending)?;
         let conversation =
             SlackConversation::new(listing, *kind, subsystem, &directory, &histories);
         for ((ts, history), place) in histories.iter().zip(places.values()) {
@@ -112,23 +113,42 @@ fn people(
 fn histories(
     export: &mut SlackExport,
     files: &[ExportFile],
+    kind: ConversationKind,
+    pending: &mut PendingImport<'_>,
 ) -> Result<(ByTime<MessageHistory>, ByTime<Place>), ImportError> {
     let (mut histories, mut places) = (ByTime::<MessageHistory>::new(), ByTime::new());
     for file in files {
-        let (messages, place) = export.read::<Message>(file)?;
+        let (messages, place) = match export.read::<Message>(file) {
+            Ok(read) => read,
+            // The lost day may say who joined or left, so no message's audience is known.
+            Err(error) if kind == ConversationKind::Private && file.is_day() => {
+                let caveat = "Private channels with an unreadable day are left out whole";
+                pending.caveat(caveat, &error.place.to_string());
+                return pending.skip(error).map(|()| Default::default());
+            }
+            Err(error) => {
+                pending.skip(error)?;
+                continue;
+            }
+        };
         for (message, number) in messages.into_iter().zip(1..) {
             let lacks = |what| {
                 let message = format!("message {number} of this file has no `{what}`");
                 ImportError::new(&place, message, "give the file as it was exported")
             };
-            let ts = message.ts.ok_or_else(|| lacks("ts"))?;
+            let Some(ts) = message.ts else {
+                pending.skip(lacks("ts"))?;
+                continue;
+            };
             // This only repeats a thread's parent, with a new count of replies.
             if message.is(&["message_replied"]) {
                 continue;
             }
             let is_logged = message.is(&["message_changed", "message_deleted"]);
-            let subject =
-                if is_logged { message.subject().ok_or_else(|| lacks("original_ts"))? } else { ts };
+            let Some(subject) = (if is_logged { message.subject() } else { Some(ts) }) else {
+                pending.skip(lacks("original_ts"))?;
+                continue;
+            };
             places.entry(subject).or_insert_with(|| place.clone());
             let history = histories.entry(subject).or_default();
             match (is_logged, &history.current) {

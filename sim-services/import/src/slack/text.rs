@@ -1,10 +1,13 @@
 //! Turns Slack's markup into plain text.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::message::Message;
+use super::{
+    blocks::{lines, markup, quoted},
+    message::Message,
+};
 
 /// The names of people, bots and channels, by their Slack ids.
 #[derive(Default)]
@@ -17,23 +20,47 @@ pub(super) struct NameDirectory {
 }
 
 impl NameDirectory {
-    /// The text, with what an app put in blocks or attachments instead.
+    /// All that a message displays: its text, blocks and attachments.
     pub(super) fn content(&self, message: &Message) -> Option<String> {
-        let mut parts: Vec<&str> = message.text.as_deref().into_iter().collect();
-        // People's blocks only repeat their text.
-        let blocks = message.blocks.iter().flatten();
-        let is_bare = parts.iter().all(|text| text.is_empty());
-        blocks.filter(|b| is_bare || b["type"] != "rich_text").for_each(|b| gather(b, &mut parts));
-        // A link's preview is another page's text, of a time and an audience that are unknown.
-        let is_preview = |a: &Value| a.get("from_url").or(a.get("original_url")).is_some();
-        for attachment in message.attachments.iter().flatten().filter(|a| !is_preview(a)) {
-            let before = parts.len();
-            gather(attachment, &mut parts);
-            parts.extend(attachment["fallback"].as_str().filter(|_| parts.len() == before));
+        let body = with_blocks(message.text.as_deref(), message.blocks.iter().flatten());
+        let attachments = message.attachments.iter().flatten().map(|a| self.attachment(a));
+        let whole =
+            lines([body, markup(&message.comment["comment"])].into_iter().chain(attachments));
+        (!whole.is_empty()).then(|| self.readable(&whole))
+    }
+
+    fn attachment(&self, attachment: &Value) -> String {
+        // A forwarded message is shown to all. The preview of a link to one is sure to be shown
+        // only if its channel is public.
+        let is_public =
+            attachment["channel_id"].as_str().is_none_or(|id| self.channels.contains_key(id));
+        if attachment["is_share"] == true || (attachment["is_msg_unfurl"] == true && is_public) {
+            return self.quotation(attachment);
         }
-        parts.retain(|part| !part.is_empty());
-        parts.dedup();
-        (!parts.is_empty()).then(|| self.readable(&parts.join("\n")))
+        // A link's preview is another page's text, of a time and an audience that are unknown.
+        let is_preview = attachment.get("from_url").or(attachment.get("original_url")).is_some();
+        if is_preview { String::new() } else { markup(attachment) }
+    }
+
+    /// Another message as a quotation, under its author's name.
+    fn quotation(&self, share: &Value) -> String {
+        let each = |key: &str| share[key].as_array().into_iter().flatten();
+        let actor = share["author_id"].as_str().and_then(|id| self.people.get(id));
+        let named = ["author_name", "author_subname", "author_id"]
+            .iter()
+            .find_map(|key| share[key].as_str());
+        let author = actor.map(String::as_str).or(named).map(|name| format!("{name}:"));
+        let nested = each("message_blocks").map(|entry| &entry["message"]["blocks"]);
+        let blocks = nested.filter_map(Value::as_array).flatten().chain(each("blocks"));
+        let body = with_blocks(share["text"].as_str(), blocks);
+        let body = lines(
+            [markup(&share["pretext"]), markup(&share["title"]), body, markup(&share["fields"])]
+                .into_iter()
+                .chain(each("files").map(|file| markup(file.get("name").unwrap_or(&file["title"]))))
+                .chain(each("attachments").map(|inner| self.attachment(inner))),
+        );
+        let body = if body.is_empty() { markup(&share["fallback"]) } else { body };
+        quoted(&lines(author.into_iter().chain([body])))
     }
 
     fn readable(&self, markup: &str) -> String {
@@ -75,17 +102,20 @@ impl NameDirectory {
     }
 }
 
-/// Collects the text that a block or an attachment displays.
-fn gather<'a>(value: &'a Value, into: &mut Vec<&'a str>) {
-    match value {
-        Value::String(text) => into.push(text),
-        Value::Array(items) => items.iter().for_each(|item| gather(item, into)),
-        // A button's `value` is for its app, not for the reader.
-        Value::Object(_) if value["type"] == "button" => {}
-        Value::Object(fields) => {
-            let shown = ["pretext", "title", "text", "value", "fields", "elements", "blocks"];
-            shown.iter().filter_map(|key| fields.get(*key)).for_each(|part| gather(part, into));
-        }
-        _ => {}
-    }
+/// A text, and the blocks that say more than it. A person's blocks only repeat their text, while an
+/// app's text is often a summary for notifications.
+fn with_blocks<'a>(text: Option<&str>, blocks: impl Iterator<Item = &'a Value>) -> String {
+    let text = text.unwrap_or_default();
+    let known = words(text);
+    let shown = blocks.filter_map(|block| {
+        let shown = markup(block);
+        let is_rich = block["type"] == "rich_text" && !text.is_empty();
+        let repeats = shown == text || (is_rich && words(&shown).is_subset(&known));
+        (!repeats).then_some(shown)
+    });
+    lines([text.to_owned()].into_iter().chain(shown))
+}
+
+fn words(text: &str) -> BTreeSet<&str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect()
 }

@@ -3,7 +3,7 @@
 lead_created:
   opens: {per_person: 0.16}
   cast: {seller: sales}
-  draw: {customer: "{Coined} {trade}", contact: "{Given}", address: "{given}@{coined}.example", component: "{feature}", value: "{40-950}00"}
+  draw: {customer: "{Coined} {trade}", contact: "{Given}", address: "{contact.lower}@{customer.lower}.example", component: "{feature}", value: "{40-950}00"}
   by: [seller]
   home: {new: crm}
   set:
@@ -114,7 +114,7 @@ first_invoice:
 invoice_issued:
   opens: {per_person: 0.09}
   cast: {clerk: finance}
-  draw: {customer: "{client}", contact: "{Given}", address: "{given}@{coined}.example", value: "{300-9500}"}
+  draw: {customer: "{client}", contact: "{Given}", address: "{contact.lower}@{customer.lower}.example", value: "{300-9500}"}
   by: [clerk]
   home: {new: crm}
   set:

@@ -67,7 +67,7 @@ complaint_received:
   by: [agent]
   home: {new: mail}
   set:
-    from: "{given}@{coined}.example"
+    from: "{contact.lower}@{customer.lower}.example"
     to: ["{agent}"]
     subject: "{Unhappy with|Complaint about|Again:|Still waiting on} the {component}"
     body: "Dear {agent.name}, {grievance} {report} {hardship} {demand} {signoff}, {contact} at {customer}"
@@ -80,7 +80,7 @@ apology_sent:
   home: {new: mail}
   set:
     from: "{agent}"
-    to: ["{given}@{coined}.example"]
+    to: ["{contact.lower}@{customer.lower}.example"]
     subject: "About the {component}"
     body: "Dear {contact}, I am sorry for the trouble at {customer}. {reassurance} {advice} {signoff}, {agent.full}"
   facts: {customer: "{customer}", voucher: "{hash}", credit: "{50-900}"}

@@ -144,3 +144,33 @@ fn a_name_in_two_encodings_is_one_actor() {
     import("csv", &scratch.write("f.csv", table), &scratch).succeeds();
     assert_eq!(asof(["check", &scratch.path("world")]).json()["counts"]["actors"], 1);
 }
+
+#[test]
+fn the_time_of_the_last_change_is_found_in_any_vendors_spelling() {
+    let row = |header: &str, cell: &str| {
+        let file = format!(
+            "id,created,status,LastModifiedById,SystemModstamp,{header}\n\
+                            a,2026-03-01,Closed,005A,2026-03-25T09:00:00Z,{cell}\n"
+        );
+        artifacts(file, &[])[0]["revisions"][0]["timestamp"].clone()
+    };
+    for header in [
+        "LastModifiedDate",
+        "sys_updated_on",
+        "Last Modified Date/Time",
+        "Modified On",
+        "Last edited time",
+        "Last modified time",
+        "Latest update",
+        "date_updated",
+        "Changed Date",
+        "updatedAt",
+    ] {
+        assert_eq!(row(header, "2026-03-20 09:00"), "2026-03-20T09:00:00Z", "{header}");
+    }
+    for (header, cell) in
+        [("Last update", "Rang them"), ("Next update", "2026-03-20"), ("sys_mod_count", "4")]
+    {
+        assert_eq!(row(header, cell), "2026-03-25T09:00:00Z", "{header}");
+    }
+}

@@ -133,6 +133,21 @@ fn every_way_to_save_the_replies_gives_the_same_world() {
     cut["changelog"]["histories"].as_array_mut().unwrap().pop();
     let rest = json!({"self": "https://example.com/rest/api/3/issue/ESC-1/changelog?startAt=0",
                       "total": 2, "values": issue()["changelog"]["histories"]});
+    let mut bare = issue();
+    let mut changes = bare["changelog"].take()["histories"].take();
+    changes[0]["created"] = 1_772_701_200.into();
+    changes[1]["created"] = 1_772_614_800_000_u64.into();
+    let bulk = |n: usize, next: Value| {
+        json!({"issueChangeLogs": [{"issueId": "10001", "changeHistories": [changes[n]]}], "nextPageToken": next}).to_string()
+    };
+    let mut few = issue();
+    let mut comments = few["fields"]["comment"].clone();
+    few["fields"]["comment"]["comments"].as_array_mut().unwrap().truncate(1);
+    comments["comments"][0]["self"] =
+        "https://example.com/rest/api/3/issue/10001/comment/501".into();
+    let mut translated = issue();
+    translated["fields"]["status"]["name"] = "Fertig".into();
+    translated["fields"]["resolution"]["name"] = "Behoben".into();
     let expected = world(&[search().to_string()]);
     for files in [
         vec![issue().to_string()],
@@ -140,6 +155,10 @@ fn every_way_to_save_the_replies_gives_the_same_world() {
         vec![format!("\u{feff}[{:#}]", issue()).replace('\n', "\r\n")],
         vec![format!("{}{}", search(), search())],
         vec![rest.to_string(), cut.to_string()],
+        vec![bare.to_string(), bulk(0, "next".into()), bulk(1, Value::Null)],
+        vec![comments.to_string(), few.to_string()],
+        vec![translated.to_string()],
+        vec![issue().to_string(), r#"[{"id": "summary"}]"#.into(), "<html>".into()],
     ] {
         assert_eq!(world(&files), expected, "{files:?}");
     }

@@ -126,3 +126,57 @@ open(sys.argv[1], "wb").write(packed.replace(b"caf#", "caf\u00e9".encode("cp437"
     import("slack", &scratch.path("x.zip"), &scratch).succeeds();
     assert_eq!(seen(&serve(&scratch), "ann", LATE, "C1-1772442000.000000")["text"], "Plans");
 }
+
+#[test]
+fn all_that_a_message_displayed_is_kept_and_odd_files_are_named() {
+    let plain = |text| json!({"type": "plain_text", "text": text});
+    let rich = |elements| json!({"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": elements}]});
+    let said = rich(json!([{"type": "text", "text": "a <b> "}, {"type": "user", "user_id": "U1"},
+        {"type": "emoji", "name": "eyes"}, {"type": "link", "url": "https://x.example"}]));
+    let cell = |text| json!({"type": "raw_text", "text": text});
+    let cases = [
+        (json!({"text": "Alert", "blocks": [said]}), "Alert\na <b> @ann:eyes:https://x.example"),
+        (
+            json!({"text": "*Hi*", "blocks": [rich(json!([{"type": "text", "text": "Hi"}]))]}),
+            "*Hi*",
+        ),
+        (
+            json!({"blocks": [{"type": "table", "rows": [[cell("a"), cell("b")], [cell("1"), cell("1")]]},
+            {"type": "image", "alt_text": "Graph"}, {"type": "card", "body": plain("Card")},
+            {"type": "actions", "elements": [{"type": "button", "text": plain("Go"), "value": "hidden"}]}]}),
+            "a | b\n1 | 1\nGraph\nCard\nGo",
+        ),
+        (
+            json!({"attachments": [{"author_name": "CI", "fields": [{"title": "Env", "value": "prod"}], "footer": "v2"}]}),
+            "CI\nEnv\nprod\nv2",
+        ),
+        (
+            json!({"text": "See", "attachments": [{"is_share": true, "from_url": "u", "author_id": "U1",
+            "message_blocks": [{"message": {"blocks": [rich(json!([{"type": "text", "text": "Friday"}]))]}}]},
+            {"is_msg_unfurl": true, "from_url": "u", "channel_id": "G1", "text": "Private"}]}),
+            "See\n> ann:\n> Friday",
+        ),
+    ];
+    let scratch = Scratch::new();
+    scratch.write("x/users.json", r#"[{"id": "U1", "name": "ann"}]"#);
+    scratch.write("x/channels.json", r#"[{"id": "C1", "name": "a"}]"#);
+    scratch.write("x/groups.json", r#"[{"id": "G1", "name": "g", "members": ["U1"]}]"#);
+    for (day, (mut message, _)) in cases.clone().into_iter().enumerate() {
+        message["ts"] = format!("177244200{day}.0").into();
+        scratch.write(&format!("x/a/2026-03-1{day}.json"), json!([message]).to_string());
+    }
+    scratch.write("x/a/canvas.json", r#"[{"id": "F1"}]"#);
+    scratch.write("x/a/notes.json", "{");
+    scratch.write("x/g/2026-03-01.json", "[{");
+    scratch.write("x/g/2026-03-02.json", r#"[{"ts": "1772442000.0", "text": "Plans"}]"#);
+    import("slack", &scratch.path("x"), &scratch).succeeds().says(&[
+        "canvas.json",
+        "notes.json",
+        "left out whole",
+    ]);
+    let server = serve(&scratch);
+    for (n, (_, text)) in cases.iter().enumerate() {
+        assert_eq!(seen(&server, "ann", LATE, &format!("C1-177244200{n}.000000"))["text"], *text);
+    }
+    assert_eq!(seen(&server, "auditor", LATE, "G1-1772442000.000000"), Value::Null);
+}

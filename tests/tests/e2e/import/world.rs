@@ -107,3 +107,23 @@ fn only_a_sound_world_or_an_empty_folder_is_added_to() {
     import("slack", &fixture("slack"), &scratch).output().exits(2).says(&["config.yaml:1"]);
     assert_eq!(snapshot(scratch.path("world")).len(), 2);
 }
+
+#[test]
+fn what_a_killed_import_leaves_does_not_block_the_next() {
+    let scratch = Scratch::new();
+    scratch.write("world/artifacts/.slack-1.jsonl.importing", "{");
+    scratch.write("world/.config.yaml.importing", "act");
+    let mine = scratch.write("world/artifacts/mine.jsonl", "");
+    import("slack", &fixture("slack"), &scratch).output().exits(2);
+    fs::remove_file(mine).unwrap();
+    import("slack", &fixture("slack"), &scratch).succeeds();
+    asof(["check", &scratch.path("world")]).succeeds();
+}
+
+#[test]
+fn the_built_in_worlds_comments_have_times_with_offsets() {
+    let files = snapshot(World::built_in().path()).into_values().flatten().collect();
+    let text = String::from_utf8(files).unwrap();
+    let times: Vec<_> = text.split("\"at\": \"").skip(1).map(|rest| &rest[..25]).collect();
+    assert!(!times.is_empty() && times.iter().all(|time| time.contains('+')), "{times:?}");
+}
