@@ -133,9 +133,11 @@ impl Index {
     }
 
     /// The artifacts from position `start` on that may match, in their title if `by_title`.
+    /// Each must also hold the `phrases`, in any field.
     pub(crate) fn candidates(
         &self,
         query: &asof_data::Query,
+        phrases: impl Iterator<Item = Vec<String>>,
         subsystem: Option<&str>,
         actor: Option<&str>,
         by_title: bool,
@@ -143,6 +145,7 @@ impl Index {
     ) -> Result<Candidates, TantivyError> {
         let field = if by_title { self.title } else { self.text };
         let mut all: Vec<_> = query.terms().iter().map(|term| phrase(field, term)).collect();
+        all.extend(phrases.map(|words| phrase(self.text, &words)));
         all.extend(subsystem.iter().map(|name| word(self.subsystem, name)));
         all.extend(actor.iter().map(|name| word(self.actor, &actor_key(name))));
         if all.is_empty() {

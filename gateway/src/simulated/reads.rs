@@ -1,12 +1,12 @@
 //! `fetch_artifact` and `search_artifacts`.
 
-use asof_data::Query;
+use asof_data::{Matcher, Matchers, Query, value};
 use asof_policies::{ArtifactId, DayEdge};
 use asof_sim_services::{Cursor, Hit, NEW_ID_PREFIX, Search};
 use asof_store::Echo;
 use asof_trace::{Act, SearchArguments};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{arguments::Args, reply::reply};
 use crate::{Access, Request};
@@ -17,6 +17,7 @@ const MAX_QUERY_WORDS: usize = 256;
 /// The same words for every search, so that they tell of no hidden record.
 const ACTOR_HINT: &str = "`actor` looks only at a record's events, and some records have none. To \
     find a person in a field such as `author`, leave `actor` out and put the name in `query`.";
+const MAX_FILTER_BYTES: usize = 4096;
 
 #[derive(Serialize)]
 struct Results {
@@ -57,6 +58,7 @@ pub(super) fn search(mut args: Args<'_>) -> Result<Request, String> {
         from: args.time("from_date", DayEdge::Start)?,
         to: args.time("to_date", DayEdge::End)?,
         cursor: args.text("cursor"),
+        filter: args.object("where"),
     };
     let search = Search {
         query: Query::parse(&asked.query),
@@ -65,6 +67,7 @@ pub(super) fn search(mut args: Args<'_>) -> Result<Request, String> {
         from: asked.from,
         to: asked.to,
         ignores_creation: false,
+        filter: filter(&asked.filter)?,
     };
     if search.query.words().count() > MAX_QUERY_WORDS {
         return Err(format!("`query` has more than {MAX_QUERY_WORDS} words"));
@@ -88,6 +91,21 @@ pub(super) fn search(mut args: Args<'_>) -> Result<Request, String> {
         let hint = (search.actor.is_some() && results.is_empty()).then_some(ACTOR_HINT);
         Ok(reply(&Results { results, next_cursor, hint }, echoes, context.calls_left))
     }))
+}
+
+fn filter(written: &Map<String, Value>) -> Result<Matchers, String> {
+    if !written.is_empty() && serde_json::json!(written).to_string().len() > MAX_FILTER_BYTES {
+        return Err(format!("`where` is longer than {MAX_FILTER_BYTES} bytes"));
+    }
+    // A short pattern can take long to compile.
+    if value::texts_and_keys(written).iter().any(|text| text == "$matches") {
+        return Err("`where` does not take `$matches`: use `$contains` or `$word`".into());
+    }
+    let read = |(name, wanted): (&String, &Value)| match Matcher::try_from(wanted.clone()) {
+        Ok(matcher) => Ok((name.clone(), matcher)),
+        Err(cause) => Err(format!("`where.{name}`: {cause}")),
+    };
+    written.iter().map(read).collect()
 }
 
 fn written_record(pointer: String) -> Echo {

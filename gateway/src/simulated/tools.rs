@@ -81,6 +81,13 @@ pub(crate) fn built_in_tools() -> Vec<Tool> {
                      creation, its last change or one of its events.",
                 ),
                 text("to_date", "Latest date or time. A date takes in the whole day."),
+                Param {
+                    required: false,
+                    ..object(
+                        "where",
+                        "Only records whose fields have these values, such as {\"status\": \"open\"}.",
+                    )
+                },
                 Param::optional(
                     "limit",
                     ParamType::Integer,

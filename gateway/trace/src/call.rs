@@ -82,6 +82,9 @@ pub struct SearchArguments {
     pub from: Option<Instant>,
     pub to: Option<Instant>,
     pub cursor: Option<String>,
+    /// Values or matchers, by the field that must meet them.
+    #[serde(rename = "where", default, skip_serializing_if = "Map::is_empty")]
+    pub filter: Map<String, Value>,
 }
 
 impl Call {

@@ -85,7 +85,8 @@ fn judge<'a>(
         query = Query::parse(&pieces.collect::<Vec<_>>().join(" "));
     }
     unless(query.is_held_by(&probe.texts), Miss::Terms)?;
-    let takes_it_in = searched.from.is_none_or(|from| from <= probe.earliest)
+    let takes_it_in = searched.filter.is_empty()
+        && searched.from.is_none_or(|from| from <= probe.earliest)
         && searched.to.is_none_or(|to| probe.latest <= to)
         && searched
             .actor

@@ -89,6 +89,7 @@ fn grep(word: &str) -> Request {
         from: None,
         to: None,
         cursor: None,
+        filter: Default::default(),
     });
     Request::new(Some(act), Access::default(), move |permit, context| {
         let (hits, _) = context.reader(&permit).search(&search, None, 10)?;

@@ -115,6 +115,13 @@ impl Matcher {
         })
     }
 
+    /// Words that stand, in sequence, in every value that holds. Only a literal of plain text has
+    /// them: a number has many spellings, and names and words are folded alike only in ASCII.
+    pub fn required_words(&self) -> Option<Vec<String>> {
+        let is_plain = |text: &&str| text.is_ascii() && text.trim().parse::<f64>().is_err();
+        Some(words(self.written.as_str().filter(is_plain)?)).filter(|words| !words.is_empty())
+    }
+
     /// Whether it holds a number against a bound.
     pub fn compares_numbers(&self) -> bool {
         self.tests.iter().any(|test| matches!(test, Test::Compare(Bound::Number(_), _)))

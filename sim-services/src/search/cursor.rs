@@ -36,7 +36,10 @@ impl Cursor {
 }
 
 fn search_digest(search: &Search) -> String {
-    let Search { query, subsystem, actor, from, to, ignores_creation: _ } = search;
-    let identity = serde_json::json!([query.terms(), subsystem, actor, from, to]);
+    let Search { query, subsystem, actor, from, to, filter, ignores_creation: _ } = search;
+    let mut identity = serde_json::json!([query.terms(), subsystem, actor, from, to]);
+    if !filter.is_empty() {
+        identity = serde_json::json!([identity, filter]);
+    }
     blake3::hash(identity.to_string().as_bytes()).to_hex()[..12].to_owned()
 }

@@ -9,7 +9,7 @@ mod snippet;
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use asof_data::{Event, Query, value::Spelling, words};
+use asof_data::{Event, Matcher, Matchers, Query, value::Spelling, words};
 use asof_policies::{Actor, ArtifactId, Denial, GateMode, Instant, Subsystem, same_name};
 use serde::Serialize;
 
@@ -27,6 +27,8 @@ pub struct Search {
     pub to: Option<Instant>,
     /// The dates apply to a record's last change and its events, but not to its creation.
     pub ignores_creation: bool,
+    /// Each must hold on the record's visible fields. Hidden and reserved fields are absent.
+    pub filter: Matchers,
 }
 
 /// A record that a search found. It serializes to what an agent is shown.
@@ -70,6 +72,9 @@ pub(crate) enum Match<'a> {
 impl Search {
     pub(crate) fn matches<'a>(&self, visible: &VisibleRecord<'a>) -> Option<Match<'a>> {
         if self.subsystem.as_ref().is_some_and(|wanted| wanted != visible.subsystem) {
+            return None;
+        }
+        if !self.filter.iter().all(|(name, matcher)| matcher.holds(visible.fields.get(name))) {
             return None;
         }
         let in_time =
@@ -144,6 +149,7 @@ impl View<'_> {
             let start = self.first_position(resume, gate);
             let candidates = self.world.index.candidates(
                 &search.query,
+                search.filter.values().filter_map(Matcher::required_words),
                 search.subsystem.as_deref(),
                 search.actor.as_deref(),
                 !outside_title,

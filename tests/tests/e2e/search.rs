@@ -107,3 +107,40 @@ fn a_snippet_comes_from_the_revision_in_force() {
         assert_eq!(page["results"].each("snippet"), [snippet]);
     }
 }
+
+#[test]
+fn where_tests_fields_as_they_stand_and_is_part_of_the_cursor() {
+    let page = |id, fields: Value| {
+        let mut page = json!({"id": id, "subsystem": "wiki", "timestamp": "2026-03-01T10:00:00Z"});
+        page.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        page
+    };
+    let closed = json!([{"timestamp": "2026-03-01T11:00:00Z", "set": {"state": "closed"}}]);
+    let world = World::new(gated::CONFIG).artifacts(json!([
+        page("W-0", json!({"title": "pump", "state": "In Review", "size": 1000})),
+        page("W-1", json!({"body": "pump", "state": " in review", "size": 4.5})),
+        page("W-2", json!({"body": "in review", "state": "Über"})),
+        page("W-3", json!({"state": "in review", "revisions": closed})),
+    ]));
+    let server = world.serve(&[]);
+    let run = server.explore("ada", gated::NOON);
+    for (filter, ids) in [
+        (json!({"state": "in review"}), &["W-0", "W-1"][..]),
+        (json!({"state": "review"}), &[]),
+        (json!({"state": "über"}), &["W-2"]),
+        (json!({"size": "1e3"}), &["W-0"]),
+        (json!({"state": "in review", "size": {"$lt": 5}}), &["W-1"]),
+        (json!({"size": null}), &["W-2", "W-3"]),
+        (json!({"subsystem": "wiki"}), &[]),
+    ] {
+        assert_eq!(run.find(json!({"where": filter})), ids, "{filter}");
+    }
+    let mut asked = json!({"query": "pump", "where": {"state": "in review"}, "limit": 1});
+    asked["cursor"] = run.search(asked.clone()).ok()["next_cursor"].clone();
+    assert_eq!(run.find(asked.clone()), ["W-1"]);
+    asked["where"] = json!({});
+    assert_eq!(run.search(asked).code(), "invalid_arguments");
+    for bad in [json!({"$gt": "many"}), json!({"$matches": "a"}), json!("a".repeat(5000))] {
+        assert_eq!(run.search(json!({"where": {"size": bad}})).code(), "invalid_arguments");
+    }
+}
