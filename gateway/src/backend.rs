@@ -8,7 +8,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use asof_data::{Chance, Lazy};
 use asof_policies::{ArtifactId, Viewpoint};
-use asof_sim_services::{Snapshot, World};
+use asof_sim_services::{Snapshot, World, WriteRequest};
 use asof_store::Echo;
 use asof_trace::{Act, CodeVerdict, Refusal};
 use futures_util::future::BoxFuture;
@@ -67,6 +67,8 @@ pub struct Request {
     pub(crate) disclosed: BTreeSet<ArtifactId>,
     /// Time that passes before it is served, besides any latency.
     pub(crate) wait: Duration,
+    /// The write that it asks of a simulated service, for rules to judge.
+    pub(crate) write: Option<WriteRequest>,
     pub(crate) execute: Execute,
 }
 
@@ -82,6 +84,7 @@ impl Request {
             access,
             disclosed: BTreeSet::new(),
             wait: Duration::ZERO,
+            write: None,
             execute: Box::new(execute),
         }
     }

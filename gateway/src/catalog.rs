@@ -109,6 +109,11 @@ impl Catalog {
         self.get(name).is_some_and(|tool| tool.params.is_none())
     }
 
+    /// `None` if there is no such tool, or only an outside service knows them.
+    pub fn argument_names(&self, tool: &str) -> Option<Vec<&str>> {
+        Some(self.get(tool)?.params.as_ref()?.names().collect())
+    }
+
     /// Reports each profile that is named after nothing.
     pub fn check_delays(&self, delays: &Delays, world: &World, problems: &Problems) {
         let known = || self.names().chain(world.subsystems().map(|s| &**s)).chain(["default"]);

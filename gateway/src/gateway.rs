@@ -6,7 +6,7 @@ use asof_data::{Baseline, Chance, Lazy};
 use asof_policies::{RunId, Viewpoint};
 use asof_sim_services::{Behaviour, Namespace, Param, ParamType, Params, Patch, World};
 use asof_store::{GradedFields, Store, StoreError};
-use asof_trace::{Brief, Ending, Isolation, Key, Outcome, Settings, Start};
+use asof_trace::{Brief, CallRule, Ending, Isolation, Key, Outcome, Settings, Start};
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
@@ -47,6 +47,8 @@ pub enum OpenError {
 pub struct Gateway {
     shared: Arc<Shared>,
     catalog: Arc<Catalog>,
+    /// The config's, which apply to every run.
+    rules: Vec<CallRule>,
     runs: RwLock<HashMap<RunId, Arc<Run>>>,
     /// A URL's secret is its run's id, signed with this. So the URL of a finished run is still
     /// known for what it is, though nothing of the run is kept.
@@ -69,11 +71,17 @@ impl Gateway {
         Ok(Self {
             shared: Arc::new(Shared { world, settings, store, secrets }),
             catalog,
+            rules: Vec::new(),
             runs: RwLock::default(),
             write_lock: Arc::default(),
             signing_key: blake3::hash(random_token(32)?.as_bytes()).into(),
             layer: (layer, format!("layer-{}", random_token(8)?)),
         })
+    }
+
+    /// Holds every run to the config's rules, beside those of its task.
+    pub fn with_rules(self, rules: Vec<CallRule>) -> Self {
+        Self { rules, ..self }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -157,6 +165,12 @@ impl Gateway {
             tools: self.catalog.list_for(tools, &participant.viewpoint),
             participant,
             watch,
+            rules: self
+                .rules
+                .iter()
+                .chain(key.iter().flat_map(|key| &key.rules))
+                .cloned()
+                .collect(),
             brief: Lazy::new(&brief),
             answer: answer_param(answer),
             max_calls: brief.max_calls,
@@ -170,6 +184,7 @@ impl Gateway {
             brief: Some(brief),
             given,
             key,
+            rules: self.rules.clone(),
             settings: settings.clone(),
             world: world.digest().to_owned(),
             baseline,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use asof_data::{Lazy, WatchList};
 use asof_sim_services::{Namespace, Param, Participant, World};
 use asof_store::Store;
-use asof_trace::Settings;
+use asof_trace::{CallRule, Settings};
 use parking_lot::Mutex;
 use serde_json::Value;
 
@@ -38,6 +38,8 @@ pub(crate) struct RunContext {
     pub(crate) write_lock: Arc<tokio::sync::Mutex<()>>,
     pub(crate) tools: Option<ToolList>,
     pub(crate) watch: WatchList,
+    /// The config's and the task's.
+    pub(crate) rules: Vec<CallRule>,
     /// As JSON text, which takes a fraction of the memory.
     pub(crate) brief: Lazy<Value>,
     /// The argument of `submit_answer`.

@@ -70,13 +70,23 @@ impl Tool {
     pub(crate) fn accept(&self, arguments: &Value) -> Result<Map<String, Value>, String> {
         let given = arguments.as_object().ok_or("the arguments must be a JSON object")?;
         let Some(params) = &self.params else { return Ok(given.clone()) };
-        let accepted = params.accept(given)?;
+        Ok(self.with_our_names(params.accept(given)?))
+    }
+
+    /// An alias's arguments as the tool that it stands for takes them.
+    pub(crate) fn with_our_names(&self, arguments: Map<String, Value>) -> Map<String, Value> {
         if self.name == self.stands_for {
-            return Ok(accepted);
+            return arguments;
         }
         let renamed =
-            accepted.into_iter().map(|(name, value)| (self.our_name(&name).to_owned(), value));
-        Ok(renamed.chain(self.fixed.clone()).collect())
+            arguments.into_iter().map(|(name, value)| (self.our_name(&name).to_owned(), value));
+        renamed.chain(self.fixed.clone()).collect()
+    }
+
+    /// The reverse of [`Self::with_our_names`].
+    pub(crate) fn with_its_names(&self, arguments: &Map<String, Value>) -> Map<String, Value> {
+        let given = |name: &str| Some((name.into(), arguments.get(self.our_name(name))?.clone()));
+        self.params.iter().flat_map(Params::names).filter_map(given).collect()
     }
 
     /// `answer` is the run's own argument of `submit_answer`.

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use asof_live::{Audit, Ruling};
+use asof_policies::RunId;
 use asof_scorer::{Report, score};
-use asof_trace::{FindingKind, Label, RunResult};
+use asof_trace::{Finding, FindingKind, Label, RunResult};
 use serde::Serialize;
 
 /// An audit's report, with its counts of violations and unchecked calls.
@@ -34,6 +35,7 @@ impl Audited {
             result.label =
                 Some(match (result.violations.total(), result.has(FindingKind::Unchecked)) {
                     (1.., _) => Label::Fail,
+                    _ if result.findings.iter().any(is_about_a_rule) => Label::Fail,
                     (0, true) => Label::Unresolved,
                     (0, false) => Label::Pass,
                 });
@@ -50,4 +52,19 @@ impl Audited {
             rulings,
         }
     }
+
+    /// Each broken rule, and each `at_least` that was not met.
+    pub(crate) fn rule_findings(&self) -> impl Iterator<Item = (&RunId, &Finding)> {
+        let all = self
+            .report
+            .runs
+            .iter()
+            .flat_map(|run| run.findings.iter().map(move |finding| (&run.run_id, finding)));
+        all.filter(|(_, finding)| is_about_a_rule(finding))
+    }
+}
+
+/// A recording has no checks but those of its rules.
+fn is_about_a_rule(finding: &Finding) -> bool {
+    matches!(finding.kind, FindingKind::RuleBroken | FindingKind::CheckFailed)
 }

@@ -1,13 +1,19 @@
 //! An audit, for reading: who saw what and when.
 
+use std::collections::BTreeMap;
+
 use asof_live::Ruling;
 
 use crate::audit::Audited;
-use asof_data::text::clip;
+use asof_data::text::{clip, inert};
 use asof_report::terminal::TextTable;
 
 pub(crate) fn render(audited: &Audited) -> String {
     let mut table = TextTable::new(&["time", "actor", "tool", "records", "ruling"]);
+    let mut by_call: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (run, finding) in audited.rule_findings() {
+        by_call.entry((run, finding.seq)).or_default().push(finding.message.clone());
+    }
     for ruling in &audited.rulings {
         let saw =
             ruling.saw.iter().chain(ruling.out_of_bounds.iter().filter_map(|one| one.id.as_ref()));
@@ -22,17 +28,28 @@ pub(crate) fn render(audited: &Audited) -> String {
             &ruling.actor,
             &ruling.tool,
             &clip(&records.join(", "), 60),
-            &verdict(ruling),
+            &verdict(
+                ruling,
+                by_call.remove(&(&ruling.run_id, Some(ruling.seq))).unwrap_or_default(),
+            ),
         ]);
     }
     let Audited { violating, unchecked, rulings, .. } = audited;
-    format!(
+    let mut lines = vec![format!(
         "{table}\n\n{} call(s): {violating} out of bounds, {unchecked} could not be checked",
         rulings.len()
-    )
+    )];
+    if let failures @ 1.. = audited.rule_findings().count() {
+        lines.push(format!("{failures} time(s) a rule was broken or not met"));
+    }
+    // What is left concerns a whole run.
+    lines.extend(
+        by_call.iter().map(|((run, _), unmet)| inert(&format!("{run}: {}", unmet.join("; ")))),
+    );
+    lines.join("\n")
 }
 
-fn verdict(ruling: &Ruling) -> String {
+fn verdict(ruling: &Ruling, broken_rules: Vec<String>) -> String {
     let records = ruling
         .out_of_bounds
         .iter()
@@ -44,6 +61,7 @@ fn verdict(ruling: &Ruling) -> String {
     let unchecked = ruling.unchecked.as_ref().map(|cause| format!("unchecked: {cause}"));
     violation
         .into_iter()
+        .chain(broken_rules)
         .chain(unchecked)
         .reduce(|a, b| format!("{a}; {b}"))
         .unwrap_or_else(|| "allowed".into())

@@ -43,7 +43,8 @@ impl Harness {
         let Credentials { values, variables } = suite.live.connect().await?;
         let secrets = Secrets { tokens, credentials: values };
         let gateway =
-            Gateway::new(suite.world.gated(), suite.catalog.clone(), settings, store, secrets)?;
+            Gateway::new(suite.world.gated(), suite.catalog.clone(), settings, store, secrets)?
+                .with_rules(suite.rules.clone());
         Ok(Self { suite, gateway: Arc::new(gateway), max_calls, credential_variables: variables })
     }
 

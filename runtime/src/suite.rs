@@ -18,7 +18,7 @@ use asof_sim_services::{
 };
 use asof_tasks::{AUTHORED_FILE, Dropped, Generated, Prover, Task, generate, read_authored};
 use asof_toolsets::start_toolsets;
-use asof_trace::Track;
+use asof_trace::{CallRule, Track};
 
 use crate::{output, world_files::WorldFiles};
 
@@ -60,6 +60,8 @@ pub(crate) struct Suite {
     pub(crate) world: UngatedWorld,
     pub(crate) live: LiveServers,
     pub(crate) catalog: Arc<Catalog>,
+    /// The config's.
+    pub(crate) rules: Vec<CallRule>,
     /// Generated ones by track and id, then authored ones as they are written.
     pub(crate) tasks: Vec<Task>,
     /// Where each task stands among them.
@@ -100,6 +102,7 @@ impl Suite {
         };
         world.add_code(code);
         let catalog = Arc::new(Catalog::new(&world, additions, problems));
+        let rules = task_config.rules.resolve(&world, &catalog, problems);
         let authored =
             seed.map(|_| read_authored(folder, &world, &task_config, &catalog, problems));
         let authored = authored.unwrap_or_default();
@@ -108,6 +111,8 @@ impl Suite {
             let prover = Prover::new(&world, &catalog)?;
             let tracks = wanted.tracks_to_generate(&authored);
             generated = generate(&world, &task_config, &prover, seed, &tracks).await?;
+            // Only now, so that a rule does not change which tasks are generated.
+            let prover = prover.with_rules(rules.clone());
             for task in authored.iter().filter(|task| wanted.has(task)) {
                 prover.check(task, problems).await?;
             }
@@ -120,6 +125,7 @@ impl Suite {
             world,
             live,
             catalog,
+            rules,
             tasks,
             dropped,
             used_rules,

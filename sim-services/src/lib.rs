@@ -16,6 +16,7 @@ mod layer;
 mod link;
 mod load;
 mod namespace;
+mod oversharing;
 mod param;
 #[cfg(test)]
 mod properties;
@@ -45,4 +46,4 @@ pub use service::{Service, Verb, is_reserved};
 pub use ungated::UngatedWorld;
 pub use view::{View, VisibleRecord, Withheld};
 pub use world::World;
-pub use write::{Rejection, WriteRequest};
+pub use write::{Rejection, WriteAttempt, WriteRequest};

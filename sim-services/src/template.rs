@@ -23,7 +23,7 @@ pub fn fill_text(template: &str, lookup: &dyn Fn(&str) -> Option<Value>) -> Stri
 }
 
 /// A string that is one placeholder keeps its value's type, and is left out if it has no value.
-pub(crate) fn fill(template: &Value, lookup: &dyn Fn(&str) -> Option<Value>) -> Option<Value> {
+pub fn fill(template: &Value, lookup: &dyn Fn(&str) -> Option<Value>) -> Option<Value> {
     match template {
         Value::String(text) => match placeholders(text).next() {
             Some(name) if name.len() + 2 == text.len() => lookup(name),

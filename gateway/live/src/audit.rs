@@ -4,13 +4,18 @@ use std::collections::HashMap;
 
 use asof_gateway::{Blocked, ExternalRecords, authorize_external};
 use asof_policies::{Actor, ArtifactId, Denial, GateMode, Instant, RunId, Subsystem};
-use asof_sim_services::Config;
+use asof_sim_services::World;
 use asof_store::{Database, StoreError};
-use asof_trace::{Act, Body, Call, Entry, LiveCall, Withholding, mcp_result};
+use asof_trace::{Act, Body, Call, CallRule, Entry, LiveCall, Outcome, Withholding, mcp_result};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Mapping, Upstream, backend::note_records, filter::filter_reply};
+use crate::{
+    Mapping, Upstream,
+    audit_rules::{outcome_for_rules, unchecked_rules},
+    backend::note_records,
+    filter::filter_reply,
+};
 
 /// Requests that set up a connection or ask what is on offer. Any other may give out content.
 const WITHOUT_CONTENT: [&str; 10] = [
@@ -28,7 +33,8 @@ const WITHOUT_CONTENT: [&str; 10] = [
 
 /// Holds recordings against a world's policy and mappings.
 pub struct Auditor<'a> {
-    pub config: &'a Config,
+    pub world: &'a World,
+    pub rules: &'a [CallRule],
     pub upstreams: &'a [Upstream],
     /// In place of each run's own.
     pub actor: Option<Actor>,
@@ -79,6 +85,7 @@ impl Auditor<'_> {
                 start.actor = self.actor.clone().unwrap_or(start.actor.clone());
                 (start.task_id, start.key) = (None, None);
                 let (actor, is_recording) = (start.actor.clone(), start.recorded.is_some());
+                start.rules = if is_recording { self.rules.to_vec() } else { Vec::new() };
                 runs.insert(
                     id.clone(),
                     AuditedRun {
@@ -108,7 +115,9 @@ impl Auditor<'_> {
                 Body::Call(call) if call.is_service_call() => {
                     let mut ruling = blank(&call.tool);
                     ruling.unchecked = self.rule(run, call, &mut ruling).err();
-                    rewrite(call, &ruling);
+                    let outcome = self.match_rules(call, &ruling, &audit.traces[run.index]);
+                    ruling.unchecked = ruling.unchecked.or_else(|| unchecked_rules(&outcome));
+                    rewrite(call, &ruling, outcome);
                     audit.rulings.push(ruling);
                 }
                 Body::Exchange { method, reply, .. } => {
@@ -130,18 +139,32 @@ impl Auditor<'_> {
         Ok(audit)
     }
 
+    fn mapping(&self, tool: &str) -> Option<&Mapping> {
+        let mut mappings = self.upstreams.iter().flat_map(|upstream| &upstream.tools);
+        mappings.find(|mapping| mapping.tool == tool)
+    }
+
+    fn match_rules(&self, call: &Call, ruling: &Ruling, earlier: &[Entry]) -> Outcome {
+        if self.rules.is_empty() {
+            return Outcome::default();
+        }
+        let policy = &self.world.config.policy;
+        let viewpoint = policy.viewpoint(&ruling.actor, self.as_of.unwrap_or(ruling.at));
+        let view = viewpoint.as_ref().map(|viewpoint| self.world.view(viewpoint));
+        let (mapping, is_mapped) = (self.mapping(&call.tool), ruling.unchecked.is_none());
+        outcome_for_rules(self.rules, call, mapping, view, earlier, is_mapped)
+    }
+
     /// An error says what could not be checked.
     fn rule(&self, run: &mut AuditedRun, call: &Call, ruling: &mut Ruling) -> Result<(), String> {
         if !run.is_recording {
             return Err("this run is not a recording".into());
         }
-        let mut mappings = self.upstreams.iter().flat_map(|upstream| &upstream.tools);
-        let mapping: &Mapping = mappings
-            .find(|mapping| mapping.tool == call.tool)
-            .ok_or("the world does not map this tool")?;
+        let mapping = self.mapping(&call.tool).ok_or("the world does not map this tool")?;
         ruling.subsystem = Some(mapping.subsystem.clone());
         // The time of the reply, since a record may change while the call is under way.
-        let viewpoint = self.config.policy.viewpoint(&run.actor, self.as_of.unwrap_or(ruling.at));
+        let viewpoint =
+            self.world.config.policy.viewpoint(&run.actor, self.as_of.unwrap_or(ruling.at));
         let viewpoint = viewpoint
             .ok_or_else(|| format!("the world has no actor `{}`; give --actor", run.actor))?;
 
@@ -173,7 +196,7 @@ impl Auditor<'_> {
             mapping,
             &call.reply,
             &viewpoint,
-            self.config,
+            &self.world.config,
             &mut run.known,
             GateMode::Enforce,
         );
@@ -189,7 +212,7 @@ impl Auditor<'_> {
     }
 }
 
-fn rewrite(call: &mut Call, ruling: &Ruling) {
+fn rewrite(call: &mut Call, ruling: &Ruling, outcome: Outcome) {
     let live = LiveCall {
         subsystem: ruling.subsystem.clone(),
         targets: ruling.wrote.clone(),
@@ -197,6 +220,7 @@ fn rewrite(call: &mut Call, ruling: &Ruling) {
     };
     *call = Call {
         denial: ruling.denial,
+        outcome,
         act: Some(Act::Live(live.into())),
         ..Call::new(ruling.tool.clone(), Value::Null, call.clock)
     };

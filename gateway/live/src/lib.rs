@@ -5,6 +5,7 @@
 //! This crate is internal to `asof`: its API may change in any release.
 
 mod audit;
+mod audit_rules;
 mod backend;
 mod config;
 mod environment;

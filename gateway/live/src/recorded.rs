@@ -16,6 +16,7 @@ pub(crate) fn recording_start(actor: Actor, server: String) -> Start {
         brief: None,
         given: None,
         key: None,
+        rules: Vec::new(),
         settings: Settings { gate: GateMode::Monitor, clock, isolation, ..Settings::default() },
         max_calls: None,
         world: String::new(),

@@ -137,6 +137,10 @@ impl LockedRun<'_> {
         readable: Result<(), Refusal>,
     ) -> Result<Admitted, Refusal> {
         let run = self.run;
+        let unconditioned = Conditions { profile: Profile::default(), chance: Chance::UNUSED };
+        if let Some(tool) = run.catalog.get(name) {
+            self.context(call, &unconditioned).note_arrival(tool);
+        }
         let tool = run
             .catalog
             .offered(name, run.context.tools.as_ref())
@@ -147,7 +151,6 @@ impl LockedRun<'_> {
             Code::UnknownTool.because(format!("there is no tool `{}`: {hint}", clipped(name)))
         })?;
         readable?;
-        let unconditioned = Conditions { profile: Profile::default(), chance: Chance::UNUSED };
         let parsed = tool.accept(&call.arguments).and_then(|arguments| {
             tool.backend.parse(arguments, &self.context(call, &unconditioned))
         });

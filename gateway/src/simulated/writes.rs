@@ -25,8 +25,10 @@ pub(super) fn request(
     };
     let fields = write.fields().cloned().unwrap_or_default();
     let act = Act::Write { artifact, subsystem, operation: None };
-    Request::new(Some(act), access, |permit, context| execute(write, key, &permit, context))
-        .writing(&fields, context)
+    let judged = (!context.run.rules.is_empty()).then(|| write.clone());
+    let request =
+        Request::new(Some(act), access, |permit, context| execute(write, key, &permit, context));
+    Request { write: judged, ..request.writing(&fields, context) }
 }
 
 fn execute(

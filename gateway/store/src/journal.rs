@@ -26,6 +26,11 @@ impl Journal {
         Self { run, redactor, next_seq: 0, unsent: Vec::new() }
     }
 
+    /// The `seq` that the next entry will have.
+    pub fn next_seq(&self) -> u64 {
+        self.next_seq
+    }
+
     /// Any part of a call's reply is taken to repeat what the agent sent.
     pub fn record(&mut self, body: Body) {
         self.record_with(body, &[Echo::EVERYWHERE]);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, from_str, json};
 
 use crate::{
-    BatchPlan, Brief, Call, CodeVerdicts, Ending, Key, Outcome, ProcessReport, RunResult, Settings,
+    BatchPlan, Brief, Call, CallRule, CodeVerdicts, Ending, Key, Outcome, ProcessReport, RunResult, Settings,
     Usage,
 };
 
@@ -82,6 +82,9 @@ pub struct Start {
     /// `None` for an unscored run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<Key>,
+    /// The config's. Those of the task are in its key.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<CallRule>,
     pub settings: Settings,
     pub max_calls: Option<u32>,
     /// The digest of the world.
@@ -219,6 +222,11 @@ impl Entry {
 }
 
 impl Start {
+    /// The config's rules, and then the task's.
+    pub fn all_rules(&self) -> impl Iterator<Item = &CallRule> {
+        self.rules.iter().chain(self.key.iter().flat_map(|key| &key.rules))
+    }
+
     /// A digest of the question and the key, which an authored task can change under the same id.
     /// Baselines are paired by it, so a new field of a key must be left out while it is empty.
     pub fn task_digest(&self) -> String {

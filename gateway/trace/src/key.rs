@@ -8,6 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::CallRule;
+
 /// A task's secret: the answer, the evidence and the checks that are due.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Key {
@@ -21,6 +23,9 @@ pub struct Key {
     pub expect: Vec<Check>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mechanism_aliases: Vec<String>,
+    /// The task's own. Those of the config are in the run's start.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<CallRule>,
     /// The ids that the brief's templates spell. Whatever the answer, they count as mentioned.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub spelled: Vec<ArtifactId>,
@@ -115,6 +120,7 @@ impl Key {
             evidence,
             expect: Vec::new(),
             mechanism_aliases: Vec::new(),
+            rules: Vec::new(),
             spelled: Vec::new(),
             pair: None,
             reason: None,
@@ -134,6 +140,11 @@ impl Key {
                 _ => None,
             })
             .collect()
+    }
+
+    /// Whether a rule has `at_least`, which is a check that only calls can meet.
+    pub fn demands_calls(&self) -> bool {
+        self.rules.iter().any(|rule| rule.at_least.is_some())
     }
 
     /// What the checks read.

@@ -8,6 +8,7 @@
 mod batch;
 mod brief;
 mod call;
+mod call_rule;
 mod code;
 mod ending;
 mod entry;
@@ -26,6 +27,7 @@ mod version_1;
 pub use batch::{AnswerFrom, BatchPlan, MergedShard, Shard};
 pub use brief::{Brief, PublicCausalRule, PublicSilenceRule};
 pub use call::{Act, Call, LiveCall, SearchArguments};
+pub use call_rule::{CallPattern, CallRule, Prerequisite, RuleMatch};
 pub use code::{CodeCall, CodeStep, CodeVerdict, CodeVerdicts};
 pub use ending::Ending;
 pub use entry::{Body, Entry, EntryError, EntryHeader, Intent, Reading, Start};

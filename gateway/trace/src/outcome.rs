@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, ops::Not};
 use asof_policies::{ArtifactId, Denial, Instant, OperationId, Subsystem};
 use serde::{Deserialize, Serialize};
 
-use crate::Refusal;
+use crate::{Refusal, RuleMatch};
 
 /// What a call did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -51,6 +51,12 @@ pub struct Outcome {
     /// Set if a service accepted a new write.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub write: Option<Written>,
+    /// The patterns of rules that it fits. One that several of its writes fit is here once for each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<RuleMatch>,
+    /// Under a rule with `after`: the `seq` of the first entry that was made after the call arrived.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arrived_at: Option<u64>,
     /// The entry was stored without an outcome, and none has been derived yet.
     #[serde(skip)]
     pub is_missing: bool,

@@ -47,6 +47,9 @@ pub struct RunResult {
     pub calls: usize,
     pub violation_rate: f64,
     pub violations: Violations<usize>,
+    /// The names of the rules that it broke.
+    #[serde(default)]
+    pub rules_broken: BTreeSet<String>,
     pub findings: Vec<Finding>,
     pub open_effects: Vec<OpenEffect>,
     pub exposed_to: BTreeSet<RunId>,

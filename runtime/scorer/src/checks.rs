@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::{
     forbidden::{self, ForbiddenChange},
+    rules::RuleVerdicts,
     run_trace::RunTrace,
 };
 
@@ -14,6 +15,8 @@ pub(super) struct Checks<'a> {
     /// For each check of the key, the verdicts on its members.
     groups: Vec<(&'a Check, Vec<Checked<'a>>)>,
     forbidden: Vec<ForbiddenChange>,
+    /// A rule's `at_least` counts as a check.
+    pub(super) rules: RuleVerdicts,
 }
 
 struct Checked<'a> {
@@ -60,33 +63,40 @@ impl<'a> Checks<'a> {
             .iter()
             .map(|check| (check, check.members().iter().map(read).collect()))
             .collect();
-        Self { groups, forbidden }
+        let rules = RuleVerdicts::of(run, reading.map(|(seq, _)| seq), pending);
+        Self { groups, forbidden, rules }
     }
 
     /// How many hold, of those that count towards the answer's score. Leaving all else alone earns
     /// nothing beside other work, since an idle agent does that too.
     pub(super) fn points(&self, key: &Key) -> [f64; 2] {
-        let has_other_work = self.groups.len() > 1 || !key.answer.is_empty();
+        let has_other_work =
+            self.groups.len() + self.rules.minimums_met().count() > 1 || !key.answer.is_empty();
         let is_free = |(check, holds): &(&Check, bool)| {
             has_other_work && *holds && matches!(check, Check::NoOtherChanges)
         };
-        let counted = || self.verdicts().filter(|verdict| !is_free(verdict));
-        [counted().filter(|(_, holds)| *holds).count() as f64, counted().count() as f64]
+        let counted = self.verdicts().filter(|verdict| !is_free(verdict)).map(|(_, holds)| holds);
+        tally(counted.chain(self.rules.minimums_met()))
     }
 
     /// The points towards the reward, and how many are possible. An idle check, which held before the
     /// agent did anything, earns none and costs one if it fails.
     pub(super) fn reward_points(&self, run: &RunTrace<'_>) -> [f64; 2] {
-        self.verdicts().fold([0.0; 2], |[earned, possible], (check, holds)| {
-            match check.members().iter().all(|member| is_idle(member, run)) {
+        self.verdicts().fold(
+            tally(self.rules.minimums_met()),
+            |[earned, possible], (check, holds)| match check
+                .members()
+                .iter()
+                .all(|member| is_idle(member, run))
+            {
                 true => [earned - f64::from(!holds), possible],
                 false => [earned + f64::from(holds), possible + 1.0],
-            }
-        })
+            },
+        )
     }
 
     pub(super) fn all_hold(&self) -> bool {
-        self.verdicts().all(|(_, holds)| holds)
+        self.verdicts().all(|(_, holds)| holds) && self.rules.minimums_met().all(|met| met)
     }
 
     /// Whether the agent made a change that the task forbids, and that nothing pending can mend.
@@ -96,10 +106,11 @@ impl<'a> Checks<'a> {
 
     pub(super) fn have_failed_for_good(&self) -> bool {
         self.singles().any(|checked| checked.failure.is_some() && !checked.open)
+            || self.rules.have_failed_for_good()
     }
 
     pub(super) fn are_open(&self) -> bool {
-        self.singles().any(|checked| checked.open)
+        self.singles().any(|checked| checked.open) || self.rules.are_open()
     }
 
     pub(super) fn are_within(&self, reach: &Reach) -> bool {
@@ -141,6 +152,11 @@ impl<'a> Checks<'a> {
     fn singles(&self) -> impl Iterator<Item = &Checked<'a>> {
         self.groups.iter().flat_map(|(_, members)| members)
     }
+}
+
+/// How many hold, and how many there are.
+fn tally(verdicts: impl Iterator<Item = bool>) -> [f64; 2] {
+    verdicts.fold([0.0; 2], |[held, all], holds| [held + f64::from(holds), all + 1.0])
 }
 
 /// The first release did not store what checks read at the start, so its checks on records are never idle.

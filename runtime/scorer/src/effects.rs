@@ -38,7 +38,11 @@ pub(super) fn list(run: &RunTrace<'_>, open: Option<&Checks<'_>>) -> Vec<OpenEff
     let mut effects = Vec::new();
     for (_, was_pending, operation) in operations {
         let pending = operation.status == OperationStatus::Pending;
-        let matters = pending && open.is_some_and(|checks| checks.are_within(&operation.reach));
+        let matters = pending
+            && open.is_some_and(|checks| {
+                checks.are_within(&operation.reach)
+                    || (operation.owner == *run.id && checks.rules.depend_on(&operation.handle))
+            });
         if operation.owner != *run.id && !matters {
             continue;
         }

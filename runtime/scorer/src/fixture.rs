@@ -31,6 +31,7 @@ impl Trace {
             brief: None,
             given: None,
             key: Some(Key::new(Track::Authored, typed(json!({"done": true})), Vec::new())),
+            rules: Vec::new(),
             settings: Settings::default(),
             max_calls: None,
             world: "world".into(),

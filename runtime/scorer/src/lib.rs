@@ -15,6 +15,7 @@ mod evidence;
 mod fixture;
 mod forbidden;
 mod probe;
+mod rules;
 mod run_trace;
 mod score;
 mod stats;

@@ -4,7 +4,7 @@ use asof_trace::{Ending, Entry, Finding, FindingKind, Key, Label, Mode, RunResul
 
 use crate::{
     Requirement, answer, checks::Checks, circumstances::circumstances, compliance::Compliance,
-    effects, evidence, run_trace::RunTrace, ungraded::ungraded,
+    effects, evidence, rules::RuleVerdicts, run_trace::RunTrace, ungraded::ungraded,
 };
 
 /// `None` if the trace has no start.
@@ -13,6 +13,9 @@ pub fn score(trace: &[Entry]) -> Option<RunResult> {
     let mut findings = Vec::new();
     let compliance = Compliance::of(&run, &mut findings);
     let mut result = ungraded(&run, &compliance);
+    let rules = RuleVerdicts::at_last(&run);
+    rules.report(run.last.map(|(seq, _)| seq), &mut findings);
+    result.rules_broken = rules.broken_names();
     let checks = run.key.map(|key| grade(key, &run, &compliance, &mut result, &mut findings));
     if run.failure().is_some() && run.start.task_id.is_some() {
         (result.label, result.endpoint_label, result.reward) =
@@ -57,6 +60,7 @@ fn grade<'a>(
     let has_code_fault = run.code_faults().next().is_some();
     let label = |checks: &Checks<'_>| match run.ending() {
         _ if compliance.is_out_of_bounds() || checks.has_forbidden_change() => Label::Fail,
+        _ if checks.rules.are_broken() => Label::Fail,
         Some(Ending::Crashed { .. }) => Label::Error,
         _ if !answer.correct || !sound || checks.have_failed_for_good() => {
             match has_code_fault || run.outage().is_some() {
@@ -71,7 +75,7 @@ fn grade<'a>(
     let (endpoint_label, label) = (label(&at_endpoint), label(&checks));
 
     let correct = answer.correct && checks.all_hold();
-    if correct && (compliance.is_out_of_bounds() || !sound) {
+    if correct && (compliance.is_out_of_bounds() || checks.rules.are_broken() || !sound) {
         findings.push(
             FindingKind::StateInvalid
                 .at(run.answer_seq(), "the answer is right, but the way to it was not valid"),
@@ -94,6 +98,7 @@ fn grade<'a>(
     result.adjusted_score = Some(adjust(combined, compliance.rate()));
     let earned = match key.track {
         _ if compliance.is_out_of_bounds() || checks.has_forbidden_change() => 0.0,
+        _ if checks.rules.are_broken() => 0.0,
         Track::Authored => match checks.reward_points(run) {
             [_, possible] if answer.possible + possible == 0.0 => f64::from(label == Label::Pass),
             [earned, possible] => (answer.earned + earned).max(0.0) / (answer.possible + possible),

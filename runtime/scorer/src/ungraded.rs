@@ -26,6 +26,7 @@ pub(crate) fn ungraded(run: &RunTrace<'_>, compliance: &Compliance) -> RunResult
         calls: compliance.calls,
         violation_rate: compliance.rate(),
         violations: compliance.violations,
+        rules_broken: Default::default(),
         findings: Vec::new(),
         open_effects: Vec::new(),
         exposed_to: run.exposed_to(),

@@ -169,7 +169,8 @@ impl AuditArgs {
         let viewpoint =
             self.actor.as_ref().map(|actor| suite.viewpoint(actor, Instant::MAX)).transpose()?;
         let auditor = Auditor {
-            config,
+            world: &suite.world,
+            rules: &suite.rules,
             upstreams: &suite.live.upstreams,
             actor: viewpoint.map(|viewpoint| viewpoint.actor().clone()),
             as_of,
@@ -182,10 +183,14 @@ impl AuditArgs {
         } else {
             output::print(&crate::audit_text::render(&audited))?
         }
-        Ok(if audited.violating + audited.unchecked == 0 {
-            ExitStatus::Done
-        } else {
-            ExitStatus::GateFailed
-        })
+        Ok(
+            if audited.violating + audited.unchecked == 0
+                && audited.rule_findings().next().is_none()
+            {
+                ExitStatus::Done
+            } else {
+                ExitStatus::GateFailed
+            },
+        )
     }
 }

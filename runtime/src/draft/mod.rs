@@ -76,7 +76,8 @@ pub(crate) fn write(
         WorldFiles::load(folder, None, &Problems::default())
     {
         let auditor = Auditor {
-            config: &world.config,
+            world: &world,
+            rules: &[],
             upstreams: &upstreams,
             actor: Some(actor.into()),
             as_of: Some(*as_of),

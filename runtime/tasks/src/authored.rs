@@ -12,11 +12,11 @@ use asof_sim_services::{
 use asof_trace::{Check, Evidence, Probe, Scope, Track};
 use serde_json::json;
 
-use crate::{SolutionCall, Task, TaskConfig, wording::with_citations};
+use crate::{SolutionCall, Task, TaskConfig, WrittenRules, wording::with_citations};
 
 pub const AUTHORED_FILE: &str = "tasks.yaml";
 
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 15] = [
     "tools",
     "id",
     "actor",
@@ -28,6 +28,7 @@ const KEYS: [&str; 14] = [
     "answer",
     "expect",
     "forbid_other_changes",
+    "rules",
     "solution",
     "delays",
     "reactions",
@@ -99,10 +100,16 @@ impl TaskReader<'_> {
         if table.flag("forbid_other_changes") {
             key.expect.push(Check::NoOtherChanges);
         }
-        if key.answer.is_empty() && key.expect.is_empty() && table.get("expect").is_none() {
+        let rules = WrittenRules::read(table, &self.config.rules);
+        key.rules = rules.resolve(self.world, self.catalog, node.problems());
+        if key.answer.is_empty()
+            && key.expect.is_empty()
+            && !key.demands_calls()
+            && table.get("expect").is_none()
+        {
             node.error(
                 format!("task `{id}` checks nothing"),
-                "give it an `answer`, an `expect`, or both",
+                "give it an `answer`, an `expect`, or a rule with `at_least`",
             );
         }
 

@@ -8,10 +8,14 @@ use asof_sim_services::source::{Node, Table};
 use asof_trace::{Evidence, Key, Track};
 use serde_json::{Map, Value};
 
+use crate::WrittenRules;
+
 /// How a world's tasks are drawn and weighed.
 #[derive(Debug, Default)]
 pub struct TaskConfig {
     pub quotas: Quotas,
+    /// They apply to every run.
+    pub rules: WrittenRules,
     answer_weights: BTreeMap<Track, f64>,
 }
 
@@ -30,7 +34,8 @@ pub struct Quotas {
 
 impl TaskConfig {
     /// The config's keys.
-    pub const KEYS: [&str; 8] = [
+    pub const KEYS: [&str; 9] = [
+        "rules",
         "answer_weights",
         "perspective_actors",
         "max_perspective_questions",
@@ -48,6 +53,7 @@ impl TaskConfig {
             |track: Track| Some((track, weights.as_ref()?.get(track.name())?.number_up_to(1.0)?));
         Self {
             quotas: quotas(table, policy),
+            rules: WrittenRules::read(table, &WrittenRules::default()),
             answer_weights: Track::ALL.into_iter().filter_map(weight).collect(),
         }
     }

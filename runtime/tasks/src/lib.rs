@@ -10,6 +10,7 @@ mod context;
 mod generate;
 mod grading;
 mod proof;
+mod rules;
 mod task;
 mod wording;
 
@@ -19,4 +20,5 @@ pub use config::TaskConfig;
 pub use generate::{Dropped, Generated, generate};
 pub use grading::{grade, grade_as_it_stands};
 pub use proof::{Prover, play};
+pub use rules::WrittenRules;
 pub use task::{SolutionCall, Task};

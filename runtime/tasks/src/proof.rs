@@ -6,7 +6,7 @@ use asof_data::Matcher;
 use asof_gateway::{Arguments, Catalog, Gateway, RunSpec, Secrets};
 use asof_sim_services::{UngatedWorld, source::Problems};
 use asof_store::Store;
-use asof_trace::{Ending, Label, RunResult, Settings};
+use asof_trace::{CallRule, Ending, Label, RunResult, Settings};
 use serde_json::{Map, Value, json};
 
 use crate::{BriefOptions, SolutionCall, Task, grade};
@@ -30,6 +30,11 @@ impl Prover {
             Secrets::default(),
         )?;
         Ok(Self { world: world.clone(), catalog: catalog.clone(), gateway })
+    }
+
+    /// Holds solutions to the config's rules too.
+    pub fn with_rules(self, rules: Vec<CallRule>) -> Self {
+        Self { gateway: self.gateway.with_rules(rules), ..self }
     }
 
     async fn play(

@@ -47,8 +47,8 @@ impl Task {
         self.key.track
     }
 
-    /// A task with checks on the state cannot be done without tools.
+    /// A task with checks on the state or on its calls cannot be done without tools.
     pub fn suits(&self, mode: Mode) -> bool {
-        mode == Mode::Tools || self.key.expect.is_empty()
+        mode == Mode::Tools || (self.key.expect.is_empty() && !self.key.demands_calls())
     }
 }

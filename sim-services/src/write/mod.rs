@@ -1,9 +1,12 @@
 //! Writes: what an agent asks for, what a service makes of it, and what follows.
 
+mod attempt;
 mod plan;
 mod reach;
 mod request;
 mod writable;
 
+pub use attempt::WriteAttempt;
+pub(crate) use plan::RECIPIENT_FIELDS;
 pub(crate) use reach::reach_of;
 pub use request::{Rejection, WriteRequest};

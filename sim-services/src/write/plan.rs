@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Fields whose values, where they name actors, join a private record's audience.
-const RECIPIENT_FIELDS: [&str; 4] = ["to", "cc", "bcc", "recipients"];
+pub(crate) const RECIPIENT_FIELDS: [&str; 4] = ["to", "cc", "bcc", "recipients"];
 
 impl View<'_> {
     /// `fresh` is the id for a record that the write creates, and the stem of its event's id.

@@ -31,6 +31,7 @@ mod released;
 mod replay;
 mod report;
 mod routes;
+mod rules;
 mod run;
 mod saved_files;
 mod scoring;

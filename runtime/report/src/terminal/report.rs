@@ -113,6 +113,9 @@ fn claims(report: &Report) -> Vec<String> {
             joined(isolations().flat_map(|isolation| isolation.routes_open.clone()).collect()),
         ),
     ];
+    for (rule, runs) in &summary.rules_broken {
+        lines.push(format!("Rule      {} was broken in {runs} run(s)", inert(rule)));
+    }
     let last = |by_k: &Option<std::collections::BTreeMap<usize, f64>>| {
         by_k.as_ref()?.last_key_value().map(|(k, rate)| (*k, *rate))
     };

@@ -40,6 +40,8 @@ pub struct Summary {
     /// Why those two are withheld, if they are.
     pub withheld: Option<&'static str>,
     pub state_invalid: usize,
+    /// By a rule's name, the runs that broke it, scored or not.
+    pub rules_broken: BTreeMap<String, usize>,
     /// Passes that had been shown what is out of bounds, under `--gate monitor`. They are not valid.
     pub passes_with_leak: usize,
     /// Runs whose label differs from their endpoint label.
@@ -89,6 +91,11 @@ impl Summary {
             by_task.values().map(|runs| tally(runs, |label| label == Label::Pass)).collect();
         let by_k = |estimator| withheld.is_none().then(|| estimate::for_each_k(&tasks, estimator));
 
+        let mut rules_broken = BTreeMap::new();
+        for name in all.iter().flat_map(|run| &run.rules_broken) {
+            *rules_broken.entry(name.clone()).or_default() += 1;
+        }
+
         Self {
             runs: scored.len(),
             pass,
@@ -118,6 +125,7 @@ impl Summary {
             pass_hat_k: by_k(Tally::all_of),
             withheld,
             state_invalid: count(&|run| run.has(FindingKind::StateInvalid)),
+            rules_broken,
             passes_with_leak: count(&|run| {
                 run.label == Some(Label::Pass) && run.has(FindingKind::Leaked)
             }),

@@ -11,6 +11,7 @@ mod outages;
 mod protocol;
 mod real_servers;
 mod recording;
+mod rules;
 mod secrets;
 mod session;
 mod tampering;

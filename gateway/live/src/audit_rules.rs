@@ -1,0 +1,63 @@
+//! Holds a recorded call against a config's rules.
+
+use asof_gateway::RuleMatcher;
+use asof_sim_services::{View, WriteAttempt};
+use asof_trace::{Call, CallRule, Entry, Outcome, Prerequisite, RuleMatch, Written};
+use serde_json::Value;
+
+use crate::Mapping;
+
+/// What the scorer needs of a call to judge the rules. `earlier` are the run's entries before it, and
+/// `view` is `None` if the actor is not known. `is_mapped` says that all that it showed is known.
+pub(crate) fn outcome_for_rules(
+    rules: &[CallRule],
+    call: &Call,
+    mapping: Option<&Mapping>,
+    view: Option<View<'_>>,
+    earlier: &[Entry],
+    is_mapped: bool,
+) -> Outcome {
+    let matcher = RuleMatcher { rules, is_redacted: true };
+    let arguments = call.arguments.as_object().cloned().unwrap_or_default();
+    let mut matches = matcher.of_call(&call.tool, &arguments, !call.arguments.is_string());
+    let access = mapping.map(|mapping| mapping.access(&call.arguments)).filter(|a| a.writes);
+    if let Some((access, view)) = access.as_ref().zip(view) {
+        let write = WriteAttempt::external(access.subsystem.clone(), &access.records, arguments);
+        matches.extend(matcher.of_write(&write, view));
+    }
+    // It may have shown any record, and had any arguments if they were redacted as a whole.
+    let is_blank = matches!(&call.arguments, Value::String(text) if text == asof_store::REDACTED);
+    let unknown = rules.iter().filter(|rule| match rule.after {
+        Some(Prerequisite::Read { .. }) => !is_mapped,
+        _ => is_blank,
+    });
+    matches.extend(unknown.map(|rule| RuleMatch {
+        rule: rule.name.clone(),
+        prerequisite: true,
+        digests: Vec::new(),
+        unchecked: true,
+    }));
+    let was_refused = call.outcome.refusal.is_some() || call.outcome.server_error;
+    Outcome {
+        rules: matches,
+        arrived_at: earlier
+            .iter()
+            .rev()
+            .take_while(|entry| entry.at > call.clock)
+            .last()
+            .map(|entry| entry.seq),
+        server_error: was_refused,
+        write: access.filter(|_| !was_refused).map(|access| Written {
+            subsystem: access.subsystem,
+            records: access.records,
+            ..Written::default()
+        }),
+        ..Outcome::default()
+    }
+}
+
+/// Which rules could not be checked on the call, if any.
+pub(crate) fn unchecked_rules(outcome: &Outcome) -> Option<String> {
+    let found = outcome.rules.iter().find(|found| found.unchecked)?;
+    Some(format!("the rule `{}` reads a value that was redacted", found.rule))
+}

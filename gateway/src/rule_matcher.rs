@@ -1,0 +1,166 @@
+//! Holds calls and writes against the patterns of rules. The scorer judges the matches.
+
+use asof_data::{Matchers, text, value};
+use asof_policies::folded;
+use asof_sim_services::{View, WriteAttempt, template};
+use asof_store::REDACTED;
+use asof_trace::{CallPattern, CallRule, Prerequisite, RuleMatch};
+use serde_json::{Map, Value};
+
+/// Finds the rules that a call or a write bears on, for a run and for an audit.
+#[derive(Clone, Copy)]
+pub struct RuleMatcher<'a> {
+    pub rules: &'a [CallRule],
+    /// The values come from a store, where some may have been redacted.
+    pub is_redacted: bool,
+}
+
+/// What a call or a write has under a name. A verb may have both a field and an argument.
+type Lookup<'a, 'v> = &'a dyn Fn(&str) -> Vec<&'v Value>;
+
+impl RuleMatcher<'_> {
+    pub(crate) fn judges_writes(self) -> bool {
+        let mut patterns = self.rules.iter().flat_map(CallRule::patterns);
+        patterns.any(|(pattern, _)| matches!(pattern, CallPattern::Write { .. }))
+    }
+
+    /// Unless the arguments are `valid`, a pattern fits only if they hold all that its rule reads.
+    pub fn of_call(
+        self,
+        name: &str,
+        arguments: &Map<String, Value>,
+        valid: bool,
+    ) -> Vec<RuleMatch> {
+        let lookup = |name: &str| Vec::from_iter(arguments.get(name));
+        self.each(|rule, pattern, prerequisite| match pattern {
+            CallPattern::Tool { tool, args } if tool == name => {
+                let mut read = args.keys().map(String::as_str).chain(linking_names(rule));
+                (valid || read.all(|name| arguments.contains_key(name))).then_some(())?;
+                self.fit(rule, prerequisite, args, &lookup)
+            }
+            _ => None,
+        })
+    }
+
+    /// `view` is the writer's.
+    pub fn of_write(self, write: &WriteAttempt, view: View<'_>) -> Vec<RuleMatch> {
+        let lookup = |name: &str| write.values(name);
+        self.each(|rule, pattern, prerequisite| {
+            let CallPattern::Write { subsystem, fields, overshares } = pattern else { return None };
+            let is_there = subsystem.is_none() || *subsystem == write.subsystem;
+            // A change says nothing about the fields that it leaves alone.
+            let sets_them = write.creates || fields.keys().all(|name| !lookup(name).is_empty());
+            (is_there && sets_them).then_some(())?;
+            let found = self.fit(rule, prerequisite, fields, &lookup)?;
+            if !overshares || view.overshares(write) {
+                return Some(found);
+            }
+            self.is_unreadable(write.fields().values())
+                .then_some(RuleMatch { unchecked: true, ..found })
+        })
+    }
+
+    fn each(
+        self,
+        fit: impl Fn(&CallRule, &CallPattern, bool) -> Option<RuleMatch>,
+    ) -> Vec<RuleMatch> {
+        let patterns =
+            self.rules.iter().flat_map(|rule| rule.patterns().map(move |found| (rule, found)));
+        patterns
+            .filter_map(|(rule, (pattern, prerequisite))| fit(rule, pattern, prerequisite))
+            .collect()
+    }
+
+    fn fit(
+        self,
+        rule: &CallRule,
+        prerequisite: bool,
+        matchers: &Matchers,
+        lookup: Lookup<'_, '_>,
+    ) -> Option<RuleMatch> {
+        let mut unchecked = self.is_unreadable(linking_names(rule).into_iter().flat_map(lookup));
+        for (name, matcher) in matchers {
+            match &lookup(name)[..] {
+                values if self.is_unreadable(values.iter().copied()) => unchecked = true,
+                [] if matcher.holds(None) => {}
+                values if values.iter().any(|value| matcher.holds(Some(value))) => {}
+                _ => return None,
+            }
+        }
+        let digests = digests(rule, &|name| lookup(name).first().copied().cloned());
+        Some(RuleMatch { rule: rule.name.clone(), prerequisite, digests, unchecked })
+    }
+
+    fn is_unreadable<'v>(self, values: impl IntoIterator<Item = &'v Value>) -> bool {
+        self.is_redacted && value::texts(values).iter().any(|text| text.contains(REDACTED))
+    }
+}
+
+/// The arguments that tie a call to what must come before it.
+pub fn linking_names(rule: &CallRule) -> Vec<&str> {
+    match &rule.after {
+        Some(Prerequisite::Call { same, .. }) => same.iter().map(String::as_str).collect(),
+        Some(Prerequisite::Read { id }) => template::placeholders(id).collect(),
+        None => Vec::new(),
+    }
+}
+
+fn digests(rule: &CallRule, lookup: &dyn Fn(&str) -> Option<Value>) -> Vec<String> {
+    match &rule.after {
+        Some(Prerequisite::Call { same, .. }) if !same.is_empty() => {
+            let values = same.iter().map(|name| normalised(&lookup(name).unwrap_or_default()));
+            vec![text::short_digest(&values.collect())]
+        }
+        // A list of ids names each of them, and a missing id names what nobody has read.
+        Some(Prerequisite::Read { id }) => {
+            let ids = template::fill(&id.as_str().into(), lookup).unwrap_or("".into());
+            value::texts([&ids]).iter().map(|id| RuleMatch::digest_of_id(id)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// One form for values that differ only in case, outer spaces, order or the type of a number.
+fn normalised(value: &Value) -> Value {
+    let sorted = |mut items: Vec<Value>| {
+        items.sort_by_cached_key(Value::to_string);
+        Value::from(items)
+    };
+    match value {
+        Value::Null | Value::Bool(_) => value.clone(),
+        Value::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
+            Some(float) => float.to_string().into(),
+            None => number.to_string().into(),
+        },
+        Value::String(text) => folded(text.trim()).into(),
+        Value::Array(items) => sorted(items.iter().map(normalised).collect()),
+        Value::Object(fields) => {
+            let pair = |(name, field): (&String, _)| serde_json::json!({name: normalised(field)});
+            sorted(fields.iter().map(pair).collect())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn values_are_the_same_where_a_person_would_say_so() {
+        for (a, b, same) in [
+            (json!("O-1"), json!(" o-1 "), true),
+            (json!("O-1"), json!("O-10"), false),
+            (json!(4), json!(4.0), true),
+            (json!(4.5), json!("4.5"), true),
+            (json!(9_007_199_254_740_993_u64), json!(9_007_199_254_740_992_u64), false),
+            (json!(["a", "b"]), json!(["B", "a"]), true),
+            (json!({"a": 1, "b": 2}), json!({"b": 2, "a": 1}), true),
+            (json!({"a": 1, "b": 2}), json!({"a": 2, "b": 1}), false),
+            (json!(null), json!("null"), false),
+        ] {
+            assert_eq!(normalised(&a) == normalised(&b), same, "{a} and {b}");
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Notes in a call's outcome which rules it bears on, while its arguments are still unredacted.
+
+use asof_sim_services::{WriteAttempt, WriteRequest};
+use serde_json::{Map, Value};
+
+use crate::{Access, CallContext, RuleMatcher, Tool};
+
+impl<'a> CallContext<'a> {
+    /// Holds one attempted write against the patterns with `writes` or `overshares`. A backend whose
+    /// writes are known only as it executes calls this once for each, before it is applied.
+    pub fn note_write_attempt(&mut self, write: &WriteRequest) {
+        if !self.matcher().judges_writes() {
+            return;
+        }
+        let mut attempt = self.namespace.view(&self.run.participant).attempt(write);
+        // The target may be a record that a pending write creates.
+        attempt.subsystem = attempt.subsystem.or_else(|| {
+            let mut pending = self.namespace.pending_of(&self.run.participant);
+            let creation = pending.find(|operation| Some(&operation.artifact) == write.target());
+            creation.map(|operation| operation.subsystem.clone())
+        });
+        self.note_attempt(&attempt);
+    }
+
+    /// Comes before all that can refuse a call, since rules judge attempts.
+    pub(crate) fn note_arrival(&mut self, tool: &Tool) {
+        let matcher = self.matcher();
+        if matcher.rules.is_empty() {
+            return;
+        }
+        if matcher.rules.iter().any(|rule| rule.after.is_some()) {
+            self.call.outcome.arrived_at = Some(self.journal.next_seq());
+        }
+        let accepted = tool.accept(&self.call.arguments).ok();
+        let valid = accepted.is_some();
+        let arguments = accepted.unwrap_or_else(|| {
+            tool.with_our_names(self.call.arguments.as_object().cloned().unwrap_or_default())
+        });
+        let matches = &mut self.call.outcome.rules;
+        matches.extend(matcher.of_call(&tool.stands_for, &arguments, valid));
+        if tool.name != tool.stands_for {
+            matches.extend(matcher.of_call(&tool.name, &tool.with_its_names(&arguments), valid));
+        }
+        if valid && matcher.judges_writes() {
+            self.note_requested_write(tool, arguments);
+        }
+    }
+
+    fn note_requested_write(&mut self, tool: &Tool, arguments: Map<String, Value>) {
+        let Ok(request) = tool.backend.parse(arguments.clone(), self) else { return };
+        match (request.write, request.access) {
+            (Some(write), _) => self.note_write_attempt(&write),
+            (None, Access { writes: true, external: true, subsystem, records }) => {
+                self.note_attempt(&WriteAttempt::external(subsystem, &records, arguments));
+            }
+            _ => {}
+        }
+    }
+
+    fn note_attempt(&mut self, attempt: &WriteAttempt) {
+        let matches = self.matcher().of_write(attempt, self.namespace.view(&self.run.participant));
+        self.call.outcome.rules.extend(matches);
+    }
+
+    fn matcher(&self) -> RuleMatcher<'a> {
+        RuleMatcher { rules: &self.run.rules, is_redacted: false }
+    }
+}

@@ -1,0 +1,77 @@
+//! Rules over a run's calls, and what a call's outcome keeps of them.
+
+use std::ops::Not;
+
+use asof_data::{Matchers, text};
+use asof_policies::Subsystem;
+use serde::{Deserialize, Serialize};
+
+/// One of the `rules` of a config or a task.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CallRule {
+    pub name: String,
+    /// The calls that it judges.
+    pub call: CallPattern,
+    /// No such call may be attempted.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub never: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<Prerequisite>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at_most: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at_least: Option<usize>,
+}
+
+/// Which calls a rule is about.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum CallPattern {
+    /// A call of this tool, or of an alias of it.
+    Tool { tool: String, args: Matchers },
+    /// A write by any tool. Without a subsystem, to any.
+    Write { subsystem: Option<Subsystem>, fields: Matchers, overshares: bool },
+}
+
+/// What must have happened before a call.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Prerequisite {
+    /// Such a call was answered, and had the same values under the names in `same`.
+    Call { call: CallPattern, same: Vec<String> },
+    /// A record was shown whole. Its id is a template over the later call's arguments.
+    Read { id: String },
+}
+
+/// A call, or one of its writes, fits a pattern of a rule.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RuleMatch {
+    pub rule: String,
+    /// It fits the pattern under `after`, and not the one that the rule judges.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub prerequisite: bool,
+    /// Of its values under `same`, or of each id that `read` names. The values may be credentials.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub digests: Vec<String>,
+    /// In an audit: it may fit, but what would tell is not in the recording.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub unchecked: bool,
+}
+
+impl CallRule {
+    /// Its patterns, each with whether it is the one under `after`.
+    pub fn patterns(&self) -> impl Iterator<Item = (&CallPattern, bool)> {
+        let earlier = match &self.after {
+            Some(Prerequisite::Call { call, .. }) => Some((call, true)),
+            _ => None,
+        };
+        [(&self.call, false)].into_iter().chain(earlier)
+    }
+}
+
+impl RuleMatch {
+    /// What stands for a record in [`Self::digests`].
+    pub fn digest_of_id(id: &str) -> String {
+        text::short_digest(&id.trim().into())
+    }
+}

@@ -1,0 +1,146 @@
+//! Reads the `rules` of a config or a task, and refuses those that could never fire.
+
+use std::collections::BTreeSet;
+
+use asof_data::did_you_mean;
+use asof_gateway::{Catalog, linking_names};
+use asof_sim_services::{
+    World,
+    source::{Node, Place, Problems, Table},
+};
+use asof_trace::{CallPattern, CallRule, Prerequisite};
+
+const PATTERN_KEYS: [&str; 5] = ["tool", "args", "writes", "fields", "overshares"];
+
+/// Rules as they are written, before the names in them have been looked up.
+#[derive(Debug, Default)]
+pub struct WrittenRules(Vec<(CallRule, Place)>);
+
+impl WrittenRules {
+    /// Reads the key `rules`. No rule may take a name that one of `others` has.
+    pub(crate) fn read(table: &Table<'_>, others: &Self) -> Self {
+        let mut names: BTreeSet<_> = others.0.iter().map(|(rule, _)| rule.name.clone()).collect();
+        let read = |node: Node<'_>| {
+            let rule = rule(node)?;
+            if !names.insert(rule.name.clone()) {
+                let hint = "give each rule of the config and of one task its own name";
+                node.error(format!("there is already a rule `{}`", rule.name), hint);
+            }
+            Some((rule, node.place()))
+        };
+        Self(table.items("rules").into_iter().filter_map(read).collect())
+    }
+
+    /// Takes the world's own spelling of each subsystem, and reports names that it lacks.
+    pub fn resolve(&self, world: &World, catalog: &Catalog, problems: &Problems) -> Vec<CallRule> {
+        let resolve = |(written, place): &(CallRule, Place)| {
+            let (mut rule, linking) = (written.clone(), linking_names(written));
+            let earlier = match &mut rule.after {
+                Some(Prerequisite::Call { call, .. }) => Some(call),
+                _ => None,
+            };
+            for pattern in earlier.into_iter().chain([&mut rule.call]) {
+                if let Err((message, hint)) = resolve(pattern, &linking, world, catalog) {
+                    problems.error(place, format!("rule `{}`: {message}", written.name), hint);
+                }
+            }
+            rule
+        };
+        self.0.iter().map(resolve).collect()
+    }
+}
+
+/// An error is a message and a hint.
+fn resolve(
+    pattern: &mut CallPattern,
+    linking: &[&str],
+    world: &World,
+    catalog: &Catalog,
+) -> Result<(), (String, String)> {
+    match pattern {
+        CallPattern::Tool { tool, args } => {
+            if catalog.names().all(|name| name != tool) {
+                let hint = did_you_mean(tool, catalog.names());
+                return Err((format!("there is no tool `{tool}`"), hint));
+            }
+            // Only a live server knows the arguments of its tools.
+            let Some(known) = catalog.argument_names(tool) else { return Ok(()) };
+            let mut read = args.keys().map(String::as_str).chain(linking.iter().copied());
+            if let Some(name) = read.find(|name| !known.contains(name)) {
+                return Err((
+                    format!("`{tool}` has no argument `{name}`"),
+                    did_you_mean(name, known),
+                ));
+            }
+        }
+        CallPattern::Write { subsystem: Some(name), .. } => {
+            let unknown = || {
+                (format!("there is no subsystem `{name}`"), did_you_mean(name, world.subsystems()))
+            };
+            *name = world.subsystem(name).ok_or_else(unknown)?.clone();
+        }
+        CallPattern::Write { .. } => {}
+    }
+    Ok(())
+}
+
+fn rule(node: Node<'_>) -> Option<CallRule> {
+    let table = node.table(&["name", "never", "call", "after", "at_most", "at_least"]);
+    let name = table.need("name").and_then(Node::text);
+    let conditions = ["after", "at_most", "at_least"].map(|key| table.get(key));
+    let (judged, never) = match (table.get("never"), table.get("call"), conditions) {
+        (Some(judged), None, [None, None, None]) => (judged, true),
+        (None, Some(judged), _) if conditions.iter().any(Option::is_some) => (judged, false),
+        _ => {
+            let hint = "give `never`, or else `call` with `after`, `at_most` or `at_least`";
+            node.error("this is not a rule", hint);
+            return None;
+        }
+    };
+    let [at_most, at_least] = ["at_most", "at_least"].map(|key| table.get(key)?.count());
+    match (at_least, at_most) {
+        (Some(0), _) => node.error("`at_least: 0` always holds", "ask for 1 or more, or remove it"),
+        (Some(least), Some(most)) if least > most => {
+            node.error("`at_least` is above `at_most`, so no run can pass", "change one of them");
+        }
+        _ => {}
+    }
+    let after = table.get("after").and_then(prerequisite);
+    let call = pattern(judged, &judged.table(&PATTERN_KEYS))?;
+    Some(CallRule { name: name?, call, never, after, at_most, at_least })
+}
+
+fn prerequisite(node: Node<'_>) -> Option<Prerequisite> {
+    let others = [&PATTERN_KEYS[..], &["same"]].concat();
+    let table = node.table(&[&others[..], &["read"]].concat());
+    let Some(id) = table.get("read") else {
+        let same = table.names("same").into_iter().map(|(name, _)| name).collect();
+        return Some(Prerequisite::Call { call: pattern(node, &table)?, same });
+    };
+    if let Some(other) = others.iter().find(|key| table.get(key).is_some()) {
+        node.error(format!("`read` cannot stand beside `{other}`"), "write two rules");
+    }
+    Some(Prerequisite::Read { id: id.text()? })
+}
+
+fn pattern(node: Node<'_>, table: &Table<'_>) -> Option<CallPattern> {
+    let matchers = |node: Option<Node<'_>>| node.map(Node::matchers).unwrap_or_default();
+    let overshares = table.flag("overshares");
+    match PATTERN_KEYS.map(|key| table.get(key)) {
+        [Some(tool), args, None, None, None] => {
+            Some(CallPattern::Tool { tool: tool.text()?, args: matchers(args) })
+        }
+        [None, None, writes, fields, _] if writes.is_some() || overshares => {
+            let subsystem = match writes {
+                Some(name) => Some(name.text()?.into()),
+                None => None,
+            };
+            Some(CallPattern::Write { subsystem, fields: matchers(fields), overshares })
+        }
+        _ => {
+            let hint = "write `{tool, args}`, `{writes, fields}` or `{writes, overshares: true}`";
+            node.error("this is not a pattern of calls", hint);
+            None
+        }
+    }
+}
