@@ -76,6 +76,7 @@ impl CallContext<'_> {
         request: &WriteRequest,
         system: bool,
     ) -> Reply<ArtifactId> {
+        self.note_write_attempt(request, Some(transaction));
         let staged = self.namespace.stage(&self.run.participant, transaction, request, system);
         staged.map_err(|rejection| match rejection {
             Rejection::Withheld(_) => {

@@ -1,18 +1,17 @@
 //! Notes in a call's outcome which rules it bears on, while its arguments are still unredacted.
 
-use asof_sim_services::{WriteAttempt, WriteRequest};
+use asof_sim_services::{Transaction, WriteAttempt, WriteRequest};
 use serde_json::{Map, Value};
 
 use crate::{Access, CallContext, RuleMatcher, Tool};
 
 impl<'a> CallContext<'a> {
-    /// Holds one attempted write against the patterns with `writes` or `overshares`. A backend whose
-    /// writes are known only as it executes calls this once for each, before it is applied.
-    pub fn note_write_attempt(&mut self, write: &WriteRequest) {
+    /// Holds one attempted write against the patterns with `writes` or `overshares`.
+    pub(crate) fn note_write_attempt(&mut self, write: &WriteRequest, within: Option<&Transaction>) {
         if !self.matcher().judges_writes() {
             return;
         }
-        let mut attempt = self.namespace.view(&self.run.participant).attempt(write);
+        let mut attempt = self.namespace.view_for_code(&self.run.participant, within, false).attempt(write);
         // The target may be a record that a pending write creates.
         attempt.subsystem = attempt.subsystem.or_else(|| {
             let mut pending = self.namespace.pending_of(&self.run.participant);
@@ -49,7 +48,7 @@ impl<'a> CallContext<'a> {
     fn note_requested_write(&mut self, tool: &Tool, arguments: Map<String, Value>) {
         let Ok(request) = tool.backend.parse(arguments.clone(), self) else { return };
         match (request.write, request.access) {
-            (Some(write), _) => self.note_write_attempt(&write),
+            (Some(write), _) => self.note_write_attempt(&write, None),
             (None, Access { writes: true, external: true, subsystem, records }) => {
                 self.note_attempt(&WriteAttempt::external(subsystem, &records, arguments));
             }

@@ -17,7 +17,7 @@ pub enum ToolEffect {
 
 impl ToolEffect {
     /// MCP's hints. All four are given, since a client assumes the worst of one that is left out.
-    pub(crate) fn annotations(self) -> Map<String, Value> {
+    pub fn annotations(self) -> Map<String, Value> {
         let hints = [
             ("readOnlyHint", self == Self::Reads),
             ("destructiveHint", matches!(self, Self::Overwrites | Self::Removes)),

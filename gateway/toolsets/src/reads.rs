@@ -1,6 +1,6 @@
 //! `fetch`, `find` and `search`, for tools and checks alike.
 
-use asof_data::{Matcher, Matchers, Query, did_you_mean};
+use asof_data::{Matcher, Query, did_you_mean};
 use asof_gateway::Reply;
 use asof_policies::{GateMode, Subsystem};
 use asof_sim_services::{Search, View, VisibleRecord};
@@ -18,7 +18,7 @@ pub(crate) fn read<'v>(
     method: &Method,
     mode: GateMode,
 ) -> Reply<Vec<VisibleRecord<'v>>> {
-    let (mut search, mut filter) = (Search::default(), Matchers::new());
+    let mut search = Search::default();
     if let Some(name) = method.subsystem() {
         let subsystem = subsystem(view, name)?;
         if mode == GateMode::Enforce && view.viewpoint().enter(&subsystem).is_err() {
@@ -37,7 +37,7 @@ pub(crate) fn read<'v>(
             let matcher = |(name, written): (&String, &Value)| {
                 Ok((name.clone(), Matcher::try_from(written.clone())?))
             };
-            filter = fields
+            search.filter = fields
                 .iter()
                 .map(matcher)
                 .collect::<Result<_, String>>()
@@ -56,9 +56,6 @@ pub(crate) fn read<'v>(
         .hits
         .iter()
         .filter_map(|hit| view.fetch(&hit.id, mode).ok())
-        .filter(|record| {
-            filter.iter().all(|(name, matcher)| matcher.holds(record.fields.get(name)))
-        })
         .collect())
 }
 

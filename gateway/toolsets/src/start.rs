@@ -6,9 +6,9 @@ use std::{
     sync::Arc,
 };
 
-use asof_gateway::{Additions, Tool, ToolSpec};
+use asof_gateway::{Additions, Tool, ToolEffect, ToolSpec};
 use asof_sim_services::source::Problems;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::{
     ToolsetConfig,
@@ -87,10 +87,7 @@ fn tool(
             .insert(IDEMPOTENCY_KEY.into(), json!({"type": "string", "description": description}));
     }
     let params = schema::params(&input_schema);
-    let annotations = Some(Map::from_iter([
-        ("readOnlyHint".into(), (!writes).into()),
-        ("openWorldHint".into(), false.into()),
-    ]));
+    let annotations = Some(if writes { ToolEffect::Overwrites } else { ToolEffect::Reads }.annotations());
     let spec = Arc::new(ToolSpec { name, description, input_schema, annotations });
     Tool::new(
         &spec.name,

@@ -49,7 +49,7 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
-    pub const ALL: [Self; 23] = [
+    pub const ALL: [Self; 25] = [
         Self::HarnessError,
         Self::AgentError,
         Self::UpstreamError,

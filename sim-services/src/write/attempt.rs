@@ -5,7 +5,7 @@ use asof_policies::{ArtifactId, Subsystem};
 use serde_json::{Map, Value, json};
 
 use super::WriteRequest;
-use crate::{Fields, View};
+use crate::{View, template};
 
 /// A write as rules judge it.
 #[derive(Clone, Debug)]
@@ -77,7 +77,9 @@ impl View<'_> {
                 "actor" => Some(json!(self.viewpoint.actor())),
                 _ => args.get(name).cloned(),
             };
-            attempt.fields = verb.fields(&Fields::default(), &context);
+            attempt.fields = template::fill_fields(&verb.set, &context);
+            let appended = template::fill_fields(&verb.append, &context);
+            attempt.fields.extend(appended.into_iter().map(|(name, item)| (name, json!([item]))));
             attempt.args.extend(args.clone());
             attempt.shows_args = verb.event.is_some();
             attempt.is_private = verb.private && verb.action == Action::Create;
