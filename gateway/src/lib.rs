@@ -52,6 +52,6 @@ pub use tool_effect::ToolEffect;
 pub use tool_list::{ToolList, WorldToolLists};
 pub use tool_spec::ToolSpec;
 pub use transport::{
-    Client, ClientError, DeferredRun, Health, HttpRefusal, Listener, RunHandle, ToolsReply, UsageAccepted,
-    http_client, serve_on_stdio, serve_stdio,
+    Client, ClientError, DeferredRun, Health, HttpRefusal, Listener, RunHandle, ToolsReply,
+    UsageAccepted, http_client, serve_on_stdio, serve_stdio,
 };

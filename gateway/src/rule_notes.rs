@@ -7,11 +7,16 @@ use crate::{Access, CallContext, RuleMatcher, Tool};
 
 impl<'a> CallContext<'a> {
     /// Holds one attempted write against the patterns with `writes` or `overshares`.
-    pub(crate) fn note_write_attempt(&mut self, write: &WriteRequest, within: Option<&Transaction>) {
+    pub(crate) fn note_write_attempt(
+        &mut self,
+        write: &WriteRequest,
+        within: Option<&Transaction>,
+    ) {
         if !self.matcher().judges_writes() {
             return;
         }
-        let mut attempt = self.namespace.view_for_code(&self.run.participant, within, false).attempt(write);
+        let mut attempt =
+            self.namespace.view_for_code(&self.run.participant, within, false).attempt(write);
         // The target may be a record that a pending write creates.
         attempt.subsystem = attempt.subsystem.or_else(|| {
             let mut pending = self.namespace.pending_of(&self.run.participant);

@@ -7,7 +7,9 @@ use asof_policies::{ArtifactId, GateMode, Instant, Member, Subsystem, names, sam
 use serde_json::{Map, Value};
 
 use crate::{
-    NEW_ID_PREFIX, View, Withheld, WriteAttempt, layer::WritePlan, write::RECIPIENT_FIELDS,
+    NEW_ID_PREFIX, View, Withheld, WriteAttempt,
+    layer::{Layers, WritePlan},
+    write::RECIPIENT_FIELDS,
 };
 
 /// Fields that name who sent a record.
@@ -59,7 +61,7 @@ impl View<'_> {
         })
     }
 
-    /// Tries the write on a copy of the layer, and asks what each actor would be shown of it.
+    /// Tries the write on top of the layers, and asks what each actor would be shown of it.
     fn tells_reader(
         &self,
         write: &WriteAttempt,
@@ -70,15 +72,16 @@ impl View<'_> {
             Some(target) => (Action::Update, target.clone()),
             None => (Action::Create, ArtifactId::from(NEW_ID_PREFIX)),
         };
-        let mut layer = self.layer.clone();
+        let (committed, mut staged) = (self.layer.committed, self.layer.staged.clone());
         let plan = WritePlan::unchecked(action, subsystem.clone(), id.clone(), written.clone());
-        layer.apply(&plan, &"".into(), Instant::MIN);
+        staged.apply_over(committed, &plan, &"".into(), Instant::MIN);
+        let layer = Layers { committed, staged: &staged };
         let policy = &self.world.config.policy;
         let mut readers =
             policy.actors().filter_map(|actor| policy.viewpoint(actor, self.viewpoint.as_of()));
         readers.any(|viewpoint| {
             let before = View { viewpoint: &viewpoint, ..*self };
-            let Ok(record) = View { layer: &layer, ..before }.fetch(&id, GateMode::Enforce) else {
+            let Ok(record) = View { layer, ..before }.fetch(&id, GateMode::Enforce) else {
                 return false;
             };
             let mut shown = record.fields.to_map();

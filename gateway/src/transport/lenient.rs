@@ -51,7 +51,11 @@ pub(super) async fn serve<F: Future<Output = Response>>(
     json_response(StatusCode::OK, format!("[{}]", replies.join(",")))
 }
 
-async fn answer<F: Future<Output = Response>>(head: &Parts, message: &[u8], serve_one: impl Fn(Request) -> F) -> Response {
+async fn answer<F: Future<Output = Response>>(
+    head: &Parts,
+    message: &[u8],
+    serve_one: impl Fn(Request) -> F,
+) -> Response {
     let body = mended(message).map_or_else(|| message.to_vec(), String::into_bytes);
     match unreadable::http_reply(&body) {
         Some(reply) => reply,

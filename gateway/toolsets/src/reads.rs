@@ -52,11 +52,7 @@ pub(crate) fn read<'v>(
     if page.next.is_some() {
         return Err(Code::TooLarge.because(format!("more than {MAX_FOUND} records match")));
     }
-    Ok(page
-        .hits
-        .iter()
-        .filter_map(|hit| view.fetch(&hit.id, mode).ok())
-        .collect())
+    Ok(page.hits.iter().filter_map(|hit| view.fetch(&hit.id, mode).ok()).collect())
 }
 
 /// The world's own spelling of a subsystem that the code names.

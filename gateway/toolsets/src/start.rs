@@ -87,7 +87,8 @@ fn tool(
             .insert(IDEMPOTENCY_KEY.into(), json!({"type": "string", "description": description}));
     }
     let params = schema::params(&input_schema);
-    let annotations = Some(if writes { ToolEffect::Overwrites } else { ToolEffect::Reads }.annotations());
+    let annotations =
+        Some(if writes { ToolEffect::Overwrites } else { ToolEffect::Reads }.annotations());
     let spec = Arc::new(ToolSpec { name, description, input_schema, annotations });
     Tool::new(
         &spec.name,

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, from_str, json};
 
 use crate::{
-    BatchPlan, Brief, Call, CallRule, CodeVerdicts, Ending, Key, Outcome, ProcessReport, RunResult, Settings,
-    Usage,
+    BatchPlan, Brief, Call, CallRule, CodeVerdicts, Ending, Key, Outcome, ProcessReport, RunResult,
+    Settings, Usage,
 };
 
 /// One item of a store.

@@ -1,7 +1,7 @@
 //! Holds a write against its service's rules, and works out what it would change.
 
 use asof_data::{Action, Event, Lazy, Matcher, did_you_mean, listed, value};
-use asof_policies::{Actor, ArtifactId, Instant, Member, same_name};
+use asof_policies::{Actor, ArtifactId, GateMode, Instant, Member, same_name};
 use serde_json::{Map, Value, json};
 
 use super::request::{Rejection, WriteRequest};

@@ -20,17 +20,17 @@ pub fn trace_opening(run: &SelectedRun<'_>, with_key: bool) -> String {
     let prompt =
         run.start.brief.as_ref().map(|brief| &*brief.prompt).filter(|prompt| !prompt.is_empty());
     let key = with_key.then(|| format!("key: {}", json!(run.start.key)));
-    lines.extend(prompt.map(String::from).into_iter().chain(key).map(aside));
+    lines.extend(prompt.map(String::from).into_iter().chain(key).map(|line| aside(&line)));
     lines.join("\n")
 }
 
 /// What stands after them.
 pub fn trace_closing(run: &SelectedRun<'_>, with_key: bool) -> String {
-    verdict(&run.result, with_key).into_iter().map(|line| aside(line) + "\n").collect()
+    verdict(&run.result, with_key).iter().map(|line| aside(line) + "\n").collect()
 }
 
-fn aside(text: String) -> String {
-    format!("      {}", inert(&text))
+fn aside(text: &str) -> String {
+    format!("      {}", inert(text))
 }
 
 pub fn entry(Entry { seq, body, .. }: &Entry) -> Vec<String> {
