@@ -96,7 +96,8 @@ impl Gateway {
     pub(crate) fn tools(&self, spec: &RunSpec) -> Vec<ToolSpec> {
         let Shared { world, settings, .. } = &*self.shared;
         let answer = answer_param(spec.answer.clone());
-        self.catalog.listed(world, &spec.viewpoint, settings.mode, &answer)
+        let list = self.catalog.list_for(spec.tools.clone(), &spec.viewpoint);
+        self.catalog.listed(world, &spec.viewpoint, settings.mode, list.as_ref(), &answer)
     }
 
     /// If a reset left something behind, the run that is returned has already ended in failure.

@@ -89,7 +89,7 @@ impl Worker {
                         Some(message) => return message,
                         None => log_line(&self.name, &text),
                     },
-                    Some(InputLine::TooLong) => {
+                    Some(InputLine::TooLong(_)) => {
                         return Err("it sent a message larger than 16 MiB".into());
                     }
                     None => return Err(self.cause_of_exit().await),

@@ -10,7 +10,6 @@ use asof_gateway::{OpenError, Run, RunSpec};
 use asof_policies::RunId;
 use asof_scorer::score;
 use asof_store::{Database, StoreError};
-use asof_store::{Database, StoreError};
 use asof_tasks::{grade, unscored};
 use asof_trace::{Body, Code, Ending, Entry, Isolation, Label, Refusal};
 use bodies::{NewRun, OpenRun, RunStatus};

@@ -273,7 +273,7 @@ impl<'a> Generator<'a> {
             viewpoint.clone(),
             answer,
             vec![evidence],
-            self.search_pages(&description, self.world.view(viewpoint)),
+            self.search_pages(description, self.world.view(viewpoint)),
         );
         task.key.reason = Some(pairing.reason);
         Ok(task)

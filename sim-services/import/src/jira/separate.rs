@@ -60,7 +60,8 @@ impl SeparatePages {
             keep(PageKind::Changelog, issue, &mut reply["values"]);
         } else if let Some(comments) = reply["comments"].as_array() {
             // The page itself may have no URL, but each comment has one.
-            match comments.iter().chain([&*reply]).find_map(|item| issue_of(item, "comment")) {
+            let issue = comments.iter().chain([&*reply]).find_map(|item| issue_of(item, "comment"));
+            match issue {
                 Some(issue) => keep(PageKind::Comments, issue, &mut reply["comments"]),
                 None => return comments.is_empty(),
             }
