@@ -24,7 +24,10 @@ from pydantic import BaseModel, Field
 import asof
 from asof._binary import output
 from asof.tools import Refuse, read
-from asof.tools._schema import Mismatch, SchemaError, Tool, parse_docstring, shape_of, to_json
+from asof.tools._docstring import parse_docstring
+from asof.tools._functions import Tool
+from asof.tools._json import Mismatch, to_json
+from asof.tools._schema import SchemaError, shape_of
 
 
 class Speed(Enum):
@@ -247,7 +250,7 @@ def test_a_fault_is_reported_with_its_cause(prefix, statement, cause):
     assert reply["type"] == "error"
     assert cause in reply["message"]
     assert "_worker" not in reply["message"]
-    assert "_schema" not in reply["message"]
+    assert "_functions" not in reply["message"]
 
 
 @pytest.mark.parametrize(

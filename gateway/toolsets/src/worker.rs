@@ -27,9 +27,12 @@ use crate::{
 /// Importing a large package takes its time.
 const MIN_START_TIMEOUT: Duration = Duration::from_secs(120);
 /// The modules of `asof.tools`.
-const PYTHON_SOURCES: [(&str, &str); 4] = [
+const PYTHON_SOURCES: &[(&str, &str)] = &[
     ("asof.tools", include_str!("python/__init__.py")),
     ("asof.tools._context", include_str!("python/_context.py")),
+    ("asof.tools._docstring", include_str!("python/_docstring.py")),
+    ("asof.tools._functions", include_str!("python/_functions.py")),
+    ("asof.tools._json", include_str!("python/_json.py")),
     ("asof.tools._schema", include_str!("python/_schema.py")),
     ("asof.tools._worker", include_str!("python/_worker.py")),
 ];
@@ -58,7 +61,7 @@ impl Worker {
         tokio::spawn(log(pipes.stderr, name.clone(), last_logged.clone()));
         let mut worker = Self { name, process, stdin: pipes.stdin, lines, last_logged };
         let greeting = match config.program {
-            Program::Python(_) => json!(BTreeMap::from(PYTHON_SOURCES)).to_string() + "\n",
+            Program::Python(_) => json!(BTreeMap::from_iter(PYTHON_SOURCES.iter().copied())).to_string() + "\n",
             Program::Command(_) => String::new(),
         };
         let limit = config.timeout.max(MIN_START_TIMEOUT);

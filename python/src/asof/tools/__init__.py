@@ -9,6 +9,6 @@ The binary embeds this package, so it imports only itself and the standard libra
 """
 
 from ._context import Context, Refuse
-from ._schema import check, read, write
+from ._functions import check, read, write
 
 __all__ = ["Context", "Refuse", "check", "read", "write"]

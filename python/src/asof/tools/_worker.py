@@ -14,7 +14,9 @@ from traceback import TracebackException, extract_tb
 from typing import Any, NoReturn
 
 from ._context import Context, Refuse
-from ._schema import DECLARATIONS, Check, Mismatch, SchemaError, Tool, to_json
+from ._functions import DECLARATIONS, Check, Tool
+from ._json import Mismatch, to_json
+from ._schema import SchemaError
 
 PROTOCOL = 1
 MAX_LINE_BYTES = 16 << 20
@@ -242,15 +244,13 @@ def wait_for(awaitable: Awaitable[Any]) -> Any:
     return asyncio.run(wait())
 
 
-OWN_FILES = {function.__code__.co_filename for function in (Context.fetch, to_json, wait_for)} | {
-    str(Path(wait_for.__code__.co_filename).with_name("__init__.py"))
-}
+OWN_FOLDER = Path(wait_for.__code__.co_filename).parent
 
 
 def is_internal(file: str) -> bool:
     """Whether frames in this file only lead to the user's code."""
     return (
-        file in OWN_FILES
+        Path(file).parent == OWN_FOLDER
         or file.startswith("<frozen importlib")
         or file == importlib.__file__
         or Path(file).parent == Path(json.__file__).parent.with_name("asyncio")
