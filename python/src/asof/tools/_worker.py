@@ -197,7 +197,7 @@ class Toolset:
         return (
             path.is_relative_to(self._folder)
             and "site-packages" not in path.relative_to(self._folder).parts
-            and file not in OWN_FILES
+            and path.parent != OWN_FOLDER
         )
 
     def _place(self, file: str, line: int | None) -> str:
