@@ -16,5 +16,7 @@ pub(crate) fn tool_error(refusal: &Value) -> Value {
 }
 
 pub(crate) fn timed_out(after: std::time::Duration) -> Refusal {
-    Code::Timeout.because(format!("the upstream did not answer within {after:?}"))
+    Code::Timeout.because(format!(
+        "the upstream did not answer within {after:?}; if this was a write, it may have happened"
+    ))
 }

@@ -75,10 +75,19 @@ class _State:
         return _wire.post(self._below(f"tools/{_wire.segment(tool)}"), arguments)
 
     def _is_in_doubt(self, tool: str, reply: Reply) -> bool:
-        """Notes a sure end. An alias of submit_answer and a live tool may reply alike."""
+        """Notes a sure end, and says if the reply leaves it open whether the run is over.
+
+        An alias of submit_answer and another tool may reply alike, as do a fault of asof, which
+        ends the run, and one of a tool in code, which does not.
+        """
         accepted = reply.body == {"accepted": True}
         self._ended |= reply.error == "run_finished" or (accepted and tool == "submit_answer")
-        return accepted and not self._ended
+        return (accepted or reply.error == "internal") and not self._ended
+
+    def _settle_doubt(self, reply: Reply, listing: Reply) -> None:
+        self._ended |= listing.error == "run_finished"
+        if listing.error is not None:
+            granted(reply)
 
     def _list(self, format: ToolFormat) -> httpx.Request:
         return _wire.get(self._below(f"tools?format={format}"))
@@ -135,7 +144,7 @@ class Run(_State):
         """Calls a tool, with a mapping or the JSON that a model wrote. Refusals are replies."""
         reply = self._link.send(self._call(tool, arguments))
         if self._is_in_doubt(tool, reply):
-            self._ended |= self._link.send(self._list("openai")).error == "run_finished"
+            self._settle_doubt(reply, self._link.send(self._list("openai")))
         return reply
 
     def report_usage(
@@ -197,7 +206,7 @@ class AsyncRun(_State):
         """Calls a tool, with a mapping or the JSON that a model wrote. Refusals are replies."""
         reply = await self._link.send(self._call(tool, arguments))
         if self._is_in_doubt(tool, reply):
-            self._ended |= (await self._link.send(self._list("openai"))).error == "run_finished"
+            self._settle_doubt(reply, await self._link.send(self._list("openai")))
         return reply
 
     async def report_usage(

@@ -101,12 +101,9 @@ def _unreachable(request: httpx.Request, cause: Exception) -> AsofError:
 def _reply(response: httpx.Response) -> Reply:
     try:
         body = response.json()
-        reply = Reply(body, None if response.is_success else body["error"]["code"])
+        return Reply(body, None if response.is_success else body["error"]["code"])
     except (ValueError, LookupError, TypeError):
         raise AsofError(f"a reply with status {response.status_code} is not asof's") from None
-    if reply.error == "internal":
-        granted(reply)
-    return reply
 
 
 def granted(reply: Reply) -> Any:

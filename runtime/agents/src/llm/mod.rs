@@ -150,11 +150,17 @@ impl<D: Dialect> AgentLoop<'_, D> {
             let tool = call.tool.as_str();
             let reply = self.client.call_with_text(tool, call.arguments.clone()).await?;
             match &reply {
-                Ok(reply) if reply["accepted"] == true && self.has_answered(tool).await => {
+                // A world may rename `submit_answer`, and a live write is `accepted` too.
+                Ok(reply)
+                    if reply["accepted"] == true && (tool == SUBMIT || self.is_over().await) =>
+                {
                     return Ok(StepResult::Over);
                 }
                 Err(refusal) if refusal.code == Code::RunFinished => return Ok(StepResult::Over),
-                Err(refusal) if refusal.code == Code::Internal => bail!("{refusal}"),
+                // After a fault of a tool in code, the run goes on.
+                Err(refusal) if refusal.code == Code::Internal && self.is_over().await => {
+                    bail!("{refusal}")
+                }
                 _ => self.dialect.push_tool_result(call, &reply),
             }
         }
@@ -162,13 +168,11 @@ impl<D: Dialect> AgentLoop<'_, D> {
         Ok(if answered { StepResult::AnswerRefused } else { StepResult::Called })
     }
 
-    /// Whether an accepted call ended the run. The reply alone does not show it: a world may rename
-    /// `submit_answer`, and a live write is `accepted` too.
-    async fn has_answered(&self, tool: &str) -> bool {
-        tool == SUBMIT
-            || matches!(
-                self.client.tools().await,
-                Err(ClientError::Refused(refusal)) if refusal.code == Code::RunFinished
-            )
+    /// Whether the run has ended, for a reply that does not show it.
+    async fn is_over(&self) -> bool {
+        matches!(
+            self.client.tools().await,
+            Err(ClientError::Refused(refusal)) if refusal.code == Code::RunFinished
+        )
     }
 }

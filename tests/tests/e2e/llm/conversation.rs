@@ -41,6 +41,15 @@ fn parallel_calls_are_all_answered_in_order_until_the_run_ends() {
 }
 
 #[test]
+fn the_loop_goes_on_after_a_fault_of_a_tool_in_code() {
+    let mut trial = Trial::new(Api::OpenAi, then_solves([Move::Calls(vec![("broken", "{}")])]));
+    let config = trial.world.read("config.yaml") + "\ntoolsets: {own: {python: own.py}}";
+    let code = "from asof.tools import read\n@read\ndef broken(): 1 / 0";
+    trial.world = trial.world.file("config.yaml", config).file("own.py", code);
+    assert_eq!(trial.ends("pass").steps(), ["broken: internal", "fetch_artifact", "submit_answer"]);
+}
+
+#[test]
 fn malformed_arguments_are_traced_as_written_and_refused() {
     // As `{}`, this search would have been served.
     let calls = vec![("search_artifacts", r#"{"query": "check"#), ("search_artifacts", "[1]")];
