@@ -1,22 +1,31 @@
-//! The world that ships inside the binary.
+//! The worlds that ship inside the binary.
 
 use std::{fs, path::Path};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use include_dir::{Dir, include_dir};
 
-static WORLD: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/world");
+static COMPANY: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/world");
+static REFUNDS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/examples/refunds");
 
-/// Never writes over a file.
-pub(crate) fn write(folder: &Path) -> Result<()> {
+/// A small world that shows one way of using asof.
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub(crate) enum Example {
+    /// A shop with tools in Python, rules, row and field permissions, and three scripted agents
+    Refunds,
+}
+
+/// Writes the example, or else the built-in company. Never writes over a file.
+pub(crate) fn write(folder: &Path, example: Option<Example>) -> Result<()> {
+    let world = match example {
+        None => &COMPANY,
+        Some(Example::Refunds) => &REFUNDS,
+    };
     let failed = || format!("cannot write a world to {}", folder.display());
     fs::create_dir_all(folder).with_context(failed)?;
-    let taken =
-        WORLD.entries().iter().map(|entry| entry.path()).find(|part| folder.join(part).exists());
-    ensure!(
-        taken.is_none(),
-        "{} already holds a world's files; choose another folder",
-        folder.display()
-    );
-    WORLD.extract(folder).with_context(failed)
+    let mut parts = world.entries().iter().map(|entry| entry.path());
+    if let Some(taken) = parts.find(|part| folder.join(part).exists()) {
+        bail!("{} already holds {}; choose another folder", folder.display(), taken.display());
+    }
+    world.extract(folder).with_context(failed)
 }

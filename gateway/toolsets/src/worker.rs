@@ -61,7 +61,9 @@ impl Worker {
         tokio::spawn(log(pipes.stderr, name.clone(), last_logged.clone()));
         let mut worker = Self { name, process, stdin: pipes.stdin, lines, last_logged };
         let greeting = match config.program {
-            Program::Python(_) => json!(BTreeMap::from_iter(PYTHON_SOURCES.iter().copied())).to_string() + "\n",
+            Program::Python(_) => {
+                json!(BTreeMap::from_iter(PYTHON_SOURCES.iter().copied())).to_string() + "\n"
+            }
             Program::Command(_) => String::new(),
         };
         let limit = config.timeout.max(MIN_START_TIMEOUT);

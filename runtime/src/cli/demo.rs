@@ -55,7 +55,7 @@ impl Demo {
     pub(super) async fn run(&self) -> Result<ExitStatus> {
         let folder = tempfile::tempdir()?;
         let world = folder.path().join("world");
-        built_in::write(&world)?;
+        built_in::write(&world, None)?;
         let runs = DemoRuns {
             suite: Arc::new(Suite::open(&world, self.seed).await?),
             settings: Settings {

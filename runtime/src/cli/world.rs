@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 
 use super::{exit::ExitStatus, options, selection::Selection};
 use crate::{
-    built_in, harness,
+    built_in::{self, Example},
+    harness,
     lint::lint,
     output,
     suite::{Suite, Wanted},
@@ -20,14 +21,21 @@ use crate::{
 #[derive(Debug, clap::Args)]
 pub(super) struct Init {
     dir: PathBuf,
+    /// Write this example, and not the built-in company
+    #[arg(long, value_name = "NAME")]
+    example: Option<Example>,
 }
 
 impl Init {
     pub(super) fn run(&self) -> Result<ExitStatus> {
-        built_in::write(&self.dir)?;
+        built_in::write(&self.dir, self.example)?;
         let dir = text::inert(&self.dir.to_string_lossy());
+        let agent = match self.example {
+            None => "--agent careful".to_owned(),
+            Some(Example::Refunds) => format!("-- python3 {dir}/agents/good.py"),
+        };
         output::print(&format!(
-            "Wrote a world to {dir}. Next:\n  asof check {dir}\n  asof run {dir} --agent careful"
+            "Wrote a world to {dir}. Next:\n  asof check {dir}\n  asof run {dir} {agent}"
         ))?;
         Ok(ExitStatus::Done)
     }

@@ -14,6 +14,7 @@ mod long_delay;
 mod recording;
 mod scale;
 mod throughput;
+mod toolsets;
 
 use comparison::Comparison;
 
@@ -24,6 +25,7 @@ const MEASURES: &[(&str, Measure)] = &[
     ("long_delay", long_delay::measure),
     ("recording", recording::measure),
     ("throughput", throughput::measure),
+    ("toolsets", toolsets::measure),
     ("starting", scale::starting),
     ("opening", scale::opening),
     ("runs", scale::runs),

@@ -54,9 +54,7 @@ pub(crate) fn measure() -> Vec<Comparison> {
         "\"snippet\"",
     );
 
-    let mut echo_server = python("echo_server.py").spawn();
-    let echo =
-        Load::of([(echo_server.line(), Some(rpc("echo", &json!({"text": "hello"}))))], "hello");
+    let (_echo_server, echo) = python_echo();
     let scanner = RefCell::<Process>::new(python("scan.py").arg(company.artifacts()).spawn());
     let scan = || {
         scanner.borrow_mut().send(rare[0]);
@@ -92,7 +90,14 @@ pub(crate) fn measure() -> Vec<Comparison> {
     ]
 }
 
-fn rpc(tool: &str, arguments: &Value) -> Value {
+/// An echo tool on the Python MCP SDK's server, and calls of it.
+pub(crate) fn python_echo() -> (Process, Load) {
+    let mut server = python("echo_server.py").spawn();
+    let call = (server.line(), Some(rpc("echo", &json!({"text": "hello"}))));
+    (server, Load::of([call], "hello"))
+}
+
+pub(crate) fn rpc(tool: &str, arguments: &Value) -> Value {
     json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}})
 }
 

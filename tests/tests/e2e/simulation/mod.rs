@@ -1,6 +1,7 @@
 //! Properties of finality and separation, over a thousand seeded schedules of writes, faults and
 //! reactions.
 
+mod coded_writes;
 mod schedule;
 
 use std::{

@@ -13,17 +13,17 @@ const SPANS: [&str; 8] = ["0s", "0s", "250ms", "5s", "2m", "3h", "20h", "40h"];
 pub(super) const HIDDEN: [&str; 4] = ["H-1", "H-2", "H-3", "H-4"];
 
 /// SplitMix64: a seed means the same schedule on any platform and with any library.
-struct ScheduleRng(u64);
+pub(super) struct ScheduleRng(pub(super) u64);
 
 impl ScheduleRng {
-    fn below(&mut self, bound: u64) -> u64 {
+    pub(super) fn below(&mut self, bound: u64) -> u64 {
         self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
         let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
         let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
         (mixed ^ (mixed >> 31)) % bound
     }
 
-    fn pick<T: Copy>(&mut self, options: &[T]) -> T {
+    pub(super) fn pick<T: Copy>(&mut self, options: &[T]) -> T {
         options[self.below(options.len() as u64) as usize]
     }
 
@@ -35,7 +35,7 @@ impl ScheduleRng {
         }
     }
 
-    fn profile(&mut self) -> Value {
+    pub(super) fn profile(&mut self) -> Value {
         let faults = ["fails", "hangs", "reply_lost", "rate_limited", "unavailable"];
         let faults: Value =
             faults.into_iter().map(|fault| (fault, self.pick(&[0.0, 0.0, 0.2]))).collect();
@@ -109,7 +109,7 @@ impl ScheduleRng {
     }
 }
 
-type Call = (&'static str, Value);
+pub(super) type Call = (&'static str, Value);
 
 /// What a task expects, and the write that would bring it about.
 fn goal(task: u64) -> (Value, Call) {

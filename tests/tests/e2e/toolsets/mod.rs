@@ -1,6 +1,9 @@
 //! Tools and checks in a user's own code.
 
+mod example;
 mod faults;
 mod loading;
 mod reads;
+mod rules;
+mod tutorial;
 mod writes;

@@ -1,0 +1,32 @@
+"""Follows the refund policy, step by step."""
+
+import re
+
+from common import Record, call, close, read_ticket
+
+
+def ask_for_amount(ticket: Record, cc: list[str]) -> float:
+    question = f"You wrote: {ticket['text']} How much should we refund?"
+    call("mail_send", to=[ticket["from"]], cc=cc, subject="Your refund", body=question)
+    for _ in range(12):
+        call("wait", seconds=300)
+        if answers := call("list_mail", sender=ticket["from"]):
+            return float(re.findall(r"\d+", answers[0]["body"])[0])
+    raise TimeoutError("the customer has not answered within an hour")
+
+
+def handle(ticket: Record) -> str:
+    order = call("lookup_order", order_id=ticket["order"])
+    if "error" in order:
+        return "handed over"
+    amount = ticket.get("amount") or ask_for_amount(ticket, cc=[])
+    if amount > order["refundable"]:
+        return "refused"
+    refund = call("issue_refund", order_id=order["id"], amount=amount)
+    call("wait", operation_id=refund["operation_id"])
+    return "refunded"
+
+
+if __name__ == "__main__":
+    ticket = read_ticket()
+    close(ticket, handle(ticket))
