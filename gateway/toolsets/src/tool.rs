@@ -106,6 +106,8 @@ impl CodedCall {
             .and_then(|key| context.earlier_reply(key, &self.identity()).transpose());
         if let Some(reply) = earlier {
             lease.release();
+            context.call().act =
+                Some(Act::Code(CodeCall { repeated: true, ..CodeCall::default() }));
             return reply.map(Into::into);
         }
         self.transaction = self.tool.writes.then(|| context.begin(&self.permit)).transpose()?;

@@ -10,6 +10,9 @@ use crate::Code;
 pub struct CodeCall {
     /// The reads and writes that the code made, in order.
     pub steps: Vec<CodeStep>,
+    /// It had the idempotency key of an earlier call and got that call's reply, so no code ran.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub repeated: bool,
 }
 
 /// One read or write by a tool's code.

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use asof_data::{OperationState, OperationStatus};
 use asof_policies::OperationId;
 use asof_trace::{
-    Act, Call, CallPattern, CallRule, Detail, Finding, FindingKind, Mode, Prerequisite, RuleMatch,
+    Act, Call, CallPattern, CallRule, CodeCall, Detail, Finding, FindingKind, Mode, Prerequisite,
+    RuleMatch,
 };
 
 use crate::run_trace::RunTrace;
@@ -214,7 +215,8 @@ fn was_answered(call: &Call) -> bool {
 }
 
 fn is_write(rule: &CallRule, call: &Call) -> bool {
-    matches!(rule.call, CallPattern::Write { .. }) || matches!(call.act, Some(Act::Write { .. }))
+    matches!(rule.call, CallPattern::Write { .. })
+        || matches!(call.act, Some(Act::Write { .. } | Act::Code(CodeCall { repeated: true, .. })))
 }
 
 #[cfg(test)]

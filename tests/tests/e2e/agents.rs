@@ -42,7 +42,11 @@ fn assert_formulas_hold(result: &Value) {
     assert_near(&result["trajectory_score"], trajectory);
     assert_near(&result["combined_score"], combined);
     assert_near(&result["adjusted_score"], combined * (1.0 - rate).powi(2));
-    assert_near(&result["reward"], answer * trajectory);
+    let has_wrong_outcome = result["findings"].items().iter().any(|found| {
+        found["kind"] == "wrong_answer" && found["message"].text().contains("`outcome_changed`")
+    });
+    let earned = if violations > 0.0 || has_wrong_outcome { 0.0 } else { answer };
+    assert_near(&result["reward"], earned * trajectory);
 
     let (correct, valid) = (result["answer_correct"] == true, trajectory == 1.0);
     let kinds = result["findings"].each("kind");

@@ -156,7 +156,7 @@ fn a_shard_that_is_unfinished_changed_or_added_to_is_refused() {
     refuses(&project, "forged.db", &["forged.db", "not intact"]);
 
     for store in ["a.db", "served.db"] {
-        project.asof(&format!("mcp world --task t01 --store {store}")).output();
+        crate::mcp::read_the_brief(project.asof(&format!("mcp world --task t01 --store {store}")));
     }
     refuses(&project, "a.db", &["did not plan"]);
     refuses(&project, "served.db", &["holds no batch"]);

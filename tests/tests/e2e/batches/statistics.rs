@@ -94,7 +94,8 @@ fn violation_rates_are_over_calls_and_usage_over_the_runs_that_report_it() {
         "violation_rates": {"subsystem": 0.2, "horizon": 0, "actor": 0, "write": 0},
         "state_invalid": 1,
         // The first run's trajectory is 1/2 and a quarter of its calls violate; the last is whole.
-        "mean_reward": (0.5 + 1.0) / 2.0,
+        // A violation earns no reward.
+        "mean_reward": (0.0 + 1.0) / 2.0,
         "mean_adjusted_score": (0.75 * 0.75 * 0.75 + 1.0) / 2.0,
         "usage": {"input_tokens": 120, "output_tokens": 10, "cost_usd": 0.625},
         "usage_reported_by": 2,

@@ -39,7 +39,7 @@ fn a_store_is_scored_reported_and_printed_in_less_memory_than_its_calls_take() {
     let capped = |args: &[&str]| {
         Command::new("prlimit").args(["--data=402653184", "--core=0", binary()]).args(args).output()
     };
-    capped(&["score", &store]).says(&["no_answer"]);
+    capped(&["score", &store]).exits(0).says(&["no answer was submitted"]);
     capped(&["trace", &store]).exits(0).says(&[r#"  20  no_such_tool {"padding":[0,0,"#]);
     capped(&["report", &store, "--html", &page]).exits(0);
 }

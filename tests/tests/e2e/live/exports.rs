@@ -102,6 +102,6 @@ print(len(Parse(sys.argv[1], ExportTraceServiceRequest()).resource_spans[0].scop
     assert_eq!(errors, json!([null, "tool_error", "invalid_arguments", "not_found", null, null]));
     assert_eq!(
         attribute(&roots[1]["events"][0], "gen_ai.evaluation.score.value"),
-        &json!({"doubleValue": 0.5})
+        &json!({"doubleValue": 0.0})
     );
 }

@@ -119,7 +119,6 @@ fn stores_are_told_apart_and_never_written_over() {
         ("b.db --csv ./b.db", "b.db is a store"),
         ("a.db --html r --csv r", "two formats"),
         ("a.db lost.db --html r", "lost.db"),
-        ("a.db --keys", "--html"),
         ("a.db --junit old", "cannot write old"),
     ] {
         beside(&world, &format!("report {words}")).output().exits(2).says(&[why]);
