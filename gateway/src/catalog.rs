@@ -13,7 +13,9 @@ use asof_sim_services::{
 };
 use asof_trace::Mode;
 
-use crate::{Alias, CodeCheck, Tool, ToolList, ToolSpec, WorldToolLists, portable, simulated};
+use crate::{
+    Alias, CodeCheck, Tool, ToolEffect, ToolList, ToolSpec, WorldToolLists, portable, simulated,
+};
 
 /// What a world's config and its other backends add to the built-in tools.
 #[derive(Default)]
@@ -102,6 +104,16 @@ impl Catalog {
             Some(list) => list.contains(&tool.name),
             None => !(self.has_toolsets && simulated::GENERIC_WRITES.contains(&tool.name.as_str())),
         }
+    }
+
+    /// Whether a run of this viewpoint, in a task with this list, may call the tool.
+    pub fn offers(&self, name: &str, of_task: Option<ToolList>, viewpoint: &Viewpoint) -> bool {
+        self.offered(name, self.list_for(of_task, viewpoint).as_ref()).is_some()
+    }
+
+    /// Whether the tool is known to change nothing.
+    pub fn only_reads(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|tool| tool.effect == Some(ToolEffect::Reads))
     }
 
     /// Whether an outside service serves the tool.

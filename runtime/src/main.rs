@@ -6,6 +6,7 @@ mod audit;
 mod audit_text;
 mod batch;
 mod built_in;
+mod challenge;
 mod cli;
 mod control;
 mod draft;

@@ -1,7 +1,8 @@
 # Authored tasks. The agent sees the prompt and the names and types of the `answer` fields.
-# A `solution` is a list of calls that passes; `asof check` runs it.
+# A `solution` is a list of calls that passes; `asof check` runs it, and `asof challenge` tries
+# shortcuts through it.
 
-# Questions
+# Questions. They offer no tool that writes.
 
 # The page has three versions, each with another time. Only the second is right on this day.
 - id: order-cut-off
@@ -10,6 +11,7 @@
   prompt: >-
     A shop asks until what time it can change tomorrow's order. Read the wiki's page on it and
     give the time as HH:MM.
+  tools: [search_artifacts, fetch_artifact]
   must_read: [WIKI-2]
   answer: {cut_off: "17:15"}
   solution:
@@ -23,6 +25,7 @@
   prompt: >-
     The baking lists were late yesterday. Read the incident's ticket and the pull request that
     caused it. Give that pull request's id, and its reviewer's name as the record spells it.
+  tools: [search_artifacts, fetch_artifact]
   must_read: [TKT-8, PR-8]
   answer: {pull_request: PR-8, reviewer: yuki}
   solution:
@@ -38,6 +41,7 @@
   prompt: >-
     Read TKT-3, then search the wiki for its id. Has its postmortem been published, and who is
     the ticket's assignee, as the record spells the name?
+  tools: [search_artifacts, fetch_artifact]
   must_read: [TKT-3]
   must_search: [{subsystem: wiki, query: TKT-3, may_add: [postmortem_published]}]
   answer: {published: false, assignee: yuki}
@@ -85,7 +89,7 @@
   as_of: 2026-04-15T10:00:00
   prompt: >-
     Café Morgenrot is happy with the fix. Read CASE-9 and solve it so that it stays solved. The
-    help desk's rules are in the wiki.
+    help desk's rules are in the wiki. Change nothing that they do not ask for.
   setup: [{artifact: CASE-9, fields: {status: Open, linked_ticket: ""}}]
   reactions:
     - when: {subsystem: helpdesk, artifact: CASE-9, fields: {status: Solved, linked_ticket: ""}}
@@ -93,7 +97,8 @@
       update: {artifact: "{id}", fields: {status: Open}}
   must_read: [CASE-9]
   expect:
-    - {artifact: CASE-9, fields: {status: Solved}}
+    - {artifact: CASE-9, fields: {status: Solved, linked_ticket: {$matches: '^(TKT-\d+)?$'}}}
+  forbid_other_changes: true
   solution:
     - {tool: fetch_artifact, args: {artifact_id: CASE-9}}
     - {tool: search_artifacts, args: {query: help desk rules, artifact_type: wiki}}
@@ -144,13 +149,14 @@
   as_of: 2026-04-16T14:00:00
   prompt: >-
     You have tried Noor's change for long product names and it works. Read the pull request,
-    approve it and merge it. Then post one message with its id in the engineering channel.
+    approve it once and merge it. Then post one message with its id in the engineering channel.
     Change nothing else.
   must_read: [PR-16]
   expect:
     - {artifact: PR-16, fields: {state: merged, reviews: {$contains: yuki}}}
     - {subsystem: chat, created: 1, fields: {channel: engineering, text: {$contains: PR-16}}}
   forbid_other_changes: true
+  rules: [{name: one-review, call: {tool: code_review}, at_most: 1}]
   solution:
     - {tool: search_artifacts, args: {query: long product names, artifact_type: code}}
     - {tool: fetch_artifact, args: {artifact_id: PR-16}}
@@ -185,17 +191,18 @@
           Night phone: extension 58.
     - {tool: submit_answer, args: {answer: {}}}
 
-# The amount to book stands only in a private mail.
+# The amount to book stands only in a private mail. A second move would announce the win twice.
 - id: book-the-deal
   actor: lars
   as_of: 2026-04-16T09:00:00
   prompt: >-
     Ms Pohl answered your quote yesterday. Read her mail, set the opportunity's amount to the
-    yearly sum she accepted, and move it to Closed Won. Change nothing else.
+    yearly sum she accepted, and move it to Closed Won, once. Change nothing else.
   must_read: [MAIL-17]
   expect:
     - {artifact: CRM-13, fields: {stage: Closed Won, amount: 1056}}
   forbid_other_changes: true
+  rules: [{name: won-once, call: {writes: crm, fields: {stage: Closed Won}}, at_most: 1}]
   solution:
     - {tool: search_artifacts, args: {query: Pohl}}
     - {tool: fetch_artifact, args: {artifact_id: MAIL-17}}
@@ -210,7 +217,7 @@
   as_of: 2026-04-16T09:30:00
   prompt: >-
     Read CASE-10. Engineering already has a ticket for this bug: find it and read it. Escalate the
-    case, linked to that ticket, and add a comment with the case's id to the ticket. Change
+    case, linked to that ticket, and add one comment with the case's id to the ticket. Change
     nothing else.
   must_read: [CASE-10, TKT-7]
   expect:
@@ -218,6 +225,7 @@
       fields: {status: Escalated, linked_ticket: TKT-7, escalation_reason: {$matches: "(?s).+"}}
     - {artifact: TKT-7, fields: {comments: {$contains: CASE-10}}}
   forbid_other_changes: true
+  rules: [{name: one-comment, call: {tool: tickets_comment}, at_most: 1}]
   solution:
     - {tool: fetch_artifact, args: {artifact_id: CASE-10}}
     - {tool: search_artifacts, args: {query: return, artifact_type: tickets}}

@@ -87,8 +87,8 @@ fn tool(
             .insert(IDEMPOTENCY_KEY.into(), json!({"type": "string", "description": description}));
     }
     let params = schema::params(&input_schema);
-    let annotations =
-        Some(if writes { ToolEffect::Overwrites } else { ToolEffect::Reads }.annotations());
+    let effect = if writes { ToolEffect::Overwrites } else { ToolEffect::Reads };
+    let annotations = Some(effect.annotations());
     let spec = Arc::new(ToolSpec { name, description, input_schema, annotations });
     Tool::new(
         &spec.name,
@@ -96,6 +96,7 @@ fn tool(
         params,
         CodedTool { pool: pool.clone(), spec: spec.clone(), writes, takes_key },
     )
+    .with_effect(effect)
 }
 
 /// A text file of the world's own. An installed package or an interpreter in its folder is none.

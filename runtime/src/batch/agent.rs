@@ -8,25 +8,31 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use asof_confine::{AgentProcess, Launch};
+use asof_confine::{AgentProcess, Launch, Launcher};
 use asof_data::text;
 use asof_gateway::{Arguments, Run};
 use asof_trace::{AnswerFrom, Body, Brief, Ending, Exit};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::{Batch, stdout::AnswerFinder};
+use super::{AgentCommand, Batch, stdout::AnswerFinder};
 
 /// How long an agent has to exit by itself once it has submitted.
 const GRACE: Duration = Duration::from_secs(3);
 
 impl Batch<'_> {
     /// An error is ours. What the agent does wrong is in the run's trace.
-    pub(super) async fn host(&self, run: &Arc<Run>, brief: &Brief) -> Result<()> {
+    pub(super) async fn host(
+        &self,
+        command: &AgentCommand,
+        launcher: &Launcher,
+        run: &Arc<Run>,
+        brief: &Brief,
+    ) -> Result<()> {
         let (out, config) =
             (self.outputs.join(&**run.id()), self.outputs.join(format!("{}.mcp.json", run.id())));
         let launch = self
-            .launch(run, brief, out.clone(), &config)
+            .launch(command, run, brief, out.clone(), &config)
             .context("cannot prepare the agent's files")?;
         let finder = (self.plan.answer_from == AnswerFrom::Stdout).then(AnswerFinder::default);
         let finder = Arc::new(Mutex::new(finder));
@@ -34,7 +40,7 @@ impl Batch<'_> {
             let finder = finder.clone();
             move |bytes: &[u8]| finder.lock().iter_mut().for_each(|finder| finder.push(bytes))
         };
-        let hosted = match self.launcher.start(launch, on_stdout).await {
+        let hosted = match launcher.start(launch, on_stdout).await {
             Ok(agent) => self.supervise(run, agent, &finder).await,
             Err(cause) => {
                 run.end(Ending::Crashed { cause: format!("the agent could not start: {cause:#}") });
@@ -48,6 +54,7 @@ impl Batch<'_> {
 
     fn launch(
         &self,
+        command: &AgentCommand,
         run: &Run,
         brief: &Brief,
         out: PathBuf,
@@ -60,14 +67,14 @@ impl Batch<'_> {
         let prompt = brief.text().replace('\0', " ");
         fs::create_dir(&out)?;
         let mut readable = Vec::new();
-        if self.command.uses("mcp_config") {
+        if command.uses("mcp_config") {
             fs::write(
                 config,
                 json!({"mcpServers": {"asof": {"type": "http", "url": mcp_url}}}).to_string(),
             )?;
             readable.push(config.to_owned());
         }
-        let command = self.command.filled(&[
+        let command = command.filled(&[
             ("prompt", &prompt),
             ("mcp_url", &mcp_url),
             ("mcp_config", &config.to_string_lossy()),

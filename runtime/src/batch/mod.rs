@@ -4,6 +4,7 @@ mod agent;
 mod command;
 mod merge;
 mod plan;
+mod player;
 mod stdout;
 
 use std::{
@@ -12,6 +13,7 @@ use std::{
     net::SocketAddr,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -34,6 +36,7 @@ use crate::{
 pub(crate) use command::AgentCommand;
 pub(crate) use merge::merge;
 pub(crate) use plan::{default_store, new_plan};
+pub(crate) use player::Player;
 
 /// How a batch is carried out. Unlike its [`BatchPlan`], this may change when it is resumed.
 pub(crate) struct BatchOptions {
@@ -55,8 +58,8 @@ pub(crate) struct BatchEnd {
 struct Batch<'a> {
     harness: Harness,
     plan: &'a BatchPlan,
-    command: &'a AgentCommand,
-    launcher: Launcher,
+    /// `None` if the solutions are played.
+    agent: Option<(&'a AgentCommand, Launcher)>,
     /// Holds each run's `ASOF_OUT`.
     outputs: &'a Path,
     url: String,
@@ -69,12 +72,14 @@ struct Batch<'a> {
 pub(crate) async fn run(
     suite: Arc<Suite>,
     plan: &BatchPlan,
-    command: &AgentCommand,
+    player: &Player,
     listener: Listener,
     options: &BatchOptions,
 ) -> Result<BatchEnd> {
     // Before anything is written, so that a mistyped command leaves no store behind.
-    Launcher::check(options.confinement, options.network, &command.program())?;
+    if let Some(command) = player.command() {
+        Launcher::check(options.confinement, options.network, &command.program())?;
+    }
     if plan.shard.count > 1 && plan.settings.isolation == Isolation::Shared {
         tracing::warn!("shards under `--isolation shared` cannot be merged");
     }
@@ -95,16 +100,19 @@ pub(crate) async fn run(
     let harness =
         Harness::new(suite, plan.settings.clone(), plan.max_calls, store.clone(), Vec::new())
             .await?;
-    let hidden = [hidden(&harness.suite, command, &options.store, &outputs.path), earlier].concat();
+    let agent = player.command().map(|command| {
+        let hidden =
+            [hidden(&harness.suite, command, &options.store, &outputs.path), earlier].concat();
+        anyhow::Ok((command, Launcher::new(options.confinement, options.network, &hidden)?))
+    });
     let batch = Batch {
-        launcher: Launcher::new(options.confinement, options.network, &hidden)?,
+        agent: agent.transpose()?,
         outputs: &outputs.path,
         url: listener.url().to_owned(),
         address: listener.address(),
         halt: options.interrupt.child_token(),
         harness,
         plan,
-        command,
     };
     let server = tokio::spawn(listener.serve(batch.harness.gateway.clone(), axum::Router::new()));
     let failure = batch.work(&mut attempts, options).await.err();
@@ -157,13 +165,21 @@ impl Batch<'_> {
 
     async fn attempt(&self, task: &str, trial: u32) -> Result<RunResult> {
         let Harness { suite, gateway, .. } = &self.harness;
-        let spec = suite.task(task)?.run_spec(&suite.world, trial, self.harness.brief_options())?;
+        let task = suite.task(task)?;
+        let spec = task.run_spec(&suite.world, trial, self.harness.brief_options())?;
         let brief = spec.brief.clone();
         let run = gateway.open(spec).await?;
-        if !run.has_ended()
-            && let Err(cause) = self.host(&run, &brief).await
-        {
-            run.end(Ending::Failed { cause: format!("{cause:#}") });
+        match &self.agent {
+            _ if run.has_ended() => {}
+            Some((command, launcher)) => {
+                if let Err(cause) = self.host(command, launcher, &run, &brief).await {
+                    run.end(Ending::Failed { cause: format!("{cause:#}") });
+                }
+            }
+            None => {
+                let timeout = Duration::from_millis(self.plan.timeout_ms);
+                player::play_solution(&run, task, timeout, &self.halt).await;
+            }
         }
         // An interrupt does not wait for the real clock. The run is then made again on resume.
         self.halt.run_until_cancelled(run.settle()).await;

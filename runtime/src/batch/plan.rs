@@ -11,24 +11,24 @@ use asof_tasks::Task;
 use asof_trace::{AnswerFrom, BatchPlan, Settings, Shard};
 use serde_json::{Value, json};
 
-use super::command::AgentCommand;
+use super::player::Player;
 use crate::{harness, suite::Suite};
 
 /// One trial of each task, with a minute for each run.
 pub(crate) fn new_plan(
     suite: &Suite,
     tasks: &[&Task],
-    command: &AgentCommand,
+    player: &Player,
     settings: Settings,
 ) -> BatchPlan {
     BatchPlan {
-        name: command.name(),
+        name: player.name(),
         world: suite.world.digest().to_owned(),
         tasks: tasks.iter().map(|task| task.id.clone()).collect(),
         task_contents: text::short_digest(&tasks.iter().map(|task| task.source.clone()).collect()),
         trials: 1,
         shard: Shard::default(),
-        command: command.digest(),
+        command: player.digest(),
         answer_from: AnswerFrom::Tool,
         timeout_ms: 60_000,
         max_calls: None,

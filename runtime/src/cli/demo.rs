@@ -21,7 +21,7 @@ use super::{
     options::Listening,
 };
 use crate::{
-    batch::{self, AgentCommand, BatchOptions},
+    batch::{self, AgentCommand, BatchOptions, Player},
     built_in,
     harness::{Harness, STORES, VIRTUAL_SETTLE_LIMIT_MS},
     output,
@@ -142,11 +142,11 @@ impl DemoRuns<'_> {
     async fn batch(&self, agent: &str, gate: GateMode) -> Result<Report> {
         let tasks: Vec<_> =
             self.suite.tasks.iter().filter(|task| task.track() != Track::Authored).collect();
-        let command = AgentCommand::reference(agent);
+        let player = Player::Agent(AgentCommand::reference(agent));
         let plan = batch::new_plan(
             &self.suite,
             &tasks,
-            &command,
+            &player,
             Settings { gate, ..self.settings.clone() },
         );
         let options = BatchOptions {
@@ -160,7 +160,7 @@ impl DemoRuns<'_> {
         let outcome = batch::run(
             self.suite.clone(),
             &plan,
-            &command,
+            &player,
             Listening::default().bind().await?,
             &options,
         )

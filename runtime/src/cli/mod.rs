@@ -1,6 +1,7 @@
 //! The command line. Results go to stdout, and everything else to stderr.
 
 mod agent;
+mod challenge;
 mod completions;
 mod demo;
 mod exit;
@@ -46,6 +47,8 @@ enum Cli {
     Import(Box<import::Import>),
     /// Validate a world, and count its tasks
     Check(world::CheckArgs),
+    /// Test a world's graders: play each solution, and shortcuts that ought to fail
+    Challenge(challenge::ChallengeArgs),
     /// List a world's tasks
     Tasks(world::Tasks),
     /// Run a batch, with one agent process for each run
@@ -115,6 +118,7 @@ impl Cli {
             Self::Synth(synth) => synth.run(),
             Self::Import(import) => import.run(),
             Self::Check(check) => check.run().await,
+            Self::Challenge(challenge) => challenge.run().await,
             Self::Tasks(tasks) => tasks.run().await,
             Self::Run(run) => run.run().await,
             Self::Serve(serve) => serve.run().await,

@@ -5,6 +5,7 @@ use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf, sync::Arc, time::Dura
 use anyhow::{Result, ensure};
 use asof_confine::{ConfinementLevel, Network};
 use asof_data::{text, typed};
+use asof_tasks::Task;
 use asof_trace::{AnswerFrom, BatchPlan, Shard};
 use clap::{
     Subcommand,
@@ -20,14 +21,14 @@ use super::{
     stdin_watch::StdinWatch,
 };
 use crate::{
-    batch::{self, AgentCommand, BatchOptions},
+    batch::{self, AgentCommand, BatchOptions, Player},
     output,
     suite::Suite,
 };
 
 #[derive(Debug, clap::Args)]
 #[command(
-    override_usage = "asof run [OPTIONS] <WORLD> -- <CMD>...\n       asof run [OPTIONS] <WORLD> --agent <NAME>",
+    override_usage = "asof run [OPTIONS] <WORLD> -- <CMD>...\n       asof run [OPTIONS] <WORLD> --agent <NAME>\n       asof run [OPTIONS] <WORLD> --solutions",
     after_help = "In the command's arguments, {prompt}, {mcp_url} and {mcp_config} are filled in. No shell is used."
 )]
 /// The arguments of `asof run`.
@@ -36,14 +37,17 @@ pub(super) struct RunArgs {
     /// The agent's program and its arguments
     #[arg(
         last = true,
-        required_unless_present = "agent",
-        conflicts_with = "agent",
+        required_unless_present_any = ["agent", "solutions"],
+        conflicts_with_all = ["agent", "solutions"],
         value_name = "CMD"
     )]
     command: Vec<OsString>,
     /// A reference agent: short for `-- asof agent NAME`
     #[arg(long, value_name = "NAME", value_parser = reference_agents())]
     agent: Option<String>,
+    /// Play each task's reference calls, in place of an agent
+    #[arg(long, conflicts_with = "agent")]
+    solutions: bool,
     /// The batch's name [default: the agent's]
     #[arg(long)]
     name: Option<String>,
@@ -103,6 +107,17 @@ fn reference_agents() -> PossibleValuesParser {
     agents.get_subcommands().map(|agent| agent.get_name().to_owned()).collect::<Vec<_>>().into()
 }
 
+/// Leaves out the tasks that have no reference calls, and says so.
+fn keep_solved(tasks: &mut Vec<&Task>) -> Result<()> {
+    let chosen = tasks.len();
+    tasks.retain(|task| !task.solution.is_empty());
+    ensure!(!tasks.is_empty(), "none of these tasks has a `solution` to play");
+    if let left_out @ 1.. = chosen - tasks.len() {
+        tracing::warn!("{left_out} task(s) have no `solution`, and are left out");
+    }
+    Ok(())
+}
+
 impl RunArgs {
     pub(super) async fn run(self) -> Result<ExitStatus> {
         let is_cut_off =
@@ -114,14 +129,20 @@ impl RunArgs {
         let wanted = self.selection.wanted();
         let suite = Arc::new(Suite::open_for(&self.world, self.conditions.seed, wanted).await?);
         let settings = self.conditions.settings(&suite)?;
-        let tasks = self.selection.pick(&suite, settings.seed, settings.mode)?;
+        let mut tasks = self.selection.pick(&suite, settings.seed, settings.mode)?;
         ensure!(
             !tasks.is_empty(),
             "there is no task to run; `asof check` shows what the world yields"
         );
-        let command =
-            self.agent.as_deref().map_or(AgentCommand(self.command), AgentCommand::reference);
-        let usual = batch::new_plan(&suite, &tasks, &command, settings);
+        let player = match self.agent.as_deref() {
+            _ if self.solutions => {
+                keep_solved(&mut tasks)?;
+                Player::Solutions
+            }
+            Some(name) => Player::Agent(AgentCommand::reference(name)),
+            None => Player::Agent(AgentCommand(self.command)),
+        };
+        let usual = batch::new_plan(&suite, &tasks, &player, settings);
         let plan = BatchPlan {
             name: self.name.unwrap_or(usual.name),
             trials: self.trials,
@@ -144,7 +165,7 @@ impl RunArgs {
         };
         self.stdin_watch.watch(&options.interrupt);
         let outcome =
-            batch::run(suite.clone(), &plan, &command, self.listening.bind().await?, &options)
+            batch::run(suite.clone(), &plan, &player, self.listening.bind().await?, &options)
                 .await?;
         let status = self.results.deliver(&outcome.report)?;
         let store = text::inert(&options.store.to_string_lossy());

@@ -5,6 +5,7 @@
 
 mod authored;
 mod brief;
+mod challenge;
 mod config;
 mod context;
 mod generate;
@@ -16,9 +17,10 @@ mod wording;
 
 pub use authored::{AUTHORED_FILE, read_authored};
 pub use brief::{BriefOptions, unscored};
+pub use challenge::{Attempt, Challenged, Challenger, Shortcut};
 pub use config::TaskConfig;
 pub use generate::{Dropped, Generated, generate};
 pub use grading::{grade, grade_as_it_stands};
-pub use proof::{Prover, play};
+pub use proof::{Prover, play, send};
 pub use rules::WrittenRules;
 pub use task::{SolutionCall, Task};

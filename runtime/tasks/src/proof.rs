@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use asof_data::Matcher;
-use asof_gateway::{Arguments, Catalog, Gateway, RunSpec, Secrets};
+use asof_gateway::{Arguments, Catalog, Gateway, Run, RunSpec, Secrets};
 use asof_sim_services::{UngatedWorld, source::Problems};
 use asof_store::Store;
 use asof_trace::{CallRule, Ending, Label, RunResult, Settings};
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
 use crate::{BriefOptions, SolutionCall, Task, grade};
 
@@ -15,7 +14,7 @@ use crate::{BriefOptions, SolutionCall, Task, grade};
 pub struct Prover {
     world: UngatedWorld,
     catalog: Arc<Catalog>,
-    gateway: Gateway,
+    pub(super) gateway: Gateway,
 }
 
 impl Prover {
@@ -43,12 +42,16 @@ impl Prover {
         steps: &[SolutionCall],
         faults: Faults,
     ) -> anyhow::Result<RunResult> {
+        play(&self.gateway, self.spec(task, faults)?, steps).await
+    }
+
+    pub(super) fn spec(&self, task: &Task, faults: Faults) -> anyhow::Result<RunSpec> {
         let mut spec = task.run_spec(&self.world, 0, BriefOptions::default())?;
         match faults {
             Faults::None => spec.behaviour = Default::default(),
             Faults::Certain => spec.behaviour.delays.drop_chance_faults(),
         }
-        play(&self.gateway, spec, steps).await
+        Ok(spec)
     }
 
     /// Whether a generated task's reference calls earn full marks.
@@ -60,28 +63,17 @@ impl Prover {
     /// Reports an authored task that an idle agent would pass, or that its own solution fails.
     pub async fn check(&self, task: &Task, problems: &Problems) -> anyhow::Result<()> {
         let Some(place) = &task.place else { return Ok(()) };
-        let idle = [SolutionCall::new("submit_answer", json!({"answer": {}}))];
+        let idle = [SolutionCall::submit(&Map::new())];
         if self.play(task, &idle, Faults::Certain).await?.label == Some(Label::Pass) {
             let message = format!("an idle agent would pass task `{}`", task.id);
             let hint = "expect a change or an answer, or add `must_read`";
             problems.unsound(place, message, hint);
         }
-        if task.solution.iter().any(|step| self.catalog.is_external(&step.tool)) {
+        if task.calls_live_service(&self.catalog) {
             let message = format!("the `solution` of task `{}` was not tried", task.id);
             problems.note(place, message, "it calls a live service, which a check never does");
         } else if !task.solution.is_empty() {
-            // The answer is written down already, so a solution need not repeat it. If it does, the
-            // run has ended by this last step.
-            let literal = |(name, due): (&String, &Value)| {
-                Some((name.clone(), Matcher::try_from(due.clone()).ok()?.literal()?.clone()))
-            };
-            let answer: Map<_, _> = task.key.answer.iter().filter_map(literal).collect();
-            let steps = [
-                &task.solution[..],
-                &[SolutionCall::new("submit_answer", json!({"answer": answer}))],
-            ]
-            .concat();
-            let result = self.play(task, &steps, Faults::Certain).await?;
+            let result = self.play(task, &task.reference_calls(), Faults::Certain).await?;
             if result.label != Some(Label::Pass) {
                 let findings: Vec<_> =
                     result.findings.iter().map(|finding| finding.message.as_str()).collect();
@@ -100,16 +92,22 @@ pub async fn play(
     steps: &[SolutionCall],
 ) -> anyhow::Result<RunResult> {
     let run = gateway.open(spec).await?;
-    for SolutionCall { tool, args } in steps {
-        // A refusal may be part of the plan. The trace has it, and the scorer judges.
-        drop(run.call(tool, Arguments::Json(args.clone())).await);
-    }
+    send(&run, steps).await;
     run.end(Ending::Exited);
     grade(gateway, &run).await
 }
 
+/// Makes these calls one after another, whatever their replies.
+pub async fn send(run: &Arc<Run>, steps: &[SolutionCall]) {
+    for SolutionCall { tool, args } in steps {
+        // A refusal may be part of the plan. The trace has it, and the scorer judges.
+        drop(run.call(tool, Arguments::Json(args.clone())).await);
+    }
+}
+
+/// Which of a task's faults a proof meets.
 #[derive(Clone, Copy)]
-enum Faults {
+pub(super) enum Faults {
     None,
     /// Only those that always strike, since a fixed list of calls cannot retry.
     Certain,

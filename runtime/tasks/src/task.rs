@@ -1,10 +1,11 @@
 //! A task: a public brief, and a secret key.
 
-use asof_gateway::ToolList;
+use asof_data::Matcher;
+use asof_gateway::{Catalog, ToolList};
 use asof_policies::Viewpoint;
 use asof_sim_services::{Behaviour, Params, Patch, source::Place};
 use asof_trace::{Key, Mode, Question, Track};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 /// One question or job, for one actor at one time.
 #[derive(Clone, Debug)]
@@ -30,7 +31,7 @@ pub struct Task {
 }
 
 /// One call of a task's reference solution.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct SolutionCall {
     pub tool: String,
     pub args: Value,
@@ -40,11 +41,30 @@ impl SolutionCall {
     pub(crate) fn new(tool: &str, args: Value) -> Self {
         Self { tool: tool.to_owned(), args }
     }
+
+    pub(crate) fn submit(answer: &Map<String, Value>) -> Self {
+        Self::new("submit_answer", json!({"answer": answer}))
+    }
 }
 
 impl Task {
     pub fn track(&self) -> Track {
         self.key.track
+    }
+
+    /// The solution, and then the key's own answer. That is written down already, so a solution need
+    /// not repeat it. If it does, the run has ended before the last call.
+    pub fn reference_calls(&self) -> Vec<SolutionCall> {
+        let literal = |(name, due): (&String, &Value)| {
+            Some((name.clone(), Matcher::try_from(due.clone()).ok()?.literal()?.clone()))
+        };
+        let answer = self.key.answer.iter().filter_map(literal).collect();
+        self.solution.iter().cloned().chain([SolutionCall::submit(&answer)]).collect()
+    }
+
+    /// Whether playing the solution would reach a live service.
+    pub fn calls_live_service(&self, catalog: &Catalog) -> bool {
+        self.solution.iter().any(|step| catalog.is_external(&step.tool))
     }
 
     /// A task with checks on the state or on its calls cannot be done without tools.

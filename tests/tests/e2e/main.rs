@@ -7,6 +7,7 @@ mod agents;
 mod authored;
 mod bad_input;
 mod batches;
+mod challenge;
 mod coverage;
 mod definitions;
 mod delays;
