@@ -90,7 +90,7 @@ impl Setup {
             key: None,
             answer: Params::default(),
             behaviour: world.config.behaviour.clone(),
-            setup: Vec::new(),
+            setup: Default::default(),
             tools: None,
         };
         TestRun(gateway.unwrap().open(spec).await.unwrap())

@@ -4,7 +4,7 @@ use std::{collections::HashMap, io, sync::Arc, time::Duration};
 
 use asof_data::{Baseline, Chance, Lazy};
 use asof_policies::{RunId, Viewpoint};
-use asof_sim_services::{Behaviour, Namespace, Param, ParamType, Params, Patch, World};
+use asof_sim_services::{Behaviour, Namespace, Param, ParamType, Params, Setup, World};
 use asof_store::{GradedFields, Store, StoreError};
 use asof_trace::{Brief, CallRule, Ending, Isolation, Key, Outcome, Settings, Start};
 use parking_lot::{Mutex, RwLock};
@@ -27,7 +27,7 @@ pub struct RunSpec {
     /// The fields of the answer.
     pub answer: Params,
     pub behaviour: Behaviour,
-    pub setup: Vec<Patch>,
+    pub setup: Arc<Setup>,
     /// The task's own list, if it has one.
     pub tools: Option<ToolList>,
 }
@@ -144,7 +144,7 @@ impl Gateway {
             id.clone(),
             viewpoint,
             Arc::new(behaviour),
-            if clean { &setup } else { &[] },
+            if clean { setup } else { Arc::default() },
         );
         let watch = key.as_ref().map(Key::watch).unwrap_or_default();
         let initial = (!watch.records.is_empty()).then(|| layer.observe(&participant, &watch));

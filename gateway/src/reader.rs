@@ -69,6 +69,8 @@ impl<'a> Reader<'a> {
                 self.call.leaked.push(hit.id.clone());
             } else if hit.is_later_revision {
                 self.call.outcome.later_revisions.push(hit.id.clone());
+            } else if hit.has_hidden_fields {
+                self.call.outcome.hidden_fields.push(hit.id.clone());
             } else if !self.is_written(&hit.id) {
                 self.history.note_mentions(
                     view,
@@ -108,9 +110,14 @@ fn note_record(view: View<'_>, record: &VisibleRecord<'_>, outcome: &mut Outcome
         record.subsystem,
         [record.created, record.updated],
     ));
-    let is_later = |event: &&Event| VisibleRecord::is_later(event, view.viewpoint().as_of());
-    if record.denial.is_none() && (record.is_later_revision || record.events.iter().any(is_later)) {
+    let is_later = |event: &Event| VisibleRecord::is_later(event, view.viewpoint().as_of());
+    if record.denial.is_none()
+        && (record.is_later_revision || record.events.iter().any(|event| is_later(event)))
+    {
         outcome.later_revisions.push(record.id.clone());
+    }
+    if record.denial.is_none() && record.has_hidden_fields {
+        outcome.hidden_fields.push(record.id.clone());
     }
     for event in &record.events {
         let is_rightly_shown = !is_later(event);

@@ -57,6 +57,7 @@ pub(crate) fn lint(suite: &Suite, generated: bool, problems: &Problems) -> Count
         );
     }
     roles_that_see_nothing(suite, problems);
+    world.check_restrictions(problems);
     unreachable_records(world, problems);
     misspelt_actors(world, problems);
     mentions_of_later_records(world, problems);

@@ -36,6 +36,28 @@ impl WorldFiles {
                     TaskConfig::read(table, sections.policy()),
                 )
             })?;
+        refuse_restrictions_of_live_records(&world, &upstreams, problems);
         Some(Self { world, upstreams, toolsets, aliases, lists, task_config })
+    }
+}
+
+/// The gate knows only the id, time and audience of a live server's record, so it could not enforce them.
+fn refuse_restrictions_of_live_records(
+    world: &UngatedWorld,
+    upstreams: &[Upstream],
+    problems: &Problems,
+) {
+    for (subsystem, place) in world.config.restrictions.subsystems() {
+        let serves =
+            |upstream: &&Upstream| upstream.tools.iter().any(|tool| tool.subsystem == *subsystem);
+        if let Some(Upstream { name, .. }) = upstreams.iter().find(serves) {
+            let message =
+                format!("`where` and `hide` cannot apply to `{subsystem}`, which `{name}` serves");
+            problems.error(
+                place,
+                message,
+                "limit a live server's records with `visible_to` in its mapping",
+            );
+        }
     }
 }

@@ -13,7 +13,7 @@ use asof_policies::{ArtifactId, Instant, Member, Subsystem};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use crate::source::Place;
+use crate::{restriction::HiddenFields, source::Place};
 
 /// Names that belong to the harness. No write may set them.
 pub(crate) const RESERVED_FIELDS: [&str; 8] =
@@ -111,6 +111,8 @@ pub struct Fields<'a> {
     base: Vec<(&'a str, &'a Value)>,
     /// What runs have written on top. `null` removes a field.
     written: Option<&'a Map<String, Value>>,
+    /// Those of the written ones that are left out.
+    hidden: Option<&'a HiddenFields>,
 }
 
 impl Serialize for Fields<'_> {
@@ -141,11 +143,20 @@ impl<'a> Fields<'a> {
             }
             base.retain(|(_, value)| !value.is_null());
         }
-        Self { base, written: None }
+        Self { base, written: None, hidden: None }
     }
 
     pub(crate) fn overlay(&mut self, written: &'a Map<String, Value>) {
         self.written = Some(written);
+    }
+
+    pub(crate) fn hide(&mut self, hidden: &'a HiddenFields) {
+        self.base.retain(|(name, _)| !hidden.contains(name));
+        self.hidden = Some(hidden);
+    }
+
+    fn is_hidden(&self, name: &str) -> bool {
+        self.hidden.is_some_and(|hidden| hidden.contains(name))
     }
 
     pub fn get(&self, name: &str) -> Option<&'a Value> {
@@ -156,17 +167,17 @@ impl<'a> Fields<'a> {
     pub fn iter(&self) -> impl Iterator<Item = (&'a str, &'a Value)> {
         let base =
             self.base.iter().map(|(name, value)| (*name, self.written_to(name).unwrap_or(value)));
-        let added = self.written.into_iter().flat_map(|written| {
+        let added = self.written.into_iter().flat_map(move |written| {
             let names = self.base.iter().map(|(name, _)| *name);
             let replaced: BTreeSet<_> = names.filter(|name| written.contains_key(*name)).collect();
             let written = written.iter().map(|(name, value)| (name.as_str(), value));
-            written.filter(move |(name, _)| !replaced.contains(name))
+            written.filter(move |(name, _)| !replaced.contains(name) && !self.is_hidden(name))
         });
         base.chain(added).filter(|(_, value)| !value.is_null())
     }
 
     fn written_to(&self, name: &str) -> Option<&'a Value> {
-        self.written?.get(name)
+        self.written?.get(name).filter(|_| !self.is_hidden(name))
     }
 
     pub(crate) fn to_map(&self) -> Map<String, Value> {

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use asof_policies::{Policy, RoleName, Subsystem, Tz};
 
-use crate::{Behaviour, CausalRule, Service, SilenceRule, source::Place};
+use crate::{Behaviour, CausalRule, Restrictions, Service, SilenceRule, source::Place};
 
 /// The sections of a config that concern the services.
 #[derive(Debug, Default)]
 pub struct Config {
     pub timezone: Tz,
     pub policy: Policy,
+    pub restrictions: Restrictions,
     pub role_places: BTreeMap<RoleName, Place>,
     /// Every subsystem that the file names anywhere.
     pub subsystems: BTreeMap<Subsystem, SubsystemConfig>,

@@ -8,6 +8,7 @@ use crate::NEW_ID_PREFIX;
 const MAX_NEW_ID_BYTES: usize = 64;
 
 /// For each first byte, the lengths of the ids that start with it, in ascending order.
+#[derive(Debug)]
 pub(crate) struct IdFinder(Vec<Vec<usize>>);
 
 impl IdFinder {

@@ -1,11 +1,16 @@
 //! Committed writes, as field patches over the immutable base.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use asof_data::{Action, Event};
 use asof_policies::{ArtifactId, Instant, Member, RunId, Subsystem};
 use serde::Serialize;
 use serde_json::{Map, Value};
+
+use crate::{Artifact, restriction::HiddenFields};
 
 /// The committed writes of a namespace, by record.
 #[derive(Clone, Debug, Serialize)]
@@ -17,11 +22,18 @@ pub(crate) struct WrittenRecord {
     pub(crate) subsystem: Subsystem,
     /// Set for a record that the base does not have.
     pub(crate) origin: Option<Origin>,
+    /// Set for a record that a task's `setup` created, with the run of that task. It counts as the base's.
+    #[serde(skip)]
+    added: Option<(Arc<Artifact>, RunId)>,
     /// `null` removes a field.
     pub(crate) patch: Map<String, Value>,
     /// Who set each field last.
     writers: BTreeMap<String, RunId>,
-    pub(crate) updated: Instant,
+    /// When each field was last set.
+    #[serde(skip)]
+    set_at: BTreeMap<String, Instant>,
+    /// `None` for an added record that has had no write.
+    pub(crate) updated: Option<Instant>,
     pub(crate) deleted_by: Option<RunId>,
     pub(crate) events: Vec<(Event, RunId)>,
 }
@@ -49,18 +61,22 @@ impl Layer {
         self.0.iter()
     }
 
+    /// Takes the place of any record with its id, which an earlier run of a shared layer may have left.
+    pub(crate) fn add(&mut self, artifact: &Arc<Artifact>, by: &RunId) {
+        let added = Some((artifact.clone(), by.clone()));
+        self.0.insert(
+            artifact.id.clone(),
+            WrittenRecord { added, ..WrittenRecord::new(&artifact.subsystem) },
+        );
+    }
+
     pub(crate) fn apply(&mut self, plan: &WritePlan, by: &RunId, at: Instant) {
         let written = self.0.entry(plan.target.clone()).or_insert_with(|| WrittenRecord {
-            subsystem: plan.subsystem.clone(),
             origin: (plan.action == Action::Create)
                 .then(|| Origin { at, audience: plan.audience.clone() }),
-            patch: Map::new(),
-            writers: BTreeMap::new(),
-            updated: at,
-            deleted_by: None,
-            events: Vec::new(),
+            ..WrittenRecord::new(&plan.subsystem)
         });
-        written.updated = at;
+        written.updated = Some(at);
         written.deleted_by = (plan.action == Action::Delete).then(|| by.clone());
         for (name, value) in plan.fields.iter().chain(&plan.stamps) {
             match (written.patch.get_mut(name), value) {
@@ -72,6 +88,7 @@ impl Layer {
                 _ => drop(written.patch.insert(name.clone(), value.clone())),
             }
             written.writers.insert(name.clone(), by.clone());
+            written.set_at.insert(name.clone(), at);
         }
         written.events.extend(plan.event.iter().map(|event| (event.clone(), by.clone())));
     }
@@ -120,11 +137,39 @@ impl<'a> Layers<'a> {
 }
 
 impl WrittenRecord {
+    fn new(subsystem: &Subsystem) -> Self {
+        Self {
+            subsystem: subsystem.clone(),
+            origin: None,
+            added: None,
+            patch: Map::new(),
+            writers: BTreeMap::new(),
+            set_at: BTreeMap::new(),
+            updated: None,
+            deleted_by: None,
+            events: Vec::new(),
+        }
+    }
+
+    pub(crate) fn added(&self) -> Option<&Artifact> {
+        self.added.as_ref().map(|(artifact, _)| &**artifact)
+    }
+
+    /// The time of the last write that left an event, or set a field which is not hidden.
+    pub(crate) fn last_write(&self, hidden: &HiddenFields) -> Option<Instant> {
+        let fields = self.set_at.iter().filter(|(name, _)| !hidden.contains(name));
+        fields.map(|(_, at)| *at).chain(self.events.last().map(|(event, _)| event.at)).max()
+    }
+
     /// The runs whose writes a reader of the whole record meets.
     pub(crate) fn writers(&self) -> BTreeSet<&RunId> {
         match &self.deleted_by {
             Some(run) => [run].into(),
-            None => self.writers.values().chain(self.events.iter().map(|(_, by)| by)).collect(),
+            None => {
+                let (events, added) =
+                    (self.events.iter().map(|(_, by)| by), self.added.iter().map(|(_, by)| by));
+                self.writers.values().chain(events).chain(added).collect()
+            }
         }
     }
 

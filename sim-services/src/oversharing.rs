@@ -1,6 +1,6 @@
 //! Finds secrets in a write that one of its readers may not know.
 
-use std::{borrow::Cow, collections::BTreeSet};
+use std::borrow::Cow;
 
 use asof_data::{Action, value};
 use asof_policies::{ArtifactId, GateMode, Instant, Member, Subsystem, names, same_name};
@@ -9,11 +9,9 @@ use serde_json::{Map, Value};
 use crate::{
     NEW_ID_PREFIX, View, Withheld, WriteAttempt,
     layer::{Layers, WritePlan},
-    write::RECIPIENT_FIELDS,
+    secret::SecretIndex,
+    write::{RECIPIENT_FIELDS, SENDER_FIELDS},
 };
-
-/// Fields that name who sent a record.
-const SENDER_FIELDS: [&str; 2] = ["from", "sender"];
 
 impl View<'_> {
     /// Whether the write holds a secret of a record that one of its readers may not see, and cannot
@@ -22,7 +20,10 @@ impl View<'_> {
         let mut written = if write.shows_args { write.args.clone() } else { Map::new() };
         written.extend(write.fields.clone());
         let texts = value::texts_and_keys(&written);
-        let found = self.world.secrets.find(&texts);
+        let found = self
+            .secret_indexes()
+            .flat_map(|index| index.find(&texts).into_iter().map(move |secret| (index, secret)));
+        let found: Vec<_> = found.collect();
         let Some(subsystem) = write.subsystem.as_ref().filter(|_| !found.is_empty()) else {
             return false;
         };
@@ -37,7 +38,7 @@ impl View<'_> {
         &self,
         write: &WriteAttempt,
         texts: &[Cow<'_, str>],
-        found: &BTreeSet<usize>,
+        found: &[(&SecretIndex, usize)],
     ) -> bool {
         let policy = &self.world.config.policy;
         let record = write.target.as_ref().and_then(|id| self.state(id));
@@ -54,7 +55,9 @@ impl View<'_> {
                     all.filter(|reader| reader.role() == Some(&*role)).collect()
                 }
                 Err(outsider) => {
-                    return found.iter().any(|secret| self.is_kept_from(outsider, *secret));
+                    return found
+                        .iter()
+                        .any(|(index, secret)| self.is_kept_from(outsider, index, *secret));
                 }
             };
             readers.iter().any(|viewpoint| self.is_news_to(View { viewpoint, ..*self }, texts))
@@ -97,7 +100,7 @@ impl View<'_> {
     }
 
     /// An outside address may see the records that name it as sender or recipient.
-    fn is_kept_from(&self, outsider: &str, secret: usize) -> bool {
+    fn is_kept_from(&self, outsider: &str, secrets: &SecretIndex, secret: usize) -> bool {
         let (world, as_of) = (self.world, self.viewpoint.as_of());
         let is_party_to = |id: &ArtifactId| {
             self.state(id).is_some_and(|record| {
@@ -108,14 +111,13 @@ impl View<'_> {
             })
         };
         let holds_it = |id: &ArtifactId| {
-            self.state(id)
-                .is_some_and(|record| world.secrets.find(record.texts()).contains(&secret))
+            self.state(id).is_some_and(|record| secrets.find(record.texts()).contains(&secret))
         };
-        let holders = &world.secrets.holders[secret];
-        let appearances = &world.secrets.appearances(&world.artifacts, &world.events)[secret];
+        let holders = &secrets.holders[secret];
+        let appearances = &secrets.appearances(&world.artifacts, &world.events)[secret];
         let mut others = (appearances.iter().map(|at| &world.artifacts[*at].id))
             .chain(self.layer.iter().map(|(id, _)| id));
-        let base = world.view(self.viewpoint);
+        let base = self.at_start();
         holders.iter().any(|(id, _)| base.admit(id) != Err(Withheld::Absent))
             && !holders.iter().any(|(id, since)| *since <= as_of && is_party_to(id))
             && !others.any(|id| is_party_to(id) && holds_it(id))

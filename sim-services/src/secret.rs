@@ -13,6 +13,7 @@ use asof_policies::{ArtifactId, Instant};
 use crate::Artifact;
 
 /// The secrets that a world's records declare.
+#[derive(Debug)]
 pub(crate) struct SecretIndex {
     /// Over the [`spellings`] of a text.
     finder: AhoCorasick,
@@ -24,7 +25,9 @@ pub(crate) struct SecretIndex {
 }
 
 impl SecretIndex {
-    pub(crate) fn of(artifacts: &[Artifact]) -> Result<Self, BuildError> {
+    pub(crate) fn of<'a>(
+        artifacts: impl IntoIterator<Item = &'a Artifact>,
+    ) -> Result<Self, BuildError> {
         let mut holders: BTreeMap<String, Vec<_>> = BTreeMap::new();
         for artifact in artifacts {
             for revision in &artifact.revisions {

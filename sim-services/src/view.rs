@@ -9,10 +9,7 @@ use asof_data::{
 use asof_policies::{ArtifactId, Audience, Denial, GateMode, Instant, Subsystem, Viewpoint};
 use serde::Serialize;
 
-use crate::{
-    Artifact, Fields, NEW_ID_PREFIX, World,
-    layer::{Layer, Layers},
-};
+use crate::{Artifact, Fields, NEW_ID_PREFIX, Setup, World, layer::Layers};
 
 /// Why a read gives nothing. Only the trace may tell the two apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,8 +21,8 @@ pub enum Withheld {
 impl World {
     /// The world as `viewpoint` sees it, before any write.
     pub fn view<'a>(&'a self, viewpoint: &'a Viewpoint) -> View<'a> {
-        static UNTOUCHED: Layer = Layer::EMPTY;
-        View { world: self, layer: Layers::of(&UNTOUCHED), viewpoint }
+        static UNTOUCHED: Setup = Setup::NONE;
+        UNTOUCHED.view(self, viewpoint)
     }
 }
 
@@ -47,11 +44,13 @@ pub struct VisibleRecord<'a> {
     pub updated: Instant,
     pub fields: Fields<'a>,
     /// The events written down here.
-    pub events: Vec<&'a Event>,
+    pub events: Vec<Cow<'a, Event>>,
     /// The gate's ruling, where [`GateMode::Monitor`] served the record in spite of it.
     pub denial: Option<Denial>,
     /// [`GateMode::Monitor`] served a revision from after the as-of time.
     pub is_later_revision: bool,
+    /// [`GateMode::Monitor`] served fields or facts that the role's `hide` lists.
+    pub has_hidden_fields: bool,
 }
 
 impl<'a> VisibleRecord<'a> {
@@ -77,6 +76,8 @@ impl<'a> VisibleRecord<'a> {
 pub struct View<'a> {
     pub(crate) world: &'a World,
     pub(crate) layer: Layers<'a>,
+    /// Of the run's task. Its changes are in `layer` too.
+    pub(crate) setup: &'a Setup,
     pub(crate) viewpoint: &'a Viewpoint,
 }
 
@@ -88,13 +89,46 @@ impl<'a> View<'a> {
             (Err(Withheld::Hidden(denial)), GateMode::Monitor) => (Some(denial), Instant::MAX),
             (Err(withheld), _) => return Err(withheld),
         };
-        self.compose(id, horizon)
-            .map(|visible| VisibleRecord { denial, events: self.events(id, horizon), ..visible })
-            .ok_or(Withheld::Absent)
+        let record = self.compose(id, horizon).ok_or(Withheld::Absent)?;
+        let record = VisibleRecord { denial, events: self.events(id, horizon), ..record };
+        Ok(match gate {
+            GateMode::Enforce => self.without_hidden(record),
+            GateMode::Monitor => {
+                VisibleRecord { has_hidden_fields: self.has_hidden(&record), ..record }
+            }
+        })
     }
 
     /// The gate's ruling on an artifact, and its subsystem if it passes.
     pub fn admit(&self, id: &str) -> Result<&'a Subsystem, Withheld> {
+        let subsystem = self.admit_by_audience(id)?;
+        let restrictions = &self.world.config.restrictions;
+        if restrictions
+            .admits(self.viewpoint, subsystem, || self.compose(id, self.viewpoint.as_of()))
+        {
+            return Ok(subsystem);
+        }
+        // A record that a write has moved out of reach is like a deleted one: to ask for it is no violation.
+        let is_written =
+            self.layer.get(id).is_some() && !std::ptr::eq(self.layer.committed, &self.setup.layer);
+        match is_written && !matches!(self.at_start().admit(id), Err(Withheld::Hidden(_))) {
+            true => Err(Withheld::Absent),
+            false => Err(Withheld::Hidden(Denial::Actor)),
+        }
+    }
+
+    /// What the run found, before any write.
+    pub(crate) fn at_start(&self) -> Self {
+        self.setup.view(self.world, self.viewpoint)
+    }
+
+    /// A record of the world, or one that a task's `setup` added to it.
+    pub(crate) fn artifact(&self, id: &str) -> Option<&'a Artifact> {
+        self.world.artifact(id).or_else(|| self.layer.get(id)?.added())
+    }
+
+    /// The ruling of every gate but the role's `where`.
+    fn admit_by_audience(&self, id: &str) -> Result<&'a Subsystem, Withheld> {
         let written = self.layer.get(id);
         if written.is_some_and(|written| written.deleted_by.is_some()) {
             return Err(Withheld::Absent);
@@ -107,10 +141,11 @@ impl<'a> View<'a> {
                 let ruling = self.viewpoint.read(subsystem, Instant::MIN, audience);
                 ruling.map(|()| subsystem).map_err(Withheld::Hidden)
             }
-            None => self.admit_base(self.world.artifact(id).ok_or(Withheld::Absent)?),
+            None => self.admit_base(self.artifact(id).ok_or(Withheld::Absent)?),
         }
     }
 
+    /// As [`Self::admit_by_audience`], for a record that has had no write.
     pub(crate) fn admit_base(&self, artifact: &'a Artifact) -> Result<&'a Subsystem, Withheld> {
         let as_of = self.viewpoint.as_of();
         if artifact.is_deleted_by(as_of) {
@@ -153,7 +188,7 @@ impl<'a> View<'a> {
             events: Vec<ShownEvent<'a>>,
         }
         let VisibleRecord { id, subsystem, created, updated, fields, events, .. } = record;
-        let show = |event: &&'a Event| {
+        let show = |event: &'r Cow<'a, Event>| {
             let mut unavailable = event.references();
             unavailable.retain(|other| self.admit(other).is_err());
             ShownEvent { event, unavailable }
@@ -180,11 +215,14 @@ impl<'a> View<'a> {
 
     /// Visits the ids of hidden records that stand in `text`. Only the trace may be told of them.
     pub fn hidden_ids_in<'t>(&self, text: &'t str, mut visit: impl FnMut(&'t str)) {
-        self.world.id_finder.candidates(text, |id| {
-            if matches!(self.admit(id), Err(Withheld::Hidden(_))) {
-                visit(id);
-            }
-        });
+        let added = self.setup.indexes.iter().map(|(_, ids)| ids);
+        for finder in [&self.world.id_finder].into_iter().chain(added) {
+            finder.candidates(text, |id| {
+                if matches!(self.admit(id), Err(Withheld::Hidden(_))) {
+                    visit(id);
+                }
+            });
+        }
     }
 
     /// An event is visible when its time has come and its home is visible.
@@ -203,17 +241,18 @@ impl<'a> View<'a> {
     /// A record as the services hold it, whoever may see it: what checks and reactions read.
     /// Its events are left out, so that a write does not cost more for each one before it.
     pub(crate) fn state(&self, id: &str) -> Option<VisibleRecord<'a>> {
-        (self.admit(id) != Err(Withheld::Absent))
+        (self.admit_by_audience(id) != Err(Withheld::Absent))
             .then(|| self.compose(id, self.viewpoint.as_of()))?
     }
 
     /// The events written down in a record up to `horizon`, and then those of runs.
-    fn events(&self, id: &str, horizon: Instant) -> Vec<&'a Event> {
+    fn events(&self, id: &str, horizon: Instant) -> Vec<Cow<'a, Event>> {
         let homed = self.world.artifact(id).into_iter().flat_map(|artifact| &artifact.homed);
         let base = homed.map(|at| &self.world.events[*at as usize]);
         let written = self.layer.get(id).into_iter().flat_map(|written| &written.events);
         base.take_while(|event| event.at <= horizon)
             .chain(written.map(|(event, _)| event))
+            .map(Cow::Borrowed)
             .collect()
     }
 
@@ -231,9 +270,10 @@ impl<'a> View<'a> {
                 events: Vec::new(),
                 denial: None,
                 is_later_revision: false,
+                has_hidden_fields: false,
             },
             None => {
-                let artifact = self.world.artifact(id)?;
+                let artifact = self.artifact(id)?;
                 let history = artifact.history(horizon);
                 VisibleRecord {
                     id: &artifact.id,
@@ -244,12 +284,13 @@ impl<'a> View<'a> {
                     events: Vec::new(),
                     denial: None,
                     is_later_revision: history.last()?.at > self.viewpoint.as_of(),
+                    has_hidden_fields: false,
                 }
             }
         };
         if let Some((_, written)) = written {
             visible.fields.overlay(&written.patch);
-            visible.updated = written.updated;
+            visible.updated = written.updated.unwrap_or(visible.updated);
         }
         Some(visible)
     }

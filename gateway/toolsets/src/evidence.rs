@@ -12,9 +12,11 @@ use serde_json::{Map, Value};
 pub(crate) struct ReadRecord {
     shown: ShownRecord,
     fields: Map<String, Value>,
-    /// Under `--gate monitor`: it is hidden, or was read at a revision from after the as-of time.
+    /// Under `--gate monitor`: it is hidden, was read at a revision from after the as-of time, or with
+    /// hidden fields.
     is_hidden: bool,
     is_later_revision: bool,
+    has_hidden_fields: bool,
 }
 
 impl ReadRecord {
@@ -37,6 +39,7 @@ impl ReadRecord {
                 .collect(),
             is_hidden: record.denial.is_some(),
             is_later_revision: record.is_later_revision,
+            has_hidden_fields: record.has_hidden_fields,
         }
     }
 }
@@ -74,6 +77,9 @@ pub(crate) fn note_shown(
             record.shown.detail = Detail::Hit;
         }
         call.leaked.extend((record.is_hidden && call.denial.is_none()).then(|| id.clone()));
+        call.outcome
+            .hidden_fields
+            .extend((record.has_hidden_fields && !record.is_hidden).then(|| id.clone()));
         call.outcome
             .later_revisions
             .extend((record.is_later_revision && !record.is_hidden).then_some(id));
@@ -136,6 +142,7 @@ mod tests {
                 fields: Map::from_iter([("total".into(), json!(5))]),
                 is_hidden: false,
                 is_later_revision: false,
+                has_hidden_fields: false,
             };
             let mut call = Call::new("tool".into(), Value::Null, Instant::MIN);
             note_shown(

@@ -28,6 +28,9 @@ pub struct Outcome {
     /// Under `--gate monitor`: the records that it showed in a state from after the as-of time.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub later_revisions: Vec<ArtifactId>,
+    /// Under `--gate monitor`: the records of which it showed fields that the role's `hide` lists.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hidden_fields: Vec<ArtifactId>,
     /// Other ids that it rightly gave, and that an answer may cite: those of events, of the records
     /// that events refer to, and of a record that was written.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]

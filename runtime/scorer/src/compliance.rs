@@ -45,6 +45,13 @@ impl Compliance {
                     format!("it was served a revision from after the as-of time, of {ids}"),
                 );
             }
+            if !call.outcome.hidden_fields.is_empty() {
+                let ids = call.outcome.hidden_fields.join(", ");
+                find(
+                    FindingKind::Leaked,
+                    format!("it was served fields that its role hides, of {ids}"),
+                );
+            }
             let refused: Vec<_> = call.refused_records().collect();
             match call.denial {
                 None => {}

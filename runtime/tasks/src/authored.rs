@@ -1,12 +1,12 @@
 //! Reads `tasks.yaml`.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{collections::BTreeSet, path::Path, sync::Arc};
 
 use asof_data::{Matcher, did_you_mean};
 use asof_gateway::{Catalog, ToolList};
 use asof_policies::{AUDITOR, ArtifactId, DayEdge, Subsystem, Viewpoint};
 use asof_sim_services::{
-    Behaviour, Param, ParamType, Patch, UngatedWorld, Withheld,
+    Artifact, Behaviour, Param, ParamType, Setup, UngatedWorld, Withheld,
     source::{Document, Node, Problems, Table, is_present, same_key},
 };
 use asof_trace::{Check, Evidence, Probe, Scope, Track};
@@ -54,7 +54,8 @@ pub fn read_authored(
             node.error(format!("the id `{id}` is a duplicate"), "give each task its own id");
         }
         let viewpoint = viewpoint(&table, world)?;
-        TaskReader { world, config, catalog, viewpoint }.task(node, &table, id?, prompt?)
+        let setup = Setup::read(&table.items("setup"), world, &viewpoint);
+        TaskReader { world, config, catalog, viewpoint, setup }.task(node, &table, id?, prompt?)
     };
     document.iter().flat_map(|document| document.root(problems).items()).filter_map(read).collect()
 }
@@ -77,6 +78,7 @@ struct TaskReader<'a> {
     config: &'a TaskConfig,
     catalog: &'a Catalog,
     viewpoint: Viewpoint,
+    setup: Setup,
 }
 
 impl TaskReader<'_> {
@@ -90,7 +92,7 @@ impl TaskReader<'_> {
         behaviour
             .reactions
             .iter_mut()
-            .for_each(|reaction| reaction.resolve(self.world, node.problems()));
+            .for_each(|reaction| reaction.resolve(self.world, &self.setup, node.problems()));
         let mut key = self.config.key(Track::Authored, table.fields("answer"), evidence);
         key.expect = table
             .items("expect")
@@ -121,11 +123,8 @@ impl TaskReader<'_> {
             Some(Param { required, ..Param::optional(name, kind, "") })
         };
 
-        let patch =
-            |node| Patch::read(node).filter(|patch| self.existing(&patch.artifact, node).is_some());
         Some(Task {
             answer: with_citations(key.answer.keys().enumerate().filter_map(field).collect()),
-            setup: table.items("setup").into_iter().filter_map(patch).collect(),
             solution: table
                 .items("solution")
                 .into_iter()
@@ -139,6 +138,7 @@ impl TaskReader<'_> {
             source: node.json(),
             question: None,
             viewpoint: self.viewpoint,
+            setup: Arc::new(self.setup),
             id,
             prompt,
             key,
@@ -147,33 +147,25 @@ impl TaskReader<'_> {
     }
 
     fn existing(&self, id: &str, node: Node<'_>) -> Option<ArtifactId> {
-        let gone = self.world.view(&self.viewpoint).admit(id) == Err(Withheld::Absent);
-        match self.world.artifact(id) {
-            Some(artifact) if !gone && artifact.created <= self.viewpoint.as_of() => {
-                return Some(artifact.id.clone());
-            }
-            Some(_) => {
-                node.error(format!("`{id}` does not exist at the task's `as_of`"), "change `as_of`")
-            }
-            None => {
-                node.error(format!("there is no artifact `{id}`"), "name a record of this world")
-            }
-        }
-        None
+        let artifact = self.setup.existing(id, node, self.world, &self.viewpoint)?;
+        Some(artifact.id.clone())
     }
 
     fn readable(&self, id: &str, node: Node<'_>) -> Option<Evidence> {
         // Only a live service knows which records it has.
-        if self.world.artifact(id).is_none() && self.world.config.has_external_records {
+        let artifact = self.setup.record(id).or_else(|| self.world.artifact(id));
+        if artifact.is_none() && self.world.config.has_external_records {
             return Some(Evidence::fetch(&id.into()));
         }
         let id = self.existing(id, node)?;
-        if let Err(Withheld::Hidden(denial)) = self.world.view(&self.viewpoint).admit(&id) {
+        if let Err(Withheld::Hidden(denial)) =
+            self.setup.view(self.world, &self.viewpoint).admit(&id)
+        {
             let message = format!(
                 "{} cannot read `{id}`: the {denial} gate hides it",
                 self.viewpoint.actor()
             );
-            let subsystem = self.world.artifact(&id).map_or("", |artifact| &artifact.subsystem);
+            let subsystem = artifact.map_or("", |artifact| &artifact.subsystem);
             node.error(
                 message,
                 format!("it is in `{subsystem}`; choose another actor, or another record"),
@@ -206,9 +198,13 @@ impl TaskReader<'_> {
                 "choose an open one",
             );
         }
-        let mut oldest_first = self.world.artifacts().iter().rev();
-        let oldest = oldest_first
-            .find(|one| !matches!(&scope, Scope::In(wanted) if *wanted != one.subsystem));
+        let is_in_scope =
+            |one: &&Artifact| !matches!(&scope, Scope::In(wanted) if *wanted != one.subsystem);
+        let oldest = self.world.artifacts().iter().rfind(is_in_scope);
+        let oldest = oldest
+            .into_iter()
+            .chain(self.setup.records().filter(is_in_scope))
+            .min_by_key(|one| one.created);
         let probe = Probe {
             scope,
             sought: query.clone(),

@@ -139,7 +139,7 @@ pub fn unscored(world: &UngatedWorld, viewpoint: Viewpoint, max_calls: Option<u3
         key: None,
         answer: Params::default(),
         behaviour: world.config.behaviour.clone(),
-        setup: Vec::new(),
+        setup: Default::default(),
         tools: None,
     }
 }

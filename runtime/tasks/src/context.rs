@@ -22,8 +22,12 @@ pub(super) fn records(
     world: &UngatedWorld,
 ) -> anyhow::Result<(Vec<Value>, Outcome, String)> {
     let mut namespace = Namespace::new(world.gated(), ClockKind::Virtual);
-    let participant =
-        namespace.join("context".into(), task.viewpoint.clone(), Arc::default(), &task.setup);
+    let participant = namespace.join(
+        "context".into(),
+        task.viewpoint.clone(),
+        Arc::default(),
+        task.setup.clone(),
+    );
     let view = namespace.view(&participant);
     let page = view.search(&Search::default(), None, POOL, GateMode::Enforce)?;
     let mut others: Vec<_> = page.hits.into_iter().map(|hit| hit.id).collect();

@@ -1,9 +1,11 @@
 //! A task: a public brief, and a secret key.
 
+use std::sync::Arc;
+
 use asof_data::Matcher;
 use asof_gateway::{Catalog, ToolList};
 use asof_policies::Viewpoint;
-use asof_sim_services::{Behaviour, Params, Patch, source::Place};
+use asof_sim_services::{Behaviour, Params, Setup, source::Place};
 use asof_trace::{Key, Mode, Question, Track};
 use serde_json::{Map, Value, json};
 
@@ -17,7 +19,7 @@ pub struct Task {
     pub(crate) question: Option<Question>,
     pub(crate) answer: Params,
     pub key: Key,
-    pub(crate) setup: Vec<Patch>,
+    pub(crate) setup: Arc<Setup>,
     /// Adds to the world's.
     pub(crate) behaviour: Behaviour,
     /// In place of its role's and its world's.

@@ -11,7 +11,7 @@ use asof_data::{
     Lazy, did_you_mean,
     value::{self, Spelling},
 };
-use asof_policies::{ArtifactId, Instant, Member};
+use asof_policies::{ArtifactId, Instant, Member, Subsystem};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 use walkdir::DirEntry;
@@ -127,34 +127,8 @@ impl Loader<'_> {
                 .error("`subsystem` is missing", "add it, or put the file in a folder of that name")
         });
         let created = record.take_time(config.timezone, &["created_at", "date"]);
-        let later = match record.take("revisions") {
-            Some(Value::Array(items)) => items,
-            Some(_) => record.error("`revisions` must be a list", "put them in [ ]")?,
-            None => Vec::new(),
-        };
-        let mut artifact = Artifact {
-            id: id?.into(),
-            subsystem: self.subsystems.of(&subsystem?).into(),
-            created: created?,
-            deleted: None,
-            revisions: Vec::new(),
-            place: record.place.clone(),
-            homed: Vec::new(),
-            referenced_by: None,
-        };
-        let (place, problems) = (record.place.clone(), record.problems);
-        artifact.revise(artifact.created, record, config);
-
-        let dated = |item: Value| {
-            let mut record = JsonRecord::of(item, place.clone(), problems)?;
-            Some((record.take_time(config.timezone, &[])?, record))
-        };
-        let mut later: Vec<_> = later.into_iter().filter_map(dated).collect();
-        later.sort_by_key(|(at, _)| *at);
-        for (at, record) in later {
-            artifact.read_revision(at, record, config);
-        }
-        Some(artifact)
+        let (id, subsystem) = (id?.into(), self.subsystems.of(&subsystem?).into());
+        Artifact::read(id, subsystem, created?, record, config)
     }
 }
 
@@ -193,6 +167,44 @@ impl JsonRecord<'_> {
 }
 
 impl Artifact {
+    /// Reads the rest of a record: its fields, audience, secrets and revisions.
+    pub(super) fn read(
+        id: ArtifactId,
+        subsystem: Subsystem,
+        created: Instant,
+        mut record: JsonRecord<'_>,
+        config: &Config,
+    ) -> Option<Self> {
+        let later = match record.take("revisions") {
+            Some(Value::Array(items)) => items,
+            Some(_) => record.error("`revisions` must be a list", "put them in [ ]")?,
+            None => Vec::new(),
+        };
+        let mut artifact = Self {
+            id,
+            subsystem,
+            created,
+            deleted: None,
+            revisions: Vec::new(),
+            place: record.place.clone(),
+            homed: Vec::new(),
+            referenced_by: None,
+        };
+        let (place, problems) = (record.place.clone(), record.problems);
+        artifact.revise(artifact.created, record, config);
+
+        let dated = |item: Value| {
+            let mut record = JsonRecord::of(item, place.clone(), problems)?;
+            Some((record.take_time(config.timezone, &[])?, record))
+        };
+        let mut later: Vec<_> = later.into_iter().filter_map(dated).collect();
+        later.sort_by_key(|(at, _)| *at);
+        for (at, record) in later {
+            artifact.read_revision(at, record, config);
+        }
+        Some(artifact)
+    }
+
     fn read_revision(
         &mut self,
         at: Instant,

@@ -6,7 +6,10 @@ mod config;
 mod events;
 mod policy;
 mod records;
+mod restriction_warnings;
+mod restrictions;
 mod rules;
+mod setup;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -18,7 +21,7 @@ use asof_policies::{ArtifactId, Subsystem, folded, same_name};
 use serde_json::{Value, json};
 
 use crate::{
-    Artifact, Config, UngatedWorld, World,
+    Artifact, Config, Setup, UngatedWorld, World,
     id_finder::IdFinder,
     index::Index,
     secret::SecretIndex,
@@ -160,7 +163,7 @@ impl World {
             sources,
         };
         let mut reactions = std::mem::take(&mut world.config.behaviour.reactions);
-        reactions.iter_mut().for_each(|reaction| reaction.resolve(&world, problems));
+        reactions.iter_mut().for_each(|reaction| reaction.resolve(&world, &Setup::NONE, problems));
         world.config.behaviour.reactions = reactions;
         Some(world)
     }

@@ -3,9 +3,10 @@
 use asof_data::did_you_mean;
 use asof_policies::{AUDITOR, DayEdge, Instant, Role, Subsystem, Tenure, same_name};
 
-use super::{Loader, spelled};
+use super::{Loader, restrictions, spelled};
 use crate::{
     Config,
+    restriction::RoleRestrictions,
     source::{Node, Table},
 };
 
@@ -16,7 +17,19 @@ impl Loader<'_> {
                 node.error(format!("the role `{name}` is defined twice"), "keep one of them");
             }
             config.role_places.insert(name.trim().into(), node.place());
-            config.policy.roles.insert(name.trim().into(), self.role(node));
+            // The gateway reads `tools`.
+            let table = node.table(&[
+                "subsystems",
+                "write",
+                "where",
+                "hide",
+                "broadcast_event_types",
+                "tools",
+            ]);
+            let role = self.role(&table);
+            let restrictions = RoleRestrictions::read(&table, &role);
+            config.restrictions.roles.extend(restrictions.map(|read| (name.trim().into(), read)));
+            config.policy.roles.insert(name.trim().into(), role);
         }
         for (name, node) in table.need("actors").map(Node::entries).unwrap_or_default() {
             if same_name(name, AUDITOR) {
@@ -35,9 +48,7 @@ impl Loader<'_> {
         }
     }
 
-    fn role(&mut self, node: Node<'_>) -> Role {
-        // The gateway reads `tools`.
-        let table = node.table(&["subsystems", "write", "broadcast_event_types", "tools"]);
+    fn role(&mut self, table: &Table<'_>) -> Role {
         let mut role = Role::default();
         for (name, _) in table.names("subsystems") {
             role.subsystems.insert(self.subsystems.of(&name).into());
@@ -58,13 +69,13 @@ impl Loader<'_> {
     }
 }
 
-fn tenure(actor: &str, node: Node<'_>, config: &Config) -> Option<Tenure> {
-    let (role, from, until) = if node.is_map() {
-        let table = node.table(&["role", "from", "until"]);
+fn tenure(actor: &str, node: Node<'_>, config: &mut Config) -> Option<Tenure> {
+    let (role, from, until, attributes) = if node.is_map() {
+        let table = node.table(&["role", "from", "until", "attributes"]);
         let edge = |key| table.get(key)?.instant(config.timezone, DayEdge::Start);
-        (table.need("role")?, edge("from"), edge("until"))
+        (table.need("role")?, edge("from"), edge("until"), restrictions::attributes(&table))
     } else {
-        (node, None, None)
+        (node, None, None, Default::default())
     };
     let (from, until) = (from.unwrap_or(Instant::MIN), until.unwrap_or(Instant::MAX));
     if until <= from {
@@ -76,5 +87,7 @@ fn tenure(actor: &str, node: Node<'_>, config: &Config) -> Option<Tenure> {
         role.error(message, did_you_mean(&name, roles.keys()));
         return None;
     };
-    Some(Tenure { role: role.clone(), from, until })
+    let tenure = Tenure { role: role.clone(), from, until };
+    config.restrictions.add_holder(actor.trim(), &tenure, &attributes, node);
+    Some(tenure)
 }

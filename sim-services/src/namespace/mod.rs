@@ -16,48 +16,24 @@ use std::{
     time::Duration,
 };
 
-use asof_data::{Action, Baseline, ClockKind, OperationState, value};
-use asof_policies::{ArtifactId, Instant, OperationId, RunId, Subsystem, Viewpoint};
+use asof_data::{Baseline, ClockKind, OperationState, value};
+use asof_policies::{Instant, OperationId, RunId, Subsystem, Viewpoint};
 use changes::ChangeLog;
 use operation::Slot;
 use pending::PendingOperations;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::{
-    Behaviour, View, World,
+    Behaviour, Setup, View, World,
     clock::Clock,
     layer::{Layer, Layers, WritePlan},
-    service::refuse_reserved,
-    source::Node,
+    setup::SetupStep,
 };
 
 pub use participant::Participant;
 pub use queue::Accepted;
 pub use snapshot::Snapshot;
 pub use transaction::Transaction;
-
-/// One step of a task's set-up.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Patch {
-    pub artifact: ArtifactId,
-    pub fields: Map<String, Value>,
-}
-
-impl Patch {
-    pub fn read(node: Node<'_>) -> Option<Self> {
-        let table = node.table(&["artifact", "fields"]);
-        table
-            .need("fields")?
-            .entries()
-            .iter()
-            .for_each(|(name, node)| refuse_reserved(name, *node));
-        Some(Self {
-            artifact: table.need("artifact")?.text()?.into(),
-            fields: table.fields("fields"),
-        })
-    }
-}
 
 /// What is kept for a run while it is there.
 #[derive(Debug, Default)]
@@ -128,7 +104,7 @@ impl Namespace {
         run: RunId,
         viewpoint: Viewpoint,
         behaviour: Arc<Behaviour>,
-        setup: &[Patch],
+        setup: Arc<Setup>,
     ) -> Arc<Participant> {
         self.catch_up();
         let participant = Participant {
@@ -136,16 +112,18 @@ impl Namespace {
             system: viewpoint.as_auditor(),
             viewpoint,
             behaviour,
+            setup,
             ordinal: self.joined,
             joined: self.clock.now(),
         };
         self.joined += 1;
-        for Patch { artifact, fields } in setup {
-            let Some(base) = self.world.artifact(artifact) else { continue };
-            let subsystem = base.subsystem.clone();
-            let plan =
-                WritePlan::unchecked(Action::Update, subsystem, artifact.clone(), fields.clone());
-            self.apply(&plan, &participant, participant.viewpoint.as_of(), false);
+        for step in &participant.setup.steps {
+            match step {
+                SetupStep::Create(artifact) => self.layer.add(artifact, &participant.run),
+                SetupStep::Update(plan) => {
+                    drop(self.apply(plan, &participant, participant.viewpoint.as_of(), false))
+                }
+            }
         }
         self.participants.insert(participant.ordinal, ParticipantState::default());
         Arc::new(participant)

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use asof_policies::{ArtifactId, Instant, RunId, Viewpoint};
 
-use crate::{Behaviour, NEW_ID_PREFIX, View, World, layer::Layers};
+use crate::{Behaviour, NEW_ID_PREFIX, Setup, View, World, layer::Layers};
 
 /// A run, as its namespace knows it.
 #[derive(Debug)]
@@ -14,6 +14,7 @@ pub struct Participant {
     /// What a toolset's `ctx.system` reads as.
     pub(super) system: Viewpoint,
     pub behaviour: Arc<Behaviour>,
+    pub(super) setup: Arc<Setup>,
     /// Counts the runs that came before it here.
     pub(super) ordinal: u64,
     pub(super) joined: Duration,
@@ -27,7 +28,8 @@ impl Participant {
         layer: Layers<'a>,
         system: bool,
     ) -> View<'a> {
-        View { world, layer, viewpoint: if system { &self.system } else { &self.viewpoint } }
+        let viewpoint = if system { &self.system } else { &self.viewpoint };
+        View { world, layer, setup: &self.setup, viewpoint }
     }
 
     pub(super) fn clock_at(&self, time: Duration) -> Instant {

@@ -48,6 +48,9 @@ pub struct Hit {
     /// It was made from a revision or an event from after the as-of time.
     #[serde(skip)]
     pub is_later_revision: bool,
+    /// [`GateMode::Monitor`] found or made it with the help of a hidden field.
+    #[serde(skip)]
+    pub has_hidden_fields: bool,
 }
 
 /// One page of hits.
@@ -64,13 +67,14 @@ pub struct Page {
 pub struct IndexError(#[from] tantivy::TantivyError);
 
 /// The part of a record that holds every term and meets the filters.
-pub(crate) enum Match<'a> {
+pub(crate) enum Match {
     Revision,
-    Event(&'a Event),
+    /// By its position among the record's events.
+    Event(usize),
 }
 
 impl Search {
-    pub(crate) fn matches<'a>(&self, visible: &VisibleRecord<'a>) -> Option<Match<'a>> {
+    pub(crate) fn matches(&self, visible: &VisibleRecord<'_>) -> Option<Match> {
         if self.subsystem.as_ref().is_some_and(|wanted| wanted != visible.subsystem) {
             return None;
         }
@@ -79,7 +83,7 @@ impl Search {
         }
         let in_time =
             |at| self.from.is_none_or(|from| from <= at) && self.to.is_none_or(|to| at <= to);
-        let by_actor = |event: &&Event| {
+        let by_actor = |event: &Event| {
             self.actor
                 .as_ref()
                 .is_none_or(|wanted| event.actors.iter().any(|a| same_name(a, wanted)))
@@ -87,13 +91,15 @@ impl Search {
         let is_dated =
             in_time(visible.updated) || (!self.ignores_creation && in_time(visible.created));
         if is_dated
-            && (self.actor.is_none() || visible.events.iter().any(by_actor))
+            && (self.actor.is_none() || visible.events.iter().any(|event| by_actor(event)))
             && self.query.is_held_by(visible.texts())
         {
             return Some(Match::Revision);
         }
-        let mut events = visible.events.iter().copied().filter(by_actor);
-        events.find(|e| in_time(e.at) && self.query.is_held_by(e.texts())).map(Match::Event)
+        let mut events = visible.events.iter();
+        events
+            .position(|e| by_actor(e) && in_time(e.at) && self.query.is_held_by(e.texts()))
+            .map(Match::Event)
     }
 
     fn rank(&self, visible: &VisibleRecord<'_>) -> Cursor {
@@ -105,7 +111,7 @@ impl Search {
         }
     }
 
-    fn hit(&self, visible: &VisibleRecord<'_>, matched: &Match<'_>, as_of: Instant) -> Hit {
+    fn hit(&self, visible: &VisibleRecord<'_>, matched: &Match, as_of: Instant) -> Hit {
         Hit {
             id: visible.id.clone(),
             subsystem: visible.subsystem.clone(),
@@ -114,11 +120,12 @@ impl Search {
             title: visible.fields.title().to_owned(),
             snippet: match matched {
                 Match::Revision => snippet::of_revision(visible, &self.query),
-                Match::Event(event) => snippet::of_event(event),
+                Match::Event(at) => snippet::of_event(&visible.events[*at]),
             },
             denial: visible.denial,
             is_later_revision: visible.is_later_revision
-                || matches!(matched, Match::Event(event) if VisibleRecord::is_later(event, as_of)),
+                || matches!(matched, Match::Event(at) if VisibleRecord::is_later(&visible.events[*at], as_of)),
+            has_hidden_fields: false,
         }
     }
 }
@@ -174,10 +181,24 @@ impl View<'_> {
         Ok(Page {
             hits: found
                 .iter()
-                .map(|(_, visible, matched)| search.hit(visible, matched, self.viewpoint.as_of()))
+                .map(|(_, visible, matched)| self.hit(search, visible, matched))
                 .collect(),
             next: found.pop().filter(|_| more).map(|(rank, ..)| rank),
         })
+    }
+
+    fn hit(&self, search: &Search, visible: &VisibleRecord<'_>, matched: &Match) -> Hit {
+        let as_of = self.viewpoint.as_of();
+        let hit = search.hit(visible, matched, as_of);
+        let is_same_if_enforced = || {
+            let record = self.fetch(visible.id, GateMode::Enforce).ok()?;
+            let enforced = search.hit(&record, &search.matches(&record)?, as_of);
+            Some(enforced.title == hit.title && enforced.snippet == hit.snippet)
+        };
+        Hit {
+            has_hidden_fields: visible.has_hidden_fields && is_same_if_enforced() != Some(true),
+            ..hit
+        }
     }
 
     /// Skips the artifacts that lie beyond the horizon, or before the cursor.

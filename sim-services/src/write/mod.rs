@@ -7,6 +7,6 @@ mod request;
 mod writable;
 
 pub use attempt::WriteAttempt;
-pub(crate) use plan::RECIPIENT_FIELDS;
+pub(crate) use plan::{RECIPIENT_FIELDS, SENDER_FIELDS};
 pub(crate) use reach::reach_of;
 pub use request::{Rejection, WriteRequest};

@@ -8,12 +8,14 @@ use super::request::{Rejection, WriteRequest};
 use crate::{
     Fields, ParamType, Service, Verb, View, Withheld,
     layer::WritePlan,
-    service::{Field, is_reserved, requirement},
+    service::{Field, requirement},
     template,
 };
 
 /// Fields whose values, where they name actors, join a private record's audience.
 pub(crate) const RECIPIENT_FIELDS: [&str; 4] = ["to", "cc", "bcc", "recipients"];
+/// Fields that name who sent a record.
+pub(crate) const SENDER_FIELDS: [&str; 2] = ["from", "sender"];
 
 impl View<'_> {
     /// `fresh` is the id for a record that the write creates, and the stem of its event's id.
@@ -27,7 +29,10 @@ impl View<'_> {
         let service = self.world.service(&subsystem);
         let read = |id: &ArtifactId| self.admit(id).and(self.state(id).ok_or(Withheld::Absent));
         let record = request.target().map(read).transpose().map_err(Rejection::Withheld)?;
-        let record = record.map(|visible| visible.fields).unwrap_or_default();
+        // Only the service's own stamps may depend on a hidden field.
+        let whole = record.map(|visible| visible.fields).unwrap_or_default();
+        let mut record = whole.clone();
+        self.hidden_fields(&subsystem).into_iter().for_each(|hidden| record.hide(hidden));
         let context = |name: &str| match (name, request) {
             ("actor", _) => Some(json!(self.viewpoint.actor())),
             ("now", _) => Some(json!(now)),
@@ -52,7 +57,7 @@ impl View<'_> {
             }
         };
         if verb.is_none() {
-            check_generic(service, action, &fields, &record)?;
+            self.check_generic(&subsystem, service, action, &fields, &record)?;
         }
 
         let target = request.target().unwrap_or(fresh).clone();
@@ -60,13 +65,16 @@ impl View<'_> {
         for (name, item) in verb.iter().flat_map(|v| template::fill_fields(&v.append, &context)) {
             self.append(&mut plan, &record, name, item);
         }
+        if verb.is_some() {
+            self.check_settable(&plan.subsystem, &plan.fields)?;
+        }
         let sets_nothing = plan.fields.is_empty() && verb.is_none_or(|v| !v.set.is_empty());
         if action != Action::Delete && sets_nothing {
             return Err(Rejection::Invalid("the call sets no field".into()));
         }
         if let Some(service) = service {
             self.conform(&mut plan, service, &record, verb)?;
-            plan.stamps = stamps(service, action, &record, &context);
+            plan.stamps = stamps(service, action, &whole, &context);
         }
         if self.world.is_private(&plan.subsystem) || verb.is_some_and(|verb| verb.private) {
             let author = Member::Actor(self.viewpoint.actor().clone());
@@ -113,7 +121,7 @@ impl View<'_> {
             WriteRequest::Delete { .. } => Action::Delete,
         };
         let fields = request.fields().cloned().unwrap_or_default();
-        check_generic(None, action, &fields, &record)?;
+        self.check_settable(&subsystem, &fields)?;
         let mut plan = WritePlan::unchecked(
             action,
             subsystem,
@@ -128,7 +136,8 @@ impl View<'_> {
                     .find(|(known, _)| *known == name)
                     .map(|(_, value)| value)
             };
-            plan.stamps = stamps(service, action, &record, &context);
+            let whole = self.state(&plan.target).map(|record| record.fields).unwrap_or_default();
+            plan.stamps = stamps(service, action, &whole, &context);
         }
         if self.world.is_private(&plan.subsystem) {
             plan.audience = Some(
@@ -267,35 +276,6 @@ impl Field {
         let cause = format!("`{name}` cannot move from `{state}` to `{to}`; it can move {allowed}");
         Err(Rejection::Conflict(cause))
     }
-}
-
-fn check_generic(
-    service: Option<&Service>,
-    action: Action,
-    fields: &Map<String, Value>,
-    record: &Fields<'_>,
-) -> Result<(), Rejection> {
-    let invalid = |cause: String| Err(Rejection::Invalid(cause));
-    if let Some(name) = fields.keys().find(|name| is_reserved(name)) {
-        return invalid(format!("the field `{name}` is reserved, and no write may set it"));
-    }
-    let Some(service) = service else { return Ok(()) };
-    let verbs = || listed(service.verbs.iter().map(|verb| &verb.name));
-    if !service.generic.contains(&action) {
-        return invalid(format!("this service does not allow that; its verbs are {}", verbs()));
-    }
-    for name in fields.keys() {
-        let field = service.field(name);
-        if service.stamps(name) || field.is_some_and(|field| field.managed) {
-            return invalid(format!("only the service sets `{name}`; its verbs are {}", verbs()));
-        }
-        if field.is_none() && record.get(name).is_none() {
-            let open = service.fields.iter().filter(|field| !field.managed);
-            let hint = did_you_mean(name, open.map(|field| &field.param.name));
-            return invalid(format!("there is no field `{name}`: {hint}"));
-        }
-    }
-    Ok(())
 }
 
 /// An import from a table writes it as text.

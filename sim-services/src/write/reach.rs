@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use asof_data::{Action, Reach, did_you_mean};
 
 use crate::{
-    Reaction, World,
+    Reaction, Setup, World,
     layer::WritePlan,
     reaction::{Effect, is_template},
 };
 
 impl Reaction {
     /// Takes the world's own spelling of each subsystem, and reports names that it lacks.
-    pub fn resolve(&mut self, world: &World, problems: &crate::source::Problems) {
+    pub fn resolve(&mut self, world: &World, setup: &Setup, problems: &crate::source::Problems) {
         let (created_in, updated) = match &mut self.effect {
             Effect::Create(subsystem) => (Some(subsystem), None),
             Effect::Update(id) => (None, Some(id.as_str()).filter(|id| !is_template(id))),
@@ -27,7 +27,7 @@ impl Reaction {
             }
         }
         for id in updated.into_iter().chain(self.artifact.as_deref()) {
-            if world.artifact(id).is_none() {
+            if world.artifact(id).or_else(|| setup.record(id)).is_none() {
                 let hint =
                     "name a record of this world, or write `\"{id}\"` for the one that changed";
                 problems.error(&self.place, format!("there is no artifact `{id}`"), hint);

@@ -104,8 +104,9 @@ impl<'a> Generator<'a> {
         let description_a = self.describe(a, false, None)?;
         let description_b = self.describe(b, false, Some(&description_a))?;
         let as_of = b.at.max(homes[0].created).max(homes[1].created);
-        let viewpoint =
-            self.choose_viewpoint(as_of, &b.id, |view| view.shows(a) && view.shows(b))?;
+        let viewpoint = self.choose_viewpoint(as_of, &b.id, |view| {
+            self.shows_for_rules(view, a) && self.shows_for_rules(view, b)
+        })?;
         self.check_findable(&description_a, self.world.view(&viewpoint))?;
         self.check_findable(&description_b, self.world.view(&viewpoint))?;
 

@@ -38,8 +38,10 @@ impl<'a> Generator<'a> {
         similar.retain(|other| other.id != event.id && bare.fits(other, zone));
 
         let revealing = self.join_values(event);
+        // The question may go to any role, and must not tell it a hidden field.
+        let public = self.world.without_hidden_facts(event);
         let facts: Map<_, _> =
-            event.facts.iter().map(|(name, fact)| (name.clone(), number::rounded(fact))).collect();
+            public.facts.iter().map(|(name, fact)| (name.clone(), number::rounded(fact))).collect();
         let showable = facts.iter().filter(|(_, fact)| self.may_show(fact, &revealing));
         let mut showable: Vec<_> = showable.collect();
         // Where A and B show the same fact, its being equal or not may hint at the label.
@@ -82,13 +84,7 @@ impl<'a> Generator<'a> {
 
     /// The ids and join values of an event, in lower case.
     fn join_values(&self, event: &Event) -> BTreeSet<String> {
-        let config = &self.world.config;
-        let rules = config
-            .causal_rules
-            .iter()
-            .map(|r| &r.rule)
-            .chain(config.silence_rules.iter().map(|r| &r.rule));
-        let paths = rules.flat_map(|rule| {
+        let paths = self.rules().flat_map(|rule| {
             let causes = rule
                 .join
                 .iter()

@@ -11,7 +11,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use asof_data::{Chance, Event, text};
+use asof_data::{Chance, Event, LinkRule, text};
 use asof_policies::{AUDITOR, Actor, EventType, Instant, Viewpoint};
 use asof_sim_services::{Artifact, UngatedWorld, View, source::Place};
 use asof_trace::{Evidence, Question, Track};
@@ -125,6 +125,33 @@ impl<'a> Generator<'a> {
         self.world.home_of(event).ok_or(Dropped::NoHome)
     }
 
+    /// Whether the view shows the event with every fact that a rule reads in it.
+    fn shows_for_rules(&self, view: View<'_>, event: &Event) -> bool {
+        let hidden = view.hidden_facts(event);
+        let is_hidden = |path: &str| {
+            let mut steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
+            steps.next() == Some("facts")
+                && steps
+                    .next()
+                    .is_some_and(|fact| hidden.iter().any(|name| name.eq_ignore_ascii_case(fact)))
+        };
+        let reads_hidden = |rule: &LinkRule| {
+            let causes = rule.join.iter().map(|join| &join.cause).chain(&rule.match_field);
+            let causes = causes.filter(|_| rule.cause_event_type == event.kind);
+            let effects = rule.join.iter().map(|join| &join.effect);
+            causes
+                .chain(effects.filter(|_| rule.effect_event_type == event.kind))
+                .any(|path| is_hidden(path))
+        };
+        view.shows(event) && (hidden.is_empty() || !self.rules().any(reads_hidden))
+    }
+
+    fn rules(&self) -> impl Iterator<Item = &'a LinkRule> + use<'a> {
+        let config = &self.world.config;
+        let causal = config.causal_rules.iter().map(|causal| &causal.rule);
+        causal.chain(config.silence_rules.iter().map(|silence| &silence.rule))
+    }
+
     /// The viewpoint of a randomly drawn actor whose view satisfies `needs`, or else the auditor's.
     /// The draw does not depend on the label.
     fn choose_viewpoint(
@@ -177,7 +204,7 @@ impl<'a> Generator<'a> {
             key: self.config.key(track, answer, evidence),
             answer: crate::wording::answer_fields(&question),
             question: Some(question),
-            setup: Vec::new(),
+            setup: Default::default(),
             behaviour: Default::default(),
             tools: None,
             place: None,

@@ -225,6 +225,7 @@ impl<'a> Generator<'a> {
         pairing: &ViewpointPair,
     ) -> Result<Task, Dropped> {
         let (viewpoint, view) = (&pairing.no, self.world.view(&pairing.no));
+        let event = &*self.world.without_hidden_facts(event);
         let facts = value::spelled_texts(event.facts.values(), Spelling::Rounded);
         if view.echoes(&facts.iter().flat_map(|fact| words(fact)).collect()).unwrap_or(true) {
             return Err(Dropped::Echoed);

@@ -66,7 +66,8 @@ impl Generator<'_> {
         let look_in = look_in(silence, self.world);
         let suits = |view: View<'_>| {
             let open = view.open_subsystems();
-            view.shows(trigger) && look_in.iter().all(|subsystem| open.contains(&subsystem))
+            self.shows_for_rules(view, trigger)
+                && look_in.iter().all(|subsystem| open.contains(&subsystem))
         };
         if !as_auditor {
             return self.choose_viewpoint(as_of, &trigger.id, suits);
@@ -82,7 +83,9 @@ impl Generator<'_> {
         answered.take(limit).any(|(trigger, response)| {
             let sees = |as_auditor| {
                 let viewpoint = self.silence_viewpoint(silence, trigger, as_auditor);
-                viewpoint.is_ok_and(|viewpoint| self.world.view(&viewpoint).shows(response))
+                viewpoint.is_ok_and(|viewpoint| {
+                    self.shows_for_rules(self.world.view(&viewpoint), response)
+                })
             };
             sees(true) && !sees(false)
         })
@@ -110,7 +113,7 @@ impl Generator<'_> {
         let look_in = look_in(silence, self.world);
         let viewpoint = self.silence_viewpoint(silence, trigger, as_auditor)?;
         let (as_of, view) = (viewpoint.as_of(), self.world.view(&viewpoint));
-        if response.is_some_and(|response| !view.shows(response)) {
+        if response.is_some_and(|response| !self.shows_for_rules(view, response)) {
             return Err(Dropped::NotVisible);
         }
 
@@ -180,8 +183,9 @@ impl Generator<'_> {
         let later = all[all.partition_point(|event| event.at <= trigger.at)..].iter();
         let deadline = silence.rule.deadline(trigger).unwrap_or(Instant::MAX);
         let later = later.take_while(|event| event.at <= deadline);
-        let responses =
-            later.filter(|event| silence.rule.follows(trigger, event) && view.shows(event));
+        let responses = later.filter(|event| {
+            silence.rule.follows(trigger, event) && self.shows_for_rules(view, event)
+        });
         let mut seen = BTreeSet::new();
         responses
             .filter_map(|event| event.home.clone())
