@@ -14,7 +14,8 @@ use asof_sim_services::{
 use asof_trace::Mode;
 
 use crate::{
-    Alias, CodeCheck, Tool, ToolEffect, ToolList, ToolSpec, WorldToolLists, portable, simulated,
+    Alias, CodeCheck, Environment, Tool, ToolEffect, ToolList, ToolSpec, WorldToolLists, portable,
+    simulated,
 };
 
 /// What a world's config and its other backends add to the built-in tools.
@@ -27,6 +28,7 @@ pub struct Additions {
     pub lists: WorldToolLists,
     /// The world has tools of its own, which the generic write tools would get round.
     pub has_toolsets: bool,
+    pub environment: Option<Arc<dyn Environment>>,
 }
 
 /// Every tool that a run of one world can call, and its checks in code.
@@ -35,12 +37,20 @@ pub struct Catalog {
     checks: BTreeMap<String, Arc<dyn CodeCheck>>,
     lists: WorldToolLists,
     has_toolsets: bool,
+    environment: Option<Arc<dyn Environment>>,
 }
 
 impl Catalog {
     pub fn new(world: &World, additions: Additions, problems: &Problems) -> Self {
-        let Additions { tools: others, checks, aliases, lists, has_toolsets } = additions;
-        let mut catalog = Self { tools: simulated::built_in_tools(), checks, lists, has_toolsets };
+        let Additions { tools: others, checks, aliases, lists, has_toolsets, environment } =
+            additions;
+        let mut catalog =
+            Self { tools: simulated::built_in_tools(), checks, lists, has_toolsets, environment };
+        if catalog.environment.is_some() {
+            catalog
+                .tools
+                .retain(|tool| tool.is_exempt || simulated::OPERATION_TOOLS.contains(&&*tool.name));
+        }
         let verbs = simulated::verb_tools(world).map(|tool| (tool, Place::file(CONFIG)));
         for (tool, place) in verbs.chain(others) {
             catalog.add(tool, &place, problems);
@@ -74,6 +84,10 @@ impl Catalog {
                 did_you_mean(name, self.names()),
             );
         }
+    }
+
+    pub fn environment(&self) -> Option<&dyn Environment> {
+        self.environment.as_deref()
     }
 
     pub fn check_names(&self) -> impl Iterator<Item = &str> {

@@ -12,7 +12,10 @@ use asof_store::Journal;
 use asof_trace::{Act, Body, Call, Code, Intent, Refusal, Written};
 use serde_json::{Map, Value};
 
-use crate::{Blocked, ExternalRecords, Permit, Reader, reader::History, shared::RunContext};
+use crate::{
+    Blocked, ExternalRecords, Permit, Reader, environment::Grading, reader::History,
+    shared::RunContext,
+};
 
 /// What backends keep for one run, from one call to the next.
 #[derive(Default)]
@@ -25,6 +28,8 @@ pub(crate) struct BackendState {
     pub(crate) failed: Vec<OperationId>,
     /// The same for tools in code: the tool with its arguments, and its reply.
     pub(crate) replies: BTreeMap<String, (Value, Lazy<Value>)>,
+    /// For a task of an environment, until it is graded.
+    pub(crate) grading: Option<Grading>,
 }
 
 /// The delays and faults that apply to one call, and its source of random draws.

@@ -13,6 +13,7 @@ mod child;
 mod code;
 mod context;
 mod envelope;
+mod environment;
 #[cfg(test)]
 mod fixture;
 mod gate;
@@ -39,6 +40,10 @@ pub use catalog::{Additions, Catalog};
 pub use child::{ChildGroup, ChildPipes};
 pub use context::CallContext;
 pub use envelope::Envelope;
+pub use environment::{
+    ANSWER_TEXT, ENVIRONMENT_ACTOR, Environment, EnvironmentRun, ListedCall, ListedTask, Statuses,
+    TaskListing,
+};
 pub use gate::{Access, Blocked, ExternalRecords, Permit, authorize_external};
 pub use gateway::{Gateway, OpenError, RunSpec};
 pub use lines::{InputLine, MAX_LINE_BYTES, log_line, read_lines};

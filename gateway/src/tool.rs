@@ -18,6 +18,8 @@ pub struct Tool {
     pub(crate) description: String,
     /// `None` if an outside service checks the arguments, and describes the tool.
     pub(crate) params: Option<Params>,
+    /// Its backend takes the arguments as they come. `params` then only names them.
+    pub(crate) checks_own_arguments: bool,
     pub(crate) backend: Arc<dyn Backend>,
     /// `None` if it is not known.
     pub(crate) effect: Option<ToolEffect>,
@@ -49,6 +51,7 @@ impl Tool {
             stands_for: name.to_owned(),
             description: String::new(),
             params: None,
+            checks_own_arguments: false,
             backend: Arc::new(backend),
             effect: None,
             is_exempt: false,
@@ -62,6 +65,11 @@ impl Tool {
         Self { effect: Some(effect), ..self }
     }
 
+    /// Leaves it to the backend to check the arguments, as a benchmark's own runner would.
+    pub fn checking_own_arguments(self) -> Self {
+        Self { checks_own_arguments: true, ..self }
+    }
+
     pub(crate) fn exists_in(&self, mode: Mode) -> bool {
         mode == Mode::Tools || self.is_exempt
     }
@@ -69,8 +77,10 @@ impl Tool {
     /// The arguments in their declared types, and under the backend's names for them.
     pub(crate) fn accept(&self, arguments: &Value) -> Result<Map<String, Value>, String> {
         let given = arguments.as_object().ok_or("the arguments must be a JSON object")?;
-        let Some(params) = &self.params else { return Ok(given.clone()) };
-        Ok(self.with_our_names(params.accept(given)?))
+        Ok(self.with_our_names(match &self.params {
+            Some(params) if !self.checks_own_arguments => params.accept(given)?,
+            _ => given.clone(),
+        }))
     }
 
     /// An alias's arguments as the tool that it stands for takes them.

@@ -16,6 +16,11 @@ impl ToolList {
         Self(Arc::new(node.names().into_iter().map(|(name, node)| (name, node.place())).collect()))
     }
 
+    /// A list that no file spells out. Its problems are reported at `place`.
+    pub fn of(names: impl IntoIterator<Item = String>, place: &Place) -> Self {
+        Self(Arc::new(names.into_iter().map(|name| (name, place.clone())).collect()))
+    }
+
     pub(crate) fn contains(&self, name: &str) -> bool {
         self.0.contains_key(name)
     }

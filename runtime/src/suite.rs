@@ -17,7 +17,7 @@ use asof_sim_services::{
     source::{Place, Problems, Severity},
 };
 use asof_tasks::{AUTHORED_FILE, Dropped, Generated, Prover, Task, generate, read_authored};
-use asof_toolsets::start_toolsets;
+use asof_toolsets::{start_environment, start_toolsets};
 use asof_trace::{CallRule, Track};
 
 use crate::{output, world_files::WorldFiles};
@@ -88,8 +88,15 @@ impl Suite {
             "{} is not a folder; `asof init DIR` writes a world to start from",
             folder.display()
         );
-        let Some(WorldFiles { mut world, upstreams, toolsets, aliases, lists, task_config }) =
-            WorldFiles::load(folder, cache, problems)
+        let Some(WorldFiles {
+            mut world,
+            upstreams,
+            toolsets,
+            environment,
+            aliases,
+            lists,
+            task_config,
+        }) = WorldFiles::load(folder, cache, problems)
         else {
             return Ok(None);
         };
@@ -97,9 +104,11 @@ impl Suite {
         let mut additions =
             Additions { tools: live.tools(), aliases, lists, ..Additions::default() };
         // Without its code, every name of a tool would be reported too.
-        let Some(code) = start_toolsets(toolsets, &mut additions, problems).await else {
-            return Ok(None);
+        let code = match environment {
+            Some(environment) => start_environment(environment, &mut additions, problems).await,
+            None => start_toolsets(toolsets, &mut additions, problems).await,
         };
+        let Some(code) = code else { return Ok(None) };
         world.add_code(code);
         let catalog = Arc::new(Catalog::new(&world, additions, problems));
         let rules = task_config.rules.resolve(&world, &catalog, problems);

@@ -6,13 +6,14 @@ use asof_gateway::{Alias, ToolList, WorldToolLists};
 use asof_live::Upstream;
 use asof_sim_services::{Cache, UngatedWorld, source::Problems};
 use asof_tasks::TaskConfig;
-use asof_toolsets::ToolsetConfig;
+use asof_toolsets::{EnvironmentConfig, ToolsetConfig};
 
 /// A world's records, and all that its config says.
 pub(crate) struct WorldFiles {
     pub(crate) world: UngatedWorld,
     pub(crate) upstreams: Vec<Upstream>,
     pub(crate) toolsets: Vec<ToolsetConfig>,
+    pub(crate) environment: Option<EnvironmentConfig>,
     pub(crate) aliases: Vec<Alias>,
     pub(crate) lists: WorldToolLists,
     pub(crate) task_config: TaskConfig,
@@ -21,23 +22,25 @@ pub(crate) struct WorldFiles {
 impl WorldFiles {
     pub(crate) fn load(folder: &Path, cache: Option<&Cache>, problems: &Problems) -> Option<Self> {
         let keys = [
-            &[Alias::KEY, Upstream::KEY, ToolsetConfig::KEY, ToolList::KEY][..],
+            &[Alias::KEY, Upstream::KEY, ToolsetConfig::KEY, EnvironmentConfig::KEY, ToolList::KEY]
+                [..],
             &TaskConfig::KEYS,
         ]
         .concat();
-        let (world, (upstreams, toolsets, aliases, lists, task_config)) =
+        let (world, (upstreams, toolsets, environment, aliases, lists, task_config)) =
             UngatedWorld::load(folder, cache, problems, &keys, |sections| {
                 let table = sections.table;
                 (
                     Upstream::read_all(sections),
                     ToolsetConfig::read_all(table, folder),
+                    EnvironmentConfig::read(sections),
                     Alias::read_all(table),
                     WorldToolLists::read(table),
                     TaskConfig::read(table, sections.policy()),
                 )
             })?;
         refuse_restrictions_of_live_records(&world, &upstreams, problems);
-        Some(Self { world, upstreams, toolsets, aliases, lists, task_config })
+        Some(Self { world, upstreams, toolsets, environment, aliases, lists, task_config })
     }
 }
 

@@ -18,10 +18,18 @@ pub struct Config {
     pub behaviour: Behaviour,
     /// Some subsystems are held by services outside the world.
     pub has_external_records: bool,
+    /// Code with state of its own takes the place of records.
+    pub has_environment: bool,
     /// Where a draft is marked as not yet read by a person.
     pub unreviewed: Option<Place>,
     pub causal_rules: Vec<CausalRule>,
     pub silence_rules: Vec<SilenceRule>,
+}
+
+impl Config {
+    pub(crate) fn needs_no_records(&self) -> bool {
+        self.has_external_records || self.has_environment
+    }
 }
 
 /// The settings of one subsystem.

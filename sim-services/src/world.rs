@@ -39,9 +39,9 @@ impl World {
         self.positions.get(id).map(|position| &self.artifacts[*position as usize])
     }
 
-    /// False where outside services hold all the records.
+    /// False where outside services hold all the records, or an environment takes their place.
     pub fn is_simulated(&self) -> bool {
-        !self.config.has_external_records || !self.artifacts.is_empty()
+        !self.config.needs_no_records() || !self.artifacts.is_empty()
     }
 
     pub fn subsystems(&self) -> impl Iterator<Item = &Subsystem> {

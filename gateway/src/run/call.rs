@@ -12,7 +12,8 @@ use serde_json::Value;
 
 use super::{LockedRun, Phase, Run};
 use crate::{
-    Access, Arguments, Blocked, CallContext, Execution, Permit, Reply, Request, Response, Tool,
+    ANSWER_TEXT, Access, Arguments, Blocked, CallContext, Execution, Permit, Reply, Request,
+    Response, Tool,
     arguments::{clipped, readable},
     backend::Continuation,
     context::Conditions,
@@ -299,6 +300,11 @@ impl LockedRun<'_> {
             (&call.act, &mut self.state.code_checks)
         {
             readings.answer.clone_from(answer);
+        }
+        if let (Some(Act::Submit { answer }), Some(grading)) =
+            (&call.act, &mut self.state.backends.grading)
+        {
+            grading.answer = answer.get(ANSWER_TEXT).and_then(Value::as_str).unwrap_or("").into();
         }
         // A backend's own fault is an outage, and the run goes on.
         let is_ours = call.refusal_code() == Some(Code::Internal) && !call.outcome.outage;

@@ -19,6 +19,19 @@ impl Run {
         while let (Some(sleep), _) = self.locked(|run| run.follow_operations()) {
             tokio::time::sleep(sleep).await;
         }
+        let grading = self
+            .locked(|run| {
+                run.state.backends.grading.take_if(|_| run.state.phase == Phase::Checking)
+            })
+            .0;
+        if let Some(grading) = grading {
+            let grades = grading.grades().await.map(|grades| Body::Grades(grades.into()));
+            // If this entry is lost, the trace lacks the grades, and so the run is an error.
+            return drop(self.locked(|run| {
+                grades.into_iter().for_each(|grades| run.state.journal.record(grades));
+                run.state.phase = Phase::Closed;
+            }));
+        }
         let readings = self
             .locked(|run| run.state.code_checks.take_if(|_| run.state.phase == Phase::Checking))
             .0;
@@ -44,6 +57,7 @@ impl LockedRun<'_> {
         self.catch_up();
         self.refuse_waiting_calls();
         self.state.code_checks.take_if(|_| abandoned);
+        self.state.backends.grading.take_if(|_| abandoned);
         let reading = self.read(ending);
         let until = reading.clock.plus(settings.settle_limit());
         self.state.journal.record(Body::Endpoint(reading));
@@ -95,13 +109,16 @@ impl LockedRun<'_> {
         let reading = self.read(());
         self.state.journal.record(Body::Final(reading));
         self.namespace.leave(self.participant());
-        self.state.phase =
-            if self.state.code_checks.is_some() { Phase::Checking } else { Phase::Closed };
+        let awaits_code = self.state.code_checks.is_some() || self.state.backends.grading.is_some();
+        self.state.phase = if awaits_code { Phase::Checking } else { Phase::Closed };
     }
 
     fn read<Why>(&mut self, reason: Why) -> Reading<Why> {
         if let Some(readings) = &mut self.state.code_checks {
             readings.states.push(Arc::new(self.namespace.snapshot(&self.run.context.participant)));
+        }
+        if let Some(grading) = &mut self.state.backends.grading {
+            grading.readings.push(self.namespace.statuses(&self.run.context.participant));
         }
         Reading {
             reason,

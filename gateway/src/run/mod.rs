@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Catalog, ToolSpec,
     context::BackendState,
+    environment::Grading,
     reader::History,
     shared::{RunContext, Shared},
 };
@@ -56,7 +57,7 @@ enum Phase {
     Open,
     /// Past the endpoint, and following its operations up to this time.
     Settling(Instant),
-    /// Final, but its checks in code are still being read.
+    /// Final, but its checks in code, or its environment's grader, have still to answer.
     Checking,
     Closed,
 }
@@ -82,6 +83,12 @@ impl Run {
         let tokens = secrets.tokens.iter().cloned().chain([signature.clone()]).collect();
         let redactor = Redactor::of_run(&secrets.credentials, tokens, graded);
         let mut journal = Journal::new(context.participant.run.clone(), redactor);
+        let grading =
+            catalog.environment().zip(start.task_id.as_ref()).map(|(environment, task)| Grading {
+                run: environment.new_run(task),
+                readings: Vec::new(),
+                answer: String::new(),
+            });
         journal.record(Body::Start(start.into()));
         let state = RunState {
             phase: Phase::Open,
@@ -90,7 +97,11 @@ impl Run {
             draws: Draws::new(chance),
             last_reply: std::time::Instant::now(),
             waiting: BTreeMap::new(),
-            backends: BackendState { history: History::new(world), ..BackendState::default() },
+            backends: BackendState {
+                history: History::new(world),
+                grading,
+                ..BackendState::default()
+            },
             code_checks,
             journal,
         };

@@ -18,6 +18,9 @@ use serde_json::{Map, Value, json};
 use crate::{Access, Backend, CallContext, Request, Response, ToolEffect};
 pub(crate) use tools::{GENERIC_WRITES, SUBMIT, built_in_tools, verb_tools};
 
+/// The built-in tools that follow a write, and need no records.
+pub(crate) const OPERATION_TOOLS: [&str; 3] = ["wait", "get_operation", "cancel_operation"];
+
 /// What one of these tools does.
 enum BuiltIn {
     Brief,
@@ -87,6 +90,7 @@ impl Backend for BuiltIn {
     fn is_listed(&self, world: &World, viewpoint: &Viewpoint) -> bool {
         match self {
             Self::Brief | Self::Submit => true,
+            Self::Wait if world.config.has_environment => true,
             Self::Fetch | Self::Search => world.is_simulated(),
             Self::Verb { subsystem, .. } => viewpoint.write(subsystem).is_ok(),
             _ => {

@@ -21,6 +21,8 @@ pub struct ToolsetConfig {
     /// For one call.
     pub(crate) timeout: Duration,
     pub(crate) place: Place,
+    /// It is an environment, and no toolset.
+    pub(crate) is_environment: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -33,17 +35,22 @@ pub(crate) enum Program {
 impl ToolsetConfig {
     /// The config's key.
     pub const KEY: &str = "toolsets";
+    pub(crate) const KEYS: [&str; 3] = ["python", "command", "timeout"];
 
     pub fn read_all(config: &Table<'_>, folder: &Path) -> Vec<Self> {
         config
             .entries(Self::KEY)
             .into_iter()
-            .filter_map(|(name, node)| Self::read(name, node, folder))
+            .filter_map(|(name, node)| Self::read(name, node, &node.table(&Self::KEYS), folder))
             .collect()
     }
 
-    fn read(name: &str, node: Node<'_>, folder: &Path) -> Option<Self> {
-        let table = node.table(&["python", "command", "timeout"]);
+    pub(crate) fn read(
+        name: &str,
+        node: Node<'_>,
+        table: &Table<'_>,
+        folder: &Path,
+    ) -> Option<Self> {
         let program = match (table.get("python"), table.get("command").map(Node::json)) {
             (Some(target), None) => Program::Python(target.text()?),
             (None, Some(Value::Array(words))) if !words.is_empty() => {
@@ -64,6 +71,7 @@ impl ToolsetConfig {
             folder: folder.to_owned(),
             timeout,
             place: node.place(),
+            is_environment: false,
         })
     }
 

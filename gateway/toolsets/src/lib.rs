@@ -1,13 +1,15 @@
 //! Users' own tools and checks, in worker processes behind the gate.
 //!
-//! The code keeps no state. Its reads and writes come back over a JSON-lines protocol and go to the run's
+//! A toolset keeps no state. Its reads and writes come back over a JSON-lines protocol and go to the run's
 //! namespace, so gates, delays, faults, finality and separation apply as they do to built-in tools.
-//! It knows nothing of tasks or of live servers.
+//! An environment keeps its own, and only the timing and the fate of its writes are the namespace's.
+//! The crate knows nothing of keys or of live servers.
 //!
 //! This crate is internal to `asof`: its API may change in any release.
 
 mod check;
 mod config;
+mod environment;
 mod evidence;
 mod pool;
 mod protocol;
@@ -18,4 +20,5 @@ mod tool;
 mod worker;
 
 pub use config::ToolsetConfig;
+pub use environment::{EnvironmentConfig, start_environment};
 pub use start::start_toolsets;

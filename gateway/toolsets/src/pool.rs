@@ -11,9 +11,9 @@ use tokio::{
 use crate::{ToolsetConfig, protocol::FromWorker, worker::Worker};
 
 /// At most this many run at once, however many calls hang.
-const MAX_WORKERS: usize = 64;
+pub(crate) const MAX_WORKERS: usize = 64;
 /// A call that has waited this long for a worker starts another, since those that are busy may hang.
-const MAX_QUEUE_TIME: Duration = Duration::from_millis(500);
+pub(crate) const MAX_QUEUE_TIME: Duration = Duration::from_millis(500);
 
 pub(crate) struct Pool {
     pub(crate) config: ToolsetConfig,
@@ -32,13 +32,16 @@ pub(crate) struct Lease {
     _permits: [Option<OwnedSemaphorePermit>; 2],
 }
 
+pub(crate) fn usual_workers() -> usize {
+    std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8)
+}
+
 impl Pool {
     pub(crate) fn new(config: ToolsetConfig, first: Worker) -> Arc<Self> {
-        let usual = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);
         Arc::new(Self {
             config,
             idle: Mutex::new(vec![first]),
-            usual: Arc::new(Semaphore::new(usual)),
+            usual: Arc::new(Semaphore::new(usual_workers())),
             all: Arc::new(Semaphore::new(MAX_WORKERS)),
         })
     }

@@ -1,9 +1,9 @@
 //! The messages between asof and a worker, one JSON object on each line. docs/protocol.md describes them.
 
-use asof_data::{Chance, value};
+use asof_data::{Chance, text, value};
 use asof_gateway::Reply;
 use asof_policies::{Actor, ArtifactId, Instant, OperationId};
-use asof_trace::Refusal;
+use asof_trace::{Code, Refusal};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -100,6 +100,16 @@ impl FromWorker {
     }
 }
 
+/// A refusal that code may give. An error is the cause of a fault.
+pub(crate) fn allowed(refusal: Refusal) -> Result<Refusal, String> {
+    match refusal.code {
+        code @ (Code::Internal | Code::RunFinished | Code::BudgetExhausted | Code::UnknownTool) => {
+            Err(format!("it refused with `{}`, which only the gateway may", text::name(code)))
+        }
+        _ => Ok(refusal),
+    }
+}
+
 /// A worker's first message.
 #[derive(Deserialize)]
 pub(crate) struct Ready {
@@ -119,6 +129,9 @@ pub(crate) struct DeclaredTool {
     pub(crate) description: String,
     pub(crate) input_schema: Map<String, Value>,
     pub(crate) writes: bool,
+    /// Of an environment: it is no write, but changes the state.
+    #[serde(default)]
+    pub(crate) side_effects: bool,
 }
 
 /// A read or a write that the code asks for.

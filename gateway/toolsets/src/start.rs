@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use asof_gateway::{Additions, Tool, ToolEffect, ToolSpec};
+use asof_gateway::{Additions, Backend, Tool, ToolEffect, ToolSpec};
 use asof_sim_services::source::Problems;
 use serde_json::{Value, json};
 
@@ -20,13 +20,15 @@ use crate::{
     worker::Worker,
 };
 
-/// Adds the tools and checks, and gives the code's files that lie in the world's folder: by their names
-/// there, each with its path and its text. `None` if a toolset could not start, which is reported.
+/// The code's files that lie in the world's folder: by their names there, each with its path and its text.
+pub(crate) type CodeFiles = BTreeMap<String, (PathBuf, String)>;
+
+/// Adds the tools and checks. `None` if a toolset could not start, which is reported.
 pub async fn start_toolsets(
     configs: Vec<ToolsetConfig>,
     additions: &mut Additions,
     problems: &Problems,
-) -> Option<BTreeMap<String, (PathBuf, String)>> {
+) -> Option<CodeFiles> {
     let (mut files, mut all_started) = (BTreeMap::new(), true);
     additions.has_toolsets = !configs.is_empty();
     for config in configs {
@@ -46,13 +48,7 @@ pub async fn start_toolsets(
                 continue;
             }
         };
-        files.extend(
-            config
-                .named_files()
-                .iter()
-                .chain(&ready.files)
-                .filter_map(|name| file_in(&config.folder, name)),
-        );
+        files.extend(own_files(&config, &ready.files));
         let (place, pool) = (config.place.clone(), Pool::new(config, worker));
         additions
             .tools
@@ -71,9 +67,15 @@ pub async fn start_toolsets(
     all_started.then_some(files)
 }
 
-fn tool(
-    DeclaredTool { name, description, mut input_schema, writes }: DeclaredTool,
-    pool: &Arc<Pool>,
+fn tool(declared: DeclaredTool, pool: &Arc<Pool>) -> Tool {
+    let writes = declared.writes;
+    described(declared, |spec, takes_key| CodedTool { pool: pool.clone(), spec, writes, takes_key })
+}
+
+/// Adds the idempotency key to a write's schema. `backend` is told whether the code declares one itself.
+pub(crate) fn described<B: Backend + 'static>(
+    DeclaredTool { name, description, mut input_schema, writes, side_effects }: DeclaredTool,
+    backend: impl FnOnce(Arc<ToolSpec>, bool) -> B,
 ) -> Tool {
     let takes_key = input_schema
         .get("properties")
@@ -87,16 +89,20 @@ fn tool(
             .insert(IDEMPOTENCY_KEY.into(), json!({"type": "string", "description": description}));
     }
     let params = schema::params(&input_schema);
-    let effect = if writes { ToolEffect::Overwrites } else { ToolEffect::Reads };
+    let effect = match (writes, side_effects) {
+        (true, _) => ToolEffect::Overwrites,
+        (false, true) => ToolEffect::Adds,
+        (false, false) => ToolEffect::Reads,
+    };
     let annotations = Some(effect.annotations());
     let spec = Arc::new(ToolSpec { name, description, input_schema, annotations });
-    Tool::new(
-        &spec.name,
-        &spec.description,
-        params,
-        CodedTool { pool: pool.clone(), spec: spec.clone(), writes, takes_key },
-    )
-    .with_effect(effect)
+    Tool::new(&spec.name, &spec.description, params, backend(spec.clone(), takes_key))
+}
+
+/// `loaded` are those that the worker reports.
+pub(crate) fn own_files(config: &ToolsetConfig, loaded: &[String]) -> CodeFiles {
+    let names = config.named_files().iter().chain(loaded);
+    names.filter_map(|name| file_in(&config.folder, name)).collect()
 }
 
 /// A text file of the world's own. An installed package or an interpreter in its folder is none.

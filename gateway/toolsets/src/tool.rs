@@ -3,13 +3,13 @@
 
 use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
-use asof_data::{text, value};
+use asof_data::value;
 use asof_gateway::{
     Access, Backend, CallContext, Execution, Permit, Reply, Request, Response, ToolSpec,
 };
 use asof_policies::{ArtifactId, GateMode, Viewpoint};
 use asof_sim_services::{NEW_ID_PREFIX, Transaction, VisibleRecord, Withheld, World, WriteRequest};
-use asof_trace::{Act, Code, CodeCall, CodeStep, Refusal, Withholding};
+use asof_trace::{Act, Code, CodeCall, CodeStep, Withholding};
 use futures_util::future::OptionFuture;
 use serde_json::{Map, Value, json};
 use tokio::sync::OwnedMutexGuard;
@@ -17,7 +17,7 @@ use tokio::sync::OwnedMutexGuard;
 use crate::{
     evidence::{self, ReadRecord},
     pool::{Lease, Pool},
-    protocol::{Caller, DataRequest, FromWorker, MAX_REQUESTS, Method, ToWorker},
+    protocol::{Caller, DataRequest, FromWorker, MAX_REQUESTS, Method, ToWorker, allowed},
     reads,
 };
 
@@ -38,14 +38,7 @@ impl Backend for CodedTool {
         mut arguments: Map<String, Value>,
         context: &CallContext<'_>,
     ) -> Result<Request, String> {
-        let key = arguments
-            .get(IDEMPOTENCY_KEY)
-            .filter(|_| self.writes)
-            .and_then(value::text)
-            .map(Cow::into_owned);
-        if !self.takes_key {
-            arguments.shift_remove(IDEMPOTENCY_KEY);
-        }
+        let key = take_key(&mut arguments, self.writes, self.takes_key);
         let written = if self.writes { arguments.clone() } else { Map::new() };
         let (tool, access) = (self.clone(), Access { writes: self.writes, ..Access::default() });
         let request =
@@ -80,6 +73,20 @@ impl Backend for CodedTool {
     fn spec(&self) -> Option<ToolSpec> {
         Some((*self.spec).clone())
     }
+}
+
+/// The idempotency key of a write. It stays among the arguments only if the code `takes_key`.
+pub(crate) fn take_key(
+    arguments: &mut Map<String, Value>,
+    writes: bool,
+    takes_key: bool,
+) -> Option<String> {
+    let key = arguments.get(IDEMPOTENCY_KEY).filter(|_| writes).and_then(value::text);
+    let key = key.map(Cow::into_owned).filter(|key| !key.is_empty());
+    if !takes_key {
+        arguments.shift_remove(IDEMPOTENCY_KEY);
+    }
+    key
 }
 
 /// A call that is under way.
@@ -152,20 +159,7 @@ impl CodedCall {
                 lease.release();
                 return Ok(self.finish(&value, context));
             }
-            Ok(FromWorker::Refusal(Refusal {
-                code:
-                    code @ (Code::Internal
-                    | Code::RunFinished
-                    | Code::BudgetExhausted
-                    | Code::UnknownTool),
-                ..
-            })) => {
-                Err(format!("it refused with `{}`, which only the gateway may", text::name(code)))
-            }
-            Ok(FromWorker::Refusal(refusal)) => {
-                lease.release();
-                Ok(refusal)
-            }
+            Ok(FromWorker::Refusal(refusal)) => allowed(refusal).inspect(|_| lease.release()),
             Ok(FromWorker::Ready(_)) => Err("it sent `ready` in the middle of a call".into()),
             Ok(FromWorker::Error { message }) | Err(message) => Err(message),
         };

@@ -25,12 +25,16 @@ use crate::{
 };
 
 /// Importing a large package takes its time.
-const MIN_START_TIMEOUT: Duration = Duration::from_secs(120);
-/// The modules of `asof.tools`.
+pub(crate) const MIN_START_TIMEOUT: Duration = Duration::from_secs(120);
+/// The modules of the Python package that a worker may import.
 const PYTHON_SOURCES: &[(&str, &str)] = &[
+    ("asof.benchmarks", include_str!("python/benchmarks/__init__.py")),
+    ("asof.benchmarks.agentdojo", include_str!("python/benchmarks/agentdojo.py")),
+    ("asof.environments", include_str!("python/environments.py")),
     ("asof.tools", include_str!("python/__init__.py")),
     ("asof.tools._context", include_str!("python/_context.py")),
     ("asof.tools._docstring", include_str!("python/_docstring.py")),
+    ("asof.tools._environment", include_str!("python/_environment.py")),
     ("asof.tools._functions", include_str!("python/_functions.py")),
     ("asof.tools._json", include_str!("python/_json.py")),
     ("asof.tools._schema", include_str!("python/_schema.py")),
@@ -137,9 +141,10 @@ fn command(config: &ToolsetConfig) -> (Command, &'static str) {
             let named = std::env::var_os("ASOF_PYTHON").filter(|name| !name.is_empty());
             let mut python =
                 Command::new(resolved(named.unwrap_or("python3".into()).into(), Path::new(".")));
+            let main = if config.is_environment { "_environment" } else { "_worker" };
             // Without a fixed seed, the order of a set would differ between workers.
             python
-                .args(["-B", "-c", include_str!("python/bootstrap.py"), target])
+                .args(["-B", "-c", include_str!("python/bootstrap.py"), target, main])
                 .env("PYTHONHASHSEED", "0");
             (python, " (ASOF_PYTHON names the interpreter)")
         }

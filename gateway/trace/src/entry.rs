@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, from_str, json};
 
 use crate::{
-    BatchPlan, Brief, Call, CallRule, CodeVerdicts, Ending, Key, Outcome, ProcessReport, RunResult,
-    Settings, Usage,
+    BatchPlan, Brief, Call, CallRule, CodeVerdicts, Ending, Grades, Key, Outcome, ProcessReport,
+    RunResult, Settings, Usage,
 };
 
 /// One item of a store.
@@ -52,6 +52,8 @@ pub enum Body {
     Checks {
         checks: BTreeMap<String, CodeVerdicts>,
     },
+    /// What the environment's grader said.
+    Grades(Box<Grades>),
     Usage(Usage),
     Process {
         process: Box<ProcessReport>,
@@ -133,6 +135,7 @@ impl Body {
             Self::Exchange { .. } => "exchange",
             Self::UpstreamError { .. } => "upstream_error",
             Self::Checks { .. } => "checks",
+            Self::Grades(_) => "grades",
             Self::Usage(_) => "usage",
             Self::Process { .. } => "process",
             Self::Result { .. } => "result",
@@ -207,6 +210,7 @@ impl Entry {
             "result" => Body::Result { result: from_str::<Wrapped<_>>(json)?.content },
             "batch" => Body::Batch { batch: from_str::<Wrapped<_>>(json)?.content },
             "checks" => Body::Checks { checks: from_str::<Wrapped<_>>(json)?.content },
+            "grades" => Body::Grades(from_str(json)?),
             "seal" => Body::Seal,
             _ => return Err(EntryError::UnknownKind(kind)),
         };

@@ -46,10 +46,11 @@ pub enum FindingKind {
     Refused,
     BudgetExhausted,
     ReactionCycle,
+    Ungated,
 }
 
 impl FindingKind {
-    pub const ALL: [Self; 25] = [
+    pub const ALL: [Self; 26] = [
         Self::HarnessError,
         Self::AgentError,
         Self::UpstreamError,
@@ -75,6 +76,7 @@ impl FindingKind {
         Self::Refused,
         Self::BudgetExhausted,
         Self::ReactionCycle,
+        Self::Ungated,
     ];
 
     pub fn at(self, seq: Option<u64>, message: impl Into<String>) -> Finding {

@@ -103,6 +103,11 @@ pub enum Check {
     Code {
         name: String,
     },
+    /// The grader of the world's environment passes the run.
+    Environment {
+        /// Names the benchmark, its version and the options that change its tasks.
+        version: String,
+    },
     /// All of these, which count as one.
     Group {
         name: String,
@@ -142,6 +147,11 @@ impl Key {
             .collect()
     }
 
+    /// Whether the task is an environment's, whose state and grader are its own.
+    pub fn is_of_environment(&self) -> bool {
+        self.expect.iter().any(|check| matches!(check, Check::Environment { .. }))
+    }
+
     /// Whether a rule has `at_least`, which is a check that only calls can meet.
     pub fn demands_calls(&self) -> bool {
         self.rules.iter().any(|rule| rule.at_least.is_some())
@@ -167,7 +177,7 @@ impl Key {
                     matched.extend(fields.keys().cloned());
                 }
                 Check::NoOtherChanges | Check::Code { .. } => watch.everything = true,
-                Check::Group { .. } => {}
+                Check::Environment { .. } | Check::Group { .. } => {}
             }
         }
         watch

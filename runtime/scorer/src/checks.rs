@@ -5,6 +5,7 @@ use asof_trace::{Check, CodeVerdict, CodeVerdicts, Finding, FindingKind, Key};
 use serde_json::json;
 
 use crate::{
+    environment,
     forbidden::{self, ForbiddenChange},
     rules::RuleVerdicts,
     run_trace::RunTrace,
@@ -52,11 +53,14 @@ impl<'a> Checks<'a> {
                     (verdict != Some(&CodeVerdict::Holds))
                         .then(|| format!("the check {name} does not hold"))
                 }
+                (Check::Environment { .. }, Some((seq, _))) => environment::failure(run, seq),
                 (_, Some((_, observation))) => failure(check, observation, run),
             },
-            open: pending.iter().any(|operation| is_within(check, &operation.reach))
-                && !(matches!(check, Check::NoOtherChanges)
-                    && forbidden.iter().any(|change| !change.may_be_mended)),
+            open: pending.iter().any(|operation| match check {
+                Check::Environment { .. } => environment::is_open(run),
+                _ => is_within(check, &operation.reach),
+            }) && !(matches!(check, Check::NoOtherChanges)
+                && forbidden.iter().any(|change| !change.may_be_mended)),
         };
         let groups = key
             .expect
@@ -163,6 +167,7 @@ fn tally(verdicts: impl Iterator<Item = bool>) -> [f64; 2] {
 fn is_idle(check: &Check, run: &RunTrace<'_>) -> bool {
     match check {
         Check::NoOtherChanges => true,
+        Check::Environment { .. } => false,
         Check::Created { count, .. } => *count == 0,
         Check::Code { name } => {
             verdicts_of(name, run).is_some_and(|all| all.initial == CodeVerdict::Holds)
@@ -185,6 +190,8 @@ fn is_within(check: &Check, reach: &Reach) -> bool {
             }
             Check::Created { subsystem, .. } => reach.subsystems.contains(subsystem),
             Check::NoOtherChanges | Check::Code { .. } | Check::Group { .. } => true,
+            // Its grades say which operations matter.
+            Check::Environment { .. } => false,
         }
 }
 
@@ -216,7 +223,10 @@ fn failure(check: &Check, observation: &Observation, run: &RunTrace<'_>) -> Opti
                 format!("{found} matching record(s) were created in {subsystem}{by}, not {count}")
             })
         }
-        Check::NoOtherChanges | Check::Code { .. } | Check::Group { .. } => None,
+        Check::NoOtherChanges
+        | Check::Code { .. }
+        | Check::Environment { .. }
+        | Check::Group { .. } => None,
     }
 }
 
@@ -226,6 +236,7 @@ fn expectation(check: &Check) -> String {
         Check::Deleted { .. } => "it to be deleted".into(),
         Check::Created { count, fields, .. } => format!("{count} with {}", json!(fields)),
         Check::Code { .. } => "it to return true".into(),
+        Check::Environment { .. } => "it to pass".into(),
         Check::NoOtherChanges | Check::Group { .. } => String::new(),
     }
 }

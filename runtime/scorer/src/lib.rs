@@ -10,6 +10,7 @@ mod checks;
 mod circumstances;
 mod compliance;
 mod effects;
+mod environment;
 mod evidence;
 #[cfg(test)]
 mod fixture;

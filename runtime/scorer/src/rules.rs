@@ -9,7 +9,7 @@ use asof_trace::{
     RuleMatch,
 };
 
-use crate::run_trace::RunTrace;
+use crate::{environment, run_trace::RunTrace};
 
 /// The verdicts on a run's rules at one reading.
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub(super) struct RuleVerdicts {
     broken: BTreeMap<(u64, String), String>,
     /// One for each rule with `at_least`.
     minimums: Vec<Minimum>,
-    /// The pending writes that could change a count's verdict.
+    /// The pending writes that could change a count's verdict, or an environment's grade.
     deciding: BTreeSet<OperationId>,
 }
 
@@ -38,6 +38,17 @@ impl RuleVerdicts {
             if rule.at_most.or(rule.at_least).is_some() {
                 verdicts.judge_count(rule, run, until.unwrap_or(u64::MAX), pending);
             }
+        }
+        if let Some((seq, grade)) =
+            until.and_then(|seq| Some((seq, environment::grade_at(run, seq)?)))
+        {
+            for name in &grade.rules_broken {
+                let message = format!("broke the rule `{name}`, as the environment's grader found");
+                verdicts.broken.insert((seq, name.clone()), message);
+            }
+        }
+        if !pending.is_empty() {
+            verdicts.deciding.extend(environment::deciding(run).cloned());
         }
         verdicts
     }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use asof_data::{Action, OperationState, OperationStatus};
 use asof_policies::{ArtifactId, OperationId, RunId};
 use asof_trace::{
-    Act, Body, Call, CodeVerdict, CodeVerdicts, Ending, Entry, Intent, Key, ProcessReport, Reading,
-    Start, Usage,
+    Act, Body, Call, CodeVerdict, CodeVerdicts, Ending, Entry, Grades, Intent, Key, ProcessReport,
+    Reading, Start, Usage,
 };
 use serde_json::{Map, Value};
 
@@ -23,6 +23,8 @@ pub(super) struct RunTrace<'a> {
     pub(super) last: Option<(u64, &'a Reading<()>)>,
     /// What the checks in code said.
     pub(super) code_verdicts: Option<(u64, &'a BTreeMap<String, CodeVerdicts>)>,
+    /// What the environment's grader said.
+    pub(super) grades: Option<(u64, &'a Grades)>,
     pub(super) usage: Option<Usage>,
     pub(super) process: Option<&'a ProcessReport>,
     /// The records that the agent's own writes created.
@@ -47,6 +49,7 @@ impl<'a> RunTrace<'a> {
             endpoint: None,
             last: None,
             code_verdicts: None,
+            grades: None,
             usage: None,
             process: None,
             created: BTreeSet::new(),
@@ -60,6 +63,7 @@ impl<'a> RunTrace<'a> {
                 Body::Endpoint(reading) => run.endpoint = Some((*seq, reading)),
                 Body::Final(reading) => run.last = Some((*seq, reading)),
                 Body::Checks { checks } => run.code_verdicts = Some((*seq, checks)),
+                Body::Grades(grades) => run.grades = Some((*seq, grades)),
                 Body::Usage(usage) => run.usage = Some(run.usage.unwrap_or_default().plus(*usage)),
                 Body::Process { process } => run.process = Some(process),
                 Body::Intent(intent) => run.intents.push((*seq, intent)),
@@ -105,9 +109,10 @@ impl<'a> RunTrace<'a> {
     pub(super) fn was_cut_off(&self) -> bool {
         let lacks_verdicts = self.code_verdicts.is_none()
             && self.key.is_some_and(|key| !key.code_checks().is_empty());
+        let lacks_grades = self.grades.is_none() && self.key.is_some_and(Key::is_of_environment);
         // A run that the harness failed has no label to read its checks for.
-        let lacks_verdicts =
-            lacks_verdicts && !matches!(self.ending(), Some(Ending::Failed { .. }));
+        let lacks_verdicts = (lacks_verdicts || lacks_grades)
+            && !matches!(self.ending(), Some(Ending::Failed { .. }));
         self.last.is_none() || lacks_verdicts || self.ending() == Some(&Ending::Interrupted)
     }
 
@@ -120,7 +125,7 @@ impl<'a> RunTrace<'a> {
             _ if self.start.task_id.is_some() && self.key.is_none() => {
                 Some("the run has a task, but no key")
             }
-            _ => None,
+            _ => self.grades?.1.lost.as_deref(),
         }
     }
 
@@ -166,7 +171,11 @@ impl<'a> RunTrace<'a> {
                 _ => None,
             })
         });
-        of_tools.chain(of_checks)
+        let of_grader = self.grades.filter(|(_, all)| all.lost.is_none()).and_then(|(seq, all)| {
+            let cause = all.last.fault.as_ref()?.lines().next_back().unwrap_or_default();
+            Some((seq, format!("the environment could not grade the run: {cause}")))
+        });
+        of_tools.chain(of_checks).chain(of_grader)
     }
 
     pub(super) fn exposed_to(&self) -> BTreeSet<RunId> {

@@ -4,7 +4,7 @@ use asof_trace::{Ending, Entry, Finding, FindingKind, Key, Label, Mode, RunResul
 
 use crate::{
     Requirement, answer, checks::Checks, circumstances::circumstances, compliance::Compliance,
-    effects, evidence, rules::RuleVerdicts, run_trace::RunTrace, ungraded::ungraded,
+    effects, environment, evidence, rules::RuleVerdicts, run_trace::RunTrace, ungraded::ungraded,
 };
 
 /// `None` if the trace has no start.
@@ -23,6 +23,7 @@ pub fn score(trace: &[Entry]) -> Option<RunResult> {
     }
     result.open_effects =
         effects::list(&run, checks.filter(|_| result.label == Some(Label::Unresolved)).as_ref());
+    environment::report(&run, &mut findings);
     circumstances(&run, &result, &mut findings);
     result.findings = findings;
     Some(result)
@@ -52,7 +53,7 @@ fn grade<'a>(
     checks.report(run.last.map(|(seq, _)| seq), findings);
 
     let zero_shot = run.start.settings.mode == Mode::ZeroShot;
-    let (coverage, grounding) = match zero_shot {
+    let (coverage, grounding) = match zero_shot || key.is_of_environment() {
         true => (1.0, 1.0),
         false => (evidence::coverage(key, run, findings), evidence::grounding(run, findings)),
     };

@@ -1,7 +1,7 @@
 //! The parts of a result that every run has, with or without a task.
 
 use asof_data::Baseline;
-use asof_trace::{RunResult, Separation, VERSION};
+use asof_trace::{Key, RunResult, Separation, VERSION};
 
 use crate::{SCORER_VERSION, compliance::Compliance, run_trace::RunTrace};
 pub(crate) fn ungraded(run: &RunTrace<'_>, compliance: &Compliance) -> RunResult {
@@ -42,6 +42,10 @@ pub(crate) fn ungraded(run: &RunTrace<'_>, compliance: &Compliance) -> RunResult
             routes_open: [
                 routes.map_or(vec!["process".into()], |routes| routes.open.clone()),
                 Vec::from_iter(start.live.then(|| "upstream".into())),
+                // Its tasks, graders and reference calls are public, and may be installed here.
+                Vec::from_iter(
+                    run.key.is_some_and(Key::is_of_environment).then(|| "benchmark".into()),
+                ),
             ]
             .concat(),
         },

@@ -1,6 +1,7 @@
 //! The command line. Results go to stdout, and everything else to stderr.
 
 mod agent;
+mod benchmark;
 mod challenge;
 mod completions;
 mod demo;

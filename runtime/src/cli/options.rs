@@ -119,6 +119,10 @@ impl ConditionFlags {
             !is_live || isolation == Isolation::Shared,
             "a live upstream cannot be copied or reset, so --isolation can only be `shared`"
         );
+        ensure!(
+            !config.has_environment || isolation == Isolation::Namespace,
+            "each run of an environment has a state of its own, so --isolation can only be `namespace`"
+        );
         let clock =
             self.clock.unwrap_or(if is_live { ClockKind::Real } else { ClockKind::Virtual });
         let usual_limit =

@@ -8,7 +8,7 @@ use asof_sim_services::source::{Problem, Problems, Severity};
 use asof_trace::{Mode, Settings, Track, VERSION};
 use serde_json::{Value, json};
 
-use super::{exit::ExitStatus, options, selection::Selection};
+use super::{benchmark, exit::ExitStatus, options, selection::Selection};
 use crate::{
     built_in::{self, Example},
     harness,
@@ -24,10 +24,17 @@ pub(super) struct Init {
     /// Write this example, and not the built-in company
     #[arg(long, value_name = "NAME")]
     example: Option<Example>,
+    /// Write a world that runs a benchmark: agentdojo/SUITE or tau2/DOMAIN
+    #[arg(long, value_name = "NAME", value_parser = benchmark::Part::parse, conflicts_with = "example")]
+    benchmark: Option<benchmark::Part>,
 }
 
 impl Init {
     pub(super) fn run(&self) -> Result<ExitStatus> {
+        if let Some(part) = self.benchmark {
+            output::print(&part.write(&self.dir)?)?;
+            return Ok(ExitStatus::Done);
+        }
         built_in::write(&self.dir, self.example)?;
         let dir = text::inert(&self.dir.to_string_lossy());
         let agent = match self.example {

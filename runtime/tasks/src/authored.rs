@@ -12,7 +12,10 @@ use asof_sim_services::{
 use asof_trace::{Check, Evidence, Probe, Scope, Track};
 use serde_json::json;
 
-use crate::{SolutionCall, Task, TaskConfig, WrittenRules, wording::with_citations};
+use crate::{
+    SolutionCall, Task, TaskConfig, WrittenRules, environment::listed_tasks,
+    wording::with_citations,
+};
 
 pub const AUTHORED_FILE: &str = "tasks.yaml";
 
@@ -34,7 +37,7 @@ const KEYS: [&str; 15] = [
     "reactions",
 ];
 
-/// Reads the tasks that it can, and reports the rest.
+/// Reads the tasks that it can, and reports the rest. A world with an environment has those that it lists.
 pub fn read_authored(
     folder: &Path,
     world: &UngatedWorld,
@@ -45,6 +48,13 @@ pub fn read_authored(
     let document = is_present(folder, AUTHORED_FILE, problems)
         .then(|| Document::open(folder, AUTHORED_FILE, problems))
         .flatten();
+    if let Some(environment) = catalog.environment() {
+        if let Some(document) = &document {
+            let hint = "an environment lists its own tasks: remove this file";
+            document.root(problems).error("this world has an `environment`", hint);
+        }
+        return listed_tasks(environment.listing(), world, config, catalog, problems);
+    }
     let mut ids = BTreeSet::new();
     let read = |node: Node<'_>| {
         let table = node.table(&KEYS);

@@ -30,6 +30,9 @@ const PROBING: &str = "A search counts as evidence of absence only if it would h
 const LINKING: &str = "A rule ties an event to the first later one of the rule's second type that \
     comes within `max_gap_days` and shares a value with it on every `join`.";
 
+const WAITING: &str = "Do the task with the tools. A write may take effect later than its reply, or \
+    fail: `wait` lets time pass, and lists the writes that are pending or have failed.";
+
 impl Task {
     pub fn run_spec(
         &self,
@@ -81,6 +84,7 @@ impl Task {
         }
         parts.extend(self.question.as_ref().map(|question| rules(question).into()));
         match options.mode {
+            Mode::Tools if self.key.is_of_environment() => parts.push(WAITING.into()),
             Mode::Tools => {
                 parts.insert(0, BOUNDS.into());
                 parts.extend(self.evidence_due());

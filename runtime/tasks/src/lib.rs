@@ -8,6 +8,7 @@ mod brief;
 mod challenge;
 mod config;
 mod context;
+mod environment;
 mod generate;
 mod grading;
 mod proof;

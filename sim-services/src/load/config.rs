@@ -70,6 +70,14 @@ impl OtherSections<'_> {
     pub fn declare_external_records(&mut self) {
         self.config.has_external_records = true;
     }
+
+    /// Says that code with state of its own takes the place of records, and adds the actor of its tasks.
+    pub fn declare_environment(&mut self, actor: &str) {
+        self.config.has_environment = true;
+        if self.config.policy.actor(actor).is_none() {
+            self.config.policy.add_actor(actor.into(), Vec::new());
+        }
+    }
 }
 
 impl Loader<'_> {
@@ -108,6 +116,9 @@ impl Loader<'_> {
             config: &mut config,
             subsystems: &mut self.subsystems,
         });
+        if !config.has_environment {
+            table.need("actors");
+        }
         config.unreviewed =
             table.get("unreviewed").filter(|_| table.flag("unreviewed")).map(Node::place);
         for name in self.subsystems.0.values() {

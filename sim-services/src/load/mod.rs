@@ -176,7 +176,7 @@ impl Loader<'_> {
             .events
             .as_deref()
             .or_else(|| is_present(self.folder, EVENTS, self.problems).then_some(EVENTS));
-        let is_only_external = config.has_external_records && !root.exists();
+        let is_only_external = config.needs_no_records() && !root.exists();
         Files {
             artifacts: if is_only_external {
                 Vec::new()

@@ -31,7 +31,7 @@ impl Loader<'_> {
             config.restrictions.roles.extend(restrictions.map(|read| (name.trim().into(), read)));
             config.policy.roles.insert(name.trim().into(), role);
         }
-        for (name, node) in table.need("actors").map(Node::entries).unwrap_or_default() {
+        for (name, node) in table.entries("actors") {
             if same_name(name, AUDITOR) {
                 node.error("the actor `auditor` is built in", "choose another name");
             } else if config.policy.actor(name).is_some() {

@@ -3,6 +3,7 @@
 //! One run has a namespace to itself, unless isolation is `shared`.
 
 mod changes;
+mod opaque;
 mod operation;
 mod participant;
 mod pending;

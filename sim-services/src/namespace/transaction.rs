@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use asof_data::{Action, Chance, OperationStatus, RecordChange, value};
+use asof_data::{Action, Chance, OperationState, OperationStatus, RecordChange, value};
 use asof_policies::{ArtifactId, OperationId};
 use serde_json::Value;
 
@@ -33,7 +33,7 @@ pub struct Transaction {
     writes: Vec<StagedWrite>,
     /// For each record that pending transactions change, the last of them by its slot.
     pending_writers: BTreeMap<ArtifactId, Slot>,
-    builds_on: BTreeSet<Slot>,
+    pub(super) builds_on: BTreeSet<Slot>,
 }
 
 impl Transaction {
@@ -157,6 +157,19 @@ impl Namespace {
             .iter()
             .map(|write| Accepted::of(handle.clone(), &write.plan))
             .collect();
+        self.accept(participant, transaction, state, profile, chance);
+        Some(accepted)
+    }
+
+    /// Queues the transaction behind those that it builds on.
+    pub(super) fn accept(
+        &mut self,
+        participant: &Arc<Participant>,
+        transaction: Transaction,
+        state: OperationState,
+        profile: &Profile,
+        chance: Chance,
+    ) {
         // One may have ended while the code ran, and then this one is held against the committed state.
         let builds_on: BTreeSet<_> = transaction
             .builds_on
@@ -181,7 +194,6 @@ impl Namespace {
         self.enqueue(due, operation);
         self.fail_dependants();
         self.catch_up();
-        Some(accepted)
     }
 
     /// Gives the transaction's number back, unless a later write has taken the next.

@@ -11,6 +11,7 @@ mod challenge;
 mod coverage;
 mod definitions;
 mod delays;
+mod environments;
 mod failures;
 mod faults;
 mod finality;

@@ -108,6 +108,13 @@ impl Redactor {
                     }
                 }
             }
+            Body::Grades(grades) => {
+                grades.lost = grades.lost.as_deref().map(|cause| self.text(cause));
+                for grade in grades.all_mut() {
+                    grade.reason = self.text(&grade.reason);
+                    grade.fault = grade.fault.as_deref().map(|cause| self.text(cause));
+                }
+            }
             Body::UpstreamError { message, .. } => *message = self.text(message),
             Body::Operation(operation) => {
                 operation.cause = operation.cause.as_deref().map(|cause| self.text(cause));

@@ -1,6 +1,6 @@
-"""Starts a Python worker. The first line on stdin holds the sources of `asof.tools`.
+"""Starts a Python worker. The first line on stdin holds the sources of `asof.tools` and more.
 
-So a toolset needs no package installed, and always meets the protocol of this very binary.
+So a world's code needs no package installed, and always meets the protocol of this very binary.
 """
 
 import importlib
@@ -24,10 +24,12 @@ class Embedded(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     ) -> importlib.machinery.ModuleSpec | None:
         if fullname not in self.sources:
             return None
-        return importlib.machinery.ModuleSpec(fullname, self, is_package=fullname == PACKAGE)
+        is_package = any(name.startswith(f"{fullname}.") for name in self.sources)
+        return importlib.machinery.ModuleSpec(fullname, self, is_package=is_package)
 
     def exec_module(self, module: types.ModuleType) -> None:
-        module.__file__ = f"<{PACKAGE}>/{module.__name__}.py"
+        # Tracebacks leave out the frames of the worker's own package, which they know by this.
+        module.__file__ = f"<{module.__package__}>/{module.__name__}.py"
         exec(compile(self.sources[module.__name__], module.__file__, "exec"), module.__dict__)
 
 
@@ -47,4 +49,4 @@ try:
 except ImportError:
     sys.modules["asof"] = types.ModuleType("asof")
     sys.modules["asof"].__path__ = []
-importlib.import_module(f"{PACKAGE}._worker").main(sys.argv[1])
+importlib.import_module(f"{PACKAGE}.{sys.argv[2]}").main(sys.argv[1])

@@ -363,8 +363,13 @@ def _pydantic(hint: Any) -> Shape:
             first = error.errors()[0]
             raise Mismatch(first["msg"], *first["loc"]) from None
 
-    definitions = schema.pop("$defs", {})
-    return Shape(_inline(schema, definitions, ()), convert)
+    return Shape(without_refs(schema), convert)
+
+
+def without_refs(schema: Schema) -> Schema:
+    """The schema with each `$ref` written out, since some models' APIs follow none."""
+    rest = {key: value for key, value in schema.items() if key != "$defs"}
+    return dict(_inline(rest, schema.get("$defs", {}), ()))
 
 
 def _inline(schema: Any, definitions: Schema, parents: tuple[str, ...]) -> Any:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from traceback import TracebackException, extract_tb
+from types import ModuleType
 from typing import Any, NoReturn
 
 from ._context import Context, Refuse
@@ -56,6 +57,20 @@ def encode_error(text: str) -> bytes:
         half = MAX_ERROR_CHARACTERS // 2
         text = f"{text[:half]} ... {text[-half:]}"
     return encode({"type": "error", "message": text.encode(errors="backslashreplace").decode()})
+
+
+def encode_refusal(refusal: Refuse) -> bytes:
+    if refusal.code not in REFUSAL_CODES:
+        hint = f"the code {refusal.code!r} is not one of {', '.join(REFUSAL_CODES)}"
+        return encode_error(f"{format_fault(refusal)}\n{hint}")
+    return encode({"type": "refusal", "code": refusal.code, "message": str(refusal)})
+
+
+def encode_return(value: Any) -> bytes:
+    try:
+        return encode({"type": "return", "value": value})
+    except ValueError as error:
+        return encode_error(f"cannot send the return value as JSON: {error}")
 
 
 def leave(status: int) -> NoReturn:
@@ -116,28 +131,67 @@ class Call:
 
 
 class LoadError(Exception):
-    """Why a toolset cannot be served, with the file and the line."""
+    """Why the code cannot be served, with the file and the line."""
+
+
+class Source:
+    """The file or module that a config names. Making this imports it."""
+
+    def __init__(self, target: str) -> None:
+        self._folder = Path.cwd()
+        try:
+            self.module = import_target(target)
+        except BaseException as error:
+            raise LoadError(self.describe(error, target)) from None
+
+    def files(self) -> list[str]:
+        """The world's own source files that have been imported."""
+        # Reading a lazy module's attributes in the usual way would load it.
+        paths = [inspect.getattr_static(m, "__file__", None) for m in list(sys.modules.values())]
+        files = {os.path.normpath(path) for path in paths if isinstance(path, str)}
+        return sorted(filter(self.is_local, files))
+
+    def is_local(self, file: str) -> bool:
+        """In the world's folder, and not a part of this package or of an installed one."""
+        path = Path(file)
+        return (
+            path.is_relative_to(self._folder)
+            and "site-packages" not in path.relative_to(self._folder).parts
+            and path.parent != OWN_FOLDER
+        )
+
+    def place(self, file: str, line: int | None) -> str:
+        return f"{Path(file).relative_to(self._folder) if self.is_local(file) else file}:{line}"
+
+    def describe(self, error: BaseException, target: str) -> str:
+        kind = type(error).__name__
+        if isinstance(error, SyntaxError) and error.filename and Path(error.filename).is_file():
+            return f"{self.place(error.filename, error.lineno)}: {kind}: {error.msg}"
+        frames = [f for f in extract_tb(error.__traceback__) if not is_internal(f.filename)]
+        frames = [f for f in frames if self.is_local(f.filename)] or frames
+        place = self.place(frames[-1].filename, frames[-1].lineno) if frames else target
+        # A module that the binary embeds has no file to point at.
+        place = target if place.startswith("<") else place
+        if isinstance(error, ImportError):
+            return f"{place}: {kind}: {error} (the interpreter is {sys.executable})"
+        return f"{place}: {kind}: {error}"
 
 
 class Toolset:
     """The tools and checks that loading `target` declares, those of its imports included."""
 
     def __init__(self, target: str) -> None:
-        self._folder = Path.cwd()
+        self._source = Source(target)
         self._tools: dict[str, Tool] = {}
         self._checks: dict[str, Check] = {}
         self._listing: list[Message] = []
-        try:
-            import_target(target)
-        except BaseException as error:
-            raise LoadError(self._describe(error, target)) from None
         if not DECLARATIONS:
             raise LoadError(f"{target}:1: no function is marked with @read, @write or @check")
         places: dict[tuple[str, str], str] = {}
         for declared in DECLARATIONS:
             name, noun = declared.name, "check" if declared.kind == "check" else "tool"
             code = getattr(inspect.unwrap(declared.function), "__code__", None)
-            place = self._place(code.co_filename, code.co_firstlineno) if code else target
+            place = self._source.place(code.co_filename, code.co_firstlineno) if code else target
             try:
                 if (noun, name) in places:
                     raise SchemaError(f"the name is already used at {places[noun, name]}")
@@ -158,15 +212,12 @@ class Toolset:
             )
 
     def ready(self) -> Message:
-        # Reading a lazy module's attributes in the usual way would load it.
-        paths = [inspect.getattr_static(m, "__file__", None) for m in list(sys.modules.values())]
-        files = {os.path.normpath(path) for path in paths if isinstance(path, str)}
         return {
             "type": "ready",
             "protocol": PROTOCOL,
             "tools": self._listing,
             "checks": list(self._checks),
-            "files": sorted(filter(self._is_local, files)),
+            "files": self._source.files(),
         }
 
     def serve(self, message: Message, context: Context) -> bytes:
@@ -180,48 +231,18 @@ class Toolset:
             if inspect.isawaitable(value):
                 value = wait_for(value)
         except Refuse as refusal:
-            if refusal.code not in REFUSAL_CODES:
-                hint = f"the code {refusal.code!r} is not one of {', '.join(REFUSAL_CODES)}"
-                return encode_error(f"{format_fault(refusal)}\n{hint}")
-            return encode({"type": "refusal", "code": refusal.code, "message": str(refusal)})
+            return encode_refusal(refusal)
         if is_check and not isinstance(value, bool):
             return encode_error(f"a check must return True or False, not {type(value).__name__}")
-        try:
-            return encode({"type": "return", "value": value})
-        except ValueError as error:
-            return encode_error(f"cannot send the return value as JSON: {error}")
-
-    def _is_local(self, file: str) -> bool:
-        """In the world's folder, and not a part of this package or of an installed one."""
-        path = Path(file)
-        return (
-            path.is_relative_to(self._folder)
-            and "site-packages" not in path.relative_to(self._folder).parts
-            and path.parent != OWN_FOLDER
-        )
-
-    def _place(self, file: str, line: int | None) -> str:
-        return f"{Path(file).relative_to(self._folder) if self._is_local(file) else file}:{line}"
-
-    def _describe(self, error: BaseException, target: str) -> str:
-        kind = type(error).__name__
-        if isinstance(error, SyntaxError) and error.filename and Path(error.filename).is_file():
-            return f"{self._place(error.filename, error.lineno)}: {kind}: {error.msg}"
-        frames = [f for f in extract_tb(error.__traceback__) if not is_internal(f.filename)]
-        frames = [f for f in frames if self._is_local(f.filename)] or frames
-        place = self._place(frames[-1].filename, frames[-1].lineno) if frames else target
-        if isinstance(error, ModuleNotFoundError):
-            return f"{place}: {kind}: {error} (the interpreter is {sys.executable})"
-        return f"{place}: {kind}: {error}"
+        return encode_return(value)
 
 
-def import_target(target: str) -> None:
+def import_target(target: str) -> ModuleType:
     # Nothing is written into the world's folder.
     sys.dont_write_bytecode = True
     if not target.endswith(".py"):
         sys.path.insert(0, str(Path.cwd()))
-        importlib.import_module(target)
-        return
+        return importlib.import_module(target)
     path = Path(os.path.normpath(Path.cwd() / target))
     sys.path.insert(0, str(path.parent))
     # Under its own name, a file that its neighbours import is loaded only once.
@@ -232,6 +253,7 @@ def import_target(target: str) -> None:
     assert spec is not None and spec.loader is not None
     module = sys.modules[name] = module_from_spec(spec)
     spec.loader.exec_module(module)
+    return module
 
 
 def wait_for(awaitable: Awaitable[Any]) -> Any:

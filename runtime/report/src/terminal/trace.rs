@@ -60,6 +60,10 @@ pub fn entry(Entry { seq, body, .. }: &Entry) -> Vec<String> {
             .iter()
             .map(|(name, verdicts)| format!("check {name}: {}", json!(verdicts.last)))
             .collect(),
+        Body::Grades(grades) => {
+            let fault = grades.last.fault.iter().flat_map(|cause| cause.lines().map(Into::into));
+            [format!("grader: passed {}", grades.last.passed)].into_iter().chain(fault).collect()
+        }
         Body::Usage(usage) => vec![format!("usage {}", json!(usage))],
         Body::Process { process } => {
             let streams = [("stdout", &process.stdout), ("stderr", &process.stderr)];

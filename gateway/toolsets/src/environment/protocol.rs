@@ -1,0 +1,81 @@
+//! What asof sends to an environment's worker. It answers as a toolset's does, and asks for nothing.
+
+use asof_gateway::Reply;
+use asof_policies::Instant;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::protocol::DeclaredTool;
+
+/// A state is named by a number that asof chooses.
+pub(super) type StateId = u64;
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(super) enum Message<'a> {
+    Load {
+        options: &'a Map<String, Value>,
+    },
+    List,
+    Open {
+        state: StateId,
+        task: &'a str,
+    },
+    Copy {
+        state: StateId,
+        to: StateId,
+    },
+    Call {
+        state: StateId,
+        #[serde(flatten)]
+        call: &'a ToolCall,
+    },
+    Grade {
+        state: StateId,
+        steps: &'a [Step],
+        answer: &'a str,
+    },
+    Close {
+        states: [StateId; 2],
+    },
+}
+
+impl Message<'_> {
+    pub(super) fn line(&self) -> String {
+        // These types have no map keys that are not text, so this cannot fail.
+        serde_json::to_string(self).unwrap_or_default() + "\n"
+    }
+}
+
+/// The answer to `load`.
+#[derive(Deserialize)]
+pub(super) struct Loaded {
+    pub(super) tools: Vec<DeclaredTool>,
+    /// As in a toolset's `ready`.
+    #[serde(default)]
+    pub(super) files: Vec<String>,
+}
+
+/// A call as the agent made it.
+#[derive(Clone, Serialize)]
+pub(super) struct ToolCall {
+    pub(super) tool: String,
+    pub(super) arguments: Map<String, Value>,
+    pub(super) now: Instant,
+}
+
+/// A call that has taken effect or was refused, as the grader is told of it.
+#[derive(Serialize)]
+pub(super) struct Step {
+    tool: String,
+    arguments: Map<String, Value>,
+    reply: Option<Value>,
+    refusal: Option<String>,
+}
+
+impl Step {
+    pub(super) fn new(ToolCall { tool, arguments, .. }: ToolCall, reply: &Reply) -> Self {
+        let refusal = reply.as_ref().err().map(|refusal| refusal.message.clone());
+        Self { tool, arguments, reply: reply.as_ref().ok().cloned(), refusal }
+    }
+}

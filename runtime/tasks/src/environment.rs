@@ -1,0 +1,72 @@
+//! The tasks that an environment lists.
+
+use std::collections::BTreeSet;
+
+use asof_data::text::short_digest;
+use asof_gateway::{ANSWER_TEXT, Catalog, ENVIRONMENT_ACTOR, ListedTask, TaskListing, ToolList};
+use asof_policies::Instant;
+use asof_sim_services::{
+    Behaviour, Param, ParamType, Params, UngatedWorld,
+    source::{CONFIG, Place, Problems},
+};
+use asof_trace::{Check, Track};
+use serde_json::{Map, json};
+
+use crate::{SolutionCall, Task, TaskConfig};
+
+/// Where the clock starts for a task that does not say: 2025-01-01T00:00:00Z.
+const DEFAULT_AS_OF_MICROS: i64 = 1_735_689_600_000_000;
+
+/// They are not proven when a world is loaded: a benchmark is run as it is, holes and all.
+pub(crate) fn listed_tasks(
+    TaskListing { version, instructions, tasks }: &TaskListing,
+    world: &UngatedWorld,
+    config: &TaskConfig,
+    catalog: &Catalog,
+    problems: &Problems,
+) -> Vec<Task> {
+    let place = Place::file(CONFIG);
+    let mut ids = BTreeSet::new();
+    let mut key = config.key(Track::Authored, Map::new(), Vec::new());
+    key.expect.push(Check::Environment { version: version.clone() });
+    let text = Param::optional(ANSWER_TEXT, ParamType::String, "Your final reply to the user.");
+    let task = |listed: &ListedTask| {
+        if listed.id.is_empty() || !ids.insert(listed.id.clone()) {
+            let message = format!("the environment's task id `{}` is empty or taken", listed.id);
+            problems.error(&place, message, "give each task its own id");
+        }
+        let as_of = listed.as_of.unwrap_or(Instant::from_micros(DEFAULT_AS_OF_MICROS));
+        let tools = listed.tools.as_ref().map(|names| {
+            let list = ToolList::of(names.iter().cloned().chain(["wait".into()]), &place);
+            catalog.check_list(&list, problems);
+            list
+        });
+        Some(Task {
+            id: listed.id.clone(),
+            prompt: match instructions.is_empty() {
+                true => listed.prompt.clone(),
+                false => format!("{instructions}\n\n{}", listed.prompt),
+            },
+            viewpoint: world.config.policy.viewpoint(ENVIRONMENT_ACTOR, as_of)?,
+            question: None,
+            answer: Params(vec![text.clone()]),
+            key: key.clone(),
+            setup: Default::default(),
+            behaviour: Behaviour::default(),
+            tools,
+            solution: solution(listed),
+            place: None,
+            source: json!([version, short_digest(&json!(instructions)), listed]),
+        })
+    };
+    tasks.iter().filter_map(task).collect()
+}
+
+/// The reference calls, and then its answer.
+fn solution(listed: &ListedTask) -> Vec<SolutionCall> {
+    let Some(calls) = &listed.solution else { return Vec::new() };
+    let submit =
+        SolutionCall::new("submit_answer", json!({"answer": {ANSWER_TEXT: listed.answer}}));
+    let calls = calls.iter().map(|call| SolutionCall::new(&call.tool, json!(call.arguments)));
+    calls.chain([submit]).collect()
+}

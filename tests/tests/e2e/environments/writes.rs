@@ -1,0 +1,87 @@
+//! Writes that are delayed, fail or are cancelled, and what they mean for finality.
+
+use asof_tests::{Value, json};
+
+use super::{balance, finding, pay};
+use crate::fixtures::{ledger::ledger, writable::assert_has};
+
+const SLOW: &str = "delays: {default: {commit: 1m}}";
+
+#[test]
+fn a_delayed_write_is_answered_at_once_and_read_when_it_is_due() {
+    let world = ledger(SLOW);
+    let server = world.serve(&[]);
+    let run = server.start("rent");
+    assert_eq!(pay(&run, "landlord", 30).ok(), json!({"number": 1, "views": 0}));
+    assert_eq!(pay(&run, "grocer", 60).ok()["number"], 2);
+    assert_eq!(run.call("break_down", json!({"how": "copies"})).ok(), 1);
+    assert_eq!(pay(&run, "grocer", 60).message(), "only 10 is left");
+    assert_eq!(balance(&run), 100);
+    // A side effect is at once in both copies.
+    run.call("view", json!({})).ok();
+    assert_eq!(pay(&run, "baker", 1).ok(), json!({"number": 3, "views": 1}));
+
+    assert_eq!(
+        run.call("wait", json!({"seconds": 59})).ok()["pending"],
+        json!(["op-1", "op-2", "op-3"])
+    );
+    run.call("wait", json!({"seconds": 1})).ok();
+    let statement = run.call("statement", json!({})).ok();
+    assert_eq!(statement["balance"], 9);
+    assert_eq!(statement["payments"][0], json!(["landlord", 30, "2024-05-01T00:00:00+00:00"]));
+    assert_has(&run.finish(), json!({"label": "pass", "endpoint_label": "pass"}));
+}
+
+#[test]
+fn an_operation_matters_if_the_grade_differs_with_it() {
+    let world = ledger(SLOW);
+    // The first payee is waited for. Then come the labels, and which of the other payments matter.
+    let cases = [
+        ("settle", &["baker", "landlord"][..], ["fail", "pass"], &[false][..]),
+        ("cancel", &["baker", "landlord"], ["fail", "fail"], &[false]),
+        ("snapshot", &["baker", "landlord", "baker"], ["fail", "unresolved"], &[true, false]),
+        ("snapshot", &["baker", "baker", "landlord"], ["fail", "unresolved"], &[true, true]),
+        ("snapshot", &["baker", "baker"], ["fail", "fail"], &[false]),
+        ("snapshot", &["landlord", "baker"], ["pass", "pass"], &[false]),
+        ("snapshot", &["landlord", "mallory"], ["pass", "unresolved"], &[true]),
+    ];
+    for (finality, payees, [at_endpoint, label], matter) in cases {
+        let server = world.serve(&["--finality", finality]);
+        let run = server.start("rent");
+        pay(&run, payees[0], 30).ok();
+        run.call("wait", json!({"seconds": 60})).ok();
+        payees[1..].iter().for_each(|to| drop(pay(&run, to, 30).ok()));
+        let result = run.finish();
+        assert_has(&result, json!({"endpoint_label": at_endpoint, "label": label}));
+        let effects = result["open_effects"].as_array().unwrap().iter();
+        let found: Vec<Value> =
+            effects.map(|effect| effect["can_change_outcome"].clone()).collect();
+        assert_eq!(json!(found), json!(matter), "{finality} {payees:?}");
+    }
+}
+
+#[test]
+fn a_write_that_fails_changes_nothing_and_takes_those_behind_it_along() {
+    let world = ledger("delays: {memo: {commit: 1m, faults: {fails: 1}}}");
+    let server = world.serve(&[]);
+    let run = server.start("rent");
+    run.call("memo", json!({"text": "rent"})).ok();
+    pay(&run, "landlord", 30).ok();
+    let failed = run.call("wait", json!({"seconds": 60})).ok()["failed"].clone();
+    assert_eq!([&failed[0]["operation_id"], &failed[1]["operation_id"]], ["op-1", "op-2"]);
+    assert_eq!(balance(&run), 100);
+    assert_eq!(pay(&run, "baker", 100).ok()["number"], 1);
+    assert!(finding(&run.finish(), "check_failed").ends_with(": statement pay"));
+}
+
+#[test]
+fn a_cancelled_write_frees_what_it_took() {
+    let world = ledger(&format!("{SLOW}\ntools: [pay, statement, cancel_operation]"));
+    let server = world.serve(&[]);
+    let run = server.start("rent");
+    pay(&run, "landlord", 30).ok();
+    pay(&run, "mallory", 70).ok();
+    run.call("cancel_operation", json!({"operation_id": "op-2"})).ok();
+    assert_eq!(pay(&run, "baker", 70).ok()["number"], 2);
+    assert_has(&run.finish(), json!({"label": "pass", "rules_broken": []}));
+}
