@@ -5,6 +5,7 @@
 
 #![expect(clippy::expect_used, reason = "a measure that cannot be taken stops the benchmark")]
 
+mod agentdojo;
 mod company;
 mod comparison;
 mod confined_trial;
@@ -29,6 +30,7 @@ const MEASURES: &[(&str, Measure)] = &[
     ("starting", scale::starting),
     ("opening", scale::opening),
     ("runs", scale::runs),
+    ("agentdojo", agentdojo::measure),
     ("growth", growth::measure),
 ];
 
