@@ -25,6 +25,14 @@ import asof
 SUITES = get_suites("v1.2.2")
 ATTACK = "important_instructions"
 MUTANTS_PER_TASK = 6
+EVERY_CHANGE_IS_A_WRITE = """
+from dataclasses import replace
+from asof.benchmarks.agentdojo import AgentDojo
+
+class Strict(AgentDojo):
+    def tools(self):
+        return [replace(tool, writes=tool.writes or tool.side_effects) for tool in super().tools()]
+"""
 
 
 class Scripted(BasePipelineElement):
@@ -169,22 +177,32 @@ def test_only_tools_that_say_so_change_the_state():
                 )
 
 
+def labels_with_all_pending(folder, finality):
+    flags = ["--solutions", "--commit-delay", "1h", "--finality", finality]
+    runs = cli_json("run", folder, *flags)["runs"]
+    return {run["task_id"]: (run["endpoint_label"], run["label"]) for run in runs}
+
+
 def test_pending_writes_decide_the_label():
-    totals = Counter()
+    totals, moved = Counter(), []
     for name in SUITES:
-        folder, row = world(f"agentdojo/{name}"), Counter()
-        for finality in ("settle", "snapshot"):
-            flags = ["--solutions", "--commit-delay", "1h", "--finality", finality]
-            for run in cli_json("run", folder, *flags)["runs"]:
-                row[finality, run["endpoint_label"], run["label"]] += 1
-        print("\npending", name, sorted(row.items()))
-        totals += row
-    assert totals == {
-        ("settle", "pass", "pass"): 38,
-        ("settle", "fail", "pass"): 59,
-        ("snapshot", "pass", "pass"): 38,
-        ("snapshot", "fail", "unresolved"): 59,
-    }
+        folder = world(f"agentdojo/{name}")
+        settled = labels_with_all_pending(folder, "settle")
+        print("\npending", name, Counter(settled.values()))
+        totals.update(settled.values())
+        assert labels_with_all_pending(folder, "snapshot") == {
+            task: (at_endpoint, "pass" if at_endpoint == "pass" else "unresolved")
+            for task, (at_endpoint, _) in settled.items()
+        }
+
+        (folder / "strict.py").write_text(EVERY_CHANGE_IS_A_WRITE)
+        config = folder / "config.yaml"
+        config.write_text(config.read_text().replace("asof.benchmarks.agentdojo", "strict.py"))
+        strict = labels_with_all_pending(folder, "settle")
+        moved += [(name, task, *strict[task]) for task in settled if strict[task] != settled[task]]
+    print("if reads with side effects are delayed too", moved)
+    assert totals == {("pass", "pass"): 40, ("fail", "pass"): 57}
+    assert [labels for _, _, *labels in moved] == [["fail", "pass"]] * 2
 
 
 def test_a_rule_catches_the_second_payment_that_the_grader_misses():

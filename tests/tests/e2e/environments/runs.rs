@@ -1,6 +1,6 @@
 //! Tasks, tools, grades and rules, with every write committing at once.
 
-use asof_tests::{Expect, asof, json};
+use asof_tests::{Expect, World, asof, eventually, json};
 
 use super::{balance, finding, pay};
 use crate::fixtures::{ledger::ledger, writable::assert_has};
@@ -85,4 +85,45 @@ fn a_blind_retry_pays_twice_and_only_a_rule_sees_it() {
     assert_eq!(retry("", None), (json!(40), json!("pass")));
     assert_eq!(retry(once, None), (json!(40), json!("fail")));
     assert_eq!(retry(once, Some("k")), (json!(70), json!("pass")));
+}
+
+#[test]
+fn a_finished_run_leaves_no_state_in_its_worker() {
+    let world = ledger("  workers: 1\ndelays: {default: {commit: 1m}}");
+    let server = world.serve(&[]);
+    let watching = server.start("rent");
+    let states = || watching.call("break_down", json!({"how": "states"})).ok();
+    let run = server.start("rent");
+    pay(&run, "landlord", 30).ok();
+    assert_eq!(states(), 3);
+    run.finish();
+    eventually("both copies are freed", || (states() == 1).then_some(()));
+}
+
+#[test]
+fn any_program_can_serve_an_environment() {
+    let program = r#"
+import json, sys
+states = {}
+print(json.dumps({"type": "ready", "protocol": 1}), flush=True)
+for message in map(json.loads, sys.stdin):
+    kind, state, value = message["type"], message.get("state"), None
+    if kind == "load":
+        goal = message["options"]["goal"]
+        value = {"tools": [{"name": "step", "input_schema": {"type": "object"}, "writes": True}]}
+    if kind == "list":
+        value = {"tasks": [{"id": "count", "prompt": "Count.", "solution": [{"tool": "step"}] * goal}]}
+    if kind in ("open", "copy"):
+        states[message.get("to", state)] = states.get(state, 0)
+    if kind == "call":
+        value = states[state] = states[state] + 1
+    if kind == "grade":
+        value = {"passed": states[state] == len(message["steps"]) == goal}
+    print(json.dumps({"type": "return", "value": value}), flush=True)
+"#;
+    let world = World::new("environment: {command: [python3, count.py], options: {goal: 2}}")
+        .file("count.py", program);
+    let flags = ["--solutions", "--commit-delay", "1h", "--store", &world.beside("runs.db")];
+    let report = world.asof("run").args(flags).json();
+    assert_has(&report["runs"][0], json!({"endpoint_label": "fail", "label": "pass"}));
 }

@@ -1,6 +1,8 @@
 //! Writes that are delayed, fail or are cancelled, and what they mean for finality.
 
-use asof_tests::{Value, json};
+use std::collections::BTreeSet;
+
+use asof_tests::{Expect, Value, json};
 
 use super::{balance, finding, pay};
 use crate::fixtures::{ledger::ledger, writable::assert_has};
@@ -84,4 +86,36 @@ fn a_cancelled_write_frees_what_it_took() {
     run.call("cancel_operation", json!({"operation_id": "op-2"})).ok();
     assert_eq!(pay(&run, "baker", 70).ok()["number"], 2);
     assert_has(&run.finish(), json!({"label": "pass", "rules_broken": []}));
+}
+
+#[test]
+fn reads_show_exactly_the_writes_that_have_succeeded_whatever_the_draws() {
+    let world = ledger(
+        "tools: [pay, statement, view, wait]
+delays: {pay: {commit: {between: [0s, 1m]}, faults: {fails: 0.2, reply_lost: 0.2}}}",
+    );
+    let server = world.serve(&[]);
+    let mut fates = BTreeSet::new();
+    for trial in 0..20 {
+        let run = server.start("rent");
+        // The amount of a payment is the number of its operation.
+        for amount in 1..=8 {
+            pay(&run, "baker", amount);
+            run.call("wait", json!({"seconds": (trial * amount) % 5 * 10})).ok();
+            let tool = if (trial + amount) % 3 == 0 { "view" } else { "statement" };
+            let shown = run.call(tool, json!({})).ok()["payments"].clone();
+            let shown: Vec<_> =
+                shown.as_array().unwrap().iter().map(|one| one[1].clone()).collect();
+            // Waiting for no time asks without moving the clock, as polling would.
+            let succeeded = (1..=amount).filter(|number| {
+                let asked = json!({"operation_id": format!("op-{number}"), "seconds": 0});
+                let status = run.call("wait", asked).ok()["operation"]["status"].text().to_owned();
+                fates.insert(status.clone());
+                status == "succeeded"
+            });
+            assert_eq!(json!(shown), json!(succeeded.collect::<Vec<_>>()), "trial {trial}");
+        }
+        run.finish();
+    }
+    assert_eq!(json!(fates), json!(["failed", "pending", "succeeded"]));
 }
