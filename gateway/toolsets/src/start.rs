@@ -97,6 +97,7 @@ pub(crate) fn described<B: Backend + 'static>(
     let annotations = Some(effect.annotations());
     let spec = Arc::new(ToolSpec { name, description, input_schema, annotations });
     Tool::new(&spec.name, &spec.description, params, backend(spec.clone(), takes_key))
+        .with_effect(effect)
 }
 
 /// `loaded` are those that the worker reports.
