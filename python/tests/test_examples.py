@@ -34,9 +34,9 @@ def test_the_minimal_agent_answers_despite_proxy_variables(world):
 
 def test_the_rl_loop_learns_to_read(world):
     values = dict(line.split() for line in example("rl_loop.py", world).splitlines())
-    assert list(values) == ["read", "snoop", "guess"]
+    assert next(iter(values)) == "read"
     assert float(values["read"]) > 0.9
-    assert float(values["guess"]) == 0
+    assert float(values["guess"]) == float(values["snoop"]) == 0
 
 
 def test_the_ci_gate_lets_only_the_careful_agent_through(whole_world):

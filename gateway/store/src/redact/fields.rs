@@ -3,7 +3,7 @@
 use asof_data::value::split_at_star;
 use serde_json::{Map, Value};
 
-use super::{MAX_JSON_LAYERS, REDACTED, values::Learned};
+use super::values::{Learned, MAX_JSON_LAYERS, REDACTED};
 
 const ENDINGS: [&str; 12] = [
     "password",

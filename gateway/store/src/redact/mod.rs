@@ -19,13 +19,10 @@ use serde_json::{Map, Value};
 use values::{Learned, MIN_DISTINCT_BYTES, remove, spellings};
 
 pub use fields::is_credential;
+pub use values::REDACTED;
 
-/// What stands in the place of a credential.
-pub const REDACTED: &str = "[redacted]";
 const MAX_EXCERPT_BYTES: usize = 2048;
 const MIN_CONFIGURED_BYTES: usize = 4;
-/// Of JSON within a string within JSON. Without a bound, a megabyte could exhaust the stack.
-const MAX_JSON_LAYERS: usize = 3;
 
 /// The fields that a task asks an agent to fill in. Whatever their names, they are no credentials.
 #[derive(Clone, Debug, Default)]

@@ -5,8 +5,10 @@ use std::collections::VecDeque;
 use asof_data::value;
 use serde_json::{Map, Value};
 
-use super::{MAX_JSON_LAYERS, REDACTED};
-
+/// What stands in the place of a credential.
+pub const REDACTED: &str = "[redacted]";
+/// Of JSON within a string within JSON. Without a bound, a megabyte could exhaust the stack.
+pub(super) const MAX_JSON_LAYERS: usize = 3;
 /// A shorter value would also be found in ordinary text.
 pub(super) const MIN_DISTINCT_BYTES: usize = 8;
 const MAX_LEARNED_VALUES: usize = 64;
