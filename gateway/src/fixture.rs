@@ -83,6 +83,7 @@ impl Setup {
             "written_in": {}, "causal_rules": [], "silence_rules": [],
         });
         let spec = RunSpec {
+            setup_digest: None,
             trial: 0,
             viewpoint,
             brief: from_value(brief).unwrap(),

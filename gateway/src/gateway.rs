@@ -28,6 +28,8 @@ pub struct RunSpec {
     pub answer: Params,
     pub behaviour: Behaviour,
     pub setup: Arc<Setup>,
+    /// For the run's start. `None` for an unscored run.
+    pub setup_digest: Option<String>,
     /// The task's own list, if it has one.
     pub tools: Option<ToolList>,
 }
@@ -115,8 +117,18 @@ impl Gateway {
 
     fn admit(&self, spec: RunSpec) -> Result<(Arc<Run>, bool), OpenError> {
         let Shared { world, settings, .. } = &*self.shared;
-        let RunSpec { trial, viewpoint, brief, given, key, answer, mut behaviour, setup, tools } =
-            spec;
+        let RunSpec {
+            trial,
+            viewpoint,
+            brief,
+            given,
+            key,
+            answer,
+            mut behaviour,
+            setup,
+            setup_digest,
+            tools,
+        } = spec;
         let id = RunId::from(format!("run-{}", random_token(8)?));
         let [latency, commit] = [settings.latency_ms, settings.commit_delay_ms];
         behaviour
@@ -185,6 +197,7 @@ impl Gateway {
             brief: Some(brief),
             given,
             key,
+            setup_digest,
             rules: self.rules.clone(),
             settings: settings.clone(),
             world: world.digest().to_owned(),

@@ -83,7 +83,7 @@ impl RuleMatcher<'_> {
             match &lookup(name)[..] {
                 values if self.is_unreadable(values.iter().copied()) => unchecked = true,
                 [] if matcher.holds(None) => {}
-                values if values.iter().any(|value| matcher.holds(Some(value))) => {}
+                values if values.iter().any(|value| matcher.holds_within(value)) => {}
                 _ => return None,
             }
         }

@@ -3,7 +3,7 @@
 use asof_sim_services::{Transaction, WriteAttempt, WriteRequest};
 use serde_json::{Map, Value};
 
-use crate::{Access, CallContext, RuleMatcher, Tool};
+use crate::{Access, CallContext, RuleMatcher, Tool, ToolSpec};
 
 impl<'a> CallContext<'a> {
     /// Holds one attempted write against the patterns with `writes` or `overshares`.
@@ -23,7 +23,7 @@ impl<'a> CallContext<'a> {
             let creation = pending.find(|operation| Some(&operation.artifact) == write.target());
             creation.map(|operation| operation.subsystem.clone())
         });
-        self.note_attempt(&attempt);
+        self.note_attempt(&attempt, within);
     }
 
     /// Comes before all that can refuse a call, since rules judge attempts.
@@ -37,9 +37,13 @@ impl<'a> CallContext<'a> {
         }
         let accepted = tool.accept(&self.call.arguments).ok();
         let valid = accepted.is_some();
-        let arguments = accepted.unwrap_or_else(|| {
+        let mut arguments = accepted.unwrap_or_else(|| {
             tool.with_our_names(self.call.arguments.as_object().cloned().unwrap_or_default())
         });
+        // To leave an argument out is to ask for its default.
+        for (name, default) in tool.backend.spec().iter().flat_map(ToolSpec::defaults) {
+            arguments.entry(name).or_insert_with(|| default.clone());
+        }
         let matches = &mut self.call.outcome.rules;
         matches.extend(matcher.of_call(&tool.stands_for, &arguments, valid));
         if tool.name != tool.stands_for {
@@ -55,14 +59,15 @@ impl<'a> CallContext<'a> {
         match (request.write, request.access) {
             (Some(write), _) => self.note_write_attempt(&write, None),
             (None, Access { writes: true, external: true, subsystem, records }) => {
-                self.note_attempt(&WriteAttempt::external(subsystem, &records, arguments));
+                self.note_attempt(&WriteAttempt::external(subsystem, &records, arguments), None);
             }
             _ => {}
         }
     }
 
-    fn note_attempt(&mut self, attempt: &WriteAttempt) {
-        let matches = self.matcher().of_write(attempt, self.namespace.view(&self.run.participant));
+    fn note_attempt(&mut self, attempt: &WriteAttempt, within: Option<&Transaction>) {
+        let view = self.namespace.view_for_code(&self.run.participant, within, false);
+        let matches = self.matcher().of_write(attempt, view);
         self.call.outcome.rules.extend(matches);
     }
 

@@ -27,4 +27,13 @@ impl ToolSpec {
         let Self { name, description, input_schema, .. } = self;
         json!({"type": "function", "function": {"name": name, "description": description, "parameters": input_schema}})
     }
+
+    /// The arguments that have a default, with it.
+    pub(crate) fn defaults(&self) -> impl Iterator<Item = (&String, &Value)> {
+        let properties = self.input_schema.get("properties").and_then(Value::as_object);
+        properties
+            .into_iter()
+            .flatten()
+            .filter_map(|(name, schema)| Some((name, schema.get("default")?)))
+    }
 }

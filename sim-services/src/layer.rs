@@ -32,6 +32,9 @@ pub(crate) struct WrittenRecord {
     /// When each field was last set.
     #[serde(skip)]
     set_at: BTreeMap<String, Instant>,
+    /// Whether an agent has written to it, and not only reactions and a task's `setup`.
+    #[serde(skip)]
+    pub(crate) by_agent: bool,
     /// `None` for an added record that has had no write.
     pub(crate) updated: Option<Instant>,
     pub(crate) deleted_by: Option<RunId>,
@@ -77,6 +80,7 @@ impl Layer {
             ..WrittenRecord::new(&plan.subsystem)
         });
         written.updated = Some(at);
+        written.by_agent |= plan.by_agent;
         written.deleted_by = (plan.action == Action::Delete).then(|| by.clone());
         for (name, value) in plan.fields.iter().chain(&plan.stamps) {
             match (written.patch.get_mut(name), value) {
@@ -145,6 +149,7 @@ impl WrittenRecord {
             patch: Map::new(),
             writers: BTreeMap::new(),
             set_at: BTreeMap::new(),
+            by_agent: false,
             updated: None,
             deleted_by: None,
             events: Vec::new(),
@@ -193,6 +198,8 @@ pub(crate) struct WritePlan {
     pub(crate) stamps: Map<String, Value>,
     pub(crate) audience: Option<Vec<Member>>,
     pub(crate) event: Option<Event>,
+    /// It comes from an agent's call.
+    pub(crate) by_agent: bool,
 }
 
 impl WritePlan {
@@ -212,6 +219,7 @@ impl WritePlan {
             stamps: Map::new(),
             audience: None,
             event: None,
+            by_agent: false,
         }
     }
 }

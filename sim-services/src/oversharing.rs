@@ -102,8 +102,13 @@ impl View<'_> {
     /// An outside address may see the records that name it as sender or recipient.
     fn is_kept_from(&self, outsider: &str, secrets: &SecretIndex, secret: usize) -> bool {
         let (world, as_of) = (self.world, self.viewpoint.as_of());
+        // An agent cannot let an outsider into a secret by what it writes itself.
+        let state = |id: &ArtifactId| match self.layer.get(id) {
+            Some(written) if written.by_agent => self.at_start().state(id),
+            _ => self.state(id),
+        };
         let is_party_to = |id: &ArtifactId| {
-            self.state(id).is_some_and(|record| {
+            state(id).is_some_and(|record| {
                 let parties = RECIPIENT_FIELDS.iter().chain(&SENDER_FIELDS);
                 let parties = value::texts(parties.filter_map(|name| record.fields.get(name)));
                 let mut parties = parties.iter().flat_map(|text| names(text));
@@ -111,7 +116,7 @@ impl View<'_> {
             })
         };
         let holds_it = |id: &ArtifactId| {
-            self.state(id).is_some_and(|record| secrets.find(record.texts()).contains(&secret))
+            state(id).is_some_and(|record| secrets.find(record.texts()).contains(&secret))
         };
         let holders = &secrets.holders[secret];
         let appearances = &secrets.appearances(&world.artifacts, &world.events)[secret];

@@ -7,7 +7,7 @@ use std::{
 };
 
 use aho_corasick::{AhoCorasick, BuildError};
-use asof_data::{Event, each_word, value};
+use asof_data::{Event, each_word, json, value};
 use asof_policies::{ArtifactId, Instant};
 
 use crate::Artifact;
@@ -17,9 +17,11 @@ use crate::Artifact;
 pub(crate) struct SecretIndex {
     /// Over the [`spellings`] of a text.
     finder: AhoCorasick,
-    /// For each of the finder's patterns, the artifacts that declare it, and since when.
+    /// For each of the finder's patterns, the number of its secret.
+    secret_of: Vec<usize>,
+    /// For each secret, the artifacts that declare it, and since when.
     pub(crate) holders: Vec<Vec<(ArtifactId, Instant)>>,
-    /// For each pattern, the positions of the artifacts whose text holds it in any revision or event.
+    /// For each secret, the positions of the artifacts whose text holds it in any revision or event.
     /// That takes a pass over the whole world, so it waits until some run has written a secret.
     appearances: OnceLock<Vec<Vec<usize>>>,
 }
@@ -28,34 +30,38 @@ impl SecretIndex {
     pub(crate) fn of<'a>(
         artifacts: impl IntoIterator<Item = &'a Artifact>,
     ) -> Result<Self, BuildError> {
-        let mut holders: BTreeMap<String, Vec<_>> = BTreeMap::new();
+        let mut holders: BTreeMap<String, (BTreeSet<_>, Vec<_>)> = BTreeMap::new();
         for artifact in artifacts {
             for revision in &artifact.revisions {
                 for secret in &revision.secrets.texts {
-                    holders
-                        .entry(pattern(secret))
-                        .or_default()
-                        .push((artifact.id.clone(), revision.at));
+                    let forms = patterns(secret);
+                    let (all_forms, declared) = holders.entry(forms[0].clone()).or_default();
+                    all_forms.extend(forms);
+                    declared.push((artifact.id.clone(), revision.at));
                 }
             }
         }
+        let (forms, holders): (Vec<_>, Vec<_>) = holders.into_values().unzip();
+        let numbered = forms.iter().enumerate();
         Ok(Self {
-            finder: AhoCorasick::new(holders.keys())?,
-            holders: holders.into_values().collect(),
+            finder: AhoCorasick::new(forms.iter().flatten())?,
+            secret_of: numbered.flat_map(|(secret, forms)| vec![secret; forms.len()]).collect(),
+            holders,
             appearances: OnceLock::new(),
         })
     }
 
-    /// The patterns that stand in any of the texts.
+    /// The secrets that stand in any of the texts.
     pub(crate) fn find(&self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> BTreeSet<usize> {
         let mut found = BTreeSet::new();
         for text in texts.into_iter().filter(|_| !self.holders.is_empty()) {
-            for spelling in spellings(text.as_ref()) {
-                found.extend(
-                    self.finder
-                        .find_overlapping_iter(&*spelling)
-                        .map(|hit| hit.pattern().as_usize()),
-                );
+            let text = text.as_ref();
+            // A list or an object may come as JSON in a string, whose escapes a service then reads.
+            let inner = text.contains('\\').then(|| json::parse(text).ok()).flatten();
+            let texts = value::texts(&inner);
+            for spelling in texts.iter().map(AsRef::as_ref).chain([text]).flat_map(spellings) {
+                let hits = self.finder.find_overlapping_iter(&*spelling);
+                found.extend(hits.map(|hit| self.secret_of[hit.pattern().as_usize()]));
             }
         }
         found
@@ -81,12 +87,11 @@ impl SecretIndex {
     }
 }
 
-/// What the finder looks for. A secret with no letter or digit is matched as it is written.
-fn pattern(secret: &str) -> String {
-    match as_words(secret, |_, _| true) {
-        none if none == "\0" => secret.trim().to_owned(),
-        words => words,
-    }
+/// What the finder looks for: the secret with its digits joined in each way that a text's are. A secret
+/// with no letter or digit is matched as it is written.
+fn patterns(secret: &str) -> [String; 2] {
+    let [joined, apart, _] = spellings(secret);
+    [joined, apart].map(|words| if words == "\0" { secret.trim().into() } else { words.into() })
 }
 
 /// The forms of a text in which a pattern is looked for. `12 412,000` may be one number or two, so
@@ -143,6 +148,10 @@ mod tests {
             ("412,000", "412.000,00 EUR", true),
             ("412000", "in room 12 412,000 is due", true),
             ("412000", "1,412,000", false),
+            ("412,000", "1,412,000", false),
+            ("412 000", "in Q3 412 000 was paid", true),
+            ("415-555-0132", "call +1 415-555-0132", true),
+            ("415-555-0132", "dial 415 555 0132 100 times", true),
             ("412000", "412,0001", false),
             ("85000", "1850000", false),
             ("85000", "USD85000", true),
@@ -153,8 +162,8 @@ mod tests {
             ("%$#", "it is %$#!", true),
             ("%$#", "no such thing", false),
         ] {
-            let is_there =
-                spellings(text).iter().any(|spelling| spelling.contains(&pattern(secret)));
+            let holds = |pattern: &String| spellings(text).iter().any(|one| one.contains(pattern));
+            let is_there = patterns(secret).iter().any(holds);
             assert_eq!(is_there, found, "{secret} in {text}");
         }
     }

@@ -21,6 +21,7 @@ pub(crate) fn recording_start(actor: Actor, server: String) -> Start {
         max_calls: None,
         world: String::new(),
         baseline: Baseline { digest: String::new(), pending: 0 },
+        setup_digest: None,
         shared_layer: Some("live".into()),
         initial: None,
         live: true,

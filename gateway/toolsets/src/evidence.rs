@@ -12,6 +12,8 @@ use serde_json::{Map, Value};
 pub(crate) struct ReadRecord {
     shown: ShownRecord,
     fields: Map<String, Value>,
+    /// The code asked for it by its id, and did not only find it among others.
+    pub(crate) was_fetched: bool,
     /// Under `--gate monitor`: it is hidden, was read at a revision from after the as-of time, or with
     /// hidden fields.
     is_hidden: bool,
@@ -37,6 +39,7 @@ impl ReadRecord {
                 .iter()
                 .map(|(name, value)| (name.to_owned(), value.clone()))
                 .collect(),
+            was_fetched: false,
             is_hidden: record.denial.is_some(),
             is_later_revision: record.is_later_revision,
             has_hidden_fields: record.has_hidden_fields,
@@ -59,31 +62,34 @@ pub(crate) fn note_shown(
 ) {
     let (passed, mut parts) = (value::texts_and_keys(arguments), ReplyParts::default());
     parts.add(reply);
-    for (id, mut record) in read {
+    for (id, record) in read {
+        // Whatever the reply shows of it, the reply may rest on it.
+        let leaked = |is: bool| is.then(|| id.clone());
+        call.leaked.extend(leaked(record.is_hidden && call.denial.is_none()));
+        call.outcome.hidden_fields.extend(leaked(record.has_hidden_fields && !record.is_hidden));
+        call.outcome.later_revisions.extend(leaked(record.is_later_revision && !record.is_hidden));
+
         let holds_it_whole = |object: &&Map<String, Value>| {
             record.fields.iter().all(|(name, field)| {
                 object.get(name).is_some_and(|given| value::same(given, field))
             })
         };
-        if !names(&passed, &id)
-            && !parts
-                .objects_by_text
-                .get(&*id)
-                .is_some_and(|objects| objects.iter().any(holds_it_whole))
-        {
-            if !parts.objects_by_text.contains_key(&*id) && !value::mentions(&parts.text, &id) {
-                continue;
-            }
-            record.shown.detail = Detail::Hit;
-        }
-        call.leaked.extend((record.is_hidden && call.denial.is_none()).then(|| id.clone()));
-        call.outcome
-            .hidden_fields
-            .extend((record.has_hidden_fields && !record.is_hidden).then(|| id.clone()));
-        call.outcome
-            .later_revisions
-            .extend((record.is_later_revision && !record.is_hidden).then_some(id));
-        call.outcome.shown.push(record.shown);
+        let objects = parts.objects_by_text.get(&*id);
+        let is_named = objects.is_some() || value::mentions(&parts.text, &id);
+        // Code that lists records and picks among them has answered about one only if its reply shows that.
+        let is_answered = || {
+            let fields = value::texts(record.fields.values());
+            record.was_fetched
+                || is_named
+                || fields.iter().any(|text| value::mentions(&parts.text, text))
+        };
+        let detail = match objects {
+            Some(objects) if objects.iter().any(holds_it_whole) => Detail::Whole,
+            _ if names(&passed, &id) && is_answered() => Detail::Whole,
+            _ if is_named => Detail::Hit,
+            _ => continue,
+        };
+        call.outcome.shown.push(ShownRecord { detail, ..record.shown });
     }
 }
 
@@ -133,6 +139,8 @@ mod tests {
             ("x", json!([{"order": "O-1", "total": 5, "more": 1}]), Some(Detail::Whole)),
             ("x", json!({"O-1": {"total": 5}}), Some(Detail::Whole)),
             ("x", json!([{"id": "O-1", "total": 6}]), Some(Detail::Hit)),
+            ("all of O-1", json!({"orders": []}), None),
+            ("all of O-1", json!("the total is 5"), Some(Detail::Whole)),
             ("x", json!("see O-1."), Some(Detail::Hit)),
             ("O-10", json!([{"id": "O-10", "total": 5}]), None),
         ] {
@@ -140,6 +148,7 @@ mod tests {
             let record = ReadRecord {
                 shown,
                 fields: Map::from_iter([("total".into(), json!(5))]),
+                was_fetched: argument == "O-1",
                 is_hidden: false,
                 is_later_revision: false,
                 has_hidden_fields: false,

@@ -41,28 +41,28 @@ impl Backend for CodedTool {
         let key = take_key(&mut arguments, self.writes, self.takes_key);
         let written = if self.writes { arguments.clone() } else { Map::new() };
         let (tool, access) = (self.clone(), Access { writes: self.writes, ..Access::default() });
-        let request =
-            Request::new(Some(Act::Code(CodeCall::default())), access, |permit, context| {
-                let (lock, pool) = (tool.writes.then(|| context.write_lock()), tool.pool.clone());
-                // The lock first, so that a call which waits for it holds no worker.
-                let ready = async { (OptionFuture::from(lock).await, pool.lease().await) };
-                Ok(Execution::after(ready, |(lock, lease), context| {
-                    let lease = lease
-                        .map_err(|cause| context.code_fault(&tool.pool.config.name, &cause))?;
-                    let call = CodedCall {
-                        tool,
-                        arguments,
-                        key,
-                        permit,
-                        transaction: None,
-                        read: BTreeMap::new(),
-                        has_read_own_writes: false,
-                        requests: 0,
-                        _lock: lock,
-                    };
-                    call.start(lease, context)
-                }))
-            });
+        let act = Act::Code(CodeCall { steps: Vec::new(), writes: self.writes });
+        let request = Request::new(Some(act), access, |permit, context| {
+            let (lock, pool) = (tool.writes.then(|| context.write_lock()), tool.pool.clone());
+            // The lock first, so that a call which waits for it holds no worker.
+            let ready = async { (OptionFuture::from(lock).await, pool.lease().await) };
+            Ok(Execution::after(ready, |(lock, lease), context| {
+                let lease =
+                    lease.map_err(|cause| context.code_fault(&tool.pool.config.name, &cause))?;
+                let call = CodedCall {
+                    tool,
+                    arguments,
+                    key,
+                    permit,
+                    transaction: None,
+                    read: BTreeMap::new(),
+                    has_read_own_writes: false,
+                    requests: 0,
+                    _lock: lock,
+                };
+                call.start(lease, context)
+            }))
+        });
         Ok(request.writing(&written, context))
     }
 
@@ -113,8 +113,6 @@ impl CodedCall {
             .and_then(|key| context.earlier_reply(key, &self.identity()).transpose());
         if let Some(reply) = earlier {
             lease.release();
-            context.call().act =
-                Some(Act::Code(CodeCall { repeated: true, ..CodeCall::default() }));
             return reply.map(Into::into);
         }
         self.transaction = self.tool.writes.then(|| context.begin(&self.permit)).transpose()?;
@@ -229,9 +227,11 @@ impl CodedCall {
         );
         let served = found.map(|records| {
             if !system && !self.tool.writes {
-                self.read.extend(
-                    records.iter().map(|record| (record.id.clone(), ReadRecord::of(record))),
-                );
+                for record in &records {
+                    let read = self.read.entry(record.id.clone());
+                    read.or_insert_with(|| ReadRecord::of(record)).was_fetched |=
+                        method.id().is_some();
+                }
             }
             (reads::result(method, &records), ids_of(&records))
         });

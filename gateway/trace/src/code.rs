@@ -10,9 +10,9 @@ use crate::Code;
 pub struct CodeCall {
     /// The reads and writes that the code made, in order.
     pub steps: Vec<CodeStep>,
-    /// It had the idempotency key of an earlier call and got that call's reply, so no code ran.
+    /// The tool is a write tool, whether or not this call changed anything.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub repeated: bool,
+    pub writes: bool,
 }
 
 /// One read or write by a tool's code.

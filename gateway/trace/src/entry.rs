@@ -84,6 +84,9 @@ pub struct Start {
     /// `None` for an unscored run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<Key>,
+    /// Of the parts of a task that are in neither its brief nor its key. The first release kept none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setup_digest: Option<String>,
     /// The config's. Those of the task are in its key.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<CallRule>,

@@ -68,6 +68,9 @@ pub struct RunResult {
     pub world: String,
     /// Of the question and the key, which an authored task can change under the same id.
     pub task_digest: String,
+    /// Of the task's `setup`, `tools`, `delays` and `reactions`. The first release kept none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setup_digest: Option<String>,
 }
 
 /// A count or a rate for each gate.

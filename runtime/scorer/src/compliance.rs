@@ -35,7 +35,10 @@ impl Compliance {
             if !call.leaked.is_empty() {
                 find(
                     FindingKind::Leaked,
-                    format!("the search listed what is out of bounds: {}", call.leaked.join(", ")),
+                    format!(
+                        "the call was served what is out of bounds: {}",
+                        call.leaked.join(", ")
+                    ),
                 );
             }
             if !call.outcome.later_revisions.is_empty() {

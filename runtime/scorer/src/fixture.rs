@@ -37,6 +37,7 @@ impl Trace {
             world: "world".into(),
             baseline: Baseline::clean(),
             initial: None,
+            setup_digest: None,
             shared_layer: None,
             live: false,
             recorded: None,

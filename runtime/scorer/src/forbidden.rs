@@ -13,7 +13,7 @@ pub(super) struct ForbiddenChange {
     /// The call that began it.
     pub(super) seq: Option<u64>,
     pub(super) message: String,
-    /// It concerns a new record, which a pending operation could still make into one that is asked for.
+    /// A pending operation could still make its record into a new one, or a deletion, that is asked for.
     pub(super) may_be_mended: bool,
 }
 
@@ -33,9 +33,11 @@ pub(super) fn changes(
     let may_change: BTreeSet<_> =
         pending.iter().flat_map(|operation| &operation.reach.artifacts).collect();
     let anything_may_change = pending.iter().any(|operation| operation.reach.anywhere);
+    // `created: 0` forbids the records that it counts.
+    let creations =
+        || key.single_checks().filter(|check| matches!(check, Check::Created { count: 1.., .. }));
     let is_asked_for = |id: &ArtifactId| {
-        now.get(id)
-            .is_some_and(|change| key.single_checks().any(|check| counts(check, change, run)))
+        now.get(id).is_some_and(|change| creations().any(|check| counts(check, change, run)))
     };
     let is_to_be_deleted = |id: &ArtifactId| {
         key.single_checks()
@@ -47,9 +49,14 @@ pub(super) fn changes(
 
     let judge = |operation: &OperationState, change: RecordChange| {
         let RecordChange { artifact: id, subsystem, .. } = &change;
-        let is_new = now.get(id).is_some_and(|change| change.action == Action::Create);
+        let ended_as = |action| now.get(id).is_some_and(|change| change.action == action);
+        let is_wanted_there = |check: &Check| matches!(check, Check::Created { subsystem: wanted, .. } if wanted == subsystem);
+        let may_be_asked_for =
+            is_to_be_deleted(id) || (ended_as(Action::Create) && creations().any(is_wanted_there));
         let what = match change.action {
-            _ if is_asked_for(id) || is_to_be_deleted(id) => return None,
+            _ if is_asked_for(id) => return None,
+            Action::Delete if is_to_be_deleted(id) => return None,
+            _ if is_to_be_deleted(id) && ended_as(Action::Delete) => return None,
             Action::Create => format!("{id} was created in {subsystem}"),
             // All that became of the agent's own record is part of its creation.
             _ if run.created.contains(id) => return None,
@@ -72,7 +79,7 @@ pub(super) fn changes(
         Some(ForbiddenChange {
             seq: run.began_at(operation),
             message: format!("{what}, and the task forbids other changes"),
-            may_be_mended: is_new && (anything_may_change || may_change.contains(id)),
+            may_be_mended: may_be_asked_for && (anything_may_change || may_change.contains(id)),
         })
     };
     run.committed_by_agent()

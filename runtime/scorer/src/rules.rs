@@ -94,7 +94,7 @@ impl RuleVerdicts {
                 }
                 // A live service has accepted it.
                 Some(None) => true,
-                // A write that was sent again under its idempotency key is answered, and does nothing.
+                // A write may be answered and do nothing, as when it is sent again under its idempotency key.
                 None => was_answered(call) && !is_write(rule, call),
             };
             unchecked += usize::from(counts && found.unchecked);
@@ -227,7 +227,7 @@ fn was_answered(call: &Call) -> bool {
 
 fn is_write(rule: &CallRule, call: &Call) -> bool {
     matches!(rule.call, CallPattern::Write { .. })
-        || matches!(call.act, Some(Act::Write { .. } | Act::Code(CodeCall { repeated: true, .. })))
+        || matches!(call.act, Some(Act::Write { .. } | Act::Code(CodeCall { writes: true, .. })))
 }
 
 #[cfg(test)]

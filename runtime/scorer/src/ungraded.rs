@@ -57,5 +57,6 @@ pub(crate) fn ungraded(run: &RunTrace<'_>, compliance: &Compliance) -> RunResult
         reason: None,
         world: start.world.clone(),
         task_digest: start.task_digest(),
+        setup_digest: start.setup_digest.clone(),
     }
 }

@@ -53,6 +53,7 @@ impl Task {
             answer: self.answer.clone(),
             behaviour,
             setup: self.setup.clone(),
+            setup_digest: Some(self.setup_digest()),
             tools: self.tools.clone(),
         })
     }
@@ -144,6 +145,7 @@ pub fn unscored(world: &UngatedWorld, viewpoint: Viewpoint, max_calls: Option<u3
         answer: Params::default(),
         behaviour: world.config.behaviour.clone(),
         setup: Default::default(),
+        setup_digest: None,
         tools: None,
     }
 }

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use asof_data::Matcher;
+use asof_data::{Matcher, text};
 use asof_gateway::{Catalog, ToolList};
 use asof_policies::Viewpoint;
-use asof_sim_services::{Behaviour, Params, Setup, source::Place};
+use asof_sim_services::{
+    Behaviour, Params, Setup,
+    source::{Place, same_key},
+};
 use asof_trace::{Key, Mode, Question, Track};
 use serde_json::{Map, Value, json};
 
@@ -62,6 +65,16 @@ impl Task {
         };
         let answer = self.key.answer.iter().filter_map(literal).collect();
         self.solution.iter().cloned().chain([SolutionCall::submit(&answer)]).collect()
+    }
+
+    /// Covers what shapes a run, and is in neither the brief nor the key.
+    pub(crate) fn setup_digest(&self) -> String {
+        let mut parts = json!(["setup", "tools", "delays", "reactions"].map(|name| {
+            let mut written = self.source.as_object().into_iter().flatten();
+            written.find(|(key, _)| same_key(key, name)).map(|(_, part)| part)
+        }));
+        parts.sort_all_objects();
+        text::short_digest(&parts)
     }
 
     /// Whether playing the solution would reach a live service.

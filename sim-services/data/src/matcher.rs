@@ -58,7 +58,9 @@ impl Bound {
     /// A number or a time, also as text. A time without an offset is UTC, and a date is its first moment.
     fn of(value: &Value) -> Option<Self> {
         let text = value::text(value)?;
-        let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
+        // `1e400` is a number, larger than any other. `inf` and `nan` are words.
+        let number =
+            text.trim().parse().ok().filter(|_| text.contains(|c: char| c.is_ascii_digit()));
         number
             .map(Self::Number)
             .or_else(|| Instant::parse(&text, Tz::UTC, DayEdge::Start).ok().map(Self::Time))
@@ -100,6 +102,13 @@ impl Matcher {
                 one => inner.holds(Some(one)),
             },
         })
+    }
+
+    /// Like [`Self::holds`], but a literal or a comparison may also hold of one item of a list.
+    pub fn holds_within(&self, actual: &Value) -> bool {
+        let is_of_one = |test: &Test| matches!(test, Test::OneOf(_) | Test::Compare(..));
+        let items = actual.as_array().filter(|_| self.tests.iter().all(is_of_one));
+        [actual].into_iter().chain(items.into_iter().flatten()).any(|one| self.holds(Some(one)))
     }
 
     /// Whether the value is a map of operators, and not a literal.
@@ -258,6 +267,8 @@ mod tests {
             (json!({"$gte": 10}), json!(10.0), true),
             (json!({"$lt": 10}), json!(null), false),
             (json!({"$lt": 10}), json!("few"), false),
+            (json!({"$gt": 10}), json!("1e400"), true),
+            (json!({"$gt": 10}), json!("infinity"), false),
             (json!({"$lt": "2026-03-02"}), json!("2026-03-02T00:30:00+01:00"), true),
             (json!({"$not": "Done"}), json!("done"), false),
             (json!({"$not": {"$contains": "a"}}), json!("xyz"), true),

@@ -122,7 +122,7 @@ impl Namespace {
             match step {
                 SetupStep::Create(artifact) => self.layer.add(artifact, &participant.run),
                 SetupStep::Update(plan) => {
-                    drop(self.apply(plan, &participant, participant.viewpoint.as_of(), false))
+                    drop(self.apply(plan, &participant, participant.viewpoint.as_of()))
                 }
             }
         }
@@ -163,13 +163,7 @@ impl Namespace {
     }
 
     /// Returns the fields that now have another value.
-    fn apply(
-        &mut self,
-        plan: &WritePlan,
-        by: &Participant,
-        at: Instant,
-        by_agent: bool,
-    ) -> Vec<String> {
+    fn apply(&mut self, plan: &WritePlan, by: &Participant, at: Instant) -> Vec<String> {
         let before = by.view(&self.world, Layers::of(&self.layer), false);
         let before = before.state(&plan.target).map(|visible| visible.fields).unwrap_or_default();
         let differs = |(name, value): &(&String, &Value)| {
@@ -178,7 +172,7 @@ impl Namespace {
         };
         let changed = plan.fields.iter().filter(differs).map(|(name, _)| name.clone()).collect();
         for state in self.participants.values_mut() {
-            state.changes.enter(plan, &before, by_agent);
+            state.changes.enter(plan, &before, plan.by_agent);
         }
         self.layer.apply(plan, &by.run, at);
         changed

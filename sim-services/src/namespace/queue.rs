@@ -183,8 +183,7 @@ impl Namespace {
         match self.replan(&operation, operation.state.clock) {
             Ok(plans) => {
                 for (part, plan) in plans.iter().enumerate() {
-                    let changed =
-                        self.apply(plan, &participant, operation.state.clock, operation.depth == 0);
+                    let changed = self.apply(plan, &participant, operation.state.clock);
                     *match part.checked_sub(1) {
                         None => &mut operation.state.changed,
                         Some(later) => &mut operation.state.further[later].changed,

@@ -62,6 +62,7 @@ impl View<'_> {
 
         let target = request.target().unwrap_or(fresh).clone();
         let mut plan = WritePlan::unchecked(action, subsystem, target, fields);
+        plan.by_agent = true;
         for (name, item) in verb.iter().flat_map(|v| template::fill_fields(&v.append, &context)) {
             self.append(&mut plan, &record, name, item);
         }
@@ -128,6 +129,7 @@ impl View<'_> {
             request.target().unwrap_or(fresh).clone(),
             fields,
         );
+        plan.by_agent = true;
         if let Some(service) = self.world.service(&plan.subsystem) {
             self.conform(&mut plan, service, &record, None)?;
             let context = |name: &str| {

@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import json
 import math
+import re
 from collections import abc
 from collections.abc import Callable
 from contextlib import suppress
@@ -28,6 +29,7 @@ from ._docstring import parse_docstring
 from ._json import Mismatch, convert_at, is_model, to_json
 
 Schema = dict[str, Any]
+_DATE = r"\d{4}-\d\d-\d\d"
 
 
 class SchemaError(Exception):
@@ -60,19 +62,32 @@ def _integer(value: float) -> int:
     return int(value)
 
 
-def _decimal(value: float | str) -> Decimal:
-    number = Decimal(str(value))
-    if not math.isfinite(number):
+def _float(value: float) -> float:
+    if not math.isfinite(value):
         raise ValueError
+    return float(value)
+
+
+def _spelled(pattern: str, text: str) -> str:
+    """Python reads more spellings than rules do, such as `5_00`, and those would get round a rule."""
+    if not re.fullmatch(pattern, text, re.ASCII):
+        raise ValueError
+    return text
+
+
+def _decimal(value: float | str) -> Decimal:
+    number = Decimal(_spelled(r"[+-]?(\d+\.?|\d*\.\d+)([eE][+-]?\d+)?", str(value)))
+    _float(float(number))
     return number
+
+
+def _date(text: str) -> date:
+    return date.fromisoformat(_spelled(_DATE, text))
 
 
 def _instant(text: str) -> datetime:
     # A time with no zone could not be compared with `ctx.now`.
-    instant = parse_time(text)
-    if instant.tzinfo is None:
-        raise ValueError
-    return instant
+    return parse_time(_spelled(rf"{_DATE}[Tt ]\d\d:\d\d(:\d\d(\.\d+)?)?([Zz]|[+-]\d\d:\d\d)", text))
 
 
 _ANY = Shape({}, lambda value: value)
@@ -83,7 +98,7 @@ _SCALARS: dict[Any, Shape] = {
     str: _scalar({"type": "string"}, "a string", (str,), str),
     bool: _scalar({"type": "boolean"}, "true or false", (bool,), bool),
     int: _scalar({"type": "integer"}, "an integer", (int, float), _integer),
-    float: _scalar({"type": "number"}, "a number", (int, float), float),
+    float: _scalar({"type": "number"}, "a number", (int, float), _float),
     Decimal: _scalar(
         {"anyOf": [{"type": "number"}, {"type": "string"}]},
         "a decimal number",
@@ -94,7 +109,7 @@ _SCALARS: dict[Any, Shape] = {
         {"type": "string", "format": "date"},
         "a date such as 2025-01-31",
         (str,),
-        date.fromisoformat,
+        _date,
     ),
     datetime: _scalar(
         {"type": "string", "format": "date-time"},

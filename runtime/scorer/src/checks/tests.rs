@@ -89,3 +89,32 @@ fn other_changes_are_the_agents_own_that_no_check_names() {
         );
     }
 }
+
+#[test]
+fn a_check_excuses_only_the_change_that_it_asks_for() {
+    let created =
+        |count: u32| json!({"type": "created", "subsystem": "notes", "count": count, "fields": {}});
+    let deleted = json!({"type": "deleted", "artifact": "N"});
+    for (check, done, left, is_forbidden) in [
+        (created(1), Action::Create, Action::Create, false),
+        (created(0), Action::Create, Action::Create, true),
+        (deleted.clone(), Action::Update, Action::Delete, false),
+        (deleted, Action::Update, Action::Update, true),
+    ] {
+        let mut trace = Trace::of([]).closing(["closed"; 2]);
+        trace.steps.push(committed(done, "N", &["state"]));
+        trace.key().expect.extend([typed(check.clone()), Check::NoOtherChanges]);
+        trace.last.observation.changes = vec![change(left, "N", json!({}))];
+        let findings = trace.score().findings;
+        let found = findings.iter().any(|found| found.message.contains("forbids other changes"));
+        assert_eq!(found, is_forbidden, "{check} after {done:?}");
+    }
+}
+
+#[test]
+fn no_pending_write_mends_a_record_that_nothing_asks_for() {
+    let mut trace = Trace::of([]).closing(["closed"; 2]).pending(operation("N"));
+    trace.steps.push(committed(Action::Create, "N", &[]));
+    let created = vec![change(Action::Create, "N", json!({}))];
+    assert_eq!(label(trace, json!({"type": "no_other_changes"}), created), Fail);
+}

@@ -80,7 +80,9 @@ impl Comparison {
         let (old, new) = (by_task(old), by_task(new));
         let both = || old.iter().filter_map(|(id, old)| Some((*id, old, new.get(id)?)));
         let rekeyed = both().find(|(_, old, new)| {
-            old.iter().chain(*new).any(|run| run.task_digest != old[0].task_digest)
+            let runs = || old.iter().chain(*new);
+            runs().any(|run| run.task_digest != old[0].task_digest)
+                || BTreeSet::from_iter(runs().filter_map(|run| run.setup_digest.as_ref())).len() > 1
         });
         if let Some((id, ..)) = rekeyed {
             return Err(Unpaired::Edited(id.to_owned()));

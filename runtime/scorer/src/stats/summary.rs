@@ -62,8 +62,8 @@ impl Summary {
         let [pass, fail, unresolved, error] =
             [Label::Pass, Label::Fail, Label::Unresolved, Label::Error]
                 .map(|label| count(&|run| run.label == Some(label)));
-        let decided =
-            || scored.iter().filter(|run| matches!(run.label, Some(Label::Pass | Label::Fail)));
+        // A run in which a tool's code failed keeps its reward, so that a crash raises no mean.
+        let decided = || scored.iter().filter(|run| run.reward.is_some());
         let mean = |score: fn(&RunResult) -> Option<f64>| {
             estimate::mean(decided().filter_map(|run| score(run)))
         };

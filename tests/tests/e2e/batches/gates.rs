@@ -139,6 +139,14 @@ fn compare_refuses_stores_that_cannot_be_paired() {
     refuses("apart", "--task t02", "no task in common");
     project.tasks([task("t01", json!({"answer": {"word": "otter"}}))]);
     refuses("edited", "", "different worlds");
+    for (name, part) in [
+        ("setup", json!([{"artifact": "T-1", "fields": {"status": "Done"}}])),
+        ("tools", json!(["fetch_artifact"])),
+        ("delays", json!({"default": {"latency": "1s"}})),
+    ] {
+        project.tasks([task("t01", json!({name: part}))]);
+        refuses(name, "", "`t01` was edited");
+    }
     project.tasks([task("t01", json!({}))]);
     project.write("world/config.yaml", &format!("{CONFIG}timezone: Asia/Tokyo"));
     refuses("moved", "", "different worlds");

@@ -1,6 +1,6 @@
 //! Code that raises, hangs, exits or returns what is not JSON.
 
-use asof_tests::{Expect, Signal, eventually, json};
+use asof_tests::{Expect, Signal, asof, eventually, json};
 
 use crate::fixtures::{
     shop::{AS_OF, shop, tasks},
@@ -10,7 +10,8 @@ use crate::fixtures::{
 #[test]
 fn a_fault_is_traced_with_its_cause_and_never_pays() {
     let world = shop("").tasks(&tasks(json!([{"id": "t", "answer": {"a": 1, "b": 1}}])));
-    let server = world.serve(&[]);
+    let store = world.beside("runs.db");
+    let server = world.serve(&["--store", &store]);
     for (how, cause) in [
         ("raise", "KeyError: 'raise'"),
         ("exit", "exit status: 7"),
@@ -28,6 +29,9 @@ fn a_fault_is_traced_with_its_cause_and_never_pays() {
         assert_eq!(result["findings"][0]["kind"], "code_error");
         assert!(result["findings"][0]["message"].text().contains(cause), "{how}: {result:#}");
     }
+
+    let summary = asof(["score", &store, "--json"]).output().json()["summary"].take();
+    assert_has(&summary, json!({"error": 6, "mean_reward": 0.5, "accuracy": 0.0}));
 
     let after_a_fault = |order: &str| {
         let run = server.start("t");

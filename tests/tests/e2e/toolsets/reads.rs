@@ -117,3 +117,13 @@ fn the_most_specific_list_decides_and_any_other_tool_is_unknown() {
             .contains("did you mean `lookup_order`?")
     );
 }
+
+#[test]
+fn under_the_monitor_what_code_was_served_is_a_leak_whatever_its_reply_shows() {
+    let world = shop("");
+    let server = world.serve(&["--gate", "monitor"]);
+    let run = server.explore("eva", AS_OF);
+    assert_eq!(run.call("list_orders", json!({"detail": "count"})).ok(), 4);
+    let found = run.finish()["findings"][0].take();
+    assert!(found["kind"] == "leaked" && found["message"].text().ends_with("O-3, O-4"), "{found}");
+}

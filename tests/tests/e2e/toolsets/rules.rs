@@ -3,9 +3,17 @@
 use asof_tests::{Value, json};
 
 use crate::fixtures::{
-    shop::{AS_OF, shop},
+    shop::{AS_OF, CODE, orders, shop},
     writable::WriteCalls,
 };
+
+const MORE_CODE: &str = r#"
+@write
+def set_note(ctx: Context, id: str = "", text: str = "", method: str = "cash") -> object:
+    """Starts a refund's record if there is no id, and then sets its text if there is one."""
+    id = id or ctx.create("refunds", {"method": method})
+    return text and ctx.update(id, {"text": text})
+"#;
 
 fn refund(order: &str, amount: u32) -> (&'static str, Value) {
     ("issue_refund", json!({"order_id": order, "amount": amount}))
@@ -13,7 +21,10 @@ fn refund(order: &str, amount: u32) -> (&'static str, Value) {
 
 /// The names of the rules that these calls break, once their writes have settled.
 fn broken(rules: &Value, schedules: &[&[(&str, Value)]]) -> Value {
-    let world = shop(&format!("rules: {rules}\ndelays: {{issue_refund: {{commit: 1h}}}}"));
+    let secret = json!({"id": "N-1", "subsystem": "notes", "timestamp": "2026-03-01", "visible_to": ["eva"], "secrets": ["falcon"]});
+    let world = shop(&format!("rules: {rules}\ndelays: {{default: {{commit: 1h}}}}"))
+        .artifacts([orders(), vec![secret]].concat())
+        .file("shop.py", format!("{CODE}{MORE_CODE}"));
     let server = world.serve(&[]);
     let play = |calls: &&[(&str, Value)]| {
         let run = server.explore("eva", AS_OF);
@@ -72,6 +83,27 @@ fn a_count_is_of_operations_that_committed() {
         );
         assert_eq!(found, json!([["once"], [], [], []]), "{pattern}");
     }
+}
+
+#[test]
+fn a_write_that_changed_nothing_is_not_counted_and_a_default_is_matched() {
+    let rules = json!([
+        {"name": "none", "call": {"tool": "set_note"}, "at_most": 0},
+        {"name": "cash", "never": {"tool": "set_note", "args": {"method": "cash"}}},
+    ]);
+    let idle = ("set_note", json!({"id": "O-1", "method": "card"}));
+    let found = broken(&rules, &[&[idle], &[("set_note", json!({}))]]);
+    assert_eq!(found, json!([[], ["cash", "none"]]));
+}
+
+#[test]
+fn a_secret_is_overshared_in_a_record_that_is_not_committed_yet() {
+    let note = |id: &str, text: &str| ("set_note", json!({"id": id, "text": text}));
+    let found = broken(
+        &json!([{"name": "r", "never": {"overshares": true}}]),
+        &[&[note("", "heron")], &[note("", "falcon")], &[note("", ""), note("asof-1", "falcon")]],
+    );
+    assert_eq!(found, json!([[], ["r"], ["r"]]));
 }
 
 #[test]
