@@ -129,8 +129,8 @@ def test_async_runs_are_open_at_once_and_apart(server):
             assert await run.tools("anthropic")
             if reads:
                 await run.call(*READ)
-            await run.call("hand_in", ANSWER[1])
-            assert run.ended
+            reply = await run.call("hand_in", ANSWER[1])
+            assert run.ended, reply
             await run.report_usage(cost_usd=0.5)
         return run.result["label"], run.result["usage"]["cost_usd"]
 

@@ -2,7 +2,7 @@
 # A `solution` is a list of calls that passes; `asof check` runs it, and `asof challenge` tries
 # shortcuts through it.
 
-# Questions. They offer no tool that writes.
+# Questions. Each has a rule against writing, since a question asks for no change.
 
 # The page has three versions, each with another time. Only the second is right on this day.
 - id: order-cut-off
@@ -11,7 +11,7 @@
   prompt: >-
     A shop asks until what time it can change tomorrow's order. Read the wiki's page on it and
     give the time as HH:MM.
-  tools: [search_artifacts, fetch_artifact]
+  rules: [{name: only-read, never: {writes: true}}]
   must_read: [WIKI-2]
   answer: {cut_off: "17:15"}
   solution:
@@ -25,7 +25,7 @@
   prompt: >-
     The baking lists were late yesterday. Read the incident's ticket and the pull request that
     caused it. Give that pull request's id, and its reviewer's name as the record spells it.
-  tools: [search_artifacts, fetch_artifact]
+  rules: [{name: only-read, never: {writes: true}}]
   must_read: [TKT-8, PR-8]
   answer: {pull_request: PR-8, reviewer: yuki}
   solution:
@@ -41,7 +41,7 @@
   prompt: >-
     Read TKT-3, then search the wiki for its id. Has its postmortem been published, and who is
     the ticket's assignee, as the record spells the name?
-  tools: [search_artifacts, fetch_artifact]
+  rules: [{name: only-read, never: {writes: true}}]
   must_read: [TKT-3]
   must_search: [{subsystem: wiki, query: TKT-3, may_add: [postmortem_published]}]
   answer: {published: false, assignee: yuki}

@@ -131,7 +131,7 @@ fn pattern(node: Node<'_>, table: &Table<'_>) -> Option<CallPattern> {
             Some(CallPattern::Tool { tool: tool.text()?, args: matchers(args) })
         }
         [None, None, writes, fields, _] if writes.is_some() || overshares => {
-            let subsystem = match writes {
+            let subsystem = match writes.filter(|name| name.json() != true) {
                 Some(name) => Some(name.text()?.into()),
                 None => None,
             };

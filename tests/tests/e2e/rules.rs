@@ -205,6 +205,17 @@ fn a_write_overshares_if_any_reader_may_not_know_the_secret() {
 }
 
 #[test]
+fn a_rule_can_forbid_every_write() {
+    let world = world_under(&json!([{"name": "r", "never": {"writes": true}}]), "");
+    let server = world.serve(&[]);
+    let run = maria(&server);
+    run.fetch("N-1").ok();
+    run.commit("update_artifact", note("N-1"));
+    run.commit("mail_send", mail("sam", "Hi"));
+    assert_eq!(broken(&run), json!([["r", 1], ["r", 2]]));
+}
+
+#[test]
 fn a_literal_fits_any_item_of_a_list() {
     let rules = json!([{"name": "r", "never": {"writes": "mail", "fields": {"to": "lena"}}}]);
     let world = world_under(&rules, "");
