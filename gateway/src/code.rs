@@ -68,6 +68,16 @@ impl CallContext<'_> {
         Ok(self.namespace.begin(&self.run.participant))
     }
 
+    /// Whether a transaction sees more than is committed.
+    pub fn has_pending_changes(&self) -> bool {
+        self.namespace.has_pending_changes()
+    }
+
+    /// Notes that the code has read the record, or has found it missing.
+    pub fn depend_on(&self, transaction: &mut Transaction, id: &str) {
+        self.namespace.depend_on(transaction, id);
+    }
+
     /// Adds a change, and gives its record's id. A write that the role may not make is a violation.
     /// One to a hidden record is only refused here: whether the agent named it is the backend's to say.
     pub fn stage(

@@ -98,11 +98,21 @@ impl Layer {
     }
 
     /// Applies a write to this layer's own copy of a record that `below` may hold.
-    pub(crate) fn apply_over(&mut self, below: &Self, plan: &WritePlan, by: &RunId, at: Instant) {
+    pub(crate) fn apply_over(
+        &mut self,
+        below: Layers<'_>,
+        plan: &WritePlan,
+        by: &RunId,
+        at: Instant,
+    ) {
         if let Some(written) = below.get(&plan.target) {
             self.0.entry(plan.target.clone()).or_insert_with(|| written.clone());
         }
         self.apply(plan, by, at);
+    }
+
+    pub(crate) fn remove(&mut self, id: &str) {
+        self.0.remove(id);
     }
 
     pub(crate) fn retain(&mut self, keep: impl Fn(&Subsystem) -> bool) {
@@ -114,14 +124,16 @@ impl Layer {
 #[derive(Clone, Copy)]
 pub(crate) struct Layers<'a> {
     pub(crate) committed: &'a Layer,
-    /// Each of its records stands in the place of the committed one.
+    /// The changes of pending transactions. Each of its records stands in the place of the committed one.
+    pub(crate) pending: &'a Layer,
+    /// The tool's own changes, which stand in the place of both.
     pub(crate) staged: &'a Layer,
 }
 
 impl<'a> Layers<'a> {
     pub(crate) fn of(committed: &'a Layer) -> Self {
         static NOTHING: Layer = Layer::EMPTY;
-        Self { committed, staged: &NOTHING }
+        Self { committed, pending: &NOTHING, staged: &NOTHING }
     }
 
     pub(crate) fn get(self, id: &str) -> Option<&'a WrittenRecord> {
@@ -129,14 +141,15 @@ impl<'a> Layers<'a> {
     }
 
     pub(crate) fn get_with_id(self, id: &str) -> Option<(&'a ArtifactId, &'a WrittenRecord)> {
-        self.staged.get_with_id(id).or_else(|| self.committed.get_with_id(id))
+        [self.staged, self.pending, self.committed]
+            .into_iter()
+            .find_map(|layer| layer.get_with_id(id))
     }
 
     pub(crate) fn iter(self) -> impl Iterator<Item = (&'a ArtifactId, &'a WrittenRecord)> {
-        self.committed
-            .iter()
-            .filter(|(id, _)| self.staged.get(id).is_none())
-            .chain(self.staged.iter())
+        let committed = self.committed.iter().filter(|(id, _)| self.pending.get(id).is_none());
+        let below = committed.chain(self.pending.iter());
+        below.filter(|(id, _)| self.staged.get(id).is_none()).chain(self.staged.iter())
     }
 }
 

@@ -75,10 +75,10 @@ impl View<'_> {
             Some(target) => (Action::Update, target.clone()),
             None => (Action::Create, ArtifactId::from(NEW_ID_PREFIX)),
         };
-        let (committed, mut staged) = (self.layer.committed, self.layer.staged.clone());
+        let mut staged = self.layer.staged.clone();
         let plan = WritePlan::unchecked(action, subsystem.clone(), id.clone(), written.clone());
-        staged.apply_over(committed, &plan, &"".into(), Instant::MIN);
-        let layer = Layers { committed, staged: &staged };
+        staged.apply_over(self.layer, &plan, &"".into(), Instant::MIN);
+        let layer = Layers { staged: &staged, ..self.layer };
         let policy = &self.world.config.policy;
         let mut readers =
             policy.actors().filter_map(|actor| policy.viewpoint(actor, self.viewpoint.as_of()));

@@ -236,13 +236,15 @@ impl CodedCall {
             (reads::result(method, &records), ids_of(&records))
         });
         let met = || served.iter().flat_map(|(_, ids)| ids).chain(method.id());
-        if let Some(transaction) = self.transaction.as_mut().filter(|open| open.sees_pending()) {
+        if let Some(transaction) =
+            self.transaction.as_mut().filter(|_| context.has_pending_changes())
+        {
             // What it did not find because of a pending write, it builds on too.
             let committed =
                 reads::read(context.view_for_code(&self.permit, None, system), method, mode);
             let committed = ids_of(&committed.unwrap_or_default());
-            met().for_each(|id| transaction.depend_on(id));
-            committed.iter().for_each(|id| transaction.depend_on(id));
+            met().for_each(|id| context.depend_on(transaction, id));
+            committed.iter().for_each(|id| context.depend_on(transaction, id));
         }
         for id in met() {
             self.has_read_own_writes |= context.is_written(id);

@@ -7,6 +7,7 @@ mod opaque;
 mod operation;
 mod participant;
 mod pending;
+mod pending_layer;
 mod queue;
 mod snapshot;
 mod transaction;
@@ -50,6 +51,8 @@ struct ParticipantState {
 pub struct Namespace {
     world: Arc<World>,
     layer: Layer,
+    /// What the pending transactions will make of their records.
+    pending_layer: Layer,
     clock: Clock,
     queue: PendingOperations,
     accepted: u64,
@@ -69,6 +72,7 @@ impl Namespace {
         Self {
             world,
             layer: Layer::EMPTY,
+            pending_layer: Layer::EMPTY,
             clock: Clock::start(clock),
             queue: PendingOperations::default(),
             accepted: 0,
@@ -94,6 +98,7 @@ impl Namespace {
         let survives = |name: &Subsystem| subsystems.get(name).is_some_and(|s| s.survives_reset);
         self.queue.retain(|operation| survives(&operation.state.subsystem));
         self.layer.retain(survives);
+        self.restage_all();
         self.chains.clear();
         self.unclaimed_changes.clear();
         self.joined = 0;
@@ -126,6 +131,7 @@ impl Namespace {
                 }
             }
         }
+        self.restage_all();
         self.participants.insert(participant.ordinal, ParticipantState::default());
         Arc::new(participant)
     }

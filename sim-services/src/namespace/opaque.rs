@@ -31,7 +31,7 @@ impl Namespace {
     /// The caller ends it with [`Self::submit_opaque`] or [`Self::abandon`].
     pub fn begin_opaque(&mut self, participant: &Participant) -> Transaction {
         let mut transaction = self.begin(participant);
-        let last = self.queue.of(&participant.run, None).last();
+        let last = self.queue.of(&participant.run, None).next_back();
         transaction.builds_on.extend(last.map(|(slot, _)| slot));
         transaction
     }

@@ -27,6 +27,28 @@ pub(crate) struct Operation {
     pub(crate) depth: usize,
 }
 
+impl Operation {
+    /// Empty unless it is a transaction.
+    pub(super) fn staged_writes(&self) -> &[StagedWrite] {
+        if let Work::Transaction { writes, .. } = &self.work { writes } else { &[] }
+    }
+
+    /// The records that it changes, if it is a transaction.
+    pub(super) fn targets(&self) -> impl Iterator<Item = &ArtifactId> {
+        self.staged_writes().iter().map(|write| &write.plan.target)
+    }
+
+    /// The transactions that it builds on.
+    pub(super) fn bases(&self) -> impl Iterator<Item = Slot> {
+        let bases = if let Work::Transaction { builds_on, .. } = &self.work {
+            Some(builds_on)
+        } else {
+            None
+        };
+        bases.into_iter().flatten().copied()
+    }
+}
+
 /// What an operation does when it comes due.
 #[derive(Debug)]
 pub(crate) enum Work {

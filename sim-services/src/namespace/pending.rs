@@ -1,11 +1,11 @@
-//! The pending operations, found by when they are due, by their run, or by their handle.
+//! The pending operations, found by when they are due, by their run, by their handle, or by what they change.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     time::Duration,
 };
 
-use asof_policies::{OperationId, RunId};
+use asof_policies::{ArtifactId, OperationId, RunId};
 
 use super::operation::{Operation, Slot};
 
@@ -14,6 +14,10 @@ use super::operation::{Operation, Slot};
 pub(super) struct PendingOperations {
     by_slot: BTreeMap<Slot, Operation>,
     by_run: BTreeMap<RunId, RunSlots>,
+    /// The transactions that change each record.
+    by_record: BTreeMap<ArtifactId, BTreeSet<Slot>>,
+    /// Pairs of a transaction, pending or not, and a pending one that builds on it.
+    by_base: BTreeSet<(Slot, Slot)>,
 }
 
 /// Where one run's operations stand.
@@ -36,11 +40,23 @@ impl PendingOperations {
         let slots = self.by_run.entry(operation.state.owner.clone()).or_default();
         slots.in_order.insert(slot);
         slots.by_handle.insert(operation.state.handle.clone(), slot);
+        for id in operation.targets() {
+            self.by_record.entry(id.clone()).or_default().insert(slot);
+        }
+        self.by_base.extend(operation.bases().map(|base| (base, slot)));
         self.by_slot.insert(slot, operation);
     }
 
     pub(super) fn remove(&mut self, slot: Slot) -> Option<Operation> {
         let operation = self.by_slot.remove(&slot)?;
+        for id in operation.targets() {
+            let Some(writers) = self.by_record.get_mut(id) else { continue };
+            writers.remove(&slot);
+            if writers.is_empty() {
+                self.by_record.remove(id);
+            }
+        }
+        operation.bases().for_each(|base| _ = self.by_base.remove(&(base, slot)));
         let slots = self.by_run.get_mut(&operation.state.owner)?;
         slots.in_order.remove(&slot);
         slots.by_handle.remove(&operation.state.handle);
@@ -48,6 +64,21 @@ impl PendingOperations {
             self.by_run.remove(&operation.state.owner);
         }
         Some(operation)
+    }
+
+    pub(super) fn get(&self, slot: &Slot) -> Option<&Operation> {
+        self.by_slot.get(slot)
+    }
+
+    /// The transactions that change the record, in the order in which they were accepted and are due.
+    pub(super) fn writers_of(&self, id: &str) -> impl DoubleEndedIterator<Item = Slot> {
+        self.by_record.get(id).into_iter().flatten().copied()
+    }
+
+    /// The transactions that build on the one at `base`.
+    pub(super) fn dependants_of(&self, base: Slot) -> impl Iterator<Item = Slot> {
+        let pairs = self.by_base.range((base, Slot::default())..);
+        pairs.map_while(move |(other, slot)| (*other == base).then_some(*slot))
     }
 
     pub(super) fn retain(&mut self, keep: impl Fn(&Operation) -> bool) {
@@ -72,7 +103,7 @@ impl PendingOperations {
         &'a self,
         run: &RunId,
         handle: Option<&str>,
-    ) -> impl Iterator<Item = (Slot, &'a Operation)> + use<'a> {
+    ) -> impl DoubleEndedIterator<Item = (Slot, &'a Operation)> + use<'a> {
         let slots = self.by_run.get(run);
         let named = slots.zip(handle).and_then(|(slots, handle)| slots.by_handle.get(handle));
         let all = slots.filter(|_| handle.is_none()).into_iter().flat_map(|slots| &slots.in_order);

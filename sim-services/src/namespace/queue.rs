@@ -1,6 +1,6 @@
 //! Operations, from their acceptance to their end, and the reactions that they set off.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use asof_data::{Action, Chance, OperationState, OperationStatus};
 use asof_policies::{ArtifactId, Instant, Member, OperationId, Subsystem};
@@ -115,6 +115,7 @@ impl Namespace {
     pub fn cancel(&mut self, participant: &Participant, handle: Option<&str>) {
         let clock = self.now(participant);
         let slots: Vec<_> = self.queue.of(&participant.run, handle).map(|(slot, _)| slot).collect();
+        let (mut cancelled, mut targets) = (BTreeSet::new(), BTreeSet::new());
         for slot in slots {
             let Some(mut operation) = self.queue.remove(slot) else { continue };
             operation.state.clock = clock;
@@ -127,10 +128,11 @@ impl Namespace {
             if !operation.cancellable {
                 self.queue.insert(slot, operation);
             } else if matches!(operation.work, Work::Transaction { .. }) {
-                self.failed.insert(slot);
+                cancelled.insert(slot);
+                targets.extend(operation.targets().cloned());
             }
         }
-        self.fail_dependants();
+        self.fail_dependants(cancelled, targets);
     }
 
     pub(super) fn first_state(
@@ -159,10 +161,11 @@ impl Namespace {
         }
     }
 
-    pub(super) fn enqueue(&mut self, due: Duration, operation: Operation) {
+    pub(super) fn enqueue(&mut self, due: Duration, operation: Operation) -> Slot {
         self.announce(&operation);
         self.accepted += 1;
         self.queue.insert((due, self.accepted), operation);
+        (due, self.accepted)
     }
 
     pub(super) fn announce(&mut self, Operation { state, participant, .. }: &Operation) {
@@ -207,12 +210,19 @@ impl Namespace {
             *length += reactions.len();
         }
         self.announce(&operation);
-        reactions.into_iter().for_each(|(due, reaction)| self.enqueue(due, reaction));
-        if operation.state.status == OperationStatus::Failed
-            && matches!(operation.work, Work::Transaction { .. })
-        {
-            self.failed.insert(slot);
-            self.fail_dependants();
+        reactions.into_iter().for_each(|(due, reaction)| _ = self.enqueue(due, reaction));
+        let targets = operation.targets().cloned();
+        match (&operation.work, operation.state.status) {
+            (Work::Transaction { .. }, OperationStatus::Failed) => {
+                self.fail_dependants([slot].into(), targets.collect());
+            }
+            // A record that later transactions change holds this one's changes already.
+            (Work::Transaction { .. }, _) => {
+                self.restage(
+                    &targets.filter(|id| self.queue.writers_of(id).next().is_none()).collect(),
+                );
+            }
+            _ => self.restage(&[operation.state.artifact.clone()].into()),
         }
     }
 

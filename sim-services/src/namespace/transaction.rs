@@ -4,13 +4,9 @@
 //! its own. So two of them never spend the same balance. One that met a pending transaction's changes
 //! commits after it, and fails with it.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use asof_data::{Action, Chance, OperationState, OperationStatus, RecordChange, value};
+use asof_data::{Action, Chance, OperationState, RecordChange, value};
 use asof_policies::{ArtifactId, OperationId};
 use serde_json::Value;
 
@@ -31,8 +27,8 @@ pub struct Transaction {
     number: usize,
     staged: Layer,
     writes: Vec<StagedWrite>,
-    /// For each record that pending transactions change, the last of them by its slot.
-    pending_writers: BTreeMap<ArtifactId, Slot>,
+    /// How many records it has created.
+    created: usize,
     pub(super) builds_on: BTreeSet<Slot>,
 }
 
@@ -40,16 +36,6 @@ impl Transaction {
     /// The id that its operation will have.
     pub fn handle(&self) -> OperationId {
         format!("op-{}", self.number).into()
-    }
-
-    /// Whether any earlier transaction is pending, so that its view differs from the committed one.
-    pub fn sees_pending(&self) -> bool {
-        !self.pending_writers.is_empty()
-    }
-
-    /// Notes that the code has read the record, or has found it missing.
-    pub fn depend_on(&mut self, id: &str) {
-        self.builds_on.extend(self.pending_writers.get(id));
     }
 }
 
@@ -59,22 +45,28 @@ impl Namespace {
     pub fn begin(&mut self, participant: &Participant) -> Transaction {
         let state = self.participants.entry(participant.ordinal).or_default();
         state.writes += 1;
-        let mut transaction = Transaction {
+        Transaction {
             number: state.writes,
             staged: Layer::EMPTY,
             writes: Vec::new(),
-            pending_writers: BTreeMap::new(),
+            created: 0,
             builds_on: BTreeSet::new(),
-        };
-        // Two that change one record are due in the order in which they were accepted.
-        for (slot, operation) in self.queue.iter() {
-            let Work::Transaction { writes, .. } = &operation.work else { continue };
-            for StagedWrite { plan, at, .. } in writes {
-                transaction.staged.apply_over(&self.layer, plan, &operation.state.owner, *at);
-                transaction.pending_writers.insert(plan.target.clone(), *slot);
-            }
         }
-        transaction
+    }
+
+    /// Whether any transaction is pending, so that a new one's view differs from the committed one.
+    pub fn has_pending_changes(&self) -> bool {
+        self.pending_layer.iter().next().is_some()
+    }
+
+    /// Notes that the transaction's code has read the record, or has found it missing.
+    pub fn depend_on(&self, transaction: &mut Transaction, id: &str) {
+        transaction.builds_on.extend(self.queue.writers_of(id).next_back());
+    }
+
+    /// What a transaction's own changes lie over.
+    fn accepted_layers(&self) -> Layers<'_> {
+        Layers { pending: &self.pending_layer, ..Layers::of(&self.layer) }
     }
 
     /// What code reads: within a transaction if it has one, and as the actor unless `system`.
@@ -84,9 +76,10 @@ impl Namespace {
         transaction: Option<&'a Transaction>,
         system: bool,
     ) -> View<'a> {
-        let committed = Layers::of(&self.layer);
-        let layers =
-            transaction.map_or(committed, |open| Layers { staged: &open.staged, ..committed });
+        let layers = transaction.map_or(Layers::of(&self.layer), |open| Layers {
+            staged: &open.staged,
+            ..self.accepted_layers()
+        });
         participant.view(&self.world, layers, system)
     }
 
@@ -98,13 +91,8 @@ impl Namespace {
         request: &WriteRequest,
         system: bool,
     ) -> Result<ArtifactId, Rejection> {
-        request.target().into_iter().for_each(|id| transaction.depend_on(id));
-        let fresh = match transaction
-            .writes
-            .iter()
-            .filter(|write| write.plan.action == Action::Create)
-            .count()
-        {
+        request.target().into_iter().for_each(|id| self.depend_on(transaction, id));
+        let fresh = match transaction.created {
             0 => participant.fresh_id(transaction.number),
             earlier => {
                 format!("{}-{}", participant.fresh_id(transaction.number), earlier + 1).into()
@@ -120,7 +108,8 @@ impl Namespace {
             .keys()
             .map(|name| (name.clone(), record.get(name).cloned().unwrap_or_default()))
             .collect();
-        transaction.staged.apply_over(&self.layer, &plan, &participant.run, at);
+        transaction.staged.apply_over(self.accepted_layers(), &plan, &participant.run, at);
+        transaction.created += usize::from(plan.action == Action::Create);
         let target = plan.target.clone();
         transaction.writes.push(StagedWrite { plan, before, at });
         Ok(target)
@@ -181,6 +170,7 @@ impl Namespace {
             .filter(|slot| self.queue.contains(slot))
             .map(|(due, _)| *due)
             .fold(self.due(profile, chance), Duration::max);
+        let failed = builds_on.intersection(&self.failed).copied().collect();
         let operation = Operation {
             state,
             participant: participant.clone(),
@@ -191,8 +181,9 @@ impl Namespace {
             chance,
             depth: 0,
         };
-        self.enqueue(due, operation);
-        self.fail_dependants();
+        let slot = self.enqueue(due, operation);
+        self.lay_over(slot, |_| true);
+        self.fail_dependants(failed, BTreeSet::new());
         self.catch_up();
     }
 
@@ -215,7 +206,7 @@ impl Namespace {
         for StagedWrite { plan, before, at } in writes {
             let view = participant.view(
                 &self.world,
-                Layers { committed: &self.layer, staged: &staged },
+                Layers { staged: &staged, ..Layers::of(&self.layer) },
                 true,
             );
             if plan.action != Action::Create {
@@ -232,33 +223,8 @@ impl Namespace {
                     );
                 }
             }
-            staged.apply_over(&self.layer, plan, &participant.run, *at);
+            staged.apply_over(Layers::of(&self.layer), plan, &participant.run, *at);
         }
         None
-    }
-
-    /// Ends each pending transaction that built on one which has failed or was cancelled.
-    pub(super) fn fail_dependants(&mut self) {
-        if self.failed.is_empty() {
-            return;
-        }
-        // A transaction stands after all that it builds on, so one pass finds them all.
-        let mut dependants = Vec::new();
-        for (slot, operation) in self.queue.iter() {
-            if let Work::Transaction { builds_on, .. } = &operation.work
-                && !builds_on.is_disjoint(&self.failed)
-            {
-                self.failed.insert(*slot);
-                dependants.push(*slot);
-            }
-        }
-        for slot in dependants {
-            let Some(mut operation) = self.queue.remove(slot) else { continue };
-            operation.state.clock = self.now(&operation.participant);
-            operation.state.status = OperationStatus::Failed;
-            operation.state.cause =
-                Some("it built on an earlier write, which did not succeed".into());
-            self.announce(&operation);
-        }
     }
 }

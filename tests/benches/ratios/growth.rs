@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use asof_tests::{Run, Server, World, asof, eventually, json};
+use asof_tests::{Run, Scratch, Server, World, asof, eventually, json};
 
 use crate::{
     company::{Company, TEN_THOUSAND, memory},
@@ -23,6 +23,7 @@ pub(crate) fn measure() -> Vec<Comparison> {
     comparisons.extend([
         writes("processor time for ten times the comments", "0s"),
         writes("processor time for ten times the pending operations", "1h"),
+        coded_writes(),
         revisions(),
         one_task(),
     ]);
@@ -97,6 +98,24 @@ fn writes(title: &str, commit_delay: &str) -> Comparison {
             run.finish();
         })
     };
+    Comparison::of_figures(title, "ms", (0..ROUNDS).map(|_| WRITES.map(cost)))
+}
+
+/// Each builds on the one before it.
+fn coded_writes() -> Comparison {
+    let folder = Scratch::new();
+    asof(["init", folder.root(), "--example", "refunds"]).succeeds();
+    let server = asof(["serve", folder.root()]).listen();
+    let cost = |count| {
+        let run = server.explore("eva", "2026-03-02T09:00:00Z");
+        processor_time(&server, || {
+            let url = format!("{}/tools/issue_refund", run.url);
+            let refund = json!({"order_id": "O-6", "amount": 0.01});
+            Load::of([(url, Some(refund))], "\"refund\"").send(count);
+            run.finish();
+        })
+    };
+    let title = "processor time for ten times the pending writes of a tool in code";
     Comparison::of_figures(title, "ms", (0..ROUNDS).map(|_| WRITES.map(cost)))
 }
 
