@@ -181,7 +181,7 @@ fn tools_and_checks_in_code_are_challenged_alike() {
 fn no_shortcut_passes_a_task_of_the_built_in_world() {
     let report = challenge(&World::built_in(), 0);
     assert!(report["summary"]["tasks"].number() > 11.0, "{report}");
-    assert_eq!(report["tried"]["stray_write"], 8, "the three questions offer no write");
+    assert_eq!(report["tried"]["stray_write"], 11, "one for each authored task");
 }
 
 #[test]
