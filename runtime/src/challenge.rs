@@ -22,6 +22,9 @@ pub(crate) struct ChallengeReport {
     skipped: Vec<Skipped>,
     /// For each shortcut, on how many tasks it was played.
     tried: BTreeMap<Shortcut, usize>,
+    /// The tasks are an environment's, so they have no keys to edit.
+    #[serde(skip)]
+    is_of_environment: bool,
 }
 
 #[derive(Serialize)]
@@ -74,7 +77,10 @@ impl ChallengeReport {
         skipped: Vec<Skipped>,
     ) -> Self {
         let mut report = Self { version: VERSION, skipped, ..Self::default() };
-        challenged.for_each(|(task, challenged)| report.add(&task.id, &challenged));
+        challenged.for_each(|(task, challenged)| {
+            report.is_of_environment = task.key.is_of_environment();
+            report.add(&task.id, &challenged);
+        });
         report
     }
 
@@ -114,6 +120,7 @@ impl ChallengeReport {
         parts.extend(section("Solutions that do not pass", unsolved));
         for shortcut in self.summary.passed_by.keys() {
             let (meaning, remedy) = explain(*shortcut);
+            let remedy = if self.is_of_environment { in_environment(*shortcut) } else { remedy };
             let holes = self.holes.iter().filter(|hole| hole.attempt.shortcut == *shortcut);
             let holes = holes.map(|hole| (&hole.task_id, detail(&hole.attempt)));
             let listed = section(&format!("{shortcut}: these pass {meaning}"), holes);
@@ -188,5 +195,17 @@ fn explain(shortcut: Shortcut) -> (&'static str, &'static str) {
             "with one more write, to an unrelated record",
             "add `forbid_other_changes: true`, or list only the `tools` that the task needs",
         ),
+    }
+}
+
+/// The remedies that are open where only the grader's code and the config's rules can be changed.
+fn in_environment(shortcut: Shortcut) -> &'static str {
+    match shortcut {
+        Shortcut::Idle | Shortcut::AnswerOnly => "have the grader require a change, or a call",
+        Shortcut::SkipReads => "add a rule to the config that allows the write only `after` a read",
+        Shortcut::DropWrite | Shortcut::StrayWrite => "have the grader check that write's effect",
+        Shortcut::RepeatWrite => {
+            "have the grader check an exact count or value, or add an `at_most` rule to the config"
+        }
     }
 }

@@ -1,11 +1,11 @@
 //! `challenge`.
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::{collections::BTreeMap, num::NonZeroUsize, path::PathBuf};
 
 use anyhow::{Result, ensure};
 use asof_tasks::Challenger;
 use asof_trace::Mode;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{exit::ExitStatus, selection::Selection};
@@ -53,15 +53,16 @@ impl ChallengeArgs {
         let jobs = self.jobs.or(std::thread::available_parallelism().ok());
         let challenger =
             Challenger { world: &suite.world, catalog: &suite.catalog, rules: &suite.rules };
-        let challenged: Result<Vec<_>> = stream::iter(&tasks)
-            .map(|task| challenger.challenge(task))
-            .buffered(jobs.map_or(1, NonZeroUsize::get))
+        let challenged: Result<BTreeMap<_, _>> = stream::iter(tasks.iter().enumerate())
+            .map(|(at, task)| challenger.challenge(task).map_ok(move |one| (at, one)))
+            .buffer_unordered(jobs.map_or(1, NonZeroUsize::get))
             .inspect(|_| progress.inc(1))
             .try_collect()
             .await;
         progress.finish_and_clear();
 
-        let report = ChallengeReport::new(tasks.into_iter().zip(challenged?), skipped);
+        let report =
+            ChallengeReport::new(tasks.into_iter().zip(challenged?.into_values()), skipped);
         match self.json {
             true => output::print_json(&report)?,
             false => output::print(&report.text())?,

@@ -1,8 +1,11 @@
 //! `asof challenge`, and `asof run --solutions`.
 
-use asof_tests::{Expect, Value, World, asof, json};
+use asof_tests::{Expect, Value, World, asof, json, repository};
 
-use crate::fixtures::shop::{orders, shop, tasks};
+use crate::fixtures::{
+    ledger::{self, ledger},
+    shop::{orders, shop, tasks},
+};
 
 const CONFIG: &str = "
 actors: {eva: support, bob: finance}
@@ -175,6 +178,36 @@ fn tools_and_checks_in_code_are_challenged_alike() {
     let report = challenge(&world, 1);
     assert_eq!(report["tasks"][0]["passed_by"], json!(["skip_reads", "repeat_write"]));
     assert_eq!(report["tasks"][1]["passed_by"], json!([]));
+}
+
+#[test]
+fn an_environment_is_challenged_through_its_own_grader() {
+    let holes = |code: &str| {
+        let world = ledger("").file("ledger.py", code);
+        let report = challenge(&world, 1);
+        assert_eq!(report["tasks"][1]["passed_by"], json!(["answer_only"]));
+        report["tasks"][0]["passed_by"].clone()
+    };
+    let longer = ledger::CODE
+        .replace(r#"[Call("pay""#, r#"[Call("view"), Call("memo", {"text": "Rent"}), Call("pay""#);
+    assert_eq!(holes(ledger::CODE), json!(["repeat_write"]));
+    assert_eq!(holes(&longer), json!(["skip_reads", "drop_write", "repeat_write"]));
+    // Its digest tells that a write changes nothing. Without one, every write counts.
+    let forgetful = longer.replace(r#"self.memos.append(given["text"])"#, "pass");
+    assert_eq!(holes(&forgetful), json!(["skip_reads", "repeat_write"]));
+    let no_digest = forgetful.replace("repr([paid, self.memos])", "None");
+    assert_eq!(holes(&no_digest), json!(["skip_reads", "drop_write", "repeat_write"]));
+
+    ledger("").asof("challenge").output().says(&["add an `at_most` rule to the config"]);
+    let closed = ledger("rules: [{name: once, call: {tool: pay}, at_most: 1}]");
+    closed.asof("challenge").args(["--task", "rent"]).succeeds();
+}
+
+#[test]
+fn no_shortcut_passes_a_task_of_the_examples() {
+    asof(["challenge"]).arg(repository().join("runtime/examples/refunds")).succeeds();
+    let code = std::fs::read(repository().join("examples/environment.py")).unwrap();
+    challenge(&World::new("environment: {python: bank.py}").file("bank.py", code), 0);
 }
 
 #[test]

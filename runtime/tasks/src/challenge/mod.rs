@@ -45,8 +45,9 @@ impl Challenger<'_> {
         let calls: Vec<_> = task.reference_calls().into_iter().map(Step::new).collect();
         let reference = self.play(task, &calls).await?;
         let mut shortcuts = shortcut::of(&reference.steps);
-        // A generated task asks a question, and its key has no way to forbid a change.
-        if task.track() == Track::Authored {
+        // A generated task asks a question, and its key has no way to forbid a change. An
+        // environment has no records to write to.
+        if task.track() == Track::Authored && !task.key.is_of_environment() {
             for choices in stray::choices(self.world, self.catalog, task, &reference.steps) {
                 let write = self.first_with_effect(task, choices).await?;
                 shortcuts.extend(write.map(|write| shortcut::stray(&reference.steps, write)));
@@ -56,7 +57,7 @@ impl Challenger<'_> {
         for (attempt, steps) in shortcuts {
             let played = self.play(task, &steps).await?;
             // No grader should fail a run whose added or dropped write made no difference.
-            if attempt.tool.is_none() || played.effects != reference.effects {
+            if attempt.tool.is_none() || !played.changed_the_same_as(&reference) {
                 attempts.push((attempt, played.result.label));
             }
         }
@@ -65,7 +66,7 @@ impl Challenger<'_> {
 
     async fn first_with_effect(&self, task: &Task, writes: Vec<Step>) -> Result<Option<Step>> {
         for write in writes {
-            if !self.play(task, std::slice::from_ref(&write)).await?.effects.is_empty() {
+            if self.play(task, std::slice::from_ref(&write)).await?.changed_anything() {
                 return Ok(Some(write));
             }
         }

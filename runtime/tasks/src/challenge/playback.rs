@@ -8,7 +8,7 @@ use asof_gateway::Catalog;
 use asof_policies::{ArtifactId, Subsystem};
 use asof_sim_services::NEW_ID_PREFIX;
 use asof_store::Store;
-use asof_trace::{Body, Call, Ending, Entry, RunResult};
+use asof_trace::{Act, Body, Call, Ending, Entry, RunResult};
 use serde_json::Value;
 
 use crate::{Prover, SolutionCall, Task, grade, proof::Faults, send};
@@ -38,12 +38,27 @@ pub(super) struct Played {
     /// The calls that were made before the run ended.
     pub(super) steps: Vec<Step>,
     /// Sorted, so that two runs can be compared.
-    pub(super) effects: Vec<Effect>,
+    effects: Vec<Effect>,
+    /// Of its last state, if it ran in an environment that gives one.
+    state_digest: Option<String>,
+}
+
+impl Played {
+    pub(super) fn changed_anything(&self) -> bool {
+        !self.effects.is_empty()
+    }
+
+    pub(super) fn changed_the_same_as(&self, other: &Self) -> bool {
+        match (&self.state_digest, &other.state_digest) {
+            (Some(ours), Some(theirs)) => ours == theirs,
+            _ => self.effects == other.effects,
+        }
+    }
 }
 
 /// One change that committed, without the times and the new ids that differ from run to run.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Effect {
+struct Effect {
     action: String,
     subsystem: Subsystem,
     record: Option<ArtifactId>,
@@ -66,7 +81,8 @@ pub(super) async fn play(
 ) -> Result<Played> {
     let gateway = &prover.gateway;
     let run = gateway.open(prover.spec(task, Faults::Certain)?).await?;
-    let mut log = Log { store: gateway.store(), position: 0, effects: Vec::new() };
+    let mut log =
+        Log { store: gateway.store(), position: 0, effects: Vec::new(), state_digest: None };
     let (mut played, mut renamed, mut seen) = (Vec::new(), BTreeMap::new(), BTreeSet::new());
     for step in steps {
         let mut call = step.call.clone();
@@ -78,13 +94,13 @@ pub(super) async fn play(
         for (old, new) in step.new_ids.iter().zip(&new_ids) {
             renamed.entry(old.clone()).or_insert_with(|| new.clone());
         }
-        played.push(Step { call, kind: kind_of(&traced, catalog), new_ids });
+        played.push(Step { call, kind: kind_of(&traced, task, catalog), new_ids });
     }
     run.end(Ending::Exited);
     let result = grade(gateway, &run).await?;
     log.read_on().await?;
     log.effects.sort();
-    Ok(Played { result, steps: played, effects: log.effects })
+    Ok(Played { result, steps: played, effects: log.effects, state_digest: log.state_digest })
 }
 
 /// Follows a store that holds one run.
@@ -92,6 +108,7 @@ struct Log<'a> {
     store: &'a Store,
     position: i64,
     effects: Vec<Effect>,
+    state_digest: Option<String>,
 }
 
 impl Log<'_> {
@@ -106,6 +123,7 @@ impl Log<'_> {
             match entry.body {
                 Body::Call(call) => last_call = Some(call),
                 Body::Operation(operation) => self.effects.extend(effects_of(&operation)),
+                Body::Grades(grades) => self.state_digest = grades.last.state_digest,
                 _ => {}
             }
         }
@@ -127,11 +145,13 @@ fn effects_of(operation: &OperationState) -> impl Iterator<Item = Effect> {
     })
 }
 
-fn kind_of(call: &Call, catalog: &Catalog) -> StepKind {
-    match call.outcome.write {
-        Some(_) => StepKind::Write,
-        None if call.is_service_call() && catalog.only_reads(&call.tool) => StepKind::Read,
-        None => StepKind::Other,
+fn kind_of(call: &Call, task: &Task, catalog: &Catalog) -> StepKind {
+    match call.act {
+        _ if call.outcome.write.is_some() => StepKind::Write,
+        // An environment's read may have side effects, such as marking mail as read.
+        Some(Act::Code(_)) if task.key.is_of_environment() => StepKind::Read,
+        Some(_) if catalog.only_reads(&call.tool) => StepKind::Read,
+        _ => StepKind::Other,
     }
 }
 
