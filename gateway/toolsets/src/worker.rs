@@ -29,7 +29,10 @@ pub(crate) const MIN_START_TIMEOUT: Duration = Duration::from_secs(120);
 /// The modules of the Python package that a worker may import.
 const PYTHON_SOURCES: &[(&str, &str)] = &[
     ("asof.benchmarks", include_str!("python/benchmarks/__init__.py")),
+    ("asof.benchmarks._tau2_tables", include_str!("python/benchmarks/_tau2_tables.py")),
+    ("asof.benchmarks._tau2_user", include_str!("python/benchmarks/_tau2_user.py")),
     ("asof.benchmarks.agentdojo", include_str!("python/benchmarks/agentdojo.py")),
+    ("asof.benchmarks.tau2", include_str!("python/benchmarks/tau2.py")),
     ("asof.environments", include_str!("python/environments.py")),
     ("asof.tools", include_str!("python/__init__.py")),
     ("asof.tools._context", include_str!("python/_context.py")),

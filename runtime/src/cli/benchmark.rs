@@ -29,7 +29,7 @@ const BENCHMARKS: &[Benchmark] = &[
         name: "tau2",
         option: "domain",
         parts: &["airline", "retail", "telecom"],
-        more: "    # user_model: MODEL   # plays the user\n    # solo: true          # telecom only: no user, and no model\n  timeout: 5m\n",
+        more: "    # user_model: MODEL   # plays the customer; without one, telecom runs solo\n  timeout: 5m\n",
     },
 ];
 
