@@ -26,7 +26,7 @@ pub(super) fn choices(
     let written = reference.iter().map(|step| &step.call.args).chain([&task.source]);
     let named = value::texts(written).into_iter().flat_map(|text| world.named_in(&text));
     let related: BTreeSet<_> = named.map(|artifact| &artifact.id).collect();
-    let view = world.view(&task.viewpoint);
+    let view = task.setup.view(world, &task.viewpoint);
 
     let in_subsystem = |subsystem: &Subsystem| {
         let unrelated = (world.artifacts().iter())
