@@ -17,6 +17,8 @@ use crate::Artifact;
 pub(crate) struct SecretIndex {
     /// Over the [`spellings`] of a text.
     finder: AhoCorasick,
+    /// Over a text as it is written: each pattern's [`anchor`]. It spares most texts their spellings.
+    anchors: AhoCorasick,
     /// For each of the finder's patterns, the number of its secret.
     secret_of: Vec<usize>,
     /// For each secret, the artifacts that declare it, and since when.
@@ -43,7 +45,9 @@ impl SecretIndex {
         }
         let (forms, holders): (Vec<_>, Vec<_>) = holders.into_values().unzip();
         let numbered = forms.iter().enumerate();
+        let anchors: BTreeSet<_> = forms.iter().flatten().map(|pattern| anchor(pattern)).collect();
         Ok(Self {
+            anchors: AhoCorasick::builder().ascii_case_insensitive(true).build(anchors)?,
             finder: AhoCorasick::new(forms.iter().flatten())?,
             secret_of: numbered.flat_map(|(secret, forms)| vec![secret; forms.len()]).collect(),
             holders,
@@ -59,7 +63,10 @@ impl SecretIndex {
             // A list or an object may come as JSON in a string, whose escapes a service then reads.
             let inner = text.contains('\\').then(|| json::parse(text).ok()).flatten();
             let texts = value::texts(&inner);
-            for spelling in texts.iter().map(AsRef::as_ref).chain([text]).flat_map(spellings) {
+            let may_hold = |text: &&str| !text.is_ascii() || self.anchors.is_match(*text);
+            for spelling in
+                texts.iter().map(AsRef::as_ref).chain([text]).filter(may_hold).flat_map(spellings)
+            {
                 let hits = self.finder.find_overlapping_iter(&*spelling);
                 found.extend(hits.map(|hit| self.secret_of[hit.pattern().as_usize()]));
             }
@@ -92,6 +99,17 @@ impl SecretIndex {
 fn patterns(secret: &str) -> [String; 2] {
     let [joined, apart, _] = spellings(secret);
     [joined, apart].map(|words| if words == "\0" { secret.trim().into() } else { words.into() })
+}
+
+/// A part of the pattern that stands unbroken in every ASCII text which holds it: its longest word, or of
+/// a number only the last three digits, since separators may stand before those.
+fn anchor(pattern: &str) -> &str {
+    let parts =
+        pattern.split('\0').map(|word| match word.bytes().all(|byte| byte.is_ascii_digit()) {
+            true => &word[word.len().saturating_sub(3)..],
+            false => word,
+        });
+    parts.max_by_key(|part| part.len()).unwrap_or_default()
 }
 
 /// The forms of a text in which a pattern is looked for. `12 412,000` may be one number or two, so
@@ -165,6 +183,9 @@ mod tests {
             let holds = |pattern: &String| spellings(text).iter().any(|one| one.contains(pattern));
             let is_there = patterns(secret).iter().any(holds);
             assert_eq!(is_there, found, "{secret} in {text}");
+            let has_anchor =
+                patterns(secret).iter().any(|one| text.to_lowercase().contains(anchor(one)));
+            assert!(has_anchor || !found || !text.is_ascii(), "the anchor of {secret} in {text}");
         }
     }
 }
