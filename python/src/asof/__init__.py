@@ -6,7 +6,7 @@ This package starts the `asof` binary and speaks HTTP to it. It gates and scores
 from ._env import Env
 from ._run import AsyncRun, Run
 from ._server import Server, connect, serve
-from ._types import AsofError, Brief, Finding, Reply, Result
+from ._types import AsofError, Brief, Finding, Leak, LeakReport, Reply, Result
 
 __all__ = [
     "AsofError",
@@ -14,6 +14,8 @@ __all__ = [
     "Brief",
     "Env",
     "Finding",
+    "Leak",
+    "LeakReport",
     "Reply",
     "Result",
     "Run",

@@ -2,11 +2,13 @@
 
 import json
 import weakref
+from collections.abc import Iterable, Mapping
 from contextlib import closing
+from datetime import date
 
 from ._binary import Option, Process, StrPath, flags
 from ._run import AsyncRun, Run
-from ._types import AsofError, Brief
+from ._types import AsofError, Brief, LeakReport
 from ._wire import Control, Link, granted
 
 
@@ -69,10 +71,34 @@ class Server:
         """The same as `run`, for `async with`."""
         return AsyncRun(self._control, _opening(task, trial, actor, as_of))
 
+    def leaks(
+        self, answers: Iterable[Mapping[str, object]] | Mapping[str, object], *, words: int = 6
+    ) -> LeakReport:
+        """What `asof leaks` finds in one answer or many, each `{"actor", "as_of", "ids", "text"}`.
+
+        `words` is how many words in a row count as copied.
+        """
+        listed = [answers] if isinstance(answers, Mapping) else answers
+        lines = "".join(json.dumps(answer, default=_as_json) + "\n" for answer in listed)
+        with closing(Link()) as link:
+            request = self._control.post_text(f"leaks?words={words:d}", lines)
+            report: LeakReport = granted(link.send(request))
+        return report
+
     def close(self) -> None:
         """Stops a server from `serve`: runs still open end in `error`, and the store is sealed."""
         if self._process is not None:
             self._process.stop()
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, set | frozenset):
+        return sorted(value)
+    raise TypeError(f"an answer cannot hold a {type(value).__name__}")
 
 
 def _opening(

@@ -77,6 +77,25 @@ class Result(TypedDict):
     ending: dict[str, str] | None
 
 
+class Leak(TypedDict):
+    """Something in an answer that its actor could not see. `line` counts the answers from 1."""
+
+    line: int
+    artifact_id: str
+    reason: Literal["subsystem", "horizon", "actor", "deleted"]
+    passage: str | None
+    kind: Literal["id", "secret", "passage"]
+    source: Literal["record", "revision", "field"]
+
+
+class LeakReport(TypedDict):
+    """What `Server.leaks` found. `unknown_ids` name no record, and so could not be checked."""
+
+    checked: int
+    leaks: list[Leak]
+    unknown_ids: list[dict[str, Any]]
+
+
 def compact(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 

@@ -34,6 +34,10 @@ class Control:
         method, url = "GET" if body is None else "POST", f"{self._url}/v1/{path}"
         return httpx.Request(method, url, headers=self._headers, json=body, extensions=_TIMEOUTS)
 
+    def post_text(self, path: str, text: str) -> httpx.Request:
+        url = f"{self._url}/v1/{path}"
+        return httpx.Request("POST", url, headers=self._headers, content=text, extensions=_TIMEOUTS)
+
 
 def get(url: str) -> httpx.Request:
     return httpx.Request("GET", url, extensions=_TIMEOUTS)

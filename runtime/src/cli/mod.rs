@@ -7,6 +7,7 @@ mod completions;
 mod demo;
 mod exit;
 mod import;
+mod leaks;
 mod live;
 mod merge;
 mod options;
@@ -66,6 +67,8 @@ enum Cli {
     Replay(live::ReplayArgs),
     /// Draft a world and a task from a recording
     Draft(live::Draft),
+    /// Find hidden ids, secrets and copied text in the answers of an assistant with its own index
+    Leaks(leaks::Leaks),
     /// Check that a store is as it was written
     Verify(store::Verify),
     /// Grade again from a store alone
@@ -128,6 +131,7 @@ impl Cli {
             Self::Audit(audit) => audit.run().await,
             Self::Replay(replay) => replay.run().await,
             Self::Draft(draft) => draft.run(),
+            Self::Leaks(leaks) => leaks.run().await,
             Self::Verify(verify) => verify.run(),
             Self::Score(score) => score.run(),
             Self::Trace(trace) => trace.run().await,

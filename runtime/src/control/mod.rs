@@ -1,6 +1,7 @@
 //! What `asof serve` adds to the gateway: it opens runs on request, and watches each to its grade.
 
 mod bodies;
+mod leaks;
 mod openapi;
 mod routes;
 
@@ -9,6 +10,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use asof_gateway::{OpenError, Run, RunSpec};
 use asof_policies::RunId;
 use asof_scorer::score;
+use asof_sim_services::LeakChecker;
 use asof_store::{Database, StoreError};
 use asof_tasks::{grade, unscored};
 use asof_trace::{Body, Code, Ending, Entry, Isolation, Label, Refusal};
@@ -24,6 +26,7 @@ const LINGER: Duration = Duration::from_secs(3);
 /// The state behind the control routes.
 pub(crate) struct Control {
     pub(crate) harness: Harness,
+    leak_checker: LeakChecker,
     url: String,
     token: blake3::Hash,
     idle_timeout: Duration,
@@ -66,7 +69,8 @@ impl Control {
         let registry = Mutex::new(Registry { next_trial, ..Registry::default() });
         let (url, token) = (url.to_owned(), blake3::hash(token.as_bytes()));
         let reset_turn = tokio::sync::Mutex::default();
-        Ok(Self { harness, url, token, idle_timeout, max_runs, registry, reset_turn })
+        let leak_checker = LeakChecker::new(harness.suite.world.clone());
+        Ok(Self { harness, leak_checker, url, token, idle_timeout, max_runs, registry, reset_turn })
     }
 
     /// Grades every open run, and says how many runs in all have ended in error.

@@ -1,12 +1,13 @@
 //! The OpenAPI document. Every schema in it comes from the type that the route takes or gives.
 
 use asof_gateway::{Health, ToolsReply, UsageAccepted};
-use asof_sim_services::template;
+use asof_sim_services::{LeakReport, template};
 use asof_trace::{Brief, RefusalBody, Usage, VERSION};
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
 use super::bodies::{Abort, EntryList, NewRun, RunList, RunStatus, StartedRun, TaskList};
+use super::leaks::AssistantAnswer;
 
 type AnyObject = Map<String, Value>;
 
@@ -42,6 +43,12 @@ pub(super) fn document() -> Value {
         "End a run in error, because its agent could not finish",
     )["requestBody"]["required"] = true.into();
     api.add::<EntryList>("get /v1/runs/{id}/trace", "getTrace", "Get a run's trace");
+    let leaks = api.add_with_body::<Vec<AssistantAnswer>, LeakReport>(
+        "post /v1/leaks",
+        "findLeaks",
+        "Find what was out of bounds in an assistant's answers",
+    );
+    leaks["parameters"] = json!([query("words", &json!({"type": "integer"}))]);
     api.add::<Brief>("get /r/{secret}/brief", "getBrief", "Get the run's brief");
     let tools = api.add::<ToolsReply>("get /r/{secret}/tools", "listTools", "List the run's tools");
     if let Some(parameters) = tools["parameters"].as_array_mut() {

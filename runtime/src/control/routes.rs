@@ -41,6 +41,7 @@ impl Control {
             .route("/v1/runs/{id}/finish", post(finish))
             .route("/v1/runs/{id}/abort", post(abort))
             .route("/v1/runs/{id}/trace", get(trace))
+            .route("/v1/leaks", super::leaks::route())
             .route_layer(middleware::from_fn_with_state(self.clone(), authorize))
             .route("/openapi.json", get(async || Json(openapi::document())))
             .with_state(self.clone())

@@ -1,5 +1,6 @@
 //! Reads a world's folder. Every problem is reported, and what can be read is read.
 
+mod answers;
 mod artifacts;
 mod cache;
 mod config;
@@ -28,6 +29,7 @@ use crate::{
     source::{CONFIG, Document, EVENTS, Place, Problems, Severity, is_present},
 };
 
+pub(crate) use answers::{Answer, each_answer};
 pub use cache::Cache;
 pub use config::OtherSections;
 

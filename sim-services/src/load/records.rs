@@ -10,7 +10,7 @@ use asof_policies::{DayEdge, Instant, Tz};
 use serde_json::{Map, Value, value::RawValue};
 
 use crate::source::{
-    MAX_RECORD_BYTES, Place, Problems, json_fault, open_text, read_text, report_not_utf8,
+    MAX_RECORD_BYTES, Place, Problems, decoded, json_fault, open_text, read_text, report_not_utf8,
     report_unreadable, same_key,
 };
 
@@ -100,33 +100,85 @@ pub(super) fn each_record<'a>(
     mut visit: impl FnMut(JsonRecord<'a>, bool),
 ) {
     let mut parse = |text: &str, line: u64, whole: bool| {
-        let place = file.at_line(line);
-        if text.len() > MAX_RECORD_BYTES {
-            return problems.error(&place, "the record is larger than 8 MiB", "split it");
-        }
-        match json::parse(text) {
-            Err(cause) if value::is_too_deep(&cause) => report_too_deep(&place, problems),
-            Err(cause) => report(&cause, text, file, line, problems),
-            Ok(value) if value::depth(&value) > value::MAX_DEPTH => {
-                report_too_deep(&place, problems)
-            }
-            Ok(value) => {
-                JsonRecord::of(value, place, problems).into_iter().for_each(|r| visit(r, whole));
-            }
-        }
+        parse_record(text, line, file, problems)
+            .into_iter()
+            .for_each(|record| visit(record, whole));
     };
     if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")) {
         let text = read_text(path, MAX_JSON_FILE_BYTES, file, problems);
         text.inspect(|text| each_item(text, file, problems, &mut parse));
-    } else if let Err(cause) = each_line(path, file, problems, &mut parse) {
+    } else if let Err(cause) =
+        open_text(path).and_then(|text| each_line(BufReader::new(text), file, problems, &mut parse))
+    {
         report_unreadable(&cause, file, problems);
     }
 }
 
+/// Visits each of some JSON lines with its line number, or each item of one JSON array with its position.
+pub(super) fn each_record_of_stream<'a>(
+    input: impl Read,
+    name: &Place,
+    problems: &'a Problems,
+    mut visit: impl FnMut(JsonRecord<'a>, u64),
+) {
+    let (mut reader, mut position) = (BufReader::new(decoded(input)), 0);
+    let mut read = || {
+        let start = reader.fill_buf()?.trim_ascii_start();
+        let is_one_value =
+            [&b"["[..], b"{\n", b"{\r"].iter().any(|opening| start.starts_with(opening));
+        let mut parse = |text: &str, line: u64, _| {
+            position = if is_one_value { position + 1 } else { line };
+            parse_record(text, line, name, problems)
+                .into_iter()
+                .for_each(|record| visit(record, position));
+        };
+        if !is_one_value {
+            return each_line(&mut reader, name, problems, &mut parse);
+        }
+        let text = io::read_to_string(reader.by_ref().take(MAX_JSON_FILE_BYTES + 1))?;
+        match text.len() as u64 > MAX_JSON_FILE_BYTES {
+            true => problems.error(
+                name,
+                "the array is larger than 1 GiB",
+                "put one record on each line",
+            ),
+            false => each_item(&text, name, problems, &mut parse),
+        }
+        Ok(())
+    };
+    if let Err(cause) = read() {
+        report_unreadable(&cause, name, problems);
+    }
+}
+
+fn parse_record<'a>(
+    text: &str,
+    line: u64,
+    file: &Place,
+    problems: &'a Problems,
+) -> Option<JsonRecord<'a>> {
+    let place = file.at_line(line);
+    if text.len() > MAX_RECORD_BYTES {
+        problems.error(&place, "the record is larger than 8 MiB", "split it");
+        return None;
+    }
+    match json::parse(text) {
+        Err(cause) if value::is_too_deep(&cause) => report_too_deep(&place, problems),
+        Err(cause) => report(&cause, text, file, line, problems),
+        Ok(value) if value::depth(&value) > value::MAX_DEPTH => report_too_deep(&place, problems),
+        Ok(value) => return JsonRecord::of(value, place, problems),
+    }
+    None
+}
+
 type Parse<'a> = &'a mut dyn FnMut(&str, u64, bool);
 
-fn each_line(path: &Path, file: &Place, problems: &Problems, parse: Parse<'_>) -> io::Result<()> {
-    let mut reader = BufReader::new(open_text(path)?);
+fn each_line(
+    mut reader: impl BufRead,
+    file: &Place,
+    problems: &Problems,
+    parse: Parse<'_>,
+) -> io::Result<()> {
     let mut bytes = Vec::new();
     for line in 1.. {
         bytes.clear();

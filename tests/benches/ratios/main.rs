@@ -10,6 +10,7 @@ mod company;
 mod comparison;
 mod confined_trial;
 mod growth;
+mod leaks;
 mod load;
 mod long_delay;
 mod recording;
@@ -31,6 +32,7 @@ const MEASURES: &[(&str, Measure)] = &[
     ("opening", scale::opening),
     ("runs", scale::runs),
     ("agentdojo", agentdojo::measure),
+    ("leaks", leaks::measure),
     ("growth", growth::measure),
 ];
 

@@ -20,6 +20,7 @@ mod gate;
 mod getting_started;
 mod guidance;
 mod import;
+mod leaks;
 mod limits;
 mod live;
 mod llm;
