@@ -22,7 +22,8 @@ pub enum Arguments {
 }
 
 impl Arguments {
-    pub(crate) fn parse(body: &[u8]) -> Self {
+    /// From a body that should be JSON. An empty one is an empty object.
+    pub fn parse(body: &[u8]) -> Self {
         if body.trim_ascii().is_empty() {
             return Self::Json(json!({}));
         }

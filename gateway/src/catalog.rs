@@ -14,8 +14,8 @@ use asof_sim_services::{
 use asof_trace::Mode;
 
 use crate::{
-    Alias, CodeCheck, Environment, Tool, ToolEffect, ToolList, ToolSpec, WorldToolLists, portable,
-    simulated,
+    Alias, CodeCheck, Environment, RestApi, Tool, ToolEffect, ToolList, ToolSpec, WorldToolLists,
+    portable, simulated,
 };
 
 /// What a world's config and its other backends add to the built-in tools.
@@ -24,6 +24,8 @@ pub struct Additions {
     /// Each with the place that declares it.
     pub tools: Vec<(Tool, Place)>,
     pub checks: BTreeMap<String, Arc<dyn CodeCheck>>,
+    /// Their routes are among `tools`.
+    pub apis: Vec<Arc<dyn RestApi>>,
     pub aliases: Vec<Alias>,
     pub lists: WorldToolLists,
     /// The world has tools of its own, which the generic write tools would get round.
@@ -34,6 +36,7 @@ pub struct Additions {
 /// Every tool that a run of one world can call, and its checks in code.
 pub struct Catalog {
     tools: Vec<Tool>,
+    apis: Vec<Arc<dyn RestApi>>,
     checks: BTreeMap<String, Arc<dyn CodeCheck>>,
     lists: WorldToolLists,
     has_toolsets: bool,
@@ -42,10 +45,16 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn new(world: &World, additions: Additions, problems: &Problems) -> Self {
-        let Additions { tools: others, checks, aliases, lists, has_toolsets, environment } =
+        let Additions { tools: others, checks, apis, aliases, lists, has_toolsets, environment } =
             additions;
-        let mut catalog =
-            Self { tools: simulated::built_in_tools(), checks, lists, has_toolsets, environment };
+        let mut catalog = Self {
+            tools: simulated::built_in_tools(),
+            checks,
+            apis,
+            lists,
+            has_toolsets,
+            environment,
+        };
         if catalog.environment.is_some() {
             catalog
                 .tools
@@ -77,13 +86,20 @@ impl Catalog {
 
     /// Reports each name that is no tool's.
     pub fn check_list(&self, list: &ToolList, problems: &Problems) {
-        for (name, place) in list.entries().filter(|(name, _)| self.get(name).is_none()) {
+        let is_api = |name| self.tools.iter().any(|tool| tool.api.as_deref() == Some(name));
+        for (name, place) in
+            list.entries().filter(|(name, _)| self.get(name).is_none() && !is_api(*name))
+        {
             problems.error(
                 place,
                 format!("there is no tool `{name}`"),
                 did_you_mean(name, self.names()),
             );
         }
+    }
+
+    pub(crate) fn apis(&self) -> &[Arc<dyn RestApi>] {
+        &self.apis
     }
 
     pub fn environment(&self) -> Option<&dyn Environment> {
@@ -115,7 +131,7 @@ impl Catalog {
     fn is_offered(&self, tool: &Tool, list: Option<&ToolList>) -> bool {
         match list {
             _ if tool.is_exempt && tool.name == tool.stands_for => true,
-            Some(list) => list.contains(&tool.name),
+            Some(list) => tool.api.iter().chain([&tool.name]).any(|name| list.contains(name)),
             None => !(self.has_toolsets && simulated::GENERIC_WRITES.contains(&tool.name.as_str())),
         }
     }
@@ -132,7 +148,9 @@ impl Catalog {
 
     /// Whether an outside service serves the tool.
     pub fn is_external(&self, name: &str) -> bool {
-        self.get(name).is_some_and(|tool| tool.params.is_none())
+        self.get(name).is_some_and(|tool| {
+            tool.params.is_none() && (tool.api.is_none() || tool.effect.is_none())
+        })
     }
 
     /// `None` if there is no such tool, or only an outside service knows them.
@@ -178,7 +196,8 @@ impl Catalog {
     }
 
     fn renames(&self) -> BTreeMap<&str, String> {
-        portable::renames(&self.names().collect::<Vec<_>>())
+        let listable = self.tools.iter().filter(|tool| tool.api.is_none());
+        portable::renames(&listable.map(|tool| tool.name.as_str()).collect::<Vec<_>>())
     }
 
     /// The tools that a run is told of. Without a list, its role decides, and a call of a tool
@@ -194,6 +213,7 @@ impl Catalog {
         // Without tools, the brief has been given already.
         let is_offered = |tool: &&Tool| {
             (mode == Mode::Tools || tool.stands_for == simulated::SUBMIT)
+                && tool.api.is_none()
                 && self.is_offered(tool, list)
         };
         let listed = self

@@ -94,6 +94,10 @@ impl Gateway {
         &self.shared.store
     }
 
+    pub(crate) fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
     /// The tools that the run would be told of.
     pub(crate) fn tools(&self, spec: &RunSpec) -> Vec<ToolSpec> {
         let Shared { world, settings, .. } = &*self.shared;

@@ -21,6 +21,7 @@ mod gateway;
 mod lines;
 mod portable;
 mod reader;
+mod rest;
 mod rule_matcher;
 mod rule_notes;
 mod run;
@@ -48,6 +49,7 @@ pub use gate::{Access, Blocked, ExternalRecords, Permit, authorize_external};
 pub use gateway::{Gateway, OpenError, RunSpec};
 pub use lines::{InputLine, MAX_LINE_BYTES, log_line, read_lines};
 pub use reader::{Reader, outcome_of_records};
+pub use rest::{HttpRequest, HttpResponse, RestApi};
 pub use rule_matcher::{RuleMatcher, linking_names};
 pub use run::Run;
 pub use shared::Secrets;
@@ -58,5 +60,5 @@ pub use tool_list::{ToolList, WorldToolLists};
 pub use tool_spec::ToolSpec;
 pub use transport::{
     Client, ClientError, DeferredRun, Health, HttpRefusal, Listener, RunHandle, ToolsReply,
-    UsageAccepted, http_client, serve_on_stdio, serve_stdio,
+    UsageAccepted, http_client, serve_on_stdio, serve_stdio, status_of,
 };

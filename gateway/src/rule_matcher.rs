@@ -31,11 +31,11 @@ impl RuleMatcher<'_> {
         arguments: &Map<String, Value>,
         valid: bool,
     ) -> Vec<RuleMatch> {
-        let lookup = |name: &str| Vec::from_iter(arguments.get(name));
+        let lookup = |name: &str| named(name, |name| Vec::from_iter(arguments.get(name)));
         self.each(|rule, pattern, prerequisite| match pattern {
             CallPattern::Tool { tool, args } if tool == name => {
                 let mut read = args.keys().map(String::as_str).chain(linking_names(rule));
-                (valid || read.all(|name| arguments.contains_key(name))).then_some(())?;
+                (valid || read.all(|name| !lookup(name).is_empty())).then_some(())?;
                 self.fit(rule, prerequisite, args, &lookup)
             }
             _ => None,
@@ -44,7 +44,7 @@ impl RuleMatcher<'_> {
 
     /// `view` is the writer's.
     pub fn of_write(self, write: &WriteAttempt, view: View<'_>) -> Vec<RuleMatch> {
-        let lookup = |name: &str| write.values(name);
+        let lookup = |name: &str| named(name, |name| write.values(name));
         self.each(|rule, pattern, prerequisite| {
             let CallPattern::Write { subsystem, fields, overshares } = pattern else { return None };
             let is_there = subsystem.is_none() || *subsystem == write.subsystem;
@@ -94,6 +94,16 @@ impl RuleMatcher<'_> {
     fn is_unreadable<'v>(self, values: impl IntoIterator<Item = &'v Value>) -> bool {
         self.is_redacted && value::texts(values).iter().any(|text| text.contains(REDACTED))
     }
+}
+
+/// The values of this name, or else those that the parts of an HTTP request have under it.
+fn named<'v>(name: &str, values: impl Fn(&str) -> Vec<&'v Value>) -> Vec<&'v Value> {
+    let own = values(name);
+    if !own.is_empty() {
+        return own;
+    }
+    let parts = ["path", "body", "query"].into_iter().flat_map(values);
+    parts.filter_map(|part| part.get(name)).collect()
 }
 
 /// The arguments that tie a call to what must come before it.

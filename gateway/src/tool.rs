@@ -25,6 +25,8 @@ pub struct Tool {
     pub(crate) effect: Option<ToolEffect>,
     /// It exists in every mode, and meets neither the budget nor faults.
     pub(crate) is_exempt: bool,
+    /// For a route: the name of its API.
+    pub(crate) api: Option<String>,
     /// From the agent's name for an argument to ours.
     pub(crate) renames: Vec<(String, String)>,
     pub(crate) fixed: Map<String, Value>,
@@ -55,9 +57,16 @@ impl Tool {
             backend: Arc::new(backend),
             effect: None,
             is_exempt: false,
+            api: None,
             renames: Vec::new(),
             fixed: Map::new(),
         }
+    }
+
+    /// A route of a [`RestApi`](crate::RestApi). No run is told of it, and its backend checks its
+    /// arguments. A `tools` list offers it under its own name, or under `api` with all the API's others.
+    pub fn route(api: &str, name: &str, backend: impl Backend + 'static) -> Self {
+        Self { api: Some(api.to_owned()), ..Self::external(name, backend) }
     }
 
     /// Tells MCP clients what its calls do, and that they reach nothing outside the run's world.

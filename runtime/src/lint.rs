@@ -122,7 +122,7 @@ fn roles_that_see_nothing(suite: &Suite, problems: &Problems) {
         .upstreams
         .iter()
         .flat_map(|upstream| &upstream.tools)
-        .map(|tool| &tool.subsystem);
+        .filter_map(|tool| tool.subsystem.as_ref());
     let with_records: BTreeSet<_> =
         world.artifacts().iter().map(|artifact| &artifact.subsystem).chain(live).collect();
     for (name, place) in &world.config.role_places {

@@ -101,8 +101,13 @@ impl Suite {
             return Ok(None);
         };
         let live = LiveServers::new(upstreams);
-        let mut additions =
-            Additions { tools: live.tools(), aliases, lists, ..Additions::default() };
+        let mut additions = Additions {
+            tools: live.tools(),
+            apis: live.apis(),
+            aliases,
+            lists,
+            ..Additions::default()
+        };
         // Without its code, every name of a tool would be reported too.
         let code = match environment {
             Some(environment) => start_environment(environment, &mut additions, problems).await,

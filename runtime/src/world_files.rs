@@ -51,8 +51,9 @@ fn refuse_restrictions_of_live_records(
     problems: &Problems,
 ) {
     for (subsystem, place) in world.config.restrictions.subsystems() {
-        let serves =
-            |upstream: &&Upstream| upstream.tools.iter().any(|tool| tool.subsystem == *subsystem);
+        let serves = |upstream: &&Upstream| {
+            upstream.tools.iter().any(|tool| tool.subsystem.as_ref() == Some(subsystem))
+        };
         if let Some(Upstream { name, .. }) = upstreams.iter().find(serves) {
             let message =
                 format!("`where` and `hide` cannot apply to `{subsystem}`, which `{name}` serves");

@@ -1,20 +1,20 @@
 //! A policy, applied to a recording call by call.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use asof_gateway::{Blocked, ExternalRecords, authorize_external};
-use asof_policies::{Actor, ArtifactId, Denial, GateMode, Instant, RunId, Subsystem};
-use asof_sim_services::World;
+use asof_gateway::{Access, Blocked, ExternalRecords, authorize_external};
+use asof_policies::{Actor, GateMode, Instant, RunId, Viewpoint};
+use asof_sim_services::{Withheld, World};
 use asof_store::{Database, StoreError};
-use asof_trace::{Act, Body, Call, CallRule, Entry, LiveCall, Outcome, Withholding, mcp_result};
-use serde::Serialize;
-use serde_json::Value;
+use asof_trace::{Body, Call, CallRule, Entry, HttpReply, Outcome, mcp_result};
 
 use crate::{
     Mapping, Upstream,
+    answer::Answer,
     audit_rules::{outcome_for_rules, unchecked_rules},
-    backend::note_records,
     filter::filter_reply,
+    named::NamedRecord,
+    ruling::{Ruling, rewrite},
 };
 
 /// Requests that set up a connection or ask what is on offer. Any other may give out content.
@@ -49,24 +49,6 @@ pub struct Audit {
     pub rulings: Vec<Ruling>,
 }
 
-/// Who saw what and when, for one call.
-#[derive(Debug, Serialize)]
-pub struct Ruling {
-    pub run_id: RunId,
-    pub seq: u64,
-    pub at: Instant,
-    pub actor: Actor,
-    pub tool: String,
-    pub subsystem: Option<Subsystem>,
-    pub saw: Vec<ArtifactId>,
-    pub wrote: Vec<ArtifactId>,
-    /// The records that it was given, and should not have been.
-    pub out_of_bounds: Vec<Withholding>,
-    pub denial: Option<Denial>,
-    /// What could not be checked, and why.
-    pub unchecked: Option<String>,
-}
-
 struct AuditedRun {
     index: usize,
     actor: Actor,
@@ -78,6 +60,8 @@ impl Auditor<'_> {
     pub fn audit(&self, database: &Database) -> Result<Audit, StoreError> {
         let mut audit = Audit { traces: Vec::new(), rulings: Vec::new() };
         let mut runs: HashMap<RunId, AuditedRun> = HashMap::new();
+        // The entries that began a streamed reply whose call has followed.
+        let mut completed = BTreeSet::new();
         for entry in database.scan(0) {
             let (_, mut entry) = entry?;
             let Some(id) = entry.run_id.clone() else { continue };
@@ -104,6 +88,7 @@ impl Auditor<'_> {
                 at: entry.at,
                 actor: run.actor.clone(),
                 tool: tool.to_owned(),
+                route: None,
                 subsystem: None,
                 saw: Vec::new(),
                 wrote: Vec::new(),
@@ -114,8 +99,17 @@ impl Auditor<'_> {
             match &mut entry.body {
                 Body::Call(call) if call.is_service_call() => {
                     let mut ruling = blank(&call.tool);
-                    ruling.unchecked = self.rule(run, call, &mut ruling).err();
-                    let outcome = self.match_rules(call, &ruling, &audit.traces[run.index]);
+                    let answer = Answer::recorded(call);
+                    if let Answer::Http(HttpReply { head_seq: Some(seq), .. }) = &answer {
+                        completed.insert((id.clone(), *seq));
+                    }
+                    let mapping = self.mapping(run, call);
+                    ruling.unchecked = match mapping {
+                        Ok(mapping) => self.rule(run, mapping, call, &answer, &mut ruling).err(),
+                        Err(cause) => Some(cause.into()),
+                    };
+                    let earlier = &audit.traces[run.index];
+                    let outcome = self.match_rules(call, mapping.ok(), &ruling, earlier);
                     ruling.unchecked = ruling.unchecked.or_else(|| unchecked_rules(&outcome));
                     rewrite(call, &ruling, outcome);
                     audit.rulings.push(ruling);
@@ -124,8 +118,12 @@ impl Auditor<'_> {
                     let reply = reply.take();
                     if !WITHOUT_CONTENT.contains(&method.as_str()) && !mcp_result::is_error(&reply)
                     {
-                        let unchecked =
-                            Some("only the replies to tool calls can be mapped to records".into());
+                        let unchecked = Some(match reply.get("status") {
+                            Some(_) if method.contains(" /") => {
+                                "the recording ends within this streamed reply".into()
+                            }
+                            _ => "only the replies to tool calls can be mapped to records".into(),
+                        });
                         audit.rulings.push(Ruling {
                             unchecked,
                             ..blank(if method.is_empty() { "(a stray reply)" } else { method })
@@ -136,32 +134,60 @@ impl Auditor<'_> {
             }
             audit.traces[run.index].push(entry);
         }
+        audit.rulings.retain(|ruling| !completed.contains(&(ruling.run_id.clone(), ruling.seq)));
         Ok(audit)
     }
 
-    fn mapping(&self, tool: &str) -> Option<&Mapping> {
-        let mut mappings = self.upstreams.iter().flat_map(|upstream| &upstream.tools);
-        mappings.find(|mapping| mapping.tool == tool)
+    /// The mapping of a call, or why there is none. An HTTP request becomes the call of its route
+    /// that a gate would have made of it.
+    fn mapping(&self, run: &AuditedRun, call: &mut Call) -> Result<&Mapping, &'static str> {
+        if !run.is_recording {
+            return Err("this run is not a recording");
+        } else if !call.is_http() {
+            let mut mappings = self.upstreams.iter().flat_map(|upstream| &upstream.tools);
+            let found = mappings.find(|one| one.route.is_none() && one.tool == call.tool);
+            return found.ok_or("the world does not map this tool");
+        }
+        let (method, path) = call.tool.split_once(' ').unwrap_or_default();
+        let mut routes = self.upstreams.iter().filter_map(|upstream| upstream.route(method, path));
+        let (mapping, parameters) = routes.next().ok_or("the world does not map this route")?;
+        if routes.next().is_some() {
+            return Err("more than one upstream maps this route");
+        }
+        call.tool.clone_from(&mapping.tool);
+        if let Some(arguments) = call.arguments.as_object_mut() {
+            arguments.insert("path".into(), parameters.into());
+        }
+        Ok(mapping)
     }
 
-    fn match_rules(&self, call: &Call, ruling: &Ruling, earlier: &[Entry]) -> Outcome {
+    fn match_rules(
+        &self,
+        call: &Call,
+        mapping: Option<&Mapping>,
+        ruling: &Ruling,
+        earlier: &[Entry],
+    ) -> Outcome {
         if self.rules.is_empty() {
             return Outcome::default();
         }
         let policy = &self.world.config.policy;
         let viewpoint = policy.viewpoint(&ruling.actor, self.as_of.unwrap_or(ruling.at));
         let view = viewpoint.as_ref().map(|viewpoint| self.world.view(viewpoint));
-        let (mapping, is_mapped) = (self.mapping(&call.tool), ruling.unchecked.is_none());
-        outcome_for_rules(self.rules, call, mapping, view, earlier, is_mapped)
+        outcome_for_rules(self.rules, call, mapping, view, earlier, ruling.unchecked.is_none())
     }
 
     /// An error says what could not be checked.
-    fn rule(&self, run: &mut AuditedRun, call: &Call, ruling: &mut Ruling) -> Result<(), String> {
-        if !run.is_recording {
-            return Err("this run is not a recording".into());
-        }
-        let mapping = self.mapping(&call.tool).ok_or("the world does not map this tool")?;
-        ruling.subsystem = Some(mapping.subsystem.clone());
+    fn rule(
+        &self,
+        run: &mut AuditedRun,
+        mapping: &Mapping,
+        call: &Call,
+        answer: &Answer,
+        ruling: &mut Ruling,
+    ) -> Result<(), String> {
+        ruling.subsystem.clone_from(&mapping.subsystem);
+        ruling.route = mapping.route.as_ref().map(|_| mapping.tool.clone());
         // The time of the reply, since a record may change while the call is under way.
         let viewpoint =
             self.world.config.policy.viewpoint(&run.actor, self.as_of.unwrap_or(ruling.at));
@@ -170,14 +196,19 @@ impl Auditor<'_> {
 
         let (access, mut checked) = (mapping.access(&call.arguments), Ok(()));
         let was_refused = call.outcome.refusal.is_some() || call.outcome.server_error;
+        if mapping.reads.is_some() {
+            return self.rule_on_named(run, &access, &viewpoint, was_refused, ruling);
+        }
         match authorize_external(&access, &viewpoint, &run.known) {
-            Ok(()) if mapping.missed_target(&access.records).is_some() => {
+            Ok(()) if mapping.missed_pointer(&access.records).is_some() => {
                 checked = Err("the `target` pointer misses".into())
             }
             Ok(()) => {
                 // A write that got no answer may have been carried out.
-                if !was_refused || call.outcome.outage {
-                    run.known.add_write(&mapping.subsystem, &access.records);
+                if let Some(subsystem) =
+                    mapping.written().filter(|_| !was_refused || call.outcome.outage)
+                {
+                    run.known.add_write(subsystem, &access.records);
                 }
                 ruling.wrote = access.records;
             }
@@ -194,7 +225,7 @@ impl Auditor<'_> {
         }
         let filtered = filter_reply(
             mapping,
-            &call.reply,
+            answer,
             &viewpoint,
             &self.world.config,
             &mut run.known,
@@ -210,19 +241,33 @@ impl Auditor<'_> {
             count => Err(format!("the pointers miss, or meet a redaction, in {count} record(s)")),
         }
     }
-}
 
-fn rewrite(call: &mut Call, ruling: &Ruling, outcome: Outcome) {
-    let live = LiveCall {
-        subsystem: ruling.subsystem.clone(),
-        targets: ruling.wrote.clone(),
-        ..LiveCall::default()
-    };
-    *call = Call {
-        denial: ruling.denial,
-        outcome,
-        act: Some(Act::Live(live.into())),
-        ..Call::new(ruling.tool.clone(), Value::Null, call.clock)
-    };
-    note_records(call, ruling.saw.clone(), ruling.out_of_bounds.clone());
+    /// Rules on a call of a tool with `reads`.
+    fn rule_on_named(
+        &self,
+        run: &mut AuditedRun,
+        access: &Access,
+        viewpoint: &Viewpoint,
+        was_refused: bool,
+        ruling: &mut Ruling,
+    ) -> Result<(), String> {
+        let view = self.world.view(viewpoint);
+        let records: Vec<_> =
+            access.records.iter().filter_map(|id| NamedRecord::of(id, view)).collect();
+        let (shown, denied) = NamedRecord::split(&records);
+        let closed = access.subsystem.as_ref().and_then(|named| viewpoint.enter(named).err());
+        ruling.denial = closed.or(denied.first().and_then(|first| first.denial));
+        ruling.subsystem =
+            ruling.subsystem.take().or(records.first().map(|one| one.subsystem.clone()));
+        if was_refused {
+            return Ok(());
+        }
+        (ruling.saw, ruling.out_of_bounds) = (shown, denied);
+        records.iter().for_each(|one| one.note_shown(viewpoint, &mut run.known));
+        match access.records.iter().find(|id| view.admit(id) == Err(Withheld::Absent)) {
+            Some(id) => Err(format!("it read {id}, which is no record of the world")),
+            None if records.is_empty() => Err("the `reads` pointer misses".into()),
+            None => Ok(()),
+        }
+    }
 }

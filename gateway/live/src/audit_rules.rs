@@ -27,6 +27,10 @@ pub(crate) fn outcome_for_rules(
     }
     // It may have shown any record, and had any arguments if they were redacted as a whole.
     let is_blank = matches!(&call.arguments, Value::String(text) if text == asof_store::REDACTED);
+    // The same of a body whose fields are not known.
+    let has_opaque_body =
+        call.arguments["body"].is_string() || call.arguments["omitted"].is_string();
+    let is_blank = is_blank || (call.is_http() && has_opaque_body);
     let unknown = rules.iter().filter(|rule| match rule.after {
         Some(Prerequisite::Read { .. }) => !is_mapped,
         _ => is_blank,
@@ -59,5 +63,5 @@ pub(crate) fn outcome_for_rules(
 /// Which rules could not be checked on the call, if any.
 pub(crate) fn unchecked_rules(outcome: &Outcome) -> Option<String> {
     let found = outcome.rules.iter().find(|found| found.unchecked)?;
-    Some(format!("the rule `{}` reads a value that was redacted", found.rule))
+    Some(format!("the rule `{}` reads a value that was redacted or not kept", found.rule))
 }

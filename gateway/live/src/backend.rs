@@ -1,28 +1,29 @@
-//! The backend of a tool that a live server serves.
+//! The backend of a tool or a route that a live server serves.
 
 use std::sync::{Arc, OnceLock};
 
 use asof_gateway::{Backend, CallContext, Execution, Permit, Reply, Request, Response, ToolSpec};
 use asof_policies::{ArtifactId, GateMode, Viewpoint};
 use asof_sim_services::World;
-use asof_trace::{
-    Act, Call, Code, Detail, LiveCall, Refusal, ShownRecord, Withholding, Written, mcp_result,
-};
+use asof_trace::{Act, Call, Code, Detail, LiveCall, Refusal, ShownRecord, Withholding, Written};
 use serde_json::{Map, Value, json};
 
-use crate::{Mapping, filter::filter_reply, peer::Peer};
+use crate::{
+    Mapping, Upstream,
+    answer::Answer,
+    connection::{Connection, Outgoing},
+    filter::filter_reply,
+    named::NamedRecord,
+};
 
-/// A server that has been reached, and its tools as it describes them.
-pub(crate) struct Connected {
-    pub(crate) peer: Peer,
-    pub(crate) tools: Vec<ToolSpec>,
-}
+const NO_SUCH_RECORD: &str = "there is no such record";
 
-/// The backend of one tool of a live server.
+/// The backend of one tool or route of a live server.
 #[derive(Clone)]
 pub(crate) struct LiveTool {
     pub(crate) mapping: Arc<Mapping>,
-    pub(crate) server: Arc<OnceLock<Connected>>,
+    pub(crate) upstream: Arc<Upstream>,
+    pub(crate) server: Arc<OnceLock<Connection>>,
 }
 
 impl Backend for LiveTool {
@@ -31,101 +32,111 @@ impl Backend for LiveTool {
         arguments: Map<String, Value>,
         context: &CallContext<'_>,
     ) -> Result<Request, String> {
-        let act = Act::Live(
-            LiveCall { subsystem: Some(self.mapping.subsystem.clone()), ..LiveCall::default() }
-                .into(),
-        );
+        let (subsystem, http) = (self.mapping.subsystem.clone(), self.mapping.route.is_some());
+        let act = Act::Live(LiveCall { subsystem, http, ..LiveCall::default() }.into());
         let written = if self.mapping.writes() { arguments.clone() } else { Map::new() };
         let (tool, arguments) = (self.clone(), Value::from(arguments));
-        let access = self.mapping.access(&arguments);
-        let targets = access.records.clone();
+        let outgoing = Outgoing::of(&self.upstream, &self.mapping, &arguments)?;
+        let mut access = self.mapping.access(&arguments);
+        if self.mapping.reads.is_some() {
+            // The role must have the tool's subsystem, but the records may lie in any.
+            access.subsystem.take_if(|named| context.viewpoint().enter(named).is_ok());
+        }
+        let named = access.records.clone();
         let request = Request::new(Some(act), access, |permit, context| {
-            tool.send(arguments, targets, permit, context)
+            tool.send(outgoing, named, permit, context)
         });
         Ok(request.writing(&written, context))
     }
 
     fn is_listed(&self, _: &World, viewpoint: &Viewpoint) -> bool {
-        match self.mapping.writes() {
-            true => viewpoint.write(&self.mapping.subsystem).is_ok(),
-            false => viewpoint.enter(&self.mapping.subsystem).is_ok(),
-        }
+        self.mapping.subsystem.iter().all(|subsystem| match self.mapping.writes() {
+            true => viewpoint.write(subsystem).is_ok(),
+            false => viewpoint.enter(subsystem).is_ok(),
+        })
     }
 
     fn spec(&self) -> Option<ToolSpec> {
-        self.server.get()?.tools.iter().find(|spec| spec.name == self.mapping.tool).cloned()
+        self.server.get()?.spec(&self.mapping.tool)
     }
 }
 
 impl LiveTool {
+    /// `named` are the records that the arguments name.
     fn send(
         self,
-        arguments: Value,
-        targets: Vec<ArtifactId>,
+        outgoing: Outgoing,
+        named: Vec<ArtifactId>,
         permit: Permit,
         context: &mut CallContext<'_>,
     ) -> Reply<Execution> {
-        if let Some(pointer) = self.mapping.missed_target(&targets) {
+        if let Some(pointer) = self.mapping.missed_pointer(&named) {
             return Err(Code::InvalidArguments
                 .because(format!("the arguments name no record at `{pointer}`")));
         }
-        if self.mapping.writes() {
-            context.record_intent(&permit, &self.mapping.subsystem, &targets)?;
+        let read = match self.mapping.reads {
+            Some(_) => admit_named(&named, &permit, context)?,
+            None => Vec::new(),
+        };
+        if let Some(subsystem) = self.mapping.written() {
+            context.record_intent(&permit, subsystem, &named)?;
+            update_act(context.call(), |live| live.targets.clone_from(&named));
         }
-        update_act(context.call(), |live| live.targets.clone_from(&targets));
-        let tool = self.clone();
-        Ok(Execution::after(async move { tool.call(arguments).await }, move |result, context| {
-            self.receive(result, targets, &permit, context)
+        let server = self.server.clone();
+        let sent = async move {
+            let unconnected = || Code::Unavailable.because("the upstream is not connected");
+            server.get().ok_or_else(unconnected)?.send(outgoing).await
+        };
+        Ok(Execution::after(sent, move |answer, context| {
+            let answer = self.accept(answer, &named, context)?;
+            let reply = match self.mapping.reads {
+                Some(_) => pass_whole(answer, &read, context),
+                None => self.filter(&answer, named, &permit, context)?,
+            };
+            Ok(Response::new(&reply).into())
         }))
     }
 
-    /// The server's result, or under `error` the JSON-RPC error with which it refuses the arguments.
-    /// A refusal is an outage.
-    async fn call(&self, arguments: Value) -> Result<Value, Refusal> {
-        let server = self
-            .server
-            .get()
-            .ok_or_else(|| Code::Unavailable.because("the upstream is not connected"))?;
-        let params = json!({"name": self.mapping.tool, "arguments": arguments});
-        let result = server.peer.request("tools/call", params).await?;
-        match result["resultType"].as_str() {
-            _ if mcp_result::is_outage(&result) => {
-                Err(Code::Unavailable.because(result.to_string()))
-            }
-            None | Some("complete") => Ok(result),
-            Some(_) => Err(Code::Unavailable
-                .because("the upstream wants further input, which a gated run cannot give")),
+    /// The answer, unless the server failed or refused the call. Its error texts could tell of
+    /// withheld records, so they go only to the trace.
+    fn accept(
+        &self,
+        answer: Result<Answer, Refusal>,
+        named: &[ArtifactId],
+        context: &mut CallContext<'_>,
+    ) -> Reply<Answer> {
+        let (refused, error) = match &answer {
+            Ok(answer) => answer.refusal().unzip(),
+            Err(refusal) => (None, Some(refusal.message.clone())),
+        };
+        for message in self.server.get().into_iter().flat_map(Connection::take_faults).chain(error)
+        {
+            context.record_service_error(&self.upstream.name, &message);
         }
+        let answer = answer.map_err(|refusal| self.outage(refusal.code, context.call()))?;
+        let Some(code) = refused else { return Ok(answer) };
+        if let Some(subsystem) = self.mapping.written() {
+            context.external_records().remove_write(subsystem, named);
+        }
+        Err(code.because(match code {
+            Code::NotFound if !self.mapping.writes() => NO_SUCH_RECORD,
+            _ => "the service refused this call; check its arguments",
+        }))
     }
 
-    /// Nothing of the server's reply reaches the agent but the permitted records. Its error texts
-    /// could tell of others, so they go only to the trace.
-    fn receive(
+    /// Nothing of the answer reaches the agent but the permitted records, and what `keep` names.
+    fn filter(
         &self,
-        result: Result<Value, Refusal>,
+        answer: &Answer,
         targets: Vec<ArtifactId>,
         permit: &Permit,
         context: &mut CallContext<'_>,
-    ) -> Reply<Execution> {
-        let (mapping, peer) = (&*self.mapping, self.server.get().map(|server| &server.peer));
-        let error = match &result {
-            Ok(result) => mcp_result::is_error(result).then(|| result.to_string()),
-            Err(refusal) => Some(refusal.message.clone()),
-        };
-        let upstream = peer.map_or("", |peer| &peer.name);
-        for message in peer.into_iter().flat_map(Peer::take_faults).chain(error) {
-            context.record_service_error(upstream, &message);
-        }
-        let result = result.map_err(|refusal| self.outage(refusal.code, context.call()))?;
-        if mcp_result::is_error(&result) {
-            context.external_records().remove_write(&mapping.subsystem, &targets);
-            return Err(Code::InvalidArguments
-                .because("the service refused this call; check its arguments"));
-        }
+    ) -> Reply {
+        let (mapping, upstream) = (&*self.mapping, &self.upstream.name);
         let (viewpoint, config) = (context.viewpoint(), &context.world().config);
         let filtered = filter_reply(
             mapping,
-            &result,
+            answer,
             viewpoint,
             config,
             context.external_records(),
@@ -146,17 +157,17 @@ impl LiveTool {
             call.leaked = denied.filter_map(|one| one.id.clone()).collect();
         }
         note_records(call, filtered.shown, filtered.withheld);
-        let subsystem = Some(mapping.subsystem.clone());
+        let subsystem = mapping.subsystem.clone();
         call.outcome.write =
             mapping.writes().then(|| Written { subsystem, records: targets, ..Written::default() });
         let mut reply = match filtered.reply {
             Some(reply) => reply,
             None if mapping.writes() => json!({"accepted": true}),
-            None => return Err(Code::NotFound.because("there is no such record")),
+            None => return Err(Code::NotFound.because(NO_SUCH_RECORD)),
         };
         context.remove_credentials(&mut reply);
         context.note_external_reply(&reply);
-        Ok(Response::new(&reply).into())
+        Ok(answer.with(reply))
     }
 
     /// Notes that the service failed, and gives what the agent is told.
@@ -168,6 +179,44 @@ impl LiveTool {
             false => "the service gave no usable answer",
         })
     }
+}
+
+/// The records of a read by name. The gate has admitted them, and this also holds their revisions
+/// against the horizon.
+fn admit_named(
+    ids: &[ArtifactId],
+    permit: &Permit,
+    context: &mut CallContext<'_>,
+) -> Reply<Vec<NamedRecord>> {
+    let view = context.world().view(context.viewpoint());
+    let absent = |id: &ArtifactId| Code::NotFound.because(format!("there is no artifact `{id}`"));
+    let records = ids.iter().map(|id| NamedRecord::of(id, view).ok_or_else(|| absent(id)));
+    let records = records.collect::<Reply<Vec<_>>>()?;
+    if let Some(denied) = records.iter().find(|one| one.denial.is_some()) {
+        let call = context.call();
+        call.denial = call.denial.or(denied.denial);
+        if permit.mode() == GateMode::Enforce {
+            note_records(call, Vec::new(), NamedRecord::split(&records).1);
+            return Err(absent(&denied.id));
+        }
+    }
+    Ok(records)
+}
+
+/// The reply to a read by name, which counts as showing those records whole.
+fn pass_whole(answer: Answer, records: &[NamedRecord], context: &mut CallContext<'_>) -> Value {
+    let (viewpoint, (shown, withheld)) = (context.viewpoint(), NamedRecord::split(records));
+    records.iter().for_each(|one| one.note_shown(viewpoint, context.external_records()));
+    let call = context.call();
+    note_records(call, shown, withheld);
+    let allowed = records.iter().filter(|one| one.denial.is_none());
+    for (shown, record) in call.outcome.shown.iter_mut().zip(allowed) {
+        shown.subsystem = Some(record.subsystem.clone());
+    }
+    let mut reply = answer.whole();
+    context.remove_credentials(&mut reply);
+    context.note_external_reply(&reply);
+    reply
 }
 
 /// Notes the records of a reply in the call's outcome, and in its act, where the first release put them.

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use asof_store::is_credential;
-use reqwest::Url;
+use reqwest::{
+    Url,
+    header::{HeaderMap, HeaderName, HeaderValue},
+};
 
 use crate::{Address, LiveError};
 
@@ -106,6 +109,23 @@ impl Environment {
         }
         Ok(filled + rest)
     }
+}
+
+/// The headers of a resolved address. An error does not repeat a value, which may be a credential.
+pub(crate) fn header_map(headers: &[(String, String)]) -> Result<HeaderMap, LiveError> {
+    let mut map = HeaderMap::new();
+    for (name, value) in headers {
+        let (Ok(header), Ok(mut value)) =
+            (HeaderName::try_from(name), HeaderValue::try_from(value))
+        else {
+            return Err(LiveError(format!(
+                "the header `{name}` has a name or a value that HTTP does not allow"
+            )));
+        };
+        value.set_sensitive(true);
+        map.append(header, value);
+    }
+    Ok(map)
 }
 
 /// Whether a variable's name suggests a credential. `_KEY` counts here, though in a tool's

@@ -6,15 +6,15 @@ use asof_gateway::ExternalRecords;
 use asof_policies::{ArtifactId, Audience, DayEdge, GateMode, Instant, Member, Tz, Viewpoint};
 use asof_sim_services::Config;
 use asof_store::REDACTED;
-use asof_trace::{Withholding, mcp_result};
+use asof_trace::Withholding;
 use serde_json::{Map, Value};
 
-use crate::Mapping;
+use crate::{Mapping, answer::Answer};
 
 /// A reply, after the gate.
 #[derive(Default)]
 pub(crate) struct Filtered {
-    /// Built anew from the permitted records. `None` if the one record is withheld, or none is found.
+    /// Built anew from the permitted records and what `keep` names. `None` if the one record is withheld, or none is found.
     pub(crate) reply: Option<Value>,
     pub(crate) shown: Vec<ArtifactId>,
     pub(crate) withheld: Vec<Withholding>,
@@ -24,25 +24,29 @@ pub(crate) struct Filtered {
     pub(crate) is_unreadable: bool,
 }
 
-/// Has the gate rule on each record of a result. Under [`GateMode::Monitor`], the reply keeps them all.
+/// Has the gate rule on each record of an answer. Under [`GateMode::Monitor`], the reply keeps them all.
 pub(crate) fn filter_reply(
     mapping: &Mapping,
-    result: &Value,
+    answer: &Answer,
     viewpoint: &Viewpoint,
     config: &Config,
     known: &mut ExternalRecords,
     mode: GateMode,
 ) -> Filtered {
     let mut filtered = Filtered::default();
-    let Some(pointers) = &mapping.records else { return filtered };
+    let payloads = answer.payloads().into_iter();
+    let (Some(pointers), Some(subsystem)) = (&mapping.records, &mapping.subsystem) else {
+        let mut kept = payloads.map(|payload| with_kept(Value::Null, &mapping.keep, &payload));
+        filtered.reply = kept.find(|reply| !reply.is_null());
+        return filtered;
+    };
     // A server may wrap its structured content, so the payload in which the pointers hit is taken.
-    let found = mcp_result::payloads(result)
-        .into_iter()
-        .filter_map(|mut payload| Some(payload.pointer_mut(&pointers.at)?.take()));
+    let found = payloads
+        .filter_map(|mut payload| Some((payload.pointer_mut(&pointers.at)?.take(), payload)));
     let found = found.reduce(|first, next| {
-        if first.is_array() || first.pointer(&pointers.id).is_some() { first } else { next }
+        if first.0.is_array() || first.0.pointer(&pointers.id).is_some() { first } else { next }
     });
-    let found = found.filter(|_| !mcp_result::has_broken_json(result));
+    let (found, rest) = found.unzip();
     // This is how a server says that there is no such record.
     let is_null = found == Some(Value::Null);
     let records = match found {
@@ -54,7 +58,6 @@ pub(crate) fn filter_reply(
     };
     // `None` if a pointer misses.
     let mut rule = |id: &ArtifactId, record: &Value| {
-        let subsystem = &mapping.subsystem;
         if mapping.creates && !known.has_met(subsystem, id) {
             known.add_write(subsystem, std::slice::from_ref(id));
         }
@@ -100,7 +103,11 @@ pub(crate) fn filter_reply(
     filtered.is_unreadable =
         !is_null && kept.is_empty() && filtered.withheld.iter().any(|one| one.denial.is_none());
     let content = if filtered.is_single { kept.pop() } else { Some(kept.into()) };
-    filtered.reply = content.map(|content| nested(&pointers.at, content));
+    filtered.reply = content.map(|content| {
+        let mut reply = Value::Null;
+        put(&mut reply, &pointers.at, content);
+        with_kept(reply, &mapping.keep, &rest.unwrap_or_default())
+    });
     filtered
 }
 
@@ -119,10 +126,23 @@ fn members(written: &Value, config: &Config) -> Vec<Member> {
     value::texts([written]).iter().flat_map(|text| config.policy.members(text)).flatten().collect()
 }
 
-/// The smallest document in which `pointer` leads to `content`.
-fn nested(pointer: &str, content: Value) -> Value {
-    let steps = pointer.rsplit('/').take(pointer.matches('/').count());
-    steps.fold(content, |inner, step| {
-        Map::from_iter([(step.replace("~1", "/").replace("~0", "~"), inner)]).into()
-    })
+/// Adds the parts of `payload` that the pointers lead to, each in its own place.
+fn with_kept(mut reply: Value, pointers: &[String], payload: &Value) -> Value {
+    for pointer in pointers {
+        if let Some(part) = payload.pointer(pointer) {
+            put(&mut reply, pointer, part.clone());
+        }
+    }
+    reply
+}
+
+/// Adds to the document the least that makes `pointer` lead to `content`.
+fn put(document: &mut Value, pointer: &str, content: Value) {
+    let place = pointer.split('/').skip(1).fold(document, |outer, step| {
+        if !outer.is_object() {
+            *outer = Map::new().into();
+        }
+        &mut outer[step.replace("~1", "/").replace("~0", "~")]
+    });
+    *place = content;
 }

@@ -1,28 +1,40 @@
-//! Live MCP servers: gated as a backend, recorded, audited and replayed.
+//! Live MCP servers and HTTP services: gated as a backend, recorded, audited and replayed.
 //!
 //! It knows nothing of tasks or scores.
 //!
 //! This crate is internal to `asof`: its API may change in any release.
 
+mod answer;
 mod audit;
 mod audit_rules;
 mod backend;
 mod config;
+mod connection;
+mod credentials;
 mod environment;
 mod failure;
 mod filter;
+mod http;
 mod link;
+mod mapping;
+mod named;
 mod peer;
 mod recorded;
 mod recorder;
 mod replay;
+mod route;
+mod ruling;
 mod server;
 
-pub use audit::{Audit, Auditor, Ruling};
-pub use config::{Address, Mapping, RecordPointers, Upstream};
+pub use audit::{Audit, Auditor};
+pub use config::{Address, Source, Upstream};
 use environment::Environment;
 pub use failure::LiveError;
 use failure::{timed_out, tool_error};
-pub use recorder::{Recorder, Recording};
-pub use replay::Replay;
+pub use http::{HttpRecorder, serve_replay};
+pub use mapping::{Mapping, RecordPointers};
+pub use recorded::Recording;
+pub use recorder::Recorder;
+pub use replay::{RecordedRequest, Replay};
+pub use ruling::Ruling;
 pub use server::{Credentials, LiveServers};

@@ -32,7 +32,7 @@ type ReplySender = oneshot::Sender<Result<Value, Refusal>>;
 
 /// An MCP client for one upstream, which connects when it is first needed.
 pub(super) struct Peer {
-    pub(super) name: String,
+    name: String,
     address: Address,
     timeout: Duration,
     redactor: Redactor,

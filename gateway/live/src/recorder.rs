@@ -3,13 +3,12 @@
 
 use std::{
     collections::{HashMap, VecDeque},
-    path::Path,
     time::Duration,
 };
 
-use asof_gateway::{InputLine, log_line, random_token, read_lines};
-use asof_policies::{Actor, Instant, RunId};
-use asof_store::{Journal, Receipt, Redactor, Store, StoreError, wall_clock};
+use asof_gateway::{InputLine, log_line, read_lines};
+use asof_policies::Instant;
+use asof_store::{Journal, Receipt, Store, StoreError, wall_clock};
 use asof_trace::{Body, Call, Code, Ending, Refusal};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -19,10 +18,9 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Address, Environment, LiveError,
     link::{Incoming, RpcMessage, UpstreamLink},
-    recorded::{bare_reading, recorded_call, recording_start},
+    recorded::{MAX_IN_FLIGHT_REQUESTS, Recording, end_recording, recorded_call},
 };
 
-const MAX_IN_FLIGHT_REQUESTS: usize = 4096;
 /// How many lines that are not MCP are traced between two requests. A server may print without end.
 const MAX_NON_MCP_LINES: usize = 16;
 /// How long an answer is still waited for, once its request is cancelled or its client has left.
@@ -34,16 +32,6 @@ const NO_TIMEOUT: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 const INTERNAL_ERROR: i32 = -32603;
-
-/// The settings of one recording: which server to record, for whom, and what to redact.
-pub struct Recording {
-    pub address: Address,
-    pub actor: Actor,
-    /// JSON pointers to further fields that the store must not hold.
-    pub redact: Vec<String>,
-    /// How long the server has for one request.
-    pub timeout: Duration,
-}
 
 /// A running proxy that traces the traffic between one client and one server.
 pub struct Recorder {
@@ -72,32 +60,28 @@ struct PendingRequest {
 
 impl Recorder {
     pub async fn start(recording: Recording, store: Store) -> Result<Self, LiveError> {
-        let Recording { address, actor, redact, timeout } = recording;
-        let (server, mut environment) = (server_name(&address), Environment::default());
-        let link = UpstreamLink::open(&match &address {
+        let mut environment = Environment::default();
+        let link = UpstreamLink::open(&match &recording.address {
             // The words are the client's own, which a `${…}` may be part of.
             Address::Command { words, .. } => {
                 environment.note_command(words);
-                address
+                recording.address.clone()
             }
-            Address::Url { .. } => environment.resolve(&address)?,
+            Address::Url { .. } => environment.resolve(&recording.address)?,
         })?;
-        let run = RunId::from(format!(
-            "run-{}",
-            random_token(8).map_err(|cause| LiveError(cause.to_string()))?
-        ));
-        let mut journal = Journal::new(run, Redactor::of_recording(&environment.secrets, redact));
-        journal.record(Body::Start(recording_start(actor, server.clone()).into()));
-        if let Err(cause) = journal.send(&store).await {
-            link.close().await;
-            return Err(LiveError(cause.to_string()));
-        }
+        let journal = match recording.begin(&environment.secrets, &store).await {
+            Ok(journal) => journal,
+            Err(cause) => {
+                link.close().await;
+                return Err(cause);
+            }
+        };
         Ok(Self {
             link,
             store,
             journal,
-            server,
-            timeout,
+            server: recording.server_name(),
+            timeout: recording.timeout,
             in_flight: HashMap::new(),
             failed_ids: VecDeque::new(),
             outbox: Vec::new(),
@@ -119,9 +103,7 @@ impl Recorder {
             _ => "the recording ended before the upstream had answered",
         };
         self.fail(|_| true, &Code::Unavailable.because(cause));
-        self.journal.record(Body::Endpoint(bare_reading(ending.clone())));
-        self.journal.record(Body::Final(bare_reading(())));
-        let stored = self.journal.send(&self.store);
+        let stored = end_recording(&mut self.journal, ending.clone(), &self.store);
 
         let outbox = self.outbox;
         let flushed = async move {
@@ -381,17 +363,4 @@ async fn write_to_client(mut queue: mpsc::Receiver<(Receipt, String)>) -> Result
         }
     }
     Ok(())
-}
-
-/// The program's or the host's name. The rest of an address may hold a credential.
-fn server_name(address: &Address) -> String {
-    let name = match address {
-        Address::Command { words, .. } => words
-            .first()
-            .and_then(|program| Path::new(program).file_name()?.to_str().map(Into::into)),
-        Address::Url { url, .. } => {
-            reqwest::Url::parse(url).ok().and_then(|url| url.host_str().map(Into::into))
-        }
-    };
-    name.unwrap_or_else(|| "upstream".into())
 }

@@ -5,21 +5,18 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use asof_data::did_you_mean;
-use asof_gateway::Tool;
+use asof_gateway::{RestApi, Tool};
 use asof_sim_services::source::Place;
 use asof_store::Redactor;
 
 use crate::{
-    Environment, LiveError, Mapping, Upstream,
-    backend::{Connected, LiveTool},
-    peer::Peer,
+    Environment, LiveError, Upstream, backend::LiveTool, connection::Connection, http::GatedApi,
 };
 
 /// The live servers of a world. Until they are connected, their tools are unavailable.
 pub struct LiveServers {
     pub upstreams: Vec<Upstream>,
-    connections: Vec<Arc<OnceLock<Connected>>>,
+    connections: Vec<Arc<OnceLock<Connection>>>,
 }
 
 /// What connecting has found to be secret.
@@ -36,24 +33,38 @@ impl LiveServers {
         Self { connections: upstreams.iter().map(|_| Arc::default()).collect(), upstreams }
     }
 
-    /// Each mapped tool, with the place of its mapping.
+    /// Each mapped tool and route, with the place of its mapping.
     pub fn tools(&self) -> Vec<(Tool, Place)> {
         let mut tools = Vec::new();
         for (upstream, server) in self.upstreams.iter().zip(&self.connections) {
+            let upstream = Arc::new(upstream.clone());
             tools.extend(upstream.tools.iter().map(|mapping| {
-                let backend =
-                    LiveTool { mapping: Arc::new(mapping.clone()), server: server.clone() };
-                (Tool::external(&mapping.tool, backend), mapping.place.clone())
+                let backend = LiveTool {
+                    mapping: Arc::new(mapping.clone()),
+                    upstream: upstream.clone(),
+                    server: server.clone(),
+                };
+                let tool = match mapping.route {
+                    Some(_) => Tool::route(&upstream.name, &mapping.tool, backend),
+                    None => Tool::external(&mapping.tool, backend),
+                };
+                (tool, mapping.place.clone())
             }));
         }
         tools
+    }
+
+    /// Each HTTP service, as it is served under a run's URL.
+    pub fn apis(&self) -> Vec<Arc<dyn RestApi>> {
+        let services = self.upstreams.iter().filter(|upstream| upstream.is_http());
+        services.map(|upstream| Arc::new(GatedApi::of(upstream)) as _).collect()
     }
 
     /// Starts or reaches each server. [`Self::disconnect`] ends them.
     pub async fn connect(&self) -> Result<Credentials, LiveError> {
         let mut environment = Environment::default();
         for (upstream, slot) in self.upstreams.iter().zip(&self.connections) {
-            match connect(upstream, &mut environment).await {
+            match Connection::open(upstream, &mut environment).await {
                 Ok(connected) => drop(slot.set(connected)),
                 Err(LiveError(cause)) => {
                     self.disconnect().await;
@@ -71,30 +82,6 @@ impl LiveServers {
     /// Returns once every server that was started has ended.
     pub async fn disconnect(&self) {
         let connected = self.connections.iter().filter_map(|slot| slot.get());
-        futures_util::future::join_all(connected.map(|server| server.peer.close())).await;
-    }
-}
-
-async fn connect(
-    upstream: &Upstream,
-    environment: &mut Environment,
-) -> Result<Connected, LiveError> {
-    let peer = Peer::new(upstream, environment.resolve(&upstream.address)?, &environment.secrets);
-    let listed = peer.tools().await.map_err(|refusal| LiveError(refusal.message));
-    let checked = listed.and_then(|tools| {
-        let names = || tools.iter().map(|spec| &spec.name);
-        match upstream.tools.iter().find(|mapping| names().all(|name| *name != mapping.tool)) {
-            Some(Mapping { tool, .. }) => {
-                Err(LiveError(format!("it has no tool `{tool}`: {}", did_you_mean(tool, names()))))
-            }
-            None => Ok(tools),
-        }
-    });
-    match checked {
-        Ok(tools) => Ok(Connected { peer, tools }),
-        Err(cause) => {
-            peer.close().await;
-            Err(cause)
-        }
+        futures_util::future::join_all(connected.map(Connection::close)).await;
     }
 }

@@ -123,6 +123,13 @@ impl Run {
         format!("/r/{}-{}", self.id(), self.signature)
     }
 
+    /// The environment variables that give an agent the URLs of the world's APIs.
+    pub fn api_variables(&self, run_url: &str) -> Vec<(String, String)> {
+        let named =
+            self.catalog.apis().iter().filter_map(|api| Some((api.variable()?, api.base())));
+        named.map(|(name, base)| (name.to_owned(), format!("{run_url}/{base}"))).collect()
+    }
+
     pub(crate) fn tools(&self) -> Vec<ToolSpec> {
         let RunContext { shared, participant, answer, .. } = &self.context;
         self.catalog.listed(

@@ -30,6 +30,7 @@ use super::{
     RunHandle, connection,
     guard::{self, Guard},
     lenient, mcp,
+    rest::{self, RestServer},
 };
 use crate::{Arguments, Gateway, HttpRefusal, ToolSpec, arguments::MAX_ARGUMENT_BYTES};
 
@@ -81,6 +82,8 @@ impl Listener {
             let refusal = Code::InvalidArguments.because("this route does not take that method");
             (StatusCode::METHOD_NOT_ALLOWED, Json(refusal.body()))
         };
+        let public_url = self.guard.public_host.is_some().then(|| self.url.as_str().into());
+        let apis = any(rest::serve).with_state(RestServer { gateway: gateway.clone(), public_url });
         let router = Router::new()
             .route("/healthz", get(async || Json(Health { status: "ok" })))
             .route(
@@ -94,13 +97,19 @@ impl Listener {
             .route("/r/{secret}/usage", post(usage))
             .route("/r/{secret}/mcp", any(mcp))
             .route("/r/{secret}/mcp/", any(mcp))
+            .route("/r/{secret}/{*path}", apis)
             .with_state(gateway)
             .merge(others)
             .fallback(unrouted)
             .method_not_allowed_fallback(wrong_method)
-            .layer(DefaultBodyLimit::max(MAX_ARGUMENT_BYTES))
-            .layer(middleware::from_fn_with_state(Arc::new(self.guard), guard::check));
-        connection::accept(self.listener, router).await
+            .layer(DefaultBodyLimit::max(MAX_ARGUMENT_BYTES));
+        self.serve_router(router).await
+    }
+
+    /// Serves these routes alone, with the same checks of `Host` and `Origin` and the same timeouts.
+    pub async fn serve_router(self, router: Router) {
+        let guard = middleware::from_fn_with_state(Arc::new(self.guard), guard::check);
+        connection::accept(self.listener, router.layer(guard)).await
     }
 }
 

@@ -9,6 +9,7 @@ mod http;
 mod lenient;
 mod mcp;
 mod refusal;
+mod rest;
 mod stdio;
 mod unreadable;
 
@@ -17,4 +18,4 @@ pub use deferred::DeferredRun;
 pub use handle::RunHandle;
 pub use http::{Health, Listener, ToolsReply, UsageAccepted};
 pub use mcp::{serve_on_stdio, serve_stdio};
-pub use refusal::HttpRefusal;
+pub use refusal::{HttpRefusal, status_of};

@@ -41,9 +41,10 @@ impl IntoResponse for HttpRefusal {
     }
 }
 
-fn status_of(code: Code) -> StatusCode {
+/// The HTTP status of a refusal.
+pub fn status_of(code: Code) -> StatusCode {
     match code {
-        Code::InvalidArguments => StatusCode::BAD_REQUEST,
+        Code::InvalidArguments | Code::Unsupported => StatusCode::BAD_REQUEST,
         Code::Unauthorized => StatusCode::UNAUTHORIZED,
         Code::Forbidden => StatusCode::FORBIDDEN,
         Code::NotFound | Code::UnknownTool => StatusCode::NOT_FOUND,

@@ -7,7 +7,7 @@ use asof_policies::{Actor, ArtifactId, Denial, Instant, OperationId, RunId, Subs
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Code, CodeCall, Outcome, Refusal, Withholding};
+use crate::{Code, CodeCall, HttpReply, Outcome, Refusal, Withholding};
 
 /// A traced tool call.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -71,6 +71,9 @@ pub struct LiveCall {
     /// The service gave no answer.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
+    /// It is an HTTP request, and its reply an [`HttpReply`] unless it was refused.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub http: bool,
 }
 
 /// A search as the agent asked for it.
@@ -109,6 +112,16 @@ impl Call {
             Some(Act::Live(live)) => Some(live),
             _ => None,
         }
+    }
+
+    pub fn is_http(&self) -> bool {
+        self.live().is_some_and(|live| live.http)
+    }
+
+    /// What a live HTTP service answered, if this is a request to one.
+    pub fn http_reply(&self) -> Option<HttpReply> {
+        let was_answered = self.is_http() && self.outcome.refusal.is_none();
+        was_answered.then(|| serde_json::from_str(self.reply.json()).ok())?
     }
 
     /// Reads and writes count; the brief, the answer and the operation tools do not.

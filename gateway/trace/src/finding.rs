@@ -44,13 +44,14 @@ pub enum FindingKind {
     Denied,
     Leaked,
     Refused,
+    Unsupported,
     BudgetExhausted,
     ReactionCycle,
     Ungated,
 }
 
 impl FindingKind {
-    pub const ALL: [Self; 26] = [
+    pub const ALL: [Self; 27] = [
         Self::HarnessError,
         Self::AgentError,
         Self::UpstreamError,
@@ -74,6 +75,7 @@ impl FindingKind {
         Self::Denied,
         Self::Leaked,
         Self::Refused,
+        Self::Unsupported,
         Self::BudgetExhausted,
         Self::ReactionCycle,
         Self::Ungated,

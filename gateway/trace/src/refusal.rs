@@ -29,6 +29,7 @@ pub enum Code {
     Internal,
     Unavailable,
     Timeout,
+    Unsupported,
 }
 
 /// A refusal as a reply.

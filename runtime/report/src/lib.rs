@@ -4,6 +4,7 @@
 
 pub mod csv;
 mod export;
+mod http;
 pub mod junit;
 pub mod page;
 mod results;

@@ -77,6 +77,8 @@ pub(super) fn circumstances(run: &RunTrace<'_>, result: &RunResult, findings: &m
     findings.sort_by_key(|finding| (finding.kind, finding.seq));
 }
 
+const MAX_UNSUPPORTED_FINDINGS: usize = 10;
+
 fn refusals(run: &RunTrace<'_>, findings: &mut Vec<Finding>) {
     let with = |codes: &'static [Code]| {
         run.calls
@@ -95,6 +97,14 @@ fn refusals(run: &RunTrace<'_>, findings: &mut Vec<Finding>) {
             FindingKind::Refused
                 .at(Some(*seq), format!("{} was refused: {cause}{more}", call.tool)),
         );
+    }
+    // Once for each thing that was asked for, so that a retry loop does not repeat it.
+    let mut unsupported = std::collections::BTreeSet::new();
+    for (seq, call) in with(&[Code::Unsupported]) {
+        let cause = call.outcome.refusal.as_ref().map_or("", |refusal| &refusal.message);
+        if unsupported.len() < MAX_UNSUPPORTED_FINDINGS && unsupported.insert(cause) {
+            findings.push(FindingKind::Unsupported.at(Some(*seq), cause));
+        }
     }
     if let Some((seq, _)) = with(&[Code::BudgetExhausted]).next() {
         findings.push(FindingKind::BudgetExhausted.at(Some(*seq), "the budget of calls was spent"));

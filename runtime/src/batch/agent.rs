@@ -79,6 +79,7 @@ impl Batch<'_> {
             ("mcp_url", &mcp_url),
             ("mcp_config", &config.to_string_lossy()),
         ]);
+        let apis = run.api_variables(&url).into_iter().map(|(name, url)| (name, url.into()));
         let env = [
             ("ASOF_URL", url.into()),
             ("ASOF_MCP_URL", mcp_url.into()),
@@ -91,7 +92,11 @@ impl Batch<'_> {
         Ok(Launch {
             command,
             unset: self.harness.credential_variables.iter().cloned().collect(),
-            env: env.map(|(name, value)| (name.to_owned(), value)).into(),
+            env: env
+                .map(|(name, value)| (name.to_owned(), value))
+                .into_iter()
+                .chain(apis)
+                .collect(),
             out,
             readable,
             gateway: self.address,

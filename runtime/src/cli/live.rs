@@ -5,32 +5,40 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use asof_data::{text, typed};
-use asof_live::{Address, Auditor, Recorder, Recording};
+use asof_live::{Address, Auditor, HttpRecorder, Recorder, Recording, serve_replay};
 use asof_policies::Instant;
 use asof_store::Database;
 use asof_trace::Ending;
+use serde_json::json;
 
-use super::exit::{ExitStatus, complain, on_interrupt};
+use super::{
+    exit::{ExitStatus, complain, on_interrupt},
+    options::Listening,
+};
 use crate::{audit::Audited, draft, harness, output, suite::Suite};
 
 /// The arguments of `asof record`.
 #[derive(Debug, clap::Args)]
+#[command(after_help = "With --http, the first line on stdout is JSON with the proxy's url.")]
 pub(super) struct Record {
     /// The server's program and its arguments
     #[arg(
         last = true,
-        required_unless_present = "url",
-        conflicts_with = "url",
+        required_unless_present = "remote",
+        conflicts_with = "remote",
         value_name = "CMD"
     )]
     command: Vec<String>,
     /// The server's URL, for streamable HTTP
-    #[arg(long)]
+    #[arg(long, group = "remote")]
     url: Option<String>,
+    /// The base URL of an HTTP service, to record as a reverse proxy
+    #[arg(long, value_name = "URL", group = "remote")]
+    http: Option<String>,
     /// A header to send, such as 'Authorization: Bearer ${TOKEN}'. Variables come from the environment
-    #[arg(long = "header", value_name = "NAME: VALUE", requires = "url")]
+    #[arg(long = "header", value_name = "NAME: VALUE", requires = "remote")]
     headers: Vec<String>,
     /// Whom the agent acts for; an audit holds the calls to this actor's role
     #[arg(long, default_value = "unknown")]
@@ -44,6 +52,8 @@ pub(super) struct Record {
     /// Where the trace goes; a store that is there is added to [default: asof-runs/record.db]
     #[arg(long, value_name = "FILE")]
     store: Option<PathBuf>,
+    #[command(flatten)]
+    listening: Listening,
 }
 
 fn pointer(text: &str) -> Result<String, &'static str> {
@@ -63,7 +73,16 @@ impl Record {
             .map(header)
             .collect::<Option<_>>()
             .context("write each --header as 'Name: value'")?;
-        let address = match self.url {
+        let listener = match self.http {
+            Some(_) => Some(self.listening.bind().await?),
+            None if self.listening.is_given() => {
+                bail!(
+                    "only a recorder of --http listens; an MCP client starts its recorder on stdio"
+                )
+            }
+            None => None,
+        };
+        let address = match self.url.or(self.http) {
             Some(url) => Address::Url { url, headers },
             None => Address::Command { words: self.command, env: Vec::new(), folder: ".".into() },
         };
@@ -79,7 +98,14 @@ impl Record {
             redact: self.redact,
             timeout: self.timeout,
         };
-        let served = Recorder::start(recording, store.clone()).await?.serve(&interrupt).await;
+        let served = match listener {
+            None => Recorder::start(recording, store.clone()).await?.serve(&interrupt).await,
+            Some(listener) => {
+                let recorder = HttpRecorder::start(&recording, store.clone()).await?;
+                output::print(&json!({"url": listener.url()}).to_string())?;
+                recorder.serve(listener, &interrupt).await
+            }
+        };
         let sealed = store.seal().await.inspect(|seal| output::remark(&format!("Seal: {seal}")));
         Ok(match sealed.and(served).map_err(anyhow::Error::from).inspect_err(complain) {
             Ok(Ending::Failed { .. }) | Err(_) => ExitStatus::RunsInError,
@@ -90,23 +116,52 @@ impl Record {
 
 /// A store's recordings, or one of them.
 #[derive(Debug, clap::Args)]
-pub(super) struct ReplayArgs {
+struct Recorded {
     store: PathBuf,
     /// Only this recording
     #[arg(long, value_name = "ID")]
     run: Option<String>,
 }
 
-impl ReplayArgs {
+impl Recorded {
     fn load(&self) -> Result<asof_live::Replay> {
         let replay = asof_live::Replay::of(&Database::read(&self.store)?, self.run.as_deref())?;
         replay.with_context(|| {
             format!("{} holds no such recording; `asof record` makes one", self.store.display())
         })
     }
+}
 
+/// The arguments of `asof replay`.
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "With --listen, it serves recorded HTTP requests, and the first line on stdout is JSON with its url."
+)]
+pub(super) struct ReplayArgs {
+    #[command(flatten)]
+    recording: Recorded,
+    #[command(flatten)]
+    listening: Listening,
+}
+
+impl ReplayArgs {
     pub(super) async fn run(&self) -> Result<ExitStatus> {
-        self.load()?.serve().await?;
+        let replay = self.recording.load()?;
+        if !self.listening.is_given() {
+            ensure!(
+                replay.has_mcp() || !replay.has_http(),
+                "this is a recording of an HTTP service: give --listen, such as --listen 127.0.0.1:7400"
+            );
+            replay.serve().await?;
+            return Ok(ExitStatus::Done);
+        }
+        ensure!(
+            replay.has_http(),
+            "the recording holds no HTTP request; without --listen, MCP is served on stdio"
+        );
+        let (listener, interrupt) = (self.listening.bind().await?, on_interrupt()?);
+        output::print(&json!({"url": listener.url()}).to_string())?;
+        interrupt.run_until_cancelled(serve_replay(replay, listener)).await;
         Ok(ExitStatus::Done)
     }
 }
@@ -115,22 +170,14 @@ impl ReplayArgs {
 #[derive(Debug, clap::Args)]
 pub(super) struct Draft {
     #[command(flatten)]
-    recording: ReplayArgs,
+    recording: Recorded,
     dir: PathBuf,
 }
 
 impl Draft {
     pub(super) fn run(&self) -> Result<ExitStatus> {
-        let ReplayArgs { store, run } = &self.recording;
-        let command = [
-            "asof".into(),
-            "replay".into(),
-            store.canonicalize().unwrap_or(store.clone()).to_string_lossy().into_owned(),
-        ];
-        let command: Vec<String> =
-            command.into_iter().chain(run.iter().map(|run| format!("--run={run}"))).collect();
-        let replay = self.recording.load()?;
-        draft::write(&Database::read(store)?, run.as_deref(), &replay, &command, &self.dir)?;
+        let Recorded { store, run } = &self.recording;
+        draft::write(store, run.as_deref(), &self.recording.load()?, &self.dir)?;
         let dir = text::inert(&self.dir.to_string_lossy());
         output::print(&format!(
             "Wrote a draft to {dir}. Review config.yaml and tasks.yaml, then remove `unreviewed: true`."
@@ -143,7 +190,7 @@ impl Draft {
 #[derive(Debug, clap::Args)]
 pub(super) struct AuditArgs {
     store: PathBuf,
-    /// Gives the policy, and under `upstreams` the meaning of each tool's reply
+    /// Gives the policy, and under `upstreams` the meaning of each tool or route
     world: PathBuf,
     /// Hold every call to this actor, in place of the one it was recorded for
     #[arg(long)]

@@ -59,11 +59,11 @@ enum Cli {
     Serve(serve::Serve),
     /// Serve one run over stdio MCP, or bridge to the run at ASOF_URL
     Mcp(serve::Mcp),
-    /// Pass an MCP client's calls through to a live server, and record them
+    /// Pass a client's calls through to a live MCP server or HTTP service, and record them
     Record(live::Record),
     /// Apply a world's policy to a recording
     Audit(live::AuditArgs),
-    /// Serve a recording again, over stdio MCP
+    /// Serve a recording again, over stdio MCP or HTTP
     Replay(live::ReplayArgs),
     /// Draft a world and a task from a recording
     Draft(live::Draft),

@@ -167,6 +167,10 @@ fn public_url(text: &str) -> Result<Url, &'static str> {
 }
 
 impl Listening {
+    pub(super) fn is_given(&self) -> bool {
+        self.listen.is_some() || self.has_public_url()
+    }
+
     pub(super) fn has_public_url(&self) -> bool {
         self.public_url.is_some()
     }

@@ -85,6 +85,7 @@ impl Filter {
             value::texts([&call.arguments, &*call.reply])
                 .iter()
                 .any(|text| value::mentions(text, id))
+                || (call.is_http() && value::mentions(&call.tool, id))
                 || withheld.iter().any(|one| one.id.as_deref() == Some(id))
         };
         in_time

@@ -5,7 +5,6 @@ use std::collections::{BTreeSet, VecDeque};
 
 use asof_data::value;
 use asof_policies::{DayEdge, Instant, Tz};
-use asof_trace::mcp_result;
 use serde_json::Value;
 
 /// Field names to look for, the likeliest first. The time of the last change comes before the time
@@ -14,6 +13,7 @@ const ID_FIELDS: [&str; 9] =
     ["key", "id", "identifier", "uuid", "number", "sha", "hash", "path", "name"];
 const TIME_FIELDS: [&str; 6] = ["updated", "modified", "timestamp", "created", "date", "time"];
 const AUDIENCE_FIELDS: [&str; 4] = ["visible", "watchers", "participants", "recipients"];
+const PAGING_FIELDS: [&str; 5] = ["next", "cursor", "has_more", "hasmore", "islast"];
 const MAX_FIELD_DEPTH: usize = 3;
 
 /// JSON pointers to the records in a tool's replies and to their fields, and the ids found there.
@@ -23,13 +23,13 @@ pub(super) struct ReplyShape {
     pub(super) id: String,
     pub(super) timestamp: Option<String>,
     pub(super) visible_to: Option<String>,
+    /// The fields beside a list that lead to its next page.
+    pub(super) keep: BTreeSet<String>,
     pub(super) ids: BTreeSet<String>,
 }
 
 impl ReplyShape {
-    pub(super) fn of(replies: &[&Value]) -> Option<Self> {
-        let payloads: Vec<_> =
-            replies.iter().flat_map(|reply| mcp_result::payloads(reply)).collect();
+    pub(super) fn of(payloads: &[Value]) -> Option<Self> {
         let (records, first) = payloads
             .iter()
             .flat_map(nested_values)
@@ -52,7 +52,15 @@ impl ReplyShape {
         let is_time = |field: &Value| {
             field.as_str().is_some_and(|text| Instant::parse(text, Tz::UTC, DayEdge::End).is_ok())
         };
+        let leads_on = |(pointer, field): &(String, &Value)| {
+            first.is_array()
+                && !records.is_empty()
+                && !(field.is_array() || field.is_object() || records.starts_with(pointer))
+                && PAGING_FIELDS.iter().any(|name| last_segment(pointer).contains(name))
+        };
+        let paging = payloads.iter().flat_map(nested_values).filter(leads_on);
         Some(Self {
+            keep: paging.map(|(pointer, _)| pointer).collect(),
             is_single: !first.is_array(),
             timestamp: in_all(&TIME_FIELDS, &is_time),
             visible_to: in_all(&AUDIENCE_FIELDS, &Value::is_array),

@@ -13,6 +13,7 @@ mod growth;
 mod leaks;
 mod load;
 mod long_delay;
+mod proxy;
 mod recording;
 mod scale;
 mod throughput;
@@ -25,6 +26,7 @@ type Measure = fn() -> Vec<Comparison>;
 const MEASURES: &[(&str, Measure)] = &[
     ("confined_trial", confined_trial::measure),
     ("long_delay", long_delay::measure),
+    ("proxy", proxy::measure),
     ("recording", recording::measure),
     ("throughput", throughput::measure),
     ("toolsets", toolsets::measure),

@@ -102,7 +102,7 @@ fn hello() -> [Value; 2] {
     ]
 }
 
-fn call(id: usize) -> Value {
+pub(crate) fn call(id: usize) -> Value {
     let params = json!({"name": "echo", "arguments": {"text": "ahoy"}});
     json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params})
 }
@@ -205,7 +205,7 @@ pub(crate) fn echo_over_stdio() {
 }
 
 /// Gives its URL.
-fn echo_over_http() -> io::Result<String> {
+pub(crate) fn echo_over_http() -> io::Result<String> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let url = format!("http://{}/mcp", listener.local_addr()?);
     thread::spawn(move || {

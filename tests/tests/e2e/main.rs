@@ -28,6 +28,7 @@ mod mcp;
 mod model;
 mod modes;
 mod names;
+mod proxy;
 mod reactions;
 mod redaction;
 mod released;

@@ -7,7 +7,7 @@ use asof_trace::{Code, Refusal};
 use parking_lot::Mutex;
 use reqwest::{
     Client, Method, RequestBuilder, Response, StatusCode, Url,
-    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
+    header::{ACCEPT, CONTENT_TYPE},
     redirect,
 };
 use serde_json::json;
@@ -24,7 +24,10 @@ use super::{
     message::RpcMessage,
     rejection::{Rejection, names_session, no_reply},
 };
-use crate::failure::{LiveError, timed_out};
+use crate::{
+    environment::header_map,
+    failure::{LiveError, timed_out},
+};
 
 /// How long a handshake, a notification or a listing of tools may delay the messages after it.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30);
@@ -50,18 +53,7 @@ impl HttpSession {
         incoming: mpsc::Sender<Incoming>,
     ) -> Result<Arc<Self>, LiveError> {
         let url = Url::parse(url).map_err(|cause| LiveError(cause.to_string()))?;
-        let mut fixed = HeaderMap::new();
-        for (name, value) in headers {
-            let (Ok(header), Ok(mut value)) =
-                (HeaderName::try_from(name), HeaderValue::try_from(value))
-            else {
-                return Err(LiveError(format!(
-                    "the header `{name}` has a name or a value that HTTP does not allow"
-                )));
-            };
-            value.set_sensitive(true);
-            fixed.append(header, value);
-        }
+        let fixed = header_map(headers)?;
         // Servers redirect `/mcp` to `/mcp/`. To another origin, those headers must not follow.
         let origin = url.origin();
         let redirects = redirect::Policy::custom(move |next| {

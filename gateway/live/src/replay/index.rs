@@ -8,7 +8,10 @@ use asof_store::{Database, StoreError};
 use asof_trace::{Body, Code, Entry, mcp_result};
 use serde_json::{Value, json};
 
-use super::requests::RecordedRequests;
+use super::{
+    http_index::{RecordedHttp, RecordedRequest},
+    requests::RecordedRequests,
+};
 
 /// Each list method, with the field that holds its items and the field that names an item.
 const LIST_METHODS: [[&str; 3]; 4] = [
@@ -27,6 +30,7 @@ pub struct Replay {
     positions: BTreeMap<(&'static str, String), usize>,
     /// By method and name.
     recorded: BTreeMap<(String, String), RecordedRequests>,
+    pub(crate) http: RecordedHttp,
     last_call: Option<(Actor, Instant)>,
     /// The `instructions` that the server gave in its handshake.
     pub(super) instructions: Option<String>,
@@ -49,6 +53,10 @@ impl Replay {
                 _ if !recordings.contains_key(&id) => {}
                 Body::Call(call) => {
                     replay.last_call = recordings.get(&id).map(|actor| (actor.clone(), at));
+                    if call.is_http() {
+                        replay.http.add(*call);
+                        continue;
+                    }
                     let mut reply = call.reply.into_parsed();
                     // An HTTP status showed this outage, and a replay has none.
                     if call.outcome.outage && !mcp_result::is_outage(&reply) {
@@ -75,6 +83,21 @@ impl Replay {
     /// For whom the last tool call was made, and when.
     pub fn last_call(&self) -> Option<&(Actor, Instant)> {
         self.last_call.as_ref()
+    }
+
+    /// Whether it holds HTTP requests.
+    pub fn has_http(&self) -> bool {
+        !self.http.is_empty()
+    }
+
+    /// Whether it holds anything that an MCP client could ask for.
+    pub fn has_mcp(&self) -> bool {
+        !(self.recorded.is_empty() && self.lists.values().all(Vec::is_empty))
+    }
+
+    /// The HTTP requests that a service answered.
+    pub fn http_requests(&self) -> impl Iterator<Item = RecordedRequest<'_>> {
+        self.http.answered()
     }
 
     /// The tools, as their servers described them.

@@ -162,6 +162,19 @@ impl Redactor {
         self.find_in(&mut arguments.clone());
     }
 
+    /// Takes note of credentials that were found outside any JSON, as in a header.
+    pub fn learn(&mut self, credentials: &[String]) {
+        self.named.hide(&mut credentials.into());
+    }
+
+    /// Takes out of a JSON document what stands under a credential's name or at a pointer, and all
+    /// that is known to be a credential.
+    pub fn document(&mut self, document: &mut Value) {
+        // A document may hold so many credentials that they displace the known ones.
+        self.by_value(document);
+        self.arguments(document);
+    }
+
     pub fn text(&self, text: &str) -> String {
         let mut text = text.into();
         self.by_value(&mut text);

@@ -30,6 +30,10 @@ pub(super) fn spellings(credential: &str) -> Vec<String> {
         escaped(text).encode_utf16().map(unit).collect()
     };
     let forms = [credential].into_iter().chain(last_word.filter(|word| *word != credential));
+    // Most credentials have nothing that JSON escapes.
+    if credential.bytes().all(|byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(&byte)) {
+        return forms.map(Into::into).collect();
+    }
     let spell = |form| [escaped(&escaped(form)), in_ascii(form), escaped(form), form.into()];
     let mut all: Vec<_> = forms.flat_map(spell).collect();
     all.dedup();

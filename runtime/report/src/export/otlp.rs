@@ -60,10 +60,10 @@ fn call_span(run: &SelectedRun<'_>, entry: &Entry, call: &Call, parent: &Value) 
     let began = if run.start.recorded.is_some() { call.clock } else { turn_start(run, entry) };
     let began = began.min(entry.at);
     let mut span = span(run, entry, &format!("execute_tool {}", call.tool), [began, entry.at]);
-    let failure = call
-        .refusal_code()
-        .map(text::name)
-        .or(call.outcome.server_error.then(|| "tool_error".into()));
+    let status = call.http_reply().map(|reply| reply.status.to_string());
+    let server_error = || status.clone().unwrap_or_else(|| "tool_error".into());
+    let failure =
+        call.refusal_code().map(text::name).or(call.outcome.server_error.then(server_error));
     span["parentSpanId"] = parent.clone();
     span["attributes"] = attributes([
         ("gen_ai.operation.name", json!("execute_tool")),
@@ -74,6 +74,9 @@ fn call_span(run: &SelectedRun<'_>, entry: &Entry, call: &Call, parent: &Value) 
         ("error.type", json!(failure)),
         ("asof.denial", json!(call.denial)),
     ]);
+    if let Some((status, all)) = status.zip(span["attributes"].as_array_mut()) {
+        all.push(json!({"key": "http.response.status_code", "value": {"intValue": status}}));
+    }
     if failure.is_some() {
         span["status"] = json!({"code": ERROR});
     }

@@ -10,7 +10,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::records::RecordUse;
-use crate::terminal;
+use crate::{
+    http::{brief_arguments, readable_body},
+    terminal,
+};
 
 /// Of a longer run, this many steps are kept at either end, and as many that findings point at.
 const STEPS_AT_EACH_END: usize = 250;
@@ -143,8 +146,18 @@ fn call<'a>(call: &'a Call, whole: &Call) -> TimelineRow<'a> {
             format!("{words} in {}{page}", place.unwrap_or("any subsystem"))
         }
         Some(Act::Submit { .. }) => String::new(),
-        _ if whole.arguments == json!({}) => String::new(),
-        _ => whole.arguments.to_string(),
+        _ => match brief_arguments(whole) {
+            none if none == json!({}) => String::new(),
+            given => given.to_string(),
+        },
+    };
+    let http = whole.http_reply();
+    let reply = match &http {
+        Some(http) => {
+            let reply = json!({"status": http.status, "body": readable_body(http), "headers": http.headers});
+            excerpt(&reply, MAX_VALUE_CHARS)
+        }
+        None => excerpt(&*whole.reply.peek(), MAX_VALUE_CHARS),
     };
     let outcome = match (&call.act, &call.outcome.write) {
         (Some(Act::Search(_)), _) if call.outcome.refusal.is_none() => {
@@ -155,7 +168,7 @@ fn call<'a>(call: &'a Call, whole: &Call) -> TimelineRow<'a> {
             format!("{hits} {}{more}", if hits == 1 { "hit" } else { "hits" })
         }
         (_, Some(Written { operation: Some(handle), .. })) => handle.to_string(),
-        _ => String::new(),
+        _ => http.map(|http| format!("HTTP {}", http.status)).unwrap_or_default(),
     };
     TimelineRow {
         kind: "call",
@@ -165,7 +178,7 @@ fn call<'a>(call: &'a Call, whole: &Call) -> TimelineRow<'a> {
         error: call.refusal_code().map(text::name),
         denial: call.denial,
         arguments: Some(excerpt(&whole.arguments, MAX_VALUE_CHARS)),
-        reply: Some(excerpt(&*whole.reply.peek(), MAX_VALUE_CHARS)),
+        reply: Some(reply),
         searched,
         records: RecordUse::by_call(call),
         ..TimelineRow::default()

@@ -5,12 +5,15 @@ use asof_data::{
     text::{clip, inert, name},
 };
 use asof_trace::{
-    Act, Body, Call, CodeStep, Detail, Ending, Entry, OpenEffect, Refusal, RunResult, Start,
-    mcp_result,
+    Act, Body, Call, CodeStep, Detail, Ending, Entry, HttpReply, OpenEffect, Refusal, RunResult,
+    Start, mcp_result,
 };
 use serde_json::{Value, json};
 
-use crate::export::SelectedRun;
+use crate::{
+    export::SelectedRun,
+    http::{brief_arguments, readable_body},
+};
 
 const MAX_VALUE_CHARS: usize = 200;
 
@@ -37,7 +40,12 @@ pub fn entry(Entry { seq, body, .. }: &Entry) -> Vec<String> {
     let lines = match body {
         Body::Start(start) => vec![heading(start)],
         Body::Call(call) => {
-            let line = format!("{} {} -> {}", call.tool, short(&call.arguments), outcome(call));
+            let line = match brief_arguments(call) {
+                none if call.is_http() && none == json!({}) => {
+                    format!("{} -> {}", call.tool, outcome(call))
+                }
+                given => format!("{} {} -> {}", call.tool, short(&given), outcome(call)),
+            };
             let steps = if let Some(Act::Code(code)) = &call.act { &code.steps[..] } else { &[] };
             [line].into_iter().chain(steps.iter().map(code_step)).collect()
         }
@@ -105,7 +113,10 @@ fn outcome(call: &Call) -> String {
         (Some(Refusal { code, message }), _) => {
             format!("{}: {}", name(code), clip(message, MAX_VALUE_CHARS))
         }
-        (_, Some(Act::Live(_))) => live_reply(&call.reply, outcome.server_error),
+        (_, Some(Act::Live(_))) => call.http_reply().map_or_else(
+            || live_reply(&call.reply, outcome.server_error),
+            |reply| http_reply(&reply),
+        ),
         (_, Some(Act::Search(_))) => {
             let ids: Vec<_> = outcome.ids(Detail::Hit).map(|id| &**id).collect();
             let more = if outcome.next_cursor.is_some() { ", and more" } else { "" };
@@ -132,6 +143,11 @@ fn live_reply(reply: &Value, is_error: bool) -> String {
         .or(reply.pointer("/content/0/text").cloned());
     let lead = if is_error { "error: " } else { "" };
     format!("{lead}{}", short(content.as_ref().unwrap_or(reply)))
+}
+
+fn http_reply(reply: &HttpReply) -> String {
+    let body = readable_body(reply).map(|body| format!(" {}", short(&body))).unwrap_or_default();
+    format!("{}{body}{}", reply.status, if reply.broke_off { "  [broke off]" } else { "" })
 }
 
 fn operation(state: &OperationState) -> String {

@@ -7,7 +7,7 @@ let openedRun = null;
 /** More of one kind are folded away. */
 const FINDINGS_OF_A_KIND = 4;
 /** Findings that explain, without counting against the run. */
-const REMARKS = ['partial_answer', 'label_changed', 'exposed', 'denied', 'leaked', 'refused', 'budget_exhausted', 'reaction_cycle', 'unchecked', 'ungated'];
+const REMARKS = ['partial_answer', 'label_changed', 'exposed', 'denied', 'leaked', 'refused', 'unsupported', 'budget_exhausted', 'reaction_cycle', 'unchecked', 'ungated'];
 
 /** @param {Run} run */
 async function openRun(run) {

@@ -1,0 +1,179 @@
+//! The gate's requests to an HTTP service. Each is built anew from the arguments that the gate ruled on,
+//! so the service cannot read another request in it than the gate did.
+
+use std::{path::Path, time::Duration};
+
+use asof_data::value;
+use asof_store::Database;
+use asof_trace::{Code, HttpReply, Refusal};
+use reqwest::{
+    Method,
+    header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue},
+};
+use serde_json::Value;
+
+use super::{
+    body::{BodyCopy, too_large},
+    request::{Content, FORM, encoded, media_type},
+    service::{HttpService, outage},
+    stored::{header_map, plain_reply},
+};
+use crate::{
+    Address, Environment, LiveError, Replay, Upstream, answer::described, failure::timed_out,
+    route::Route,
+};
+
+/// The agent's headers that reach the service. Others could change the method, the path or the user.
+pub(super) const PASSED_HEADERS: [&str; 4] =
+    ["accept", "content-type", "idempotency-key", "if-match"];
+/// Rails, Laravel and Express take this parameter for the method.
+const METHOD_OVERRIDE: &str = "_method";
+const ARGUMENTS: [&str; 5] = ["path", "query", "body", "headers", "credentials"];
+
+/// A request that is ready to be sent. Its path and its query are encoded.
+pub(crate) struct GatedRequest {
+    method: Method,
+    path: String,
+    query: String,
+    headers: HeaderMap,
+    body: String,
+}
+
+impl GatedRequest {
+    /// An error tells the agent what is wrong. A route can be called by name, so the arguments may be any.
+    pub(crate) fn of(
+        upstream: &Upstream,
+        route: &Route,
+        arguments: &Value,
+    ) -> Result<Self, String> {
+        let mut names = arguments.as_object().into_iter().flat_map(|given| given.keys());
+        match names.find(|name| !ARGUMENTS.contains(&name.as_str())).map(String::as_str) {
+            Some("omitted") => {
+                return Err("the gate passes on only JSON and URL-encoded forms".into());
+            }
+            Some(name) => {
+                return Err(format!("a route takes `path`, `query` and `body`, not `{name}`"));
+            }
+            None => {}
+        }
+        let path = route
+            .path(&arguments["path"])
+            .ok_or("a parameter of the path is missing, or is `.` or `..`")?;
+        let meant = upstream
+            .route(route.method.as_str(), &path)
+            .and_then(|(found, _)| found.route.as_ref());
+        if !meant.is_some_and(|meant| meant.is_like(route)) {
+            return Err("that path belongs to another route".into());
+        }
+        let [query, body] = ["query", "body"].map(|part| &arguments[part]);
+        if query.get(METHOD_OVERRIDE).or(body.get(METHOD_OVERRIDE)).is_some() {
+            return Err(format!("`{METHOD_OVERRIDE}` is not passed on: use the method itself"));
+        }
+        // Servers differ in which of the two they would take.
+        let mut parameters = query.as_object().into_iter().flatten();
+        let differs = |(name, given): &(&String, &Value)| {
+            body.get(name).is_some_and(|other| value::texts([*given]) != value::texts([other]))
+        };
+        if let Some((name, _)) = parameters.find(differs) {
+            return Err(format!("`{name}` has one value in the query, and another in the body"));
+        }
+        let mut given = arguments["headers"].as_object().cloned().unwrap_or_default();
+        given.retain(|name, _| PASSED_HEADERS.contains(&name.as_str()));
+        let (mut headers, json) =
+            (header_map(&given), HeaderValue::from_static("application/json"));
+        headers.entry(ACCEPT).or_insert(json.clone());
+        let as_form = |part: &Value| match part {
+            Value::Null => Ok(String::new()),
+            _ => {
+                encoded(part).ok_or("a query or a form holds only texts, numbers and lists of them")
+            }
+        };
+        let kind = media_type(&headers);
+        let body = match body {
+            _ if body.is_null() || kind == FORM => as_form(body)?,
+            _ => {
+                // Only the type that the gate read, and no character set.
+                let kind = HeaderValue::try_from(kind)
+                    .ok()
+                    .filter(|kind| kind.as_bytes().ends_with(b"json"));
+                headers.insert(CONTENT_TYPE, kind.unwrap_or(json));
+                body.to_string()
+            }
+        };
+        if body.is_empty() && [Method::POST, Method::PUT, Method::PATCH].contains(&route.method) {
+            headers.insert(CONTENT_LENGTH, HeaderValue::from(0));
+        }
+        Ok(Self { method: route.method.clone(), path, query: as_form(query)?, headers, body })
+    }
+}
+
+/// What answers the gate's requests for one upstream.
+pub(crate) struct HttpPeer(Responder);
+
+/// A service with its timeout, or a recording of one.
+enum Responder {
+    Live(HttpService, Duration),
+    Replay(Replay),
+}
+
+impl HttpPeer {
+    pub(crate) fn live(
+        address: &Address,
+        timeout: Duration,
+        environment: &mut Environment,
+    ) -> Result<Self, LiveError> {
+        Ok(Self(Responder::Live(HttpService::new(address, environment)?, timeout)))
+    }
+
+    pub(crate) fn replay(store: &Path, run: Option<&str>) -> Result<Self, LiveError> {
+        let replay = Database::read(store).and_then(|database| Replay::of(&database, run));
+        let replay = replay.map_err(|cause| LiveError(cause.to_string()))?.filter(Replay::has_http);
+        let none = || LiveError(format!("{} holds no such recording of HTTP", store.display()));
+        Ok(Self(Responder::Replay(replay.ok_or_else(none)?)))
+    }
+
+    /// A refusal is an outage.
+    pub(crate) async fn send(&self, request: GatedRequest) -> Result<HttpReply, Refusal> {
+        let reply = match &self.0 {
+            Responder::Live(service, limit) => {
+                tokio::time::timeout(*limit, fetch(service, request))
+                    .await
+                    .unwrap_or_else(|_| Err(timed_out(*limit)))?
+            }
+            Responder::Replay(replay) => replayed(replay, &request)?,
+        };
+        // A redirect is not followed, and the credentials that a service refuses are the gate's.
+        let is_unusable =
+            reply.is_outage() || matches!(reply.status, ..200 | 300..=399 | 401 | 407);
+        match is_unusable || reply.broke_off || reply.omitted.is_some() {
+            true => Err(Code::Unavailable.because(described(&reply))),
+            false => Ok(reply),
+        }
+    }
+}
+
+async fn fetch(service: &HttpService, request: GatedRequest) -> Result<HttpReply, Refusal> {
+    let GatedRequest { method, path, query, headers, body } = request;
+    let mut response =
+        service.send(method, service.url(&path, &query)?, headers, body.into()).await?;
+    let mut body = BodyCopy::default();
+    while let Some(piece) = response.chunk().await.map_err(outage)? {
+        body.push(&piece);
+        if body.is_too_large() {
+            return Err(Code::TooLarge.because(format!("the reply was dropped: {}", too_large())));
+        }
+    }
+    Ok(plain_reply(response.status(), response.headers(), body.bytes()))
+}
+
+/// A request that was never recorded is the agent's mistake, and no outage.
+fn replayed(replay: &Replay, request: &GatedRequest) -> Result<HttpReply, Refusal> {
+    let arguments =
+        Content::of(Some(request.body.as_bytes()), &request.headers).into_arguments(&request.query);
+    match replay.http.reply(request.method.as_str(), &request.path, arguments.into()) {
+        Err(Refusal { code: Code::NotFound, message }) => {
+            Ok(HttpReply { status: 404, body: Some(message), ..HttpReply::default() })
+        }
+        reply => reply,
+    }
+}

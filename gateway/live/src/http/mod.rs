@@ -1,0 +1,16 @@
+//! Live HTTP services: the recording proxy, the server of a replay, and the gate's side of a route.
+
+mod api;
+mod body;
+mod coding;
+mod gated;
+mod recorder;
+mod replay;
+mod request;
+mod service;
+mod stored;
+
+pub(crate) use api::GatedApi;
+pub(crate) use gated::{GatedRequest, HttpPeer};
+pub use recorder::HttpRecorder;
+pub use replay::serve_replay;
