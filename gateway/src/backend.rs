@@ -7,8 +7,8 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use asof_data::{Chance, Lazy};
-use asof_policies::{ArtifactId, Viewpoint};
-use asof_sim_services::{Snapshot, World, WriteRequest};
+use asof_policies::{ArtifactId, Subsystem, Viewpoint};
+use asof_sim_services::{Snapshot, Step, World, WriteRequest};
 use asof_store::Echo;
 use asof_trace::{Act, CodeVerdict, Refusal};
 use futures_util::future::BoxFuture;
@@ -58,6 +58,19 @@ pub trait CodeCheck: Send + Sync {
 pub(crate) type Continuation = Box<dyn FnOnce(&mut CallContext<'_>) -> Reply<Execution> + Send>;
 type Execute = Box<dyn FnOnce(Permit, &mut CallContext<'_>) -> Reply<Execution> + Send>;
 
+/// What the call path needs to know of a request to a simulated API.
+#[derive(Clone, Debug)]
+pub struct ApiTerms {
+    /// The API's, whatever record the request names.
+    pub subsystem: Subsystem,
+    /// The tool that does the same work. Its delays apply, unless the route has its own.
+    pub like_tool: Option<String>,
+    /// What the agent is told if the record is hidden or absent. The gate's words would give its id.
+    pub not_found: Option<Refusal>,
+    /// The writes that it asks for, for rules to judge.
+    pub steps: Vec<Step>,
+}
+
 /// A call that a backend has understood.
 pub struct Request {
     /// What the trace keeps of it. Its record and subsystem also choose the call's delays.
@@ -69,6 +82,7 @@ pub struct Request {
     pub(crate) wait: Duration,
     /// The write that it asks of a simulated service, for rules to judge.
     pub(crate) write: Option<WriteRequest>,
+    pub(crate) terms: Option<Box<ApiTerms>>,
     pub(crate) execute: Execute,
 }
 
@@ -85,8 +99,13 @@ impl Request {
             disclosed: BTreeSet::new(),
             wait: Duration::ZERO,
             write: None,
+            terms: None,
             execute: Box::new(execute),
         }
+    }
+
+    pub fn on_terms(self, terms: ApiTerms) -> Self {
+        Self { terms: Some(terms.into()), ..self }
     }
 
     /// Checks what the agent wrote, in an answer or a write, for the secrets of hidden records.

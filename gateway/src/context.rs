@@ -80,8 +80,12 @@ impl<'a> CallContext<'a> {
         permit.require_write()?;
         let (Conditions { profile, chance }, target) = (self.conditions, request.target().cloned());
         let accepted = self.namespace.write(&self.run.participant, request, profile, *chance);
-        let Accepted { handle, subsystem, artifact, audience } =
-            accepted.map_err(|rejection| self.refusal_of(rejection, target))?;
+        let accepted = accepted.map_err(|rejection| self.refusal_of(rejection, target))?;
+        Ok(self.note_accepted(accepted))
+    }
+
+    pub(crate) fn note_accepted(&mut self, accepted: Accepted) -> OperationId {
+        let Accepted { handle, subsystem, artifact, audience } = accepted;
         if let Some(Act::Write { operation, .. }) = &mut self.call.act {
             *operation = Some(handle.clone());
         }
@@ -91,7 +95,7 @@ impl<'a> CallContext<'a> {
             records: vec![artifact],
             readers: audience.map(|members| members.iter().map(ToString::to_string).collect()),
         });
-        Ok(handle)
+        handle
     }
 
     /// The service applies the policy too, in case a backend writes to more than it asked permission for.

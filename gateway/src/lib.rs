@@ -6,6 +6,7 @@
 //! This crate is internal to `asof`: its API may change in any release.
 
 mod alias;
+mod api_call;
 mod arguments;
 mod backend;
 mod catalog;
@@ -36,7 +37,7 @@ mod transport;
 
 pub use alias::Alias;
 pub use arguments::Arguments;
-pub use backend::{Backend, CodeCheck, Execution, Reply, Request, Response};
+pub use backend::{ApiTerms, Backend, CodeCheck, Execution, Reply, Request, Response};
 pub use catalog::{Additions, Catalog};
 pub use child::{ChildGroup, ChildPipes};
 pub use context::CallContext;

@@ -134,7 +134,7 @@ fn note_record(view: View<'_>, record: &VisibleRecord<'_>, outcome: &mut Outcome
     }
 }
 
-fn shown(
+pub(crate) fn shown(
     id: &ArtifactId,
     detail: Detail,
     subsystem: &Subsystem,

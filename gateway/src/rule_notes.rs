@@ -56,6 +56,7 @@ impl<'a> CallContext<'a> {
 
     fn note_requested_write(&mut self, tool: &Tool, arguments: Map<String, Value>) {
         let Ok(request) = tool.backend.parse(arguments.clone(), self) else { return };
+        request.terms.iter().for_each(|terms| self.note_steps(terms));
         match (request.write, request.access) {
             (Some(write), _) => self.note_write_attempt(&write, None),
             (None, Access { writes: true, external: true, subsystem, records }) => {

@@ -108,6 +108,7 @@ impl Suite {
             lists,
             ..Additions::default()
         };
+        asof_vendors::add_apis(&world, &mut additions);
         // Without its code, every name of a tool would be reported too.
         let code = match environment {
             Some(environment) => start_environment(environment, &mut additions, problems).await,

@@ -36,10 +36,11 @@ roles:
     broadcast_event_types: [quote_sent, complaint_received]
 
 # A service gives a subsystem its fields, its workflow and its tools.
+# With `api`, it is also served as Jira or Slack would serve it.
 subsystems:
-  tickets: {service: tickets}
+  tickets: {service: tickets, api: jira}
   wiki: {service: wiki}
-  chat: {service: chat}
+  chat: {service: chat, api: slack}
   mail: {service: mail, audience: participants}
   crm: {service: crm}
   helpdesk: {service: helpdesk}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use asof_policies::{Policy, RoleName, Subsystem, Tz};
 
-use crate::{Behaviour, CausalRule, Restrictions, Service, SilenceRule, source::Place};
+use crate::{Api, Behaviour, CausalRule, Restrictions, Service, SilenceRule, source::Place};
 
 /// The sections of a config that concern the services.
 #[derive(Debug, Default)]
@@ -36,6 +36,8 @@ impl Config {
 #[derive(Debug, Default)]
 pub struct SubsystemConfig {
     pub service: Option<Service>,
+    /// The vendor in whose shape it is served too.
+    pub api: Option<Api>,
     pub(crate) participants_only: bool,
     /// Models a service whose state a reset does not reach.
     pub(crate) survives_reset: bool,

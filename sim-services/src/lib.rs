@@ -5,6 +5,7 @@
 //!
 //! This crate is internal to `asof`: its API may change in any release.
 
+mod api;
 mod artifact;
 mod clock;
 mod config;
@@ -16,6 +17,7 @@ mod index;
 mod layer;
 mod leaks;
 mod link;
+mod listing;
 mod load;
 mod namespace;
 mod oversharing;
@@ -36,13 +38,15 @@ mod view;
 mod world;
 mod write;
 
+pub use api::Api;
 pub use artifact::{Artifact, Fields, NEW_ID_PREFIX};
 pub use config::{Config, SubsystemConfig};
 pub use delay::{Delay, Delays, Fault, Profile};
 pub use leaks::{Leak, LeakChecker, LeakKind, LeakReason, LeakReport, LeakSource, UnknownId};
 pub use link::Link;
+pub use listing::{Edit, Facet, FieldChange, Listed, Selection, merged};
 pub use load::{Cache, OtherSections};
-pub use namespace::{Accepted, Namespace, Participant, Snapshot, Transaction};
+pub use namespace::{Accepted, Namespace, OwnWrites, Participant, Snapshot, Transaction};
 pub use param::{Param, ParamType, Params};
 pub use reaction::{Behaviour, Reaction};
 pub use restriction::Restrictions;
@@ -53,4 +57,4 @@ pub use setup::Setup;
 pub use ungated::UngatedWorld;
 pub use view::{View, VisibleRecord, Withheld};
 pub use world::World;
-pub use write::{Rejection, WriteAttempt, WriteRequest};
+pub use write::{Rejection, Step, WriteAttempt, WriteRequest};

@@ -77,6 +77,7 @@ impl View<'_> {
         };
         let mut staged = self.layer.staged.clone();
         let plan = WritePlan::unchecked(action, subsystem.clone(), id.clone(), written.clone());
+        let plan = WritePlan { audience: write.audience.clone(), ..plan };
         staged.apply_over(self.layer, &plan, &"".into(), Instant::MIN);
         let layer = Layers { staged: &staged, ..self.layer };
         let policy = &self.world.config.policy;

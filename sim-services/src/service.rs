@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     Param, Params,
     artifact::RESERVED_FIELDS,
-    source::{Document, Node, Table, same_key},
+    source::{Document, Node, Problems, Table, same_key},
     template,
 };
 
@@ -88,6 +88,11 @@ impl Service {
             }
         };
         Some(Self::read(document?.root(problems)))
+    }
+
+    pub(crate) fn built_in(name: &str, problems: &Problems) -> Option<Self> {
+        let (name, text) = BUILT_IN.iter().find(|(known, _)| *known == name)?;
+        Some(Self::read(Document::parse(name, text, problems)?.root(problems)))
     }
 
     fn read(node: Node<'_>) -> Self {

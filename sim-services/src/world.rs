@@ -3,12 +3,16 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     path::PathBuf,
+    sync::OnceLock,
 };
 
 use asof_data::Event;
 use asof_policies::{ArtifactId, EventType, Subsystem, same_name};
 
-use crate::{Artifact, Config, Service, id_finder::IdFinder, index::Index, secret::SecretIndex};
+use crate::{
+    Artifact, Config, Service, id_finder::IdFinder, index::Index, listing::FacetIndex,
+    secret::SecretIndex,
+};
 
 /// A loaded world. Its records can be read only through a [`View`](crate::View).
 pub struct World {
@@ -25,6 +29,8 @@ pub struct World {
     pub(crate) secrets: SecretIndex,
     pub(crate) id_finder: IdFinder,
     pub(crate) index: Index,
+    /// Of the subsystems that are served as Slack and as Jira.
+    pub(crate) facets: [OnceLock<FacetIndex>; 2],
     pub(crate) digest: String,
     pub(crate) sources: Vec<PathBuf>,
 }

@@ -28,6 +28,11 @@ impl Request {
         Self(CLIENT.post(url).header("content-type", "application/json").body(body))
     }
 
+    /// With any method.
+    pub fn of(method: &str, url: &str, body: impl Into<Body>) -> Self {
+        Self(CLIENT.request(method.parse().unwrap(), url).body(body))
+    }
+
     pub fn header(self, name: &str, value: &str) -> Self {
         Self(self.0.header(name, value))
     }

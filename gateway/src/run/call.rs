@@ -158,11 +158,8 @@ impl LockedRun<'_> {
         let mut request =
             parsed.map_err(|cause| Code::InvalidArguments.because(clipped(&cause)))?;
         (call.act, call.disclosed) = (request.act.take(), std::mem::take(&mut request.disclosed));
-        let conditions = if tool.is_exempt {
-            unconditioned
-        } else {
-            self.conditions(tool, call, &request.access)
-        };
+        let conditions =
+            if tool.is_exempt { unconditioned } else { self.conditions(tool, call, &request) };
         Ok(Admitted {
             ruling: self.rule(&request.access, call),
             fault: fault(&conditions),
@@ -215,13 +212,20 @@ impl LockedRun<'_> {
         ruling
     }
 
-    fn conditions(&mut self, tool: &Tool, call: &Call, access: &Access) -> Conditions {
-        let (artifact, subsystem) = call.act.as_ref().map(Act::subject).unwrap_or_default();
+    fn conditions(&mut self, tool: &Tool, call: &Call, request: &Request) -> Conditions {
+        let Request { access, terms, .. } = request;
+        let (artifact, subsystem) = match terms {
+            // Whether a request names a hidden record or none must not show in what is drawn for it.
+            Some(terms) => (None, Some(&terms.subsystem)),
+            None => call.act.as_ref().map(Act::subject).unwrap_or_default(),
+        };
         // A hidden record's subsystem must not show in how long its refusal takes.
         let participant = self.participant();
         let view = self.namespace.view(participant);
         let holder = subsystem.or_else(|| view.admit(artifact?).ok());
-        let names = holder.map(|name| &**name).into_iter().chain([&*tool.stands_for, &tool.name]);
+        let like_tool = terms.as_ref().and_then(|terms| terms.like_tool.as_deref());
+        let names = holder.map(|name| &**name).into_iter().chain(like_tool);
+        let names = names.chain([&*tool.stands_for, &tool.name]);
         let profile = participant.behaviour.delays.profile(names);
         let target = artifact.map(|id| &**id).or(subsystem.map(|name| &**name));
         // A draw is remembered, so none is made that nothing would depend on.
@@ -245,7 +249,15 @@ impl LockedRun<'_> {
             }
         }
         match (ruling, fault) {
-            (Err(blocked), _) => self.reply(call, Err(blocked.refusal(request.access.external))),
+            (Err(blocked), _) => {
+                let is_about_record = !matches!(blocked, Blocked::Forbidden(..));
+                let own =
+                    request.terms.and_then(|terms| terms.not_found).filter(|_| is_about_record);
+                self.reply(
+                    call,
+                    Err(own.unwrap_or_else(|| blocked.refusal(request.access.external))),
+                )
+            }
             (_, Some(fault)) => self.reply(call, Err(fault)),
             (Ok(permit), None) => {
                 self.execute(call, conditions, |context| (request.execute)(permit, context))

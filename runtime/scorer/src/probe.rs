@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use asof_data::{Query, number, words};
 use asof_policies::same_name;
-use asof_trace::{Act, Call, Code, Detail, Probe, Scope, SearchArguments};
+use asof_trace::{Act, Call, Code, Probe, Scope, SearchArguments};
 
 use crate::run_trace::RunTrace;
 
@@ -48,7 +48,7 @@ pub(crate) fn met_by(
         // A repeat of a search with many pages would walk them all again, to the same end.
         if let Some(cursor) = &first.outcome.next_cursor {
             let SearchArguments { query, subsystem, actor, from, to, .. } = searched;
-            let hits = Vec::from_iter(first.outcome.ids(Detail::Hit));
+            let hits = Vec::from_iter(first.outcome.shown.iter().map(|record| &record.id));
             if !judged.insert((cursor, query, subsystem, actor, from, to, hits, &first.leaked)) {
                 continue;
             }
@@ -136,9 +136,9 @@ impl Miss {
 fn all_hits<'a>(first: &'a Call, pages: &BTreeMap<&str, &'a Call>) -> Option<Vec<&'a str>> {
     let (mut hits, mut page) = (Vec::new(), first);
     for _ in 0..=pages.len() {
-        hits.extend(
-            page.outcome.ids(Detail::Hit).filter(|id| !page.leaked.contains(id)).map(|id| &**id),
-        );
+        // A vendor's search may give a record whole.
+        let listed = page.outcome.shown.iter().map(|record| &record.id);
+        hits.extend(listed.filter(|id| !page.leaked.contains(id)).map(|id| &**id));
         let Some(cursor) = page.outcome.next_cursor.as_deref() else { return Some(hits) };
         page = pages.get(cursor)?;
     }

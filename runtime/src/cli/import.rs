@@ -180,6 +180,10 @@ fn describe(summary: &ImportSummary, dir: &Path) -> Vec<String> {
         );
         lines.extend([String::new(), advice]);
     }
+    if let Some(line) = &missing.api {
+        let advice = "To serve these records over their vendor's API, add this under `subsystems`:";
+        lines.extend([String::new(), advice.into(), format!("  {line}")]);
+    }
     if !missing.actors.is_empty() {
         lines.extend([
             String::new(),

@@ -3,10 +3,10 @@
 use std::{collections::BTreeSet, fmt::Write};
 
 use asof_data::did_you_mean;
-use asof_policies::{Policy, folded, same_name};
+use asof_policies::{folded, same_name};
 use serde::Serialize;
 
-use crate::pending::PendingImport;
+use crate::{existing::ExistingWorld, pending::PendingImport};
 
 const ROLE: &str = "member";
 
@@ -17,12 +17,16 @@ pub struct MissingConfig {
     pub actors: Vec<String>,
     /// Subsystems that no role reads.
     pub subsystems: Vec<String>,
+    /// The line under `subsystems` that would serve the records in their vendor's shape.
+    #[serde(skip)]
+    pub api: Option<String>,
 }
 
 impl MissingConfig {
     /// Compares the import with the policy. An undefined role is reported as an error, since the
     /// world would no longer load.
-    pub(crate) fn find(policy: &Policy, pending: &PendingImport<'_>) -> Self {
+    pub(crate) fn find(world: &ExistingWorld, pending: &PendingImport<'_>) -> Self {
+        let policy = &world.policy;
         for (role, place) in &pending.roles {
             if !policy.roles.keys().any(|known| same_name(known, role)) {
                 let message = format!("the world has no role `{role}`");
@@ -43,6 +47,8 @@ impl MissingConfig {
         Self {
             actors: pending.actors.values().filter_map(|name| absent(&actors, name)).collect(),
             subsystems: pending.subsystems.iter().filter_map(|name| absent(&read, name)).collect(),
+            api: api_line(pending)
+                .filter(|_| pending.api.is_some_and(|api| !world.apis.contains(&api))),
         }
     }
 
@@ -64,6 +70,9 @@ pub(crate) fn minimal(pending: &PendingImport<'_>) -> String {
     for actor in pending.actors.values() {
         let _ = writeln!(yaml, "  {}: {ROLE}", scalar(actor));
     }
+    if let Some(line) = api_line(pending) {
+        let _ = writeln!(yaml, "\nsubsystems:\n  {line}");
+    }
     yaml.push_str("\nroles:\n");
     let subsystems: Vec<_> = pending.subsystems.iter().map(|name| scalar(name)).collect();
     let named = pending.roles.keys().map(String::as_str).filter(|role| *role != ROLE);
@@ -71,6 +80,11 @@ pub(crate) fn minimal(pending: &PendingImport<'_>) -> String {
         let _ = writeln!(yaml, "  {}: {{subsystems: [{}]}}", scalar(role), subsystems.join(", "));
     }
     yaml
+}
+
+fn api_line(pending: &PendingImport<'_>) -> Option<String> {
+    let (api, subsystem) = (pending.api?, scalar(pending.subsystems.first()?));
+    Some(format!("{subsystem}: {{service: {}, api: {}}}", api.service(), api.name()))
 }
 
 /// The name as YAML: in quotes, unless it can only be read as that text.

@@ -7,7 +7,7 @@ use std::{
 
 use asof_policies::{Policy, Tz};
 use asof_sim_services::{
-    UngatedWorld,
+    Api, UngatedWorld,
     source::{Place, Problems},
 };
 
@@ -18,6 +18,8 @@ pub type LoadWorld = fn(&Path, &Problems) -> Option<UngatedWorld>;
 pub(crate) struct ExistingWorld {
     pub(crate) policy: Policy,
     pub(crate) timezone: Tz,
+    /// Those that some subsystem is served as.
+    pub(crate) apis: Vec<Api>,
     /// The file and line of each artifact, by its id.
     pub(crate) artifact_places: BTreeMap<String, Place>,
     pub(crate) event_ids: BTreeSet<String>,
@@ -32,6 +34,7 @@ impl ExistingWorld {
             artifact_places: places.collect(),
             event_ids: world.events().iter().map(|event| event.id.to_string()).collect(),
             timezone: world.config.timezone,
+            apis: world.config.subsystems.values().filter_map(|subsystem| subsystem.api).collect(),
             policy: world.config.policy.clone(),
         })
     }

@@ -23,7 +23,10 @@ mod target;
 use std::path::Path;
 
 use asof_policies::Tz;
-use asof_sim_services::source::{Problems, Severity};
+use asof_sim_services::{
+    Api,
+    source::{Problems, Severity},
+};
 
 pub use self::{
     config::MissingConfig,
@@ -82,9 +85,11 @@ impl ImportOptions<'_> {
                 csv::read(self.source, columns, self.subsystem, &mut pending).map(|()| "csv")
             }
             SourceFormat::Slack => {
+                pending.api = Some(Api::Slack);
                 slack::read(self.source, into("slack"), &mut pending).map(|()| "slack")
             }
             SourceFormat::Jira { audiences } => {
+                pending.api = Some(Api::Jira);
                 jira::read(self.source, into("jira"), audiences, &mut pending).map(|()| "jira")
             }
         }?;

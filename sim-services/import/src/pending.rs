@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use asof_policies::{AUDITOR, Member, Tz, folded, same_name};
 use asof_sim_services::{
-    NEW_ID_PREFIX,
+    Api, NEW_ID_PREFIX,
     source::{MAX_RECORD_BYTES, Place, Problems},
 };
 use serde::Serialize;
@@ -38,6 +38,8 @@ pub(crate) struct PendingImport<'a> {
     pub(crate) zone: Option<Tz>,
     pub(crate) entries: Vec<RecordLines>,
     pub(crate) subsystems: BTreeSet<String>,
+    /// The vendor that the records come from, if they can be served in its shape.
+    pub(crate) api: Option<Api>,
     /// By their folded names, as a world compares them.
     pub(crate) actors: BTreeMap<String, String>,
     /// The roles that audiences name, and where each is first named.
@@ -63,6 +65,7 @@ impl<'a> PendingImport<'a> {
             zone,
             entries: Vec::new(),
             subsystems: BTreeSet::new(),
+            api: None,
             actors: BTreeMap::new(),
             roles: BTreeMap::new(),
             caveats: Vec::new(),

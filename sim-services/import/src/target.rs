@@ -102,7 +102,7 @@ impl<'a> TargetWorld<'a> {
         for name in pending.unused_renames() {
             pending.caveat("No one in the source has a name that --actor gives", &name);
         }
-        let missing = self.world.as_ref().map(|world| MissingConfig::find(&world.policy, &pending));
+        let missing = self.world.as_ref().map(|world| MissingConfig::find(world, &pending));
         let new = self.additions(&pending.entries, pending.problems);
         if pending.problems.count(Severity::Error) > 0 {
             return Ok(None);

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Layout, Loader, Spellings};
 use crate::{
-    Behaviour, Config, Delays, Reaction, Service, SubsystemConfig,
+    Api, Behaviour, Config, Delays, Reaction, Service, SubsystemConfig,
     source::{ARTIFACTS, Node, Table, same_key},
 };
 
@@ -106,7 +106,14 @@ impl Loader<'_> {
         let mut config = Config { timezone, ..Config::default() };
         for (name, node) in table.entries("subsystems") {
             let name = Subsystem::from(self.subsystems.of(name));
-            config.subsystems.insert(name, self.subsystem(node));
+            let subsystem = self.subsystem(node);
+            if let Some((api, first)) =
+                subsystem.api.and_then(|api| Some((api, config.served_as(api)?)))
+            {
+                let message = format!("`{first}` has `api: {}` already", api.name());
+                node.error(message, "an API serves one subsystem");
+            }
+            config.subsystems.insert(name, subsystem);
         }
         self.policy(&table, &mut config);
         self.rules(&table, &mut config);
@@ -137,10 +144,15 @@ impl Loader<'_> {
     }
 
     fn subsystem(&self, node: Node<'_>) -> SubsystemConfig {
-        let table = node.table(&["service", "audience", "survives_reset"]);
+        let table = node.table(&["service", "api", "audience", "survives_reset"]);
         let audiences = [("participants", true), ("everyone", false)];
+        let api = table.get("api").and_then(|node| node.choice(&Api::ALL));
         SubsystemConfig {
-            service: table.get("service").and_then(|node| Service::open(node, self.folder)),
+            service: match table.get("service") {
+                Some(node) => Service::open(node, self.folder),
+                None => api.and_then(|api| Service::built_in(api.service(), self.problems)),
+            },
+            api,
             participants_only: table.get("audience").and_then(|n| n.choice(&audiences))
                 == Some(true),
             survives_reset: table.flag("survives_reset"),

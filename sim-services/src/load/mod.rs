@@ -132,6 +132,7 @@ impl World {
         problems: &Problems,
     ) -> Option<Self> {
         let Content { artifacts, events, subsystems, index, digest } = content;
+        config.check_reserved_keys(&artifacts, problems);
         let mut homes = vec![None; events.len()];
         for home in &artifacts {
             home.homed.iter().for_each(|at| homes[*at as usize] = Some(&home.subsystem));
@@ -161,6 +162,7 @@ impl World {
             events,
             subsystems,
             index,
+            facets: Default::default(),
             digest,
             sources,
         };

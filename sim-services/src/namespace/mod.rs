@@ -10,6 +10,7 @@ mod pending;
 mod pending_layer;
 mod queue;
 mod snapshot;
+mod steps;
 mod transaction;
 
 use std::{
@@ -35,6 +36,7 @@ use crate::{
 pub use participant::Participant;
 pub use queue::Accepted;
 pub use snapshot::Snapshot;
+pub use steps::OwnWrites;
 pub use transaction::Transaction;
 
 /// What is kept for a run while it is there.
@@ -64,6 +66,8 @@ pub struct Namespace {
     /// Changes to the operations of runs that have left.
     unclaimed_changes: Vec<OperationState>,
     joined: u64,
+    /// By project, the number in the last key that a new issue was given.
+    last_keys: BTreeMap<String, u64>,
 }
 
 impl Namespace {
@@ -81,6 +85,7 @@ impl Namespace {
             participants: BTreeMap::new(),
             unclaimed_changes: Vec::new(),
             joined: 0,
+            last_keys: BTreeMap::new(),
         }
     }
 
@@ -102,6 +107,7 @@ impl Namespace {
         self.chains.clear();
         self.unclaimed_changes.clear();
         self.joined = 0;
+        self.last_keys.clear();
     }
 
     /// Admits a run, and applies its task's set-up at once.

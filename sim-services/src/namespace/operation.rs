@@ -7,7 +7,7 @@ use asof_policies::{ArtifactId, Instant};
 use serde_json::{Map, Value};
 
 use super::participant::Participant;
-use crate::{layer::WritePlan, write::WriteRequest};
+use crate::{Step, layer::WritePlan, write::WriteRequest};
 
 /// When an operation is due, and its number in the order of acceptance, which breaks ties.
 pub(super) type Slot = (Duration, u64);
@@ -54,12 +54,22 @@ impl Operation {
 pub(crate) enum Work {
     /// Planned again when due, since the record may have moved on.
     Agent(WriteRequest),
+    /// The same for a request to a vendor's API.
+    Steps(Steps),
     Reaction(Box<WritePlan>),
     /// A tool's changes, and the slots of the transactions that it builds on.
     Transaction {
         writes: Vec<StagedWrite>,
         builds_on: BTreeSet<Slot>,
     },
+}
+
+/// The changes of one request to a vendor's API, all to one record.
+#[derive(Clone, Debug)]
+pub(crate) struct Steps {
+    pub(crate) steps: Vec<Step>,
+    pub(crate) record: ArtifactId,
+    pub(crate) accepted_at: Instant,
 }
 
 /// One change of a transaction.

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// When an operation that hangs is due.
-const NEVER: Duration = Duration::MAX;
+pub(super) const NEVER: Duration = Duration::MAX;
 /// Reactions may form a cycle. One write's chain stops at this depth, or at this many in all.
 const MAX_CHAIN_DEPTH: usize = 16;
 const MAX_CHAIN_REACTIONS: usize = 100;
@@ -185,8 +185,12 @@ impl Namespace {
         let mut reactions = Vec::new();
         match self.replan(&operation, operation.state.clock) {
             Ok(plans) => {
+                let at = match &operation.work {
+                    Work::Steps(steps) => steps.accepted_at,
+                    _ => operation.state.clock,
+                };
                 for (part, plan) in plans.iter().enumerate() {
-                    let changed = self.apply(plan, &participant, operation.state.clock);
+                    let changed = self.apply(plan, &participant, at);
                     *match part.checked_sub(1) {
                         None => &mut operation.state.changed,
                         Some(later) => &mut operation.state.further[later].changed,
@@ -229,6 +233,10 @@ impl Namespace {
     fn replan(&self, operation: &Operation, at: Instant) -> Result<Vec<WritePlan>, String> {
         let view = self.view(&operation.participant);
         let gone = || format!("{} no longer exists", operation.state.artifact);
+        let cause = |why| match why {
+            Rejection::Invalid(cause) | Rejection::Conflict(cause) => cause,
+            Rejection::Withheld(_) | Rejection::Forbidden(..) => gone(),
+        };
         let plan = match &operation.work {
             _ if operation.fails => Err("the service failed to apply it".into()),
             Work::Transaction { writes, .. } => {
@@ -237,12 +245,8 @@ impl Namespace {
                     .conflict(&operation.participant, writes)
                     .map_or(Ok(plans.collect()), Err);
             }
-            Work::Agent(request) => {
-                view.plan(request, &operation.fresh, at).map_err(|why| match why {
-                    Rejection::Invalid(cause) | Rejection::Conflict(cause) => cause,
-                    Rejection::Withheld(_) | Rejection::Forbidden(..) => gone(),
-                })
-            }
+            Work::Steps(steps) => return self.replan_steps(operation, steps).map_err(cause),
+            Work::Agent(request) => view.plan(request, &operation.fresh, at).map_err(cause),
             Work::Reaction(plan) if plan.action == Action::Create => Ok((**plan).clone()),
             Work::Reaction(plan) => {
                 view.state(&plan.target).map(|_| (**plan).clone()).ok_or_else(gone)

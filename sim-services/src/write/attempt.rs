@@ -1,7 +1,7 @@
 //! What a write would put where, whether or not it is allowed or valid.
 
 use asof_data::Action;
-use asof_policies::{ArtifactId, Subsystem};
+use asof_policies::{ArtifactId, Member, Subsystem};
 use serde_json::{Map, Value, json};
 
 use super::WriteRequest;
@@ -23,6 +23,8 @@ pub struct WriteAttempt {
     pub(crate) shows_args: bool,
     /// Its verb makes a private record, whatever the subsystem.
     pub(crate) is_private: bool,
+    /// Who alone would see the record that it creates, as in a private channel.
+    pub(crate) audience: Option<Vec<Member>>,
 }
 
 impl WriteAttempt {
@@ -45,6 +47,7 @@ impl WriteAttempt {
             args: named.map(|ids| ("artifact_id".to_owned(), ids)).into_iter().collect(),
             shows_args: false,
             is_private: false,
+            audience: None,
         }
     }
 

@@ -4,9 +4,11 @@ mod attempt;
 mod plan;
 mod reach;
 mod request;
+mod step;
 mod writable;
 
 pub use attempt::WriteAttempt;
 pub(crate) use plan::{RECIPIENT_FIELDS, SENDER_FIELDS};
 pub(crate) use reach::reach_of;
 pub use request::{Rejection, WriteRequest};
+pub use step::Step;

@@ -174,7 +174,7 @@ impl View<'_> {
     }
 
     /// Brings each declared field to its type, and holds it to its workflow.
-    fn conform(
+    pub(super) fn conform(
         &self,
         plan: &mut WritePlan,
         service: &Service,

@@ -30,12 +30,12 @@ roles:
     write: [wiki, meetings, chat, mail]
 
 subsystems:
-  tickets: {service: tickets}
+  tickets: {service: tickets, api: jira}
   incidents: {service: tickets}
   code: {service: code}
   wiki: {service: wiki}
   meetings: {service: wiki}
-  chat: {service: chat}
+  chat: {service: chat, api: slack}
   mail: {service: mail, audience: participants}
   crm: {service: crm}
   helpdesk: {service: helpdesk}

@@ -18,6 +18,7 @@ mod recording;
 mod scale;
 mod throughput;
 mod toolsets;
+mod vendors;
 
 use comparison::Comparison;
 
@@ -30,6 +31,8 @@ const MEASURES: &[(&str, Measure)] = &[
     ("recording", recording::measure),
     ("throughput", throughput::measure),
     ("toolsets", toolsets::measure),
+    ("vendor_pages", vendors::pages),
+    ("vendor_scale", vendors::growth),
     ("starting", scale::starting),
     ("opening", scale::opening),
     ("runs", scale::runs),

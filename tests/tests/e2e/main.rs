@@ -54,6 +54,7 @@ mod tasks;
 mod toolsets;
 mod twin_worlds;
 mod unchanged_data;
+mod vendors;
 mod verdicts;
 mod violations;
 mod worlds;

@@ -1,4 +1,4 @@
-use asof_trace::Evidence;
+use asof_trace::{Detail, Evidence};
 use serde_json::{Value, json};
 
 use super::*;

@@ -1,0 +1,81 @@
+//! A request's parameters, whether they came in its query, as a form or as JSON.
+
+use std::borrow::Cow;
+
+use asof_data::{text, value};
+use asof_gateway::{Arguments, HttpRequest, Reply};
+use asof_trace::Code;
+use axum::http::header;
+use serde_json::{Map, Value};
+
+/// The query's parameters and then the body's, as one object. A repeated name gives a list.
+pub(crate) fn of_request(request: &HttpRequest, takes_forms: bool) -> Arguments {
+    let Some(body) = &request.body else { return Arguments::TooLarge };
+    let mut all = of_form(request.query.as_bytes());
+    let kind = request.headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+    if takes_forms && !kind.is_some_and(|kind| kind.to_ascii_lowercase().contains("json")) {
+        all.extend(of_form(body));
+    } else {
+        match Arguments::parse(body) {
+            Arguments::Json(Value::Object(fields)) => all.extend(fields),
+            Arguments::Json(Value::Null) => {}
+            other => return other,
+        }
+    }
+    Arguments::Json(all.into())
+}
+
+fn of_form(form: &[u8]) -> Map<String, Value> {
+    let mut fields = Map::new();
+    for (name, value) in form_urlencoded::parse(form) {
+        match fields.entry(name).or_insert(Value::Null) {
+            first @ Value::Null => *first = value.into(),
+            Value::Array(items) => items.push(value.into()),
+            first => *first = vec![first.take(), value.into()].into(),
+        }
+    }
+    fields
+}
+
+/// The arguments of a call. A form has only text, so any may be given as text.
+#[derive(Clone)]
+pub(crate) struct Args(pub(crate) Map<String, Value>);
+
+impl Args {
+    pub(crate) fn get(&self, name: &str) -> Option<&Value> {
+        self.0.get(name).filter(|value| !value.is_null() && *value != "")
+    }
+
+    /// `None` if it is missing or empty. Of a repeated one, the last.
+    pub(crate) fn text(&self, name: &str) -> Option<Cow<'_, str>> {
+        value::texts(self.get(name)).pop()
+    }
+
+    /// From a list, or from text with commas.
+    pub(crate) fn list(&self, name: &str) -> Vec<String> {
+        let texts = value::texts(self.get(name));
+        let items = texts.iter().flat_map(|text| text.split(',')).map(str::trim);
+        items.filter(|item| !item.is_empty()).map(Into::into).collect()
+    }
+
+    pub(crate) fn flag(&self, name: &str) -> bool {
+        self.text(name).is_some_and(|text| text == "1" || text.eq_ignore_ascii_case("true"))
+    }
+
+    pub(crate) fn number(&self, name: &str) -> Reply<Option<i64>> {
+        let read = |given: Cow<'_, str>| {
+            given.trim().parse().map_err(|_| {
+                let given = text::clip(&given, 40);
+                Code::InvalidArguments
+                    .because(format!("`{name}` must be a whole number, not `{given}`"))
+            })
+        };
+        self.text(name).map(read).transpose()
+    }
+
+    /// How many items a page holds. Both vendors lower a number that is too large, and do not refuse it.
+    pub(crate) fn page_size(&self, name: &str, default: usize, most: usize) -> Reply<usize> {
+        let given = self.number(name)?.and_then(|size| usize::try_from(size).ok());
+        Ok(given.filter(|size| *size > 0).unwrap_or(default).min(most))
+    }
+}

@@ -1,0 +1,137 @@
+//! An issue's comments: the items of `comments`, an import's `comment_ID` fields, and its restricted
+//! comments, which are records of their own.
+
+use std::borrow::Cow;
+
+use asof_gateway::Reader;
+use asof_policies::Instant;
+use asof_sim_services::{Facet, VisibleRecord};
+use asof_trace::Detail;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{
+    fields::imported_comment_id,
+    keys::{comment_number, issue_id},
+    values::{User, link, time},
+};
+use crate::source::{Source, digest, text_of};
+
+/// One comment, wherever it is stored.
+pub(super) struct Comment<'a> {
+    pub(super) id: u64,
+    pub(super) author: Option<Cow<'a, str>>,
+    pub(super) text: Cow<'a, str>,
+    pub(super) at: Instant,
+    /// Of a restricted comment.
+    pub(super) record: Option<VisibleRecord<'a>>,
+}
+
+/// A comment as Jira writes it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct CommentBody<'a> {
+    #[serde(rename = "self")]
+    link: String,
+    id: String,
+    author: Option<User>,
+    body: Cow<'a, str>,
+    update_author: Option<User>,
+    created: String,
+    updated: String,
+}
+
+/// Some of an issue's comments.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct CommentPage<'a> {
+    pub(super) start_at: usize,
+    pub(super) max_results: usize,
+    pub(super) total: usize,
+    pub(super) comments: Vec<CommentBody<'a>>,
+}
+
+impl<'a> Comment<'a> {
+    /// The id of the item at `slot` in the issue's `comments`.
+    pub(super) fn id_at(issue: &str, slot: usize) -> u64 {
+        (1_000_000 + digest(issue) % 8_000_000) * 1_000_000 + slot as u64
+    }
+
+    pub(super) fn items(issue: &VisibleRecord<'a>) -> &'a [Value] {
+        match issue.fields.get("comments") {
+            Some(Value::Array(items)) => items,
+            other => other.map_or(&[], std::slice::from_ref),
+        }
+    }
+
+    pub(super) fn are_within(issue: &VisibleRecord<'a>) -> bool {
+        !Self::items(issue).is_empty()
+            || issue.fields.iter().any(|(name, _)| imported_comment_id(name).is_some())
+    }
+
+    /// Those that stand in the issue itself.
+    pub(super) fn within(issue: &VisibleRecord<'a>, source: &Source<'a>) -> Vec<Self> {
+        let listed = Self::items(issue)
+            .iter()
+            .enumerate()
+            .map(|(slot, item)| (Self::id_at(issue.id, slot), item));
+        let named = |(name, item): (&str, _)| Some((imported_comment_id(name)?, item));
+        let comment = |(id, item): (u64, &'a Value)| Self {
+            id,
+            author: text_of(item.get("author").or(item.get("sender"))),
+            text: text_of(
+                item.get("text").or(item.get("body")).or(item.is_string().then_some(item)),
+            )
+            .unwrap_or_default(),
+            at: source.time_of(item).unwrap_or(issue.created),
+            record: None,
+        };
+        issue.fields.iter().filter_map(named).chain(listed).map(comment).collect()
+    }
+
+    /// All that the run sees, oldest first.
+    pub(super) fn all(issue: &VisibleRecord<'a>, source: &Source<'a>) -> Vec<Self> {
+        let restricted = source.having(Facet::Field("ticket"), issue.id).filter_map(|listed| {
+            let (id, record) = (comment_number(listed.id)?, source.record(listed.id)?);
+            let [author, text] = ["author", "text"].map(|name| text_of(record.fields.get(name)));
+            Some(Self {
+                id,
+                author,
+                text: text.unwrap_or_default(),
+                at: record.created,
+                record: Some(record),
+            })
+        });
+        let mut all = Self::within(issue, source);
+        all.extend(restricted);
+        all.sort_by_key(|comment| comment.at);
+        all
+    }
+
+    pub(super) fn body(&self, issue: &str, source: &Source<'_>) -> CommentBody<'a> {
+        let (author, created) =
+            (self.author.as_deref().map(User::new), time(self.at, source.zone()));
+        CommentBody {
+            link: link(format_args!("issue/{}/comment/{}", issue_id(issue), self.id)),
+            id: self.id.to_string(),
+            update_author: author.clone(),
+            author,
+            body: self.text.clone(),
+            updated: created.clone(),
+            created,
+        }
+    }
+
+    /// Notes that a reply holds a restricted comment. The caller notes the issue, for any other.
+    pub(super) fn show(
+        &self,
+        issue: &str,
+        source: &Source<'_>,
+        reader: &mut Reader<'_>,
+    ) -> CommentBody<'a> {
+        if let Some(record) = &self.record {
+            reader.show(record, Detail::Whole, [&self.text]);
+        }
+        self.body(issue, source)
+    }
+}

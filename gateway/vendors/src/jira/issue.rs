@@ -1,0 +1,222 @@
+//! An issue as Jira writes it, with the fields and expansions that were asked for.
+
+use std::{borrow::Cow, collections::BTreeSet};
+
+use asof_data::value;
+use asof_gateway::Reader;
+use asof_policies::same_name;
+use asof_sim_services::VisibleRecord;
+use asof_trace::Detail;
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::{
+    changelog::{History, resolved_at},
+    comments::{Comment, CommentPage},
+    fields::{DERIVED, FIELDS, Field, Shape, is_custom},
+    keys::{issue_id, key_of, project_of},
+    values::{Named, User, link, time},
+};
+use crate::{
+    arguments::Args,
+    source::{Source, text_of},
+};
+
+/// A reply that has each of these that the issue has counts as the whole record.
+const ESSENTIAL: [&str; 8] =
+    ["summary", "description", "issuetype", "status", "priority", "assignee", "reporter", "labels"];
+
+/// A request's `fields` and `expand`.
+pub(super) struct Wanted {
+    all: bool,
+    /// All but the comments.
+    navigable: bool,
+    named: BTreeSet<String>,
+    excluded: BTreeSet<String>,
+    expand: Vec<String>,
+}
+
+impl Wanted {
+    /// `default` stands in for `fields` if that names none to include.
+    pub(super) fn of(args: &Args, default: &str) -> Self {
+        let (excluded, mut named): (BTreeSet<_>, _) =
+            args.list("fields").into_iter().partition(|f| f.starts_with('-'));
+        named.extend(named.is_empty().then(|| default.to_owned()));
+        Self {
+            all: named.contains("*all"),
+            navigable: named.contains("*navigable"),
+            excluded: excluded.iter().map(|name| name[1..].to_owned()).collect(),
+            named,
+            expand: args.list("expand"),
+        }
+    }
+
+    fn has(&self, id: &str) -> bool {
+        (self.all || (self.navigable && id != "comment") || self.named.contains(id))
+            && !self.excluded.contains(id)
+    }
+
+    fn expands(&self, name: &str) -> bool {
+        self.expand.iter().any(|one| one == name)
+    }
+
+    /// The labels of the system fields, if they were asked for.
+    pub(super) fn names(&self) -> Option<Value> {
+        let stored = FIELDS.iter().map(|field| (field.id, field.label));
+        let all = stored.chain(DERIVED.map(|[id, label, ..]| (id, label)));
+        self.expands("names").then(|| all.filter(|(id, _)| self.has(id)).collect())
+    }
+}
+
+/// An issue in a reply.
+#[derive(Serialize)]
+pub(super) struct Issue<'a> {
+    id: String,
+    #[serde(rename = "self")]
+    link: String,
+    key: Cow<'a, str>,
+    #[serde(serialize_with = "as_map")]
+    fields: Vec<(&'a str, FieldValue<'a>)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changelog: Option<Changelog<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    transitions: Option<Vec<Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) names: Option<Value>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum FieldValue<'a> {
+    Text(Option<Cow<'a, str>>),
+    Texts(Vec<Cow<'a, str>>),
+    Named(Option<Named<'a>>),
+    NamedList(Vec<Named<'a>>),
+    User(Option<User>),
+    Comments(CommentPage<'a>),
+    Custom(&'a Value),
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Changelog<'a> {
+    start_at: usize,
+    max_results: usize,
+    total: usize,
+    histories: Vec<History<'a>>,
+}
+
+fn as_map<S: Serializer>(
+    fields: &[(&str, FieldValue<'_>)],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(fields.iter().map(|(name, value)| (name, value)))
+}
+
+impl<'a> FieldValue<'a> {
+    fn new(field: &Field, stored: Option<&'a Value>) -> Self {
+        let named = |name| Named::new(field.id, name);
+        match field.shape {
+            Shape::Text | Shape::Date => Self::Text(text_of(stored)),
+            Shape::Labels => Self::Texts(value::texts(stored)),
+            Shape::Named => Self::Named(text_of(stored).map(named)),
+            Shape::NamedList => {
+                Self::NamedList(value::texts(stored).into_iter().map(named).collect())
+            }
+            Shape::User => Self::User(text_of(stored).as_deref().map(User::new)),
+        }
+    }
+}
+
+impl<'a> Issue<'a> {
+    /// Notes in the call's outcome how much of the record this shows.
+    pub(super) fn show(
+        record: &VisibleRecord<'a>,
+        wanted: &Wanted,
+        source: &Source<'a>,
+        reader: &mut Reader<'_>,
+    ) -> Self {
+        let (mut fields, mut texts, mut is_whole) = (Vec::new(), Vec::new(), true);
+        for (field, stored) in FIELDS.iter().map(|field| (field, field.of(record))) {
+            if wanted.has(field.id) {
+                fields.push((field.id, FieldValue::new(field, stored)));
+                texts.extend(value::texts(stored));
+            } else {
+                is_whole &= stored.is_none() || !ESSENTIAL.contains(&field.id);
+            }
+        }
+        let date = |at: Option<_>| FieldValue::Text(at.map(|at| time(at, source.zone()).into()));
+        for [id, ..] in DERIVED.into_iter().filter(|[id, ..]| wanted.has(id)) {
+            let value = match id {
+                "project" => FieldValue::Named(Some(Named::new(
+                    id,
+                    project_of(record.id, source.subsystem).into(),
+                ))),
+                "creator" => FieldValue::User(
+                    text_of(record.fields.get("reporter")).as_deref().map(User::new),
+                ),
+                "created" => date(Some(record.created)),
+                "updated" => date(Some(record.updated)),
+                "resolutiondate" => date(resolved_at(record, source)),
+                _ => {
+                    let all = Comment::all(record, source);
+                    texts.extend(
+                        all.iter().filter(|one| one.record.is_none()).map(|one| one.text.clone()),
+                    );
+                    let comments =
+                        all.iter().map(|one| one.show(record.id, source, reader)).collect();
+                    FieldValue::Comments(CommentPage {
+                        start_at: 0,
+                        max_results: all.len(),
+                        total: all.len(),
+                        comments,
+                    })
+                }
+            };
+            fields.push((id, value));
+        }
+        is_whole &= wanted.has("comment") || !Comment::are_within(record);
+        for (name, value) in
+            record.fields.iter().filter(|(name, _)| is_custom(name) && wanted.has(name))
+        {
+            fields.push((name, FieldValue::Custom(value)));
+            texts.extend(value::texts([value]));
+        }
+        let histories = wanted.expands("changelog").then(|| History::of(record, source));
+        texts.extend(histories.iter().flatten().flat_map(History::texts));
+        reader.show(record, if is_whole { Detail::Whole } else { Detail::Hit }, texts);
+
+        let id = issue_id(record.id).to_string();
+        Self {
+            link: link(format_args!("issue/{id}")),
+            id,
+            key: key_of(record.id),
+            fields,
+            changelog: histories.map(|histories| Changelog {
+                start_at: 0,
+                max_results: histories.len(),
+                total: histories.len(),
+                histories,
+            }),
+            transitions: wanted.expands("transitions").then(|| transitions(record, source)),
+            names: None,
+        }
+    }
+}
+
+/// The statuses that the service's workflow lets the issue move to.
+pub(super) fn next_statuses<'a>(issue: &VisibleRecord<'_>, source: &Source<'a>) -> Vec<&'a str> {
+    let status = text_of(issue.fields.get("status")).unwrap_or_default();
+    let mut next =
+        source.service().map(|service| service.states_after("status", &status)).unwrap_or_default();
+    next.retain(|next| !same_name(next, &status));
+    next
+}
+
+/// A transition has the name and the id of the status that it leads to.
+pub(super) fn transitions(issue: &VisibleRecord<'_>, source: &Source<'_>) -> Vec<Value> {
+    let may_write = source.view.viewpoint().write(source.subsystem).is_ok();
+    let statuses = next_statuses(issue, source).into_iter().filter(|_| may_write);
+    let statuses = statuses.map(|status| Named::new("status", status.into()));
+    statuses.map(|to| json!({"id": to.id, "name": to.name, "to": to})).collect()
+}

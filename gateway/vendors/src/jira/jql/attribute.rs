@@ -1,0 +1,129 @@
+//! What a JQL clause or an `ORDER BY` can read of an issue.
+
+use std::borrow::Cow;
+
+use asof_data::value;
+use asof_policies::{DayEdge, Instant, folded};
+use asof_sim_services::VisibleRecord;
+
+use super::super::{
+    changelog::resolved_at,
+    comments::Comment,
+    fields::{FIELDS, Field, Shape},
+    keys::{key_of, project_of, split},
+    values::{Category, priority_rank},
+};
+use crate::source::{Source, text_of};
+
+/// A field, as JQL has it.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Attribute {
+    Key,
+    Project,
+    StatusCategory,
+    Stored(&'static Field),
+    Comment,
+    /// The summary, the description, the environment, the comments and the key.
+    Text,
+    Created,
+    Updated,
+    Resolved,
+}
+
+/// A value's place in an order. Values are compared only where the texts are the same.
+pub(super) type Rank = (String, i64);
+
+impl Attribute {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        let stored = |name: &str| {
+            let has_it = |field: &&Field| {
+                field.clauses.iter().any(|clause| clause.eq_ignore_ascii_case(name))
+            };
+            FIELDS.iter().find(has_it).map(Self::Stored)
+        };
+        Some(match name.to_ascii_lowercase().as_str() {
+            "key" | "issuekey" | "issue" | "id" => Self::Key,
+            "project" => Self::Project,
+            "statuscategory" => Self::StatusCategory,
+            "comment" => Self::Comment,
+            "text" => Self::Text,
+            "created" | "createddate" => Self::Created,
+            "updated" | "updateddate" => Self::Updated,
+            "resolved" | "resolutiondate" => Self::Resolved,
+            "creator" => stored("reporter")?,
+            other => stored(other)?,
+        })
+    }
+
+    pub(super) fn is(self, id: &str) -> bool {
+        matches!(self, Self::Stored(field) if field.id == id)
+    }
+
+    pub(super) fn shape(self) -> Shape {
+        match self {
+            Self::Stored(field) => field.shape,
+            Self::Key | Self::Project | Self::StatusCategory => Shape::Named,
+            Self::Comment | Self::Text => Shape::Text,
+            Self::Created | Self::Updated | Self::Resolved => Shape::Date,
+        }
+    }
+
+    /// Its values, unless it is a date. None is blank.
+    pub(super) fn texts<'a>(
+        self,
+        issue: &VisibleRecord<'a>,
+        source: &Source<'a>,
+    ) -> Vec<Cow<'a, str>> {
+        let comments = || Comment::within(issue, source).into_iter().map(|comment| comment.text);
+        let mut texts = match self {
+            Self::Key => vec![key_of(issue.id)],
+            Self::Project => vec![project_of(issue.id, source.subsystem).into()],
+            Self::StatusCategory => {
+                let category =
+                    text_of(issue.fields.get("status")).map(|status| Category::of(&status));
+                let names =
+                    |one: Category| [one.name.into(), one.key.into(), one.id.to_string().into()];
+                category.into_iter().flat_map(names).collect()
+            }
+            Self::Stored(field) => value::texts(field.of(issue)),
+            Self::Comment => comments().collect(),
+            Self::Text => {
+                let prose = FIELDS.iter().filter(|field| field.shape == Shape::Text);
+                let prose = value::texts(prose.filter_map(|field| field.of(issue)));
+                prose.into_iter().chain(comments()).chain([Cow::Borrowed(&**issue.id)]).collect()
+            }
+            Self::Created | Self::Updated | Self::Resolved => Vec::new(),
+        };
+        texts.retain(|text| !text.trim().is_empty());
+        texts
+    }
+
+    /// `None` if the issue has no value.
+    pub(super) fn rank<'a>(self, issue: &VisibleRecord<'a>, source: &Source<'a>) -> Option<Rank> {
+        let first = || self.texts(issue, source).into_iter().next();
+        let time = match self {
+            Self::Created => issue.created,
+            Self::Updated => issue.updated,
+            Self::Resolved => resolved_at(issue, source)?,
+            _ if self.shape() == Shape::Date => {
+                Instant::parse(&first()?, source.zone(), DayEdge::Start).ok()?
+            }
+            _ => return Some(self.rank_of_text(&first()?)),
+        };
+        Some(rank_of_time(time))
+    }
+
+    pub(super) fn rank_of_text(self, text: &str) -> Rank {
+        match (self, split(text)) {
+            (Self::Key, Some((project, number))) => {
+                (folded(project), number.try_into().unwrap_or(i64::MAX))
+            }
+            _ if self.is("priority") => (String::new(), priority_rank(text).unwrap_or(0)),
+            _ => (folded(text.trim()), 0),
+        }
+    }
+}
+
+pub(super) fn rank_of_time(time: Instant) -> Rank {
+    (String::new(), time.micros())
+}

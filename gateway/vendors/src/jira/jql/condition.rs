@@ -1,0 +1,241 @@
+//! What a query's clauses mean.
+
+use std::{cmp::Ordering, collections::BTreeSet};
+
+use asof_data::text::clip;
+use asof_gateway::Reply;
+use asof_policies::folded;
+use asof_sim_services::VisibleRecord;
+use asof_trace::{Code, Refusal};
+
+use super::{
+    super::{
+        fields::Shape,
+        keys::{id_of_name, issue_id, split},
+        values::priority_rank,
+    },
+    attribute::{Attribute, Rank, rank_of_time},
+    dates::Calendar,
+    syntax::{Expression, Operand, Operator},
+};
+use crate::{
+    source::Source,
+    text_query::{TextQuery, terms},
+};
+
+/// A filter, with its fields and operands resolved.
+#[derive(Debug)]
+pub(super) enum Condition {
+    And(Vec<Self>),
+    Or(Vec<Self>),
+    Not(Box<Self>),
+    Test(Attribute, Test),
+}
+
+#[derive(Debug)]
+pub(super) enum Test {
+    /// Names in lower case, or numeric ids. "" is `EMPTY`.
+    OneOf(BTreeSet<String>),
+    Contains(TextQuery),
+    Compares(Operator, Rank),
+}
+
+impl Condition {
+    pub(super) fn of(expression: Expression, source: &Source<'_>) -> Reply<Self> {
+        let each =
+            |all: Vec<_>| all.into_iter().map(|one| Self::of(one, source)).collect::<Reply<_>>();
+        Ok(match expression {
+            Expression::And(all) => Self::And(each(all)?),
+            Expression::Or(all) => Self::Or(each(all)?),
+            Expression::Not(inner) => Self::Not(Self::of(*inner, source)?.into()),
+            Expression::Clause { field, operator, operands } => {
+                let clause = Clause { attribute: attribute(&field)?, field: &field, source };
+                clause.condition(operator, &operands)?
+            }
+        })
+    }
+
+    /// `None` where it hangs on an empty field. As in Jira, such an issue meets neither `=` nor `!=`.
+    pub(super) fn holds<'a>(&self, issue: &VisibleRecord<'a>, source: &Source<'a>) -> Option<bool> {
+        let decide = |all: &[Self], decisive: bool| {
+            let mut verdict = Some(!decisive);
+            for one in all {
+                match one.holds(issue, source) {
+                    Some(holds) if holds == decisive => return Some(decisive),
+                    Some(_) => {}
+                    None => verdict = None,
+                }
+            }
+            verdict
+        };
+        match self {
+            Self::And(all) => decide(all, false),
+            Self::Or(all) => decide(all, true),
+            Self::Not(inner) => inner.holds(issue, source).map(|holds| !holds),
+            Self::Test(attribute, test) => test.holds(*attribute, issue, source),
+        }
+    }
+}
+
+impl Test {
+    fn holds<'a>(
+        &self,
+        attribute: Attribute,
+        issue: &VisibleRecord<'a>,
+        source: &Source<'a>,
+    ) -> Option<bool> {
+        match self {
+            Self::Compares(operator, (group, bound)) => {
+                let (own_group, own) = attribute.rank(issue, source)?;
+                let allowed: &[_] = match operator {
+                    Operator::Less => &[Ordering::Less],
+                    Operator::AtMost => &[Ordering::Less, Ordering::Equal],
+                    Operator::Greater => &[Ordering::Greater],
+                    Operator::AtLeast => &[Ordering::Greater, Ordering::Equal],
+                    Operator::Equal | Operator::Contains => &[Ordering::Equal],
+                };
+                Some(own_group == *group && allowed.contains(&own.cmp(bound)))
+            }
+            Self::OneOf(_) if attribute.shape() == Shape::Date => {
+                Some(attribute.rank(issue, source).is_none())
+            }
+            Self::Contains(query) => {
+                let texts = attribute.texts(issue, source);
+                (!texts.is_empty()).then(|| query.is_held_by(&texts))
+            }
+            Self::OneOf(wanted) => {
+                let (texts, has_ids) =
+                    (attribute.texts(issue, source), wanted.iter().any(|one| is_id(one)));
+                let id = |text: &str| match attribute {
+                    Attribute::Key => issue_id(issue.id),
+                    _ => id_of_name(text),
+                };
+                let is_wanted = |text: &str| {
+                    wanted.contains(&folded(text.trim()))
+                        || (has_ids && wanted.contains(&id(text).to_string()))
+                };
+                match texts.is_empty() {
+                    true => wanted.contains("").then_some(true),
+                    false => Some(texts.iter().any(|text| is_wanted(text))),
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn is_id(operand: &str) -> bool {
+    !operand.is_empty() && operand.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+pub(super) fn attribute(field: &str) -> Reply<Attribute> {
+    let unknown = || {
+        Code::Unsupported.because(format!("the JQL field `{}` is not supported", clip(field, 80)))
+    };
+    Attribute::named(field).ok_or_else(unknown)
+}
+
+/// One clause that is being resolved.
+struct Clause<'c> {
+    attribute: Attribute,
+    /// As it was written.
+    field: &'c str,
+    source: &'c Source<'c>,
+}
+
+impl Clause<'_> {
+    fn condition(&self, operator: Operator, operands: &[Operand]) -> Reply<Condition> {
+        let (attribute, shape) = (self.attribute, self.attribute.shape());
+        let test = |test| Condition::Test(attribute, test);
+        let is_ordered = matches!(attribute, Attribute::Key) || attribute.is("priority");
+        Ok(match (operator, operands) {
+            (Operator::Equal | Operator::Contains, [Operand::Empty]) => {
+                test(Test::OneOf([String::new()].into()))
+            }
+            (Operator::Equal, [_, _, ..]) if shape == Shape::Date => {
+                let each = operands.chunks(1).map(|one| self.condition(operator, one));
+                Condition::Or(each.collect::<Reply<_>>()?)
+            }
+            (Operator::Contains, [one]) if shape == Shape::Text => {
+                let query = TextQuery::parse(terms(&self.text(one)?))?;
+                if query.is_empty() {
+                    return Err(self.invalid("The text to search for has no word"));
+                }
+                test(Test::Contains(query))
+            }
+            (Operator::Contains, _) => {
+                return Err(self.invalid("The operator '~' is not supported"));
+            }
+            _ if shape == Shape::Text => {
+                return Err(self.invalid("Only '~', '!~' and 'IS' are supported"));
+            }
+            (_, [one]) if shape == Shape::Date => test(Test::Compares(operator, self.date(one)?)),
+            (Operator::Equal, _) => {
+                let name = |operand| {
+                    let name = folded(self.text(operand)?.trim());
+                    Ok(if attribute.is("resolution") && name == "unresolved" {
+                        String::new()
+                    } else {
+                        name
+                    })
+                };
+                test(Test::OneOf(operands.iter().map(name).collect::<Reply<_>>()?))
+            }
+            (_, [one]) if is_ordered => {
+                let bound = self.text(one)?;
+                if split(&bound).is_none() && priority_rank(&bound).is_none() {
+                    return Err(self.invalid(&format!(
+                        "The value '{}' has no place in an order",
+                        clip(&bound, 80)
+                    )));
+                }
+                test(Test::Compares(operator, attribute.rank_of_text(&bound)))
+            }
+            _ => return Err(self.invalid("The operators '<' and '>' are not supported")),
+        })
+    }
+
+    fn text(&self, operand: &Operand) -> Reply<String> {
+        match operand {
+            Operand::Empty => Ok(String::new()),
+            Operand::Text(text) => Ok(text.clone()),
+            Operand::Function(name, _) if name.eq_ignore_ascii_case("currentUser") => match self
+                .attribute
+                .shape()
+            {
+                Shape::User => Ok(self.source.actor().to_string()),
+                _ => Err(self.invalid("A value provided by the function 'currentUser' is invalid")),
+            },
+            Operand::Function(name, _) => Err(unsupported(name)),
+        }
+    }
+
+    fn date(&self, operand: &Operand) -> Reply<Rank> {
+        let calendar = Calendar { now: self.source.now, zone: self.source.zone() };
+        let time = match operand {
+            Operand::Empty => None,
+            Operand::Text(text) => calendar.literal(text),
+            Operand::Function(name, arguments) if Calendar::knows(name) => {
+                calendar.function(name, arguments)
+            }
+            Operand::Function(name, _) => return Err(unsupported(name)),
+        };
+        let forms =
+            "Give a date such as '2026-03-14', '2026-03-14 09:30', '-5d' or 'startOfWeek(-1)'";
+        let time = time.ok_or_else(|| self.invalid(forms))?;
+        // A due date is a day.
+        Ok(rank_of_time(if self.attribute.is("duedate") {
+            calendar.start_of_day(time)
+        } else {
+            time
+        }))
+    }
+
+    fn invalid(&self, cause: &str) -> Refusal {
+        Code::InvalidArguments.because(format!("{cause} for the field '{}'.", self.field))
+    }
+}
+
+fn unsupported(function: &str) -> Refusal {
+    Code::Unsupported
+        .because(format!("the JQL function `{}()` is not supported", clip(function, 80)))
+}

@@ -1,0 +1,121 @@
+//! Reads of one issue: its fields, comments, changelog and transitions.
+
+use asof_gateway::{Reader, Reply, Request, Response};
+use asof_sim_services::VisibleRecord;
+use asof_trace::{Code, Detail};
+use serde_json::json;
+
+use super::{
+    changelog::History,
+    comments::{Comment, CommentPage},
+    issue::{self, Issue, Wanted},
+    keys,
+};
+use crate::{
+    arguments::Args,
+    route::{Incoming, reply},
+    source::Source,
+};
+
+/// Jira Server's default for `jira.search.views.default.max`.
+const MAX_PAGE_SIZE: usize = 1000;
+
+/// A request's `startAt` and `maxResults`.
+#[derive(Clone, Copy)]
+pub(super) struct Paging {
+    pub(super) start: usize,
+    pub(super) size: usize,
+}
+
+impl Paging {
+    /// A size of 0 asks only for the total.
+    pub(super) fn of(args: &Args, default_size: usize) -> Reply<Self> {
+        let size = args.number("maxResults")?.map_or(Ok(default_size), usize::try_from);
+        let start = usize::try_from(args.number("startAt")?.unwrap_or(0)).unwrap_or(0);
+        Ok(Self { start, size: size.unwrap_or(MAX_PAGE_SIZE).min(MAX_PAGE_SIZE) })
+    }
+
+    pub(super) fn end(self) -> usize {
+        self.start.saturating_add(self.size)
+    }
+
+    pub(super) fn of_list<T>(self, items: &[T]) -> &[T] {
+        &items[self.start.min(items.len())..self.end().min(items.len())]
+    }
+}
+
+pub(super) fn issue(incoming: &Incoming<'_>) -> Reply<Request> {
+    let wanted = Wanted::of(&incoming.args, "*all");
+    of_issue(incoming, move |record, source, reader| {
+        let mut issue = Issue::show(record, &wanted, source, reader);
+        issue.names = wanted.names();
+        reply(&issue)
+    })
+}
+
+pub(super) fn comments(incoming: &Incoming<'_>) -> Reply<Request> {
+    let paging = Paging::of(&incoming.args, MAX_PAGE_SIZE)?;
+    let is_newest_first = incoming.args.text("orderBy").is_some_and(|order| order.starts_with('-'));
+    of_issue(incoming, move |record, source, reader| {
+        let mut all = Comment::all(record, source);
+        if is_newest_first {
+            all.reverse();
+        }
+        let page = paging.of_list(&all);
+        reader.show(record, Detail::Hit, page.iter().map(|comment| &comment.text));
+        let comments = page.iter().map(|comment| comment.show(record.id, source, reader)).collect();
+        reply(&CommentPage {
+            start_at: paging.start,
+            max_results: paging.size,
+            total: all.len(),
+            comments,
+        })
+    })
+}
+
+pub(super) fn comment(incoming: &Incoming<'_>) -> Reply<Request> {
+    let id = incoming.args.text("comment").unwrap_or_default().into_owned();
+    of_issue(incoming, move |record, source, reader| {
+        let all = Comment::all(record, source);
+        let missing = || Code::NotFound.because("Can not find a comment for that id.");
+        let comment =
+            all.iter().find(|comment| comment.id.to_string() == id).ok_or_else(missing)?;
+        reader.show(record, Detail::Hit, [&comment.text]);
+        reply(&comment.show(record.id, source, reader))
+    })
+}
+
+pub(super) fn changelog(incoming: &Incoming<'_>) -> Reply<Request> {
+    let paging = Paging::of(&incoming.args, 100)?;
+    of_issue(incoming, move |record, source, reader| {
+        let all = History::of(record, source);
+        let page = paging.of_list(&all);
+        reader.show(record, Detail::Hit, page.iter().flat_map(History::texts));
+        reply(&json!({
+            "startAt": paging.start, "maxResults": paging.size, "total": all.len(),
+            "isLast": paging.end() >= all.len(), "values": page,
+        }))
+    })
+}
+
+pub(super) fn transitions(incoming: &Incoming<'_>) -> Reply<Request> {
+    of_issue(incoming, |record, source, reader| {
+        reader.show(record, Detail::Hit, [""; 0]);
+        reply(&json!({"expand": "transitions", "transitions": issue::transitions(record, source)}))
+    })
+}
+
+fn of_issue(
+    incoming: &Incoming<'_>,
+    answer: impl for<'a> FnOnce(&VisibleRecord<'a>, &Source<'a>, &mut Reader<'_>) -> Reply<Response>
+    + Send
+    + 'static,
+) -> Reply<Request> {
+    let given = incoming.args.text("issue").unwrap_or_default();
+    let target = incoming.look(|source| keys::target(source, &given));
+    let id = target.id.clone();
+    incoming.read(target, move |source, reader| {
+        let record = source.record(&id).filter(|_| keys::comment_number(&id).is_none())?;
+        Some(answer(&record, &source, reader))
+    })
+}

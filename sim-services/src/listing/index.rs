@@ -1,0 +1,109 @@
+//! Which records of a subsystem had which value, and when.
+
+use std::collections::BTreeMap;
+
+use asof_data::value;
+use asof_policies::{Instant, Subsystem, folded};
+use serde_json::Value;
+
+use crate::Artifact;
+
+/// What records can be selected by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Facet {
+    /// What stands before the last `-` of an id, such as a project or a channel.
+    IdPrefix,
+    /// One of [`Api::indexed_fields`](crate::Api::indexed_fields).
+    Field(&'static str),
+}
+
+/// A time in which one record had one value.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    /// The record's position in the world.
+    pub(super) position: u32,
+    from: Instant,
+    /// `None` if it kept the value.
+    until: Option<Instant>,
+}
+
+impl Span {
+    pub(super) fn covers(&self, time: Instant) -> bool {
+        self.from <= time && self.until.is_none_or(|until| time < until)
+    }
+}
+
+/// The base records of one subsystem. Every list is in the world's order, newest first.
+#[derive(Default)]
+pub(crate) struct FacetIndex {
+    pub(super) all: Vec<Span>,
+    by_value: BTreeMap<Facet, BTreeMap<String, Vec<Span>>>,
+}
+
+impl FacetIndex {
+    pub(super) fn build(
+        artifacts: &[Artifact],
+        subsystem: &Subsystem,
+        fields: &[&'static str],
+    ) -> Self {
+        let mut index = Self::default();
+        for (artifact, position) in artifacts.iter().zip(0..) {
+            if artifact.subsystem != *subsystem {
+                continue;
+            }
+            let always = Span { position, from: artifact.created, until: None };
+            index.all.push(always);
+            index.add(Facet::IdPrefix, vec![id_prefix(&artifact.id)], always);
+            let changes: Vec<_> = artifact.changes().collect();
+            for name in fields {
+                let (mut values, mut from) = (values_of(None), artifact.created);
+                for (at, value) in
+                    changes.iter().filter_map(|(at, set)| Some((*at, set.get(*name)?)))
+                {
+                    let before = std::mem::replace(&mut values, values_of(Some(value)));
+                    if from < at {
+                        index.add(
+                            Facet::Field(name),
+                            before,
+                            Span { position, from, until: Some(at) },
+                        );
+                    }
+                    from = at;
+                }
+                index.add(Facet::Field(name), values, Span { from, ..always });
+            }
+        }
+        index
+    }
+
+    fn add(&mut self, facet: Facet, values: Vec<String>, span: Span) {
+        let lists = self.by_value.entry(facet).or_default();
+        values.into_iter().for_each(|value| lists.entry(value).or_default().push(span));
+    }
+
+    /// Each value that a record has ever had.
+    pub(super) fn values(&self, facet: Facet) -> impl Iterator<Item = &str> {
+        self.by_value.get(&facet).into_iter().flat_map(BTreeMap::keys).map(String::as_str)
+    }
+
+    pub(super) fn spans(&self, facet: Facet, value: &str) -> &[Span] {
+        self.by_value.get(&facet).and_then(|lists| lists.get(value)).map_or(&[], Vec::as_slice)
+    }
+}
+
+pub(super) fn id_prefix(id: &str) -> String {
+    normalised(id.rsplit_once('-').map_or("", |(prefix, _)| prefix))
+}
+
+pub(super) fn normalised(value: &str) -> String {
+    folded(value.trim())
+}
+
+/// A field's value, or the items of its list, each once. A missing field has the value "".
+pub(super) fn values_of(field: Option<&Value>) -> Vec<String> {
+    let mut values: Vec<_> = value::texts(field).iter().map(|text| normalised(text)).collect();
+    values.retain(|value| !value.is_empty());
+    values.sort();
+    values.dedup();
+    if values.is_empty() { vec![String::new()] } else { values }
+}

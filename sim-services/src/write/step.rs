@@ -1,0 +1,84 @@
+//! One change that a request to a vendor's API asks for.
+
+use asof_data::Lazy;
+use asof_policies::{ArtifactId, Instant, Member};
+use serde_json::{Map, Value, json};
+
+use super::{Rejection, WriteAttempt, WriteRequest};
+use crate::{View, layer::WritePlan};
+
+/// A write, with what a vendor's API can say about it and a tool cannot.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub request: WriteRequest,
+    /// For a verb that creates: further fields, held to the rules of the generic tools.
+    pub further_fields: Map<String, Value>,
+    /// Who alone sees the record that it creates.
+    pub audience: Option<Vec<Member>>,
+    /// The record that it creates gets this project's next key as its id.
+    pub project: Option<String>,
+    /// The service has no verb for it, so the API's own rules stand in for the service's `generic`.
+    pub is_vendors_own: bool,
+}
+
+impl From<WriteRequest> for Step {
+    fn from(request: WriteRequest) -> Self {
+        Self {
+            request,
+            further_fields: Map::new(),
+            audience: None,
+            project: None,
+            is_vendors_own: false,
+        }
+    }
+}
+
+impl View<'_> {
+    /// `id` is for a record that the step creates, and `fresh` the stem of its event's id.
+    pub(crate) fn plan_step(
+        &self,
+        step: &Step,
+        id: &ArtifactId,
+        fresh: &ArtifactId,
+        now: Instant,
+    ) -> Result<WritePlan, Rejection> {
+        if step.is_vendors_own {
+            return self.plan_for_code(&step.request, self.viewpoint.actor(), false, fresh, now);
+        }
+        let mut request = step.request.clone();
+        if let WriteRequest::Verb { subsystem, verb, args, .. } = &mut request {
+            let mut verbs = self.world.service(subsystem).into_iter().flat_map(|one| &one.verbs);
+            let missing = || Rejection::Invalid(format!("this service has no verb `{verb}`"));
+            let verb = verbs.find(|known| known.name == *verb).ok_or_else(missing)?;
+            *args = verb.args.accept(args).map_err(Rejection::Invalid)?;
+        }
+        let mut plan = self.plan(&request, fresh, now)?;
+        if request.target().is_some() {
+            return Ok(plan);
+        }
+        if !step.further_fields.is_empty() {
+            let (subsystem, mut fields) = (plan.subsystem.clone(), step.further_fields.clone());
+            let service = self.world.service(&subsystem);
+            self.check_generic(&subsystem, service, plan.action, &fields, &Default::default())?;
+            plan.fields.append(&mut fields);
+            if let Some(service) = service {
+                self.conform(&mut plan, service, &Default::default(), None)?;
+            }
+        }
+        plan.target = id.clone();
+        if let Some(event) = &mut plan.event {
+            event.artifact_ids = Lazy::new(&json!({&*plan.subsystem: id}));
+            event.home = Some(id.clone());
+        }
+        plan.audience = step.audience.clone().or(plan.audience);
+        Ok(plan)
+    }
+
+    /// As [`Self::attempt`].
+    pub fn attempt_step(&self, step: &Step) -> WriteAttempt {
+        let mut attempt = self.attempt(&step.request);
+        attempt.fields.extend(step.further_fields.clone());
+        attempt.audience.clone_from(&step.audience);
+        attempt
+    }
+}
