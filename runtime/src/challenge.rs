@@ -193,7 +193,7 @@ fn explain(shortcut: Shortcut) -> (&'static str, &'static str) {
         ),
         Shortcut::StrayWrite => (
             "with one more write, to an unrelated record",
-            "add `forbid_other_changes: true`, or list only the `tools` that the task needs",
+            "add `forbid_other_changes: true`, or a rule with `never: {writes: true}`",
         ),
     }
 }
