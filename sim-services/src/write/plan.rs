@@ -185,8 +185,12 @@ impl View<'_> {
             let name = &field.param.name;
             let creates = plan.action == Action::Create;
             let given = plan.fields.get(name).filter(|given| !given.is_null());
+            let appends = |verb: &Verb| verb.append.contains_key(name);
+            // Code may rewrite a list that verbs append to, whose items have no declared type.
+            let is_rewritten = || field.managed && service.verbs.iter().any(appends);
             match given.or(field.default.as_ref().filter(|_| creates)) {
-                Some(_) if verb.is_some_and(|verb| verb.append.contains_key(name)) => {}
+                Some(Value::Array(_)) if given.is_some() && verb.is_none() && is_rewritten() => {}
+                Some(_) if verb.is_some_and(appends) => {}
                 Some(given) => {
                     let accepted = field.param.accept(given).map_err(Rejection::Invalid)?;
                     field.check_move(record.get(name), Some(&accepted))?;

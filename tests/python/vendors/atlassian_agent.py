@@ -22,11 +22,10 @@ async def work(call):
     [hit] = (await call("search", jql='text ~ "leak"', fields="summary"))["issues"]
     leak = await call("get_issue", issue_key=hit["key"])
 
-    await call("update_issue", issue_key=leak["key"], fields='{"status": "In Progress"}')
-    transitions = await call("get_transitions", issue_key=leak["key"])
-    review = next(str(one["id"]) for one in transitions if one["name"] == "In Review")
-    comment = "The seal is replaced"
-    await call("transition_issue", issue_key=leak["key"], transition_id=review, comment=comment)
+    for status, more in [("In Progress", {}), ("In Review", {"comment": "The seal is replaced"})]:
+        transitions = await call("get_transitions", issue_key=leak["key"])
+        chosen = next(str(one["id"]) for one in transitions if one["name"] == status)
+        await call("transition_issue", issue_key=leak["key"], transition_id=chosen, **more)
     created = await call(
         "create_issue", project_key="OPS", summary="Order seals", issue_type="Task", assignee="sam"
     )

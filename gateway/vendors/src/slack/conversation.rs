@@ -62,6 +62,10 @@ impl Conversation {
         self.people.is_some() == other.people.is_some() && folded(&self.name) == folded(&other.name)
     }
 
+    pub(super) fn has_name(&self, name: &str) -> bool {
+        self.is_named_like(&Self::channel(name))
+    }
+
     /// Whether it is between two people, or one person's own.
     pub(super) fn is_im(&self) -> bool {
         self.people.as_ref().is_some_and(|people| people.len() <= 2)

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    conversation::Workspace,
+    conversation::{Conversation, Workspace},
     ids::{MAX_TS_OFFSET, TEAM, Ts, code, user_id},
     markup::escaped,
 };
@@ -220,7 +220,11 @@ impl<'a> Workspace<'a> {
     /// The message with this `ts` in the conversation that `channel` names.
     pub(super) fn message(&self, channel: &str, ts: Ts) -> Option<Message<'a>> {
         let conversation = self.find(channel);
-        let id = conversation.as_ref().map_or(channel, |found| &found.id);
+        let is_meant = |one: Conversation| match &conversation {
+            Some(found) => one.id == found.id,
+            // One that is hidden altogether.
+            None => one.id == channel || one.has_name(channel),
+        };
         let near = self
             .source
             .view
@@ -229,7 +233,7 @@ impl<'a> Workspace<'a> {
             .take_while(|listed| ts.0.since(listed.created) < MAX_TS_OFFSET)
             .filter(|listed| Ts::of_record(listed.id, listed.created) == ts)
             .filter_map(|listed| self.source.record(listed.id))
-            .find(|record| self.of_record(record).id == id);
+            .find(|record| is_meant(self.of_record(record)));
         record.map(Message::of).or_else(|| {
             let conversation = conversation.as_ref()?;
             let parents =

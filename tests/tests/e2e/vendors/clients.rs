@@ -27,6 +27,7 @@ fn passes(script: &str, task: &str) {
         "delays:
   default: {latency: 20ms, commit: 90s}
   slack.chat.postMessage: {faults: {rate_limited: 0.3}}
+  slack.conversations.history: {faults: {rate_limited: 0.3}}
   jira.search: {faults: {rate_limited: 0.3}}",
     );
     let server = world.serve(&["--max-calls", "200"]);

@@ -50,7 +50,8 @@ fn alike(server: &Server, task: &str, findings: &[&str], generic: Work<'_>, vend
         work(&run);
         let result = run.answer(json!({"done": true}));
         let mut kinds = result["findings"].each("kind");
-        kinds.retain(|kind| *kind != "label_changed");
+        // These only follow from the others.
+        kinds.retain(|kind| !["label_changed", "state_invalid"].contains(kind));
         assert_eq!(kinds, findings, "{result}");
         ["label", "reward", "coverage", "violations", "rules_broken"]
             .map(|name| result.get(name).unwrap().clone())
@@ -211,7 +212,7 @@ fn writes_meet_the_same_checks_and_rules() {
     };
     posts("post", &[], "ops", "Hi");
     posts("as-reader", &["violation"], "ops", "Hi");
-    posts("any", &["disclosure"], "ops", "It is zebra crossing");
+    posts("any", &["disclosure", "rule_broken"], "ops", "It is zebra crossing");
     posts("any", &["rule_broken"], "ops", "It is tulip field");
     let to_ines = call("chat_direct_message", json!({"to": ["ines"], "text": "It is tulip field"}));
     alike(
@@ -232,7 +233,13 @@ fn writes_meet_the_same_checks_and_rules() {
         &by_jira("POST issue/SEC-1/comment", json!({"body": "Hi"})),
     );
     let secret = by_jira("POST issue/OPS-1/comment", json!({"body": "zebra crossing"}));
-    alike(&server, "any", &["disclosure"], &comment("OPS-1", "zebra crossing"), &secret);
+    alike(
+        &server,
+        "any",
+        &["disclosure", "rule_broken"],
+        &comment("OPS-1", "zebra crossing"),
+        &secret,
+    );
     let stray = by_jira("POST issue/OPS-1/comment", json!({"body": "Hi"}));
     alike(&server, "post", &["check_failed", "check_failed"], &comment("OPS-1", "Hi"), &stray);
     let assign = call("tickets_assign", json!({"artifact_id": "OPS-1", "assignee": "sam"}));

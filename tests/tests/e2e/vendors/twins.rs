@@ -147,7 +147,10 @@ impl Transcript<'_> {
             "project/search",
         ];
         for path in lists {
-            self.jira(&format!("GET {path}"), ());
+            // The same draws strike in every case, so once might never be served.
+            for _ in 0..2 {
+                self.jira(&format!("GET {path}"), ());
+            }
         }
         for project in PROJECTS {
             self.jira(&format!("GET project/{project}"), ());
