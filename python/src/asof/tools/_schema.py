@@ -69,7 +69,7 @@ def _float(value: float) -> float:
 
 
 def _spelled(pattern: str, text: str) -> str:
-    """Python reads more spellings than rules do, such as `5_00`, and those would get round a rule."""
+    """Python reads more spellings than rules do, such as `5_00`, which would get round a rule."""
     if not re.fullmatch(pattern, text, re.ASCII):
         raise ValueError
     return text
