@@ -31,6 +31,8 @@ pub trait Backend: Send + Sync {
     ) -> Result<Request, String>;
 
     /// Whether a run is told of the tool. A call of one that it is not told of still meets the gate.
+    ///
+    /// This and [`Self::param_note`] may depend only on the viewpoint's role, since runs share their lists.
     fn is_listed(&self, world: &World, viewpoint: &Viewpoint) -> bool;
 
     /// What to add to a parameter's description for this viewpoint.

@@ -32,6 +32,20 @@ pub(crate) struct BackendState {
     pub(crate) grading: Option<Grading>,
 }
 
+impl BackendState {
+    /// `None` for a run of an environment, whose state lies in a worker.
+    pub(crate) fn try_clone(&self) -> Option<Self> {
+        self.grading.is_none().then(|| Self {
+            external: self.external.clone(),
+            history: self.history.clone(),
+            idempotent: self.idempotent.clone(),
+            failed: self.failed.clone(),
+            replies: self.replies.clone(),
+            grading: None,
+        })
+    }
+}
+
 /// The delays and faults that apply to one call, and its source of random draws.
 #[derive(Clone)]
 pub(crate) struct Conditions {

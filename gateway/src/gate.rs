@@ -164,7 +164,7 @@ fn change(access: &Access, subsystem: &Subsystem, viewpoint: &Viewpoint) -> Resu
 }
 
 /// The records of outside services that one run has met, with the gate's ruling on each.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ExternalRecords {
     rulings: BTreeMap<(Subsystem, ArtifactId), Result<(), Denial>>,
     /// How often the run may have written each. That moves its time, so it is exempt from the horizon.

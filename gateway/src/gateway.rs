@@ -8,9 +8,10 @@ use asof_sim_services::{Behaviour, Namespace, Param, ParamType, Params, Setup, W
 use asof_store::{GradedFields, Store, StoreError};
 use asof_trace::{Brief, CallRule, Ending, Isolation, Key, Outcome, Settings, Start};
 use parking_lot::{Mutex, RwLock};
+use serde_json::json;
 
 use crate::{
-    Catalog, Run, Secrets, ToolList, ToolSpec, random_token,
+    Arguments, Catalog, ForkError, Run, Secrets, ToolList, ToolSpec, random_token,
     run::CodeReadings,
     shared::{RunContext, Shared},
 };
@@ -41,6 +42,10 @@ pub enum OpenError {
     Occupied,
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    Fork(#[from] ForkError),
+    #[error("the brief could not be served: {0}")]
+    Brief(String),
     #[error("cannot make a run id: {0}")]
     Random(#[from] io::Error),
 }
@@ -71,7 +76,13 @@ impl Gateway {
     ) -> io::Result<Self> {
         let layer = Arc::new(Mutex::new(Namespace::new(world.clone(), settings.clock)));
         Ok(Self {
-            shared: Arc::new(Shared { world, settings, store, secrets }),
+            shared: Arc::new(Shared {
+                world,
+                settings,
+                store,
+                secrets,
+                tool_cache: Default::default(),
+            }),
             catalog,
             rules: Vec::new(),
             runs: RwLock::default(),
@@ -108,13 +119,36 @@ impl Gateway {
 
     /// If a reset left something behind, the run that is returned has already ended in failure.
     pub async fn open(&self, spec: RunSpec) -> Result<Arc<Run>, OpenError> {
+        self.open_with(spec, false).await
+    }
+
+    /// With `is_briefed`, the run also makes its call of `get_brief`, in one commit with its start.
+    pub async fn open_with(&self, spec: RunSpec, is_briefed: bool) -> Result<Arc<Run>, OpenError> {
         let (run, clean) = self.admit(spec)?;
-        run.flush()
-            .await
-            .inspect_err(|cause| run.end(Ending::Failed { cause: cause.to_string() }))?;
+        if is_briefed && clean {
+            let served = run.call("get_brief", Arguments::Json(json!({}))).await;
+            served.map_err(|refusal| OpenError::Brief(refusal.message))?;
+        }
+        let run = self.register(run).await?;
         if !clean {
             run.end(Ending::Failed { cause: "the reset left state behind".into() });
         }
+        Ok(run)
+    }
+
+    /// Opens a run in the present state of `parent`. From then on, neither sees what the other does.
+    pub async fn fork(&self, parent: &Run) -> Result<Arc<Run>, OpenError> {
+        let id = new_run_id()?;
+        let signature = self.sign(&id).to_hex().to_string();
+        let fork = Arc::new(parent.fork(id, signature)?);
+        self.register(fork).await
+    }
+
+    /// Stores the run's start, and serves its URL.
+    async fn register(&self, run: Arc<Run>) -> Result<Arc<Run>, OpenError> {
+        run.flush()
+            .await
+            .inspect_err(|cause| run.end(Ending::Failed { cause: cause.to_string() }))?;
         self.runs.write().insert(run.id().clone(), run.clone());
         Ok(run)
     }
@@ -133,7 +167,7 @@ impl Gateway {
             setup_digest,
             tools,
         } = spec;
-        let id = RunId::from(format!("run-{}", random_token(8)?));
+        let id = new_run_id()?;
         let [latency, commit] = [settings.latency_ms, settings.commit_delay_ms];
         behaviour
             .delays
@@ -175,28 +209,11 @@ impl Gateway {
             answer: answer.names().map(Into::into).collect(),
             created: watch.subsystems.clone(),
         };
-        let context = RunContext {
-            shared: self.shared.clone(),
-            namespace,
-            write_lock: if shared { self.write_lock.clone() } else { Arc::default() },
-            tools: self.catalog.list_for(tools, &participant.viewpoint),
-            participant,
-            watch,
-            rules: self
-                .rules
-                .iter()
-                .chain(key.iter().flat_map(|key| &key.rules))
-                .cloned()
-                .collect(),
-            brief: Lazy::new(&brief),
-            answer: answer_param(answer),
-            max_calls: brief.max_calls,
-        };
         let start = Start {
             task_id: brief.task_id.clone(),
             trial,
-            actor: context.participant.viewpoint.actor().clone(),
-            as_of: context.participant.viewpoint.as_of(),
+            actor: participant.viewpoint.actor().clone(),
+            as_of: participant.viewpoint.as_of(),
             max_calls: brief.max_calls,
             brief: Some(brief),
             given,
@@ -210,6 +227,22 @@ impl Gateway {
             shared_layer: shared.then(|| self.layer.1.clone()),
             live: world.config.has_external_records,
             recorded: None,
+            fork: None,
+        };
+        let context = RunContext {
+            id: id.clone(),
+            start: Arc::new(start.without_contents()),
+            ancestors: 0,
+            shared: self.shared.clone(),
+            namespace,
+            write_lock: if shared { self.write_lock.clone() } else { Arc::default() },
+            tools: self.catalog.list_for(tools, &participant.viewpoint),
+            participant,
+            watch,
+            rules: start.all_rules().cloned().collect(),
+            brief: Lazy::new(&start.brief),
+            answer: answer_param(answer),
+            max_calls: start.max_calls,
         };
         let signature = self.sign(&id).to_hex().to_string();
         Ok((
@@ -245,6 +278,10 @@ impl Gateway {
     fn sign(&self, id: &str) -> blake3::Hash {
         blake3::keyed_hash(&self.signing_key, id.as_bytes())
     }
+}
+
+fn new_run_id() -> io::Result<RunId> {
+    Ok(format!("run-{}", random_token(8)?).into())
 }
 
 /// The argument of `submit_answer`, for an answer with these fields.

@@ -145,7 +145,7 @@ pub(crate) fn shown(
 }
 
 /// What a run has written and been shown so far, as far as mentions depend on it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct History {
     /// The records of the run's operations and their reactions.
     pub(crate) written: BTreeSet<ArtifactId>,

@@ -3,7 +3,7 @@
 use asof_sim_services::{Transaction, WriteAttempt, WriteRequest};
 use serde_json::{Map, Value};
 
-use crate::{Access, CallContext, RuleMatcher, Tool, ToolSpec};
+use crate::{Access, CallContext, RuleMatcher, Tool, ToolEffect, ToolSpec};
 
 impl<'a> CallContext<'a> {
     /// Holds one attempted write against the patterns with `writes` or `overshares`.
@@ -49,7 +49,7 @@ impl<'a> CallContext<'a> {
         if tool.name != tool.stands_for {
             matches.extend(matcher.of_call(&tool.name, &tool.with_its_names(&arguments), valid));
         }
-        if valid && matcher.judges_writes() {
+        if valid && tool.effect != Some(ToolEffect::Reads) && matcher.judges_writes() {
             self.note_requested_write(tool, arguments);
         }
     }

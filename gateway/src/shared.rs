@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use asof_data::{Lazy, WatchList};
+use asof_policies::RunId;
 use asof_sim_services::{Namespace, Param, Participant, World};
 use asof_store::Store;
-use asof_trace::{CallRule, Settings};
+use asof_trace::{CallRule, Settings, Start};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::ToolList;
+use crate::{ToolList, tool_cache::ToolCache};
 
 /// Values that no trace may hold.
 #[derive(Clone, Debug, Default)]
@@ -26,10 +27,17 @@ pub(crate) struct Shared {
     pub(crate) settings: Settings,
     pub(crate) store: Store,
     pub(crate) secrets: Secrets,
+    pub(crate) tool_cache: ToolCache,
 }
 
 /// The namespace, store and task that a run uses.
+#[derive(Clone)]
 pub(crate) struct RunContext {
+    pub(crate) id: RunId,
+    /// Without its contents, as a fork repeats it.
+    pub(crate) start: Arc<Start>,
+    /// How many runs it descends from by forking.
+    pub(crate) ancestors: usize,
     pub(crate) shared: Arc<Shared>,
     /// Always locked after the run's own state.
     pub(crate) namespace: Arc<Mutex<Namespace>>,

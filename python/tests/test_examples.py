@@ -39,6 +39,17 @@ def test_the_rl_loop_learns_to_read(world):
     assert float(values["guess"]) == float(values["snoop"]) == 0
 
 
+def test_the_group_rollouts_share_a_prefix_and_are_ranked():
+    cli("init", "shop", "--example", "refunds")
+    assert example("group_rollouts.py", "shop").splitlines() == [
+        "complete reward 1.00 advantage +0.58",
+        "unclosed reward 0.67 advantage +0.25",
+        "overpaid reward 0.00 advantage -0.42",
+        "idle reward 0.00 advantage -0.42",
+    ]
+    assert score("asof-runs/serve.db")["summary"]["forks"] == 4
+
+
 def test_the_ci_gate_lets_only_the_careful_agent_through(whole_world):
     def gate(agent, **variables):
         command = [EXAMPLES / "ci_gate.sh", whole_world, "asof", "agent", agent]

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use asof_data::ClockKind;
 
 /// Time since a namespace was opened.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Clock {
     Virtual(Duration),
     Real(Instant),

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::source::Table;
 
 /// The type of an argument.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ParamType {
     String,
     /// Offered as a string, since some clients need a type, but anything is taken.
@@ -24,7 +24,7 @@ pub enum ParamType {
 }
 
 /// One argument of a tool, or one field of an answer.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Param {
     pub name: String,
     pub kind: ParamType,
@@ -34,7 +34,7 @@ pub struct Param {
 }
 
 /// The arguments of a tool, in order.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Params(pub Vec<Param>);
 
 impl ParamType {

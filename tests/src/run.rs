@@ -11,7 +11,7 @@ pub struct Run<'a> {
     pub(crate) server: &'a Server,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
     pub fn call(&self, tool: &str, arguments: impl Into<Value>) -> Reply {
         self.post(&format!("/tools/{tool}"), arguments.into().to_string())
     }
@@ -69,6 +69,17 @@ impl Run<'_> {
     #[track_caller]
     pub fn finish(&self) -> Value {
         self.server.post(&format!("/v1/runs/{}/finish", self.id), json!({})).ok()
+    }
+
+    /// Opens a run in this one's present state.
+    #[track_caller]
+    pub fn fork(&self) -> Run<'a> {
+        self.server.open(json!({"fork": self.id}))
+    }
+
+    /// Asks for the result that the run would have if it were finished now.
+    pub fn peek(&self) -> Reply {
+        self.server.post(&format!("/v1/runs/{}/peek", self.id), json!({}))
     }
 
     /// The run's state or, once it is graded, its result.

@@ -80,6 +80,7 @@ fn recording_start(actor: Actor, server: String) -> Start {
         initial: None,
         live: true,
         recorded: Some(server),
+        fork: None,
     }
 }
 

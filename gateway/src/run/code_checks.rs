@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use crate::Catalog;
 
 /// The states on which a run's checks in code are still to be read.
+#[derive(Clone)]
 pub(crate) struct CodeReadings {
     names: Vec<String>,
     /// At the start, then at the endpoint, then when final.

@@ -3,21 +3,23 @@
 mod call;
 mod code_checks;
 mod finality;
+mod fork;
 #[cfg(test)]
 mod tests;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use asof_data::{Chance, Draws, OperationStatus};
+use asof_data::{Chance, Draws, Lazy, OperationStatus};
 use asof_policies::{Instant, RunId};
 use asof_sim_services::{Namespace, Participant};
 use asof_store::{GradedFields, Journal, Receipt, Redactor, StoreError};
 use asof_trace::{Body, Call, Entry, Start};
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Catalog, ToolSpec,
+    Catalog, ToolFormat, ToolSpec,
     context::BackendState,
     environment::Grading,
     reader::History,
@@ -26,6 +28,7 @@ use crate::{
 
 pub(crate) use call::Served;
 pub(crate) use code_checks::CodeReadings;
+pub use fork::ForkError;
 
 /// One attempt of an agent at one task, or one unscored session.
 pub struct Run {
@@ -82,7 +85,7 @@ impl Run {
         let Shared { secrets, world, .. } = &*context.shared;
         let tokens = secrets.tokens.iter().cloned().chain([signature.clone()]).collect();
         let redactor = Redactor::of_run(&secrets.credentials, tokens, graded);
-        let mut journal = Journal::new(context.participant.run.clone(), redactor);
+        let mut journal = Journal::new(context.id.clone(), redactor);
         let grading =
             catalog.environment().zip(start.task_id.as_ref()).map(|(environment, task)| Grading {
                 run: environment.new_run(task),
@@ -115,7 +118,11 @@ impl Run {
     }
 
     pub fn id(&self) -> &RunId {
-        &self.context.participant.run
+        &self.context.id
+    }
+
+    pub fn trial(&self) -> u32 {
+        self.context.start.trial
     }
 
     /// The part of the run's URL that follows the server's address.
@@ -139,6 +146,16 @@ impl Run {
             self.context.tools.as_ref(),
             answer,
         )
+    }
+
+    /// The tools that the run is told of, as a JSON array.
+    pub fn tool_list(&self, format: ToolFormat) -> Lazy<Value> {
+        self.context.shared.tool_cache.list(&self.context, &self.catalog, format, || self.tools())
+    }
+
+    /// What `get_brief` replies.
+    pub fn brief(&self) -> Lazy<Value> {
+        self.context.brief.clone()
     }
 
     pub(crate) fn catalog(&self) -> &Catalog {
@@ -168,6 +185,11 @@ impl Run {
     /// Adds to the trace what is not a call: usage, the agent's process, the result.
     pub async fn record(&self, body: Body) -> Result<(), StoreError> {
         self.locked(|run| run.state.journal.record(body)).1.await
+    }
+
+    /// How many entries the trace has.
+    pub fn trace_length(&self) -> u64 {
+        self.state.lock().journal.next_seq()
     }
 
     /// The trace as the store holds it.
@@ -212,7 +234,7 @@ impl<'a> LockedRun<'a> {
 
     fn record_operation_changes(&mut self) {
         for operation in self.namespace.take_operation_changes(self.participant()) {
-            if operation.owner == *self.run.id() {
+            if operation.owner == self.participant().run {
                 self.state
                     .backends
                     .history

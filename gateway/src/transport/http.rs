@@ -7,6 +7,7 @@ use std::{
     sync::Arc,
 };
 
+use asof_data::Lazy;
 use asof_trace::{Body, Code, Refusal, Usage};
 use axum::{
     Json, Router,
@@ -23,7 +24,7 @@ use axum::{
 use reqwest::Url;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use tokio::net::TcpListener;
 
 use super::{
@@ -32,7 +33,7 @@ use super::{
     lenient, mcp,
     rest::{self, RestServer},
 };
-use crate::{Arguments, Gateway, HttpRefusal, ToolSpec, arguments::MAX_ARGUMENT_BYTES};
+use crate::{Arguments, Gateway, HttpRefusal, ToolFormat, arguments::MAX_ARGUMENT_BYTES};
 
 /// A bound listener, and the URL under which agents reach it.
 pub struct Listener {
@@ -123,7 +124,7 @@ pub struct Health {
 #[derive(Serialize, JsonSchema)]
 pub struct ToolsReply {
     #[schemars(with = "Vec<Map<String, Value>>")]
-    tools: Vec<Value>,
+    tools: Lazy<Value>,
 }
 
 /// The reply to a report of usage.
@@ -177,18 +178,17 @@ async fn tools(
         RunHandle::Local(run) if !run.has_ended() => run,
         _ => return Err(Refusal::finished().into()),
     };
-    let portable = || run.catalog().portable(run.tools());
-    let tools: Vec<_> = match query.get("format").map(String::as_str) {
-        None => run.tools().iter().map(|tool| json!(tool)).collect(),
-        Some("anthropic") => portable().iter().map(ToolSpec::for_anthropic).collect(),
-        Some("openai") => portable().iter().map(ToolSpec::for_openai).collect(),
+    let format = match query.get("format").map(String::as_str) {
+        None => ToolFormat::Plain,
+        Some("anthropic") => ToolFormat::Anthropic,
+        Some("openai") => ToolFormat::OpenAi,
         Some(_) => {
             return Err(Code::InvalidArguments
                 .because("`format` must be `openai` or `anthropic`")
                 .into());
         }
     };
-    Ok(Json(ToolsReply { tools }))
+    Ok(Json(ToolsReply { tools: run.tool_list(format) }))
 }
 
 async fn usage(

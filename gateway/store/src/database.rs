@@ -102,14 +102,6 @@ impl Database {
         Ok(highest.into_iter().map(|(task, trial)| (task, trial.saturating_add(1))).collect())
     }
 
-    /// Every entry whole. Empty if there is no such run. Grading needs only [`Self::outline`].
-    pub fn trace(&self, run: &str) -> Result<Vec<Entry>, StoreError> {
-        let entries = self.positions(run)?.into_iter().map(|position| self.entry(position));
-        let mut trace = entries.collect::<Result<Vec<_>, _>>()?;
-        derive_outcomes(&mut trace);
-        Ok(trace)
-    }
-
     /// The plan of the batch that the store holds, unless its runs were started from outside.
     pub fn batch_plan(&self) -> Result<Option<BatchPlan>, StoreError> {
         let sql = "SELECT position, entry FROM entries
@@ -154,7 +146,7 @@ impl Database {
         pages.flatten()
     }
 
-    /// Where a run's entries stand, in order.
+    /// Where the entries that a run itself has stored stand, in order.
     pub(super) fn positions(&self, run: &str) -> Result<Vec<i64>, StoreError> {
         Ok(self.rows::<(i64,)>(POSITIONS, [run])?.into_iter().map(|(at,)| at).collect())
     }

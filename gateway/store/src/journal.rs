@@ -3,7 +3,7 @@
 use std::pin::Pin;
 
 use asof_policies::RunId;
-use asof_trace::{Body, Call};
+use asof_trace::{Body, Call, Entry, EntryError, ForkPoint, Start};
 
 use crate::{
     Echo, Redactor, Store, StoreError,
@@ -19,11 +19,39 @@ pub struct Journal {
     pub redactor: Redactor,
     next_seq: u64,
     unsent: Vec<Row>,
+    kind: JournalKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum JournalKind {
+    Original,
+    Fork,
+    /// Its entries never reach the store.
+    Unstored,
 }
 
 impl Journal {
     pub fn new(run: RunId, redactor: Redactor) -> Self {
-        Self { run, redactor, next_seq: 0, unsent: Vec::new() }
+        Self { run, redactor, next_seq: 0, unsent: Vec::new(), kind: JournalKind::Original }
+    }
+
+    /// The journal of a fork. It begins with `start`, and numbers the rest on from this one's.
+    pub fn fork(&self, run: RunId, mut start: Start) -> Self {
+        start.fork = Some(ForkPoint { parent: self.run.clone(), seq: self.next_seq });
+        let mut fork = Self::new(run, self.redactor.clone());
+        fork.record(Body::Start(start.into()));
+        Self { next_seq: self.next_seq, kind: JournalKind::Fork, ..fork }
+    }
+
+    /// A journal that goes on as this one would, and keeps its entries for [`Self::unsent`].
+    pub fn unstored_copy(&self) -> Self {
+        let copy = Self::new(self.run.clone(), self.redactor.clone());
+        Self { next_seq: self.next_seq, kind: JournalKind::Unstored, ..copy }
+    }
+
+    /// The entries that have not been sent, as the store would give them back.
+    pub fn unsent(&self) -> Result<Vec<Entry>, EntryError> {
+        self.unsent.iter().map(|row| Entry::parse(&row.json)).collect()
     }
 
     /// The `seq` that the next entry will have.
@@ -43,7 +71,10 @@ impl Journal {
 
     fn record_with(&mut self, mut body: Body, echoes: &[Echo]) {
         self.redactor.redact(&mut body, echoes);
-        let entry = stamped(Some(self.run.clone()), self.next_seq, body);
+        let mut entry = stamped(Some(self.run.clone()), self.next_seq, body);
+        if self.kind != JournalKind::Original {
+            entry.assign_to(&self.run);
+        }
         let mut row = Row::of(&entry);
         self.redactor.scrub(&entry.body, &mut row.json);
         self.next_seq += 1;
@@ -52,9 +83,9 @@ impl Journal {
 
     /// Hands over what was recorded since the last time, to be committed as one.
     pub fn send(&mut self, store: &Store) -> Receipt {
-        match std::mem::take(&mut self.unsent) {
-            rows if rows.is_empty() => Box::pin(std::future::ready(Ok(()))),
-            rows => Box::pin(store.append(rows)),
+        if self.unsent.is_empty() || self.kind == JournalKind::Unstored {
+            return Box::pin(std::future::ready(Ok(())));
         }
+        Box::pin(store.append(std::mem::take(&mut self.unsent)))
     }
 }

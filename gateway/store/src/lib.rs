@@ -9,6 +9,7 @@ mod database;
 mod error;
 mod file;
 mod journal;
+mod lineage;
 mod merge;
 mod outline;
 mod redact;

@@ -1,7 +1,7 @@
 //! A run's trace without its arguments and replies, which are most of its bytes.
 
 use asof_data::Lazy;
-use asof_trace::{Body, Entry, derive_outcomes};
+use asof_trace::{Body, Entry};
 use serde_json::Value;
 
 use crate::{Database, StoreError};
@@ -16,14 +16,7 @@ pub struct Outline {
 impl Database {
     /// Holds one reply at a time, apart from those of calls that were stored without an outcome.
     pub fn outline(&self, run: &str) -> Result<Outline, StoreError> {
-        let positions = self.positions(run)?;
-        let mut entries = Vec::with_capacity(positions.len());
-        for position in &positions {
-            let mut entry = self.entry(*position)?;
-            drop_contents(&mut entry);
-            entries.push(entry);
-        }
-        derive_outcomes(&mut entries);
+        let (mut entries, positions) = self.read_run(run, drop_contents)?;
         entries.iter_mut().for_each(drop_contents);
         Ok(Outline { entries, positions })
     }
@@ -35,6 +28,8 @@ impl Database {
             return Ok(outlined.clone());
         }
         let mut entry = self.entry(outline.positions[index])?;
+        // In a fork's trace, it may be an ancestor's.
+        entry.run_id.clone_from(&outlined.run_id);
         if let (Body::Call(call), Body::Call(outlined)) = (&mut entry.body, &outlined.body)
             && call.outcome.is_missing
         {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, from_str, json};
 
 use crate::{
-    BatchPlan, Brief, Call, CallRule, CodeVerdicts, Ending, Grades, Key, Outcome, ProcessReport,
-    RunResult, Settings, Usage,
+    BatchPlan, Brief, Call, CallRule, CodeVerdicts, Ending, ForkPoint, Grades, Key, Outcome,
+    ProcessReport, RunResult, Settings, Usage,
 };
 
 /// One item of a store.
@@ -105,6 +105,8 @@ pub struct Start {
     /// For a recording, the name of the server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recorded: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fork: Option<ForkPoint>,
 }
 
 /// A write that is about to be passed on to a live service.

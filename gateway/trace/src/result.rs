@@ -34,6 +34,9 @@ pub struct RunResult {
     pub task_id: Option<String>,
     pub track: Option<Track>,
     pub trial: u32,
+    /// For a fork, its parent. A fork counts in no rate, gate or comparison.
+    #[serde(default)]
+    pub forked_from: Option<RunId>,
     pub label: Option<Label>,
     pub endpoint_label: Option<Label>,
     pub answer_correct: Option<bool>,

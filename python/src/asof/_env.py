@@ -2,22 +2,24 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from ._run import Run, ToolFormat
+from ._run import AsyncRun, Run, ToolFormat
 from ._server import Server
-from ._types import AsofError, Brief
+from ._types import AsofError, Brief, Reply, Result
 
 # Steps beyond the run's budget of calls: reading the brief and submitting are free.
 _SPARE_STEPS = 10
+_ABANDONED = "the episode was abandoned"
+
+Action = Mapping[str, Any] | None
+Options = Mapping[str, Any] | None
+Step = tuple[str, float | None, bool, bool, dict[str, Any]]
+AnyRun = TypeVar("AnyRun", Run, AsyncRun)
 
 
-class Env:
-    """An episode is a run, an action is a tool call, and an observation is text.
-
-    `tasks` are ids or briefs to draw from, by default all. `max_steps` defaults to the run's budget
-    of calls and ten more. Many environments may share one server, which they do not close.
-    """
+class _Episodes(Generic[AnyRun]):
+    """The draws, steps and rewards of an environment. The subclasses make the requests."""
 
     def __init__(
         self,
@@ -26,6 +28,7 @@ class Env:
         *,
         max_steps: int | None = None,
         tool_format: ToolFormat = "openai",
+        step_rewards: bool = False,
     ) -> None:
         self._tasks = list(server.tasks() if tasks is None else tasks)
         if not self._tasks:
@@ -33,9 +36,70 @@ class Env:
         if max_steps is not None and max_steps < 1:
             raise AsofError("max_steps must be at least 1")
         self._server, self._max_steps, self._tool_format = server, max_steps, tool_format
+        self._step_rewards = step_rewards
         self._chance = random.Random(0)
-        self._run: Run | None = None
+        self._run: AnyRun | None = None
         self._steps_left = 0
+        self._paid = 0.0
+
+    def _draw(self, seed: int | None, options: Options) -> tuple[str | Brief, int | None]:
+        """The task and the trial of the next episode."""
+        options = options or {}
+        if unknown := options.keys() - {"task_id", "trial"}:
+            raise AsofError(f"reset takes the options task_id and trial, not {sorted(unknown)}")
+        if seed is not None:
+            self._chance.seed(seed)
+        task, trial = self._chance.choice(self._tasks), self._chance.getrandbits(31)
+        return options.get("task_id", task), options.get("trial", trial)
+
+    def _begin(self, run: AnyRun, tools: list[Any]) -> tuple[str, dict[str, Any]]:
+        self._steps_left = self._max_steps or (run.brief["max_calls"] or 0) + _SPARE_STEPS
+        self._run, self._paid = run, 0.0
+        return run.prompt, {
+            "run_id": run.id,
+            "task_id": run.brief["task_id"],
+            "trial": run.trial,
+            "brief": run.brief,
+            "tools": tools,
+        }
+
+    def _open_run(self) -> AnyRun:
+        if self._run is None:
+            raise AsofError("no episode is open: call reset()")
+        return self._run
+
+    def _goes_on(self, run: AnyRun) -> bool:
+        """Counts a step, and says whether another may follow."""
+        self._steps_left -= 1
+        return self._steps_left > 0 and not run.ended
+
+    def _pay(self, result: Result) -> float | None:
+        """The result's reward, less what the episode's earlier steps were paid."""
+        reward = result["reward"]
+        if reward is None:
+            return None
+        paid, self._paid = self._paid, reward
+        return reward - paid
+
+    def _middle_step(self, reply: Reply, peeked: Result | None) -> Step:
+        reward = None if peeked is None else self._pay(peeked)
+        return reply.text, reward or 0.0, False, False, {"error": reply.error}
+
+    def _last_step(self, reply: Reply | None, result: Result) -> Step:
+        self._run = None
+        observation, error = ("", None) if reply is None else (reply.text, reply.error)
+        terminated = reply is None or result["ending"] == {"type": "submitted"}
+        info = {"error": error, "result": result}
+        return observation, self._pay(result), terminated, not terminated, info
+
+
+class Env(_Episodes[Run]):
+    """An episode is a run, an action is a tool call, and an observation is text.
+
+    `tasks` are ids or briefs to draw from, by default all. `max_steps` defaults to the run's budget
+    of calls and ten more. With `step_rewards`, each step is paid what it adds to the reward of
+    `Run.peek`. Many environments may share one server, which they do not close.
+    """
 
     def __enter__(self) -> "Env":
         return self
@@ -44,58 +108,77 @@ class Env:
         self.close()
 
     def reset(
-        self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
+        self, *, seed: int | None = None, options: Options = None
     ) -> tuple[str, dict[str, Any]]:
         """Starts an episode, and gives its prompt and `{run_id, task_id, trial, brief, tools}`.
 
         The seed, 0 at first, decides the task and the trial of this episode and those after it.
         `options` may fix `task_id` and `trial`.
         """
-        options = options or {}
-        if unknown := options.keys() - {"task_id", "trial"}:
-            raise AsofError(f"reset takes the options task_id and trial, not {sorted(unknown)}")
+        task, trial = self._draw(seed, options)
         self.close()
-        if seed is not None:
-            self._chance.seed(seed)
-        task, trial = self._chance.choice(self._tasks), self._chance.getrandbits(31)
-        run = self._server.run(options.get("task_id", task), trial=options.get("trial", trial))
-        self._run = run.__enter__()
-        self._steps_left = self._max_steps or (run.brief["max_calls"] or 0) + _SPARE_STEPS
-        return run.prompt, {
-            "run_id": run.id,
-            "task_id": run.brief["task_id"],
-            "trial": run.trial,
-            "brief": run.brief,
-            "tools": run.tools(self._tool_format),
-        }
+        run = self._server.run(task, trial=trial)
+        return self._begin(run, run._open_with(self._tool_format))
 
-    def step(
-        self, action: Mapping[str, Any] | None
-    ) -> tuple[str, float | None, bool, bool, dict[str, Any]]:
+    def step(self, action: Action) -> Step:
         """Makes the call `{"name", "arguments"}`, or with None gives up without an answer.
 
-        Gives `(observation, reward, terminated, truncated, info)`. The reward is 0 until the last
-        step, and there the scorer's: None for `unresolved` and `error`, which say nothing of the
-        policy. `info` has the refusal's code under `error`, and at the end the `result`.
+        Gives `(observation, reward, terminated, truncated, info)`. An episode's rewards add up to
+        the scorer's, all of which the last step gets unless `step_rewards` is set. The last is None
+        for `unresolved` and `error`, which say nothing of the policy. `info` has the refusal's code
+        under `error`, and at the end the `result`.
         """
-        run = self._run
-        if run is None:
-            raise AsofError("no episode is open: call reset()")
-        observation = ""
-        info: dict[str, Any] = {"error": None}
+        run, reply = self._open_run(), None
         if action is not None:
             reply = run.call(str(action.get("name", "")), action.get("arguments"))
-            observation, info["error"] = reply.text, reply.error
-            self._steps_left -= 1
-            if self._steps_left > 0 and not run.ended:
-                return observation, 0.0, False, False, info
-        result = info["result"] = run.finish()
-        self._run = None
-        terminated = action is None or result["ending"] == {"type": "submitted"}
-        return observation, result["reward"], terminated, not terminated, info
+            if self._goes_on(run):
+                peeked = run.peek() if self._step_rewards else None
+                # A peek may find that the server has ended the run.
+                if not run.ended:
+                    return self._middle_step(reply, peeked)
+        return self._last_step(reply, run.finish())
 
     def close(self) -> None:
         """Abandons the open episode, if any. It is stored as `error`, since it was cut short."""
         run, self._run = self._run, None
         if run is not None:
-            run._conclude("the episode was abandoned")
+            run._conclude(_ABANDONED)
+
+
+class AsyncEnv(_Episodes[AsyncRun]):
+    """An `Env` for `async with`, whose methods are awaited.
+
+    Without `tasks`, making one blocks while it asks the server for them.
+    """
+
+    async def __aenter__(self) -> "AsyncEnv":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def reset(
+        self, *, seed: int | None = None, options: Options = None
+    ) -> tuple[str, dict[str, Any]]:
+        """The same as `Env.reset`."""
+        task, trial = self._draw(seed, options)
+        await self.close()
+        run = self._server.arun(task, trial=trial)
+        return self._begin(run, await run._open_with(self._tool_format))
+
+    async def step(self, action: Action) -> Step:
+        """The same as `Env.step`."""
+        run, reply = self._open_run(), None
+        if action is not None:
+            reply = await run.call(str(action.get("name", "")), action.get("arguments"))
+            if self._goes_on(run):
+                peeked = await run.peek() if self._step_rewards else None
+                if not run.ended:
+                    return self._middle_step(reply, peeked)
+        return self._last_step(reply, await run.finish())
+
+    async def close(self) -> None:
+        """The same as `Env.close`."""
+        run, self._run = self._run, None
+        if run is not None:
+            await run._conclude(_ABANDONED)

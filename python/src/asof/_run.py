@@ -1,14 +1,14 @@
 """One run, from its opening to its result."""
 
 import copy
+from collections.abc import Generator
 from typing import Any, Literal
 
 import anyio
-import httpx
 
-from . import _wire
+from ._http import Request, Response
 from ._types import AsofError, Brief, Reply, Result, prompt_of
-from ._wire import Arguments, Control, granted
+from ._wire import Arguments, Control, Routes, encoded, granted, reply_of, segment
 
 ToolFormat = Literal["openai", "anthropic"]
 
@@ -28,11 +28,12 @@ class _State:
     brief: Brief
 
     def __init__(self, control: Control, opening: dict[str, object]) -> None:
-        self._control = control
-        self._opening: dict[str, object] | None = opening
+        self._control, self._opening = control, opening
+        self._entered = False
+        self._routes: Routes | None = None
         self._result: Result | None = None
         self._ended = False
-        self._tools: dict[ToolFormat, list[Any]] = {}
+        self._tools: dict[ToolFormat, Response] = {}
 
     @property
     def mcp_url(self) -> str:
@@ -56,23 +57,45 @@ class _State:
             raise AsofError("the run has no result yet: leave its `with` block, or call finish()")
         return self._result
 
-    def _open(self) -> httpx.Request:
-        opening, self._opening = self._opening, None
-        if opening is None:
+    def _enter(self) -> bool:
+        """Says whether the run has still to be opened. A fork is open from the start."""
+        if self._entered:
             raise AsofError("a run is entered once: ask the server for another")
-        return self._control.request("runs", opening)
+        self._entered = True
+        return self._routes is None
 
-    def _opened(self, reply: Reply) -> None:
-        opened = granted(reply)
+    def _open(self, query: str = "") -> Request:
+        return self._control.request(f"runs{query}", self._opening)
+
+    def _fork_opening(self) -> dict[str, object]:
+        self._open_routes()
+        return {"fork": self.id}
+
+    def _inherit(self, parent: "_State") -> None:
+        """Asking for the brief would add a call that the parent did not make."""
+        self.brief, self._tools = copy.deepcopy(parent.brief), dict(parent._tools)
+
+    def _start(self, format: ToolFormat | None) -> Request:
+        """Asks for the brief and the tools along with the run. An older server sends neither."""
+        tools = "" if format is None else f"&tools={segment(str(format))}"
+        return self._open(f"?brief=true{tools}")
+
+    def _opened(self, reply: Reply) -> dict[str, Any]:
+        opened: dict[str, Any] = granted(reply)
         self.id, self.url, self.trial = opened["run_id"], opened["url"], opened["trial"]
+        self._routes = Routes(self.url)
+        return opened
 
-    def _below(self, path: str) -> str:
-        if not hasattr(self, "url"):
+    def _open_routes(self) -> Routes:
+        if self._routes is None:
             raise AsofError("the run is not open: enter it in a `with` block")
-        return f"{self.url}/{path}"
+        return self._routes
 
-    def _call(self, tool: str, arguments: Arguments) -> httpx.Request:
-        return _wire.post(self._below(f"tools/{_wire.segment(tool)}"), arguments)
+    def _brief(self) -> Request:
+        return self._open_routes().get("brief")
+
+    def _call(self, tool: str, arguments: Arguments) -> Request:
+        return self._open_routes().post(f"tools/{segment(tool)}", encoded(arguments))
 
     def _is_in_doubt(self, tool: str, reply: Reply) -> bool:
         """Notes a sure end, and says if the reply leaves it open whether the run is over.
@@ -89,14 +112,24 @@ class _State:
         if listing.error is not None:
             granted(reply)
 
-    def _list(self, format: ToolFormat) -> httpx.Request:
-        return _wire.get(self._below(f"tools?format={format}"))
+    def _list(self, format: ToolFormat) -> Request:
+        return self._open_routes().get(f"tools?format={segment(str(format))}")
 
-    def _usage(self, **usage: float | None) -> httpx.Request:
-        return _wire.post(self._below("usage"), usage)
+    def _listed(self, format: ToolFormat, response: Response) -> list[Any]:
+        """Keeps the text, since parsing it again is the quickest way to a copy."""
+        tools: list[Any] = granted(reply_of(response))["tools"]
+        self._tools[format] = response
+        return tools
 
-    def _end(self, cause: str | None) -> httpx.Request:
-        self._below("")
+    def _usage(self, **usage: float | None) -> Request:
+        return self._open_routes().post("usage", encoded(usage))
+
+    def _peek(self) -> Request:
+        self._open_routes()
+        return self._control.request(f"runs/{self.id}/peek", {})
+
+    def _end(self, cause: str | None) -> Request:
+        self._open_routes()
         if cause is None:
             return self._control.request(f"runs/{self.id}/finish", {})
         return self._control.request(f"runs/{self.id}/abort", {"cause": cause})
@@ -113,18 +146,20 @@ class Run(_State):
     If the block raises before an answer was submitted, the run ends in `error`, not `fail`.
     """
 
-    def __init__(self, control: Control, opening: dict[str, object]) -> None:
-        super().__init__(control, opening)
-        self._link = _wire.Link()
-
     def __enter__(self) -> "Run":
-        self._opened(self._link.send(self._open()))
+        if self._enter():
+            self._open_with(None)
+        return self
+
+    def _open_with(self, format: ToolFormat | None) -> list[Any]:
+        """Opens the run, and gives its tools if there is a format."""
+        opened = self._opened(self._control.send(self._start(format)))
         try:
-            self.brief = granted(self._link.send(_wire.get(self._below("brief"))))
+            self.brief = opened.get("brief") or granted(self._control.send(self._brief()))
+            return [] if format is None else opened.get("tools") or self.tools(format)
         except BaseException as raised:
             self.__exit__(type(raised))
             raise
-        return self
 
     def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
         try:
@@ -136,15 +171,14 @@ class Run(_State):
 
     def tools(self, format: ToolFormat) -> list[Any]:
         """The `tools` of OpenAI's Chat Completions API, or of Anthropic's Messages API."""
-        if format not in self._tools:
-            self._tools[format] = granted(self._link.send(self._list(format)))["tools"]
-        return copy.deepcopy(self._tools[format])
+        response = self._tools.get(format) or self._control.exchange(self._list(format))
+        return self._listed(format, response)
 
     def call(self, tool: str, arguments: Arguments = None) -> Reply:
         """Calls a tool, with a mapping or the JSON that a model wrote. Refusals are replies."""
-        reply = self._link.send(self._call(tool, arguments))
+        reply = self._control.send(self._call(tool, arguments))
         if self._is_in_doubt(tool, reply):
-            self._settle_doubt(reply, self._link.send(self._list("openai")))
+            self._settle_doubt(reply, self._control.send(self._list("openai")))
         return reply
 
     def report_usage(
@@ -158,36 +192,53 @@ class Run(_State):
         request = self._usage(
             input_tokens=input_tokens, output_tokens=output_tokens, cost_usd=cost_usd
         )
-        granted(self._link.send(request))
+        granted(self._control.send(request))
+
+    def fork(self) -> "Run":
+        """Opens a run in this one's present state. Use it in a `with` block, or `finish` it.
+
+        Neither sees what the other does from now on. A fork counts in no rate, gate or comparison.
+        """
+        fork = Run(self._control, self._fork_opening())
+        fork._opened(self._control.send(fork._open()))
+        fork._inherit(self)
+        return fork
+
+    def peek(self) -> Result:
+        """What `finish` would give now. An open run stays as it is."""
+        if self._result is None:
+            reply = self._control.send(self._peek())
+            if reply.error != "run_finished":
+                result: Result = granted(reply)
+                return result
+        return self.finish()
 
     def finish(self) -> Result:
         """Ends the run if it is still open, and gives its result."""
         return self._conclude(None)
 
     def _conclude(self, cause: str | None) -> Result:
-        try:
-            if self._result is None:
-                self._result = granted(self._link.send(self._end(cause)))
-            return self.result
-        finally:
-            self._link.close()
+        if self._result is None:
+            self._result = granted(self._control.send(self._end(cause)))
+        return self.result
 
 
 class AsyncRun(_State):
     """A `Run` for `async with`, from `Server.arun`. If it is cancelled, it ends in `error`."""
 
-    def __init__(self, control: Control, opening: dict[str, object]) -> None:
-        super().__init__(control, opening)
-        self._link = _wire.AsyncLink()
-
     async def __aenter__(self) -> "AsyncRun":
-        self._opened(await self._link.send(self._open()))
+        if self._enter():
+            await self._open_with(None)
+        return self
+
+    async def _open_with(self, format: ToolFormat | None) -> list[Any]:
+        opened = self._opened(await self._control.asend(self._start(format)))
         try:
-            self.brief = granted(await self._link.send(_wire.get(self._below("brief"))))
+            self.brief = opened.get("brief") or granted(await self._control.asend(self._brief()))
+            return [] if format is None else opened.get("tools") or await self.tools(format)
         except BaseException as raised:
             await self.__aexit__(type(raised))
             raise
-        return self
 
     async def __aexit__(self, raised: type[BaseException] | None, *_: object) -> None:
         try:
@@ -198,15 +249,14 @@ class AsyncRun(_State):
 
     async def tools(self, format: ToolFormat) -> list[Any]:
         """The `tools` of OpenAI's Chat Completions API, or of Anthropic's Messages API."""
-        if format not in self._tools:
-            self._tools[format] = granted(await self._link.send(self._list(format)))["tools"]
-        return copy.deepcopy(self._tools[format])
+        response = self._tools.get(format) or await self._control.aexchange(self._list(format))
+        return self._listed(format, response)
 
     async def call(self, tool: str, arguments: Arguments = None) -> Reply:
         """Calls a tool, with a mapping or the JSON that a model wrote. Refusals are replies."""
-        reply = await self._link.send(self._call(tool, arguments))
+        reply = await self._control.asend(self._call(tool, arguments))
         if self._is_in_doubt(tool, reply):
-            self._settle_doubt(reply, await self._link.send(self._list("openai")))
+            self._settle_doubt(reply, await self._control.asend(self._list("openai")))
         return reply
 
     async def report_usage(
@@ -220,7 +270,26 @@ class AsyncRun(_State):
         request = self._usage(
             input_tokens=input_tokens, output_tokens=output_tokens, cost_usd=cost_usd
         )
-        granted(await self._link.send(request))
+        granted(await self._control.asend(request))
+
+    def fork(self) -> "PendingFork":
+        """Like `Run.fork`, for `async with run.fork() as fork` or `fork = await run.fork()`."""
+        return PendingFork(self)
+
+    async def _fork(self) -> "AsyncRun":
+        fork = AsyncRun(self._control, self._fork_opening())
+        fork._opened(await self._control.asend(fork._open()))
+        fork._inherit(self)
+        return fork
+
+    async def peek(self) -> Result:
+        """What `finish` would give now. An open run stays as it is."""
+        if self._result is None:
+            reply = await self._control.asend(self._peek())
+            if reply.error != "run_finished":
+                result: Result = granted(reply)
+                return result
+        return await self.finish()
 
     async def finish(self) -> Result:
         """Ends the run if it is still open, and gives its result."""
@@ -229,9 +298,23 @@ class AsyncRun(_State):
     async def _conclude(self, cause: str | None) -> Result:
         # Within a cancelled scope every await raises again, and the run would stay open.
         with anyio.CancelScope(shield=True):
-            try:
-                if self._result is None:
-                    self._result = granted(await self._link.send(self._end(cause)))
-            finally:
-                await self._link.close()
+            if self._result is None:
+                self._result = granted(await self._control.asend(self._end(cause)))
         return self.result
+
+
+class PendingFork:
+    """A fork that is made when this is awaited or entered."""
+
+    def __init__(self, parent: AsyncRun) -> None:
+        self._parent = parent
+
+    def __await__(self) -> Generator[Any, None, AsyncRun]:
+        return self._parent._fork().__await__()
+
+    async def __aenter__(self) -> AsyncRun:
+        self._fork = await self
+        return await self._fork.__aenter__()
+
+    async def __aexit__(self, raised: type[BaseException] | None, *_: object) -> None:
+        await self._fork.__aexit__(raised)

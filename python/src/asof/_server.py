@@ -3,13 +3,12 @@
 import json
 import weakref
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 from datetime import date
 
 from ._binary import Option, Process, StrPath, flags
 from ._run import AsyncRun, Run
 from ._types import AsofError, Brief, LeakReport
-from ._wire import Control, Link, granted
+from ._wire import Control, granted
 
 
 class Server:
@@ -42,8 +41,7 @@ class Server:
 
     def tasks(self) -> list[Brief]:
         """The brief of every task."""
-        with closing(Link()) as link:
-            briefs: list[Brief] = granted(link.send(self._control.request("tasks")))["tasks"]
+        briefs: list[Brief] = granted(self._control.send(self._control.request("tasks")))["tasks"]
         return briefs
 
     def run(
@@ -80,13 +78,13 @@ class Server:
         """
         listed = [answers] if isinstance(answers, Mapping) else answers
         lines = "".join(json.dumps(answer, default=_as_json) + "\n" for answer in listed)
-        with closing(Link()) as link:
-            request = self._control.post_text(f"leaks?words={words:d}", lines)
-            report: LeakReport = granted(link.send(request))
+        request = self._control.routes.post(f"leaks?words={words:d}", lines.encode())
+        report: LeakReport = granted(self._control.send(request))
         return report
 
     def close(self) -> None:
         """Stops a server from `serve`: runs still open end in `error`, and the store is sealed."""
+        self._control.pool.close()
         if self._process is not None:
             self._process.stop()
 
@@ -131,6 +129,5 @@ def serve(world: StrPath, **options: Option) -> Server:
 def connect(url: str, admin_token: str) -> Server:
     """Attaches to a running `asof serve`, by what it printed first. Closing leaves it running."""
     server = Server(url, admin_token)
-    with closing(Link()) as link:
-        granted(link.send(server._control.request("runs?limit=1")))
+    granted(server._control.send(server._control.request("runs?limit=1")))
     return server

@@ -56,6 +56,7 @@ class Result(TypedDict):
     task_id: str | None
     track: str | None
     trial: int
+    forked_from: str | None
     label: Literal["pass", "fail", "unresolved", "error"] | None
     endpoint_label: Literal["pass", "fail", "unresolved", "error"] | None
     answer_correct: bool | None
@@ -96,8 +97,7 @@ class LeakReport(TypedDict):
     unknown_ids: list[dict[str, Any]]
 
 
-def compact(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def prompt_of(brief: Brief) -> str:

@@ -1,54 +1,87 @@
-"""The server's routes as requests, and the sending of them.
+"""The server's routes as requests, and its responses as replies."""
 
-Requests go straight to httpx's transports. Its clients would follow proxy variables, and log each
-URL, which for a run is a secret.
-"""
-
-import functools
 import json
-import ssl
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
-import httpx
-
+from ._http import FAILURES, Origin, Pool, Request, Response
 from ._types import AsofError, Reply
 
-# A reply may take any time: on the real clock, `wait` and grading sleep.
-_TIMEOUTS = {"timeout": {"connect": 30.0}}
 # The server refuses a body over 1 MiB, so one byte more says as much as all the rest.
 _LONGEST_BODY = (1 << 20) + 1
 _LONGEST_NAME = 2048
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 Arguments = Mapping[str, Any] | str | None
 
 
+class Routes:
+    """The routes under one URL."""
+
+    def __init__(self, url: str, token: str | None = None) -> None:
+        try:
+            parts = urlsplit(url)
+            uses_tls, host, port = parts.scheme == "https", parts.hostname, parts.port
+            authority = parts.netloc.rpartition("@")[2].encode("idna").decode()
+        except ValueError:
+            host = None
+        if not host or parts.scheme not in ("http", "https"):
+            raise AsofError("cannot reach asof: its URL must be like http://HOST:PORT")
+        token = token and token.strip()
+        if token and not (token.isascii() and token.isprintable()):
+            raise AsofError("unauthorized: this cannot be an admin token")
+        self._origin = Origin(host, port or (443 if uses_tls else 80), uses_tls)
+        self._path = quote(parts.path, safe="/%:@!$&'()*+,;=")
+        authorization = "" if token is None else f"authorization: Bearer {token}\r\n"
+        self._headers = f"host: {authority}\r\n{authorization}"
+
+    def get(self, path: str) -> Request:
+        head = f"GET {self._path}/{path} HTTP/1.1\r\n{self._headers}\r\n"
+        return Request(self._origin, head.encode())
+
+    def post(self, path: str, body: bytes) -> Request:
+        head = (
+            f"POST {self._path}/{path} HTTP/1.1\r\n{self._headers}"
+            f"content-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n"
+        )
+        return Request(self._origin, head.encode() + body)
+
+
 class Control:
-    """The routes that need the admin token."""
+    """The routes that need the admin token, and the connections that a server's runs share."""
 
     def __init__(self, url: str, admin_token: str) -> None:
-        self._url, self._headers = url, {"authorization": f"Bearer {admin_token}"}
+        self.routes = Routes(f"{url}/v1", admin_token)
+        self.pool = Pool()
 
-    def request(self, path: str, body: Mapping[str, object] | None = None) -> httpx.Request:
-        method, url = "GET" if body is None else "POST", f"{self._url}/v1/{path}"
-        return httpx.Request(method, url, headers=self._headers, json=body, extensions=_TIMEOUTS)
+    def request(self, path: str, body: Mapping[str, object] | None = None) -> Request:
+        return self.routes.get(path) if body is None else self.routes.post(path, encoded(body))
 
-    def post_text(self, path: str, text: str) -> httpx.Request:
-        url = f"{self._url}/v1/{path}"
-        return httpx.Request("POST", url, headers=self._headers, content=text, extensions=_TIMEOUTS)
+    def exchange(self, request: Request) -> Response:
+        try:
+            return self.pool.send(request)
+        except FAILURES as cause:
+            raise _unreachable(request, cause) from cause
+
+    async def aexchange(self, request: Request) -> Response:
+        try:
+            return await self.pool.asend(request)
+        except FAILURES as cause:
+            raise _unreachable(request, cause) from cause
+
+    def send(self, request: Request) -> Reply:
+        return reply_of(self.exchange(request))
+
+    async def asend(self, request: Request) -> Reply:
+        return reply_of(await self.aexchange(request))
 
 
-def get(url: str) -> httpx.Request:
-    return httpx.Request("GET", url, extensions=_TIMEOUTS)
-
-
-def post(url: str, body: Arguments) -> httpx.Request:
+def encoded(body: Arguments) -> bytes:
     """A string goes as it is, so that malformed arguments are traced and refused."""
     if not isinstance(body, str):
-        body = json.dumps(dict(body) if isinstance(body, Mapping) else body, ensure_ascii=False)
-    content = body.encode(errors="surrogatepass")[:_LONGEST_BODY]
-    return httpx.Request("POST", url, content=content, extensions=_TIMEOUTS)
+        body = _encode(dict(body) if isinstance(body, Mapping) else body)
+    return body.encode(errors="surrogatepass")[:_LONGEST_BODY]
 
 
 def segment(name: str) -> str:
@@ -56,58 +89,17 @@ def segment(name: str) -> str:
     return quote(name[:_LONGEST_NAME] or " ", safe="", errors="replace").replace(".", "%2E")
 
 
-@functools.cache
-def _certificates() -> ssl.SSLContext:
-    """Loading them takes longer than a whole run."""
-    return ssl.create_default_context()
+def _unreachable(request: Request, cause: Exception) -> AsofError:
+    host, port, _ = request.origin
+    return AsofError(f"cannot reach asof at {host}:{port}: {cause!r}")
 
 
-class Link:
-    """Kept-alive connections, for one run or one request."""
-
-    def __init__(self) -> None:
-        self._transport = httpx.HTTPTransport(verify=_certificates())
-
-    def send(self, request: httpx.Request) -> Reply:
-        try:
-            response = self._transport.handle_request(request)
-            response.read()
-        except httpx.TransportError as cause:
-            raise _unreachable(request, cause) from cause
-        return _reply(response)
-
-    def close(self) -> None:
-        self._transport.close()
-
-
-class AsyncLink:
-    """The same under asyncio or trio."""
-
-    def __init__(self) -> None:
-        self._transport = httpx.AsyncHTTPTransport(verify=_certificates())
-
-    async def send(self, request: httpx.Request) -> Reply:
-        try:
-            response = await self._transport.handle_async_request(request)
-            await response.aread()
-        except httpx.TransportError as cause:
-            raise _unreachable(request, cause) from cause
-        return _reply(response)
-
-    async def close(self) -> None:
-        await self._transport.aclose()
-
-
-def _unreachable(request: httpx.Request, cause: Exception) -> AsofError:
-    return AsofError(f"cannot reach asof at {request.url.netloc.decode()}: {cause!r}")
-
-
-def _reply(response: httpx.Response) -> Reply:
+def reply_of(response: Response) -> Reply:
     try:
-        body = response.json()
-        return Reply(body, None if response.is_success else body["error"]["code"])
+        body = json.loads(response.body.decode())
+        return Reply(body, None if response.status < 300 else body["error"]["code"])
     except (ValueError, LookupError, TypeError):
-        raise AsofError(f"a reply with status {response.status_code} is not asof's") from None
+        raise AsofError(f"a reply with status {response.status} is not asof's") from None
 
 
 def granted(reply: Reply) -> Any:

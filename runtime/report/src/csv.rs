@@ -37,6 +37,7 @@ const COLUMNS: &[(&str, &str)] = &[
     ("seconds", "/seconds"),
     ("findings", "/kinds"),
     ("why", "/findings/0/message"),
+    ("forked_from", "/forked_from"),
 ];
 
 pub fn render(sources: &[Source]) -> Result<Vec<u8>> {

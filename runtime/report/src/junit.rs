@@ -52,7 +52,8 @@ fn cases(source: &Source) -> Vec<TestCase> {
         let class = source.name.clone();
         Some(TestCase { class, name: kind.into(), seconds: 0.0, problem: Some(problem) })
     });
-    source.report.runs.iter().filter_map(|run| TestCase::of(source, run)).chain(faults).collect()
+    let runs = source.report.counted().iter();
+    runs.filter_map(|run| TestCase::of(source, run)).chain(faults).collect()
 }
 
 fn totals<'a>(cases: impl Iterator<Item = &'a TestCase> + Clone) -> String {

@@ -41,6 +41,7 @@ impl Trace {
             shared_layer: None,
             live: false,
             recorded: None,
+            fork: None,
         };
         Self {
             start,

@@ -13,6 +13,7 @@ pub(crate) fn ungraded(run: &RunTrace<'_>, compliance: &Compliance) -> RunResult
         task_id: start.task_id.clone(),
         track: None,
         trial: start.trial,
+        forked_from: start.fork.as_ref().map(|fork| fork.parent.clone()),
         label: None,
         endpoint_label: None,
         answer_correct: None,

@@ -50,7 +50,7 @@ impl ResultFlags {
             .into_iter()
             .collect();
         for kind in &self.fail_on {
-            if let found @ 1.. = report.runs.iter().filter(|run| run.has(*kind)).count() {
+            if let found @ 1.. = report.counted().iter().filter(|run| run.has(*kind)).count() {
                 failures.push(format!("{found} run(s) have the finding {}", text::name(kind)));
             }
         }

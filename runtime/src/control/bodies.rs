@@ -1,11 +1,14 @@
 //! What the control routes take and give. The OpenAPI document is made from these types.
 
+use asof_data::Lazy;
+use asof_gateway::ToolFormat;
 use asof_policies::RunId;
 use asof_trace::{Brief, Entry, EntryHeader, RunResult, Start};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-/// Either a task, or an actor and a time for a run that is not scored.
+/// A task, or an actor and a time for a run that is not scored, or a run to fork.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct NewRun {
@@ -14,6 +17,16 @@ pub(super) struct NewRun {
     pub(super) trial: Option<u32>,
     pub(super) actor: Option<String>,
     pub(super) as_of: Option<String>,
+    /// The id of an open run, in whose present state the new one starts.
+    pub(super) fork: Option<String>,
+}
+
+/// What to send along with a new run, to save a request for each.
+#[derive(Deserialize)]
+pub(super) struct Included {
+    #[serde(default)]
+    pub(super) brief: bool,
+    pub(super) tools: Option<ToolFormat>,
 }
 
 /// A run that has just been opened.
@@ -23,6 +36,12 @@ pub(super) struct StartedRun {
     /// For the agent. It is the run's only credential.
     pub(super) url: String,
     pub(super) trial: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Brief>")]
+    pub(super) brief: Option<Lazy<Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Vec<Map<String, Value>>>")]
+    pub(super) tools: Option<Lazy<Value>>,
 }
 
 /// Why the agent could not finish.
@@ -47,6 +66,7 @@ pub(super) struct OpenRun {
     run_id: RunId,
     task_id: Option<String>,
     trial: u32,
+    forked_from: Option<RunId>,
     #[schemars(extend("const" = "open"))]
     state: &'static str,
     label: (),
@@ -58,6 +78,7 @@ impl OpenRun {
             run_id: id.into(),
             task_id: start.task_id.clone(),
             trial: start.trial,
+            forked_from: start.fork.as_ref().map(|fork| fork.parent.clone()),
             state: "open",
             label: (),
         }

@@ -3,18 +3,23 @@
 mod bodies;
 mod leaks;
 mod openapi;
+mod opening;
 mod routes;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
-use asof_gateway::{OpenError, Run, RunSpec};
+use asof_gateway::{ForkError, Run};
 use asof_policies::RunId;
 use asof_scorer::score;
 use asof_sim_services::LeakChecker;
 use asof_store::{Database, StoreError};
-use asof_tasks::{grade, unscored};
-use asof_trace::{Body, Code, Ending, Entry, Isolation, Label, Refusal};
-use bodies::{NewRun, OpenRun, RunStatus};
+use asof_tasks::grade_after;
+use asof_trace::{Body, Code, Ending, Entry, Label, Refusal, RunResult};
+use bodies::{OpenRun, RunStatus};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -54,6 +59,8 @@ struct Watched {
     /// Someone is waiting for the result.
     wanted: CancellationToken,
     graded: CancellationToken,
+    /// Set before `graded` is cancelled, unless the store failed.
+    grade: Arc<OnceLock<RunResult>>,
 }
 
 impl Control {
@@ -73,7 +80,7 @@ impl Control {
         Ok(Self { harness, leak_checker, url, token, idle_timeout, max_runs, registry, reset_turn })
     }
 
-    /// Grades every open run, and says how many runs in all have ended in error.
+    /// Grades every open run, and says how many runs in all have ended in error, apart from forks.
     pub(crate) async fn stop(&self, ending: &Ending) -> usize {
         self.registry.lock().stopping = true;
         loop {
@@ -90,92 +97,22 @@ impl Control {
         }
     }
 
-    /// [`Self::open`] sets its trial.
-    fn run_spec(&self, asked: NewRun) -> Result<RunSpec, Refusal> {
-        let (suite, brief_options) = (&self.harness.suite, self.harness.brief_options());
-        let invalid = |message: &str| Code::InvalidArguments.because(message);
-        match asked {
-            NewRun { task_id: Some(id), trial: _, actor: None, as_of: None } => {
-                let task =
-                    suite.task(&id).map_err(|cause| Code::NotFound.because(cause.to_string()))?;
-                if !task.suits(brief_options.mode) {
-                    return Err(invalid("this task needs tools, and the server's mode gives none"));
-                }
-                task.run_spec(&suite.world, 0, brief_options).map_err(internal)
-            }
-            NewRun { task_id: None, trial: None, actor: Some(actor), as_of: Some(as_of) } => {
-                let viewpoint =
-                    suite.instant(&as_of).and_then(|as_of| suite.viewpoint(&actor, as_of));
-                let viewpoint = viewpoint.map_err(|cause| invalid(&cause.to_string()))?;
-                Ok(unscored(&suite.world, viewpoint, self.harness.max_calls))
-            }
-            _ => {
-                Err(invalid("give either `task_id` (and perhaps `trial`), or `actor` and `as_of`"))
-            }
-        }
-    }
-
-    /// Gives the run and its trial: `asked_trial`, or else the task's next. A refusal uses none.
-    async fn open(
-        self: Arc<Self>,
-        mut spec: RunSpec,
-        asked_trial: Option<u32>,
-    ) -> Result<(Arc<Run>, u32), Refusal> {
-        let is_reset = self.harness.gateway.settings().isolation == Isolation::Reset;
-        let _turn = if is_reset { Some(self.reset_turn.lock().await) } else { None };
-        let next_before = {
-            let mut registry = self.registry.lock();
-            let is_full = |open: usize| open + registry.opening >= self.max_runs;
-            if registry.stopping {
-                return Err(Code::Unavailable.because("the server is stopping"));
-            }
-            if is_full(registry.watched.len())
-                && is_full(registry.watched.values().filter(|w| !w.run.has_ended()).count())
-            {
-                return Err(Code::RateLimited
-                    .because("as many runs are open as --max-runs allows: finish one"));
-            }
-            registry.opening += 1;
-            spec.brief.task_id.clone().map(|task| {
-                let next = registry.next_trial.entry(task.clone()).or_default();
-                spec.trial = asked_trial.unwrap_or(*next);
-                (task, std::mem::replace(next, spec.trial.saturating_add(1).max(*next)))
-            })
-        };
-        let trial = spec.trial;
-        let opened = self.harness.gateway.open(spec).await;
-        let mut registry = self.registry.lock();
-        registry.opening -= 1;
-        let run = opened.map_err(|cause| match cause {
-            OpenError::Occupied => {
-                registry.next_trial.extend(next_before);
-                Code::Conflict.because(cause.to_string())
-            }
-            other => internal(other),
-        })?;
-        let watched = Watched {
-            run: run.clone(),
-            wanted: CancellationToken::new(),
-            graded: CancellationToken::new(),
-        };
-        registry.watched.insert(run.id().clone(), watched.clone());
-        tokio::spawn(self.clone().watch(watched));
-        Ok((run, trial))
-    }
-
-    async fn watch(self: Arc<Self>, Watched { run, wanted, graded }: Watched) {
+    async fn watch(self: Arc<Self>, watched: Watched) {
+        let Watched { run, wanted, graded, .. } = &watched;
         while !run.has_ended() {
             match self.idle_timeout.checked_sub(run.idle_for()).filter(|left| !left.is_zero()) {
                 Some(left) => drop(tokio::time::timeout(left, run.ended()).await),
                 None => run.end(Ending::Idle),
             }
         }
-        tokio::join!(run.settle(), wanted.run_until_cancelled(tokio::time::sleep(LINGER)));
+        // Its time runs from here, so settling counts towards it.
+        let linger = wanted.run_until_cancelled(tokio::time::sleep(LINGER));
         // Boxed, so that each of thousands of open runs does not carry the space for it.
-        let result = Box::pin(grade(&self.harness.gateway, &run)).await;
+        let result = Box::pin(grade_after(&self.harness.gateway, run, linger)).await;
         let failed = result
+            .map(|result| watched.grade.get_or_init(|| result))
             .inspect_err(|cause| tracing::error!("{cause:#}"))
-            .map_or(true, |r| r.label == Some(Label::Error));
+            .map_or(true, |r| r.label == Some(Label::Error) && r.forked_from.is_none());
         let mut registry = self.registry.lock();
         registry.errors += usize::from(failed);
         registry.watched.remove(run.id());
@@ -184,6 +121,20 @@ impl Control {
 
     fn watched(&self, id: &str) -> Option<Watched> {
         self.registry.lock().watched.get(id).cloned()
+    }
+
+    /// The run, unless it has been graded.
+    async fn ungraded(&self, id: &str) -> Result<Arc<Run>, Refusal> {
+        match self.watched(id) {
+            Some(watched) => Ok(watched.run),
+            None => Err(self.status(id).await.err().unwrap_or(fork_refusal(&ForkError::Ended))),
+        }
+    }
+
+    /// The result that the run would get if it were finished now.
+    async fn peek(self: Arc<Self>, id: String) -> Result<RunResult, Refusal> {
+        let trace = self.ungraded(&id).await?.peek().await.map_err(|cause| fork_refusal(&cause))?;
+        score(&trace).ok_or_else(|| internal("the run's start is lost"))
     }
 
     async fn trace(&self, id: &str) -> Result<Vec<Entry>, Refusal> {
@@ -206,8 +157,10 @@ impl Control {
 
     /// The run's result, or its state while it is open. It is graded now, if it has ended.
     async fn state(&self, id: &str) -> Result<RunStatus, Refusal> {
-        if let Some(watched) = self.watched(id).filter(|watched| watched.run.has_ended()) {
-            watched.result().await;
+        if let Some(watched) = self.watched(id).filter(|watched| watched.run.has_ended())
+            && let Some(result) = watched.result().await
+        {
+            return Ok(RunStatus::Graded(result.clone().into()));
         }
         self.status(id).await
     }
@@ -226,10 +179,21 @@ impl Control {
 }
 
 impl Watched {
-    async fn result(&self) {
+    async fn result(&self) -> Option<&RunResult> {
         self.wanted.cancel();
         self.graded.cancelled().await;
+        self.grade.get()
     }
+}
+
+fn fork_refusal(cause: &ForkError) -> Refusal {
+    let code = match cause {
+        ForkError::Needs(_) | ForkError::TooDeep => Code::InvalidArguments,
+        ForkError::Ended => Code::RunFinished,
+        ForkError::Busy => Code::Conflict,
+        ForkError::Store(_) | ForkError::Entry(_) => return internal(cause),
+    };
+    code.because(cause.to_string())
 }
 
 fn internal(cause: impl std::fmt::Display) -> Refusal {

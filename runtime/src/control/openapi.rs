@@ -2,7 +2,7 @@
 
 use asof_gateway::{Health, ToolsReply, UsageAccepted};
 use asof_sim_services::{LeakReport, template};
-use asof_trace::{Brief, RefusalBody, Usage, VERSION};
+use asof_trace::{Brief, RefusalBody, RunResult, Usage, VERSION};
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
@@ -25,7 +25,11 @@ pub(super) fn document() -> Value {
 
     api.add::<Health>("get /healthz", "health", "Whether the server is up");
     api.add::<TaskList>("get /v1/tasks", "listTasks", "List the tasks' briefs");
-    api.add_with_body::<NewRun, StartedRun>("post /v1/runs", "startRun", "Start a run");
+    api.add_with_body::<NewRun, StartedRun>("post /v1/runs", "startRun", "Start or fork a run")["parameters"] =
+        json!([
+            query("brief", &json!({"type": "boolean"})),
+            query("tools", &json!({"enum": ["plain", "openai", "anthropic"]}))
+        ]);
     api.add::<RunList>("get /v1/runs", "listRuns", "List runs, a page at a time")["parameters"] =
         json!([
             query("cursor", &json!({"type": "string"})),
@@ -37,6 +41,11 @@ pub(super) fn document() -> Value {
         "Get a run's result, or its state while it is open",
     );
     api.add::<RunStatus>("post /v1/runs/{id}/finish", "finishRun", "End a run, and get its result");
+    api.add::<RunResult>(
+        "post /v1/runs/{id}/peek",
+        "peekRun",
+        "Get the result that an open run would have if it were finished now",
+    );
     api.add_with_body::<Abort, RunStatus>(
         "post /v1/runs/{id}/abort",
         "abortRun",

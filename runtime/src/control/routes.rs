@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use asof_gateway::HttpRefusal;
-use asof_trace::{Code, Ending, Entry, VERSION};
+use asof_trace::{Code, Ending, Entry, RunResult, VERSION};
 use axum::{
     Json, Router,
     body::Bytes,
@@ -20,7 +20,7 @@ use serde::Deserialize;
 
 use super::{
     Control,
-    bodies::{Abort, EntryList, NewRun, RunList, RunStatus, StartedRun, TaskList},
+    bodies::{Abort, EntryList, Included, NewRun, RunList, RunStatus, StartedRun, TaskList},
     internal, openapi,
 };
 
@@ -39,6 +39,7 @@ impl Control {
             .route("/v1/runs", post(start).get(list))
             .route("/v1/runs/{id}", get(show))
             .route("/v1/runs/{id}/finish", post(finish))
+            .route("/v1/runs/{id}/peek", post(peek))
             .route("/v1/runs/{id}/abort", post(abort))
             .route("/v1/runs/{id}/trace", get(trace))
             .route("/v1/leaks", super::leaks::route())
@@ -81,17 +82,18 @@ async fn tasks(State(control): State<Arc<Control>>) -> Answer<TaskList> {
 
 async fn start(
     State(control): State<Arc<Control>>,
+    included: Result<Query<Included>, QueryRejection>,
     body: Result<Bytes, BytesRejection>,
 ) -> Answer<StartedRun> {
+    let Query(included) =
+        included.map_err(|cause| Code::InvalidArguments.because(cause.body_text()))?;
     let asked = asof_data::json::parse(body?);
     let asked: NewRun = asked.map_err(|cause| {
         Code::InvalidArguments.because(format!("this does not describe a run: {cause}"))
     })?;
-    let trial = asked.trial;
-    let spec = control.run_spec(asked)?;
     // In a task of its own, so that a caller who hangs up leaves no run unwatched.
-    let (run, trial) =
-        tokio::spawn(control.clone().open(spec, trial)).await.map_err(internal)??;
+    let run =
+        tokio::spawn(control.clone().open(asked, included.brief)).await.map_err(internal)??;
     if run.has_ended() {
         let cause = match control.state(run.id()).await? {
             RunStatus::Graded(result) => {
@@ -105,7 +107,9 @@ async fn start(
     Ok(Json(StartedRun {
         run_id: run.id().clone(),
         url: format!("{}{}", control.url, run.path()),
-        trial,
+        trial: run.trial(),
+        brief: included.brief.then(|| run.brief()),
+        tools: included.tools.map(|format| run.tool_list(format)),
     }))
 }
 
@@ -138,6 +142,11 @@ async fn show(State(control): State<Arc<Control>>, Path(id): Path<String>) -> An
 async fn finish(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer {
     control.watched(&id).inspect(|watched| watched.run.end(Ending::Finished));
     Ok(Json(control.state(&id).await?))
+}
+
+async fn peek(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer<RunResult> {
+    // In a task of its own, so that a caller who hangs up does not cut off a check in code.
+    Ok(Json(tokio::spawn(control.peek(id)).await.map_err(internal)??))
 }
 
 /// Like a crash under `asof run`: the agent had no chance to finish, so it has not failed.

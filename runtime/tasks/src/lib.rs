@@ -21,7 +21,7 @@ pub use brief::{BriefOptions, unscored};
 pub use challenge::{Attempt, Challenged, Challenger, Shortcut};
 pub use config::TaskConfig;
 pub use generate::{Dropped, Generated, generate};
-pub use grading::{grade, grade_as_it_stands};
+pub use grading::{grade, grade_after, grade_as_it_stands};
 pub use proof::{Prover, play, send};
 pub use rules::WrittenRules;
 pub use task::{SolutionCall, Task};

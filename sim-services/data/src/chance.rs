@@ -43,7 +43,7 @@ impl Chance {
 
 /// A run's draws. Each depends on nothing but the run's seed, the tool, the target and how
 /// often that pair was tried before.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Draws {
     chance: Chance,
     attempts: BTreeMap<u64, u64>,

@@ -10,10 +10,10 @@ use super::{Namespace, Participant};
 use crate::{Fields, Search, View, layer::WritePlan, layer::WrittenRecord};
 
 /// The records that have changed, for the checks to read.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct ChangeLog(BTreeMap<ArtifactId, ChangedRecord>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct ChangedRecord {
     subsystem: Subsystem,
     created: bool,

@@ -40,7 +40,7 @@ pub use steps::OwnWrites;
 pub use transaction::Transaction;
 
 /// What is kept for a run while it is there.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct ParticipantState {
     writes: usize,
     /// Its finished operations.
@@ -50,6 +50,9 @@ struct ParticipantState {
 }
 
 /// The committed writes, the clock and the pending operations of the runs that share it.
+///
+/// A clone shares only what never changes: the world, and its participants' descriptions.
+#[derive(Clone)]
 pub struct Namespace {
     world: Arc<World>,
     layer: Layer,

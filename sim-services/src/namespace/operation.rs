@@ -13,7 +13,7 @@ use crate::{Step, layer::WritePlan, write::WriteRequest};
 pub(super) type Slot = (Duration, u64);
 
 /// A write or a reaction that a service has accepted.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Operation {
     pub(crate) state: OperationState,
     pub(crate) participant: Arc<Participant>,
@@ -50,7 +50,7 @@ impl Operation {
 }
 
 /// What an operation does when it comes due.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Work {
     /// Planned again when due, since the record may have moved on.
     Agent(WriteRequest),
@@ -73,7 +73,7 @@ pub(crate) struct Steps {
 }
 
 /// One change of a transaction.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct StagedWrite {
     pub(crate) plan: WritePlan,
     /// The values that the code saw in the fields that it set. They must still be there when it is due.

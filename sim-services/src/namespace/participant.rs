@@ -9,6 +9,7 @@ use crate::{Behaviour, NEW_ID_PREFIX, Setup, View, World, layer::Layers};
 /// A run, as its namespace knows it.
 #[derive(Debug)]
 pub struct Participant {
+    /// A fork goes on under its parent's name here, in a clone of the namespace.
     pub run: RunId,
     pub viewpoint: Viewpoint,
     /// What a toolset's `ctx.system` reads as.

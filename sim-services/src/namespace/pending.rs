@@ -10,7 +10,7 @@ use asof_policies::{ArtifactId, OperationId, RunId};
 use super::operation::{Operation, Slot};
 
 /// The operations of a namespace that have not ended.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct PendingOperations {
     by_slot: BTreeMap<Slot, Operation>,
     by_run: BTreeMap<RunId, RunSlots>,
@@ -21,7 +21,7 @@ pub(super) struct PendingOperations {
 }
 
 /// Where one run's operations stand.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct RunSlots {
     in_order: BTreeSet<Slot>,
     by_handle: BTreeMap<OperationId, Slot>,

@@ -9,6 +9,7 @@ mod agentdojo;
 mod company;
 mod comparison;
 mod confined_trial;
+mod episodes;
 mod growth;
 mod leaks;
 mod load;
@@ -30,6 +31,8 @@ const MEASURES: &[(&str, Measure)] = &[
     ("proxy", proxy::measure),
     ("recording", recording::measure),
     ("throughput", throughput::measure),
+    ("episodes", episodes::through_python),
+    ("forks", episodes::forks),
     ("toolsets", toolsets::measure),
     ("vendor_pages", vendors::pages),
     ("vendor_scale", vendors::growth),

@@ -16,6 +16,7 @@ mod failures;
 mod faults;
 mod finality;
 mod fixtures;
+mod forks;
 mod gate;
 mod getting_started;
 mod guidance;

@@ -163,6 +163,47 @@ fn tools_are_listed_in_each_format_with_schemas_that_every_client_takes() {
 }
 
 #[test]
+fn a_runs_tools_do_not_depend_on_which_runs_asked_before_it() {
+    let task = |id: &str, actor: &str, more: &str| {
+        format!("- {{id: {id}, actor: {actor}, as_of: {}, prompt: Look., {more}}}\n", gated::NOON)
+    };
+    let tasks = [
+        task("plain", "ada", "answer: {status: x}"),
+        task("role", "ben", "answer: {status: x}"),
+        task("answer", "ada", "answer: {status: 1}"),
+        task("list", "ada", "answer: {status: x}, tools: [wait]"),
+    ];
+    let world = gated::world().tasks(&tasks.concat());
+    let server = world.serve(&[]);
+    let lists =
+        || ["plain", "role", "answer", "list"].map(|task| server.start(task).get("/tools").body);
+    let first = lists();
+    assert_eq!(std::collections::BTreeSet::from_iter(&first).len(), first.len());
+    assert_eq!(lists(), first);
+}
+
+#[test]
+fn a_new_run_can_come_with_its_brief_and_its_tools() {
+    let world = gated::world();
+    let server = world.serve(&[]);
+    let open =
+        |query: &str| server.post(&format!("/v1/runs{query}"), json!({"task_id": gated::TASK}));
+    let other = server.start(gated::TASK);
+    for (format, query) in [("plain", ""), ("openai", "?format=openai")] {
+        let opened = open(&format!("?brief=true&tools={format}")).ok();
+        assert_eq!(opened["brief"], other.brief());
+        assert_eq!(opened["tools"], other.get(&format!("/tools{query}")).ok()["tools"]);
+        let trace = server.get(&format!("/v1/runs/{}/trace", opened["run_id"].text())).ok();
+        assert_eq!(trace["entries"][1]["reply"], opened["brief"]);
+    }
+    assert_eq!(
+        Vec::from_iter(open("").ok().as_object().unwrap().keys()),
+        ["run_id", "url", "trial"]
+    );
+    assert_eq!(open("?tools=gemini").code(), "invalid_arguments");
+}
+
+#[test]
 fn arguments_are_taken_as_clients_mangle_them() {
     let world = gated::world();
     let server = world.serve(&[]);

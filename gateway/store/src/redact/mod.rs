@@ -84,6 +84,11 @@ impl Redactor {
         Self { pointers, ..Self::new(credentials) }
     }
 
+    /// Adds one of the harness's own tokens.
+    pub fn add_token(&mut self, token: String) {
+        self.tokens.push(token);
+    }
+
     pub(crate) fn redact(&mut self, body: &mut Body, echoes: &[Echo]) {
         match body {
             Body::Call(call) => self.call(call, echoes),

@@ -29,6 +29,9 @@ pub fn trajectory(run: &SelectedRun<'_>, agent: Option<&str>) -> Value {
     let numbered = [(run.first, opening)].into_iter().chain(calls).zip(1..).map(
         |((entry, mut step), number)| {
             (step["step_id"], step["timestamp"]) = (json!(number), json!(entry.at));
+            if run.start.fork.as_ref().is_some_and(|fork| entry.seq < fork.seq) {
+                step["is_copied_context"] = true.into();
+            }
             step
         },
     );

@@ -46,6 +46,7 @@ pub fn spans(run: &SelectedRun<'_>) -> Vec<Value> {
         ("gen_ai.conversation.id", json!(result.run_id)),
         ("error.type", json!(failure)),
         ("asof.task_id", json!(result.task_id)),
+        ("asof.forked_from", json!(result.forked_from)),
         ("asof.actor", json!(run.start.actor)),
         ("asof.as_of", json!(run.start.as_of)),
         ("asof.label", json!(result.label)),

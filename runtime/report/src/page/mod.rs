@@ -53,7 +53,7 @@ pub fn render(sources: &[Source], with_keys: bool) -> Result<Vec<u8>> {
     let (mut tasks, mut rows, mut stores) = (Vec::new(), BTreeMap::new(), Vec::new());
     for source in sources {
         let mut runs = Vec::new();
-        for run in &source.report.runs {
+        for run in source.report.counted() {
             let outline = source.database.outline(&run.run_id)?;
             let whole = |index| source.database.whole_entry(&outline, index);
             let steps = timeline::of(&outline.entries, run, whole)?;
@@ -93,7 +93,7 @@ pub fn render(sources: &[Source], with_keys: bool) -> Result<Vec<u8>> {
 
 fn store(source: &Source, first: &Source, runs: Vec<Value>) -> Value {
     let report = &source.report;
-    let isolations = || report.runs.iter().map(|run| &run.isolation);
+    let isolations = || report.counted().iter().map(|run| &run.isolation);
     let is_comparable = !std::ptr::eq(source, first)
         && report.summary.unstarted + first.report.summary.unstarted == 0;
     let against_first = is_comparable

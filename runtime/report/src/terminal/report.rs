@@ -89,7 +89,7 @@ fn claims(report: &Report) -> Vec<String> {
     let joined = |names: BTreeSet<String>| {
         if names.is_empty() { "none".into() } else { inert(&Vec::from_iter(names).join(", ")) }
     };
-    let isolations = || report.runs.iter().map(|run| &run.isolation);
+    let isolations = || report.counted().iter().map(|run| &run.isolation);
     let leaks = match summary.passes_with_leak {
         0 => String::new(),
         count => format!(
@@ -151,6 +151,7 @@ fn claims(report: &Report) -> Vec<String> {
             "earlier attempt(s) ended in error or were interrupted, and were made again",
         ),
         (summary.unscored, "run(s) had no task, and are not scored"),
+        (summary.forks, "fork(s) count in no figure; --json lists them"),
     ];
     lines.extend(
         besides
@@ -158,7 +159,7 @@ fn claims(report: &Report) -> Vec<String> {
             .filter(|(count, _)| *count > 0)
             .map(|(count, what)| format!("Besides   {count} {what}")),
     );
-    let unlike = differing(&unlike_settings(report.runs.iter()));
+    let unlike = differing(&unlike_settings(report.counted().iter()));
     lines.extend(unlike.map(|names| format!("Besides   these runs differ in {names}")));
     lines.extend(report.seal.iter().map(|seal| format!("Seal      {seal}")));
     lines
@@ -173,7 +174,7 @@ fn differing(settings: &BTreeSet<String>) -> Option<String> {
 /// The runs that did not pass, errors first, each with its weightiest finding.
 fn shortfalls(report: &Report, with_keys: bool) -> String {
     let mut short: Vec<_> = report
-        .runs
+        .counted()
         .iter()
         .filter_map(|run| Some((run, run.label.filter(|label| *label != Label::Pass)?)))
         .collect();

@@ -5,8 +5,8 @@ use asof_data::{
     text::{clip, inert, name},
 };
 use asof_trace::{
-    Act, Body, Call, CodeStep, Detail, Ending, Entry, HttpReply, OpenEffect, Refusal, RunResult,
-    Start, mcp_result,
+    Act, Body, Call, CodeStep, Detail, Ending, Entry, ForkPoint, HttpReply, OpenEffect, Refusal,
+    RunResult, Start, mcp_result,
 };
 use serde_json::{Value, json};
 
@@ -100,7 +100,11 @@ fn heading(start: &Start) -> String {
         (None, Some(server)) => format!("a recording of {server}"),
         (None, None) => "unscored".into(),
     };
-    format!("{what}, as {} at {}", start.actor, start.as_of)
+    let fork = start
+        .fork
+        .as_ref()
+        .map(|ForkPoint { parent, seq }| format!("; forked from {parent} before entry {seq}"));
+    format!("{what}, as {} at {}{}", start.actor, start.as_of, fork.unwrap_or_default())
 }
 
 fn short(value: &Value) -> String {

@@ -72,11 +72,12 @@ pub enum Unpaired {
 
 impl Comparison {
     pub fn of(old: &Report, new: &Report, max_drop: Option<f64>) -> Result<Self, Unpaired> {
-        let worlds: BTreeSet<_> = old.runs.iter().chain(&new.runs).map(|run| &run.world).collect();
+        let worlds: BTreeSet<_> =
+            old.counted().iter().chain(new.counted()).map(|run| &run.world).collect();
         if worlds.len() > 1 {
             return Err(Unpaired::Worlds);
         }
-        let unlike_settings = unlike_settings(old.runs.iter().chain(&new.runs));
+        let unlike_settings = unlike_settings(old.counted().iter().chain(new.counted()));
         let (old, new) = (by_task(old), by_task(new));
         let both = || old.iter().filter_map(|(id, old)| Some((*id, old, new.get(id)?)));
         let rekeyed = both().find(|(_, old, new)| {
@@ -157,7 +158,7 @@ type Runs<'a> = BTreeMap<&'a str, Vec<&'a RunResult>>;
 
 fn by_task(report: &Report) -> Runs<'_> {
     let mut tasks = Runs::new();
-    for run in &report.runs {
+    for run in report.counted() {
         run.task_id.iter().for_each(|id| tasks.entry(id).or_default().push(run));
     }
     tasks

@@ -19,6 +19,7 @@ pub struct Report {
     pub by_track: BTreeMap<Track, Summary>,
     /// The perspective track, by why the answer is no. `visible` holds those answered yes.
     pub by_reason: BTreeMap<String, Summary>,
+    /// Forks come last. Rates, gates and comparisons take [`Self::counted`].
     pub runs: Vec<RunResult>,
     pub seal: Option<String>,
 }
@@ -33,26 +34,32 @@ impl Report {
         let mut report = Self::of(attempts, seal);
         if let Some(plan) = plan {
             (report.name, report.summary.unstarted) =
-                (Some(plan.name.clone()), plan.unstarted(&report.runs));
+                (Some(plan.name.clone()), plan.unstarted(report.counted()));
         }
         report
     }
 
     /// `attempts` are in the order in which they started.
     pub fn of(attempts: Vec<RunResult>, seal: Option<String>) -> Self {
+        let (forks, attempts): (Vec<_>, _) =
+            attempts.into_iter().partition(|run| run.forked_from.is_some());
         let (mut runs, superseded) = split_superseded(attempts);
         runs.sort_by(|a, b| (a.track, &a.task_id, a.trial).cmp(&(b.track, &b.task_id, b.trial)));
 
         let mut summary = Summary::of(&runs.iter().collect::<Vec<_>>());
-        summary.earlier_attempts = superseded.len();
+        (summary.earlier_attempts, summary.forks) = (superseded.len(), forks.len());
         let mut by_track = grouped(&runs, |run| run.track);
         for track in superseded.iter().filter_map(|attempt| attempt.track) {
             by_track.entry(track).and_modify(|summary| summary.earlier_attempts += 1);
+        }
+        for track in forks.iter().filter_map(|fork| fork.track) {
+            by_track.entry(track).and_modify(|summary| summary.forks += 1);
         }
         let by_reason = grouped(&runs, |run| {
             (run.track? == Track::Perspective)
                 .then(|| run.reason.map_or("visible".into(), |why| why.to_string()))
         });
+        runs.extend(forks);
         Self {
             version: VERSION,
             scorer_version: SCORER_VERSION,
@@ -64,11 +71,17 @@ impl Report {
             seal,
         }
     }
+
+    /// The runs that are not forks.
+    pub fn counted(&self) -> &[RunResult] {
+        &self.runs[..self.runs.partition_point(|run| run.forked_from.is_none())]
+    }
 }
 
 /// Splits off each attempt that ended in error and was made again. A pass or a failure is never
-/// replaced.
-pub fn split_superseded(attempts: Vec<RunResult>) -> (Vec<RunResult>, Vec<RunResult>) {
+/// replaced. A fork is no attempt, and is in neither part.
+pub fn split_superseded(mut attempts: Vec<RunResult>) -> (Vec<RunResult>, Vec<RunResult>) {
+    attempts.retain(|run| run.forked_from.is_none());
     let slot =
         |run: &RunResult| json!([run.world, run.task_id, run.trial, run.settings]).to_string();
     let latest: BTreeMap<_, _> =

@@ -53,6 +53,8 @@ pub struct Summary {
     /// Attempts that ended in error or were interrupted, and were made again.
     pub earlier_attempts: usize,
     pub unstarted: usize,
+    /// No other figure counts them.
+    pub forks: usize,
 }
 
 impl Summary {
@@ -136,6 +138,7 @@ impl Summary {
             unscored: all.len() - scored.len(),
             earlier_attempts: 0,
             unstarted: 0,
+            forks: 0,
         }
     }
 }

@@ -23,7 +23,7 @@ def books(ctx: Context) -> dict:
 "#;
 
 /// The first call is what the task asks for. Together the refunds often exceed an order's 100.
-fn schedule(task: u64) -> Vec<Call> {
+pub(super) fn schedule(task: u64) -> Vec<Call> {
     let mut rng = ScheduleRng(TASKS + task);
     let mut calls = vec![("issue_refund", json!({"order_id": "O-1", "amount": 60}))];
     for made in 1..3 + rng.below(8) {
@@ -44,7 +44,7 @@ fn schedule(task: u64) -> Vec<Call> {
 }
 
 /// A task's prompt is its schedule, as arguments for curl.
-fn world() -> World {
+pub(super) fn world() -> World {
     let task = |number| {
         let expect = match number % 2 {
             0 => json!([{"artifact": "O-1", "fields": {"refundable": 40}}]),
@@ -64,7 +64,7 @@ fn world() -> World {
     shop("").file("shop.py", format!("{CODE}{BOOKS}{check}")).tasks(&all.to_string())
 }
 
-fn openings() -> impl Iterator<Item = (u64, Value)> {
+pub(super) fn openings() -> impl Iterator<Item = (u64, Value)> {
     (0..TASKS * TRIALS).map(|seed| {
         let task = seed % TASKS;
         (task, json!({"task_id": format!("task-{task}"), "trial": seed / TASKS}))

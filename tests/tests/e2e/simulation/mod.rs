@@ -2,6 +2,7 @@
 //! reactions.
 
 mod coded_writes;
+mod forks;
 mod schedule;
 
 use std::{

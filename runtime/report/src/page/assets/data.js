@@ -11,6 +11,7 @@
  *   mean_grounding: number?, violation_rate: number, withheld: string?, usage: Usage?,
  *   pass_at_k: Record<string, number>?, pass_hat_k: Record<string, number>?, state_invalid: number,
  *   passes_with_leak: number, labels_changed: number, exposed: number, unscored: number, earlier_attempts: number,
+ *   forks: number,
  *   unstarted: number,
  * }} Summary
  *

@@ -63,6 +63,7 @@ function outcomes({ runs, summary }) {
   });
   const counts = LABELS.filter((label) => summary[label]).map((label) => `${number(summary[label])} ${label}`);
   if (summary.unscored) counts.push(`${number(summary.unscored)} unscored`);
+  if (summary.forks) counts.push(`${number(summary.forks)} fork(s) left out`);
   return el('div', 'outcomes', el('div', 'bar', parts), el('p', 'aside', counts.join(' · ')));
 }
 

@@ -1,0 +1,103 @@
+//! Copies an open run, to go on from there as a run of its own, or to see how it would be graded.
+
+use std::sync::Arc;
+
+use asof_data::ClockKind;
+use asof_policies::RunId;
+use asof_store::{Journal, StoreError};
+use asof_trace::{Ending, Entry, EntryError, Isolation};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::{Phase, Run, RunState};
+use crate::shared::{RunContext, Shared};
+
+/// Reading a fork's trace takes a query for each run that it descends from.
+const MAX_ANCESTORS: usize = 1000;
+
+/// Why a run could not be copied.
+#[derive(Debug, thiserror::Error)]
+pub enum ForkError {
+    #[error("a fork or a peek needs {0}")]
+    Needs(&'static str),
+    #[error("a fork may descend from at most {MAX_ANCESTORS} runs")]
+    TooDeep,
+    #[error("the run has ended, and only an open one can be forked or peeked at")]
+    Ended,
+    #[error("a call of the run is under way: wait for its reply")]
+    Busy,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("an entry of the copy {0}")]
+    Entry(#[from] EntryError),
+}
+
+impl Run {
+    /// The fork's start is not in the store until the fork is flushed.
+    pub(crate) fn fork(&self, id: RunId, signature: String) -> Result<Self, ForkError> {
+        if self.context.ancestors >= MAX_ANCESTORS {
+            return Err(ForkError::TooDeep);
+        }
+        let mut fork = self.copy(|journal| {
+            let mut journal = journal.fork(id.clone(), (*self.context.start).clone());
+            journal.redactor.add_token(signature.clone());
+            journal
+        })?;
+        fork.context.ancestors += 1;
+        (fork.context.id, fork.signature) = (id, signature);
+        Ok(fork)
+    }
+
+    /// The outline that the run would leave if it were finished now. Nothing is changed or stored.
+    pub async fn peek(&self) -> Result<Vec<Entry>, ForkError> {
+        let copy = self.copy(Journal::unstored_copy)?;
+        let copied = copy.trace_length();
+        copy.end(Ending::Finished);
+        copy.settle().await;
+        let mut trace = self.outline().await?;
+        // The run itself may have gone on meanwhile.
+        trace.retain(|entry| entry.seq < copied);
+        trace.extend(copy.state.into_inner().journal.unsent()?);
+        Ok(trace)
+    }
+
+    fn copy(&self, journal: impl FnOnce(&Journal) -> Journal) -> Result<Self, ForkError> {
+        let Shared { world, settings, .. } = &*self.context.shared;
+        let state = self.state.lock();
+        // The most basic need comes first: a live server also implies the real clock.
+        let backends = state.backends.try_clone();
+        let backends = match backends.filter(|_| !world.config.has_environment) {
+            None => Err(ForkError::Needs("a world without an environment")),
+            _ if world.config.has_external_records => {
+                Err(ForkError::Needs("a world without live servers"))
+            }
+            _ if settings.isolation != Isolation::Namespace => {
+                Err(ForkError::Needs("`--isolation namespace`"))
+            }
+            _ if settings.clock != ClockKind::Virtual => Err(ForkError::Needs("`--clock virtual`")),
+            _ if state.phase != Phase::Open => Err(ForkError::Ended),
+            // Its code may be halfway through a transaction.
+            _ if !state.waiting.is_empty() => Err(ForkError::Busy),
+            Some(backends) => Ok(backends),
+        }?;
+        let namespace = Arc::new(Mutex::new(self.context.namespace.lock().clone()));
+        let state = RunState {
+            phase: Phase::Open,
+            calls: state.calls,
+            uncounted_calls: state.uncounted_calls,
+            draws: state.draws.clone(),
+            last_reply: std::time::Instant::now(),
+            waiting: Default::default(),
+            backends,
+            code_checks: state.code_checks.clone(),
+            journal: journal(&state.journal),
+        };
+        Ok(Self {
+            context: RunContext { namespace, write_lock: Arc::default(), ..self.context.clone() },
+            catalog: self.catalog.clone(),
+            signature: self.signature.clone(),
+            state: Mutex::new(state),
+            ended: CancellationToken::new(),
+        })
+    }
+}
