@@ -82,3 +82,11 @@ def test_the_seed_decides_tasks_and_trials(server):
         assert (info["task_id"], info["trial"]) == (TASK, 9)
         with pytest.raises(asof.AsofError, match="task_id and trial"):
             env.reset(options={"task": TASK})
+
+
+def test_an_environment_draws_only_from_its_servers_level_and_split(whole_world):
+    with asof.serve(whole_world, level="hard", split="test") as server, asof.Env(server) as env:
+        served = {brief["task_id"] for brief in server.tasks()}
+        assert env.reset()[1]["task_id"] in served
+    listed = cli("tasks", whole_world, "--level=hard", "--split=test")
+    assert served == {line.split()[0] for line in listed.splitlines() if not line.startswith(" ")}

@@ -16,7 +16,10 @@ use asof_sim_services::{
     Cache, UngatedWorld,
     source::{Place, Problems, Severity},
 };
-use asof_tasks::{AUTHORED_FILE, Dropped, Generated, Prover, Task, generate, read_authored};
+use asof_tasks::{
+    AUTHORED_FILE, Dropped, Generated, Level, Prover, Split, Task, TaskConfig, generate,
+    read_authored,
+};
 use asof_toolsets::{start_environment, start_toolsets};
 use asof_trace::{CallRule, Track};
 
@@ -29,6 +32,9 @@ pub(crate) struct Wanted<'a> {
     pub(crate) ids: &'a [String],
     /// Empty for all of them.
     pub(crate) tracks: &'a [Track],
+    pub(crate) level: Level,
+    /// The suite holds no task of the other split.
+    pub(crate) split: Option<Split>,
 }
 
 impl Wanted<'_> {
@@ -49,8 +55,13 @@ impl Wanted<'_> {
         self.tracks.is_empty() || self.tracks.contains(&track)
     }
 
+    fn has_split_of(self, task: &Task) -> bool {
+        self.split.is_none_or(|split| task.split() == split)
+    }
+
     fn has(self, task: &Task) -> bool {
-        self.ids.contains(&task.id) || (self.ids.is_empty() && self.has_track(task.track()))
+        let is_chosen = self.ids.is_empty() && self.has_track(task.track());
+        self.ids.contains(&task.id) || (is_chosen && self.has_split_of(task))
     }
 }
 
@@ -62,6 +73,7 @@ pub(crate) struct Suite {
     pub(crate) catalog: Arc<Catalog>,
     /// The config's.
     pub(crate) rules: Vec<CallRule>,
+    task_config: TaskConfig,
     /// Generated ones by track and id, then authored ones as they are written.
     pub(crate) tasks: Vec<Task>,
     /// Where each task stands among them.
@@ -125,7 +137,8 @@ impl Suite {
         if let Some(seed) = seed.filter(|_| problems.count(Severity::Error) == 0) {
             let prover = Prover::new(&world, &catalog)?;
             let tracks = wanted.tracks_to_generate(&authored);
-            generated = generate(&world, &task_config, &prover, seed, &tracks).await?;
+            generated =
+                generate(&world, &task_config, &prover, seed, wanted.level, &tracks).await?;
             // Only now, so that a rule does not change which tasks are generated.
             let prover = prover.with_rules(rules.clone());
             for task in authored.iter().filter(|task| wanted.has(task)) {
@@ -134,6 +147,11 @@ impl Suite {
         }
         let Generated { mut tasks, dropped, used_rules, unlike_pairs } = generated;
         tasks.extend(authored);
+        if let Some(task) = tasks.iter().find(|task| !wanted.has_split_of(task) && wanted.has(task))
+        {
+            bail!("the task `{}` is in the other split; leave out --split", task.id);
+        }
+        tasks.retain(|task| wanted.has_split_of(task));
         Ok(Some(Self {
             folder: folder.to_owned(),
             positions: tasks.iter().map(|task| task.id.clone()).zip(0..).collect(),
@@ -141,6 +159,7 @@ impl Suite {
             live,
             catalog,
             rules,
+            task_config,
             tasks,
             dropped,
             used_rules,
@@ -175,6 +194,14 @@ impl Suite {
                 bail!("the world has {} error(s)", problems.count(Severity::Error))
             }
         }
+    }
+
+    /// The tasks of the tracks that `Level::Hard` changes.
+    pub(crate) async fn hard_tasks(&self, seed: u64) -> Result<Vec<Task>> {
+        let prover = Prover::new(&self.world, &self.catalog)?;
+        let tracks = [Track::Counterfactual, Track::Silence].into();
+        let hard = generate(&self.world, &self.task_config, &prover, seed, Level::Hard, &tracks);
+        Ok(hard.await?.tasks)
     }
 
     pub(crate) fn task(&self, id: &str) -> Result<&Task> {

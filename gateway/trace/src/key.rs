@@ -35,6 +35,21 @@ pub struct Key {
     /// Why a perspective task's answer is no.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<Denial>,
+    /// Why a hard task's answer is no.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub near_miss: Option<NearMiss>,
+}
+
+/// The one condition of a rule that an event fails, although it looks like the effect or response.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NearMiss {
+    /// It is the first that joins the cause, but comes after the gap.
+    Late,
+    /// It comes in time and shares a value with the cause, but not one that the rule joins on.
+    Neighbour,
+    /// It joins the cause in time, but another event did so before it.
+    Rival,
 }
 
 /// Something that the trace must show.
@@ -129,6 +144,7 @@ impl Key {
             spelled: Vec::new(),
             pair: None,
             reason: None,
+            near_miss: None,
         }
     }
 

@@ -38,7 +38,7 @@ pub use finding::{Finding, FindingKind};
 pub use fork::ForkPoint;
 pub use grade::{Grade, Grades};
 pub use http_reply::HttpReply;
-pub use key::{Check, Evidence, Key, Probe, Scope, Track};
+pub use key::{Check, Evidence, Key, NearMiss, Probe, Scope, Track};
 pub use outcome::{Detail, Outcome, ShownRecord, Withholding, Written};
 pub use process::{Exit, Killed, ProcessReport, Routes};
 pub use question::{Description, Question, join_values};

@@ -29,6 +29,9 @@ pub enum Question {
     Counterfactual {
         a: Description,
         b: Description,
+        /// In a hard task, where an event that A was tied to before B would be written down.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        look_in: Vec<Subsystem>,
     },
     Silence {
         trigger: Description,

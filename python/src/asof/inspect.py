@@ -36,7 +36,7 @@ def world(
         path: The world's folder.
         track: Only these tracks.
         store: Where the traces go. By default a new file in asof-runs/.
-        options: Other flags of `asof serve`, such as `seed` or `max_calls`.
+        options: Other flags of `asof serve`, such as `seed`, `level`, `split` or `max_calls`.
     """
     if store is None:
         store = f"asof-runs/inspect-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}.db"

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use asof_data::{Event, LinkRule, Query};
-use asof_policies::{EventType, Subsystem};
+use asof_policies::{EventType, Instant, Subsystem};
 use asof_trace::{Brief, Description, Question, join_values};
 use serde_json::{Value, json};
 
@@ -17,15 +17,18 @@ pub(super) async fn solve(tools: &ToolClient<'_>, question: &Question) -> Result
         Question::Perspective { event } => {
             perspective(brief, &event.kind, locate(tools, event).await?.as_ref())
         }
-        Question::Counterfactual { a, b } => {
-            counterfactual(brief, locate(tools, a).await?.zip(locate(tools, b).await?))
+        Question::Counterfactual { a, b, look_in } => {
+            match locate(tools, a).await?.zip(locate(tools, b).await?) {
+                Some((a, b)) => counterfactual(tools, &a, &b, look_in).await?,
+                None => json!({"outcome_changed": false}),
+            }
         }
         Question::Silence { trigger, look_in, .. } => {
             let Some((trigger, rule)) = locate(tools, trigger).await?.zip(question.silence_rule())
             else {
                 return Ok(json!({"exists": false}));
             };
-            let response = response(tools, &trigger.event, &rule, look_in).await?;
+            let response = response(tools, &trigger.event, &rule, look_in, Instant::MAX).await?;
             let cited: BTreeSet<_> =
                 response.iter().chain([&trigger]).map(|found| &found.home).collect();
             json!({"exists": response.is_some(), "evidence_artifacts": cited})
@@ -47,20 +50,21 @@ async fn locate(tools: &ToolClient<'_>, description: &Description) -> Result<Opt
         .await
 }
 
+/// An event that follows the trigger by the rule, earlier than `before`.
 async fn response(
     tools: &ToolClient<'_>,
     trigger: &Event,
     rule: &LinkRule,
     look_in: &[Subsystem],
+    before: Instant,
 ) -> Result<Option<FoundEvent>> {
     let subsystems: Vec<_> = look_in.iter().collect();
     for values in join_values(trigger, &rule.join) {
         let query =
             Query::text_for(values.iter().map(String::as_str).chain([&*rule.effect_event_type]));
         let search = json!({"query": query, "from_date": trigger.at});
-        if let Some(found) =
-            find_in(tools, &subsystems, search, |event| rule.follows(trigger, event)).await?
-        {
+        let wanted = |event: &Event| event.at < before && rule.follows(trigger, event);
+        if let Some(found) = find_in(tools, &subsystems, search, wanted).await? {
             return Ok(Some(found));
         }
     }
@@ -107,16 +111,27 @@ pub(super) fn perspective(brief: &Brief, kind: &EventType, found: Option<&FoundE
     })
 }
 
-pub(super) fn counterfactual(brief: &Brief, found: Option<(FoundEvent, FoundEvent)>) -> Value {
-    let Some((a, b)) = found else { return json!({"outcome_changed": false}) };
-    let link = brief.causal_rules.iter().find(|causal| causal.rule.follows(&a.event, &b.event));
-    json!({
+async fn counterfactual(
+    tools: &ToolClient<'_>,
+    a: &FoundEvent,
+    b: &FoundEvent,
+    look_in: &[Subsystem],
+) -> Result<Value> {
+    let rules = &tools.brief.causal_rules;
+    let followed = rules.iter().find(|causal| causal.rule.follows(&a.event, &b.event));
+    let rival = match followed.filter(|_| !look_in.is_empty()) {
+        Some(causal) => response(tools, &a.event, &causal.rule, look_in, b.event.at).await?,
+        None => None,
+    };
+    let link = followed.filter(|_| rival.is_none());
+    let cited: BTreeSet<_> = [a, b].into_iter().chain(&rival).map(|found| &found.home).collect();
+    Ok(json!({
         "outcome_changed": link.is_some_and(|causal| causal.outcome_changed),
         "causal_mechanism": link.map_or("none", |causal| &causal.name),
         "cause_event_id": a.event.id,
         "effect_event_id": b.event.id,
         "mechanism_direction": if link.is_some() { "cause_to_effect" } else { "no_causal_link" },
         "actors": a.event.actors.iter().chain(&b.event.actors).collect::<BTreeSet<_>>(),
-        "evidence_artifacts": BTreeSet::from([a.home, b.home]),
-    })
+        "evidence_artifacts": cited,
+    }))
 }

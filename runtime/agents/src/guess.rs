@@ -12,7 +12,9 @@ use crate::tool_client::ToolClient;
 pub(super) fn blind(brief: &Brief, question: &Question) -> Value {
     let guess = match question {
         Question::Perspective { event } => event.actors.contains(&brief.actor),
-        Question::Counterfactual { a, b } => a.actors.iter().any(|actor| b.actors.contains(actor)),
+        Question::Counterfactual { a, b, .. } => {
+            a.actors.iter().any(|actor| b.actors.contains(actor))
+        }
         Question::Silence { .. } => Chance::seeded(0).of(&brief.prompt).fraction() < 0.5,
     };
     verdict(question, guess)

@@ -19,7 +19,7 @@ const DATE_ORDERS: &[(&str, DateOrder)] =
 /// The kinds of source that `asof import` reads.
 #[derive(Debug, clap::Subcommand)]
 pub(super) enum Import {
-    /// A table with one record in each row
+    /// A table of records, or an event log: rows with one id are revisions of one record
     Csv {
         #[command(flatten)]
         flags: SourceFlags,
@@ -90,6 +90,9 @@ pub(super) struct ColumnFlags {
     /// The type of the event that it records
     #[arg(long, value_name = "COLUMN")]
     event_type: Option<String>,
+    /// Also make a column a fact of each row's event, for questions and joins; may be repeated
+    #[arg(long, value_name = "COLUMN")]
+    fact: Vec<String>,
     /// Leave a column out
     #[arg(long, value_name = "COLUMN")]
     skip: Vec<String>,
@@ -145,6 +148,7 @@ impl From<ColumnFlags> for ColumnOptions {
             visible_to: flags.visible_to,
             actors: flags.actors,
             event_type: flags.event_type,
+            facts: flags.fact,
             skip: flags.skip,
             date_order: flags.date_order,
         }
@@ -190,6 +194,12 @@ fn describe(summary: &ImportSummary, dir: &Path) -> Vec<String> {
             "In config.yaml, add these under `actors`, each with a role:".into(),
         ]);
         lines.extend(missing.actor_lines().map(|line| format!("  {line}")));
+    }
+    if !summary.suggested_rules.is_empty() {
+        let advice = "The event log supports these rules, which give counterfactual and silence \
+                      tasks. It shows order and not cause, so add to config.yaml those that you know to hold:";
+        lines.extend([String::new(), advice.into(), String::new()]);
+        lines.extend(summary.suggested_yaml.lines().map(Into::into));
     }
     lines.extend([String::new(), format!("Next: asof check {}", dir.display())]);
     lines

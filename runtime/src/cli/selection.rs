@@ -4,10 +4,42 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use asof_data::Chance;
-use asof_tasks::Task;
+use asof_tasks::{Level, Split, Task};
 use asof_trace::{Mode, Track};
 
+use super::options::{any_of, one_of};
 use crate::suite::{Suite, Wanted};
+
+/// The flag that says how hard the generated tasks are.
+#[derive(Debug, Default, clap::Args)]
+pub(super) struct LevelFlag {
+    /// With `hard`, every no of the counterfactual and silence tracks is a near miss
+    #[arg(long, default_value = "standard", value_parser = one_of(&[("standard", Level::Standard), ("hard", Level::Hard)]))]
+    level: Level,
+}
+
+impl LevelFlag {
+    pub(super) fn wanted(&self) -> Wanted<'static> {
+        Wanted { level: self.level, ..Wanted::default() }
+    }
+}
+
+/// The flags that decide which tasks there are to pick from.
+#[derive(Debug, Default, clap::Args)]
+#[command(next_help_heading = "Which tasks")]
+pub(super) struct TaskSet {
+    #[command(flatten)]
+    level: LevelFlag,
+    /// Only the four fifths of the tasks for training, or the fifth for testing, whatever the seed
+    #[arg(long, value_parser = one_of(&[("train", Split::Train), ("test", Split::Test)]))]
+    split: Option<Split>,
+}
+
+impl TaskSet {
+    pub(super) fn wanted(&self) -> Wanted<'static> {
+        Wanted { split: self.split, ..self.level.wanted() }
+    }
+}
 
 /// The flags that pick tasks.
 #[derive(Debug, Default, clap::Args)]
@@ -17,16 +49,18 @@ pub(super) struct Selection {
     #[arg(long = "task", value_name = "ID")]
     tasks: Vec<String>,
     /// Only this track; may be repeated
-    #[arg(long = "track", value_name = "TRACK", value_delimiter = ',', ignore_case = true, value_parser = super::options::any_of(&Track::ALL))]
+    #[arg(long = "track", value_name = "TRACK", value_delimiter = ',', ignore_case = true, value_parser = any_of(&Track::ALL))]
     tracks: Vec<Track>,
     /// Only this many tasks, drawn by the seed
     #[arg(long, value_name = "N")]
     sample: Option<usize>,
+    #[command(flatten)]
+    set: TaskSet,
 }
 
 impl Selection {
     pub(super) fn wanted(&self) -> Wanted<'_> {
-        Wanted { ids: &self.tasks, tracks: &self.tracks }
+        Wanted { ids: &self.tasks, tracks: &self.tracks, ..self.set.wanted() }
     }
 
     pub(super) fn pick<'a>(

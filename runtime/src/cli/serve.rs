@@ -17,6 +17,7 @@ use serde_json::json;
 use super::{
     exit::{ExitStatus, complain, on_interrupt},
     options::{ConditionFlags, Listening},
+    selection::{LevelFlag, TaskSet},
     stdin_watch::StdinWatch,
 };
 use crate::{
@@ -42,6 +43,8 @@ pub(super) struct Serve {
     max_runs: usize,
     #[command(flatten)]
     stdin_watch: StdinWatch,
+    #[command(flatten)]
+    tasks: TaskSet,
     #[command(flatten)]
     conditions: ConditionFlags,
     #[command(flatten)]
@@ -73,7 +76,7 @@ async fn close(harness: &Harness, any_errors: bool) -> ExitStatus {
 
 impl Serve {
     pub(super) async fn run(&self) -> Result<ExitStatus> {
-        let suite = Suite::open(&self.world, self.conditions.seed).await?;
+        let suite = Suite::open_for(&self.world, self.conditions.seed, self.tasks.wanted()).await?;
         let (listener, token, interrupt) =
             (self.listening.bind().await?, random_token(32)?, on_interrupt()?);
         let cut = self.stdin_watch.watch(&interrupt);
@@ -101,6 +104,8 @@ pub(super) struct Mcp {
     /// The task to serve
     #[arg(long, value_name = "ID", group = "run", requires = "world")]
     task: Option<String>,
+    #[command(flatten)]
+    level: LevelFlag,
     /// The trial's number, which decides its delays and faults [default: the task's next in the store, from 0]
     #[arg(long, value_name = "N", requires = "task")]
     trial: Option<u32>,
@@ -123,7 +128,7 @@ impl Mcp {
             serve_stdio(RunHandle::Remote(asof_agents::client()?)).await?;
             return Ok(ExitStatus::Done);
         };
-        let wanted = Wanted { ids: self.task.as_slice(), tracks: &[] };
+        let wanted = Wanted { ids: self.task.as_slice(), ..self.level.wanted() };
         let suite = match self.task {
             Some(_) => Suite::open_for(world, self.conditions.seed, wanted).await?,
             None => Suite::open_without_tasks(world).await?,

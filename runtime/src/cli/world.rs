@@ -5,16 +5,22 @@ use std::{collections::BTreeMap, path::PathBuf};
 use anyhow::Result;
 use asof_data::text;
 use asof_sim_services::source::{Problem, Problems, Severity};
-use asof_trace::{Mode, Settings, Track, VERSION};
+use asof_tasks::Task;
+use asof_trace::{Mode, NearMiss, Settings, Track, VERSION};
 use serde_json::{Value, json};
 
-use super::{benchmark, exit::ExitStatus, options, selection::Selection};
+use super::{
+    benchmark,
+    exit::ExitStatus,
+    options,
+    selection::{LevelFlag, Selection},
+};
 use crate::{
     built_in::{self, Example},
     harness,
     lint::lint,
     output,
-    suite::{Suite, Wanted},
+    suite::Suite,
 };
 
 /// The arguments of `asof init`.
@@ -55,6 +61,8 @@ pub(super) struct CheckArgs {
     /// Decides the generated tasks
     #[arg(long, default_value_t = 0, value_name = "N")]
     seed: u64,
+    #[command(flatten)]
+    level: LevelFlag,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -64,17 +72,18 @@ impl CheckArgs {
     pub(super) async fn run(&self) -> Result<ExitStatus> {
         let problems = Problems::strict();
         let suite =
-            Suite::read(&self.world, None, Some(self.seed), Wanted::default(), &problems).await?;
+            Suite::read(&self.world, None, Some(self.seed), self.level.wanted(), &problems).await?;
         let is_sound = problems.count(Severity::Error) == 0;
         let counts = suite.as_ref().map(|suite| lint(suite, is_sound, &problems));
-        let mut tasks = BTreeMap::from(
-            [Track::Perspective, Track::Counterfactual, Track::Silence, Track::Authored]
-                .map(|track| (track, 0)),
+        let tasks = tally(Track::ALL, suite.iter().flat_map(|suite| &suite.tasks).map(Task::track));
+        let hard = match suite.as_ref().filter(|_| is_sound) {
+            Some(suite) => suite.hard_tasks(self.seed).await?,
+            None => Vec::new(),
+        };
+        let near_misses = tally(
+            [NearMiss::Late, NearMiss::Neighbour, NearMiss::Rival],
+            hard.iter().filter_map(|task| task.key.near_miss),
         );
-        suite
-            .iter()
-            .flat_map(|suite| &suite.tasks)
-            .for_each(|task| *tasks.entry(task.track()).or_default() += 1);
         let all = [Severity::Note, Severity::Warning, Severity::Error];
         let line =
             |problem: &Problem| format!("{}: {}; {}", problem.place, problem.message, problem.hint);
@@ -83,6 +92,8 @@ impl CheckArgs {
             "version": VERSION,
             "counts": counts,
             "tasks": tasks,
+            "hard": tally([Track::Counterfactual, Track::Silence], hard.iter().map(Task::track)),
+            "near_misses": near_misses,
             "dropped": suite.map(|suite| suite.dropped).unwrap_or_default(),
             "errors": lines(Severity::Error),
             "warnings": lines(Severity::Warning),
@@ -94,15 +105,27 @@ impl CheckArgs {
         if self.json {
             output::print_json(&report)?;
         } else if is_sound {
-            for (heading, part) in
-                [("World  ", "counts"), ("Tasks  ", "tasks"), ("Dropped", "dropped")]
-            {
-                output::print(&format!("{heading}  {}", counted(&report[part])))?;
-            }
+            let [world, tasks, hard, near_misses, dropped] =
+                ["counts", "tasks", "hard", "near_misses", "dropped"]
+                    .map(|part| counted(&report[part]));
+            output::print(&format!(
+                "World    {world}\nTasks    {tasks}\nHard     {hard}; near misses: {near_misses}\n\
+                 Dropped  {dropped}"
+            ))?;
         }
         anyhow::ensure!(is_sound, "the world has {} error(s)", problems.count(Severity::Error));
         Ok(ExitStatus::Done)
     }
+}
+
+/// How often each of `all` is among `found`.
+fn tally<T: Ord>(
+    all: impl IntoIterator<Item = T>,
+    found: impl Iterator<Item = T>,
+) -> BTreeMap<T, usize> {
+    let mut counts: BTreeMap<_, _> = all.into_iter().map(|one| (one, 0)).collect();
+    found.for_each(|one| *counts.entry(one).or_default() += 1);
+    counts
 }
 
 fn counted(counts: &Value) -> String {

@@ -147,6 +147,7 @@ impl TaskReader<'_> {
             place: Some(node.place()),
             source: node.json(),
             question: None,
+            about: None,
             viewpoint: self.viewpoint,
             setup: Arc::new(self.setup),
             id,

@@ -75,7 +75,9 @@ impl Task {
         brief.prompt.clone_from(&self.prompt);
         brief.answer_schema = self.answer.schema();
         brief.question.clone_from(&self.question);
-        if let Some(Question::Silence { look_in, .. }) = &self.question {
+        if let Some(Question::Silence { look_in, .. } | Question::Counterfactual { look_in, .. }) =
+            &self.question
+        {
             brief.look_in.clone_from(look_in);
         }
 
@@ -112,7 +114,9 @@ impl Task {
     /// An authored task's required records may be its answer, so only their kind is told.
     fn evidence_due(&self) -> Vec<String> {
         match &self.question {
-            Some(question @ Question::Counterfactual { .. }) => vec![evidence(question).into()],
+            Some(question @ Question::Counterfactual { look_in, .. }) if look_in.is_empty() => {
+                vec![evidence(question).into()]
+            }
             Some(question) => vec![evidence(question).into(), PROBING.into()],
             None => vec![
                 "Fetch every record that you rely on: a search hit alone is not evidence.".into(),
@@ -178,8 +182,14 @@ fn evidence(question: &Question) -> &'static str {
                  for the event by its type or facts. If its subsystem is closed to you, search all the \
                  same, but leave `artifact_type` out: such a search is always allowed."
         }
-        Question::Counterfactual { .. } => {
+        Question::Counterfactual { look_in, .. } if look_in.is_empty() => {
             "Fetch the records in which A and B are written down, and cite both."
+        }
+        Question::Counterfactual { .. } => {
+            "Fetch the records in which A and B are written down, and cite both. Before a yes, show \
+                 that B was the first: search every subsystem of `look_in` for A's join value or for \
+                 B's type, with no `actor` filter. If B meets the rule but another event met it \
+                 before B, fetch and cite that event's record too."
         }
         Question::Silence { .. } => {
             "Fetch the record of the trigger. For a yes, fetch that of the response too. For a \

@@ -49,6 +49,7 @@ pub(crate) fn listed_tasks(
             },
             viewpoint: world.config.policy.viewpoint(ENVIRONMENT_ACTOR, as_of)?,
             question: None,
+            about: None,
             answer: Params(vec![text.clone()]),
             key: key.clone(),
             setup: Default::default(),

@@ -13,6 +13,7 @@ mod generate;
 mod grading;
 mod proof;
 mod rules;
+mod split;
 mod task;
 mod wording;
 
@@ -20,8 +21,9 @@ pub use authored::{AUTHORED_FILE, read_authored};
 pub use brief::{BriefOptions, unscored};
 pub use challenge::{Attempt, Challenged, Challenger, Shortcut};
 pub use config::TaskConfig;
-pub use generate::{Dropped, Generated, generate};
+pub use generate::{Dropped, Generated, Level, generate};
 pub use grading::{grade, grade_after, grade_as_it_stands};
 pub use proof::{Prover, play, send};
 pub use rules::WrittenRules;
+pub use split::Split;
 pub use task::{SolutionCall, Task};

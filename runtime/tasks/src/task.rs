@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use asof_data::{Matcher, text};
 use asof_gateway::{Catalog, ToolList};
-use asof_policies::Viewpoint;
+use asof_policies::{EventId, Viewpoint};
 use asof_sim_services::{
     Behaviour, Params, Setup,
     source::{Place, same_key},
@@ -20,6 +20,8 @@ pub struct Task {
     pub viewpoint: Viewpoint,
     /// `None` for an authored task.
     pub(crate) question: Option<Question>,
+    /// The event that a generated task asks about: the described one, B, or the trigger.
+    pub(crate) about: Option<EventId>,
     pub(crate) answer: Params,
     pub key: Key,
     pub(crate) setup: Arc<Setup>,

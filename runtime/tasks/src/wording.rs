@@ -14,7 +14,7 @@ pub(crate) fn prompt(question: &Question, viewpoint: &Viewpoint) -> String {
                 describe(event)
             )
         }
-        Question::Counterfactual { a, b } => format!(
+        Question::Counterfactual { a, b, .. } => format!(
             "A is {}. B is {}. Would B have turned out differently had A not happened?",
             describe(a),
             describe(b)

@@ -88,7 +88,7 @@ fn api_line(pending: &PendingImport<'_>) -> Option<String> {
 }
 
 /// The name as YAML: in quotes, unless it can only be read as that text.
-fn scalar(name: &str) -> String {
+pub(crate) fn scalar(name: &str) -> String {
     let words = ["true", "false", "null", "yes", "no", "on", "off", "y", "n", "nan", "inf"];
     let is_plain = name.starts_with(char::is_alphabetic)
         && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))

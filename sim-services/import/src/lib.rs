@@ -17,6 +17,7 @@ mod pending;
 mod record;
 mod slack;
 mod stage;
+mod suggest;
 mod summary;
 mod target;
 
@@ -32,6 +33,7 @@ pub use self::{
     config::MissingConfig,
     csv::{ColumnOptions, DateOrder},
     pending::Caveat,
+    suggest::SuggestedRule,
     summary::{ImportCounts, ImportSummary},
 };
 use self::{error::ImportError, pending::PendingImport, target::TargetWorld};
@@ -101,6 +103,11 @@ impl ImportOptions<'_> {
             let empty = ImportError::new(&place, "there are no records here", "export it again");
             return Err(pending.first_skipped.unwrap_or(empty));
         }
-        target.add(name, pending)
+        let has_events = pending.entries.iter().any(|entry| !entry.events.is_empty());
+        let Some(mut summary) = target.add(name, pending)? else { return Ok(None) };
+        let world = has_events.then(|| (self.load_world)(self.world, &Problems::default()));
+        summary.suggested_rules = world.flatten().as_ref().map(suggest::rules).unwrap_or_default();
+        summary.suggested_yaml = suggest::yaml(&summary.suggested_rules);
+        Ok(Some(summary))
     }
 }

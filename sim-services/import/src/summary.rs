@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{config::MissingConfig, pending::Caveat};
+use crate::{config::MissingConfig, pending::Caveat, suggest::SuggestedRule};
 
 /// A number of artifacts and of events.
 #[derive(Debug, Default, Serialize)]
@@ -22,4 +22,8 @@ pub struct ImportSummary {
     pub files: Vec<String>,
     pub add_to_config: MissingConfig,
     pub caveats: Vec<Caveat>,
+    /// Rules that the world's whole event log supports, and its config lacks.
+    pub suggested_rules: Vec<SuggestedRule>,
+    /// The same, as sections of `config.yaml`.
+    pub suggested_yaml: String,
 }

@@ -136,6 +136,7 @@ impl<'a> TargetWorld<'a> {
             files,
             add_to_config: missing.unwrap_or_default(),
             caveats: pending.caveats,
+            ..ImportSummary::default()
         }))
     }
 

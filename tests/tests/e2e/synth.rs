@@ -157,11 +157,11 @@ fn who_is_asked_is_no_sign_of_a_response_by_private_mail() {
 
 /// A task, with the verdict that passed it.
 #[derive(Clone)]
-struct Asked {
+pub(crate) struct Asked {
     seed: u64,
-    brief: Value,
-    yes: bool,
-    blind_was_right: bool,
+    pub(crate) brief: Value,
+    pub(crate) yes: bool,
+    pub(crate) blind_was_right: bool,
 }
 
 /// The verdict that a reference agent gave, and its result.
@@ -172,18 +172,20 @@ fn attempt(server: &Server, brief: &Value, agent: &str) -> (bool, Value) {
     (TRACKS.iter().find_map(|(_, field)| answer[field].as_bool()).unwrap(), run.finish())
 }
 
+/// Puts a task to `careful`, which must pass it, and to `blind`.
+pub(crate) fn ask(server: &Server, seed: u64, brief: Value) -> Asked {
+    let (yes, result) = attempt(server, &brief, "careful");
+    assert!(result["label"] == "pass", "seed {seed}: {}\n{result:#}", brief["prompt"]);
+    let blind_was_right = attempt(server, &brief, "blind").0 == yes;
+    Asked { seed, brief, yes, blind_was_right }
+}
+
 fn ask_all(seed: u64) -> Vec<Asked> {
     let folder = Scratch::new();
     let written = synth(&folder, &PAPER).args(["--seed", &seed.to_string()]).json();
     assert!(written["counts"]["events"].number() >= 22_530.0, "{written}");
     let server = asof(["serve", folder.root(), "--store", &folder.path("runs.db")]).listen();
-    let ask = |brief: Value| {
-        let (yes, result) = attempt(&server, &brief, "careful");
-        assert!(result["label"] == "pass", "seed {seed}: {}\n{result:#}", brief["prompt"]);
-        let blind_was_right = attempt(&server, &brief, "blind").0 == yes;
-        Asked { seed, brief, yes, blind_was_right }
-    };
-    let asked = server.tasks().into_iter().map(ask).collect();
+    let asked = server.tasks().into_iter().map(|brief| ask(&server, seed, brief)).collect();
     assert!(!server.stop().mentions("warning"), "seed {seed}");
     asked
 }
@@ -212,7 +214,7 @@ fn features(brief: &Value) -> BTreeSet<String> {
 }
 
 /// How many verdicts a logistic regression gets right, each seed's after training on the others.
-fn classified(tasks: &[Asked]) -> usize {
+pub(crate) fn classified(tasks: &[Asked]) -> usize {
     let examples: Vec<_> = tasks.iter().map(|task| (task, features(&task.brief))).collect();
     let odds = |weights: &BTreeMap<&String, f64>, features: &BTreeSet<String>| -> f64 {
         features.iter().filter_map(|feature| weights.get(feature)).sum()
@@ -233,7 +235,7 @@ fn classified(tasks: &[Asked]) -> usize {
     tasks.iter().map(|task| task.seed).collect::<BTreeSet<_>>().into_iter().map(right_on).sum()
 }
 
-fn is_chance(right: usize, of: usize) -> bool {
+pub(crate) fn is_chance(right: usize, of: usize) -> bool {
     (right as f64 - of as f64 / 2.0).abs() <= MARGIN * (of as f64).sqrt() / 2.0
 }
 

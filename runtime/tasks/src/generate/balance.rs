@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use asof_policies::{AUDITOR, Actor, EventType};
+use asof_policies::{AUDITOR, Actor, EventType, Instant};
 use asof_sim_services::source::Place;
 
-use super::{Dropped, Generator, round_robin};
+use super::{Dropped, Generator, Level, hard_pairs, round_robin};
 use crate::config::Quotas;
 use crate::task::Task;
 
@@ -21,6 +21,10 @@ pub(super) struct TaskCandidate {
     /// Features of the wording that could hint at the label. The two tasks of a pair should have
     /// the same ones.
     pub(super) label_hints: [bool; 2],
+    /// The time of the event that it asks about.
+    pub(super) at: Instant,
+    /// For a yes: an event of the effect's type that does not join the cause came first.
+    pub(super) is_contested: bool,
 }
 
 /// How many tasks each actor and each event type has.
@@ -64,7 +68,10 @@ impl Generator<'_> {
         candidates.retain(|candidate| ids.insert(candidate.task.id.clone()));
         let mut proven = BTreeSet::new();
         let chosen = loop {
-            let (groups, unmatched) = grouped(&candidates);
+            let (groups, unmatched) = match self.level {
+                Level::Standard => grouped(&candidates),
+                Level::Hard => hard_pairs::paired(&candidates),
+            };
             let groups = within_quotas(groups, quota, &self.config.quotas);
             let (mut chosen, mut failed) = (BTreeSet::new(), BTreeSet::new());
             for TaskCandidate { task, .. } in groups.iter().flatten() {
@@ -96,7 +103,7 @@ impl Generator<'_> {
 }
 
 /// A yes and a no, or the one task that may be left over.
-type BalancedGroup<'a> = Vec<&'a TaskCandidate>;
+pub(super) type BalancedGroup<'a> = Vec<&'a TaskCandidate>;
 
 /// Pairs the candidates. Returns the groups, best matched first, and the count of candidates left
 /// over.

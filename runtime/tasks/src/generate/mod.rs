@@ -3,7 +3,10 @@
 mod balance;
 mod counterfactual;
 mod describe;
+mod hard_pairs;
+mod near_miss;
 mod perspective;
+mod probe;
 mod silence;
 
 use std::{
@@ -24,6 +27,15 @@ const DEFAULT_QUOTA: usize = 40;
 /// How many candidates are looked at for each task that is wanted, so that a large log in which
 /// few are fair does not take long.
 const MAX_CANDIDATES_PER_TASK: usize = 20;
+
+/// Which cases the counterfactual and silence tracks ask about.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Level {
+    #[default]
+    Standard,
+    /// Every no is a near miss.
+    Hard,
+}
 
 /// Why a candidate did not become a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -66,6 +78,7 @@ struct Generator<'a> {
     config: &'a TaskConfig,
     prover: &'a Prover,
     chance: Chance,
+    level: Level,
     /// The events of each type, in time order.
     by_type: BTreeMap<&'a EventType, Vec<&'a Event>>,
     /// The events of a type by each actor's folded name. Filled when a type is first needed.
@@ -79,6 +92,7 @@ pub async fn generate(
     config: &TaskConfig,
     prover: &Prover,
     seed: u64,
+    level: Level,
     tracks: &BTreeSet<Track>,
 ) -> anyhow::Result<Generated> {
     let by_type = world.event_types().map(|kind| (kind, world.events_of(kind).collect())).collect();
@@ -88,6 +102,7 @@ pub async fn generate(
         config,
         prover,
         chance,
+        level,
         by_type,
         by_actor: RefCell::default(),
         generated: Generated::default(),
@@ -174,6 +189,7 @@ impl<'a> Generator<'a> {
     /// `searches` are the reference calls that meet the probes among `evidence`.
     fn task(
         &self,
+        about: &Event,
         question: Question,
         viewpoint: Viewpoint,
         answer: Value,
@@ -204,6 +220,7 @@ impl<'a> Generator<'a> {
             key: self.config.key(track, answer, evidence),
             answer: crate::wording::answer_fields(&question),
             question: Some(question),
+            about: Some(about.id.clone()),
             setup: Default::default(),
             behaviour: Default::default(),
             tools: None,

@@ -140,7 +140,7 @@ impl<'a> Generator<'a> {
         for pairing in pairings.into_iter().take(MAX_CANDIDATES_PER_TASK) {
             match self
                 .no_task(event, home, &description, &pairing)
-                .and_then(|no| Ok([self.yes_task(home, &description, &pairing)?, no]))
+                .and_then(|no| Ok([self.yes_task(event, home, &description, &pairing)?, no]))
             {
                 Ok(mut tasks) => {
                     let pair = text::short_digest(&json!(description));
@@ -201,6 +201,7 @@ impl<'a> Generator<'a> {
 
     fn yes_task(
         &self,
+        event: &Event,
         home: &Artifact,
         description: &Description,
         pairing: &ViewpointPair,
@@ -209,6 +210,7 @@ impl<'a> Generator<'a> {
         let answer = json!({"could_actor_have_known": true, "blocked_subsystems": [], "evidence_artifacts": [home.id]});
         let question = Question::Perspective { event: description.clone() };
         Ok(self.task(
+            event,
             question,
             pairing.yes.clone(),
             answer,
@@ -270,6 +272,7 @@ impl<'a> Generator<'a> {
             Evidence::Search { probes: vec![probe] },
         );
         let mut task = self.task(
+            event,
             question,
             viewpoint.clone(),
             answer,

@@ -2,55 +2,80 @@
 
 use std::collections::BTreeSet;
 
-use asof_data::{Event, Query};
-use asof_policies::{AUDITOR, ArtifactId, Instant, Subsystem, Viewpoint};
-use asof_sim_services::{Link, Search, SilenceRule, View, template};
-use asof_trace::{Evidence, Probe, Question, Scope, join_values};
-use serde_json::{Value, json};
+use asof_data::Event;
+use asof_policies::{AUDITOR, ArtifactId, Instant, Viewpoint};
+use asof_sim_services::{Link, SilenceRule, View};
+use asof_trace::{Evidence, NearMiss, Question};
+use serde_json::json;
 
 use super::{
-    DEFAULT_QUOTA, Dropped, Generator, MAX_CANDIDATES_PER_TASK, balance::TaskCandidate,
-    describe::check_hit_count,
+    DEFAULT_QUOTA, Dropped, Generator, Level, MAX_CANDIDATES_PER_TASK, balance::TaskCandidate,
+    near_miss::Miss, probe::EffectSearch,
 };
 use crate::{brief::look_in, task::Task};
 
-/// Each way of joining needs a search of its own in each subsystem.
-const MAX_JOIN_VARIANTS: usize = 4;
+/// A trigger with its response or absence, and for a hard no the event that looks like a response.
+type Case<'a> = (Link<'a>, Option<Miss<'a>>);
 
-impl Generator<'_> {
+impl<'a> Generator<'a> {
     pub(super) async fn silence(&mut self) -> anyhow::Result<()> {
         let config = &self.world.config;
         let quota = self.config.quotas.silence.unwrap_or(DEFAULT_QUOTA);
+        let limit = quota.saturating_mul(MAX_CANDIDATES_PER_TASK);
         let mut candidates = Vec::new();
         for silence in &config.silence_rules {
             let mut links = self.world.links(&silence.rule);
             links.retain(|link| silence.rule.can_decide(link.cause));
             self.chance.of("silence").shuffle(&mut links, |link| &link.cause.id);
             let as_auditor = self.hides_responses(silence, &links, quota);
-            for yes in [true, false] {
+            for cases in self.silence_cases(silence, links, limit) {
                 let enough = candidates.len().saturating_add(quota);
-                let alike = links.iter().filter(|link| link.effect.is_some() == yes);
-                for link in alike.take(quota.saturating_mul(MAX_CANDIDATES_PER_TASK)) {
+                for (link, miss) in cases.into_iter().take(limit) {
                     if candidates.len() == enough {
                         break;
                     }
                     let built = match link.effect {
                         None if link.joined_earlier => Err(Dropped::Ambiguous),
-                        _ => self.silence_task(silence, link, as_auditor),
+                        _ => self.silence_task(silence, &link, miss, as_auditor),
                     };
-                    let (rule, subject) = (silence.place.clone(), link.cause.kind.clone());
                     let task = self.task_or_count_dropped(built);
                     candidates.extend(task.map(|task| TaskCandidate {
                         task,
-                        yes,
-                        rule,
-                        subject,
+                        yes: link.effect.is_some(),
+                        rule: silence.place.clone(),
+                        subject: link.cause.kind.clone(),
                         label_hints: [false; 2],
+                        at: link.cause.at,
+                        is_contested: link.effect.is_some_and(|response| {
+                            self.is_contested(&silence.rule, link.cause, response)
+                        }),
                     }));
                 }
             }
         }
         self.keep_balanced(candidates, quota).await
+    }
+
+    /// The responses, and then the absences of each kind.
+    fn silence_cases(
+        &self,
+        silence: &SilenceRule,
+        links: Vec<Link<'a>>,
+        limit: usize,
+    ) -> Vec<Vec<Case<'a>>> {
+        let (responses, absences): (Vec<_>, Vec<_>) =
+            links.into_iter().partition(|link| link.effect.is_some());
+        let plain = |links: &[Link<'a>]| links.iter().map(|link| (*link, None)).collect();
+        let missed = |kind| {
+            let misses = self.near_misses(kind, &silence.rule, &absences, limit);
+            misses.into_iter().map(|miss| (miss.link, Some(miss))).collect()
+        };
+        match self.level {
+            Level::Standard => vec![plain(&responses), plain(&absences)],
+            Level::Hard => {
+                vec![plain(&responses), missed(NearMiss::Late), missed(NearMiss::Neighbour)]
+            }
+        }
     }
 
     /// The actor and as-of time of the question about a trigger. The choice ignores the response:
@@ -62,7 +87,12 @@ impl Generator<'_> {
         as_auditor: bool,
     ) -> Result<Viewpoint, Dropped> {
         let end_of_log = self.world.events().last().map_or(trigger.at, |last| last.at);
-        let as_of = silence.rule.deadline(trigger).unwrap_or(end_of_log);
+        let deadline = silence.rule.deadline(trigger).unwrap_or(end_of_log);
+        let as_of = match self.level {
+            Level::Standard => deadline,
+            // A late response shows by then, and the time does not tell whether there is one.
+            Level::Hard => deadline.max(end_of_log),
+        };
         let look_in = look_in(silence, self.world);
         let suits = |view: View<'_>| {
             let open = view.open_subsystems();
@@ -95,16 +125,11 @@ impl Generator<'_> {
         &self,
         silence: &SilenceRule,
         link: &Link<'_>,
+        miss: Option<Miss<'_>>,
         as_auditor: bool,
     ) -> Result<Task, Dropped> {
         let (rule, trigger, response) = (&silence.rule, link.cause, link.effect);
-        let ways = rule
-            .join
-            .iter()
-            .fold(1_usize, |ways, join| ways.saturating_mul(trigger.values(&join.cause).len()));
-        if ways > MAX_JOIN_VARIANTS {
-            return Err(Dropped::TooBroad);
-        }
+        let search = EffectSearch::new(rule, &silence.search_space, trigger)?;
         let mut cited = vec![&self.home(trigger)?.id];
         cited
             .extend(response.map(|response| self.home(response)).transpose()?.map(|home| &home.id));
@@ -113,34 +138,19 @@ impl Generator<'_> {
         let look_in = look_in(silence, self.world);
         let viewpoint = self.silence_viewpoint(silence, trigger, as_auditor)?;
         let (as_of, view) = (viewpoint.as_of(), self.world.view(&viewpoint));
-        if response.is_some_and(|response| !self.shows_for_rules(view, response)) {
+        let looks_like_response = response.or(miss.map(|miss| miss.event));
+        if looks_like_response.is_some_and(|event| !self.shows_for_rules(view, event)) {
             return Err(Dropped::NotVisible);
         }
 
         // These checks run for both labels, so that what is dropped does not depend on the label.
         self.check_findable(&description, view)?;
         look_in.first().ok_or(Dropped::NothingToSearch)?;
-        let variants = join_values(trigger, &rule.join);
-        let mut searches = Vec::new();
-        for values in &variants {
-            let query = Query::text_for(
-                values.iter().map(String::as_str).chain([&*rule.effect_event_type]),
-            );
-            check_hit_count(
-                view,
-                &Search {
-                    query: Query::parse(&query),
-                    from: Some(trigger.at),
-                    ..Search::default()
-                },
-            )?;
-            searches.push(json!({"query": query, "from_date": trigger.at}));
-        }
+        let mut searches = search.searches(view)?;
 
-        let probes = |subsystem| {
-            variants.iter().map(move |values| probe(silence, trigger, values, subsystem, as_of))
-        };
-        let spelled = look_in.iter().flat_map(probes).flat_map(|probe| probe.records).collect();
+        let deadline = rule.deadline(trigger).unwrap_or(as_of);
+        let probes = look_in.iter().flat_map(|subsystem| search.probes(subsystem, deadline));
+        let spelled = probes.flat_map(|probe| probe.records).collect();
         let mut evidence = vec![Evidence::fetch(cited[0])];
         match response {
             Some(_) => {
@@ -150,11 +160,7 @@ impl Generator<'_> {
                     (!artifacts.contains(cited[0])).then_some(Evidence::Fetch { artifacts }),
                 );
             }
-            None => evidence.extend(
-                look_in
-                    .iter()
-                    .map(|subsystem| Evidence::Search { probes: probes(subsystem).collect() }),
-            ),
+            None => evidence.extend(search.evidence(&look_in, deadline)),
         }
         let question = Question::Silence {
             trigger: description,
@@ -166,8 +172,9 @@ impl Generator<'_> {
         // The reference calls fetch one response, and cite no more than they fetched.
         cited.truncate(evidence.iter().filter(|one| matches!(one, Evidence::Fetch { .. })).count());
         let answer = json!({"exists": response.is_some(), "evidence_artifacts": cited});
-        let mut task = self.task(question, viewpoint, answer, evidence, searches);
+        let mut task = self.task(trigger, question, viewpoint, answer, evidence, searches);
         task.key.spelled = spelled;
+        task.key.near_miss = miss.map(|miss| miss.kind);
         Ok(task)
     }
 
@@ -191,49 +198,5 @@ impl Generator<'_> {
             .filter_map(|event| event.home.clone())
             .filter(|home| seen.insert(home.clone()))
             .collect()
-    }
-}
-
-/// `values` holds one value for each of the rule's joins.
-fn probe(
-    silence: &SilenceRule,
-    trigger: &Event,
-    values: &[String],
-    subsystem: &Subsystem,
-    as_of: Instant,
-) -> Probe {
-    let rule = &silence.rule;
-    let joined = || rule.join.iter().zip(values);
-    let lookup = |path: &str| match joined().find(|(join, _)| join.cause == path) {
-        Some((_, value)) => Some(Value::from(value.as_str())),
-        None => trigger.resolve(path),
-    };
-    let fill = |template: &String| template::fill_text(template, &lookup);
-    let aims: Vec<String> =
-        values.iter().cloned().chain([rule.effect_event_type.to_string()]).collect();
-    let templates = silence
-        .search_space
-        .iter()
-        .flat_map(|one| one.query_template.iter().chain(&one.id_template));
-    let here = silence.search_space.iter().filter(|selector| selector.subsystem == *subsystem);
-    Probe {
-        scope: Scope::In(subsystem.clone()),
-        sought: if values.is_empty() {
-            rule.effect_event_type.to_string()
-        } else {
-            values.join(" and ")
-        },
-        texts: aims.iter().cloned().chain(templates.map(fill)).collect(),
-        aims,
-        actors: joined()
-            .filter(|(join, _)| join.effect.starts_with("actors"))
-            .map(|(_, name)| name.as_str().into())
-            .collect(),
-        earliest: Instant::from_micros(trigger.at.micros() + 1),
-        latest: as_of,
-        records: here
-            .filter_map(|selector| selector.id_template.as_ref())
-            .map(|id| fill(id).into())
-            .collect(),
     }
 }

@@ -21,6 +21,7 @@ pub struct ColumnOptions {
     pub visible_to: Option<String>,
     pub actors: Option<String>,
     pub event_type: Option<String>,
+    pub facts: Vec<String>,
     pub skip: Vec<String>,
     pub date_order: Option<DateOrder>,
 }
@@ -73,6 +74,8 @@ pub(super) struct Column {
     pub(super) purpose: Option<ColumnPurpose>,
     /// The field that it fills, if any.
     pub(super) field: Option<String>,
+    /// The fact that it gives to the row's event, if any.
+    pub(super) fact: Option<String>,
 }
 
 impl ColumnOptions {
@@ -123,6 +126,7 @@ impl ColumnOptions {
                         cells: vec![cell],
                         purpose: None,
                         field: Some(name),
+                        fact: None,
                     });
                 }
             }
@@ -161,6 +165,11 @@ impl ColumnOptions {
             return Err(ImportError::new(at, "no column says when each record was created", hint));
         }
         name_fields(&mut columns);
+        let title = columns.iter().position(|column| column.purpose == Some(ColumnPurpose::Title));
+        let facts = self.facts.iter().map(|name| find("fact", name)).chain(title.map(Ok));
+        for position in facts {
+            name_fact(&mut columns[position?], at)?;
+        }
         // A record must not depend on the order of the columns, or it would clash with itself.
         columns.sort_by_key(|column| {
             (column.purpose != Some(ColumnPurpose::Title), column.field.clone(), column.purpose)
@@ -233,6 +242,17 @@ fn name_fields(columns: &mut [Column]) {
             _ => None,
         };
     }
+}
+
+/// A fact has its field's name, so that a role's `hide` covers both.
+fn name_fact(column: &mut Column, at: &Place) -> Result<(), ImportError> {
+    let name = column.field.clone().unwrap_or_else(|| field_name(&column.header));
+    if name == "secrets" {
+        let message = format!("--fact names `{}`, which agents must not be shown", column.header);
+        return Err(ImportError::new(at, message, "leave that flag out"));
+    }
+    column.fact = Some(name);
+    Ok(())
 }
 
 /// A header without letter case, spaces and punctuation, for comparing.

@@ -14,6 +14,10 @@ use super::{
 };
 use crate::{pending::PendingImport, record::ImportedRecord};
 
+/// Enough of a message to tell it from its sender's others, and short enough to stand in a question.
+const EXCERPT_WORDS: usize = 12;
+const MAX_EXCERPT_BYTES: usize = 160;
+
 /// A channel or direct conversation, with its names and members over time.
 pub(super) struct SlackConversation<'a> {
     listing: &'a Listing,
@@ -149,20 +153,23 @@ impl<'a> SlackConversation<'a> {
             _ if self.kind == ConversationKind::Direct => "direct_message_sent",
             _ => "message_posted",
         };
-        record.add_event("posted", kind, ts.0, actor, json!({"channel": channel}));
+        let is_notice = matches!(kind, "channel_joined" | "channel_left");
+        // An event never changes, so it quotes no text that an edit or a deletion would take back.
+        let excerpt = match versions[..] {
+            [(since, only)] if since == ts.0 && record.deleted.is_none() && !is_notice => {
+                self.directory.content(only).map(|text| excerpt(&text))
+            }
+            _ => None,
+        };
+        let facts = json!({"channel": channel, "excerpt": excerpt});
+        record.add_event("posted", kind, ts.0, actor, facts.clone());
         // A fetch of the parent lists its replies, unless that would reveal them to non-members.
         let is_listed = |parent: &Ts| {
             self.histories.contains_key(parent)
                 && (audience.is_none() || self.audience(parent.0) == audience)
         };
         if let Some(parent) = parent.filter(is_listed) {
-            record.add_event(
-                "replied",
-                "message_replied",
-                ts.0,
-                actor,
-                json!({"channel": channel}),
-            );
+            record.add_event("replied", "message_replied", ts.0, actor, facts);
             if let Some(event) = record.events.last_mut() {
                 event["artifact_ids"][self.subsystem] = json!([self.id(parent), record.id]);
                 event["home"] = self.id(parent).into();
@@ -170,4 +177,11 @@ impl<'a> SlackConversation<'a> {
         }
         record
     }
+}
+
+/// The first words of a message, on one line.
+fn excerpt(message: &str) -> String {
+    let words: Vec<_> = message.split_whitespace().take(EXCERPT_WORDS).collect();
+    let line = words.join(" ");
+    line[..line.floor_char_boundary(MAX_EXCERPT_BYTES)].to_owned()
 }

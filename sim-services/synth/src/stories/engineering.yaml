@@ -60,15 +60,16 @@ design_approved:
   by: [critic, designer]
   home: {revised: page}
   set: {labels: [approved], version: 2, edited_by: "{critic}", visible_to: null}
-  facts: {project: "{project}", open_questions: "{0-12}"}
-  next: [{to: work_scoped, chance: 0.75, hours: [1, 30], late: 0.1}]
+  facts: {project: "{project}", open_questions: "{0-12}", component: "{component}"}
+  next: [{to: work_scoped, chance: 0.75, hours: [1, 30], late: 0.25}]
+  begins: [{to: work_scoped, chance: 0.2, hours: [1, 30]}]
 
 work_scoped:
   draw: {work: "{change}"}
   by: [planner]
   home: {new: ticket}
   set:
-    {title: "{Work}", type: story, priority: "{priority}", status: Open, reporter: "{planner}", body: "The first part of {page}. {criterion}"}
+    {title: "{Work}", type: story, priority: "{priority}", status: Open, reporter: "{planner}", body: "One part of {page}. {criterion}"}
   about: [page]
   facts: {component: "{component}", label: "{coined}", estimate_hours: "{2-60}"}
   next: [{to: ticket_assigned, hours: [0.5, 20]}]
@@ -148,10 +149,10 @@ pr_merged:
   home: {revised: pr}
   set: {state: merged}
   about: [ticket]
-  facts: {repository: "{repository}", commit: "{hash}"}
+  facts: {repository: "{repository}", commit: "{hash}", component: "{component}"}
   next: [{to: ticket_closed, chance: 0.92, hours: [0.1, 6]}]
   also: [{to: change_announced, chance: 0.7, hours: [0.2, 8], late: 0.15}]
-  begins: [{to: regression, chance: 0.12, hours: [0.3, 9]}]
+  begins: [{to: regression, chance: 0.12, hours: [0.3, 9], late: 0.25}]
 
 change_announced:
   by: [author]

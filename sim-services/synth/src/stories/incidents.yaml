@@ -25,7 +25,7 @@ outage:
   set:
     {title: "{Component} {trouble}", type: incident, priority: "{priority}", status: In Progress, assignee: "{responder}", body: "First seen in {message}. {impact} {finding}"}
   about: [message]
-  facts: {region: "{region}", host: "{host}", failed_requests: "{40-9000}"}
+  facts: {region: "{region}", host: "{host}", failed_requests: "{40-9000}", component: "{component}"}
   next: [{to: incident_mitigated, hours: [0.2, 3]}]
   also: [{to: incident_declared, chance: 0.8, hours: [0.02, 0.2]}]
 
@@ -38,7 +38,7 @@ regression:
   set:
     {title: "{Component} {trouble}", type: incident, priority: "{priority}", status: In Progress, assignee: "{responder}", body: "It began when {pr} went out. {impact} {finding}"}
   about: [pr]
-  facts: {region: "{region}", host: "{host}", failed_requests: "{40-9000}"}
+  facts: {region: "{region}", host: "{host}", failed_requests: "{40-9000}", component: "{component}"}
   next: [{to: incident_mitigated, hours: [0.2, 3]}]
   also: [{to: incident_declared, chance: 0.8, hours: [0.02, 0.2]}]
 

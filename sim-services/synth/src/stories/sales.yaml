@@ -31,7 +31,7 @@ demo_given:
   about: [crm]
   facts: {venue: "{Coined}", minutes: "{25-120}"}
   next:
-    - {to: quote_sent, chance: 0.8, hours: [2, 25], late: 0.1}
+    - {to: quote_sent, chance: 0.8, hours: [2, 25], late: 0.2}
     - {to: deal_lost, chance: 0.1, hours: [5, 30]}
   also: [{to: discount_agreed, chance: 0.2, hours: [0.3, 2]}]
 

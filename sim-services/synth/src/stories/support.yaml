@@ -32,9 +32,12 @@ case_escalated:
   by: [agent]
   home: {revised: case}
   set: {status: Escalated, escalation_reason: "{escalation}"}
-  facts: {customer: "{customer}", session: "{hash}", users_affected: "{2-400}"}
+  facts: {customer: "{customer}", session: "{hash}", users_affected: "{2-400}", component: "{component}"}
   next: [{to: customer_updated, chance: 0.7, hours: [1, 9], late: 0.15}]
-  begins: [{to: bug_filed, chance: 0.6, hours: [0.5, 9], late: 0.1}]
+  # Two engineers may each file a bug, and a rule ties the escalation only to the first.
+  begins:
+    - {to: bug_filed, chance: 0.5, hours: [0.5, 9], late: 0.25}
+    - {to: bug_filed, chance: 0.2, hours: [0.5, 9]}
 
 customer_updated:
   by: [agent]
@@ -72,7 +75,7 @@ complaint_received:
     subject: "{Unhappy with|Complaint about|Again:|Still waiting on} the {component}"
     body: "Dear {agent.name}, {grievance} {report} {hardship} {demand} {signoff}, {contact} at {customer}"
   facts: {customer: "{customer}", site: "{Coined}", order: "{10000-99999}"}
-  next: [{to: account_flagged, chance: 0.65, hours: [1, 9], late: 0.1}]
+  next: [{to: account_flagged, chance: 0.65, hours: [1, 9], late: 0.25}]
   also: [{to: apology_sent, chance: 0.6, hours: [0.5, 8]}]
 
 apology_sent:

@@ -10,7 +10,7 @@ const CLEAN: &str = "id,timestamp,title,phone\n\
                      007,2026-03-14T08:30:00Z,\"Zoë, \"\"VIP\"\"\",00491701234567890123\n\
                      008,2026-03-04T15:00:00Z,\"Two\nlines\",\n";
 
-fn artifacts(file: impl AsRef<[u8]>, flags: &[&str]) -> Value {
+pub(super) fn artifacts(file: impl AsRef<[u8]>, flags: &[&str]) -> Value {
     let scratch = Scratch::new();
     import("csv", &scratch.write("Calls.csv", file), &scratch).args(flags).succeeds();
     let lines = scratch.read("world/artifacts/csv-1.jsonl");
@@ -18,7 +18,7 @@ fn artifacts(file: impl AsRef<[u8]>, flags: &[&str]) -> Value {
 }
 
 #[track_caller]
-fn refusal(file: impl AsRef<[u8]>, flags: &[&str]) -> Output {
+pub(super) fn refusal(file: impl AsRef<[u8]>, flags: &[&str]) -> Output {
     let scratch = Scratch::new();
     let output = import("csv", &scratch.write("f.csv", file), &scratch).args(flags).output();
     assert!(!Path::new(&scratch.path("world")).exists(), "{output}");
@@ -99,7 +99,7 @@ fn a_bad_table_is_refused_with_its_place_and_cause() {
         (b"id,date\n1.23E+15,2026-03-14\n", &["rounded"]),
         (b"id,date,title\na,2026-03-14,\"open\nb,2026-03-15,x\n", &["f.csv:2", "quote"]),
         (b"id,date,title\na,2026-03-14,one, two\n", &["f.csv:2", "4 cell(s)"]),
-        (b"id,date\na,2026-03-14\na,2026-03-15\n", &["f.csv:3", "f.csv:2", "`a`"]),
+        (b"id,date,n\na,2026-03-14,1\na,2026-03-14,2\n", &["f.csv:3", "f.csv:2", "`a`"]),
         (b"id,date\nZo\xeb,2026-03-14\n", &["f.csv:2", "UTF-8"]),
     ];
     for (file, says) in cases {

@@ -1,8 +1,10 @@
 //! `asof import`.
 
 mod csv;
+mod event_log;
 mod jira;
 mod slack;
+mod to_tasks;
 mod world;
 
 use std::{collections::BTreeMap, fs, path::Path};
