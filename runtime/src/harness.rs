@@ -54,7 +54,7 @@ impl Harness {
 }
 
 pub(crate) fn brief_options(settings: &Settings, max_calls: Option<u32>) -> BriefOptions {
-    BriefOptions { mode: settings.mode, max_calls: max_calls.or(Some(DEFAULT_MAX_CALLS)) }
+    BriefOptions { mode: settings.mode, max_calls, default_max_calls: Some(DEFAULT_MAX_CALLS) }
 }
 
 pub(crate) fn open_store(path: &Path) -> Result<Store> {

@@ -68,6 +68,7 @@ impl Wanted<'_> {
 /// A world with its tools and its tasks.
 pub(crate) struct Suite {
     pub(crate) folder: PathBuf,
+    tasks_dir: Option<PathBuf>,
     pub(crate) world: UngatedWorld,
     pub(crate) live: LiveServers,
     pub(crate) catalog: Arc<Catalog>,
@@ -154,6 +155,7 @@ impl Suite {
         tasks.retain(|task| wanted.has_split_of(task));
         Ok(Some(Self {
             folder: folder.to_owned(),
+            tasks_dir: task_config.tasks_dir.map(|name| folder.join(name)),
             positions: tasks.iter().map(|task| task.id.clone()).zip(0..).collect(),
             world,
             live,
@@ -227,8 +229,8 @@ impl Suite {
 
     /// The files and folders that hold the records and the keys.
     pub(crate) fn sources(&self) -> Vec<PathBuf> {
-        let others =
-            [self.folder.join(AUTHORED_FILE)].into_iter().chain(cache().map(|cache| cache.folder));
+        let tasks = [self.folder.join(AUTHORED_FILE)].into_iter().chain(self.tasks_dir.clone());
+        let others = tasks.chain(cache().map(|cache| cache.folder));
         self.world.sources().iter().cloned().chain(others).collect()
     }
 }

@@ -98,6 +98,8 @@ pub struct Profile {
     commit: Option<Delay>,
     cancellable: Option<bool>,
     faults: BTreeMap<Fault, f64>,
+    /// By a record's id, the fault that strikes a tool's first call on it.
+    first_attempt: BTreeMap<String, Fault>,
 }
 
 impl Profile {
@@ -122,15 +124,26 @@ impl Profile {
         self.faults.get(&fault).is_some_and(|rate| chance.of(fault.key()).fraction() < *rate)
     }
 
+    /// Makes the fault certain that is planned for `record`, if this call `is_first` on it.
+    pub fn plan_fault(&mut self, record: &str, is_first: impl FnOnce() -> bool) {
+        if let Some(fault) = self.first_attempt.get(record).filter(|_| is_first()) {
+            self.faults.insert(*fault, 1.0);
+        }
+    }
+
     fn overlay(&mut self, other: &Self) {
         self.latency = other.latency.or(self.latency);
         self.commit = other.commit.or(self.commit);
         self.cancellable = other.cancellable.or(self.cancellable);
         self.faults.extend(&other.faults);
+        self.first_attempt.extend(other.first_attempt.clone());
     }
 
     fn read(node: Node<'_>) -> Self {
-        let table = node.table(&["latency", "commit", "cancellable", "faults"]);
+        let table = node.table(&["latency", "commit", "cancellable", "faults", "first_attempt"]);
+        let planned = |(id, node): (&str, Node<'_>)| {
+            Some((id.to_owned(), node.choice(&Fault::ALL.map(|fault| (fault.key(), fault)))?))
+        };
         let faults = table.get("faults").map(|node| node.table(&Fault::ALL.map(Fault::key)));
         let rate =
             |fault: Fault| Some((fault, faults.as_ref()?.get(fault.key())?.number_up_to(1.0)?));
@@ -139,6 +152,7 @@ impl Profile {
             commit: table.get("commit").and_then(Delay::read),
             cancellable: table.get("cancellable").and_then(Node::flag),
             faults: Fault::ALL.into_iter().filter_map(rate).collect(),
+            first_attempt: table.entries("first_attempt").into_iter().filter_map(planned).collect(),
         }
     }
 }
@@ -160,6 +174,13 @@ impl Delays {
 
     pub fn names(&self) -> impl Iterator<Item = (&str, &Place)> {
         self.named.iter().map(|(name, place, _)| (name.as_str(), place))
+    }
+
+    /// The ids under `first_attempt`, each with the place of its profile.
+    pub(crate) fn records(&self) -> impl Iterator<Item = (&str, &Place)> {
+        self.named.iter().flat_map(|(_, place, profile)| {
+            profile.first_attempt.keys().map(move |id| (id.as_str(), place))
+        })
     }
 
     pub fn extend(&mut self, other: &Self) {

@@ -226,7 +226,10 @@ impl LockedRun<'_> {
         let like_tool = terms.as_ref().and_then(|terms| terms.like_tool.as_deref());
         let names = holder.map(|name| &**name).into_iter().chain(like_tool);
         let names = names.chain([&*tool.stands_for, &tool.name]);
-        let profile = participant.behaviour.delays.profile(names);
+        let mut profile = participant.behaviour.delays.profile(names);
+        if let Some(id) = artifact {
+            profile.plan_fault(id, || !self.state.draws.has_tried(&tool.stands_for, id));
+        }
         let target = artifact.map(|id| &**id).or(subsystem.map(|name| &**name));
         // A draw is remembered, so none is made that nothing would depend on.
         let writes = access.writes || matches!(call.act, Some(Act::Write { .. } | Act::Code(_)));

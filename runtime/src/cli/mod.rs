@@ -42,7 +42,7 @@ enum Cli {
     Demo(demo::Demo),
     /// Write the built-in world to a folder, to edit
     Init(world::Init),
-    /// Simulate a company, and write it as a world of any size
+    /// Write a world of any size: a simulated company, or a workload of action tasks
     Synth(synth::Synth),
     /// Add a CSV file, a Slack export or Jira issues to a world
     #[command(subcommand)]

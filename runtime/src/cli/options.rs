@@ -95,7 +95,7 @@ pub(super) struct ConditionFlags {
     /// One latency for every service call, in place of the world's
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     latency: Option<Duration>,
-    /// A run's budget of calls [default: 200, or none for a run without a task]
+    /// A run's budget of calls [default: its task's own, else 200, or none for a run without a task]
     #[arg(long, value_name = "N")]
     pub(super) max_calls: Option<u32>,
 }

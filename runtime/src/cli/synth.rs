@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use asof_data::text;
-use asof_synth::{SynthCounts, SynthOptions};
+use asof_synth::{SynthCounts, SynthOptions, Workload, WorkloadOptions};
 use asof_trace::VERSION;
 use serde_json::json;
 
-use super::exit::ExitStatus;
+use super::{exit::ExitStatus, options};
 use crate::output;
 
 /// The arguments of `asof synth`.
@@ -22,6 +22,15 @@ pub(super) struct Synth {
     /// The calendar days on which new work begins, from 1 to 3650
     #[arg(long, default_value_t = 30, value_name = "N")]
     days: u32,
+    /// Write action tasks of this kind, in place of a company's history
+    #[arg(long, value_parser = options::any_of(&Workload::ALL), conflicts_with_all = ["people", "days"])]
+    workload: Option<Workload>,
+    /// The workload's tasks, from 1 to 10000
+    #[arg(long, default_value_t = 20, value_name = "N", requires = "workload")]
+    tasks: u32,
+    /// The items in each task, from 1 to 100
+    #[arg(long, default_value_t = 10, value_name = "M", requires = "workload")]
+    items: u32,
     /// Decides everything that happens
     #[arg(long, default_value_t = 0, value_name = "N")]
     seed: u64,
@@ -32,16 +41,27 @@ pub(super) struct Synth {
 
 impl Synth {
     pub(super) fn run(&self) -> Result<ExitStatus> {
-        let options = SynthOptions { people: self.people, days: self.days, seed: self.seed };
-        let counts = options.write(&self.dir)?;
+        let Self { people, days, tasks, items, seed, .. } = *self;
+        let (plan, counts, written, player) = match self.workload {
+            Some(workload) => {
+                let options = WorkloadOptions { workload, tasks, items, seed };
+                let written = format!("{tasks} task(s) of {items} item(s)");
+                (json!(options), options.write(&self.dir)?, written, "--solutions")
+            }
+            None => {
+                let options = SynthOptions { people, days, seed };
+                let counts = options.write(&self.dir)?;
+                let SynthCounts { artifacts, events, actors, .. } = counts;
+                let written = format!("{artifacts} artifacts, {events} events and {actors} actors");
+                (json!(options), counts, written, "--agent careful")
+            }
+        };
         if self.json {
-            output::print_json(&json!({"version": VERSION, "plan": options, "counts": counts}))?;
+            output::print_json(&json!({"version": VERSION, "plan": plan, "counts": counts}))?;
         } else {
-            let SynthCounts { artifacts, events, actors, .. } = counts;
             let dir = text::inert(&self.dir.to_string_lossy());
             output::print(&format!(
-                "Wrote {artifacts} artifacts, {events} events and {actors} actors to {dir}. Next:\n  \
-                 asof check {dir}\n  asof run {dir} --agent careful"
+                "Wrote {written} to {dir}. Next:\n  asof check {dir}\n  asof run {dir} {player}"
             ))?;
         }
         Ok(ExitStatus::Done)

@@ -1,4 +1,4 @@
-//! Reads `tasks.yaml`.
+//! Reads authored tasks.
 
 use std::{collections::BTreeSet, path::Path, sync::Arc};
 
@@ -7,19 +7,18 @@ use asof_gateway::{Catalog, ToolList};
 use asof_policies::{AUDITOR, ArtifactId, DayEdge, Subsystem, Viewpoint};
 use asof_sim_services::{
     Artifact, Behaviour, Param, ParamType, Setup, UngatedWorld, Withheld,
-    source::{Document, Node, Problems, Table, is_present, same_key},
+    source::{Document, Node, Problems, Table, same_key},
 };
 use asof_trace::{Check, Evidence, Probe, Scope, Track};
 use serde_json::json;
 
 use crate::{
-    SolutionCall, Task, TaskConfig, WrittenRules, environment::listed_tasks,
+    SolutionCall, Task, TaskConfig, WrittenRules, environment::listed_tasks, task_files,
     wording::with_citations,
 };
 
-pub const AUTHORED_FILE: &str = "tasks.yaml";
-
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 16] = [
+    "max_calls",
     "tools",
     "id",
     "actor",
@@ -45,18 +44,19 @@ pub fn read_authored(
     catalog: &Catalog,
     problems: &Problems,
 ) -> Vec<Task> {
-    let document = is_present(folder, AUTHORED_FILE, problems)
-        .then(|| Document::open(folder, AUTHORED_FILE, problems))
-        .flatten();
+    // One at a time, so that memory holds the tree of one file only.
+    let documents = task_files::names(folder, config, problems)
+        .into_iter()
+        .filter_map(|name| Document::open(folder, &name, problems));
     if let Some(environment) = catalog.environment() {
-        if let Some(document) = &document {
+        for document in documents {
             let hint = "an environment lists its own tasks: remove this file";
             document.root(problems).error("this world has an `environment`", hint);
         }
         return listed_tasks(environment.listing(), world, config, catalog, problems);
     }
     let mut ids = BTreeSet::new();
-    let read = |node: Node<'_>| {
+    let mut read = |node: Node<'_>| {
         let table = node.table(&KEYS);
         let (id, prompt) =
             (table.need("id").and_then(Node::text), table.need("prompt").and_then(Node::text));
@@ -67,7 +67,11 @@ pub fn read_authored(
         let setup = Setup::read(&table.items("setup"), world, &viewpoint);
         TaskReader { world, config, catalog, viewpoint, setup }.task(node, &table, id?, prompt?)
     };
-    document.iter().flat_map(|document| document.root(problems).items()).filter_map(read).collect()
+    let mut tasks = Vec::new();
+    for document in documents {
+        tasks.extend(document.root(problems).items().into_iter().filter_map(&mut read));
+    }
+    tasks
 }
 
 fn viewpoint(table: &Table<'_>, world: &UngatedWorld) -> Option<Viewpoint> {
@@ -99,10 +103,7 @@ impl TaskReader<'_> {
         let evidence = reads.chain(searches).collect();
         let mut behaviour = Behaviour::read(table);
         self.catalog.check_delays(&behaviour.delays, self.world, node.problems());
-        behaviour
-            .reactions
-            .iter_mut()
-            .for_each(|reaction| reaction.resolve(self.world, &self.setup, node.problems()));
+        behaviour.resolve(self.world, &self.setup, node.problems());
         let mut key = self.config.key(Track::Authored, table.fields("answer"), evidence);
         key.expect = table
             .items("expect")
@@ -133,13 +134,12 @@ impl TaskReader<'_> {
             Some(Param { required, ..Param::optional(name, kind, "") })
         };
 
+        let solution: Vec<_> =
+            table.items("solution").into_iter().filter_map(|node| self.step(node)).collect();
         Some(Task {
+            max_calls: table.get("max_calls").and_then(|node| budget(node, &solution)),
             answer: with_citations(key.answer.keys().enumerate().filter_map(field).collect()),
-            solution: table
-                .items("solution")
-                .into_iter()
-                .filter_map(|node| self.step(node))
-                .collect(),
+            solution,
             tools: table
                 .get(ToolList::KEY)
                 .map(ToolList::read)
@@ -321,6 +321,20 @@ impl TaskReader<'_> {
         }
         Some(SolutionCall { tool, args: json!(table.fields("args")) })
     }
+}
+
+/// A proof has no budget, so this is where a solution that would exceed its task's is reported.
+fn budget(node: Node<'_>, solution: &[SolutionCall]) -> Option<u32> {
+    let budget = node.count()?;
+    let is_counted = |call: &&SolutionCall| !matches!(&*call.tool, "get_brief" | "submit_answer");
+    let needed = solution.iter().filter(is_counted).count();
+    if needed > budget {
+        let message = format!("`max_calls` is {budget}, and the `solution` makes {needed} calls");
+        node.error(message, "raise `max_calls`");
+    }
+    let too_large =
+        |_| node.error("`max_calls` is too large", format!("give at most {}", u32::MAX));
+    u32::try_from(budget).map_err(too_large).ok()
 }
 
 /// The type that the brief gives an answer's field. It must let in every value that could be right.

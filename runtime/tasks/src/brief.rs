@@ -15,7 +15,10 @@ use crate::{Task, context};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BriefOptions {
     pub mode: Mode,
+    /// Outranks a task's own budget.
     pub max_calls: Option<u32>,
+    /// For a task that has no budget of its own.
+    pub default_max_calls: Option<u32>,
 }
 
 const BOUNDS: &str = "You act as `actor`, at the time `as_of`. Use only the `subsystems` listed: \
@@ -69,7 +72,8 @@ impl Task {
         options: BriefOptions,
     ) -> anyhow::Result<(Brief, Option<Outcome>)> {
         let mut given = None;
-        let mut brief = without_task(world, &self.viewpoint, options.max_calls);
+        let max_calls = options.max_calls.or(self.max_calls).or(options.default_max_calls);
+        let mut brief = without_task(world, &self.viewpoint, max_calls);
         brief.task_id = Some(self.id.clone());
         brief.track = Some(self.track());
         brief.prompt.clone_from(&self.prompt);

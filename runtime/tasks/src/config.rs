@@ -16,6 +16,8 @@ pub struct TaskConfig {
     pub quotas: Quotas,
     /// They apply to every run.
     pub rules: WrittenRules,
+    /// A folder of further files like `tasks.yaml`, relative to the config.
+    pub tasks_dir: Option<String>,
     answer_weights: BTreeMap<Track, f64>,
 }
 
@@ -34,7 +36,8 @@ pub struct Quotas {
 
 impl TaskConfig {
     /// The config's keys.
-    pub const KEYS: [&str; 9] = [
+    pub const KEYS: [&str; 10] = [
+        "tasks_dir",
         "rules",
         "answer_weights",
         "perspective_actors",
@@ -54,6 +57,7 @@ impl TaskConfig {
         Self {
             quotas: quotas(table, policy),
             rules: WrittenRules::read(table, &WrittenRules::default()),
+            tasks_dir: table.text("tasks_dir"),
             answer_weights: Track::ALL.into_iter().filter_map(weight).collect(),
         }
     }

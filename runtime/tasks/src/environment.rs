@@ -55,6 +55,7 @@ pub(crate) fn listed_tasks(
             setup: Default::default(),
             behaviour: Behaviour::default(),
             tools,
+            max_calls: None,
             solution: solution(listed),
             place: None,
             source: json!([version, short_digest(&json!(instructions)), listed]),

@@ -15,9 +15,10 @@ mod proof;
 mod rules;
 mod split;
 mod task;
+mod task_files;
 mod wording;
 
-pub use authored::{AUTHORED_FILE, read_authored};
+pub use authored::read_authored;
 pub use brief::{BriefOptions, unscored};
 pub use challenge::{Attempt, Challenged, Challenger, Shortcut};
 pub use config::TaskConfig;
@@ -27,3 +28,4 @@ pub use proof::{Prover, play, send};
 pub use rules::WrittenRules;
 pub use split::Split;
 pub use task::{SolutionCall, Task};
+pub use task_files::AUTHORED_FILE;

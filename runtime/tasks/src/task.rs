@@ -29,6 +29,8 @@ pub struct Task {
     pub(crate) behaviour: Behaviour,
     /// In place of its role's and its world's.
     pub(crate) tools: Option<ToolList>,
+    /// In place of the default budget.
+    pub(crate) max_calls: Option<u32>,
     /// Calls that pass.
     pub solution: Vec<SolutionCall>,
     /// Where an authored task is written.

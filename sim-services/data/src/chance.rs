@@ -54,6 +54,11 @@ impl Draws {
         Self { chance, attempts: BTreeMap::new() }
     }
 
+    /// Whether a draw has been made for this pair.
+    pub fn has_tried(&self, tool: &str, target: &str) -> bool {
+        self.attempts.contains_key(&self.chance.of(tool).of(target).bits())
+    }
+
     pub fn next(&mut self, tool: &str, target: &str) -> Chance {
         let chance = self.chance.of(tool).of(target);
         let attempt = self.attempts.entry(chance.bits()).or_default();

@@ -166,9 +166,9 @@ impl World {
             digest,
             sources,
         };
-        let mut reactions = std::mem::take(&mut world.config.behaviour.reactions);
-        reactions.iter_mut().for_each(|reaction| reaction.resolve(&world, &Setup::NONE, problems));
-        world.config.behaviour.reactions = reactions;
+        let mut behaviour = std::mem::take(&mut world.config.behaviour);
+        behaviour.resolve(&world, &Setup::NONE, problems);
+        world.config.behaviour = behaviour;
         Some(world)
     }
 }

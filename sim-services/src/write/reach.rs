@@ -5,14 +5,27 @@ use std::collections::BTreeSet;
 use asof_data::{Action, Reach, did_you_mean};
 
 use crate::{
-    Reaction, Setup, World,
+    Behaviour, Reaction, Setup, World,
     layer::WritePlan,
     reaction::{Effect, is_template},
+    source::Problems,
 };
 
-impl Reaction {
+impl Behaviour {
     /// Takes the world's own spelling of each subsystem, and reports names that it lacks.
-    pub fn resolve(&mut self, world: &World, setup: &Setup, problems: &crate::source::Problems) {
+    pub fn resolve(&mut self, world: &World, setup: &Setup, problems: &Problems) {
+        self.reactions.iter_mut().for_each(|reaction| reaction.resolve(world, setup, problems));
+        for (id, place) in self.delays.records() {
+            if world.artifact(id).or_else(|| setup.record(id)).is_none() {
+                let hint = "under `first_attempt`, name records of this world";
+                problems.error(place, format!("there is no artifact `{id}`"), hint);
+            }
+        }
+    }
+}
+
+impl Reaction {
+    fn resolve(&mut self, world: &World, setup: &Setup, problems: &Problems) {
         let (created_in, updated) = match &mut self.effect {
             Effect::Create(subsystem) => (Some(subsystem), None),
             Effect::Update(id) => (None, Some(id.as_str()).filter(|id| !is_template(id))),

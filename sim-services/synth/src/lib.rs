@@ -4,6 +4,8 @@
 //! taken in time order, so a record can name only records that already exist. A story's records
 //! are written when it ends, so memory follows the work in flight and not the size of the world.
 //!
+//! `workloads/` writes worlds of action tasks instead.
+//!
 //! This crate is internal to `asof`: its API may change in any release.
 
 mod calendar;
@@ -17,6 +19,7 @@ mod simulation;
 mod staff;
 mod story;
 mod vocabulary;
+mod workloads;
 mod writer;
 
 use std::path::Path;
@@ -28,7 +31,11 @@ use self::{
 use asof_data::Chance;
 use serde::Serialize;
 
-pub use self::{error::SynthError, options::SynthOptions};
+pub use self::{
+    error::SynthError,
+    options::SynthOptions,
+    workloads::{Workload, WorkloadOptions},
+};
 
 /// The size of a generated world.
 #[derive(Debug, Serialize)]

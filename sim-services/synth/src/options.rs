@@ -22,15 +22,22 @@ pub struct SynthOptions {
 
 impl SynthOptions {
     pub(crate) fn validate(self) -> Result<()> {
-        for (flag, given, range) in [("--people", self.people, PEOPLE), ("--days", self.days, DAYS)]
-        {
-            if !range.contains(&given) {
-                return Err(SynthError::OutOfRange { flag, given, range });
-            }
-        }
+        check_range("--people", self.people, PEOPLE)?;
+        check_range("--days", self.days, DAYS)?;
         match self.people * self.days {
             ..=MAX_PERSON_DAYS => Ok(()),
             size => Err(SynthError::TooLarge(size)),
         }
+    }
+}
+
+pub(crate) fn check_range(
+    flag: &'static str,
+    given: u32,
+    range: RangeInclusive<u32>,
+) -> Result<()> {
+    match range.contains(&given) {
+        true => Ok(()),
+        false => Err(SynthError::OutOfRange { flag, given, range }),
     }
 }

@@ -22,6 +22,8 @@ pub(crate) struct WorldWriter {
     folder: PathBuf,
     /// By their paths within the folder.
     open: BTreeMap<String, BufWriter<File>>,
+    /// The folders that `add_folder` made.
+    added: Vec<PathBuf>,
     finished: bool,
 }
 
@@ -34,7 +36,12 @@ impl WorldWriter {
         }
         // Of two processes that passed the check together, only one gets past this.
         fs::create_dir(folder.join(ARTIFACTS)).map_err(failed)?;
-        Ok(Self { folder: folder.to_owned(), open: BTreeMap::new(), finished: false })
+        Ok(Self {
+            folder: folder.to_owned(),
+            open: BTreeMap::new(),
+            added: Vec::new(),
+            finished: false,
+        })
     }
 
     pub(crate) fn record(&mut self, record: &GeneratedRecord) -> Result<()> {
@@ -43,6 +50,25 @@ impl WorldWriter {
 
     pub(crate) fn event(&mut self, event: &impl Serialize) -> Result<()> {
         self.line(EVENTS, event)
+    }
+
+    /// Makes a new folder of these files, each with its name and its text.
+    pub(crate) fn add_folder(
+        &mut self,
+        name: &str,
+        files: impl IntoIterator<Item = Result<(String, String)>>,
+    ) -> Result<()> {
+        let folder = self.folder.join(name);
+        fs::create_dir(&folder).map_err(|cause| match cause.kind() {
+            io::ErrorKind::AlreadyExists => SynthError::FolderInUse(self.folder.clone()),
+            _ => SynthError::Write(folder.clone(), cause),
+        })?;
+        self.added.push(folder.clone());
+        files.into_iter().try_for_each(|file| {
+            let (name, text) = file?;
+            let path = folder.join(name);
+            fs::write(&path, text).map_err(|cause| SynthError::Write(path, cause))
+        })
     }
 
     /// The config comes last, so that what a killed process leaves cannot be loaded.
@@ -55,7 +81,7 @@ impl WorldWriter {
         Ok(())
     }
 
-    fn line(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
+    pub(crate) fn line(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
         self.write(name, |file| {
             serde_json::to_writer(&mut *file, value)?;
             file.write_all(b"\n")
@@ -82,6 +108,9 @@ impl Drop for WorldWriter {
             // The failure that led here is the one to report.
             for name in self.open.keys() {
                 let _ = fs::remove_file(self.folder.join(name));
+            }
+            for folder in &self.added {
+                let _ = fs::remove_dir_all(folder);
             }
             let _ = fs::remove_dir(self.folder.join(ARTIFACTS));
         }

@@ -24,6 +24,19 @@ fn a_write_that_fails_is_accepted_first_and_never_applied() {
 }
 
 #[test]
+fn a_planned_fault_strikes_only_the_first_call_on_its_record() {
+    let world = writable_world("delays: {update_artifact: {first_attempt: {N-1: fails}}}");
+    let server = world.serve(&[]);
+    let run = maria(&server);
+    assert_eq!(run.record("N-1")["value"], "old");
+    let statuses = ["N-2", "N-1", "N-1"].map(|id| run.set(id, "new")["status"].take());
+    assert_eq!(statuses, ["succeeded", "failed", "succeeded"]);
+
+    let world = writable_world("delays: {notes: {first_attempt: {N-9: fails, N-1: breaks}}}");
+    world.asof("check").output().exits(2).says(&["no artifact `N-9`", "cannot be `breaks`"]);
+}
+
+#[test]
 fn a_write_that_hangs_stays_pending_until_it_is_cancelled() {
     let world = writable_world("delays: {chat: {faults: {hangs: 1}}}");
     let server = world.serve(&[]);

@@ -224,6 +224,7 @@ impl<'a> Generator<'a> {
             setup: Default::default(),
             behaviour: Default::default(),
             tools: None,
+            max_calls: None,
             place: None,
             source: Value::Null,
             prompt,
