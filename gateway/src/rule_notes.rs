@@ -49,7 +49,9 @@ impl<'a> CallContext<'a> {
         if tool.name != tool.stands_for {
             matches.extend(matcher.of_call(&tool.name, &tool.with_its_names(&arguments), valid));
         }
-        if valid && tool.effect != Some(ToolEffect::Reads) && matcher.judges_writes() {
+        // A REST write uses verbs, which a rule may name.
+        let is_judged = matcher.judges_writes() || tool.api.is_some();
+        if valid && tool.effect != Some(ToolEffect::Reads) && is_judged {
             self.note_requested_write(tool, arguments);
         }
     }

@@ -38,16 +38,9 @@ impl Api {
     pub fn indexed_fields(self) -> &'static [&'static str] {
         match self {
             Self::Slack => &["channel", "thread"],
-            Self::Jira => &[
-                "status",
-                "type",
-                "priority",
-                "resolution",
-                "assignee",
-                "reporter",
-                "labels",
-                "ticket",
-            ],
+            Self::Jira => {
+                &["status", "type", "priority", "assignee", "reporter", "labels", "ticket"]
+            }
         }
     }
 }

@@ -12,6 +12,10 @@ use crate::{
     source::{Place, Problems, same_key},
 };
 
+/// What other tools call an answer's text.
+const OTHER_TEXT_KEYS: [&str; 6] =
+    ["answer", "response", "output", "reply", "content", "completion"];
+
 /// What an assistant gave to one actor at one time.
 pub(crate) struct Answer {
     pub(crate) line: u64,
@@ -34,12 +38,20 @@ pub(crate) fn each_answer(
 }
 
 fn answer(mut record: JsonRecord<'_>, line: u64, world: &World) -> Option<Answer> {
-    let has = |key: &str| record.fields.keys().any(|name| same_key(name, key));
+    let has = |key: &str| {
+        record.fields.iter().any(|(name, value)| same_key(name, key) && !value.is_null())
+    };
     // Otherwise an answer under another key would pass unread.
     if !has("ids") && !has("text") {
         return record.error(
             "there is neither `ids` nor `text`",
             "put the answer under `text`, and the records that it drew on under `ids`",
+        );
+    }
+    if let Some(key) = OTHER_TEXT_KEYS.into_iter().find(|key| has(key) && !has("text")) {
+        return record.error(
+            format!("there is no `text`, and `{key}` is not checked"),
+            format!("rename `{key}` to `text`"),
         );
     }
     let viewpoint = viewpoint(&mut record, world);

@@ -8,7 +8,7 @@ use asof_sim_services::{FieldChange, VisibleRecord};
 use serde::Serialize;
 
 use super::{
-    fields::{Field, Shape, is_custom},
+    fields::{Field, Shape, is_custom, resolution},
     keys::id_of_name,
     values::{User, time},
 };
@@ -101,9 +101,10 @@ fn items<'a>(FieldChange { name, from, to }: &FieldChange<'a>) -> Vec<Item<'a>> 
 
 /// When it got the resolution that it has.
 pub(super) fn resolved_at<'a>(issue: &VisibleRecord<'a>, source: &Source<'a>) -> Option<Instant> {
-    text_of(issue.fields.get("resolution"))?;
+    resolution(issue)?;
+    let field = text_of(issue.fields.get("resolution")).map_or("status", |_| "resolution");
     let edits = source.view.edits(issue, source.gate);
     let resolving =
-        edits.iter().rfind(|edit| edit.changes.iter().any(|change| change.name == "resolution"));
+        edits.iter().rfind(|edit| edit.changes.iter().any(|change| change.name == field));
     Some(resolving.map_or(issue.created, |edit| edit.at))
 }

@@ -1,8 +1,13 @@
 //! Jira's system fields, and the fields of a record that hold them.
 
+use std::sync::LazyLock;
+
 use asof_sim_services::VisibleRecord;
 use asof_trace::{Code, Refusal};
 use serde_json::Value;
+
+use super::values::Category;
+use crate::source::text_of;
 
 /// How Jira writes a field's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,11 +97,24 @@ impl Field {
             .find(|field| field.stored == name || (field.shape == Shape::Text && field.id == name))
     }
 
-    /// A world's own records may call a text by Jira's name for it.
     pub(super) fn of<'a>(&self, record: &VisibleRecord<'a>) -> Option<&'a Value> {
-        let by_id = || record.fields.get(self.id).filter(|_| self.shape == Shape::Text);
-        record.fields.get(self.stored).or_else(by_id)
+        match self.shape {
+            // A world's own records may call a text by Jira's name for it.
+            Shape::Text => record.fields.get(self.stored).or_else(|| record.fields.get(self.id)),
+            _ if self.id == "resolution" => resolution(record),
+            _ => record.fields.get(self.stored),
+        }
     }
+}
+
+/// Jira's workflows resolve an issue as they close it, so a closed one with none stored has `Done`.
+pub(super) fn resolution<'a>(issue: &VisibleRecord<'a>) -> Option<&'a Value> {
+    static DONE: LazyLock<Value> = LazyLock::new(|| "Done".into());
+    let stored = issue.fields.get("resolution").filter(|one| text_of(Some(one)).is_some());
+    stored.or_else(|| {
+        let status = text_of(issue.fields.get("status"))?;
+        (Category::of(&status).key == "done").then(|| &*DONE)
+    })
 }
 
 /// Whether a record's field is none that Jira has, and is shown under its own name.

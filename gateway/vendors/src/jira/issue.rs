@@ -26,6 +26,9 @@ use crate::{
 const ESSENTIAL: [&str; 8] =
     ["summary", "description", "issuetype", "status", "priority", "assignee", "reporter", "labels"];
 
+/// Lists that a world lacks, and that clients loop over without a check.
+const ALWAYS_EMPTY: [&str; 3] = ["issuelinks", "subtasks", "attachment"];
+
 /// A request's `fields` and `expand`.
 pub(super) struct Wanted {
     all: bool,
@@ -182,6 +185,9 @@ impl<'a> Issue<'a> {
             fields.push((name, FieldValue::Custom(value)));
             texts.extend(value::texts([value]));
         }
+        let is_missing = |id: &&str| wanted.has(id) && record.fields.get(id).is_none();
+        let empty = ALWAYS_EMPTY.into_iter().filter(is_missing);
+        fields.extend(empty.map(|id| (id, FieldValue::Texts(Vec::new()))));
         let histories = wanted.expands("changelog").then(|| History::of(record, source));
         texts.extend(histories.iter().flatten().flat_map(History::texts));
         reader.show(record, if is_whole { Detail::Whole } else { Detail::Hit }, texts);

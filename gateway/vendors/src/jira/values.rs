@@ -31,6 +31,8 @@ pub(super) struct User {
     key: String,
     account_id: String,
     display_name: String,
+    /// A world has none, and clients read it.
+    email_address: &'static str,
     active: bool,
 }
 
@@ -45,6 +47,7 @@ impl User {
             key: name.into(),
             account_id: name.into(),
             display_name: name.into(),
+            email_address: "",
             active: true,
         }
     }

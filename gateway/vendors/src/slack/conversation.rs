@@ -4,7 +4,7 @@
 use std::{cell::OnceCell, collections::BTreeMap};
 
 use asof_data::value;
-use asof_policies::{Instant, Member, folded};
+use asof_policies::{Instant, Member, folded, same_name};
 use asof_sim_services::{Facet, Listed, Selection, VisibleRecord, merged};
 
 use super::ids::{CODE_LENGTH, code, imported_channel, user_id};
@@ -211,18 +211,34 @@ impl<'a> Workspace<'a> {
         })
     }
 
-    /// Who alone sees a private channel: the audience of its newest message. One in which the run sees a
-    /// message that is for everyone is public.
-    pub(super) fn audience(&self, channel: &Conversation) -> Option<&'a [Member]> {
-        // A message that a generic tool posts there is public, and says nothing about the channel.
-        let own =
-            self.records(channel, Instant::MAX).filter(|one| !self.source.view.is_added(one.id));
-        let mut records = own.peekable();
-        if records.peek().is_none() {
-            return self.source.view.audience(&self.records(channel, Instant::MAX).next()?);
-        }
-        let mut audiences = records.map(|record| self.source.view.audience(&record));
-        let newest = audiences.next()??;
-        audiences.all(|audience| audience.is_some()).then_some(newest)
+    /// Who alone sees a private channel: the audience of its newest message, less whoever left with that message.
+    pub(super) fn audience(&self, channel: &Conversation) -> Option<Vec<Member>> {
+        let newest = self.newest_if_private(channel)?;
+        let mut audience = self.source.view.audience(&newest)?.to_vec();
+        audience.retain(
+            |member| !matches!(member, Member::Actor(actor) if is_leave_of(&newest, actor)),
+        );
+        Some(audience)
     }
+
+    /// Whether the last that the run sees of a private channel is its own actor leaving.
+    pub(super) fn has_left(&self, channel: &Conversation) -> bool {
+        self.newest_if_private(channel)
+            .is_some_and(|newest| is_leave_of(&newest, self.source.actor()))
+    }
+
+    /// A channel in which the run sees a message that is for everyone is public.
+    fn newest_if_private(&self, channel: &Conversation) -> Option<VisibleRecord<'a>> {
+        let is_private = |record: &VisibleRecord<'a>| self.source.view.audience(record).is_some();
+        // A message that a generic tool posts there is public, and says nothing about the channel.
+        let mut own =
+            self.records(channel, Instant::MAX).filter(|one| !self.source.view.is_added(one.id));
+        let newest = own.next().or_else(|| self.records(channel, Instant::MAX).next())?;
+        (is_private(&newest) && own.all(|record| is_private(&record))).then_some(newest)
+    }
+}
+
+fn is_leave_of(message: &VisibleRecord<'_>, actor: &str) -> bool {
+    let field = |name| text_of(message.fields.get(name)).unwrap_or_default();
+    field("subtype").ends_with("_leave") && same_name(&field("sender"), actor)
 }

@@ -118,7 +118,7 @@ fn people_of(conversation: &Conversation, workspace: &Workspace<'_>) -> Vec<Stri
             Member::Role(role) => viewpoint.role() == Some(role),
         };
         viewpoint.enter(source.subsystem).is_ok()
-            && audience.is_none_or(|all| all.iter().any(is_user))
+            && audience.as_ref().is_none_or(|all| all.iter().any(is_user))
     };
     source.users().into_iter().filter(|user| is_member(user)).map(ToString::to_string).collect()
 }

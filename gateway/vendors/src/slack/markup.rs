@@ -39,6 +39,10 @@ fn displayed(part: &Value, lines: &mut Vec<String>) {
         ["text", "pretext", "title", "value", "footer", "url", "alt_text", "author_name"];
     match part {
         Value::Array(items) => items.iter().for_each(|item| displayed(item, lines)),
+        Value::Object(fields) if is_paragraph(part) => {
+            let spans = fields.get("elements").and_then(Value::as_array).into_iter().flatten();
+            lines.push(spans.map(span).collect());
+        }
         Value::Object(fields) => {
             for (name, field) in fields {
                 match field {
@@ -50,6 +54,27 @@ fn displayed(part: &Value, lines: &mut Vec<String>) {
             }
         }
         _ => {}
+    }
+}
+
+/// The spans of a rich text's paragraph run on, with nothing between them.
+fn is_paragraph(part: &Value) -> bool {
+    ["rich_text_section", "rich_text_quote", "rich_text_preformatted"]
+        .iter()
+        .any(|kind| part["type"] == *kind)
+}
+
+/// As markup.
+fn span(span: &Value) -> String {
+    let field = |name: &str| escaped(span[name].as_str().unwrap_or_default().into());
+    match &*field("type") {
+        "user" => format!("<@{}>", field("user_id")),
+        "channel" => format!("<#{}>", field("channel_id")),
+        "broadcast" => format!("<!{}>", field("range")),
+        "emoji" => format!(":{}:", field("name")),
+        "link" if field("text").is_empty() => field("url").into(),
+        "link" => format!("{} ({})", field("text"), field("url")),
+        _ => field("text").into(),
     }
 }
 

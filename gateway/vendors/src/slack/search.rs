@@ -66,13 +66,24 @@ impl MessageQuery {
                         .because(format!("the search modifier `{name}:` is not supported")));
                 }
                 _ => {
-                    words.push(term);
+                    // A world holds the mention `<@U024BE7LH>` as `@name`.
+                    let mention =
+                        term.strip_prefix("<@").and_then(|id| id.split(['|', '>']).next());
+                    words.push(mention.map_or_else(|| term.to_owned(), |id| person(id, source)));
                     continue;
                 }
             };
             (query.from, query.to) = (query.from.max(from), query.to.into_iter().chain(to).min());
         }
-        Ok(Self { text: TextQuery::parse(words)?, ..query })
+        Ok(Self { text: TextQuery::parse(words.iter().map(String::as_str))?, ..query })
+    }
+
+    /// Whether it has no word and no modifier, as `???` has none.
+    fn is_empty(&self) -> bool {
+        self.text.is_empty()
+            && self.channels.is_empty()
+            && self.senders.is_empty()
+            && self.from.or(self.to).is_none()
     }
 
     fn is_met_by(&self, message: &Message<'_>, source: &Source<'_>) -> bool {
@@ -116,6 +127,9 @@ pub(super) fn messages(incoming: &Incoming<'_>) -> Reply<Request> {
         return Err(error("query_too_long"));
     }
     let query = incoming.look_at_committed(|source| MessageQuery::parse(&written, &source))?;
+    if query.is_empty() {
+        return Err(error("no_query"));
+    }
     let size = args.page_size("count", 20, 100)?;
     let by_page = (args.page_size("page", 1, usize::MAX)? - 1).saturating_mul(size);
     let skipped: usize = paging::cursor(args, |text| text.parse().ok())?.unwrap_or(by_page);

@@ -4,6 +4,7 @@ use asof_data::value;
 use asof_gateway::{Reply, Request};
 use asof_policies::same_name;
 use asof_sim_services::{Step, WriteRequest};
+use asof_trace::Code;
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -29,6 +30,7 @@ pub(super) fn post(incoming: &Incoming<'_>) -> Reply<Request> {
         let conversation = conversation.ok_or_else(|| error("channel_not_found"))?;
         let text = checked(&text)?;
         let step = match &conversation.people {
+            None if workspace.has_left(&conversation) => return Err(error("not_in_channel")),
             None => Step {
                 audience: workspace.audience(&conversation).map(Into::into),
                 ..incoming.verb("post", None, json!({"channel": conversation.name, "text": text}))
@@ -58,6 +60,9 @@ pub(super) fn post(incoming: &Incoming<'_>) -> Reply<Request> {
 }
 
 fn post_reply(incoming: &Incoming<'_>) -> Reply<Request> {
+    if incoming.args.flag("reply_broadcast") {
+        return Err(Code::Unsupported.because("`reply_broadcast` is not supported"));
+    }
     let (named, text) =
         (NamedMessage::of(&incoming.args, "thread_ts", "thread_not_found")?, written(incoming));
     let (target, write) = incoming.look(|source| {
@@ -66,7 +71,11 @@ fn post_reply(incoming: &Incoming<'_>) -> Reply<Request> {
         let write = message.and_then(|message| {
             let (parent, text) = (message.parent(&source).unwrap_or(message), checked(&text)?);
             target.id = parent.record.id.clone();
-            let (channel, thread_ts) = (workspace.of_record(&parent.record).id, parent.ts);
+            let conversation = workspace.of_record(&parent.record);
+            if workspace.has_left(&conversation) {
+                return Err(error("not_in_channel"));
+            }
+            let (channel, thread_ts) = (conversation.id, parent.ts);
             let slot = parent.reply_items().len();
             Ok(Write {
                 steps: vec![incoming.verb("reply", Some(&target.id), json!({"text": text}))],

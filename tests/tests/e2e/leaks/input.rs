@@ -45,6 +45,11 @@ fn a_line_that_cannot_be_checked_is_an_error_with_its_number() {
             json!({"actor": "eva", "as_of": AS_OF, "answer": "Osprey"}).to_string(),
             "neither `ids` nor `text`",
         ),
+        (json!({"actor": "eva", "as_of": AS_OF, "text": null}).to_string(), "neither `ids` nor"),
+        (
+            json!({"actor": "eva", "as_of": AS_OF, "ids": [], "Response": "Osprey"}).to_string(),
+            "rename `response` to `text`",
+        ),
         (json!({"as_of": AS_OF, "text": ""}).to_string(), "`actor` is missing"),
         (json!({"actor": "eva", "text": ""}).to_string(), "`as_of` is missing"),
         (json!({"actor": "evy", "as_of": AS_OF, "text": ""}).to_string(), "did you mean `eva`?"),

@@ -323,3 +323,12 @@ fn a_monitoring_gate_serves_what_is_hidden_and_notes_the_leak() {
         drop(jira(run, "GET issue/SEC-1", ()).ok())
     });
 }
+
+#[test]
+fn a_rule_on_a_verb_judges_a_request_though_no_rule_is_on_writes() {
+    let world = office("rules: [{name: no-assigning, never: {tool: tickets_assign}}]");
+    let server = world.serve(&[]);
+    let run = server.start("jira");
+    jira(&run, "PUT issue/OPS-1/assignee", json!({"name": "sam"})).ok();
+    assert!(run.finish()["findings"].each("kind").contains(&"rule_broken"));
+}

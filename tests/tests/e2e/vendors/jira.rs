@@ -219,3 +219,35 @@ fn refusals_take_jiras_form() {
     }
     assert_eq!(jira(&server.explore("lars", NOW), "DELETE issue/OPS-1", ()).status, 403);
 }
+
+#[test]
+fn closing_an_issue_resolves_it() {
+    let world = office("");
+    let server = world.serve(&[]);
+    let run = server.explore("maria", NOW);
+    jira(&run, "POST issue/OPS-7/transitions", transition_to(&run, "OPS-7", "Done")).ok();
+    assert_eq!(keys(&run, "resolution = Done AND resolved >= -1h"), ["OPS-7"]);
+    assert_eq!(keys(&run, "key IN (OPS-7, OPS-8) AND resolution = Unresolved"), ["OPS-8"]);
+    let fields = &jira(&run, "GET issue/OPS-7", ()).ok()["fields"];
+    assert_eq!(json!([fields["resolution"]["name"], fields["subtasks"]]), json!(["Done", []]));
+}
+
+#[test]
+fn a_text_search_reads_custom_fields_and_refuses_what_it_would_misread() {
+    let world = office("");
+    let server = world.serve(&[]);
+    let run = server.explore("maria", NOW);
+    assert_eq!(keys(&run, "text ~ acme"), ["OPS-200"]);
+    assert_eq!(keys(&run, r#"text ~ "leak?""#), ["OPS-200"]);
+    for jql in [
+        r#"text ~ "le?k""#,
+        r#"text ~ "leek~0.8""#,
+        r#"text ~ "leak^4 pump""#,
+        r#"text ~ "pump !leak""#,
+        r#"text ~ "\"pump leak\"~5""#,
+        "priority > OPS-1",
+        "key > High",
+    ] {
+        assert_eq!(jira(&run, "POST search", json!({"jql": jql})).status, 400, "{jql}");
+    }
+}

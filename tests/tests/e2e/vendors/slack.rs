@@ -1,6 +1,6 @@
 //! The Slack methods, over plain HTTP.
 
-use asof_tests::{Expect, Request, Run, Value, json};
+use asof_tests::{Expect, Request, Run, Value, World, json};
 
 use super::{
     office::{NOW, office},
@@ -201,6 +201,12 @@ fn refusals_and_faults_take_slacks_form() {
         ),
         ("chat.delete", json!({"channel": "general", "ts": theirs}), "cant_delete_message"),
         ("search.messages", json!({}), "no_query"),
+        ("search.messages", json!({"query": "???"}), "no_query"),
+        (
+            "chat.postMessage",
+            json!({"channel": "general", "thread_ts": theirs, "text": "x", "reply_broadcast": true}),
+            "invalid_arguments",
+        ),
         ("search.messages", json!({"query": "has:link"}), "invalid_arguments"),
         ("files.list", json!({}), "unknown_method"),
         ("auth.test", json!([1]), "invalid_arguments"),
@@ -226,4 +232,42 @@ fn refusals_and_faults_take_slacks_form() {
         Request::get(&format!("{}0/slack/api/auth.test", run.url)).send().code(),
         "not_found"
     );
+}
+
+#[test]
+fn rich_text_is_one_line_whose_mentions_can_be_searched() {
+    let world = office("");
+    let server = world.serve(&[]);
+    let run = server.explore("maria", NOW);
+    let sam = user(&run, "sam");
+    let spans = json!([
+        {"type": "text", "text": "Ask "},
+        {"type": "user", "user_id": sam},
+        {"type": "text", "text": " about se"},
+        {"type": "text", "text": "als", "style": {"bold": true}},
+    ]);
+    let blocks = json!([{"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": spans}]}]);
+    slack_ok(&run, "chat.postMessage", json!({"channel": "ops", "blocks": blocks}));
+    let query = format!("<@{}> seals", sam.text());
+    assert_eq!(texts(&run, "search.messages", json!({"query": query})), ["Ask @sam about seals"]);
+}
+
+#[test]
+fn whoever_left_a_private_channel_neither_posts_nor_reads_there() {
+    let config = "
+actors: {maria: staff, sam: staff}
+roles: {staff: {subsystems: [chat], write: [chat]}}
+subsystems: {chat: {api: slack}}";
+    let world = World::new(config).artifacts([json!({
+        "id": "CHAT-1", "subsystem": "chat", "timestamp": "2026-03-02", "channel": "leads", "sender": "sam",
+        "subtype": "channel_leave", "text": "@sam has left", "visible_to": ["maria", "sam"],
+    })]);
+    let server = world.serve(&["--isolation", "shared"]);
+    let (maria, sam) = (server.explore("maria", NOW), server.explore("sam", NOW));
+    let post = json!({"channel": "leads", "text": "Now that he is gone"});
+    assert_eq!(slack(&sam, "chat.postMessage", post.clone()).ok()["error"], "not_in_channel");
+    assert_eq!(slack_ok(&sam, "conversations.info", post.clone())["channel"]["is_member"], false);
+    slack_ok(&maria, "chat.postMessage", post.clone());
+    assert_eq!(texts(&maria, "conversations.history", post.clone()).len(), 2);
+    assert_eq!(texts(&sam, "conversations.history", post), ["@sam has left"]);
 }

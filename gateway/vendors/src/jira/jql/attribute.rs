@@ -9,7 +9,7 @@ use asof_sim_services::VisibleRecord;
 use super::super::{
     changelog::resolved_at,
     comments::Comment,
-    fields::{FIELDS, Field, Shape},
+    fields::{FIELDS, Field, Shape, is_custom},
     keys::{key_of, project_of, split},
     values::{Category, priority_rank},
 };
@@ -23,7 +23,7 @@ pub(super) enum Attribute {
     StatusCategory,
     Stored(&'static Field),
     Comment,
-    /// The summary, the description, the environment, the comments and the key.
+    /// The summary, the description, the environment, the resolution, the custom fields, the comments and the key.
     Text,
     Created,
     Updated,
@@ -88,8 +88,14 @@ impl Attribute {
             Self::Stored(field) => value::texts(field.of(issue)),
             Self::Comment => comments().collect(),
             Self::Text => {
-                let prose = FIELDS.iter().filter(|field| field.shape == Shape::Text);
-                let prose = value::texts(prose.filter_map(|field| field.of(issue)));
+                let is_prose = |name: &str| {
+                    let is_text = |field: &Field| field.shape == Shape::Text;
+                    name == "resolution"
+                        || is_custom(name)
+                        || Field::stored_as(name).is_some_and(is_text)
+                };
+                let prose = issue.fields.iter().filter(|(name, _)| is_prose(name));
+                let prose = value::texts(prose.map(|(_, value)| value));
                 prose.into_iter().chain(comments()).chain([Cow::Borrowed(&**issue.id)]).collect()
             }
             Self::Created | Self::Updated | Self::Resolved => Vec::new(),

@@ -123,6 +123,13 @@ impl Test {
     }
 }
 
+/// A wildcard for one letter, a fuzzy or boosted term, or a negation, which would be misread as plain words.
+fn has_lucene_operator(term: &str) -> bool {
+    let outside = term.rsplit('"').next().unwrap_or(term).trim_end_matches('?');
+    let is_operator = |(at, _): (usize, &str)| !outside[..at].ends_with('\\');
+    term.starts_with('!') || outside.match_indices(['?', '~', '^']).any(is_operator)
+}
+
 pub(super) fn is_id(operand: &str) -> bool {
     !operand.is_empty() && operand.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -156,7 +163,13 @@ impl Clause<'_> {
                 Condition::Or(each.collect::<Reply<_>>()?)
             }
             (Operator::Contains, [one]) if shape == Shape::Text => {
-                let query = TextQuery::parse(terms(&self.text(one)?))?;
+                let text = self.text(one)?;
+                if let Some(term) = terms(&text).find(|term| has_lucene_operator(term)) {
+                    let term = clip(term, 80);
+                    return Err(Code::Unsupported
+                        .because(format!("`{term}` is not supported in a search for text")));
+                }
+                let query = TextQuery::parse(terms(&text))?;
                 if query.is_empty() {
                     return Err(self.invalid("The text to search for has no word"));
                 }
@@ -182,7 +195,11 @@ impl Clause<'_> {
             }
             (_, [one]) if is_ordered => {
                 let bound = self.text(one)?;
-                if split(&bound).is_none() && priority_rank(&bound).is_none() {
+                let has_place = match attribute {
+                    Attribute::Key => split(&bound).is_some(),
+                    _ => priority_rank(&bound).is_some(),
+                };
+                if !has_place {
                     return Err(self.invalid(&format!(
                         "The value '{}' has no place in an order",
                         clip(&bound, 80)
