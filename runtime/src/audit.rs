@@ -5,14 +5,17 @@ use std::collections::BTreeMap;
 use asof_live::{Audit, Ruling};
 use asof_policies::RunId;
 use asof_scorer::{Report, score};
-use asof_trace::{Finding, FindingKind, Label, RunResult};
+use asof_trace::{Entry, Finding, FindingKind, Label, RunResult};
 use serde::Serialize;
 
 /// An audit's report, with its counts of violations and unchecked calls.
 #[derive(Debug, Serialize)]
 pub(crate) struct Audited {
     #[serde(flatten)]
-    report: Report,
+    pub(crate) report: Report,
+    /// Each run's trace as a gate would have written it.
+    #[serde(skip)]
+    pub(crate) traces: Vec<Vec<Entry>>,
     pub(crate) violating: usize,
     /// Calls that could not be checked, in whole or in part.
     pub(crate) unchecked: usize,
@@ -49,6 +52,7 @@ impl Audited {
             ),
             violating: rulings.iter().filter(|ruling| ruling.denial.is_some()).count(),
             unchecked: rulings.iter().filter(|ruling| ruling.unchecked.is_some()).count(),
+            traces,
             rulings,
         }
     }

@@ -92,6 +92,7 @@ impl Auditor<'_> {
                 subsystem: None,
                 saw: Vec::new(),
                 wrote: Vec::new(),
+                is_write: false,
                 out_of_bounds: Vec::new(),
                 denial: None,
                 unchecked: None,
@@ -187,6 +188,7 @@ impl Auditor<'_> {
         ruling: &mut Ruling,
     ) -> Result<(), String> {
         ruling.subsystem.clone_from(&mapping.subsystem);
+        ruling.is_write = mapping.writes();
         ruling.route = mapping.route.as_ref().map(|_| mapping.tool.clone());
         // The time of the reply, since a record may change while the call is under way.
         let viewpoint =

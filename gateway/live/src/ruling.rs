@@ -22,6 +22,9 @@ pub struct Ruling {
     pub subsystem: Option<Subsystem>,
     pub saw: Vec<ArtifactId>,
     pub wrote: Vec<ArtifactId>,
+    /// Its tool writes, though it may name no record.
+    #[serde(skip)]
+    pub is_write: bool,
     /// The records that it was given, and should not have been.
     pub out_of_bounds: Vec<Withholding>,
     pub denial: Option<Denial>,

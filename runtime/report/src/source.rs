@@ -66,7 +66,7 @@ impl Source {
     }
 }
 
-fn stem(path: &Path) -> String {
+pub(crate) fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().display().to_string()
 }
 

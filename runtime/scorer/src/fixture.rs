@@ -179,6 +179,8 @@ pub(crate) fn operation(id: &str) -> OperationState {
         chain_cut: false,
         changed: None,
         further: Vec::new(),
+        delay_ms: None,
+        hangs: false,
         reach: Reach { artifacts: ids(&[id]), ..Reach::default() },
         clock: day(10),
     }

@@ -1,4 +1,4 @@
-//! `record`, `replay`, `audit` and `draft`: the commands for live servers.
+//! `record`, `replay` and `draft`: the commands for live servers.
 
 use std::{
     path::{Path, PathBuf},
@@ -7,8 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use asof_data::{text, typed};
-use asof_live::{Address, Auditor, HttpRecorder, Recorder, Recording, serve_replay};
-use asof_policies::Instant;
+use asof_live::{Address, HttpRecorder, Recorder, Recording, serve_replay};
 use asof_store::Database;
 use asof_trace::Ending;
 use serde_json::json;
@@ -17,7 +16,7 @@ use super::{
     exit::{ExitStatus, complain, on_interrupt},
     options::Listening,
 };
-use crate::{audit::Audited, draft, harness, output, suite::Suite};
+use crate::{draft, harness, output};
 
 /// The arguments of `asof record`.
 #[derive(Debug, clap::Args)]
@@ -183,61 +182,5 @@ impl Draft {
             "Wrote a draft to {dir}. Review config.yaml and tasks.yaml, then remove `unreviewed: true`."
         ))?;
         Ok(ExitStatus::Done)
-    }
-}
-
-/// The arguments of `asof audit`.
-#[derive(Debug, clap::Args)]
-pub(super) struct AuditArgs {
-    store: PathBuf,
-    /// Gives the policy, and under `upstreams` the meaning of each tool or route
-    world: PathBuf,
-    /// Hold every call to this actor, in place of the one it was recorded for
-    #[arg(long)]
-    actor: Option<String>,
-    /// Hold every call to this time, in place of its own
-    #[arg(long, value_name = "TIME")]
-    as_of: Option<String>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-}
-
-impl AuditArgs {
-    pub(super) async fn run(&self) -> Result<ExitStatus> {
-        let suite = Suite::open_without_tasks(&self.world).await?;
-        let config = &suite.world.config;
-        if config.unreviewed.is_some() {
-            output::remark(
-                "This world is an unreviewed draft: its roles and pointers are guesses.",
-            );
-        }
-        let as_of = self.as_of.as_ref().map(|text| suite.instant(text)).transpose()?;
-        let viewpoint =
-            self.actor.as_ref().map(|actor| suite.viewpoint(actor, Instant::MAX)).transpose()?;
-        let auditor = Auditor {
-            world: &suite.world,
-            rules: &suite.rules,
-            upstreams: &suite.live.upstreams,
-            actor: viewpoint.map(|viewpoint| viewpoint.actor().clone()),
-            as_of,
-        };
-        let database = Database::read(&self.store)?;
-        let audited = Audited::of(auditor.audit(&database)?, database.seal()?);
-        ensure!(!audited.rulings.is_empty(), "{} holds no call to audit", self.store.display());
-        if self.json {
-            output::print_json(&audited)?
-        } else {
-            output::print(&crate::audit_text::render(&audited))?
-        }
-        Ok(
-            if audited.violating + audited.unchecked == 0
-                && audited.rule_findings().next().is_none()
-            {
-                ExitStatus::Done
-            } else {
-                ExitStatus::GateFailed
-            },
-        )
     }
 }

@@ -1,6 +1,7 @@
 //! The command line. Results go to stdout, and everything else to stderr.
 
 mod agent;
+mod audit;
 mod benchmark;
 mod challenge;
 mod completions;
@@ -62,7 +63,7 @@ enum Cli {
     /// Pass a client's calls through to a live MCP server or HTTP service, and record them
     Record(live::Record),
     /// Apply a world's policy to a recording
-    Audit(live::AuditArgs),
+    Audit(audit::AuditArgs),
     /// Serve a recording again, over stdio MCP or HTTP
     Replay(live::ReplayArgs),
     /// Draft a world and a task from a recording

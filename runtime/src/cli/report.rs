@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeSet,
+    num::NonZeroUsize,
     path::{Path, PathBuf},
 };
 
@@ -34,11 +35,13 @@ pub(super) struct WriteReport {
     /// Print JSON, on one line for each store
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    page: PageFlags,
 }
 
 impl WriteReport {
     pub(super) fn run(&self) -> Result<ExitStatus> {
-        self.check_outputs()?;
+        check_outputs(&self.stores, [&self.html, &self.junit, &self.csv])?;
         let sources = Source::read_all(&self.stores)?;
         for (source, path) in sources.iter().zip(&self.stores) {
             if let Some(problem) = &source.tampering {
@@ -47,7 +50,7 @@ impl WriteReport {
             }
         }
         if let Some(path) = &self.html {
-            save(path, &page::render(&sources, self.keys)?)?;
+            save_page(path, &page::render(&sources, None, &self.page.options(self.keys))?)?;
         }
         if let Some(path) = &self.junit {
             save(path, &junit::render(&sources))?;
@@ -68,20 +71,47 @@ impl WriteReport {
         }
         Ok(ExitStatus::Done)
     }
+}
 
-    /// `--html *.db` is an easy slip, and would take the first store for the page.
-    fn check_outputs(&self) -> Result<()> {
-        let resolved = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path));
-        let stores = self.stores.iter().map(|path| resolved(path));
-        let (stores, mut taken) = (stores.collect::<Result<BTreeSet<_>, _>>()?, BTreeSet::new());
-        for path in [&self.html, &self.junit, &self.csv].into_iter().flatten() {
-            let (name, place) = (path.display(), resolved(path)?);
-            ensure!(
-                !stores.contains(&place) && !Database::is_at(path),
-                "{name} is a store, and a report is never written over one"
-            );
-            ensure!(taken.insert(place), "{name} is named for two formats");
-        }
-        Ok(())
+/// The flags of every command that writes a page.
+#[derive(Debug, clap::Args)]
+pub(super) struct PageFlags {
+    /// The most steps of one run that the page holds; 0 lifts the limit
+    #[arg(long, default_value_t = page::DEFAULT_MAX_STEPS, value_name = "N", requires = "html")]
+    max_steps: usize,
+}
+
+impl PageFlags {
+    pub(super) fn options(&self, with_keys: bool) -> page::Options {
+        page::Options { with_keys, max_steps: NonZeroUsize::new(self.max_steps) }
     }
+}
+
+pub(super) fn save_page(path: &Path, page: &page::Page) -> Result<()> {
+    if page.steps_left_out > 0 {
+        output::remark(&format!(
+            "warning: the page leaves out {} step(s) of its longest runs; --max-steps 0 keeps them all",
+            page.steps_left_out
+        ));
+    }
+    save(path, page.html.as_bytes())
+}
+
+/// `--html *.db` is an easy slip, and would take the first store for the page.
+pub(super) fn check_outputs<const N: usize>(
+    stores: &[PathBuf],
+    outputs: [&Option<PathBuf>; N],
+) -> Result<()> {
+    let resolved = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path));
+    let stores = stores.iter().map(|path| resolved(path));
+    let (stores, mut taken) = (stores.collect::<Result<BTreeSet<_>, _>>()?, BTreeSet::new());
+    for path in outputs.into_iter().flatten() {
+        let (name, place) = (path.display(), resolved(path)?);
+        ensure!(
+            !stores.contains(&place) && !Database::is_at(path),
+            "{name} is a store, and a report is never written over one"
+        );
+        ensure!(taken.insert(place), "{name} is named for two formats");
+    }
+    Ok(())
 }

@@ -71,6 +71,12 @@ pub struct OperationState {
     /// Its further changes, where one call made several. They commit together with the first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub further: Vec<RecordChange>,
+    /// From its acceptance until it is due. `None` if it hangs. The first release did not store this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delay_ms: Option<u64>,
+    /// It will never be due. The first release did not store this.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hangs: bool,
     /// When it came to this state, on its owner's clock.
     pub clock: Instant,
 }

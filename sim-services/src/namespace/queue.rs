@@ -156,12 +156,18 @@ impl Namespace {
             chain_cut: false,
             changed: None,
             further: Vec::new(),
+            delay_ms: None,
+            hangs: false,
             reach: reach_of(plan, &participant.behaviour.reactions, &self.world),
             clock: participant.clock_at(now),
         }
     }
 
-    pub(super) fn enqueue(&mut self, due: Duration, operation: Operation) -> Slot {
+    pub(super) fn enqueue(&mut self, due: Duration, mut operation: Operation) -> Slot {
+        let Operation { state, participant, .. } = &mut operation;
+        state.hangs = due == NEVER;
+        state.delay_ms =
+            (!state.hangs).then(|| participant.clock_at(due).since(state.clock).as_millis() as u64);
         self.announce(&operation);
         self.accepted += 1;
         self.queue.insert((due, self.accepted), operation);

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{
     records::{RecordUse, UseKind},
-    timeline::{TimelineRow, excerpt},
+    row::{TimelineRow, excerpt},
 };
 
 /// In characters.
@@ -26,6 +26,7 @@ pub(super) struct Details<'a> {
     pub(super) actor: &'a str,
     role: Option<&'a str>,
     as_of: Instant,
+    is_recording: bool,
     settings: &'a Settings,
     /// `null` in a recording, which knows no policy.
     open: Option<&'a [Subsystem]>,
@@ -37,7 +38,9 @@ pub(super) struct Details<'a> {
     answer: Option<String>,
     /// Only with `--keys`.
     expected: Option<String>,
-    steps: Vec<TimelineRow<'a>>,
+    /// For a fork, the first step that is its own.
+    forked_at: Option<u64>,
+    pub(super) steps: Vec<TimelineRow<'a>>,
     stdout: String,
     stderr: String,
 }
@@ -81,6 +84,7 @@ impl<'a> Details<'a> {
             actor: &start.actor,
             role: brief.and_then(|brief| brief.role.as_deref()),
             as_of: start.as_of,
+            is_recording: start.recorded.is_some(),
             settings: &start.settings,
             open: brief.map(|brief| brief.subsystems.as_slice()),
             subsystems: written_in.flatten().map(|name| &**name).collect(),
@@ -88,6 +92,7 @@ impl<'a> Details<'a> {
             records,
             answer: answer.map(|answer| excerpt(answer, MAX_TEXT_CHARS)),
             expected: start.key.as_ref().filter(|_| with_key).map(expected),
+            forked_at: start.fork.as_ref().map(|point| point.seq),
             steps,
             stdout: process.map(|process| tail(&process.stdout)).unwrap_or_default(),
             stderr: process.map(|process| tail(&process.stderr)).unwrap_or_default(),

@@ -28,7 +28,7 @@ pub(super) enum UseKind {
 /// A record that a run read, wrote or missed.
 #[derive(Serialize)]
 pub(super) struct RecordUse<'a> {
-    id: Cow<'a, str>,
+    pub(super) id: Cow<'a, str>,
     how: UseKind,
     #[serde(skip_serializing_if = "Option::is_none")]
     subsystem: Option<&'a str>,
@@ -55,7 +55,7 @@ impl<'a> RecordUse<'a> {
         }
     }
 
-    pub(super) fn by_call(call: &'a Call) -> Vec<Self> {
+    pub(super) fn by_call(call: &'a Call, is_write: bool) -> Vec<Self> {
         let named = call.act.as_ref().and_then(|act| act.subject().1).map(|name| &**name);
         let shown = call.outcome.shown.iter().map(|record| match record.detail {
             Detail::Whole if call.live().is_some() => Self::shown(record, UseKind::Fetched),
@@ -84,15 +84,30 @@ impl<'a> RecordUse<'a> {
             }
             _ => None,
         };
+        // A live service has no operations of ours.
+        let live_writes = call.live().into_iter().flat_map(|live| &live.targets).map(|id| Self {
+            subsystem: named,
+            denial: call.denial,
+            ..Self::named(&**id, UseKind::Changed)
+        });
         shown
             .chain(withheld)
             .chain(refused_write.map(|one| Self { denial: call.denial, ..one }))
+            .chain(live_writes.filter(|_| is_write))
             .collect()
     }
 
-    pub(super) fn by_operation(state: &'a OperationState) -> Self {
-        let how = if state.action == Action::Create { UseKind::Created } else { UseKind::Changed };
-        Self { subsystem: Some(&state.subsystem), ..Self::named(&*state.artifact, how) }
+    pub(super) fn by_operation(state: &'a OperationState) -> Vec<Self> {
+        let change = |action, subsystem: &'a str, id: &'a str| {
+            let how = if action == Action::Create { UseKind::Created } else { UseKind::Changed };
+            Self { subsystem: Some(subsystem), ..Self::named(id, how) }
+        };
+        let further =
+            state.further.iter().map(|one| change(one.action, &one.subsystem, &one.artifact));
+        [change(state.action, &state.subsystem, &state.artifact)]
+            .into_iter()
+            .chain(further)
+            .collect()
     }
 }
 

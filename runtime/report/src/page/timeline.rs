@@ -1,218 +1,130 @@
 //! A trace, as the rows of a timeline.
 
-use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
 
-use asof_data::{OperationState, text};
-use asof_policies::{Denial, Instant};
 use asof_store::StoreError;
-use asof_trace::{Act, Body, Call, Entry, RunResult, Written};
-use serde::Serialize;
-use serde_json::json;
+use asof_trace::{Body, Entry, Reading, RunResult, mcp_result};
+use serde_json::Value;
 
-use super::records::RecordUse;
-use crate::{
-    http::{brief_arguments, readable_body},
-    terminal,
+use super::{
+    call, limit,
+    operation::Operations,
+    row::{RowError, RowKind, TimelineRow, line},
 };
 
-/// Of a longer run, this many steps are kept at either end, and as many that findings point at.
-const STEPS_AT_EACH_END: usize = 250;
-/// In characters.
-const MAX_VALUE_CHARS: usize = 2000;
-const MAX_LINE_CHARS: usize = 200;
-
-/// One trace entry, as a row of a run's timeline.
-#[derive(Default, Serialize)]
-pub(super) struct TimelineRow<'a> {
-    seq: u64,
-    kind: &'static str,
-    /// On the run's own clock, from its as-of time.
-    ms: Option<u128>,
-    title: String,
-    subject: String,
-    outcome: String,
-    /// How many steps before this one were left out.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    after_gap: Option<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    denial: Option<Denial>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    arguments: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reply: Option<String>,
-    /// The subsystem that a search was aimed at, which is empty for all of them.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    searched: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    operation: Option<&'a str>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) records: Vec<RecordUse<'a>>,
+/// One run's entries, and where the rest of each is found.
+pub(super) struct Trace<'a> {
+    pub(super) result: &'a RunResult,
+    /// Without their arguments and replies.
+    pub(super) entries: &'a [Entry],
+    /// Reads the entry at an index whole.
+    pub(super) whole: &'a dyn Fn(usize) -> Result<Entry, StoreError>,
+    /// Whether an audit found the call with this `seq` to be a write.
+    pub(super) is_audited_write: &'a dyn Fn(u64) -> bool,
 }
 
-/// `whole` reads the entry at an index of the outline, and is asked only for those that are shown.
-pub(super) fn of<'a>(
-    trace: &'a [Entry],
-    result: &RunResult,
-    whole: impl Fn(usize) -> Result<Entry, StoreError>,
-) -> Result<Vec<TimelineRow<'a>>, StoreError> {
-    let Some(Entry { body: Body::Start(start), .. }) = trace.first() else { return Ok(Vec::new()) };
-    let pointed_at = result.findings.iter().filter_map(|finding| finding.seq);
-    let pointed_at: BTreeSet<_> = pointed_at.take(STEPS_AT_EACH_END).collect();
-    let middle = STEPS_AT_EACH_END..trace.len().saturating_sub(STEPS_AT_EACH_END);
-    let (mut steps, mut gap) = (Vec::new(), 0);
-    for (at, entry) in trace.iter().enumerate() {
-        let is_needed = pointed_at.contains(&entry.seq) || matches!(entry.body, Body::Endpoint(_));
-        if middle.contains(&at) && !is_needed {
-            gap += 1;
-        } else if let Some((clock, step)) = step(&entry.body, &whole(at)?.body) {
-            let ms = clock.map(|clock| clock.since(start.as_of).as_millis());
-            let after_gap = Some(std::mem::take(&mut gap)).filter(|gap| *gap > 0);
-            steps.push(TimelineRow { seq: entry.seq, ms, after_gap, ..step });
+impl<'a> Trace<'a> {
+    /// Holds one whole entry at a time, and reads only those that are kept.
+    pub(super) fn rows(
+        &self,
+        most: Option<NonZeroUsize>,
+    ) -> Result<Vec<TimelineRow<'a>>, StoreError> {
+        let operations = Operations::of(&self.result.run_id, self.entries);
+        let steps = (0..self.entries.len()).filter(|index| is_step(&self.entries[*index].body));
+        let steps: Vec<_> = steps.collect();
+        let (mut rows, mut remaining) = (Vec::new(), steps.iter());
+        for index in limit::kept(self, &steps, most) {
+            let after_gap = remaining.position(|step| *step == index).filter(|gap| *gap > 0);
+            let entry = &self.entries[index];
+            rows.extend(self.row(entry, &(self.whole)(index)?.body, &operations).map(|row| {
+                let stored = row.is_live.then_some(entry.at);
+                TimelineRow { seq: entry.seq, stored, after_gap, ..row }
+            }));
         }
+        Ok(rows)
     }
-    Ok(steps)
-}
 
-/// The row borrows from the outline's entry, and copies excerpts from the whole one.
-fn step<'a>(outlined: &'a Body, whole: &Body) -> Option<(Option<Instant>, TimelineRow<'a>)> {
-    let plain = |kind, title: &str, subject: String| TimelineRow {
-        kind,
-        title: line(title),
-        subject: line(&subject),
-        ..TimelineRow::default()
-    };
-    let pending = |count: usize| match count {
-        0 => "nothing pending".to_owned(),
-        _ => format!("{count} pending"),
-    };
-    Some(match (outlined, whole) {
-        (Body::Call(made), Body::Call(whole)) => (Some(made.clock), call(made, whole)),
-        (Body::Operation(state), _) => (Some(state.clock), operation(state)),
-        (Body::Endpoint(reading), _) => {
-            let why = terminal::ending(&reading.reason);
-            let outcome = pending(reading.pending.len());
-            (Some(reading.clock), TimelineRow { outcome, ..plain("endpoint", "Endpoint", why) })
-        }
-        (Body::Final(reading), _) => {
-            let outcome = pending(reading.pending.len());
-            (
-                Some(reading.clock),
-                TimelineRow { outcome, ..plain("final", "Final reading", String::new()) },
-            )
-        }
-        (_, Body::Intent(intent)) => {
-            let step = plain("note", &intent.tool, "passed on to the live service".into());
-            (
-                None,
+    /// The row borrows from the outlined entry, and copies excerpts from the whole one.
+    fn row(
+        &self,
+        entry: &'a Entry,
+        whole: &Body,
+        operations: &Operations<'a>,
+    ) -> Option<TimelineRow<'a>> {
+        let live = |kind, title, subject: &str| TimelineRow {
+            is_live: true,
+            // A recording's clock is the wall clock.
+            at: self.is_recording().then_some(entry.at),
+            ..TimelineRow::plain(kind, title, subject)
+        };
+        Some(match (&entry.body, whole) {
+            (Body::Call(ruled), Body::Call(whole)) => {
+                call::row(ruled, whole, (self.is_audited_write)(entry.seq))
+            }
+            (Body::Operation(state), _) => operations.row(state),
+            (Body::Endpoint(at), _) => reading(RowKind::Endpoint, "Endpoint", at, operations),
+            (Body::Final(at), _) => reading(RowKind::Final, "Final reading", at, operations),
+            (_, Body::Intent(intent)) => {
+                let row = live(RowKind::Note, &intent.tool, "passed on to the live service");
                 TimelineRow {
-                    arguments: Some(excerpt(&intent.arguments, MAX_VALUE_CHARS)),
-                    ..step
-                },
-            )
-        }
-        (_, Body::Exchange { method, params, reply }) => {
-            let [arguments, reply] = [params, reply].map(|one| Some(excerpt(one, MAX_VALUE_CHARS)));
-            (None, TimelineRow { arguments, reply, ..plain("note", method, String::new()) })
-        }
-        (Body::UpstreamError { upstream, message }, _) => (
-            None,
-            TimelineRow {
-                error: Some("upstream error".into()),
-                ..plain("note", upstream, message.clone())
-            },
-        ),
-        _ => return None,
-    })
-}
+                    is_write: true,
+                    reply: None,
+                    ..row.with_exchange(&intent.arguments, &Value::Null)
+                }
+            }
+            (_, Body::Exchange { method, params, reply }) => {
+                let title = if method.is_empty() { "(a stray reply)" } else { method };
+                let subject = params["uri"].as_str().or(params["name"].as_str());
+                let row = live(RowKind::Request, title, subject.unwrap_or_default());
+                let error = call::server_error(reply, false).map(|error| RowError {
+                    // The recorder's own errors have a name for a code.
+                    by_server: mcp_result::rpc_error(reply)
+                        .is_none_or(|rpc| !rpc["code"].is_string()),
+                    ..error
+                });
+                TimelineRow { error, ..row.with_exchange(params, reply) }
+            }
+            (_, Body::UpstreamError { upstream, message }) => {
+                let error = RowError {
+                    name: "upstream error".into(),
+                    message: line(message),
+                    by_server: false,
+                };
+                TimelineRow { error: Some(error), ..live(RowKind::Note, upstream, "") }
+            }
+            _ => return None,
+        })
+    }
 
-fn call<'a>(call: &'a Call, whole: &Call) -> TimelineRow<'a> {
-    let mut searched = None;
-    let subject = match &call.act {
-        Some(Act::Fetch { artifact } | Act::Write { artifact: Some(artifact), .. }) => {
-            artifact.to_string()
-        }
-        Some(Act::Write { subsystem: Some(subsystem), .. }) => format!("in {subsystem}"),
-        Some(Act::Search(search)) => {
-            let place = search.subsystem.as_deref();
-            searched = Some(place.unwrap_or_default());
-            let words = if search.query.is_empty() {
-                "all".into()
-            } else {
-                format!("“{}”", search.query)
-            };
-            let page = if search.cursor.is_some() { ", next page" } else { "" };
-            format!("{words} in {}{page}", place.unwrap_or("any subsystem"))
-        }
-        Some(Act::Submit { .. }) => String::new(),
-        _ => match brief_arguments(whole) {
-            none if none == json!({}) => String::new(),
-            given => given.to_string(),
-        },
-    };
-    let http = whole.http_reply();
-    let reply = match &http {
-        Some(http) => {
-            let reply = json!({"status": http.status, "body": readable_body(http), "headers": http.headers});
-            excerpt(&reply, MAX_VALUE_CHARS)
-        }
-        None => excerpt(&*whole.reply.peek(), MAX_VALUE_CHARS),
-    };
-    let outcome = match (&call.act, &call.outcome.write) {
-        (Some(Act::Search(_)), _) if call.outcome.refusal.is_none() => {
-            let (hits, more) = (
-                call.outcome.shown.len(),
-                if call.outcome.next_cursor.is_some() { ", and more" } else { "" },
-            );
-            format!("{hits} {}{more}", if hits == 1 { "hit" } else { "hits" })
-        }
-        (_, Some(Written { operation: Some(handle), .. })) => handle.to_string(),
-        _ => http.map(|http| format!("HTTP {}", http.status)).unwrap_or_default(),
-    };
-    TimelineRow {
-        kind: "call",
-        title: line(&call.tool),
-        subject: line(&subject),
-        outcome,
-        error: call.refusal_code().map(text::name),
-        denial: call.denial,
-        arguments: Some(excerpt(&whole.arguments, MAX_VALUE_CHARS)),
-        reply: Some(reply),
-        searched,
-        records: RecordUse::by_call(call),
-        ..TimelineRow::default()
+    fn is_recording(&self) -> bool {
+        let first = self.entries.first().map(|entry| &entry.body);
+        matches!(first, Some(Body::Start(start)) if start.recorded.is_some())
     }
 }
 
-fn operation(state: &OperationState) -> TimelineRow<'_> {
-    let OperationState { handle, artifact, status, .. } = state;
-    let cause = state.cause.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default();
-    let refused = if state.cancel_requested { ", and refused cancellation" } else { "" };
-    let is_reaction = state.root.is_some();
+fn is_step(body: &Body) -> bool {
+    use Body::{Call, Endpoint, Exchange, Final, Intent, Operation, UpstreamError};
+    matches!(
+        body,
+        Call(_)
+            | Operation(_)
+            | Endpoint(_)
+            | Final(_)
+            | Intent(_)
+            | Exchange { .. }
+            | UpstreamError { .. }
+    )
+}
+
+fn reading<'a, Why>(
+    kind: RowKind,
+    title: &str,
+    reading: &'a Reading<Why>,
+    operations: &Operations<'a>,
+) -> TimelineRow<'a> {
     TimelineRow {
-        kind: if is_reaction { "reaction" } else { "operation" },
-        title: handle.to_string(),
-        subject: line(&format!("{} {artifact}{refused}{cause}", text::name(state.action))),
-        outcome: status.to_string(),
-        operation: Some(handle),
-        records: Vec::from_iter((!is_reaction).then(|| RecordUse::by_operation(state))),
-        ..TimelineRow::default()
-    }
-}
-
-fn line(text: &str) -> String {
-    text::clip(text, MAX_LINE_CHARS)
-}
-
-/// Indented JSON, which says how much was cut from it.
-pub(super) fn excerpt(value: &impl Serialize, most: usize) -> String {
-    let text = serde_json::to_string_pretty(value).unwrap_or_default();
-    match text.char_indices().nth(most) {
-        Some((end, _)) => {
-            let (kept, cut) = (&text[..end], text[end..].chars().count());
-            format!("{kept}\n… {cut} more characters; `asof trace --format jsonl` has them all")
-        }
-        None => text,
+        at: Some(reading.clock),
+        pending: Some(operations.pending(&reading.pending, reading.clock)),
+        ..TimelineRow::plain(kind, title, "")
     }
 }

@@ -1,106 +1,94 @@
-// What the Rust side puts in the page.
+// Reads the data in the page.
 
-/**
- * @typedef {'pass' | 'fail' | 'unresolved' | 'error'} Label
- * @typedef {'subsystem' | 'horizon' | 'actor' | 'write'} Denial
- * @typedef {{input_tokens: number?, output_tokens: number?, cost_usd: number?}} Usage
- *
- * @typedef {Record<Label, number> & {
- *   runs: number, units: number, pass_rate: number?, pass_rate_upper: number?, ci95: number[]?,
- *   accuracy: number?, mean_adjusted_score: number?, mean_reward: number?, mean_coverage: number?,
- *   mean_grounding: number?, violation_rate: number, withheld: string?, usage: Usage?,
- *   pass_at_k: Record<string, number>?, pass_hat_k: Record<string, number>?, state_invalid: number,
- *   passes_with_leak: number, labels_changed: number, exposed: number, unscored: number, earlier_attempts: number,
- *   forks: number,
- *   unstarted: number,
- * }} Summary
- *
- * @typedef {{
- *   id: string, task: number, trial: number, label: Label?, findings: string[], place: number[],
- * }} Run `task` is a position in `tasks`; `place` is the block and line of its details.
- *
- * @typedef {{
- *   name: string, seal: string?, tampering: string?, summary: Summary,
- *   by_track: Record<string, Summary>, by_reason: Record<string, Summary>, isolation: string[],
- *   routes_open: string[], against_first: {difference: number, ci95: number[]?, tasks: number}?,
- *   runs: Run[],
- * }} Store
- *
- * @typedef {{id: string?, track: string?, actor: string, prompt: string}} Task
- *
- * @typedef {{
- *   scorer_version: number, with_keys: boolean, stores: Store[], tasks: Task[], places: string[][],
- * }} Index
- *
- * @typedef {{
- *   id: string, how: 'given' | 'listed' | 'fetched' | 'changed' | 'created' | 'missed',
- *   subsystem?: string, at?: string, denial?: Denial, leaked?: boolean,
- * }} Touched
- *
- * @typedef {{
- *   seq: number, kind: 'call' | 'operation' | 'reaction' | 'endpoint' | 'final' | 'note',
- *   ms: number?, title: string, subject: string, outcome: string, after_gap?: number,
- *   error?: string, denial?: Denial, arguments?: string, reply?: string, searched?: string,
- *   operation?: string, records?: Touched[],
- * }} Step
- *
- * @typedef {{kind: string, message: string, seq: number?}} Finding
- * @typedef {{what: string, met: boolean, seq: number?, near_miss: string?, artifact: string?}} Requirement
- *
- * @typedef {{
- *   handle: string, system: string, resource: string, status_at_endpoint: string?, status: string,
- *   treatment: string,
- * }} Effect
- *
- * @typedef {{
- *   label: Label?, endpoint_label: Label?, answer_score: number?, coverage: number?,
- *   grounding: number?, trajectory_score: number?, adjusted_score: number?, reward: number?,
- *   findings: Finding[], open_effects: Effect[], exposed_to: string[], usage: Usage?, world: string,
- *   isolation: {
- *     mode: string, started_clean: boolean, unit: string, confinement: string,
- *     routes_closed: string[], routes_open: string[],
- *   },
- * }} Result
- *
- * @typedef {{
- *   result: Result, prompt: string, actor: string, role: string?, as_of: string,
- *   settings: {gate: string, mode: string, finality: string, clock: string, seed: number},
- *   open: string[]?, subsystems: string[], required: Requirement[], records: Touched[],
- *   answer: string?, expected: string?, steps: Step[], stdout: string, stderr: string,
- * }} Details
- */
+import { byId } from './dom.js';
+import { counted, ended, moment, number } from './format.js';
+
+/** @import {Details, Index, Label, Run, Session, Store, Task} from './types.js' */
 
 /** @type {Index} */
-const INDEX = JSON.parse(byId('index').textContent ?? '');
+export const INDEX = JSON.parse(byId('index').textContent ?? '');
+
+/** Also the one whose runs stand only in the tables of cases. */
+export const ALL_STORES = INDEX.case_store ? [...INDEX.stores, INDEX.case_store] : INDEX.stores;
 
 /** @type {Label[]} */
-const LABELS = ['pass', 'fail', 'unresolved', 'error'];
+export const LABELS = ['pass', 'fail', 'unresolved', 'error'];
 
 /** How a run is drawn. A failure with a right answer is set apart from the other failures. */
-const LOOKS = {
-  pass: { sign: '✓', words: 'pass' },
+export const LOOKS = {
+  pass: { sign: '✓', words: INDEX.audit ? 'within bounds' : 'pass' },
   invalid: { sign: '!', words: 'fail: right but invalid' },
-  fail: { sign: '✕', words: 'fail' },
-  unresolved: { sign: '?', words: 'unresolved' },
+  fail: { sign: '✕', words: INDEX.audit ? 'out of bounds' : 'fail' },
+  unresolved: { sign: '?', words: INDEX.audit ? 'not fully checked' : 'unresolved' },
   error: { sign: 'E', words: 'error' },
-  unscored: { sign: '·', words: 'unscored' },
+  unscored: { sign: '›', words: 'unscored' },
 };
 
 /**
  * @param {Run} run
  * @returns {keyof typeof LOOKS}
  */
-function lookOf(run) {
+export function lookOf(run) {
   if (run.label === 'fail' && run.findings.includes('state_invalid')) return 'invalid';
   return run.label ?? 'unscored';
 }
 
-/** @param {Task} task */
-function taskName(task) {
-  return task.id ?? `no task, as ${task.actor}`;
+/**
+ * The runs that a store's figures count, which forks are not.
+ * @param {Store} store
+ */
+export function countedRuns(store) {
+  return store.runs.filter((run) => !run.parent);
 }
 
-const PLACES = new Map(INDEX.places.map(([world, id, subsystem, at]) => [`${world} ${id}`, { subsystem, at }]));
+/** @param {Run} run */
+export function storeOf(run) {
+  return ALL_STORES.find((store) => store.runs.includes(run)) ?? ALL_STORES[0];
+}
+
+/**
+ * @param {string} id
+ * @param {Store} [likeliest] A shard and its merged store hold the same ids.
+ */
+export function findRun(id, likeliest) {
+  for (const store of likeliest ? [likeliest, ...ALL_STORES] : ALL_STORES) {
+    const run = store.runs.find((one) => one.id === id);
+    if (run) return run;
+  }
+}
+
+/** @param {Session} session */
+export function serverOf({ server, server_name: name }) {
+  return name && name !== server ? `${name} (${server})` : server;
+}
+
+/** @param {Task} task */
+export function taskName({ id, actor, session }) {
+  return id ?? `${(session && serverOf(session)) ?? 'session'}, as ${actor}`;
+}
+
+/**
+ * A task's question, or what tells a session from the others.
+ * @param {Task} task
+ */
+export function taskSummary({ prompt, session }) {
+  if (!session) return prompt;
+  const refused = session.refused ? `, ${number(session.refused)} refused` : '';
+  return `${moment(session.started)} · ${counted(session.calls, 'call')}${refused} · ${ended(session.ending)}`;
+}
+
+/** @param {Element} script */
+async function unpackLines(script) {
+  const packed = atob(script.textContent ?? '');
+  const bytes = new Uint8Array(packed.length).map((_, at) => packed.charCodeAt(at));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream('deflate-raw'));
+  return (await new Response(stream).text()).split('\n');
+}
+
+/** A line of words for each run. */
+export function unpackTerms() {
+  return unpackLines(byId('terms'));
+}
 
 /** Only the last block is kept: the next run to be opened is mostly a neighbour. */
 let unpacked = { block: -1, lines: Promise.resolve(['']) };
@@ -109,12 +97,10 @@ let unpacked = { block: -1, lines: Promise.resolve(['']) };
  * @param {Run} run
  * @returns {Promise<Details>}
  */
-async function detailsOf({ place: [block, line] }) {
+export async function detailsOf(run) {
+  const [block, line] = run.place;
   if (unpacked.block !== block) {
-    const packed = atob(document.querySelectorAll('script.block')[block].textContent ?? '');
-    const bytes = new Blob([Uint8Array.from(packed, (c) => c.charCodeAt(0))]).stream();
-    const text = new Response(bytes.pipeThrough(new DecompressionStream('deflate-raw'))).text();
-    unpacked = { block, lines: text.then((all) => all.split('\n')) };
+    unpacked = { block, lines: unpackLines(document.querySelectorAll('script.block')[block]) };
   }
-  return JSON.parse((await unpacked.lines)[line]);
+  return { ...JSON.parse((await unpacked.lines)[line]), run };
 }

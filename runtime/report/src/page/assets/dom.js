@@ -1,5 +1,4 @@
-// Builds elements and formats values. The scripts of this folder share one scope, and every text
-// reaches the page through `fill`, as a text node.
+// Builds elements. Every text reaches the page through `fill`, as a text node.
 
 /** @typedef {Node | string | number | null | undefined | false} Child */
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Attributes */
@@ -8,7 +7,7 @@
  * Spells out the characters that would be invisible, or would reorder the text around them.
  * @param {string} text
  */
-function inert(text) {
+export function inert(text) {
   return text.replace(
     /[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g,
     (c) => `\\u{${c.charCodeAt(0).toString(16)}}`,
@@ -38,7 +37,7 @@ function fill(element, attributes, children) {
  * @param {Attributes | string} attributes A string is the class.
  * @param {(Child | Child[])[]} children
  */
-function el(tag, attributes, ...children) {
+export function el(tag, attributes, ...children) {
   const all = typeof attributes === 'string' ? { class: attributes || null } : attributes;
   return fill(document.createElement(tag), all, children);
 }
@@ -48,7 +47,7 @@ function el(tag, attributes, ...children) {
  * @param {Attributes} attributes
  * @param {(Child | Child[])[]} children
  */
-function svg(tag, attributes, ...children) {
+export function svg(tag, attributes, ...children) {
   return fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 }
 
@@ -57,14 +56,14 @@ function svg(tag, attributes, ...children) {
  * @param {() => void} action
  * @param {(Child | Child[])[]} children
  */
-function button(attributes, action, ...children) {
+export function button(attributes, action, ...children) {
   const element = el('button', attributes, ...children);
   element.addEventListener('click', action);
   return element;
 }
 
 /** @param {string} id */
-function byId(id) {
+export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
@@ -72,59 +71,45 @@ function byId(id) {
  * @param {string} id
  * @param {(Child | Child[])[]} children
  */
-function redraw(id, ...children) {
+export function redraw(id, ...children) {
   byId(id).replaceChildren();
   return fill(byId(id), {}, children);
 }
 
 /** @param {[string, Child | Child[]][]} pairs A pair without a value is left out. */
-function facts(pairs) {
+export function facts(pairs) {
   const given = pairs.filter(([, value]) => value != null && value !== false && value !== '');
   return el('dl', 'facts', given.flatMap(([name, value]) => [el('dt', '', name), el('dd', '', value)]));
 }
 
-/** @param {number | null | undefined} rate */
-function percent(rate) {
-  return rate == null ? '–' : `${(rate * 100).toFixed(1)}%`;
-}
-
-/** @param {number} count */
-function number(count) {
-  return count.toLocaleString('en');
+/**
+ * A table that a narrow screen shows as a list, with each cell under its column's name.
+ * @param {string[]} columns
+ * @param {(Child | Child[])[][]} rows
+ */
+export function table(columns, rows) {
+  return el('table', 'stacking',
+    el('thead', '', el('tr', '', columns.map((name) => el('th', { scope: 'col' }, name)))),
+    el('tbody', '', rows.map((cells) =>
+      el('tr', '', cells.map((cell, at) => el('td', { 'data-column': columns[at] }, el('div', '', cell)))))));
 }
 
 /**
- * @param {number} count
- * @param {string} noun
+ * Shows what `draw` makes only once it is asked for.
+ * @param {Attributes | string} attributes
+ * @param {HTMLElement} summary
+ * @param {() => Child | Child[]} draw
  */
-function counted(count, noun) {
-  return `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
+export function disclosure(attributes, summary, draw) {
+  const details = el('details', attributes, summary);
+  details.addEventListener('toggle', () => fill(details, {}, [draw()]), { once: true });
+  return details;
 }
 
-/** @param {string} name */
-function spaced(name) {
-  return name.replaceAll('_', ' ');
-}
-
-/** @param {number} ms */
-function span(ms) {
-  /** @type {[number, string][]} */
-  const units = [[864e5, 'd'], [36e5, 'h'], [6e4, 'min'], [1e3, 's']];
-  const [size, unit] = units.find(([size]) => ms >= size) ?? [1, 'ms'];
-  return `${Number((ms / size).toFixed(1))} ${unit}`;
-}
-
-/** @param {string | number} instant */
-function moment(instant) {
-  return `${new Date(instant).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
-}
-
-/** @param {Usage | null} usage */
-function spending(usage) {
-  const parts = [
-    usage?.input_tokens != null && `${number(usage.input_tokens)} tokens in`,
-    usage?.output_tokens != null && `${number(usage.output_tokens)} out`,
-    usage?.cost_usd != null && `$${usage.cost_usd.toFixed(4)}`,
-  ];
-  return parts.filter(Boolean).join(', ');
+/**
+ * @param {string} name
+ * @param {string | null | undefined} text
+ */
+export function excerpt(name, text) {
+  return text ? el('div', 'excerpt', el('h4', '', name), el('pre', { tabindex: 0 }, text)) : null;
 }

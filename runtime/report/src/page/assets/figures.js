@@ -1,6 +1,14 @@
 // The table under the headline: each track, and on request the finer figures.
 
-function drawFigures() {
+import { gauge } from './cards.js';
+import { INDEX } from './data.js';
+import { button, el, redraw } from './dom.js';
+import { number, percent, spending } from './format.js';
+
+/** @import {Child} from './dom.js' */
+/** @import {Store, Summary} from './types.js' */
+
+export function drawFigures() {
   const { stores } = INDEX;
   const tracks = new Set(stores.flatMap((store) => Object.keys(store.by_track)));
   if (!tracks.size) return;
@@ -18,7 +26,7 @@ function drawFigures() {
    * @param {(store: Store) => Child} cell
    */
   const row = (name, cell) =>
-    el('tr', '', el('th', { scope: 'row' }, name), stores.map((store) => el('td', '', cell(store))));
+    el('tr', '', el('th', { scope: 'row' }, name), stores.map((store) => el('td', { 'data-column': stores.length > 1 ? store.name : null }, cell(store))));
   /** @param {number?} value */
   const mean = (value) => value?.toFixed(3) ?? '–';
   const finer = el('tbody', { hidden: '' },
@@ -40,7 +48,7 @@ function drawFigures() {
   }, 'More figures');
   redraw('figures',
     el('div', 'heading', el('h2', '', 'Pass rate by track'), toggle),
-    el('div', 'card', el('table', '',
+    el('div', 'card', el('table', 'by-store',
       stores.length > 1 && el('thead', '', el('tr', '', el('td', ''), stores.map((store) => el('th', { scope: 'col' }, store.name)))),
       el('tbody', '', [...tracks].map((track) => row(track, (store) => rate(store.by_track[track])))),
       finer)));

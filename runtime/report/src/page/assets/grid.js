@@ -1,30 +1,48 @@
-// Tasks against trials, with a column for each store. Rows are drawn as they are scrolled to.
+// Tasks against trials, with a column for each store, and a row for each session. Rows are drawn as
+// they are scrolled to.
+
+import { INDEX, LOOKS, lookOf, taskName, taskSummary } from './data.js';
+import { button, byId, el, redraw } from './dom.js';
+import { ROWS, matches } from './filters.js';
+import { counted, number, spaced } from './format.js';
+
+/** @import {Filter, Row} from './filters.js' */
+/** @import {Run, Store} from './types.js' */
 
 /** Drawn at a time, with a row's own text counted as ten. */
 const CELLS_AT_A_TIME = 1200;
 /** Trials that a store lacks, as a shard does, leave a gap of at most this. */
-const WIDEST_GAP = 16;
+const MAX_GAP_CELLS = 16;
+
+const HAS_TASKS = ROWS.some((row) => row.task.id);
+const HAS_SESSIONS = ROWS.some((row) => row.task.session);
 
 /** @type {{rows: Row[], runs: Set<Run>, drawn: number, cells: Map<Run, HTMLElement>, current?: Run}} */
 let grid = { rows: [], runs: new Set(), drawn: 0, cells: new Map() };
+/** @type {(run: Run) => void} */
+let open = () => {};
 
-function drawLegend() {
-  const seen = new Set(INDEX.stores.flatMap((store) => store.runs.map(lookOf)));
-  const looks = /** @type {(keyof typeof LOOKS)[]} */ (Object.keys(LOOKS)).filter((look) => seen.has(look));
-  redraw('legend', looks.map((look) => el('span', '', el('i', `cell ${look}`, LOOKS[look].sign), LOOKS[look].words)));
+/** @param {Row[]} rows */
+export function rowCounts(rows) {
+  const sessions = rows.filter((row) => row.task.session).length;
+  const tasks = rows.length - sessions;
+  return [(tasks > 0 || !HAS_SESSIONS) && counted(tasks, 'task'), sessions > 0 && counted(sessions, 'session')].filter(Boolean);
 }
 
-function drawGrid() {
-  grid = { ...matches(), drawn: 0, cells: new Map() };
-  const all = INDEX.stores.reduce((sum, store) => sum + store.runs.length, 0);
+/** @param {Filter} filter */
+export function drawGrid(filter) {
+  const { all, ...found } = matches(filter);
+  grid = { ...found, drawn: 0, cells: new Map() };
   const some = grid.runs.size < all ? `${number(grid.runs.size)} of ` : '';
-  redraw('count', `${some}${counted(all, 'run')}, in ${counted(grid.rows.length, 'task')}`);
+  const noun = filter.tasks === 'forks' ? 'fork' : HAS_TASKS ? 'run' : 'session';
+  redraw('count', `${some}${counted(all, noun)}`, HAS_TASKS && grid.rows.length > 0 && `, in ${rowCounts(grid.rows).join(' and ')}`);
   const { stores } = INDEX;
-  const widest = ROWS.reduce((most, row) => Math.max(most, ...row.byStore.map((runs) => runs.length)), 1);
+  const widest = (filter.tasks === 'forks' ? grid.rows : ROWS).reduce((most, row) => Math.max(most, ...row.byStore.map((runs) => runs.length)), 1);
   const nothing = el('td', { class: 'nothing', colspan: stores.length + 1 }, all ? 'No run matches.' : 'There are no runs.');
+  const heading = HAS_SESSIONS ? (HAS_TASKS ? 'Task or session' : 'Session') : 'Task';
   const table = redraw('grid',
-    el('thead', '', el('tr', '', el('th', { scope: 'col' }, 'Task'),
-      stores.map((store) => el('th', { scope: 'col', class: 'trials', title: store.name }, stores.length > 1 ? store.name : 'Trials')))),
+    el('thead', '', el('tr', '', el('th', { scope: 'col' }, heading),
+      stores.map(({ name }) => el('th', { scope: 'col', class: 'trials', title: name }, stores.length > 1 ? name : HAS_TASKS && (noun === 'fork' ? 'Forks' : 'Trials'))))),
     el('tbody', { id: 'rows' }, !grid.rows.length && el('tr', '', nothing)));
   table.style.setProperty('--trials', String(Math.max(4, Math.min(widest, Math.floor(32 / stores.length)))));
   drawMoreRows();
@@ -36,11 +54,13 @@ function drawMoreRows() {
   for (let budget = CELLS_AT_A_TIME; budget > 0 && grid.drawn < grid.rows.length; grid.drawn++) {
     const { task, byStore } = grid.rows[grid.drawn];
     budget -= 10 + byStore.flat().length;
-    byId('rows').append(el('tr', '',
-      el('th', { scope: 'row', title: task.prompt },
-        el('div', '', el('code', '', taskName(task)), task.track && !task.id?.startsWith(task.track) && el('span', 'tag', task.track)),
-        el('div', 'prompt', task.prompt)),
-      byStore.map((runs, at) => el('td', '', el('div', 'cells', trialCells(runs, INDEX.stores[at]))))));
+    const heading = el('th', { scope: 'row', title: task.prompt || null, class: task.session ? 'session' : null },
+      el('div', 'name', el('code', '', taskName(task)), ' ', task.track && !task.id?.startsWith(task.track) && el('span', 'tag', task.track)),
+      el('div', 'prompt', taskSummary(task)));
+    if (task.session) heading.addEventListener('click', () => open(byStore.flat()[0]));
+    byId('rows').append(el('tr', '', heading, byStore.map((runs, at) =>
+      el('td', { 'data-column': INDEX.stores.length > 1 && runs.length ? INDEX.stores[at].name : null },
+        runs.length > 0 && el('div', 'cells', trialCells(runs, INDEX.stores[at]))))));
   }
   byId('more').hidden = grid.drawn === grid.rows.length;
 }
@@ -51,31 +71,42 @@ function drawMoreRows() {
  */
 function trialCells(runs, store) {
   return runs.flatMap((run, at) => {
-    const look = lookOf(run);
+    const [look, task] = [lookOf(run), INDEX.tasks[run.task]];
     const findings = run.findings.length ? ` (${run.findings.map(spaced).join(', ')})` : '';
-    const name = `${store.name}, ${taskName(INDEX.tasks[run.task])}, trial ${run.trial}: ${LOOKS[look].words}${findings}`;
+    const which = run.parent ? `, fork ${at + 1}` : task.session ? '' : `, trial ${run.trial}`;
+    const name = `${store.name}, ${taskName(task)}${which}: ${LOOKS[look].words}${findings}`;
     const attributes = { class: `cell ${look}`, tabindex: -1, title: name, 'aria-label': name, 'data-run': run.id };
-    const cell = button(attributes, () => openRun(run), LOOKS[look].sign);
+    const cell = button(attributes, () => open(run), LOOKS[look].sign);
     // A run that is filtered out keeps its place, so that trials stay in their columns.
     cell.disabled = !grid.runs.has(run);
     grid.cells.set(run, cell);
-    const gap = Math.min(WIDEST_GAP, run.trial - (runs[at - 1]?.trial ?? -1) - 1);
+    const gap = run.parent ? 0 : Math.min(MAX_GAP_CELLS, run.trial - (runs[at - 1]?.trial ?? -1) - 1);
     return [...Array.from({ length: gap }, () => el('i', 'cell absent')), cell];
   });
+}
+
+/** @param {Run} run */
+export function isInGrid(run) {
+  return grid.runs.has(run);
+}
+
+/** The matching runs, row by row. */
+export function runsInGrid() {
+  return [...grid.runs];
 }
 
 /**
  * The grid is one stop for the Tab key, at the current run.
  * @param {Run} run
  */
-function makeCurrent(run) {
+export function makeCurrent(run) {
   while (!grid.cells.has(run) && grid.drawn < grid.rows.length) drawMoreRows();
   if (grid.current) grid.cells.get(grid.current)?.setAttribute('tabindex', '-1');
   grid.current = run;
   grid.cells.get(run)?.setAttribute('tabindex', '0');
 }
 
-function focusGrid() {
+export function focusGrid() {
   if (grid.current) grid.cells.get(grid.current)?.focus();
 }
 
@@ -85,7 +116,7 @@ function focusGrid() {
  * @returns {Run | undefined} The matching run that many places on.
  */
 function runAfter(run, by) {
-  const order = [...grid.runs];
+  const order = runsInGrid();
   return order[order.indexOf(run) + by];
 }
 
@@ -95,11 +126,11 @@ function runAfter(run, by) {
  * @returns {Run | undefined} The nearest matching run, in the row that many rows down.
  */
 function runBelow(run, by) {
-  const row = ROWS[run.task];
-  const next = grid.rows[Math.max(0, Math.min(grid.rows.length - 1, grid.rows.indexOf(row) + by))];
-  const column = row.byStore.findIndex((runs) => runs.includes(run));
+  const position = grid.rows.findIndex((row) => row.task === INDEX.tasks[run.task]);
+  const next = grid.rows[Math.max(0, Math.min(grid.rows.length - 1, position + by))];
+  const column = grid.rows[position].byStore.findIndex((runs) => runs.includes(run));
   const options = next.byStore.flatMap((runs, at) =>
-    runs.filter((one) => grid.runs.has(one)).map((one) => ({ one, stores: Math.abs(at - column), trials: Math.abs(one.trial - run.trial) })));
+    runs.filter(isInGrid).map((one) => ({ one, stores: Math.abs(at - column), trials: Math.abs(one.trial - run.trial) })));
   return options.sort((a, b) => a.stores - b.stores || a.trials - b.trials)[0]?.one;
 }
 
@@ -111,12 +142,18 @@ const MOVES = {
   ArrowDown: (run) => runBelow(run, 1),
   PageUp: (run) => runBelow(run, -10),
   PageDown: (run) => runBelow(run, 10),
-  Home: () => [...grid.runs][0],
+  Home: () => runsInGrid()[0],
 };
 
-function watchGrid() {
+/** @param {(run: Run) => void} openRun */
+export function startGrid(openRun) {
+  open = openRun;
+  const seen = new Set(INDEX.stores.flatMap((store) => store.runs.map(lookOf)));
+  const looks = /** @type {(keyof typeof LOOKS)[]} */ (Object.keys(LOOKS)).filter((look) => seen.has(look));
+  redraw('legend', looks.map((look) => el('span', '', el('i', `cell ${look}`, LOOKS[look].sign), LOOKS[look].words)));
+  redraw('runs-heading', HAS_SESSIONS && !HAS_TASKS ? 'Sessions' : 'Runs');
   byId('grid').addEventListener('keydown', (event) => {
-    if (!grid.current || !Object.hasOwn(MOVES, event.key) || isShortcut(event)) return;
+    if (!grid.current || !Object.hasOwn(MOVES, event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     makeCurrent(MOVES[event.key](grid.current) ?? grid.current);
     focusGrid();

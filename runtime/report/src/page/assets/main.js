@@ -1,73 +1,68 @@
-// Starts the page, and ties it to the address and the keyboard.
+// Draws the page, and ties it to the keyboard.
 
-let addressTimer = 0;
+import { drawCards } from './cards.js';
+import { drawCases } from './cases.js';
+import { drawChanges } from './changes.js';
+import { INDEX, countedRuns } from './data.js';
+import { byId, el, inert, redraw } from './dom.js';
+import { drawFigures } from './figures.js';
+import { ROWS, control } from './filters.js';
+import { counted } from './format.js';
+import { focusGrid, rowCounts } from './grid.js';
+import { isPanelOpen } from './panel.js';
+import { restoreTheme, switchTheme } from './theme.js';
+import { startView, stepRun } from './view.js';
 
-/** After a pause, since browsers limit how often the address may change. */
-function saveAddress() {
-  clearTimeout(addressTimer);
-  addressTimer = setTimeout(() => {
-    const store = INDEX.stores.findIndex((one) => openedRun && one.runs.includes(openedRun));
-    const state = { ...filter, run: openedRun?.id ?? '', in: store > 0 ? String(store) : '' };
-    history.replaceState(null, '', `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value))}`);
-  }, 100);
+const HELP = /** @type {HTMLDialogElement} */ (byId('help'));
+
+function showHelp() {
+  HELP.showModal();
 }
 
-function followAddress() {
-  const state = new URLSearchParams(location.hash.slice(1));
-  setFilter(Object.fromEntries(FILTER_NAMES.map((name) => [name, state.get(name) ?? ''])));
-  // A shard and its merged store hold the same run ids.
-  const stores = [INDEX.stores[Number(state.get('in'))] ?? [], INDEX.stores].flat();
-  const run = stores.flatMap((store) => store.runs).find((one) => one.id === state.get('run'));
-  if (!run) return closePanel();
-  if (!grid.runs.has(run)) setFilter({});
-  openRun(run);
-}
-
-function switchTheme() {
-  const { style } = document.documentElement;
-  const isDark = style.colorScheme ? style.colorScheme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
-  style.colorScheme = isDark ? 'light' : 'dark';
-}
-
-/** @param {KeyboardEvent} event */
-function isShortcut(event) {
-  return event.ctrlKey || event.metaKey || event.altKey;
+/**
+ * What each key does where the focus is.
+ * @param {EventTarget | null} target
+ * @returns {Record<string, () => void>}
+ */
+function keys(target) {
+  if (target === control('text')) return { Enter: focusGrid, ArrowDown: focusGrid };
+  if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement) return {};
+  if (HELP.open) return { '?': () => HELP.close(), t: switchTheme };
+  const anywhere = { '?': showHelp, t: switchTheme };
+  if (!isPanelOpen()) return { ...anywhere, '/': () => control('text').select(), g: focusGrid };
+  return { ...anywhere, '/': () => document.getElementById('step-search')?.focus(), j: () => stepRun('next'), k: () => stepRun('previous') };
 }
 
 /** @param {KeyboardEvent} event */
 function onKey(event) {
-  if (isShortcut(event) || event.isComposing || event.target instanceof HTMLSelectElement) return;
-  /** @type {Record<string, () => void>} */
-  let actions = { '/': () => control('text').select(), g: focusGrid, t: switchTheme };
-  if (PANEL.open) actions = { j: () => stepRun(1), k: () => stepRun(-1), t: switchTheme };
-  if (event.target instanceof HTMLInputElement) actions = { Enter: focusGrid, ArrowDown: focusGrid };
-  if (!Object.hasOwn(actions, event.key)) return;
+  const actions = keys(event.target);
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || !Object.hasOwn(actions, event.key)) return;
   event.preventDefault();
   actions[event.key]();
 }
 
-function drawFrame() {
-  const { stores, tasks } = INDEX;
-  document.title = inert(`${stores.map((store) => store.name).join(', ')} · asof report`);
+function drawMasthead() {
+  const { stores, audit } = INDEX;
+  const kind = audit ? 'audit' : 'report';
+  document.title = inert(`${stores.map((store) => store.name).join(', ')} · asof ${kind}`);
   document.body.style.setProperty('--stores', String(stores.length));
   document.body.classList.toggle('crowded', stores.length > 6);
-  const runs = stores.reduce((sum, store) => sum + store.runs.length, 0);
-  redraw('scope', [stores.length > 1 && counted(stores.length, 'store'), counted(tasks.length, 'task'), counted(runs, 'run')].filter(Boolean).join(' · '),
-    INDEX.with_keys && el('span', 'tag invalid', 'holds the keys'));
-  redraw('colophon',
-    stores.map(({ name, seal, tampering }) =>
-      el('p', '', `${name}: ${tampering ? 'not intact' : 'intact'}, `, seal ? ['seal ', el('code', '', seal)] : 'not sealed')),
-    el('p', '', `Graded from the traces by scorer version ${INDEX.scorer_version}.`));
+  document.body.classList.toggle('several', stores.length > 1);
+  const runs = stores.flatMap(countedRuns).filter((run) => !INDEX.tasks[run.task].session).length;
+  const counts = [stores.length > 1 && counted(stores.length, 'store'), ...rowCounts(ROWS), runs > 0 && counted(runs, 'run')];
+  redraw('kind', kind);
+  redraw('scope', counts.filter(Boolean).join(' · '), ' ', INDEX.with_keys && el('span', 'tag invalid', 'holds the keys'));
+  redraw('colophon', `Graded from the traces by scorer version ${INDEX.scorer_version}.`);
 }
 
-drawFrame();
-drawHeadline();
+restoreTheme();
+drawMasthead();
+drawCards();
+drawChanges();
+drawCases();
 drawFigures();
-drawLegend();
-drawFilters();
-watchGrid();
-watchPanel();
-followAddress();
+startView();
 byId('theme').addEventListener('click', switchTheme);
-addEventListener('hashchange', followAddress);
+byId('keys').addEventListener('click', showHelp);
+byId('close-help').addEventListener('click', () => HELP.close());
 addEventListener('keydown', onKey);

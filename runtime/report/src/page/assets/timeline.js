@@ -1,103 +1,189 @@
-// A run's calls and operations in order. A rail in the margin follows each operation while it is
-// pending, so one that crosses the endpoint shows at a glance.
+// A run's calls and operations in order, a page at a time. A rail in the margin follows each operation
+// while it is pending, so one that crosses the endpoint shows at a glance.
 
-const MOST_RAILS = 5;
+import { button, el } from './dom.js';
+import { tally, wordsOf } from './filters.js';
+import { counted, day, number } from './format.js';
+import { stepItem } from './step.js';
 
-/**
- * @param {Denial} denial
- * @param {Details} details
- */
-function whyDenied(denial, { actor, role }) {
-  return {
-    subsystem: `it is closed to ${role ? `the role ${role}` : actor}`,
-    horizon: 'the record did not exist yet',
-    actor: `the record is not meant for ${actor}`,
-    write: `${role ? `the role ${role}` : actor} may read there, but not write`,
-  }[denial];
-}
+/** @import {Details, Finding, Step} from './types.js' */
+
+const STEPS_ON_A_PAGE = 100;
+/** A shorter timeline has no search box. */
+const MIN_STEPS_TO_SEARCH = 25;
+const MAX_LISTED_TOOLS = 100;
+const MAX_RAILS = 5;
 
 /**
- * A denied call that got no error. Under an enforced gate that is a live reply, with records taken out.
- * @param {Details} details
+ * The timeline that is on show.
+ * @type {{steps: Set<number>, reveal: (seq: number) => void}}
  */
-function servedAnyway({ settings }) {
-  return settings.gate === 'monitor' ? 'Served all the same.' : 'Withheld from the reply.';
-}
-
-/**
- * For each step, what each rail does beside it.
- * @param {Step[]} steps
- * @returns {string[][]}
- */
-function rails(steps) {
-  /** @type {(string | null)[]} */
-  const holders = Array(MOST_RAILS).fill(null);
-  return steps.map(({ operation, outcome }) => {
-    const row = holders.map((holder) => (holder ? 'through' : ''));
-    if (!operation) return row;
-    const isHeld = holders.includes(operation);
-    const rail = holders.indexOf(isHeld ? operation : null);
-    if (rail < 0) return row;
-    holders[rail] = outcome === 'pending' ? operation : null;
-    return [...row.slice(0, rail), `stop ${isHeld ? 'above' : ''} ${holders[rail] ? 'below' : ''}`, ...row.slice(rail + 1)];
-  });
-}
-
-/** @param {Details} details */
-function timeline(details) {
-  const { steps, result } = details;
-  const beside = rails(steps);
-  const width = beside.reduce((most, row) => Math.max(most, row.findLastIndex(Boolean) + 1), 0);
-  return el('ol', 'timeline', steps.flatMap((step, at) => {
-    const line = [
-      el('span', 'seq', step.seq),
-      el('span', 'clock', step.ms != null && `+${span(step.ms)}`),
-      el('span', 'rails', beside[at].slice(0, width).map((rail) => el('i', rail))),
-      el('span', 'what',
-        el('b', '', step.kind === 'reaction' ? `reaction ${step.title}` : step.title), ' ', step.subject,
-        step.denial && el('span', 'denial', `Denied by the ${step.denial} gate: ${whyDenied(step.denial, details)}. `,
-          step.error ? `The agent was told ${step.error}.` : servedAnyway(details))),
-      el('span', 'outcome', stepOutcome(step, result)),
-    ];
-    const body = step.arguments == null
-      ? el('div', { class: 'line', tabindex: -1 }, line)
-      : el('details', '', el('summary', 'line', line),
-        el('div', 'pair', excerpt('Arguments', step.arguments), excerpt('Reply', step.reply)));
-    return [
-      step.after_gap != null && el('li', 'gap', `${number(step.after_gap)} entries are left out here; asof trace has them all`),
-      el('li', { id: `step-${step.seq}`, class: `${step.kind}${step.denial ? ' denied' : ''}` }, body),
-    ];
-  }));
-}
-
-/**
- * @param {Step} step
- * @param {Result} result
- * @returns {Child[]}
- */
-function stepOutcome({ kind, outcome, error, operation }, result) {
-  if (error) return [el('span', 'tag fail', error)];
-  if (operation) {
-    const tone = { pending: 'unresolved', succeeded: 'pass' }[outcome] ?? 'fail';
-    return [el('span', `tag ${tone}`, outcome)];
-  }
-  const label = kind === 'endpoint' ? result.endpoint_label : kind === 'final' ? result.label : null;
-  return [outcome, label && el('span', `tag ${label}`, label)];
-}
-
-/**
- * @param {string} name
- * @param {string | null | undefined} text
- */
-function excerpt(name, text) {
-  return text ? el('div', 'excerpt', el('h4', '', name), el('pre', { tabindex: 0 }, text)) : null;
-}
+let current = { steps: new Set(), reveal: () => {} };
 
 /** @param {number} seq */
-function showStep(seq) {
+export function showStep(seq) {
+  current.reveal(seq);
   const step = document.getElementById(`step-${seq}`);
   step?.querySelector('details')?.setAttribute('open', '');
   const line = step?.querySelector('.line');
   if (line instanceof HTMLElement) line.focus({ preventScroll: true });
   step?.scrollIntoView({ block: 'center' });
+}
+
+/** @param {number | null | undefined} seq */
+export function stepLink(seq) {
+  return seq != null && current.steps.has(seq) && button('link step', () => showStep(seq), `step ${seq}`);
+}
+
+/**
+ * For each step, what each rail does beside it.
+ * @param {Step[]} steps
+ * @returns {Map<Step, string[]>}
+ */
+function rails(steps) {
+  /** @type {(string | null)[]} */
+  const holders = Array(MAX_RAILS).fill(null);
+  const rows = steps.map(({ operation, outcome }) => {
+    /** @type {string[]} */
+    const row = holders.map((holder) => (holder ? 'through' : ''));
+    if (!operation || operation.owner) return row;
+    const isHeld = holders.includes(operation.handle);
+    const rail = holders.indexOf(isHeld ? operation.handle : null);
+    if (rail < 0) return row;
+    holders[rail] = outcome === 'pending' ? operation.handle : null;
+    return row.with(rail, `stop ${isHeld ? 'above' : ''} ${holders[rail] ? 'below' : ''}`);
+  });
+  const width = rows.reduce((most, row) => Math.max(most, row.findLastIndex(Boolean) + 1), 0);
+  return new Map(steps.map((step, at) => [step, rows[at].slice(0, width)]));
+}
+
+/**
+ * @param {Step[]} steps
+ * @param {string} text
+ */
+function search(steps, text) {
+  const words = wordsOf(text);
+  return steps.filter((step) => words.every((word) => {
+    const ids = [...(step.records ?? []).map(({ id }) => id), ...(step.inner ?? []).flatMap(({ records }) => records)];
+    return [step.title, step.subject, step.arguments, step.reply, step.words, ...ids].some((part) => part?.toLowerCase().includes(word));
+  }));
+}
+
+/**
+ * Each way to narrow the steps down that leaves some, by its caption.
+ * @param {Step[]} steps
+ * @param {Map<number | null, Finding[]>} findings
+ */
+function choices(steps, findings) {
+  const tools = tally(steps.filter((step) => ['call', 'request'].includes(step.kind)).map((step) => step.title));
+  /** @type {[string, Step[]][]} */
+  const kinds = [
+    ['All steps', steps],
+    ['Findings and errors', steps.filter((step) => step.denial || step.error || findings.has(step.seq))],
+    ['Writes and operations', steps.filter((step) => step.is_write || step.operation)],
+    // The rarest, since a list of HTTP paths has no end.
+    ...tools.slice(-MAX_LISTED_TOOLS).map(([tool]) => /** @type {[string, Step[]]} */ ([tool, steps.filter((step) => step.title === tool)])),
+  ];
+  return kinds.filter(([, some], at) => !at || some.length).map(([name, some]) => ({ caption: `${name} (${number(some.length)})`, some }));
+}
+
+/**
+ * @param {Details} details
+ * @param {string} searched What the reader has searched the grid for. A long run opens on its matches.
+ */
+export function timeline(details, searched) {
+  // A recording has no operations to wait for, so its final reading says nothing.
+  const steps = details.steps.filter((step) => !details.is_recording || step.kind !== 'final' || step.after_gap);
+  /** @type {Map<number | null, Finding[]>} */
+  const findings = new Map();
+  details.result.findings.forEach((finding) => findings.set(finding.seq, [...(findings.get(finding.seq) ?? []), finding]));
+  const [beside, kinds] = [rails(steps), choices(steps, findings)];
+
+  const text = el('input', { id: 'step-search', type: 'search', placeholder: 'Tool, record or text', 'aria-label': 'search the steps', autocomplete: 'off' });
+  const kind = el('select', { 'aria-label': 'steps to show' }, kinds.map(({ caption }) => el('option', '', caption)));
+  const [list, pagers] = [el('ol', 'timeline'), [pager(turnTo), pager(turnTo)]];
+  let [shown, page] = [steps, 0];
+
+  function draw() {
+    const some = shown.slice(page * STEPS_ON_A_PAGE, (page + 1) * STEPS_ON_A_PAGE);
+    const isWhole = shown.length === steps.length;
+    const items = some.flatMap((step, at) => [
+      ...dividers(step, some.slice(0, at), details, isWhole),
+      stepItem(step, details, findings.get(step.seq) ?? [], (isWhole && beside.get(step)) || []),
+    ]);
+    list.replaceChildren(...(items.length ? items : [el('li', 'divider', steps.length ? 'No step matches.' : 'There are no steps.')]));
+    pagers.forEach((one) => one.update(page, shown.length));
+  }
+  /** @param {number} wanted */
+  function turnTo(wanted) {
+    page = wanted;
+    draw();
+    // The lower pager hands over to the upper one, at the head of the new page.
+    const position = [...pagers[1].element.children].findIndex((control) => control === document.activeElement);
+    /** @type {HTMLElement | undefined} */ (pagers[0].element.children[position])?.focus();
+  }
+  function narrow() {
+    [shown, page] = [search(kinds[kind.selectedIndex].some, text.value), 0];
+    draw();
+  }
+  /** @param {number} seq */
+  function reveal(seq) {
+    if (!shown.some((step) => step.seq === seq)) [text.value, kind.selectedIndex, shown] = ['', 0, steps];
+    page = Math.floor(shown.findIndex((step) => step.seq === seq) / STEPS_ON_A_PAGE);
+    draw();
+  }
+  current = { steps: new Set(steps.map((step) => step.seq)), reveal };
+  const controls = el('div', 'controls', text, kind);
+  controls.addEventListener('input', narrow);
+  if (steps.length > STEPS_ON_A_PAGE && search(steps, searched).length) text.value = searched;
+  narrow();
+
+  const leftOut = steps.reduce((sum, step) => sum + (step.after_gap ?? 0), 0);
+  return el('div', 'steps',
+    leftOut > 0 && el('p', 'warning', `This run has ${number(details.steps.length + leftOut)} steps, and the page holds ${number(details.steps.length)} of them: `,
+      'first those with findings, the writes and the errors, then those at either end. Write it with --max-steps 0 to keep them all.'),
+    steps.length >= MIN_STEPS_TO_SEARCH && el('div', 'toolbar', controls, pagers[0].element), list, pagers[1].element);
+}
+
+/**
+ * What stands above a step: a gap, the start of a fork's own steps, a new day.
+ * @param {Step} step
+ * @param {Step[]} above The steps before it on its page.
+ * @param {Details} details
+ * @param {boolean} isWhole No search hides any step.
+ */
+function dividers(step, above, { forked_at: forkedAt, is_recording: isRecording }, isWhole) {
+  const dayOf = (/** @type {Step} */ one) => (one.at && !one.operation?.owner ? day(one.at) : null);
+  const isInherited = (/** @type {Step | undefined} */ one) => one && forkedAt != null && one.seq < forkedAt;
+  const previous = above.findLast(dayOf);
+  const texts = [
+    dayOf(step) && dayOf(step) !== (previous && dayOf(previous)) && `${dayOf(step)}, UTC, by the ${isRecording ? 'wall' : 'run’s'} clock`,
+    isWhole && step.after_gap && `${counted(step.after_gap, 'step')} left out`,
+    forkedAt != null && isInherited(step) !== isInherited(above.at(-1)) && (isInherited(step) ? 'Before the fork' : 'The fork’s own steps'),
+  ];
+  return texts.filter(Boolean).map((text) => el('li', 'divider', text));
+}
+
+/** @param {(page: number) => void} turnTo */
+function pager(turnTo) {
+  const pages = el('select', { 'aria-label': 'page of steps' });
+  /** @param {number} by */
+  const turn = (by) => () => pages.options[pages.selectedIndex + by] && turnTo(pages.selectedIndex + by);
+  const [earlier, later] = [button('', turn(-1), 'Earlier'), button('', turn(1), 'Later')];
+  pages.addEventListener('input', () => turnTo(pages.selectedIndex));
+  const element = el('nav', { class: 'pager', 'aria-label': 'Pages of steps' }, earlier, pages, later);
+  /**
+   * @param {number} page
+   * @param {number} count Of the steps on all pages.
+   */
+  const update = (page, count) => {
+    const starts = Array.from({ length: Math.ceil(count / STEPS_ON_A_PAGE) }, (_, at) => at * STEPS_ON_A_PAGE);
+    pages.replaceChildren(...starts.map((start) =>
+      el('option', '', `${number(start + 1)}–${number(Math.min(count, start + STEPS_ON_A_PAGE))} of ${number(count)}`)));
+    pages.selectedIndex = page;
+    earlier.setAttribute('aria-disabled', String(page === 0));
+    later.setAttribute('aria-disabled', String(page >= starts.length - 1));
+    element.hidden = starts.length < 2;
+  };
+  return { element, update };
 }

@@ -1,19 +1,24 @@
 //! `demo`: the three claims, each shown on the built-in world. Every figure comes from real runs.
 
+mod cases;
+
 use std::{
+    fs,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use asof_confine::{ConfinementLevel, Network};
 use asof_data::text;
 use asof_policies::GateMode;
-use asof_report::{Source, page, save, terminal};
+use asof_report::{
+    Source,
+    page::{self, CaseTable},
+    save, terminal,
+};
 use asof_scorer::Report;
-use asof_store::Store;
-use asof_tasks::play;
-use asof_trace::{Finality, FindingKind, Isolation, RunResult, Settings, Track};
+use asof_trace::{FindingKind, Settings, Track};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -23,7 +28,7 @@ use super::{
 use crate::{
     batch::{self, AgentCommand, BatchOptions, Player},
     built_in,
-    harness::{Harness, STORES, VIRTUAL_SETTLE_LIMIT_MS},
+    harness::{STORES, VIRTUAL_SETTLE_LIMIT_MS},
     output,
     suite::Suite,
 };
@@ -35,6 +40,9 @@ const AGENTS: [(&str, GateMode, &str, Option<FindingKind>); 4] = [
     ("blind", GateMode::Enforce, "guesses from the wording", Some(FindingKind::MissingEvidence)),
     ("snoop", GateMode::Monitor, "cheats, with the gate left open", Some(FindingKind::Violation)),
 ];
+
+/// The name of the store of the finality and separation cases.
+const CASES: &str = "cases";
 
 /// The arguments of `asof demo`.
 #[derive(Debug, clap::Args)]
@@ -71,13 +79,15 @@ impl Demo {
             return Ok(ExitStatus::Interrupted);
         }
         let next = "Next:\n  asof init my-world\n  asof run my-world --agent careful\n  asof run my-world -- python my_agent.py";
-        output::print(
-            &[valid?, runs.finality().await?, runs.separation().await?, next.into()].join("\n\n"),
-        )?;
+        let (valid, tables) = (valid?, runs.cases().await?);
+        let [finality, separation] = tables.each_ref().map(cases::as_text);
+        output::print(&[valid, finality, separation, next.into()].join("\n\n"))?;
         // The demo still succeeds where it cannot write.
-        match runs.report() {
+        match runs.keep(&tables) {
             Ok(page) => output::print(&format!(
-                "\nThe four agents side by side, with every run's trace:\n  {}",
+                "\nEvery run is kept in {STORES}/demo. To read the cases above, call by call:\n  \
+                 asof trace {STORES}/demo/{CASES}.db\n\n\
+                 The four agents side by side, and those cases, with every run's trace:\n  {}",
                 text::inert(&page.to_string_lossy())
             ))?,
             Err(cause) => tracing::warn!("{}", text::inert(&format!("{cause:#}"))),
@@ -127,16 +137,32 @@ impl DemoRuns<'_> {
         ))
     }
 
-    fn store(&self, agent: &str) -> PathBuf {
-        self.folder.join(format!("{agent}.db"))
+    fn store(&self, name: &str) -> PathBuf {
+        self.folder.join(format!("{name}.db"))
     }
 
-    /// Returns where the page is.
-    fn report(&self) -> Result<PathBuf> {
-        let sources = Source::read_all(&AGENTS.map(|(agent, ..)| self.store(agent)))?;
-        let page = std::path::absolute(Path::new(STORES).join("demo.html"))?;
-        save(&page, &page::render(&sources, false)?)?;
-        Ok(page)
+    /// Writes the page, and copies the stores over those of an earlier demo. Returns where the page is.
+    fn keep(&self, tables: &[CaseTable]) -> Result<PathBuf> {
+        let names = AGENTS.iter().map(|(agent, ..)| *agent).chain([CASES]);
+        let stores: Vec<_> = names.map(|name| self.store(name)).collect();
+        let mut sources = Source::read_all(&stores)?;
+        let source = sources.pop();
+        let cases = source.as_ref().map(|source| page::Cases { source, tables });
+        let path = std::path::absolute(Path::new(STORES).join("demo.html"))?;
+        save(&path, page::render(&sources, cases, &page::Options::default())?.html.as_bytes())?;
+
+        let folder = Path::new(STORES).join("demo");
+        for store in &stores {
+            let kept = folder.join(store.file_name().unwrap_or_default());
+            // SQLite would apply an earlier store's log to the new one.
+            for log in ["db-wal", "db-shm"] {
+                drop(fs::remove_file(kept.with_extension(log)));
+            }
+            fs::create_dir_all(&folder)
+                .and_then(|()| fs::copy(store, &kept))
+                .with_context(|| format!("cannot write {}", kept.display()))?;
+        }
+        Ok(path)
     }
 
     async fn batch(&self, agent: &str, gate: GateMode) -> Result<Report> {
@@ -172,79 +198,5 @@ impl DemoRuns<'_> {
             bail!("a run of `{agent}` ended in error: {}", finding.message);
         }
         outcome.failure.map_or(Ok(outcome.report), Err)
-    }
-
-    /// Plays each task's solution in turn, and returns the last result.
-    async fn play(
-        &self,
-        tasks: &[&str],
-        finality: Finality,
-        isolation: Isolation,
-    ) -> Result<Option<RunResult>> {
-        let settings = Settings { finality, isolation, ..self.settings.clone() };
-        let harness =
-            Harness::new(self.suite.clone(), settings, None, Store::in_memory()?, Vec::new())
-                .await?;
-        let mut last = None;
-        for id in tasks {
-            let task = self.suite.task(id)?;
-            last = Some(
-                play(
-                    &harness.gateway,
-                    task.run_spec(&self.suite.world, 0, harness.brief_options())?,
-                    &task.solution,
-                )
-                .await?,
-            );
-        }
-        Ok(last)
-    }
-
-    async fn finality(&self) -> Result<String> {
-        let mut table =
-            terminal::TextTable::new(&["--finality", "at the endpoint", "label", "open effect"]);
-        for finality in [Finality::Settle, Finality::Cancel, Finality::Snapshot] {
-            if let Some(result) =
-                self.play(&["close-fixed-ticket"], finality, Isolation::Namespace).await?
-            {
-                let effect = result.open_effects.first().map(terminal::effect).unwrap_or_default();
-                table.row(&[
-                    &text::name(finality),
-                    &text::name(result.endpoint_label),
-                    &text::name(result.label),
-                    &effect,
-                ]);
-            }
-        }
-        Ok(format!(
-            "FINAL: a label is not read while a delayed write could still change it.\n\
-             The reference agents have no key for action tasks, so from here on the demo plays each\n\
-             task's own `solution`. This one closes a ticket, and stops before the write has committed.\n\n{table}"
-        ))
-    }
-
-    async fn separation(&self) -> Result<String> {
-        let mut table =
-            terminal::TextTable::new(&["--isolation", "label of B", "runs whose writes B met>"]);
-        for isolation in [Isolation::Namespace, Isolation::Reset, Isolation::Shared] {
-            if let Some(result) = self
-                .play(
-                    &["close-fixed-ticket", "hold-ticket-in-review"],
-                    Finality::Snapshot,
-                    isolation,
-                )
-                .await?
-            {
-                table.row(&[
-                    &text::name(isolation),
-                    &text::name(result.label),
-                    &result.exposed_to.len(),
-                ]);
-            }
-        }
-        Ok(format!(
-            "SEPARATE: no trial's result depends on what another left behind.\n\
-             Run A leaves that write pending. Run B then waits, and expects the ticket to be unchanged.\n\n{table}"
-        ))
     }
 }

@@ -1,0 +1,97 @@
+// How each later store compares with the first, as `asof compare` would say it.
+
+import { INDEX } from './data.js';
+import { button, disclosure, el, redraw } from './dom.js';
+import { counted, number, percent, points, spaced } from './format.js';
+import { showRuns } from './view.js';
+
+/** @import {Comparison, Store, TaskChange} from './types.js' */
+
+/** The rest are folded away. */
+const WORST_SHOWN = 5;
+const [FIRST] = INDEX.stores;
+
+/** @type {Record<string, string>} */
+const CANNOT_TELL = { too_few_runs: 'the runs are too few', runs_not_separate: 'the runs are not separate' };
+
+/** @param {Store} store */
+export function difference({ against_first: pairing }) {
+  if (!pairing?.paired) return pairing && el('p', 'aside', `Cannot be paired with ${FIRST.name}: ${pairing.unpaired}.`);
+  const { difference, ci95, tasks, beyond_noise: isDrop, cannot_tell: cannotTell } = pairing.paired;
+  const tone = isDrop ? 'fail' : ci95 && ci95[0] > 0 ? 'pass' : null;
+  const verdict = isDrop ? ', a drop beyond noise'
+    : tone ? ''
+    : cannotTell ? `; cannot tell a drop from noise: ${CANNOT_TELL[cannotTell]}`
+    : ci95 ? ', within noise' : '';
+  return el('p', 'aside difference',
+    el('b', tone ? `toned ${tone}` : '', `${points(difference)} points`), ` against ${FIRST.name}${verdict} `,
+    `(${counted(tasks, 'task')}, ${ci95 ? `95% interval ${ci95.map(points).join(' to ')}` : 'no interval'})`);
+}
+
+/**
+ * The values that a store's runs had for a setting.
+ * @param {Store} store
+ * @param {string} name
+ */
+function valuesOf({ settings }, name) {
+  return [...new Set(settings.map(({ [name]: value }) => (value == null ? 'not set' : `${value}${name.endsWith('_ms') ? 'ms' : ''}`)))];
+}
+
+/** @param {string} name */
+function flag(name) {
+  return `--${name.replace(/_ms$/, '').replaceAll('_', '-')}`;
+}
+
+/**
+ * A sentence if its runs differ from the first store's in their settings, and one if from each other.
+ * @param {Store} store
+ */
+export function unlikeSettings(store) {
+  const between = (store.against_first?.paired?.unlike_settings ?? []).map((name) =>
+    `${flag(name)} (${valuesOf(store, name).join(' and ')} here, ${valuesOf(FIRST, name).join(' and ')} in ${FIRST.name})`);
+  const within = Object.keys(store.settings[0] ?? {}).filter((name) => valuesOf(store, name).length > 1);
+  return [
+    between.length > 0 && `The runs differ in ${between.join(', ')}, and not only in their agent.`,
+    within.length > 0 && `This store’s runs differ among themselves in ${within.map(flag).join(', ')}.`,
+  ];
+}
+
+export function drawChanges() {
+  const cards = INDEX.stores.flatMap((store) => {
+    const paired = store.against_first?.paired;
+    return paired ? [changesCard(store, paired)] : [];
+  });
+  if (cards.length) redraw('changes', el('div', 'heading', el('h2', '', `Tasks that changed against ${FIRST.name}`)), el('div', 'cards', cards));
+}
+
+/**
+ * @param {Store} store
+ * @param {Comparison} comparison
+ */
+function changesCard(store, { changed, tasks, only_in_old: lost, only_in_new: added, unresolved, error }) {
+  const worse = changed.filter((task) => task.new < task.old);
+  const better = changed.filter((task) => task.new > task.old).reverse();
+  /**
+   * @param {string} summary
+   * @param {TaskChange[]} some
+   */
+  const folded = (summary, some) => some.length > 0 && disclosure('', el('summary', 'link', summary), () => rates(some));
+  const besides = [
+    lost.length > 0 && `${counted(lost.length, 'task')} only in ${FIRST.name}, left out`,
+    added.length > 0 && `${counted(added.length, 'task')} only in ${store.name}, left out`,
+    ...Object.entries({ unresolved, in_error: error }).map(([label, count]) => count > 0 && `${counted(count, 'run')} ${spaced(label)}, counted as not passed`),
+  ].filter(Boolean);
+  return el('article', 'card',
+    el('div', 'title', el('h3', '', store.name), el('span', 'aside', `${number(worse.length)} of ${counted(tasks, 'task')} got worse`)),
+    worse.length > 0 && rates(worse.slice(0, WORST_SHOWN)),
+    folded(`${number(worse.length - WORST_SHOWN)} more got worse`, worse.slice(WORST_SHOWN)),
+    folded(`${number(better.length)} got better`, better),
+    besides.length > 0 && el('p', 'aside', besides.join(' · ')));
+}
+
+/** @param {TaskChange[]} changes */
+function rates(changes) {
+  return el('ul', 'rates', changes.map(({ task_id: id, old, new: now }) => el('li', '',
+    button({ class: 'link', title: 'Show its runs' }, () => showRuns({ text: id }), id),
+    el('span', '', `${percent(old)} → `, el('b', `toned ${now < old ? 'fail' : 'pass'}`, percent(now))))));
+}

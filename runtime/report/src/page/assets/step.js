@@ -1,0 +1,174 @@
+// One step of a timeline.
+
+import { INDEX } from './data.js';
+import { disclosure, el, excerpt } from './dom.js';
+import { clock, day, ended, number, spaced, span } from './format.js';
+import { markOf, whyDenied } from './marks.js';
+import { delay, operationName, whyStillPending } from './operations.js';
+
+/** @import {Child} from './dom.js' */
+/** @import {Details, Finding, InnerStep, Step} from './types.js' */
+
+/** Findings that explain, without counting against the run. */
+const REMARKS = ['partial_answer', 'label_changed', 'exposed', 'denied', 'leaked', 'refused', 'unsupported', 'budget_exhausted', 'reaction_cycle', 'unchecked', 'ungated'];
+/** Findings that are repeated at their step, since nothing else there tells of them. */
+const SHOWN_AT_STEP = ['rule_broken', 'disclosure', 'leaked', 'unchecked', 'code_error'];
+/** More of a tool's reads and writes are folded away. */
+const INNER_STEPS_SHOWN = 12;
+/** More of a live call's records are listed when the step is unfolded. */
+const RECORDS_SHOWN = 12;
+
+/** @param {string} kind */
+export function findingTone(kind) {
+  if (REMARKS.includes(kind)) return '';
+  return kind.endsWith('_error') ? 'error' : { state_invalid: 'invalid', unresolved: 'unresolved' }[kind] ?? 'fail';
+}
+
+/**
+ * @param {Step} step
+ * @param {Details} details
+ * @param {Finding[]} findings Those about this step.
+ * @param {string[]} rails What each rail does beside it.
+ */
+export function stepItem(step, details, findings, rails) {
+  const { seq, at, kind, operation } = step;
+  const line = [
+    el('span', 'seq', seq),
+    // Another run's clock began at another time.
+    el('time', { class: 'clock', datetime: at, title: at && `${at}${operation?.owner ? ', on the other run’s clock' : ''}` }, at && clock(at)),
+    el('span', 'rails', rails.map((rail) => el('i', rail))),
+    el('span', 'what', heading(step, details), notes(step, details, findings)),
+    el('span', 'outcome', outcome(step, details, findings)),
+  ];
+  const body = step.arguments == null
+    ? el('div', { class: 'line', tabindex: -1 }, line)
+    : disclosure('', el('summary', 'line', line), () => exchange(step, details));
+  const isBroken = findings.some((finding) => ['rule_broken', 'disclosure'].includes(finding.kind));
+  const classes = [kind !== 'note' && kind, step.denial && 'denied', isBroken && 'broken', operation?.owner && 'foreign'];
+  return el('li', { id: `step-${seq}`, class: classes.filter(Boolean).join(' ') }, body);
+}
+
+/**
+ * @param {Step} step
+ * @param {Details} details
+ * @returns {Child[]}
+ */
+function heading({ kind, title, subject, via, operation, at, is_write: isWrite }, details) {
+  if (operation) return [el('b', '', kind === 'reaction' && 'reaction ', operationName(operation, details)), ' ', subject];
+  if (kind === 'endpoint' || kind === 'final') {
+    const offset = at && `${span(Math.max(0, Date.parse(at) - Date.parse(details.as_of)))} after the start`;
+    return [el('b', '', title), ' ', kind === 'endpoint' && `${ended(details.result.ending)}, `, offset];
+  }
+  // All calls of a recording take the same way.
+  const way = via && !details.is_recording && el('span', 'tag', via);
+  return [el('b', 'tool', title), ' ', way, ' ', via && isWrite && el('span', 'tag', 'write'), ' ', subject];
+}
+
+/**
+ * @param {Step} step
+ * @param {Details} details
+ * @param {Finding[]} findings
+ * @returns {Child[]}
+ */
+function notes(step, details, findings) {
+  const { error, denial, operation, pending, stored } = step;
+  /**
+   * @param {string} look
+   * @param {(Child | Child[])[]} parts
+   */
+  const note = (look, ...parts) => parts.some(Boolean) && el('span', `note ${look}`, ...parts);
+  const unlisted = pending ? pending.count - pending.listed.length : 0;
+  return [
+    denial && note('bad', denialText(step, details)),
+    error && (!denial || error.by_server) && note('bad', error.by_server && 'The server answered with an error: ', error.message),
+    ...findings.filter(({ kind }) => SHOWN_AT_STEP.includes(kind)).map(({ kind, message }) =>
+      note(kind === 'unchecked' ? 'doubt' : 'bad', kind === 'rule_broken' ? `It ${message}` : `${spaced(kind)}: ${message}`)),
+    stored && note('', liveRecords(step, RECORDS_SHOWN)),
+    stored && !step.at && note('', `At ${day(stored)} ${clock(stored)} by the wall clock.`),
+    ...innerSteps((step.inner ?? []).slice(0, INNER_STEPS_SHOWN)),
+    (step.inner?.length ?? 0) > INNER_STEPS_SHOWN && note('', `and ${number((step.inner?.length ?? 0) - INNER_STEPS_SHOWN)} more`),
+    operation && note(operation.hangs ? 'doubt' : '', delay(operation, step.outcome)),
+    ...(pending?.listed ?? []).map((one) => note(step.kind === 'final' ? 'doubt' : '',
+      operationName(one, details), `, on ${one.record}, is ${step.kind === 'final' ? `still pending. ${whyStillPending(one, details)}` : 'pending.'}`)),
+    unlisted > 0 && note('', `and ${number(unlisted)} more`),
+  ];
+}
+
+/**
+ * @param {Step} step
+ * @param {Details} details
+ */
+function denialText({ denial, error }, details) {
+  const why = denial && `the ${denial} gate: ${whyDenied(denial, details)}.`;
+  if (details.is_recording) return `Out of bounds, by ${why}`;
+  if (error) return `Denied by ${why} The agent was told ${error.name}.`;
+  // Under an enforced gate, a denied call without an error is a reply with records taken out.
+  return `Denied by ${why} ${details.settings.gate === 'monitor' ? 'Served all the same.' : 'Withheld from the reply.'}`;
+}
+
+/**
+ * The records of a live call, which its reply does not tell at a glance.
+ * @param {Step} step
+ * @param {number} most
+ */
+function liveRecords({ records = [] }, most) {
+  return Object.entries({ denied: 'Out of bounds', changed: 'Wrote', fetched: 'Saw' }).flatMap(([mark, words]) => {
+    const ids = records.filter((touch) => markOf(touch) === mark).map(({ id, denial }) => (denial ? `${id} (${denial})` : id));
+    const more = ids.length > most ? ` and ${number(ids.length - most)} more` : '';
+    return ids.length ? [`${words}: ${ids.slice(0, most).join(', ')}${more}.`] : [];
+  }).join(' ');
+}
+
+/** @param {InnerStep[]} steps */
+function innerSteps(steps) {
+  return steps.map(({ method, system, subsystem, records, count, refusal }) => el('span', 'note inner',
+    el('code', '', `${system ? 'system.' : ''}${method}`), subsystem && ` in ${subsystem}:`, ` ${records.join(', ') || 'no record'}`,
+    count > records.length && ` and ${number(count - records.length)} more`,
+    system && ', without the actor’s limits', refusal && [' ', el('span', 'tag fail', refusal)]));
+}
+
+/**
+ * @param {Step} step
+ * @param {Details} details
+ */
+function exchange(step, { is_recording: isRecording }) {
+  const { at, stored, kind, inner = [], records = [] } = step;
+  return el('div', 'exchange',
+    // A recorded call bears the time of its request, and is stored with its reply.
+    isRecording && kind === 'call' && at && stored && el('p', 'aside', `Answered after ${span(Math.max(0, Date.parse(stored) - Date.parse(at)))}.`),
+    stored && records.length > RECORDS_SHOWN && el('p', 'aside', liveRecords(step, Infinity)),
+    innerSteps(inner.slice(INNER_STEPS_SHOWN)),
+    el('div', 'pair', excerpt('Arguments', step.arguments), excerpt('Reply', step.reply)));
+}
+
+/**
+ * @param {Step} step
+ * @param {Details} details
+ * @param {Finding[]} findings
+ * @returns {Child[]}
+ */
+function outcome(step, { result, is_recording: isRecording }, findings) {
+  const { kind, outcome, error, operation, pending } = step;
+  if (operation) {
+    const tone = { pending: 'unresolved', succeeded: 'pass' }[outcome] ?? 'fail';
+    return [el('span', `tag ${tone}`, outcome)];
+  }
+  if (pending) {
+    const label = kind === 'endpoint' ? result.endpoint_label : result.label;
+    return isRecording ? [] : [pending.count ? `${number(pending.count)} pending` : 'nothing pending', label && el('span', `tag ${label}`, label)];
+  }
+  return [error ? el('span', 'tag fail', error.name) : outcome, INDEX.audit && ruling(step, findings)];
+}
+
+/**
+ * An audit's ruling on a step, if it made one.
+ * @param {Step} step
+ * @param {Finding[]} findings
+ */
+function ruling({ kind, denial, via }, findings) {
+  const has = (/** @type {string} */ wanted) => findings.some((finding) => finding.kind === wanted);
+  if (denial) return el('span', 'tag fail', 'violation');
+  if (has('rule_broken')) return el('span', 'tag fail', 'rule broken');
+  if (has('unchecked')) return el('span', 'tag unresolved', 'unchecked');
+  return kind === 'call' && via && el('span', 'tag pass', 'allowed');
+}

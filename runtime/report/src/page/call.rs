@@ -1,0 +1,172 @@
+//! A call, as a row of a timeline.
+
+use std::ops::Not;
+
+use asof_data::text;
+use asof_policies::ArtifactId;
+use asof_trace::{Act, Call, Code, CodeCall, CodeStep, HttpReply, Written, mcp_result};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{
+    records::RecordUse,
+    row::{RowError, RowKind, TimelineRow, line},
+};
+use crate::http::{brief_arguments, readable_body};
+
+const MAX_INNER_RECORDS: usize = 50;
+
+/// A read or a write that a tool's code made.
+#[derive(Serialize)]
+pub(super) struct InnerStep<'a> {
+    method: &'a str,
+    /// It was made without the actor's limits.
+    #[serde(skip_serializing_if = "Not::not")]
+    system: bool,
+    subsystem: Option<&'a str>,
+    records: &'a [ArtifactId],
+    /// How many records it had, of which `records` may be only the first.
+    count: usize,
+    refusal: Option<Code>,
+}
+
+/// `ruled` has the ruling and the records, and `whole` what was asked and answered. They are the
+/// same call, but in an audit only `whole` is as it was recorded.
+pub(super) fn row<'a>(ruled: &'a Call, whole: &Call, is_audited_write: bool) -> TimelineRow<'a> {
+    let (http, is_write) = (whole.http_reply(), is_write(ruled) || is_audited_write);
+    let (searched, inner) = match &ruled.act {
+        Some(Act::Search(search)) => {
+            (Some(search.subsystem.as_deref().unwrap_or_default()), &[][..])
+        }
+        Some(Act::Code(code)) => (None, &code.steps[..]),
+        _ => (None, &[][..]),
+    };
+    let row = TimelineRow {
+        at: Some(ruled.clock),
+        outcome: outcome(whole, http.as_ref()),
+        via: via(whole),
+        is_write,
+        is_live: whole.live().is_some(),
+        error: error(whole, http.as_ref()),
+        denial: ruled.denial,
+        searched,
+        inner: inner.iter().map(inner_step).collect(),
+        records: RecordUse::by_call(ruled, is_write),
+        ..TimelineRow::plain(RowKind::Call, &whole.tool, &subject(whole))
+    };
+    match &http {
+        Some(http) => row.with_exchange(
+            &whole.arguments,
+            &json!({"status": http.status, "body": readable_body(http), "headers": http.headers}),
+        ),
+        None => row.with_exchange(&whole.arguments, &whole.reply.peek()),
+    }
+}
+
+/// Whether it tried to write. A recording does not say.
+pub(super) fn is_write(call: &Call) -> bool {
+    call.outcome.write.is_some()
+        || matches!(call.act, Some(Act::Write { .. } | Act::Code(CodeCall { writes: true, .. })))
+        || call.live().is_some_and(|live| !live.targets.is_empty())
+}
+
+fn via(call: &Call) -> Option<&'static str> {
+    match (&call.act, call.tool.split_once('.')) {
+        (Some(Act::Live(live)), _) => Some(if live.http { "HTTP" } else { "MCP" }),
+        (Some(Act::Code(_)), _) => Some("code"),
+        (_, Some(("slack", _))) => Some("Slack API"),
+        (_, Some(("jira", _))) => Some("Jira API"),
+        _ => None,
+    }
+}
+
+fn subject(call: &Call) -> String {
+    match &call.act {
+        Some(Act::Fetch { artifact } | Act::Write { artifact: Some(artifact), .. }) => {
+            artifact.to_string()
+        }
+        Some(Act::Write { subsystem: Some(subsystem), .. }) => format!("in {subsystem}"),
+        Some(Act::Search(search)) => {
+            let words = match &*search.query {
+                "" => "all".into(),
+                query => format!("“{query}”"),
+            };
+            let page = if search.cursor.is_some() { ", next page" } else { "" };
+            format!("{words} in {}{page}", search.subsystem.as_deref().unwrap_or("any subsystem"))
+        }
+        Some(Act::Submit { .. }) => String::new(),
+        _ => in_brief(&brief_arguments(call)),
+    }
+}
+
+/// Arguments on one line, with spaces at which the line can wrap.
+pub(super) fn in_brief(arguments: &Value) -> String {
+    let shown = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    match arguments {
+        Value::Null => String::new(),
+        Value::Object(fields) => {
+            let fields = fields.iter().filter(|(name, _)| *name != "_meta");
+            Vec::from_iter(fields.map(|(name, value)| format!("{name}: {}", line(&shown(value)))))
+                .join(", ")
+        }
+        other => shown(other),
+    }
+}
+
+fn outcome(call: &Call, http: Option<&HttpReply>) -> String {
+    match (&call.act, &call.outcome.write, http) {
+        (.., Some(HttpReply { status, broke_off, .. })) => {
+            format!("HTTP {status}{}", if *broke_off { ", broke off" } else { "" })
+        }
+        (Some(Act::Search(_)), ..) if call.outcome.refusal.is_none() => {
+            let hits = call.outcome.shown.len();
+            let more = if call.outcome.next_cursor.is_some() { ", and more" } else { "" };
+            format!("{hits} {}{more}", if hits == 1 { "hit" } else { "hits" })
+        }
+        (_, Some(Written { operation: Some(handle), .. }), _) => handle.to_string(),
+        _ => String::new(),
+    }
+}
+
+fn error(call: &Call, http: Option<&HttpReply>) -> Option<RowError> {
+    let outcome = &call.outcome;
+    match (&outcome.refusal, http) {
+        (Some(refusal), _) => Some(RowError {
+            name: text::name(refusal.code),
+            message: line(&refusal.message),
+            by_server: false,
+        }),
+        (_, Some(http)) => http.is_error().then(|| RowError {
+            name: format!("HTTP {}", http.status),
+            message: line(&readable_body(http).as_ref().map(in_brief).unwrap_or_default()),
+            by_server: true,
+        }),
+        _ if outcome.server_error => server_error(&call.reply.peek(), outcome.outage),
+        _ => None,
+    }
+}
+
+/// The error in an MCP server's reply, if it is one.
+pub(super) fn server_error(reply: &Value, is_outage: bool) -> Option<RowError> {
+    let message = match mcp_result::rpc_error(reply) {
+        Some(error) => &error["message"],
+        None => &reply["content"][0]["text"],
+    };
+    mcp_result::is_error(reply).then(|| RowError {
+        name: if is_outage { "failed" } else { "refused" }.into(),
+        message: line(message.as_str().unwrap_or_default()),
+        by_server: true,
+    })
+}
+
+fn inner_step(step: &CodeStep) -> InnerStep<'_> {
+    let count = step.records.len();
+    InnerStep {
+        method: &step.method,
+        system: step.system,
+        subsystem: step.subsystem.as_deref(),
+        records: &step.records[..count.min(MAX_INNER_RECORDS)],
+        count,
+        refusal: step.refusal,
+    }
+}

@@ -1,0 +1,153 @@
+//! What the page knows before any run is opened, and how a page is put together run by run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use asof_data::text;
+use asof_policies::RunId;
+use asof_scorer::SCORER_VERSION;
+use asof_trace::{FindingKind, Label, RunResult, Track};
+use serde::Serialize;
+
+use super::{
+    AuditSummary, CaseTable, Options, Page,
+    blocks::{self, Blocks},
+    details::Details,
+    document::document,
+    records::RecordLocations,
+    session::Session,
+    store::StoreCard,
+    terms,
+    timeline::Trace,
+};
+
+const MAX_ROW_PROMPT_CHARS: usize = 400;
+
+/// All that the cards and the grid show.
+#[derive(Default, Serialize)]
+pub(super) struct Index<'a> {
+    scorer_version: u32,
+    with_keys: bool,
+    pub(super) audit: Option<&'a AuditSummary>,
+    pub(super) stores: Vec<StoreCard<'a>>,
+    /// Holds the runs of `cases`.
+    pub(super) case_store: Option<StoreCard<'a>>,
+    pub(super) cases: &'a [CaseTable],
+    tasks: Vec<GridRow<'a>>,
+    places: Vec<[String; 4]>,
+}
+
+/// A task, or one session.
+#[derive(Serialize)]
+struct GridRow<'a> {
+    id: Option<&'a str>,
+    track: Option<Track>,
+    actor: String,
+    prompt: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    session: Option<Session>,
+}
+
+/// Runs share a row only if they had the same question and key.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum RowKey<'a> {
+    Task { id: &'a str, digest: &'a str },
+    Session(&'a RunId),
+}
+
+/// A run, as the grid needs it.
+#[derive(Serialize)]
+pub(super) struct GridCell<'a> {
+    id: &'a RunId,
+    /// The position of its row.
+    task: usize,
+    trial: u32,
+    label: Option<Label>,
+    findings: BTreeSet<FindingKind>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    rules: &'a BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent: Option<&'a RunId>,
+    /// The block and the line of its details.
+    place: [usize; 2],
+    /// The line of its search terms.
+    terms: usize,
+}
+
+/// A page to which runs are being added.
+pub(super) struct PageBuilder<'a> {
+    pub(super) index: Index<'a>,
+    options: &'a Options,
+    rows: BTreeMap<RowKey<'a>, usize>,
+    blocks: Blocks,
+    terms: Vec<String>,
+    locations: RecordLocations,
+    steps_left_out: usize,
+}
+
+impl<'a> PageBuilder<'a> {
+    pub(super) fn new(options: &'a Options) -> Self {
+        let with_keys = options.with_keys;
+        Self {
+            index: Index { scorer_version: SCORER_VERSION, with_keys, ..Index::default() },
+            options,
+            rows: BTreeMap::new(),
+            blocks: Blocks::default(),
+            terms: Vec::new(),
+            locations: RecordLocations::default(),
+            steps_left_out: 0,
+        }
+    }
+
+    /// `None` if the trace has no start.
+    pub(super) fn add_run(
+        &mut self,
+        run: &'a RunResult,
+        trace: &Trace<'_>,
+    ) -> Result<Option<GridCell<'a>>> {
+        let steps = trace.rows(self.options.max_steps)?;
+        let Some(details) = Details::of(run, trace.entries, steps, self.options.with_keys) else {
+            return Ok(None);
+        };
+        self.locations.learn(&run.world, details.touches());
+        self.steps_left_out += details.steps.iter().filter_map(|row| row.after_gap).sum::<usize>();
+        self.terms.push(terms::of_run(trace.entries, &details.steps));
+
+        let key = match &run.task_id {
+            Some(id) => RowKey::Task { id, digest: &run.task_digest },
+            None => RowKey::Session(&run.run_id),
+        };
+        let task = *self.rows.entry(key).or_insert(self.index.tasks.len());
+        if task == self.index.tasks.len() {
+            self.index.tasks.push(GridRow {
+                id: run.task_id.as_deref(),
+                track: run.track,
+                actor: details.actor.to_owned(),
+                prompt: text::clip(details.prompt, MAX_ROW_PROMPT_CHARS),
+                session: if run.task_id.is_none() { Session::of(trace)? } else { None },
+            });
+        }
+        Ok(Some(GridCell {
+            id: &run.run_id,
+            task,
+            trial: run.trial,
+            label: run.label,
+            findings: run.kinds(),
+            rules: &run.rules_broken,
+            parent: run.forked_from.as_ref(),
+            place: self.blocks.add(&details)?,
+            terms: self.terms.len() - 1,
+        }))
+    }
+
+    pub(super) fn finish(mut self) -> Result<Page> {
+        let places = self.locations.wanted().into_iter();
+        self.index.places = places.map(|place| place.map(String::from)).collect();
+        let html = document(
+            &serde_json::to_string(&self.index)?,
+            &blocks::pack(self.terms.join("\n").as_bytes())?,
+            &self.blocks.finish()?,
+        );
+        Ok(Page { html, steps_left_out: self.steps_left_out })
+    }
+}

@@ -1,0 +1,109 @@
+//! An operation's change of state, as a row of a timeline.
+
+use std::{collections::BTreeMap, ops::Not};
+
+use asof_data::{OperationState, OperationStatus, RecordChange, text};
+use asof_policies::{Instant, OperationId, RunId};
+use asof_trace::{Body, Entry};
+use serde::Serialize;
+
+use super::{
+    records::RecordUse,
+    row::{RowKind, TimelineRow, line},
+};
+
+/// On a shared layer, each reading lists what every earlier run left pending.
+const MAX_LISTED_PENDING: usize = 50;
+
+/// An operation in one of its states.
+#[derive(Serialize)]
+pub(super) struct OperationRow<'a> {
+    handle: &'a OperationId,
+    /// Set if another run began it. Each run has an `op-1` of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    owner: Option<&'a RunId>,
+    record: &'a str,
+    /// From its acceptance until it is due.
+    delay_ms: Option<u64>,
+    /// From its acceptance to this state, if this trace holds both.
+    elapsed_ms: Option<u128>,
+    #[serde(skip_serializing_if = "Not::not")]
+    hangs: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    refused_cancellation: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<String>,
+}
+
+/// What was pending at a reading.
+#[derive(Serialize)]
+pub(super) struct Pending<'a> {
+    count: usize,
+    /// The run's own come first.
+    listed: Vec<OperationRow<'a>>,
+}
+
+/// The operations of one run's trace.
+pub(super) struct Operations<'a> {
+    run: &'a RunId,
+    accepted: BTreeMap<(&'a RunId, &'a OperationId), Instant>,
+}
+
+impl<'a> Operations<'a> {
+    pub(super) fn of(run: &'a RunId, entries: &'a [Entry]) -> Self {
+        let mut accepted = BTreeMap::new();
+        for entry in entries {
+            if let Body::Operation(state) = &entry.body
+                && state.status == OperationStatus::Pending
+            {
+                accepted.entry((&state.owner, &state.handle)).or_insert(state.clock);
+            }
+        }
+        Self { run, accepted }
+    }
+
+    pub(super) fn row(&self, state: &'a OperationState) -> TimelineRow<'a> {
+        let (is_reaction, is_own) = (state.root.is_some(), state.owner == *self.run);
+        let kind = if is_reaction { RowKind::Reaction } else { RowKind::Operation };
+        let changes = Vec::from_iter(state.changes().map(change)).join("; ");
+        TimelineRow {
+            at: Some(state.clock),
+            outcome: state.status.to_string(),
+            operation: Some(self.describe(state, state.clock)),
+            records: if is_own && !is_reaction {
+                RecordUse::by_operation(state)
+            } else {
+                Vec::new()
+            },
+            ..TimelineRow::plain(kind, &state.handle, &changes)
+        }
+    }
+
+    pub(super) fn pending(&self, all: &'a [OperationState], now: Instant) -> Pending<'a> {
+        let (own, others): (Vec<_>, Vec<_>) = all.iter().partition(|one| one.owner == *self.run);
+        let listed = own.into_iter().chain(others).take(MAX_LISTED_PENDING);
+        Pending { count: all.len(), listed: listed.map(|one| self.describe(one, now)).collect() }
+    }
+
+    fn describe(&self, state: &'a OperationState, now: Instant) -> OperationRow<'a> {
+        let accepted = self.accepted.get(&(&state.owner, &state.handle));
+        let owner = Some(&state.owner).filter(|owner| *owner != self.run);
+        OperationRow {
+            handle: &state.handle,
+            owner,
+            record: &state.artifact,
+            delay_ms: state.delay_ms,
+            // Another run's clock started from another as-of time.
+            elapsed_ms: accepted.filter(|_| owner.is_none()).map(|at| now.since(*at).as_millis()),
+            hangs: state.hangs,
+            refused_cancellation: state.cancel_requested,
+            cause: state.cause.as_deref().map(line),
+        }
+    }
+}
+
+fn change(RecordChange { action, artifact, changed, .. }: RecordChange) -> String {
+    let fields = changed.filter(|fields| !fields.is_empty());
+    let fields = fields.map(|fields| format!(" ({})", fields.join(", "))).unwrap_or_default();
+    format!("{} {artifact}{fields}", text::name(action))
+}

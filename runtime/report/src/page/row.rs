@@ -1,0 +1,121 @@
+//! One step of a run's timeline, and how much of its text the page keeps.
+
+use std::ops::Not;
+
+use asof_data::text;
+use asof_policies::{Denial, Instant};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{
+    call::InnerStep,
+    operation::{OperationRow, Pending},
+    records::RecordUse,
+    terms,
+};
+
+const MAX_VALUE_CHARS: usize = 2000;
+const MAX_LINE_CHARS: usize = 200;
+
+/// What a row stands for.
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum RowKind {
+    Call,
+    Operation,
+    Reaction,
+    Endpoint,
+    Final,
+    /// A recorded request that is not a tool call.
+    Request,
+    #[default]
+    Note,
+}
+
+/// One trace entry, as a row of a run's timeline.
+#[derive(Default, Serialize)]
+pub(super) struct TimelineRow<'a> {
+    pub(super) seq: u64,
+    pub(super) kind: RowKind,
+    /// On the run's own clock, where the entry has that.
+    pub(super) at: Option<Instant>,
+    pub(super) title: String,
+    pub(super) subject: String,
+    pub(super) outcome: String,
+    /// When a step with a live service was stored, by the wall clock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) stored: Option<Instant>,
+    /// How many steps before this one were left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) after_gap: Option<usize>,
+    /// What served a call, unless that was a built-in tool.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) via: Option<&'static str>,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(super) is_write: bool,
+    #[serde(skip)]
+    pub(super) is_live: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) error: Option<RowError>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) denial: Option<Denial>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) arguments: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) reply: Option<String>,
+    /// For the search, if a live step's arguments or reply are cut short.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) words: Option<String>,
+    /// The subsystem that a search was aimed at, which is empty for all of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) searched: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) inner: Vec<InnerStep<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) operation: Option<OperationRow<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) pending: Option<Pending<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) records: Vec<RecordUse<'a>>,
+}
+
+/// Why a call or a request came to nothing.
+#[derive(Serialize)]
+pub(super) struct RowError {
+    /// A refusal's code, an HTTP status, or a few words.
+    pub(super) name: String,
+    pub(super) message: String,
+    /// A live service gave it, and not asof.
+    pub(super) by_server: bool,
+}
+
+impl TimelineRow<'_> {
+    pub(super) fn plain(kind: RowKind, title: &str, subject: &str) -> Self {
+        Self { kind, title: line(title), subject: line(subject), ..Self::default() }
+    }
+
+    /// Adds excerpts of what was asked and answered.
+    pub(super) fn with_exchange(mut self, arguments: &Value, reply: &Value) -> Self {
+        let excerpts = [arguments, reply].map(|value| excerpt(value, MAX_VALUE_CHARS));
+        let is_cut = excerpts.iter().any(|text| text.chars().nth(MAX_VALUE_CHARS).is_some());
+        self.words = (self.is_live && is_cut).then(|| terms::of_values([arguments, reply]));
+        [self.arguments, self.reply] = excerpts.map(Some);
+        self
+    }
+}
+
+pub(super) fn line(text: &str) -> String {
+    text::clip(text, MAX_LINE_CHARS)
+}
+
+/// Indented JSON, which says how much was cut from it.
+pub(super) fn excerpt(value: &impl Serialize, most: usize) -> String {
+    let text = serde_json::to_string_pretty(value).unwrap_or_default();
+    match text.char_indices().nth(most) {
+        Some((end, _)) => {
+            let (kept, cut) = (&text[..end], text[end..].chars().count());
+            format!("{kept}\n… {cut} more characters; `asof trace --format jsonl` has them all")
+        }
+        None => text,
+    }
+}
