@@ -127,6 +127,7 @@ fn stalled_clients_are_hung_up_on_but_not_one_that_thinks_or_waits_for_its_call(
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs prlimit")]
 fn connections_that_are_left_open_give_way_when_descriptors_run_out() {
     let world = gated::world();
     let server =

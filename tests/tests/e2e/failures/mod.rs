@@ -1,6 +1,7 @@
 //! Failures of processes, disks, stores and clients. None may lead to a wrong score.
 
 mod clients;
+#[cfg(target_os = "linux")]
 mod full_disk;
 mod kills;
 pub(crate) mod raw_http;

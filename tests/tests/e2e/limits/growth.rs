@@ -26,6 +26,7 @@ fn the_ten_thousandth_call_outside_the_budget_ends_the_run_as_the_agents_failure
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs prlimit")]
 fn a_store_is_scored_reported_and_printed_in_less_memory_than_its_calls_take() {
     let world = gated::world();
     let (store, page) = (world.beside("runs.db"), world.beside("page.html"));

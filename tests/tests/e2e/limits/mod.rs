@@ -8,9 +8,12 @@ use asof_tests::{Command, World, binary};
 
 const MIB: usize = 1 << 20;
 
-/// `asof` with half a gibibyte of memory and a minute of processor time. Both only guard against
+/// On Linux, `asof` with half a gibibyte of memory and a minute of processor time. Both only guard against
 /// input that is read or expanded before it is refused.
 fn capped(command: &str) -> Command {
+    if !cfg!(target_os = "linux") {
+        return asof_tests::asof([command]);
+    }
     Command::new("prlimit").args(["--data=536870912", "--cpu=60", "--core=0", binary(), command])
 }
 

@@ -130,6 +130,7 @@ fn a_kill_loses_no_answered_request() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs prlimit")]
 fn a_reply_that_cannot_be_stored_is_not_given() {
     let shop = Shop::new();
     let script = Command::new("sh").args(["-c", r#"trap "" XFSZ; exec "$@""#, "sh", binary()]);

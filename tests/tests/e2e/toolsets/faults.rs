@@ -45,6 +45,7 @@ fn a_fault_is_traced_with_its_cause_and_never_pays() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
 fn calls_that_hang_hold_up_no_other_run_and_their_workers_die_with_asof() {
     let world = shop("");
     let config = world.read("config.yaml").replace("5s", "1h");
