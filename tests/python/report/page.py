@@ -1,55 +1,17 @@
-"""Usage: page.py FOLDER HOSTILE
+"""The cards, the grid and a run, on the pages that e2e/report/page.rs wrote.
 
-Uses the pages that tests/e2e/report/page.rs wrote to FOLDER, in headless Chromium. HOSTILE is the
-text that their worlds and agents planted. One browser serves every check: it is slow to start.
+$HOSTILE is the text that their worlds and agents planted.
 """
 
+import os
 import re
-import sys
-from pathlib import Path
+import zlib
+from base64 import b64decode
 
-import chromium
-from playwright.sync_api import expect, sync_playwright
+from browser import cell, fits, id_of, is_showing, main, on, says, section, show, shown, step
+from playwright.sync_api import expect
 
-FOLDER, HOSTILE = Path(sys.argv[1]), sys.argv[2]
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-CHECKS = []
-
-
-def on(name):
-    return lambda check: CHECKS.append((name, check))
-
-
-def cell(page, name):
-    return page.locator(f'#grid button[aria-label^="{name}:"]')
-
-
-def section(page, name):
-    return page.locator(f'#run section[aria-label="{name}"]')
-
-
-def shown(page):
-    names = page.locator("#grid button:enabled").evaluate_all("all => all.map(c => c.ariaLabel)")
-    return [name.split(":")[0] for name in names]
-
-
-def show(page, name):
-    page.keyboard.press("Escape")
-    cell(page, name).click()
-    expect(page.locator("#run header")).to_contain_text(cell(page, name).get_attribute("data-run"))
-
-
-def says(locator, *texts):
-    whole = locator.text_content()
-    for text in texts:
-        assert text in whole, f"{text!r} is not in {whole!r}"
+HOSTILE = os.environ["HOSTILE"]
 
 
 @on("both")
@@ -136,7 +98,7 @@ def an_operation_is_followed_across_the_endpoint(page):
     )
     says(page.locator(".timeline .endpoint"), "1 pending", "fail")
     expect(page.locator(".timeline .endpoint .rails .through")).to_have_count(1)
-    says(page.locator(".timeline .final"), "+5 min", "pass")
+    says(page.locator(".timeline .final"), "12:05:00.000", "5 min after the start", "pass")
     show(page, "old, close, trial 0")
     says(section(page, "Open effects"), "op-1", "T-1 in jira", "unresolved")
 
@@ -174,6 +136,100 @@ def the_theme_follows_the_system_until_it_is_switched(page):
     assert is_dark()
     page.keyboard.press("t")
     assert not is_dark()
+    page.reload()
+    assert not is_dark()
+    page.get_by_role("button", name="Light / dark").click()
+    page.emulate_media(color_scheme="light")
+    page.reload()
+    assert is_dark()
+
+
+@on("both")
+def back_closes_the_run_and_forward_opens_it(page, use):
+    panel, name = page.locator("#run"), "old, read, trial 1"
+    page.get_by_role("searchbox").fill("read")
+    show(page, name, use)
+    use(page.get_by_role("button", name="Next"))
+    is_showing(page, id_of(page, "old, read, trial 2"))
+    page.wait_for_url(re.compile(id_of(page, "old, read, trial 2")))
+    page.go_back()
+    expect(panel).to_be_hidden()
+    expect(page.get_by_role("searchbox")).to_have_value("read")
+    expect(cell(page, "old, read, trial 2")).to_be_focused()
+    page.go_forward()
+    is_showing(page, id_of(page, "old, read, trial 2"))
+
+    # Closing it leaves nothing behind in the history.
+    use(page.get_by_role("button", name="Close"))
+    page.wait_for_url(re.compile("#text=read$"))
+    assert page.evaluate("history.state") is None
+
+
+@on("both")
+def next_keeps_the_focus_to_the_last_run(page, use):
+    show(page, "old, unanswered, trial 0", use)
+    following = page.get_by_role("button", name="Next")
+    use(following)
+    is_showing(page, id_of(page, "new, unanswered, trial 0"))
+    expect(following).to_be_focused()
+    use(page.get_by_role("button", name="Previous"))
+    is_showing(page, id_of(page, "old, unanswered, trial 0"))
+    for _ in range(len(shown(page))):
+        page.keyboard.press("k")
+    is_showing(page, page.locator("#grid button").first.get_attribute("data-run"))
+    expect(page.get_by_role("button", name="Previous")).to_be_disabled()
+    expect(page.get_by_role("button", name="Previous")).to_be_focused()
+
+
+@on("both")
+def a_link_to_an_unknown_run_says_so(page):
+    page.goto(page.url.split("#")[0] + "#run=run-0123")
+    expect(page.get_by_role("alert")).to_contain_text("There is no run run-0123 in this report")
+    page.reload()
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+    page.goto(page.url.split("#")[0] + "#run=" + id_of(page, "new, close, trial 0"))
+    is_showing(page, id_of(page, "new, close, trial 0"))
+    expect(page.locator("#notice")).to_be_empty()
+
+
+@on("both")
+def names_the_cone_and_the_times_stay_in_view(page, use):
+    use(page.get_by_text("More figures"))
+    fits(page)
+    for card in page.locator(".card").all():
+        assert card.evaluate("it => it.scrollWidth <= it.clientWidth")
+    show(page, "old, read, trial 2", use)
+    expect(page.locator("g.mark")).to_have_count(4)
+    drawing = page.locator(".canvas > svg").bounding_box()
+    assert 0 < drawing["x"] < drawing["x"] + drawing["width"] < page.viewport_size["width"]
+    assert page.locator(".lane .name").first.bounding_box()["height"] >= 12
+    expect(page.locator(".timeline .clock:visible").first).to_have_text("12:00:00.000")
+    use(page.get_by_text("List the 4 records"))
+    row = page.locator(".cone tr", has_text="T-9")
+    says(row, "jira", "2026-03-09 09:00 UTC", "the record did not exist yet")
+    use(row.get_by_role("button"))
+    expect(step(page, "T-9").locator("summary")).to_be_focused()
+
+
+@on("both")
+def a_run_is_found_by_its_tool_or_record(page):
+    for words, rows in [("update_artifact", ["close"]), ("hr-1 fetch", ["read"])]:
+        page.get_by_role("searchbox").fill(words)
+        expect(page.locator("#grid th code")).to_have_text(rows)
+    assert shown(page) == ["old, read, trial 2", "new, read, trial 1"]
+
+
+@on("large")
+def the_shortcuts_are_at_hand_above_any_grid(page, use):
+    button, shortcuts = page.get_by_role("button", name="Shortcuts"), page.locator("#help")
+    expect(button).to_be_in_viewport()
+    use(button)
+    expect(shortcuts.get_by_text("Next and previous run")).to_be_in_viewport()
+    fits(page)
+    use(shortcuts.get_by_role("button", name="Close"))
+    expect(button).to_be_focused()
+    page.keyboard.press("?")
+    expect(shortcuts).to_be_visible()
 
 
 @on("both")
@@ -193,9 +249,10 @@ def markup_stays_text(page):
 def the_key_is_left_out(page):
     show(page, "old, read, trial 1")
     expect(section(page, "Answer").get_by_role("heading", level=4)).to_have_text(["Submitted"])
-    assert "narwhal" not in page.evaluate(
-        "Promise.all(INDEX.stores[0].runs.map(detailsOf)).then(JSON.stringify)"
-    )
+    packed = page.locator('script[type="text/plain"]').all_text_contents()
+    whole = page.content() + "".join(zlib.decompress(b64decode(p), -15).decode() for p in packed)
+    assert "walrus" in whole
+    assert "narwhal" not in whole
 
 
 @on("keys")
@@ -221,11 +278,13 @@ def a_large_report_is_drawn_and_unpacked_as_it_is_needed(page):
     page.reload()
     expect(page.locator("#run-heading")).to_contain_text("t064")
 
-    show(page, "large, no task, as maria, trial 0")
+    show(page, "large, session, as maria")
     expect(page.locator(".findings .tag")).to_have_count(3)
     page.get_by_role("button", name="and 3 more").click()
     expect(page.locator(".findings .tag")).to_have_count(6)
-    says(page.locator(".timeline"), "entries are left out here", "Endpoint")
+    expect(page.locator(".timeline .denied")).to_have_count(0)
+    page.get_by_role("button", name="step 283").click()
+    expect(page.locator("#step-283 summary")).to_be_focused()
     expect(page.locator(".timeline .denied")).to_have_count(6)
 
 
@@ -236,30 +295,10 @@ def check_the_policy(page):
         return [
             await refused(() => fetch('data:,text')),
             await refused(() => { document.body.innerHTML = '<b>markup</b>' }),
+            await refused(() => import('data:text/javascript,')),
         ];
     }"""
-    assert page.evaluate(attempts) == [True, True]
+    assert page.evaluate(attempts) == [True, True, True]
 
 
-def main():
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium.require(), args=FLAGS)
-        page = browser.new_page(viewport={"width": 1280, "height": 900}, offline=True)
-        page.set_default_timeout(60_000)
-        requests, complaints = set(), []
-        page.on("request", lambda request: requests.add(request.url.split("#")[0]))
-        page.on("pageerror", lambda error: complaints.append(error))
-        page.on("console", lambda message: complaints.append(message.text))
-        for name, check in CHECKS:
-            print(check.__name__, flush=True)
-            page.goto("about:blank")
-            page.goto((FOLDER / f"{name}.html").as_uri())
-            check(page)
-            assert not complaints, complaints
-        assert requests == {(FOLDER / f"{name}.html").as_uri() for name, _ in CHECKS}, requests
-        check_the_policy(page)
-        browser.close()
-
-
-main()
+main(at_last=check_the_policy)

@@ -190,7 +190,8 @@ fn a_store_with_forks_verifies_scores_and_exports_and_counts_none_of_them() {
     let files = ["--html", &html, "--junit", &junit, "--csv", &csv];
     assert!(asof(["report", &forked]).args(files).succeeds().stdout.contains("2 fork(s)"));
     let [html, junit, csv] = [html, junit, csv].map(|path| fs::read_to_string(path).unwrap());
-    assert!(html.contains(&parent) && !html.contains(&fork));
+    assert!(html.contains(&format!(r#""parent":"{parent}""#)) && html.contains(&fork));
+    assert!(html.contains(r#""summary":{"runs":1,"#), "the page counts a fork as a run");
     assert!(junit.contains(r#"tests="1" failures="0" errors="0""#), "{junit}");
     assert_eq!(csv.lines().filter(|row| row.ends_with(&format!("\"{parent}\""))).count(), 2);
 }

@@ -12,6 +12,11 @@ fn the_demo_shows_every_reference_agent_with_nothing_set_up() {
     let page = fs::read_to_string(demo.stdout.lines().last().unwrap().trim()).unwrap();
     assert_eq!(page, folder.read("asof-runs/demo.html"));
     assert!(page.contains(r#""name":"careful""#) && page.contains(r#""name":"snoop""#));
+
+    let trace = demo.stdout.lines().find_map(|line| line.strip_prefix("  asof trace ")).unwrap();
+    asof(["trace", trace]).in_folder(folder.root()).succeeds().says(&["hold-ticket-in-review"]);
+    asof(["verify", &folder.path("asof-runs/demo/snoop.db")]).succeeds().says(&["0 of them after"]);
+    crate::report::check_in_browser("demo.py", &folder.path("asof-runs"));
 }
 
 #[test]

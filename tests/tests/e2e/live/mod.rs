@@ -11,11 +11,11 @@ mod http;
 mod keep;
 mod outages;
 mod protocol;
-mod real_servers;
+pub(crate) mod real_servers;
 mod recording;
 mod rules;
 mod secrets;
-mod session;
+pub(crate) mod session;
 mod tampering;
 mod tracker;
 

@@ -6,7 +6,7 @@ use asof_tests::{Command, Expect, Scratch, Value, World, asof, binary, json};
 
 use super::{PYTHON, entries, session::Session, through_client};
 
-fn memory_server() -> [String; 2] {
+pub(crate) fn memory_server() -> [String; 2] {
     let script = "node_modules/@modelcontextprotocol/server-memory/dist/index.js";
     let environment = Path::new(&*PYTHON).ancestors().nth(2).unwrap();
     ["node".into(), environment.join(script).to_str().unwrap().into()]

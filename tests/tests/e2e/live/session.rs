@@ -2,7 +2,7 @@
 
 use asof_tests::{Command, Expect, Output, Process, Value, json};
 
-pub(super) struct Session {
+pub(crate) struct Session {
     pub(super) process: Process,
     last_id: u64,
     /// Sent with each request, from 2026-07-28 on.
@@ -11,7 +11,7 @@ pub(super) struct Session {
 
 impl Session {
     /// Of revision 2025-11-25, past the handshake.
-    pub(super) fn greeted(command: Command) -> Self {
+    pub(crate) fn greeted(command: Command) -> Self {
         let mut session = Self { process: command.spawn(), last_id: 0, meta: None };
         let client = json!({"name": "test", "version": "1"});
         let hello =
@@ -50,7 +50,7 @@ impl Session {
     }
 
     /// The whole response. Any other message is passed over.
-    pub(super) fn request(&mut self, method: &str, params: Value) -> Value {
+    pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {
         let id = self.ask(method, params);
         loop {
             let message: Value = serde_json::from_str(&self.process.line()).unwrap();
@@ -60,12 +60,12 @@ impl Session {
         }
     }
 
-    pub(super) fn call(&mut self, tool: &str, arguments: impl Into<Value>) -> Value {
+    pub(crate) fn call(&mut self, tool: &str, arguments: impl Into<Value>) -> Value {
         let params = json!({"name": tool, "arguments": arguments.into()});
         self.request("tools/call", params)["result"].take()
     }
 
-    pub(super) fn close(self) -> Output {
+    pub(crate) fn close(self) -> Output {
         self.process.wait()
     }
 }

@@ -1,9 +1,13 @@
 //! `asof report`, on stores that hold one run of each sort.
 
 mod formats;
+mod operations;
 mod page;
+mod recordings;
 
-use asof_tests::{Command, Run, Server, Value, World, asof, json};
+use asof_tests::{
+    Command, Run, Server, Value, World, asof, chromium, json, python_with, repository,
+};
 
 /// For a page, for XML and for a terminal.
 const HOSTILE: &str =
@@ -88,6 +92,17 @@ fn two_stores() -> World {
     close(&new);
     new.stop();
     world
+}
+
+/// Runs one file of checks from `tests/python/report` on the pages in a folder.
+#[track_caller]
+pub(crate) fn check_in_browser(checks: &str, folder: &str) {
+    let script = repository().join("tests/python/report").join(checks);
+    let mut checks = Command::new(python_with("browser")).arg(script).arg(folder);
+    for name in ["ASOF_PAGE_EVERY_WAY", "ASOF_PAGE_KEEP"] {
+        checks = checks.env(name, std::env::var_os(name).unwrap_or_default());
+    }
+    checks.env("CHROMIUM", chromium()).env("HOSTILE", HOSTILE).succeeds();
 }
 
 /// `asof`, beside the world, with arguments that hold no spaces.

@@ -1,8 +1,8 @@
-//! The page, in headless Chromium. The checks are in `tests/python/report/page.py`.
+//! The page, in headless Chromium. The checks are in `tests/python/report`.
 
-use asof_tests::{Command, World, chromium, json, python_with, repository};
+use asof_tests::{World, json};
 
-use super::{AS_OF, HOSTILE, beside, task, two_stores, world};
+use super::{AS_OF, beside, check_in_browser, task, trial, two_stores, world};
 
 /// More tasks than are drawn at once, with long answers, and one run of very many calls.
 fn large_store() -> World {
@@ -27,7 +27,31 @@ fn the_page_works_in_a_browser() {
     beside(&world, "report old.db new.db --html both.html").succeeds();
     beside(&world, "report old.db --keys --html keys.html").succeeds();
     beside(&world, "report --html large.html").arg(large.beside("large.db")).succeeds();
-    let checks =
-        Command::new(python_with("browser")).arg(repository().join("tests/python/report/page.py"));
-    checks.env("CHROMIUM", chromium()).args([&world.beside(""), HOSTILE]).succeeds();
+    check_in_browser("page.py", &world.beside(""));
+}
+
+/// Seven tasks get worse, by different amounts, and one gets better.
+#[test]
+fn stores_are_compared_as_the_command_does() {
+    let tasks = |prompt| {
+        let answer = |n| task(&format!("task-{n}"), prompt, json!({"answer": {"word": "a"}}));
+        world(Vec::from_iter((0..8).map(answer)))
+    };
+    let (world, edited) = (tasks("Which word?"), tasks("Which letter?"));
+    let play = |on: &World, store: &str, flags: &[&str], passes: [u32; 8]| {
+        let server = on.serve(&[&["--store", &world.beside(store)], flags].concat());
+        for (n, passes) in passes.into_iter().enumerate() {
+            for at in 0..2 {
+                let word = if at < passes { "a" } else { "b" };
+                trial(&server, &format!("task-{n}"), at, &[]).answer(json!({"word": word}));
+            }
+        }
+        server.stop();
+    };
+    play(&world, "before.db", &[], [2, 2, 2, 2, 2, 2, 2, 0]);
+    play(&world, "after.db", &["--mode", "zero-shot"], [1, 1, 1, 0, 1, 1, 1, 1]);
+    play(&edited, "edited.db", &[], [2; 8]);
+    beside(&world, "compare before.db after.db").output().says(&["-43.8 points", "--mode"]);
+    beside(&world, "report before.db after.db edited.db --html stores.html").succeeds();
+    check_in_browser("comparison.py", &world.beside(""));
 }

@@ -1,0 +1,148 @@
+"""What the files of checks share. Each is run as `FILE FOLDER`, on the pages in that folder.
+
+One headless Chromium serves all the checks of a file: it is slow to start. A check that takes `use`
+runs at each width, by mouse and by keyboard in turn; with ASOF_PAGE_EVERY_WAY=1, by both at each.
+ASOF_PAGE_KEEP names a folder to copy the pages to, for a look at them.
+"""
+
+import inspect
+import itertools
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import chromium
+from playwright.sync_api import expect, sync_playwright
+
+FOLDER = Path(sys.argv[1]).resolve()
+WIDTHS = [390, 800, 1280]
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+CHECKS = []
+
+# What would be cut off or broken: the page or the panel scrolls sideways, something lies outside
+# the window, or a word that would fit on a line is spread over two.
+LAYOUT_FAULTS = """() => {
+    const root = document.querySelector('dialog[open]') ?? document.documentElement;
+    const faults = root.scrollWidth > root.clientWidth ? ['it scrolls sideways'] : [];
+    const texts = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+    const range = document.createRange();
+    for (let text; (text = texts.nextNode()); ) {
+        const parent = text.parentElement;
+        if (!parent.checkVisibility() || parent.closest('title, select, pre, .prompt')) continue;
+        for (const word of text.data.matchAll(/\\w+/g)) {
+            range.setStart(text, word.index);
+            range.setEnd(text, word.index + word[0].length);
+            const parts = [...range.getClientRects()];
+            if (parts.some((part) => part.left < 0 || part.right > innerWidth))
+                faults.push(`${word[0]} is out of view`);
+            if (word[0].length <= 24 && parts.some((part) => part.top !== parts[0].top))
+                faults.push(`${word[0]} is broken`);
+        }
+    }
+    return faults;
+}"""
+
+
+def on(name):
+    return lambda check: CHECKS.append((name, check))
+
+
+def by_mouse(target):
+    target.click()
+
+
+def by_keyboard(target):
+    # The arrow keys lead to the grid's cells, and Tab to everything else.
+    assert target.evaluate("it => it.tabIndex >= 0 || it.matches('button.cell')"), target
+    target.press("Enter")
+
+
+def cell(page, name):
+    return page.locator(f'#grid button[aria-label^="{name}:"]')
+
+
+def section(page, name):
+    return page.locator(f'#run section[aria-label="{name}"]')
+
+
+def shown(page):
+    names = page.locator("#grid button:enabled").evaluate_all("all => all.map(c => c.ariaLabel)")
+    return [name.split(":")[0] for name in names]
+
+
+def id_of(page, name):
+    return cell(page, name).get_attribute("data-run")
+
+
+def is_showing(page, run_id):
+    expect(page.locator("#run[open] header")).to_contain_text(run_id)
+
+
+def show(page, name, use=by_mouse):
+    page.keyboard.press("Escape")
+    use(cell(page, name))
+    is_showing(page, id_of(page, name))
+
+
+def step(page, text):
+    return page.locator(".timeline > li[id]", has_text=text)
+
+
+def says(locator, *texts):
+    whole = locator.text_content().replace("\xa0", " ")
+    for text in texts:
+        assert text in whole, f"{text!r} is not in {whole!r}"
+
+
+def fits(page):
+    faults = page.evaluate(LAYOUT_FAULTS)
+    assert not faults, faults
+
+
+def ways(check, turn):
+    """Each width, with the further arguments of the check."""
+    if "use" not in inspect.signature(check).parameters:
+        return [(WIDTHS[-1], [])]
+    inputs = [[by_mouse], [by_keyboard]]
+    if os.environ.get("ASOF_PAGE_EVERY_WAY"):
+        return itertools.product(WIDTHS, inputs)
+    return [(width, inputs[(turn + at) % 2]) for at, width in enumerate(WIDTHS)]
+
+
+def run_checks(page):
+    requests, complaints = set(), []
+    page.on("request", lambda request: requests.add(request.url.split("#")[0]))
+    page.on("pageerror", lambda error: complaints.append(error))
+    page.on("console", lambda message: complaints.append(message.text))
+    for turn, (name, check) in enumerate(CHECKS):
+        for width, arguments in ways(check, turn):
+            print(check.__name__, width, *(use.__name__ for use in arguments), flush=True)
+            page.goto("about:blank")
+            page.set_viewport_size({"width": width, "height": 900})
+            page.goto((FOLDER / f"{name}.html").as_uri())
+            check(page, *arguments)
+            fits(page)
+            assert not complaints, complaints
+    assert requests == {(FOLDER / f"{name}.html").as_uri() for name, _ in CHECKS}, requests
+
+
+def main(at_last=lambda page: None):
+    if kept := os.environ.get("ASOF_PAGE_KEEP"):
+        for path in FOLDER.glob("*.html"):
+            shutil.copy(path, kept)
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium.require(), args=FLAGS)
+        page = browser.new_page(offline=True)
+        page.set_default_timeout(60_000)
+        run_checks(page)
+        at_last(page)
+        browser.close()

@@ -1,0 +1,33 @@
+"""Stores side by side, on the page that e2e/report/page.rs wrote."""
+
+from browser import main, on, says, shown
+from playwright.sync_api import expect
+
+
+@on("stores")
+def a_difference_comes_with_its_warning_or_its_reason(page):
+    before, after, edited = page.locator(".store").all()
+    expect(before.locator(".warning")).to_have_count(0)
+    says(after, "\N{MINUS SIGN}43.8 points against before", "8 tasks, 95% interval")
+    says(after.locator(".warning"), "--mode (zero_shot here, tools in before)", "not only in their")
+    says(edited, "Cannot be paired with before: the task `task-0` was edited")
+
+
+@on("stores")
+def the_tasks_that_got_worse_are_listed_with_their_rates(page, use):
+    changes = page.locator("#changes")
+    rates = changes.locator("li")
+    says(changes, "7 of 8 tasks got worse")
+    expect(rates).to_have_count(5)
+    says(rates.first, "task-3", "100.0% → 0.0%")
+    says(rates.last, "100.0% → 50.0%")
+    use(changes.get_by_text("2 more got worse"))
+    use(changes.get_by_text("1 got better"))
+    expect(rates).to_have_count(8)
+    says(rates.last, "task-7", "0.0% → 50.0%")
+    use(changes.get_by_role("button", name="task-3"))
+    assert {name.split(", ")[1] for name in shown(page)} == {"task-3"}
+    expect(page.locator("#grid button:focus")).to_be_in_viewport()
+
+
+main()
