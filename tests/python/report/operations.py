@@ -1,4 +1,4 @@
-"""Operations, rules, code, vendors' APIs and forks, on the pages that e2e/report/operations.rs wrote."""
+"""Operations, rules, code, vendors and forks, on the pages that e2e/report/operations.rs wrote."""
 
 from browser import fits, id_of, is_showing, main, on, says, section, show, shown, step
 from playwright.sync_api import expect
