@@ -152,3 +152,14 @@ def test_threads_that_share_a_server_get_their_own_replies(server):
 
     with ThreadPoolExecutor(8) as threads:
         assert list(threads.map(solve, range(40))) == [(trial, "pass") for trial in range(40)]
+
+
+def test_a_call_connects_while_the_callers_threads_are_all_taken(server):
+    async def main():
+        threads = anyio.to_thread.current_default_thread_limiter()
+        threads.total_tokens = 1
+        with anyio.fail_after(60):
+            async with threads, asof.connect(server.url, server.admin_token).arun(TASK) as run:
+                return await run.call(*READ)
+
+    assert asyncio.run(main()).body["artifact"]["id"] == "WIKI-2"

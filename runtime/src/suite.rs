@@ -14,7 +14,7 @@ use asof_live::LiveServers;
 use asof_policies::{DayEdge, Instant, Viewpoint};
 use asof_sim_services::{
     Cache, UngatedWorld,
-    source::{Place, Problems, Severity},
+    source::{Place, Problems, Severity, walk},
 };
 use asof_tasks::{
     AUTHORED_FILE, Dropped, Generated, Level, Prover, Split, Task, TaskConfig, generate,
@@ -230,9 +230,18 @@ impl Suite {
     /// The files and folders that hold the records and the keys.
     pub(crate) fn sources(&self) -> Vec<PathBuf> {
         let tasks = [self.folder.join(AUTHORED_FILE)].into_iter().chain(self.tasks_dir.clone());
-        let others = tasks.chain(cache().map(|cache| cache.folder));
-        self.world.sources().iter().cloned().chain(others).collect()
+        let mut sources = Vec::from_iter(self.world.sources().iter().cloned().chain(tasks));
+        let linked = Vec::from_iter(sources.iter().flat_map(|source| linked_from(source)));
+        sources.extend(linked.into_iter().chain(cache().map(|cache| cache.folder)));
+        sources
     }
+}
+
+/// The files outside a folder that are read through links in it.
+fn linked_from(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let inside = folder.canonicalize().unwrap_or_default();
+    let files = walk(folder, usize::MAX).filter_map(|entry| entry.ok()?.path().canonicalize().ok());
+    files.filter(move |file| !file.starts_with(&inside))
 }
 
 fn cache() -> Option<Cache> {

@@ -169,6 +169,11 @@ def test_the_simulated_customer_is_told_their_scenario_and_can_end_the_run(model
         model.replies = ["###STOP###"]
         assert play(server, task.id, [*calls, say("Done")], facts)[0]["label"] == "fail"
 
+        model.replies = ["One more thing."]
+        result, _ = play(server, task.id, [*calls, say(facts)])
+        assert result["label"] == "fail"
+        assert "before the customer had ended" in json.dumps(result["findings"])
+
         result, replies = play(server, task.id, [say(" ")])
         assert (replies[0].error, result["label"]) == ("invalid_arguments", "fail")
         # With no reply left, the model answers with HTTP 500.
@@ -196,6 +201,20 @@ def test_the_customer_works_their_phone_and_a_pending_write_outlives_them(model)
     last = model.requests[-1]
     assert "toggle_airplane_mode" in [tool["function"]["name"] for tool in last["tools"]]
     assert [turn["role"] for turn in last["messages"]].count("tool") == len(by(task, "user"))
+
+
+def test_a_new_bill_has_one_name_in_every_run():
+    calls = [
+        ("send_payment_request", {"customer_id": "C1001", "bill_id": "B1003"}),
+        ("refuel_data", {"customer_id": "C1001", "line_id": "L1002", "gb_amount": 1}),
+        ("get_bills_for_customer", {"customer_id": "C1001"}),
+    ]
+    with asof.serve(world("tau2/telecom")) as server:
+        runs = [play(server, tasks("telecom")[0].id, calls) for _ in range(2)]
+    assert [result["label"] for result, _ in runs] == ["fail", "fail"]
+    first, second = (replies[-1].body for _, replies in runs)
+    assert first == second
+    assert "B0000000" in first
 
 
 def test_a_customer_without_a_model_is_an_error_that_names_the_option():

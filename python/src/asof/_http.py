@@ -163,8 +163,9 @@ class Pool:
 
     async def asend(self, request: Request) -> Response:
         await anyio.lowlevel.checkpoint_if_cancelled()
+        # Not the default limiter, whose threads may all be the caller's, and waiting for this.
         connection = self._take(request.origin) or await anyio.to_thread.run_sync(
-            _Connection, request.origin, abandon_on_cancel=True
+            _Connection, request.origin, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1)
         )
         steps = connection.exchange(request.message)
         try:

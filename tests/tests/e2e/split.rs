@@ -21,7 +21,7 @@ fn no_event_is_asked_about_on_both_sides_under_any_seed_level_or_track() {
     for (seed, level) in [("0", "standard"), ("1", "standard"), ("2", "hard")] {
         for split in ["train", "test"] {
             for task in listed(&world, &["--seed", seed, "--level", level, "--split", split]) {
-                let mut parts = ["event", "b", "trigger"].into_iter();
+                let mut parts = ["event", "a", "trigger"].into_iter();
                 if let Some(part) = parts.find(|part| task["question"][part].is_object()) {
                     sides.entry(demo.event(&task, part)["id"].text()).or_default().insert(split);
                 }

@@ -118,9 +118,11 @@ impl Edit {
 
     /// The actor that `{"name": …}` or `{"accountId": …}` names, or `null` for nobody.
     pub(super) fn user(field: &str, given: &Value, source: &Source<'_>) -> Reply<Value> {
-        let named = ["name", "accountId", "key", "id"]
-            .iter()
-            .find_map(|name| value::text(given.get(name)?));
+        let keys = ["name", "accountId", "key", "id"];
+        if given.is_object() && keys.iter().all(|key| given.get(key).is_none()) {
+            return Err(error(field, "Give the user's 'name' or 'accountId', or null for nobody."));
+        }
+        let named = keys.iter().find_map(|key| value::text(given.get(key)?));
         // -1 is the project's default assignee, and no project has one.
         let Some(name) = named.or(value::text(given)).filter(|name| !["", "-1"].contains(&&**name))
         else {

@@ -38,17 +38,24 @@ pub(super) fn history(incoming: &Incoming<'_>) -> Reply<Request> {
     let channel = args.text("channel").ok_or_else(|| error("channel_not_found"))?.into_owned();
     let (size, range) = (args.page_size("limit", 100, 999)?, range(args)?);
     let (oldest, latest) = (*range.start(), *range.end());
-    let latest = paging::cursor(args, Ts::parse)?.map_or(latest, |first| first.min(latest));
+    // With only `oldest`, Slack gives the messages closest to it, and pages towards the present.
+    let is_forward = oldest.0 != Instant::MIN && latest.0 == Instant::MAX;
+    let (oldest, latest) = match paging::cursor(args, Ts::parse)? {
+        Some(first) if is_forward => (first.max(oldest), latest),
+        Some(first) => (oldest, first.min(latest)),
+        None => (oldest, latest),
+    };
     // This is how Slack's documentation reads one message by its `ts`.
     let is_by_ts = args.flag("inclusive") && (size == 1 || oldest == latest);
     incoming.list(incoming.narrowed("channel", &channel), is_by_ts, move |source, reader| {
         let conversation = Workspace::new(source.enforced()).find(&channel);
         let conversation = conversation.ok_or_else(|| error("channel_not_found"))?;
         let workspace = Workspace::new(source);
+        // Newest first. It holds one message more than the page, at which the next page starts.
         let mut found: Vec<Message<'_>> = Vec::new();
         for message in workspace.records(&conversation, latest.0).map(Message::of) {
             // Records come in the order of their times, from which that of their `ts` may differ.
-            let floor = found.get(size).map_or(oldest, |last| last.ts);
+            let floor = found.get(size).filter(|_| !is_forward).map_or(oldest, |last| last.ts);
             if floor.0.since(message.record.created) >= MAX_TS_OFFSET {
                 break;
             }
@@ -61,11 +68,14 @@ pub(super) fn history(incoming: &Incoming<'_>) -> Reply<Request> {
                     found.partition_point(|other| Reverse(other.ts) <= Reverse(message.ts)),
                     message,
                 );
-                found.truncate(size + 1);
+                if found.len() > size + 1 {
+                    found.remove(if is_forward { 0 } else { size + 1 });
+                }
             }
         }
-        let shown = found.iter().take(size).map(|message| message.show(&source, reader, false));
-        reply(&Page::new(shown.collect(), found.get(size).map(|next| next.ts)))
+        let next = (found.len() > size).then(|| found.remove(if is_forward { 0 } else { size }).ts);
+        let shown = found.iter().map(|message| message.show(&source, reader, false));
+        reply(&Page::new(shown.collect(), next))
     })
 }
 

@@ -46,6 +46,8 @@ fn displayed(part: &Value, lines: &mut Vec<String>) {
         Value::Object(fields) => {
             for (name, field) in fields {
                 match field {
+                    // A button's value goes to the app, and is not displayed.
+                    _ if name == "value" && fields.contains_key("text") => {}
                     Value::String(text) if SHOWN.contains(&name.as_str()) => {
                         lines.push(text.clone())
                     }

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, time::Duration};
 
 use asof_gateway::{Reply, Request};
-use asof_policies::{DayEdge, Instant, folded};
+use asof_policies::{DayEdge, Instant, folded, same_name};
 use asof_trace::{Code, SearchArguments};
 use serde_json::json;
 
@@ -178,6 +178,11 @@ pub(super) fn messages(incoming: &Incoming<'_>) -> Reply<Request> {
                 "id": conversation.id, "name": conversation.name, "is_channel": conversation.people.is_none(),
                 "is_im": conversation.is_im(), "is_mpim": is_mpim, "is_private": is_private,
             });
+            if let Some(people) = conversation.people.as_ref().filter(|_| !is_mpim) {
+                let other = people.iter().find(|name| !same_name(name, source.actor()));
+                one["type"] = "im".into();
+                one["channel"]["name"] = user_id(other.map_or(source.actor(), String::as_str)).into();
+            }
             let place = message.ts.to_string().replace('.', "");
             one["permalink"] = format!("https://workspace.invalid/archives/{}/p{place}", conversation.id).into();
             matches.push(one);

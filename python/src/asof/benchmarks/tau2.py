@@ -7,8 +7,11 @@ import os
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from datetime import datetime
+from functools import cache
 from importlib import import_module, metadata
+from types import SimpleNamespace
 from typing import Any
+from uuid import UUID
 
 from asof.environments import Call, Environment, Grade, Refuse, State, Step, Task, Tool
 
@@ -77,6 +80,8 @@ class Tau2(Environment):
         self._user_model, self._user_args = user_model, user_args or {}
         self._check_options()
         self._module = import_module(f"tau2.domains.{domain}.environment")
+        if domain == "telecom":
+            _number_new_bills()
         self._tasks = {task.id: task for task in self._module.get_tasks(split)}
         self._templates: dict[bool, Any] = {}
         user = "solo" if self._solo else f"user {user_model or 'none'}"
@@ -115,6 +120,8 @@ class Tau2(Environment):
         actions = criteria.actions or []
         # What the customer must do on their phone is no call of the agent's.
         is_playable = self._solo or all(action.requestor == "assistant" for action in actions)
+        # And no list of calls can hold a conversation to its end.
+        is_playable &= self._user_model is None
         return Task(
             task.id,
             f"{SOLO}\n\n<ticket>\n{task.ticket}\n</ticket>" if self._solo else CONVERSATION,
@@ -184,6 +191,8 @@ class _DomainState(State):
             task.evaluation_criteria.nl_assertions,
         )
         failures = [why for part, why in FAILURES.items() if part in basis and parts.get(part) == 0]
+        if owner._user_model is not None and not self._has_ended():
+            failures.append("the agent stopped before the customer had ended the conversation")
         return Grade(
             not failures,
             "; ".join(failures),
@@ -221,3 +230,16 @@ def _asking(call: Call) -> Any:
     """The agent's message that makes this call."""
     asked = ToolCall(name=call.tool, arguments=deepcopy(dict(call.arguments)))
     return AssistantMessage(role="assistant", tool_calls=[asked])
+
+
+@cache
+def _number_new_bills() -> None:
+    """Telecom names a new bill at random, but each copy and each replay must give it one name."""
+    module: Any = import_module("tau2.domains.telecom.tools")
+    charge = module.TelecomTools._apply_one_time_charge
+
+    def numbered(tools: Any, *arguments: Any, **keywords: Any) -> Any:
+        module.uuid = SimpleNamespace(uuid4=lambda: UUID(int=len(tools.db.bills) << 96))
+        return charge(tools, *arguments, **keywords)
+
+    module.TelecomTools._apply_one_time_charge = numbered

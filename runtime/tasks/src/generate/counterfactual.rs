@@ -187,7 +187,7 @@ impl<'a> Generator<'a> {
             "evidence_artifacts": homes,
         });
         let question = Question::Counterfactual { a: description_a, b: description_b, look_in };
-        let mut task = self.task(b, question, viewpoint, answer, evidence, searches);
+        let mut task = self.task(a, question, viewpoint, answer, evidence, searches);
         task.key.near_miss = case.miss.map(|miss| miss.kind);
         task.key.mechanism_aliases = link.map(|causal| causal.aliases.clone()).unwrap_or_default();
         Ok(task)

@@ -91,7 +91,8 @@ impl<'a> Generator<'a> {
         let as_of = match self.level {
             Level::Standard => deadline,
             // A late response shows by then, and the time does not tell whether there is one.
-            Level::Hard => deadline.max(end_of_log),
+            Level::Hard if deadline <= end_of_log => end_of_log,
+            Level::Hard => return Err(Dropped::Unbalanced),
         };
         let look_in = look_in(silence, self.world);
         let suits = |view: View<'_>| {

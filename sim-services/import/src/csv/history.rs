@@ -94,7 +94,9 @@ fn put_in_order(
                 let hint = "give each record its own id, or each of its rows its own time";
                 return clash("with the same time and other content", hint);
             }
-            pending.caveat("Rows with one id and one time are taken in the file's order", &row.id);
+            let caveat = "Rows with one id and one time are taken in the file's order, and the \
+                          record keeps the last one's cells; --fact keeps a column of each";
+            pending.caveat(caveat, &row.id);
         }
     }
     if rows.len() > 1 {

@@ -84,6 +84,12 @@ pub(crate) fn read(
         }
     }
     let mut open: HashMap<String, Vec<RowContent>> = HashMap::new();
+    // Records whose rows all have one time wait for the others to show which way the file runs.
+    let (mut tied, mut forwards_less_backwards) = (Vec::new(), 0_i64);
+    let add = |rows, pending: &mut PendingImport<'_>| match history::record(rows, kind, pending) {
+        Ok(record) => pending.add(record),
+        Err(error) => report(error),
+    };
     for row in table.rows() {
         let Ok(row) = reader.read(&row, &file.at_line(row.line), pending).map_err(report) else {
             continue;
@@ -97,11 +103,20 @@ pub(crate) fn read(
             continue;
         }
         let mut rows = open.remove(&row.id).unwrap_or_default();
+        let direction = rows.first().map(|first| row.since.cmp(&first.since));
+        forwards_less_backwards += direction.map_or(0, |direction| direction as i64);
         rows.push(row);
-        match history::record(rows, kind, pending) {
-            Ok(record) => pending.add(record),
-            Err(error) => report(error),
+        if direction.is_some_and(|direction| direction.is_eq()) {
+            tied.push(rows);
+        } else {
+            add(rows, pending);
         }
+    }
+    for mut rows in tied {
+        if forwards_less_backwards < 0 {
+            rows.reverse();
+        }
+        add(rows, pending);
     }
     Ok(())
 }

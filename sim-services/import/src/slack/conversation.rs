@@ -161,7 +161,8 @@ impl<'a> SlackConversation<'a> {
             }
             _ => None,
         };
-        let facts = json!({"channel": channel, "excerpt": excerpt});
+        // Under the field's own name, so that a role's `hide` covers both.
+        let facts = json!({"channel": channel, "text": excerpt});
         record.add_event("posted", kind, ts.0, actor, facts.clone());
         // A fetch of the parent lists its replies, unless that would reveal them to non-members.
         let is_listed = |parent: &Ts| {

@@ -49,6 +49,15 @@ fn newest_first_and_repeated_rows_give_the_same_record() {
 }
 
 #[test]
+fn rows_that_all_have_one_time_run_the_way_that_the_file_does() {
+    let tied = ["T-2,2026-03-06,opened,ann,Open,", "T-2,2026-03-06,closed,ann,Done,"];
+    let rows = || ROWS.into_iter().chain(tied);
+    for records in [artifacts(table(rows()), &[]), artifacts(table(rows().rev()), &[])] {
+        assert_eq!(records.iter().find(|one| one["id"] == "T-2").unwrap()["status"], "Done");
+    }
+}
+
+#[test]
 fn without_event_types_a_row_is_the_whole_state_but_an_empty_audience_opens_nothing() {
     let scratch = Scratch::new();
     let file = "id,created,updated,owner,author,visible_to\n\

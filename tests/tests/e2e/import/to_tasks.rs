@@ -70,7 +70,7 @@ fn slack_messages_and_their_threads_give_tasks() {
     let tasks = asof(["tasks", &scratch.path("world")]).json();
     for track in ["perspective", "silence"] {
         let quotes =
-            |task: &&Value| task["track"] == track && task["prompt"].text().contains("(excerpt: ");
+            |task: &&Value| task["track"] == track && task["prompt"].text().contains("(text: ");
         assert!(tasks["tasks"].items().iter().filter(quotes).count() >= 10, "{track}");
     }
 }
@@ -80,7 +80,7 @@ fn no_event_quotes_a_message_that_was_edited_or_deleted() {
     let scratch = Scratch::new();
     import("slack", &fixture("slack"), &scratch).succeeds();
     let events = scratch.read("world/events.jsonl");
-    assert!(events.contains(r#""excerpt":"Build 41 failed on main""#), "{events}");
+    assert!(events.contains(r#""text":"Build 41 failed on main""#), "{events}");
     for text in ["Rollback", "Lunch", "Wrong window"] {
         assert!(!events.contains(text), "{text}");
     }

@@ -251,3 +251,13 @@ fn a_text_search_reads_custom_fields_and_refuses_what_it_would_misread() {
         assert_eq!(jira(&run, "POST search", json!({"jql": jql})).status, 400, "{jql}");
     }
 }
+
+#[test]
+fn only_an_explicit_null_unassigns_an_issue() {
+    let world = office("");
+    let server = world.serve(&[]);
+    let run = server.explore("maria", NOW);
+    let assign = |body| jira(&run, "PUT issue/OPS-1/assignee", body).status;
+    let bodies = [json!({}), json!({"assignee": "sam"}), json!({"name": null})];
+    assert_eq!(bodies.map(assign), [400, 400, 204]);
+}

@@ -69,6 +69,15 @@ fn history_is_bounded_by_oldest_and_latest() {
     };
     assert_eq!(between(false), ["Reading 44"]);
     assert_eq!(between(true), ["Reading 45", "Reading 44", "Reading 43"]);
+    let mut onwards = json!({"channel": "ops", "oldest": all[4]["ts"], "limit": 2});
+    let first = slack_ok(&run, "conversations.history", onwards.clone());
+    assert_eq!(first["messages"].each("text"), ["Reading 44", "Reading 43"]);
+    onwards["cursor"] = first["response_metadata"]["next_cursor"].clone();
+    let second = slack_ok(&run, "conversations.history", onwards);
+    assert_eq!(
+        (&second["messages"], &second["has_more"]),
+        (&json!([all[0], all[1]]), &json!(false))
+    );
     let by_query = run.get("/slack/api/conversations.history?channel=%23ops&limit=1&oldest=0").ok();
     assert_eq!((&by_query["messages"], &by_query["has_more"]), (&json!([all[0]]), &json!(true)));
 }
@@ -93,6 +102,9 @@ fn a_search_takes_modifiers() {
     ] {
         assert_eq!(texts(&run, "search.messages", json!({"query": query})), expected, "{query}");
     }
+    let direct =
+        &slack_ok(&run, "search.messages", json!({"query": "tulip"}))["messages"]["matches"][0];
+    assert_eq!((direct["type"].text(), &direct["channel"]["name"]), ("im", &user(&run, "ines")));
     let page = slack_ok(
         &run,
         "search.messages",

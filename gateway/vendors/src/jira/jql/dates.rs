@@ -37,10 +37,11 @@ impl Calendar {
         let today = DateTime::from_timestamp_micros(self.now.micros())?
             .with_timezone(&self.zone)
             .date_naive();
-        let (own, other) = increment.parse().map_or((0, increment), |count| (count, "0d"));
+        let units = [('d', Unit::Day), ('w', Unit::Week), ('M', Unit::Month), ('y', Unit::Year)];
+        let count = increment.trim_end_matches(|sign| units.contains(&(sign, unit)));
+        let (own, other) = count.parse().map_or((0, increment), |count| (count, "0d"));
         let first = unit.add(unit.first_day(today)?, own)?;
         let day = if edge == DayEdge::Start { first } else { unit.add(first, 1)?.pred_opt()? };
-        let units = [('d', Unit::Day), ('w', Unit::Week), ('M', Unit::Month), ('y', Unit::Year)];
         let in_days = units
             .iter()
             .find_map(|(sign, unit)| Some((unit, other.strip_suffix(*sign)?.parse().ok()?)));
@@ -56,7 +57,7 @@ impl Calendar {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Unit {
     Day,
     Week,
@@ -156,6 +157,8 @@ mod tests {
                 "{name}({argument})"
             );
         }
+        let in_february = Calendar { now: at("2026-02-10"), zone };
+        assert_eq!(in_february.function("endOfMonth", &["-1M".into()]), Some(at("2026-01-31")));
         assert_eq!(["", "-", "soon", "1x"].map(|text| calendar.literal(text)), [None; 4]);
     }
 }
