@@ -155,7 +155,7 @@ impl Suite {
         tasks.retain(|task| wanted.has_split_of(task));
         Ok(Some(Self {
             folder: folder.to_owned(),
-            tasks_dir: task_config.tasks_dir.map(|name| folder.join(name)),
+            tasks_dir: task_config.tasks_dir.as_ref().map(|name| folder.join(name)),
             positions: tasks.iter().map(|task| task.id.clone()).zip(0..).collect(),
             world,
             live,

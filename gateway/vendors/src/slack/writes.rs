@@ -32,7 +32,7 @@ pub(super) fn post(incoming: &Incoming<'_>) -> Reply<Request> {
         let step = match &conversation.people {
             None if workspace.has_left(&conversation) => return Err(error("not_in_channel")),
             None => Step {
-                audience: workspace.audience(&conversation).map(Into::into),
+                audience: workspace.audience(&conversation),
                 ..incoming.verb("post", None, json!({"channel": conversation.name, "text": text}))
             },
             Some(people) if !people.iter().any(|name| same_name(name, actor)) => {

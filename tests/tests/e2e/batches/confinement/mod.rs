@@ -83,7 +83,7 @@ fn an_earlier_store_beside_this_one_cannot_be_read_either() {
 fn an_agent_kept_in_the_worlds_folder_runs_but_cannot_read_the_world() {
     for setup in HostSetup::confined() {
         let host = Host::new(setup);
-        let record = r#"{"id": "LINKED-1", "subsystem": "notes", "timestamp": "2026-03-01"}"#;
+        let record = r#"{"id": "LINKED-1", "subsystem": "jira", "timestamp": "2026-03-01"}"#;
         let linked = host.project.write("elsewhere.jsonl", record);
         symlink(linked, host.project.path("world/artifacts/linked.jsonl")).unwrap();
         let [.., script] =
