@@ -204,7 +204,7 @@ def names_the_cone_and_the_times_stay_in_view(page, use):
     assert 0 < drawing["x"] < drawing["x"] + drawing["width"] < page.viewport_size["width"]
     assert page.locator(".lane .name").first.bounding_box()["height"] >= 12
     expect(page.locator(".timeline .clock:visible").first).to_have_text("12:00:00.000")
-    use(page.get_by_text("List the 4 records"))
+    use(page.get_by_text("List the records (4)"))
     row = page.locator(".cone tr", has_text="T-9")
     says(row, "jira", "2026-03-09 09:00 UTC", "the record did not exist yet")
     use(row.get_by_role("button"))

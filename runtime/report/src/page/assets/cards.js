@@ -23,18 +23,18 @@ function storeCard(store, position) {
   const { audit } = INDEX;
   const { summary, seal, tampering } = store;
   const isOfSessions = Boolean(audit) || (!summary.runs && summary.unscored > 0);
-  const made = audit ? auditClaims(audit) : summary.runs ? claims(store, position) : [];
+  const made = audit ? auditClaims(audit, store) : summary.runs ? claims(store, position) : [];
   return el('article', made.length ? 'card store' : 'card store plain',
     el('div', 'standing',
       el('div', 'title', el('h2', '', store.name),
         el('span', 'aside', isOfSessions ? counted(countedRuns(store).length, 'session') : counted(summary.runs, 'run'))),
       isOfSessions ? sessions(store) : passRate(summary),
-      audit ? el('p', 'aside', heldTo(audit)) : difference(store)),
+      audit ? el('p', 'aside', heldTo(audit)) : difference(store),
+      warnings(store).map((text) => el('p', 'warning', text))),
     outcomes(store, position),
     made,
     el('div', 'remarks',
       brokenRules(store, position),
-      warnings(store).map((text) => el('p', 'warning', text)),
       tampering && el('p', 'alert', `This store is not intact: ${tampering}.`),
       summary.unstarted > 0 && el('p', 'alert', `Unfinished: ${counted(summary.unstarted, 'planned run')} not started.`),
       el('p', 'aside seal', tampering ? 'Not intact, ' : 'Intact, ', seal ? ['seal ', el('code', '', seal)] : 'not sealed')));

@@ -46,15 +46,19 @@ export function claims({ summary, isolation, routes_open: routes }, position) {
   ];
 }
 
-/** @param {Audit} audit */
-export function auditClaims({ violating, unchecked, rule_failures: failures }) {
+/**
+ * @param {Audit} audit
+ * @param {Store} store
+ */
+export function auditClaims({ violating, unchecked, rule_failures: failures }, { summary }) {
+  const ofRules = Object.keys(summary.rules_broken).length ? 'rule_broken' : 'check_failed';
   return [
     claim('Access', !violating,
       violating ? `${counted(violating, 'call')} out of bounds` : 'No call out of bounds',
-      'by subsystem, time, audience or the right to write', violating > 0 && { label: 'fail' }),
+      'by subsystem, time, audience or the right to write', violating > 0 && { finding: 'violation' }),
     claim('Rules', !failures,
       failures ? `${counted(failures, 'time')} broken or not met` : 'No rule broken',
-      'of the rules in the world’s config', failures > 0 && { label: 'fail' }),
+      'of the rules in the world’s config', failures > 0 && { finding: ofRules }),
     claim('Checked', !unchecked,
       unchecked ? `${counted(unchecked, 'call')} could not be checked` : 'Every call checked',
       'an unchecked call never passes', unchecked > 0 && { finding: 'unchecked' }),

@@ -2,7 +2,7 @@
 // record that the run touched is a mark at the time of its creation.
 
 import { disclosure, el, svg, table } from './dom.js';
-import { counted, day, moment, number } from './format.js';
+import { day, moment, number } from './format.js';
 import { MARKS, markOf, markShape, marksOf, whyDenied } from './marks.js';
 import { showStep, stepLink } from './timeline.js';
 
@@ -52,7 +52,7 @@ export function cone(details) {
       kinds.map((kind) => el('span', '',
         svg('svg', { class: `mark ${kind}`, viewBox: '-8 -8 16 16', width: 16, height: 16 }, markShape(kind)), MARKS[kind])),
       all.length > marks.length && el('span', '', `The ${number(marks.length)} weightiest records are drawn.`)),
-    all.length > 0 && disclosure('', el('summary', 'link', `List the ${counted(all.length, 'record')}`), () => list(all, details)));
+    all.length > 0 && disclosure('', el('summary', 'link', `List the records (${number(all.length)})`), () => list(all, details)));
 }
 
 /**

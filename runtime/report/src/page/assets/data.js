@@ -16,9 +16,9 @@ export const LABELS = ['pass', 'fail', 'unresolved', 'error'];
 
 /** How a run is drawn. A failure with a right answer is set apart from the other failures. */
 export const LOOKS = {
-  pass: { sign: '✓', words: INDEX.audit ? 'within bounds' : 'pass' },
+  pass: { sign: '✓', words: INDEX.audit ? 'kept to the policy' : 'pass' },
   invalid: { sign: '!', words: 'fail: right but invalid' },
-  fail: { sign: '✕', words: INDEX.audit ? 'out of bounds' : 'fail' },
+  fail: { sign: '✕', words: INDEX.audit ? 'broke the policy' : 'fail' },
   unresolved: { sign: '?', words: INDEX.audit ? 'not fully checked' : 'unresolved' },
   error: { sign: 'E', words: 'error' },
   unscored: { sign: '›', words: 'unscored' },

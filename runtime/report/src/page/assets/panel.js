@@ -25,7 +25,7 @@ export async function showPanel(run, { previous, next }, searched) {
   const [task, look] = [INDEX.tasks[run.task], lookOf(run)];
   const which = run.parent ? 'fork' : !task.session && `trial ${run.trial}`;
   redraw('run-title',
-    el('h2', { id: 'run-heading' }, el('span', `tag ${look}`, LOOKS[look].words), ' ', taskName(task)),
+    el('h2', { id: 'run-heading' }, el('span', `tag ${look}`, LOOKS[look].words), ' ', el('span', 'name', taskName(task))),
     el('p', 'aside', [storeOf(run).name, task.track, which, run.id].filter(Boolean).join(' · ')));
   // A button that is `disabled` would lose the focus.
   byId('previous').setAttribute('aria-disabled', String(!previous));

@@ -34,8 +34,7 @@ export function stepItem(step, details, findings, rails) {
   const { seq, at, kind, operation } = step;
   const line = [
     el('span', 'seq', seq),
-    // Another run's clock began at another time.
-    el('time', { class: 'clock', datetime: at, title: at && `${at}${operation?.owner ? ', on the other run’s clock' : ''}` }, at && clock(at)),
+    el('time', { class: 'clock', datetime: at, title: at }, at && clock(at)),
     el('span', 'rails', rails.map((rail) => el('i', rail))),
     el('span', 'what', heading(step, details), notes(step, details, findings)),
     el('span', 'outcome', outcome(step, details, findings)),
@@ -88,6 +87,8 @@ function notes(step, details, findings) {
     ...innerSteps((step.inner ?? []).slice(0, INNER_STEPS_SHOWN)),
     (step.inner?.length ?? 0) > INNER_STEPS_SHOWN && note('', `and ${number((step.inner?.length ?? 0) - INNER_STEPS_SHOWN)} more`),
     operation && note(operation.hangs ? 'doubt' : '', delay(operation, step.outcome)),
+    // Another run's clock began at another as-of time.
+    operation?.owner && step.at && note('', `The time is of ${day(step.at)}, on that run’s clock.`),
     ...(pending?.listed ?? []).map((one) => note(step.kind === 'final' ? 'doubt' : '',
       operationName(one, details), `, on ${one.record}, is ${step.kind === 'final' ? `still pending. ${whyStillPending(one, details)}` : 'pending.'}`)),
     unlisted > 0 && note('', `and ${number(unlisted)} more`),
