@@ -53,7 +53,10 @@ fn rows_that_all_have_one_time_run_the_way_that_the_file_does() {
     let tied = ["T-2,2026-03-06,opened,ann,Open,", "T-2,2026-03-06,closed,ann,Done,"];
     let rows = || ROWS.into_iter().chain(tied);
     for records in [artifacts(table(rows()), &[]), artifacts(table(rows().rev()), &[])] {
-        assert_eq!(records.iter().find(|one| one["id"] == "T-2").unwrap()["status"], "Done");
+        assert_eq!(
+            records.items().iter().find(|one| one["id"] == "T-2").unwrap()["status"],
+            "Done"
+        );
     }
 }
 

@@ -84,8 +84,9 @@ fn an_agent_kept_in_the_worlds_folder_runs_but_cannot_read_the_world() {
     for setup in HostSetup::confined() {
         let host = Host::new(setup);
         let record = r#"{"id": "LINKED-1", "subsystem": "jira", "timestamp": "2026-03-01"}"#;
-        let linked = host.project.write("elsewhere.jsonl", record);
-        symlink(linked, host.project.path("world/artifacts/linked.jsonl")).unwrap();
+        host.project.write("elsewhere.jsonl", record);
+        symlink("../../elsewhere.jsonl", host.project.path("world/artifacts/linked.jsonl"))
+            .unwrap();
         let [.., script] =
             shell("cat world/tasks.yaml world/config.yaml world/artifacts/* elsewhere.jsonl; pass");
         host.project.write("world/agent.sh", &script);
