@@ -87,7 +87,8 @@ def is_showing(page, run_id):
 
 
 def show(page, name, use=by_mouse):
-    page.keyboard.press("Escape")
+    if page.locator("#run").is_visible():
+        page.keyboard.press("Escape")
     use(cell(page, name))
     is_showing(page, id_of(page, name))
 

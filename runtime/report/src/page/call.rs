@@ -15,6 +15,8 @@ use super::{
 use crate::http::{brief_arguments, readable_body};
 
 const MAX_INNER_RECORDS: usize = 50;
+/// More than fit on a line.
+const MAX_BRIEF_PARTS: usize = 100;
 
 /// A read or a write that a tool's code made.
 #[derive(Serialize)]
@@ -99,18 +101,23 @@ fn subject(call: &Call) -> String {
     }
 }
 
-/// Arguments on one line, with spaces at which the line can wrap.
-pub(super) fn in_brief(arguments: &Value) -> String {
-    let shown = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-    match arguments {
-        Value::Null => String::new(),
+/// A value on one line, without quotes, and with spaces at which the line can wrap.
+fn in_brief(value: &Value) -> String {
+    let nested = |value: &Value| match value {
+        Value::Object(_) => format!("{{{}}}", in_brief(value)),
+        Value::Array(_) => format!("[{}]", in_brief(value)),
+        _ => in_brief(value),
+    };
+    let parts: Vec<_> = match value {
+        Value::String(text) => return line(text),
+        Value::Array(items) => items.iter().take(MAX_BRIEF_PARTS).map(nested).collect(),
         Value::Object(fields) => {
-            let fields = fields.iter().filter(|(name, _)| *name != "_meta");
-            Vec::from_iter(fields.map(|(name, value)| format!("{name}: {}", line(&shown(value)))))
-                .join(", ")
+            let fields = fields.iter().take(MAX_BRIEF_PARTS);
+            fields.map(|(name, value)| format!("{name}: {}", nested(value))).collect()
         }
-        other => shown(other),
-    }
+        other => return other.to_string(),
+    };
+    line(&parts.join(", "))
 }
 
 fn outcome(call: &Call, http: Option<&HttpReply>) -> String {
