@@ -238,6 +238,8 @@ def markup_stays_text(page):
     says(page.locator("#grid"), markup)
     show(page, "old, read, trial 1")
     says(page.locator(".question"), markup, "\\u{1b}", "\\u{202e}")
+    step(page, "fetch_artifact").click()
+    expect(page.locator(".timeline pre")).to_have_count(2)
     for name in ("Answer", "Timeline", "Findings"):
         says(section(page, name), markup)
     assert not re.search("[\x1b\u202e]", page.locator("#run").text_content())
