@@ -1,7 +1,8 @@
 """What the files of checks share. Each is run as `FILE FOLDER`, on the pages in that folder.
 
 One headless Chromium serves all the checks of a file: it is slow to start. A check that takes `use`
-runs at each width, by mouse and by keyboard in turn; with ASOF_PAGE_EVERY_WAY=1, by both at each.
+runs at each width, by mouse and by keyboard in turn, and any other at one of the widths. With
+ASOF_PAGE_EVERY_WAY=1, every check runs at every width, and by both.
 ASOF_PAGE_KEEP names a folder to copy the pages to, for a look at them.
 """
 
@@ -110,11 +111,12 @@ def fits(page):
 
 def ways(check, turn):
     """Each width, with the further arguments of the check."""
-    if "use" not in inspect.signature(check).parameters:
-        return [(WIDTHS[-1], [])]
-    inputs = [[by_mouse], [by_keyboard]]
+    takes_use = "use" in inspect.signature(check).parameters
+    inputs = [[by_mouse], [by_keyboard]] if takes_use else [[]]
     if os.environ.get("ASOF_PAGE_EVERY_WAY"):
         return itertools.product(WIDTHS, inputs)
+    if not takes_use:
+        return [(WIDTHS[turn % len(WIDTHS)], [])]
     return [(width, inputs[(turn + at) % 2]) for at, width in enumerate(WIDTHS)]
 
 

@@ -20,7 +20,8 @@ def the_headline_gives_each_stores_rate_and_claims(page):
     says(old, "old", "14.3%", "7 runs", "95% interval", "at most 28.6%")
     says(old, "3 right answers invalid", "1 label not final", "Kept apart by namespace")
     says(new, "50.0%", "against old", "1 changed after the endpoint", "Shared state, in 1 unit")
-    assert old.bounding_box()["y"] == new.bounding_box()["y"]
+    is_side_by_side = old.bounding_box()["y"] == new.bounding_box()["y"]
+    assert is_side_by_side == (page.viewport_size["width"] >= 800)
     page.get_by_text("More figures").click()
     expect(page.get_by_text("withheld: runs shared a layer").first).to_be_visible()
 

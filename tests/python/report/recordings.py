@@ -107,4 +107,10 @@ def an_audit_shows_the_ruling_on_each_call(page, use):
     expect(step(page, "open_nodes").locator("pre").last).to_contain_text("entityType")
 
 
+@on("as-ada")
+def an_audit_says_what_it_held_the_calls_to(page):
+    says(page.locator(".store"), "all as ada, all as of 2026-03-03 12:00 UTC", "No rule broken")
+    says(page.locator("#rows tr").nth(1), "as ada", "3 calls, 1 refused")
+
+
 main()

@@ -65,7 +65,13 @@ pub fn render_audit(audit: &Audit<'_>, options: &Options) -> Result<Page> {
             }
         };
         let is_audited_write = |seq| audit.writes.contains(&(&result.run_id, seq));
-        let trace = Trace { result, entries, whole: &whole, is_audited_write: &is_audited_write };
+        let trace = Trace {
+            result,
+            entries,
+            stored: &outline.entries,
+            whole: &whole,
+            is_audited_write: &is_audited_write,
+        };
         runs.extend(page.add_run(result, &trace)?);
     }
     let tampering = database.verify(None)?.problem.map(|problem| problem.message);

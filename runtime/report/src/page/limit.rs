@@ -25,6 +25,11 @@ pub(super) fn kept(trace: &Trace<'_>, steps: &[usize], most: Option<NonZeroUsize
         return steps.to_vec();
     };
     let flagged: BTreeSet<_> = trace.result.findings.iter().filter_map(|one| one.seq).collect();
+    let failed = trace.stored.iter().filter(|entry| match &entry.body {
+        Body::Call(made) => !made.was_served() || made.outcome.server_error,
+        other => matches!(other, Body::UpstreamError { .. }),
+    });
+    let failed: BTreeSet<_> = failed.map(|entry| entry.seq).collect();
     let mut tools = BTreeSet::new();
     let mut reason = |index: usize| {
         let entry = &trace.entries[index];
@@ -36,8 +41,7 @@ pub(super) fn kept(trace: &Trace<'_>, steps: &[usize], most: Option<NonZeroUsize
                 Reason::Write
             }
             Body::Call(made) if tools.insert(&made.tool) => Reason::FirstOfItsTool,
-            Body::Call(made) if !made.was_served() || made.outcome.server_error => Reason::Error,
-            Body::UpstreamError { .. } => Reason::Error,
+            _ if failed.contains(&entry.seq) => Reason::Error,
             _ => Reason::None,
         }
     };

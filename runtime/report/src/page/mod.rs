@@ -89,6 +89,7 @@ fn card_of<'a>(source: &'a Source, page: &mut PageBuilder<'a>) -> Result<StoreCa
         let trace = timeline::Trace {
             result,
             entries: &outline.entries,
+            stored: &outline.entries,
             whole: &|index| source.database.whole_entry(&outline, index),
             is_audited_write: &|_| false,
         };

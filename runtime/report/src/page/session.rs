@@ -40,7 +40,7 @@ impl Session {
         };
         let Body::Start(start) = &first.body else { return Ok(None) };
         let outcomes = || {
-            trace.entries.iter().filter_map(|entry| match &entry.body {
+            trace.stored.iter().filter_map(|entry| match &entry.body {
                 Body::Call(call) => Some(&call.outcome),
                 _ => None,
             })

@@ -82,5 +82,8 @@ fn a_recording_and_its_audit_can_be_read_call_by_call() {
     asof("audit record.db world --html record.db").exits(2).says(&["is a store"]);
     let audit = asof("audit record.db world --html audit.html --json").exits(1).json();
     assert_eq!(json!([audit["violating"], audit["unchecked"]]), json!([1, 4]));
+    let ruleless = World::new(CONFIG.split_once("rules:").unwrap().0);
+    let flags = "--html as-ada.html --actor ada --as-of 2026-03-03T12:00:00Z";
+    beside(&world, &format!("audit record.db {flags}")).arg(ruleless.path()).output().exits(1);
     check_in_browser("recordings.py", &world.beside(""));
 }

@@ -72,7 +72,7 @@ function sessions(store) {
 
 /** @param {Audit} audit */
 function heldTo({ world, actor, as_of: asOf }) {
-  return `against the world ${world}${actor ? `, all as ${actor}` : ''}${asOf ? `, all as of ${moment(asOf)}` : ''}`;
+  return `against the policy in ${world}${actor ? `, all as ${actor}` : ''}${asOf ? `, all as of ${moment(asOf)}` : ''}`;
 }
 
 /**
