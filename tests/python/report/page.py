@@ -184,11 +184,11 @@ def next_keeps_the_focus_to_the_last_run(page, use):
 
 @on("both")
 def a_link_to_an_unknown_run_says_so(page):
-    page.goto(page.url.split("#")[0] + "#run=run-0123")
+    page.evaluate("location.hash = 'run=run-0123'")
     expect(page.get_by_role("alert")).to_contain_text("There is no run run-0123 in this report")
     page.reload()
     expect(page.get_by_role("alert")).to_be_in_viewport()
-    page.goto(page.url.split("#")[0] + "#run=" + id_of(page, "new, close, trial 0"))
+    page.evaluate("id => location.hash = `run=${id}`", id_of(page, "new, close, trial 0"))
     is_showing(page, id_of(page, "new, close, trial 0"))
     expect(page.locator("#notice")).to_be_empty()
 

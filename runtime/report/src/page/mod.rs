@@ -53,6 +53,7 @@ pub struct Page {
 }
 
 /// Runs that each show one thing, and so stand in tables of their own and in no rate.
+#[derive(Clone, Copy)]
 pub struct Cases<'a> {
     pub source: &'a Source,
     pub tables: &'a [CaseTable],
