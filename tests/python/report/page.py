@@ -143,6 +143,7 @@ def the_theme_follows_the_system_until_it_is_switched(page):
     page.emulate_media(color_scheme="light")
     page.reload()
     assert is_dark()
+    page.evaluate("localStorage.clear()")
 
 
 @on("both")
