@@ -1,4 +1,4 @@
-//! Files that version 1 wrote or read. Those under `v1/` are never edited or made again.
+//! Files that each release wrote or read. Those under `v1/` and `v2/` are never edited or made again.
 
 use std::fs;
 
@@ -6,16 +6,16 @@ use asof_tests::{Expect, Scratch, Value, asof, json};
 
 use super::fixture;
 
-const STORES: [&str; 2] = ["batch", "recording"];
+const STORES: [&str; 5] = ["v1/batch", "v1/recording", "v2/batch", "v2/environment", "v2/http"];
 const PROSE: [&str; 2] = ["message", "instructions"];
 
 /// A copy, so that no fault of a later release can change the fixture.
 fn store(scratch: &Scratch, name: &str) -> String {
-    scratch.write(&format!("{name}.db"), fs::read(fixture(&format!("v1/{name}.db"))).unwrap())
+    scratch.write(&format!("{name}.db"), fs::read(fixture(&format!("{name}.db"))).unwrap())
 }
 
 fn kept(name: &str) -> Value {
-    serde_json::from_slice(&fs::read(fixture(&format!("v1/{name}"))).unwrap()).unwrap()
+    serde_json::from_slice(&fs::read(fixture(name)).unwrap()).unwrap()
 }
 
 /// Later releases may add fields, and reword prose.
@@ -55,8 +55,8 @@ fn changed_by_scorer_version_2() -> Vec<(String, Value)> {
 
 #[test]
 fn a_batch_verifies_against_its_seal_and_scores_as_it_did() {
-    let (scratch, then) = (Scratch::new(), kept("result.json"));
-    let store = store(&scratch, "batch");
+    let (scratch, then) = (Scratch::new(), kept("v1/result.json"));
+    let store = store(&scratch, "v1/batch");
     asof(["verify", &store, "--seal", then["seal"].text()]).succeeds();
     let mut due = then.clone();
     for (pointer, value) in changed_by_scorer_version_2() {
@@ -90,7 +90,7 @@ fn every_entry_of_a_run_is_read_whole() {
 #[test]
 fn a_store_is_added_to_and_still_holds_its_seal() {
     let scratch = Scratch::new();
-    let store = store(&scratch, "recording");
+    let store = store(&scratch, "v1/recording");
     let seal = asof(["verify", &store]).json()["seal"].text().to_owned();
     let server = asof(["serve", &fixture("v1/world"), "--store", &store]).listen();
     server.explore("ines", "2026-05-04").fetch("JOB-1").ok();
@@ -99,16 +99,37 @@ fn a_store_is_added_to_and_still_holds_its_seal() {
 }
 
 #[test]
-fn the_world_is_the_same_world_and_gives_the_replies_that_it_gave() {
-    let (world, scratch) = (fixture("v1/world"), Scratch::new());
-    let counts = json!({"artifacts": 7, "events": 5, "actors": 4, "links": 1, "responses": 1, "absences": 2});
-    assert_keeps(&asof(["check", &world]).json()["counts"], &counts, "counts");
+fn stores_of_the_second_release_verify_and_score_as_they_did() {
+    let scratch = Scratch::new();
+    for name in ["v2/batch", "v2/environment", "v2/forks"] {
+        let (store, then) = (store(&scratch, name), kept(&format!("{name}.json")));
+        asof(["verify", &store, "--seal", then["seal"].text()]).succeeds();
+        assert_keeps(&asof(["score", &store]).json(), &then, name);
+    }
+}
 
-    let trace = asof(["trace", &store(&scratch, "batch"), "--format", "jsonl"]).succeeds();
-    let entries = trace.json_lines();
-    let start = entries.iter().find(|entry| entry["task_id"] == "close-job").unwrap();
-    let server = asof(["serve", &world]).listen();
-    let run = server.start("close-job");
+#[test]
+fn an_http_recording_is_replayed() {
+    let scratch = Scratch::new();
+    let replay = asof(["replay", &store(&scratch, "v2/http"), "--listen", "127.0.0.1:0"]).listen();
+    assert_eq!(replay.get("/books/1.json").ok(), json!({"id": "BOOK-1", "title": "Tides"}));
+}
+
+#[test]
+fn the_worlds_are_the_same_worlds_and_give_the_replies_that_they_gave() {
+    let counts = json!({"artifacts": 7, "events": 5, "actors": 4, "links": 1, "responses": 1, "absences": 2});
+    assert_keeps(&asof(["check", &fixture("v1/world")]).json()["counts"], &counts, "counts");
+    replays_first_run("v1", "close-job");
+    replays_first_run("v2", "lend");
+}
+
+fn replays_first_run(release: &str, task: &str) {
+    let scratch = Scratch::new();
+    let store = store(&scratch, &format!("{release}/batch"));
+    let entries = asof(["trace", &store, "--format", "jsonl"]).succeeds().json_lines();
+    let start = entries.iter().find(|entry| entry["task_id"] == task).unwrap();
+    let server = asof(["serve", &fixture(&format!("{release}/world"))]).listen();
+    let run = server.start(task);
     assert_eq!(run.trace()[0]["world"], start["world"]);
     for call in entries.iter().filter(|e| e["run_id"] == start["run_id"] && e["kind"] == "call") {
         let reply = run.call(call["tool"].text(), call["arguments"].clone());
