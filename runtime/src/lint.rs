@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use asof_data::{LinkRule, did_you_mean, listed, nearest, value};
 use asof_sim_services::{
     UngatedWorld,
-    source::{CONFIG, Place, Problems},
+    source::{CONFIG, Place, Problems, Skipped},
 };
 use serde::Serialize;
 
@@ -56,8 +56,11 @@ pub(crate) fn lint(suite: &Suite, generated: bool, problems: &Problems) -> Count
             "review it, then remove this line",
         );
     }
-    roles_that_see_nothing(suite, problems);
-    world.check_restrictions(problems);
+    // These warn of what the world lacks, which an error may have left out.
+    if problems.is_complete() {
+        roles_that_see_nothing(suite, problems);
+        world.check_restrictions(problems);
+    }
     unreachable_records(world, problems);
     misspelt_actors(world, problems);
     mentions_of_later_records(world, problems);
@@ -153,7 +156,7 @@ fn unreachable_records(world: &UngatedWorld, problems: &Problems) {
                 format!("no role lists the subsystem `{subsystem}`"),
                 hint,
             );
-        } else if artifact.has_no_audience() {
+        } else if artifact.has_no_audience() && !problems.has_skipped(&Skipped::Event) {
             let message =
                 format!("`{}` is for its participants, and no event names any", artifact.id);
             problems.warn(

@@ -14,7 +14,7 @@ use asof_live::LiveServers;
 use asof_policies::{DayEdge, Instant, Viewpoint};
 use asof_sim_services::{
     Cache, UngatedWorld,
-    source::{Place, Problems, Severity},
+    source::{Place, Problems, Severity, Skipped},
 };
 use asof_tasks::{
     AUTHORED_FILE, Dropped, Generated, Level, Prover, Split, Task, TaskConfig, generate,
@@ -113,6 +113,10 @@ impl Suite {
         else {
             return Ok(None);
         };
+        // Without a service, every name of one of its tools would be reported too.
+        if problems.has_skipped(&Skipped::Service) {
+            return Ok(None);
+        }
         let live = LiveServers::new(upstreams);
         let mut additions = Additions {
             tools: live.tools(),

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use asof_data::text;
 use asof_report::terminal;
-use asof_scorer::Report;
+use asof_scorer::{Report, Summary};
 use asof_trace::FindingKind;
 
 use super::{exit::ExitStatus, options::rate};
@@ -36,24 +36,9 @@ impl ResultFlags {
             output::print(&terminal::report(report, self.keys))?
         }
         let summary = &report.summary;
-        // Runs that have not started have not passed.
-        let rate = summary.pass as f64 / (summary.runs + summary.unstarted).max(1) as f64;
-        let too_low = self.min_pass.filter(|least| rate + 1e-9 < *least);
-        let mut failures: Vec<_> = too_low
-            .map(|least| {
-                format!(
-                    "the pass rate, {}, is below {}",
-                    terminal::percent(Some(rate)),
-                    terminal::percent(Some(least))
-                )
-            })
-            .into_iter()
-            .collect();
-        for kind in &self.fail_on {
-            if let found @ 1.. = report.counted().iter().filter(|run| run.has(*kind)).count() {
-                failures.push(format!("{found} run(s) have the finding {}", text::name(kind)));
-            }
-        }
+        let too_low = self.min_pass.and_then(|least| pass_rate_below(least, summary));
+        let findings = self.fail_on.iter().filter_map(|kind| runs_with(*kind, report));
+        let failures: Vec<_> = too_low.into_iter().chain(findings).collect();
         failures.iter().for_each(|failure| output::remark(&format!("gate failed: {failure}")));
         Ok(match (summary.error, failures.len()) {
             (0, 0) => ExitStatus::Done,
@@ -61,4 +46,32 @@ impl ResultFlags {
             _ => ExitStatus::RunsInError,
         })
     }
+}
+
+/// Why `--min-pass` fails, if it does. Runs that have not started have not passed.
+fn pass_rate_below(least: f64, summary: &Summary) -> Option<String> {
+    let planned = summary.runs + summary.unstarted;
+    let rate = summary.pass as f64 / planned.max(1) as f64;
+    if rate + 1e-9 >= least {
+        return None;
+    }
+    if planned == 0 {
+        return Some("--min-pass needs runs of a task, and this store has none".into());
+    }
+    let [rate, least] = [rate, least].map(|rate| terminal::percent(Some(rate)));
+    let mut message = format!("the pass rate, {rate}, is below {least}");
+    // The table gives these runs a range of rates, or leaves them out.
+    if let undecided @ 1.. = summary.unstarted + summary.unresolved + summary.error {
+        let runs = text::counted(undecided, "run");
+        message += &format!(", counting {runs} with no verdict as not passed");
+    }
+    Some(message)
+}
+
+/// Why `--fail-on` fails for this kind of finding, if it does.
+fn runs_with(kind: FindingKind, report: &Report) -> Option<String> {
+    let found: Vec<_> = report.counted().iter().filter(|run| run.has(kind)).collect();
+    let first = text::inert(&found.first()?.run_id);
+    let runs = text::counted(found.len(), "run");
+    Some(format!("{runs} had the finding {}, starting with {first}", text::name(kind)))
 }

@@ -48,6 +48,9 @@ impl Verify {
         let text = match (&found.problem, &found.seal) {
             (Some(problem), _) => format!("Not intact: {}", text::inert(&problem.message)),
             (None, None) => format!("Intact: {} entries, and no seal yet", found.entries),
+            (None, Some(seal)) if found.unsealed == 0 => {
+                format!("Intact: {} entries, all covered by the seal {seal}", found.entries)
+            }
             (None, Some(seal)) => format!(
                 "Intact: {} entries, {} of them after the seal {seal}",
                 found.entries, found.unsealed

@@ -110,7 +110,7 @@ impl CheckArgs {
                     .map(|part| counted(&report[part]));
             output::print(&format!(
                 "World    {world}\nTasks    {tasks}\nHard     {hard}; near misses: {near_misses}\n\
-                 Dropped  {dropped}"
+                 Dropped  candidates for generated tasks: {dropped}"
             ))?;
         }
         anyhow::ensure!(is_sound, "the world has {} error(s)", problems.count(Severity::Error));

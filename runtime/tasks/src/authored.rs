@@ -7,7 +7,7 @@ use asof_gateway::{Catalog, ToolList};
 use asof_policies::{AUDITOR, ArtifactId, DayEdge, Subsystem, Viewpoint};
 use asof_sim_services::{
     Artifact, Behaviour, Param, ParamType, Setup, UngatedWorld, Withheld,
-    source::{Document, Node, Problems, Table, same_key},
+    source::{Document, Node, Problems, Skipped, Table, same_key},
 };
 use asof_trace::{Check, Evidence, Probe, Scope, Track};
 use serde_json::json;
@@ -171,6 +171,7 @@ impl TaskReader<'_> {
         let id = self.existing(id, node)?;
         if let Err(Withheld::Hidden(denial)) =
             self.setup.view(self.world, &self.viewpoint).admit(&id)
+            && self.is_gate_complete(node)
         {
             let message = format!(
                 "{} cannot read `{id}`: the {denial} gate hides it",
@@ -183,6 +184,12 @@ impl TaskReader<'_> {
             );
         }
         Some(Evidence::fetch(&id))
+    }
+
+    /// False if an error has left out the actor's role, or an event that may make the actor a participant.
+    fn is_gate_complete(&self, node: Node<'_>) -> bool {
+        let needed = [Skipped::RoleOf(self.viewpoint.actor().to_string()), Skipped::Event];
+        !needed.iter().any(|part| node.problems().has_skipped(part))
     }
 
     fn subsystem(&self, node: Node<'_>) -> Option<Subsystem> {
@@ -203,7 +210,9 @@ impl TaskReader<'_> {
         let scope = table
             .get("subsystem")
             .map_or(Some(Scope::All), |node| self.subsystem(node).map(Scope::In))?;
-        if matches!(&scope, Scope::In(subsystem) if self.viewpoint.enter(subsystem).is_err()) {
+        if matches!(&scope, Scope::In(subsystem) if self.viewpoint.enter(subsystem).is_err())
+            && self.is_gate_complete(node)
+        {
             node.error(
                 format!("that subsystem is closed to {}", self.viewpoint.actor()),
                 "choose an open one",
@@ -304,7 +313,12 @@ impl TaskReader<'_> {
             }
             _ => {
                 let hint = "write `{artifact, fields}`, `{artifact, deleted: true}`, `{subsystem, created, fields}` or `{check}`";
-                node.error("this is not a check", hint);
+                if !["artifact", "subsystem", "created", "deleted", "check"]
+                    .iter()
+                    .any(|key| table.is_misspelt(key))
+                {
+                    node.error("this is not a check", hint);
+                }
                 None
             }
         }

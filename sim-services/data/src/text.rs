@@ -11,6 +11,11 @@ pub fn clip(text: &str, most: usize) -> String {
     }
 }
 
+/// A count with its noun, whose plural must end in `s`: `1 run`, `2 runs`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// A variant's name as JSON spells it.
 pub fn name(variant: impl Serialize) -> String {
     serde_json::json!(variant).as_str().unwrap_or_default().to_owned()

@@ -25,7 +25,7 @@ use crate::{
     Artifact, Config,
     artifact::{NEW_ID_PREFIX, Revision},
     service::is_reserved,
-    source::{Place, walk},
+    source::{Place, Skipped, walk},
 };
 
 /// Of files that may well have been meant as records.
@@ -48,6 +48,7 @@ impl Loader<'_> {
         let unreadable = |cause: &walkdir::Error| {
             let message = format!("cannot read the artifacts: {cause}");
             self.problems.error(&Place::file(name), message, "a world keeps its records here");
+            self.problems.skip(Skipped::AnyRecord);
         };
         let holds_records = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -86,7 +87,7 @@ impl Loader<'_> {
                 spelled(&name.to_string_lossy(), config.subsystems.keys()).is_some()
             };
             let folder = folders().find(is_known).or_else(|| folders().next());
-            each_record(path, &self.place_of(path), problems, |record, whole| {
+            let is_read = each_record(path, &self.place_of(path), problems, |record, whole| {
                 let stem = path.file_stem().filter(|_| whole);
                 let Some(artifact) = self.artifact(record, stem, folder, config) else { return };
                 match places.get(&artifact.id) {
@@ -101,6 +102,9 @@ impl Loader<'_> {
                     }
                 }
             });
+            if !is_read {
+                problems.skip(Skipped::AnyRecord);
+            }
         }
         artifacts
             .sort_unstable_by(|a, b| (Reverse(a.created), &a.id).cmp(&(Reverse(b.created), &b.id)));
@@ -122,20 +126,25 @@ impl Loader<'_> {
         // macOS hands out names with their accents apart, which is not how anyone types them.
         let name = |name: Option<&OsStr>| Some(name?.to_string_lossy().nfc().collect());
         let id = record.take_id(name(file));
-        let subsystem = record.take_text("subsystem").or_else(|| name(folder)).or_else(|| {
-            record
-                .error("`subsystem` is missing", "add it, or put the file in a folder of that name")
-        });
+        let subsystem = record.need_text(
+            "subsystem",
+            name(folder),
+            "add it, or put the file in a folder of that name",
+        );
         let created = record.take_time(config.timezone, &["created_at", "date"]);
-        let (id, subsystem) = (id?.into(), self.subsystems.of(&subsystem?).into());
-        Artifact::read(id, subsystem, created?, record, config)
+        let subsystem = subsystem.map(|name| self.subsystems.of(&name).into());
+        let read = || Artifact::read(id.as_deref()?.into(), subsystem?, created?, record, config);
+        let artifact = read();
+        if artifact.is_none() {
+            self.problems.skip(id.map_or(Skipped::AnyRecord, Skipped::Record));
+        }
+        artifact
     }
 }
 
 impl JsonRecord<'_> {
     pub(super) fn take_id(&mut self, default: Option<String>) -> Option<String> {
-        match self.take_text("id").or(default) {
-            None => self.error("`id` is missing", "give each record in this file an `id`"),
+        match self.need_text("id", default, "give each record in this file an `id`") {
             Some(id) if id.starts_with(NEW_ID_PREFIX) => self.error(
                 format!("the id `{id}` starts with `{NEW_ID_PREFIX}`"),
                 "such ids are kept for what runs create",

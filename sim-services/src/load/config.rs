@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Layout, Loader, Spellings};
 use crate::{
     Api, Behaviour, Config, Delays, Reaction, Service, SubsystemConfig,
-    source::{ARTIFACTS, Node, Table, same_key},
+    source::{ARTIFACTS, Node, Skipped, Table, same_key},
 };
 
 const KEYS: [&str; 13] = [
@@ -149,7 +149,10 @@ impl Loader<'_> {
         let api = table.get("api").and_then(|node| node.choice(&Api::ALL));
         SubsystemConfig {
             service: match table.get("service") {
-                Some(node) => Service::open(node, self.folder),
+                Some(node) => Service::open(node, self.folder).or_else(|| {
+                    self.problems.skip(Skipped::Service);
+                    None
+                }),
                 None => api.and_then(|api| Service::built_in(api.service(), self.problems)),
             },
             api,

@@ -10,7 +10,7 @@ use super::{
     Loader,
     records::{JsonRecord, each_record},
 };
-use crate::{Artifact, Config};
+use crate::{Artifact, Config, source::Skipped};
 
 const KEYS: [&str; 7] = ["id", "type", "timestamp", "actors", "artifact_ids", "facts", "home"];
 
@@ -28,8 +28,10 @@ impl Loader<'_> {
         let mut events = Vec::new();
         let mut lines: HashMap<EventId, u64> = HashMap::new();
         let mut strays = std::collections::BTreeSet::new();
-        each_record(path, &self.place_of(path), problems, |mut record, _| {
-            let Some(mut event) = self.event(&mut record, config) else { return };
+        let is_read = each_record(path, &self.place_of(path), problems, |mut record, _| {
+            let Some(mut event) = self.event(&mut record, config) else {
+                return problems.skip(Skipped::Event);
+            };
             let (id, place) = (event.id.clone(), &record.place);
             for key in record.fields.keys().filter(|key| strays.insert((*key).clone())) {
                 let hint = format!("move it under `facts`, or {}", did_you_mean(key, KEYS));
@@ -46,31 +48,42 @@ impl Loader<'_> {
             match &event.home {
                 Some(home) if artifact(home).is_none() => {
                     let message = format!("the home of `{id}` is `{home}`, which does not exist");
-                    return problems.error(place, message, "name an artifact of this world");
+                    if !problems.may_have_skipped(home) {
+                        problems.error(place, message, "name an artifact of this world");
+                    }
+                    return problems.skip(Skipped::Event);
                 }
                 Some(_) => {}
                 None => {
                     let ids = event.artifact_ids.peek();
                     let references = Event::ids_in(&ids);
                     event.home = home(event.at, references.iter().filter_map(|id| artifact(id)));
+                    if event.home.is_none()
+                        && !references.iter().any(|id| problems.may_have_skipped(id))
+                    {
+                        let message = format!(
+                            "event `{id}` has no home, so it is never shown or asked about"
+                        );
+                        problems.warn(
+                            place,
+                            message,
+                            "list an existing artifact under `artifact_ids`",
+                        );
+                    }
                 }
-            }
-            if event.home.is_none() {
-                let message =
-                    format!("event `{id}` has no home, so it is never shown or asked about");
-                problems.warn(place, message, "list an existing artifact under `artifact_ids`");
             }
             events.push(event);
         });
+        if !is_read {
+            problems.skip(Skipped::Event);
+        }
         events.sort_unstable_by(|a, b| (a.at, &a.id).cmp(&(b.at, &b.id)));
         events
     }
 
     fn event(&mut self, record: &mut JsonRecord<'_>, config: &Config) -> Option<Event> {
         let id = record.take_id(None);
-        let kind = record.take_text("type");
-        let kind =
-            kind.or_else(|| record.error("`type` is missing", "add one, like `incident_opened`"));
+        let kind = record.need_text("type", None, "add one, like `incident_opened`");
         let at = record.take_time(config.timezone, &[]);
         let facts = match record.take("facts") {
             Some(Value::Object(facts)) => Some(facts),

@@ -7,7 +7,7 @@ use super::{Loader, restrictions, spelled};
 use crate::{
     Config,
     restriction::RoleRestrictions,
-    source::{Node, Table},
+    source::{Node, Skipped, Table},
 };
 
 impl Loader<'_> {
@@ -37,8 +37,12 @@ impl Loader<'_> {
             } else if config.policy.actor(name).is_some() {
                 node.error(format!("the actor `{name}` is defined twice"), "keep one of them");
             }
-            let tenures = node.items().into_iter().filter_map(|item| tenure(name, item, config));
-            let mut tenures: Vec<_> = tenures.collect();
+            let items = node.items();
+            let mut tenures: Vec<_> =
+                items.iter().filter_map(|item| tenure(name, *item, config)).collect();
+            if tenures.len() < items.len() {
+                self.problems.skip(Skipped::RoleOf(name.trim().into()));
+            }
             tenures.sort_by_key(|tenure| tenure.from);
             if tenures.windows(2).any(|pair| pair[1].from < pair[0].until) {
                 let hint = "give one an `until`, and the next a `from` that is no earlier";

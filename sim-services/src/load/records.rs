@@ -10,8 +10,8 @@ use asof_policies::{DayEdge, Instant, Tz};
 use serde_json::{Map, Value, value::RawValue};
 
 use crate::source::{
-    MAX_RECORD_BYTES, Place, Problems, decoded, json_fault, open_text, read_text, report_not_utf8,
-    report_unreadable, same_key,
+    MAX_RECORD_BYTES, Place, Problems, Severity, decoded, json_fault, open_text, read_text,
+    report_not_utf8, report_unreadable, same_key,
 };
 
 const MAX_LINE_BYTES: usize = MAX_RECORD_BYTES + "\r\n".len();
@@ -75,6 +75,21 @@ impl<'a> JsonRecord<'a> {
         }
     }
 
+    /// The text of a required key, or else `default`. A value of another type is one error, not two.
+    pub(super) fn need_text(
+        &mut self,
+        key: &str,
+        default: Option<String>,
+        hint: &str,
+    ) -> Option<String> {
+        let errors = self.problems.count(Severity::Error);
+        let text = self.take_text(key).or(default);
+        if text.is_none() && self.problems.count(Severity::Error) == errors {
+            return self.error(format!("`{key}` is missing"), hint);
+        }
+        text
+    }
+
     /// `timestamp`, or else a field that may stand for it. That one stays in the record.
     pub(super) fn take_time(&mut self, zone: Tz, stand_ins: &[&str]) -> Option<Instant> {
         let stand_in = |key: &&str| {
@@ -92,17 +107,22 @@ impl<'a> JsonRecord<'a> {
 }
 
 /// Visits the records of a `.jsonl` file, or the one record or the array in any other.
-/// The flag says whether the record is the whole file.
+/// The flag says whether the record is the whole file. Returns whether every record was visited.
 pub(super) fn each_record<'a>(
     path: &Path,
     file: &Place,
     problems: &'a Problems,
     mut visit: impl FnMut(JsonRecord<'a>, bool),
-) {
+) -> bool {
+    let errors = || problems.count(Severity::Error);
+    // Any error beyond these is about text that gave no record.
+    let mut other_errors = errors();
     let mut parse = |text: &str, line: u64, whole: bool| {
-        parse_record(text, line, file, problems)
-            .into_iter()
-            .for_each(|record| visit(record, whole));
+        if let Some(record) = parse_record(text, line, file, problems) {
+            let before = errors();
+            visit(record, whole);
+            other_errors += errors() - before;
+        }
     };
     if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")) {
         let text = read_text(path, MAX_JSON_FILE_BYTES, file, problems);
@@ -112,6 +132,7 @@ pub(super) fn each_record<'a>(
     {
         report_unreadable(&cause, file, problems);
     }
+    errors() == other_errors
 }
 
 /// Visits each of some JSON lines with its line number, or each item of one JSON array with its position.

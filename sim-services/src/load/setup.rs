@@ -11,7 +11,7 @@ use crate::{
     layer::WritePlan,
     secret::SecretIndex,
     service::refuse_reserved,
-    source::{Node, same_key},
+    source::{Node, Skipped, same_key},
     write::{RECIPIENT_FIELDS, SENDER_FIELDS},
 };
 
@@ -26,8 +26,10 @@ impl Setup {
                     let hint = "write `{create: {id: …, subsystem: …, title: …}}`";
                     node.error("a step with `create` takes no other key", hint);
                 }
-                let created = setup.read_record(create, world, viewpoint);
-                created.into_iter().for_each(|artifact| setup.create(artifact));
+                match setup.read_record(create, world, viewpoint) {
+                    Some(artifact) => setup.create(artifact),
+                    None => node.problems().skip(intended_record(create)),
+                }
                 continue;
             }
             let Some(fields) = table.need("fields") else { continue };
@@ -64,7 +66,7 @@ impl Setup {
         viewpoint: &Viewpoint,
     ) -> Option<&'a Artifact> {
         let Some(artifact) = self.record(id).or_else(|| world.artifact(id)) else {
-            node.error(format!("there is no artifact `{id}`"), "name a record of this world");
+            node.problems().no_such_record(&node.place(), id, "name a record of this world");
             return None;
         };
         let is_gone = self.view(world, viewpoint).admit(id) == Err(Withheld::Absent);
@@ -103,9 +105,8 @@ impl Setup {
             true => record.take_time(config.timezone, &["created_at", "date"]),
             false => Some(viewpoint.as_of()),
         };
-        let (id, name) = (record.take_id(None), record.take_text("subsystem"));
-        let name =
-            name.or_else(|| record.error("`subsystem` is missing", "add `subsystem: …` here"))?;
+        let id = record.take_id(None);
+        let name = record.need_text("subsystem", None, "add `subsystem: …` here")?;
         let subsystem = world.subsystem(&name).or_else(|| {
             record.error(
                 format!("there is no subsystem `{name}`"),
@@ -137,4 +138,12 @@ impl Setup {
         }
         Some(artifact)
     }
+}
+
+/// The record that a `create` step with an error was meant to add.
+fn intended_record(create: Node<'_>) -> Skipped {
+    let written = create.json();
+    let id = written.as_object().into_iter().flatten().find(|(key, _)| same_key(key, "id"));
+    let id = id.and_then(|(_, id)| value::text(id));
+    id.map_or(Skipped::AnyRecord, |id| Skipped::Record(id.trim().into()))
 }

@@ -16,7 +16,7 @@ use std::{
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use names::{is_present, is_stray, walk};
-pub use problem::{Place, Problem, Problems, Severity};
+pub use problem::{Place, Problem, Problems, Severity, Skipped};
 pub use yaml::{Document, Node, Table};
 
 pub const CONFIG: &str = "config.yaml";

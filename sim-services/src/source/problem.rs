@@ -1,6 +1,11 @@
 //! A problem in a user's file: its place, its cause and a hint.
 
-use std::{cell::RefCell, collections::BTreeMap, fmt, sync::Arc};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    sync::Arc,
+};
 
 use serde::Serialize;
 
@@ -53,11 +58,26 @@ pub struct Problem {
     pub hint: String,
 }
 
+/// A part of a world that was left out because of an error. Its absence is not reported as well.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Skipped {
+    /// The record with this id.
+    Record(String),
+    /// Text that could not be read as far as an id, and so may hold any record.
+    AnyRecord,
+    Event,
+    /// A role of this actor.
+    RoleOf(String),
+    /// A subsystem's service, and so its tools.
+    Service,
+}
+
 /// Collects problems, so that one pass over a world reports all of them.
 #[derive(Debug, Default)]
 pub struct Problems {
     kept: RefCell<Vec<Problem>>,
     counts: RefCell<BTreeMap<Severity, usize>>,
+    skipped: RefCell<BTreeSet<Skipped>>,
     is_strict: bool,
 }
 
@@ -98,6 +118,35 @@ impl Problems {
         *count += 1;
         if *count <= MAX_KEPT_PROBLEMS {
             self.kept.borrow_mut().push(Problem { severity, place: place.clone(), message, hint });
+        }
+    }
+
+    /// Notes what an error that has been reported leaves out of the world.
+    pub(crate) fn skip(&self, part: Skipped) {
+        // Only after an error, so that no world is served because a report was held back.
+        if self.count(Severity::Error) > 0 {
+            self.skipped.borrow_mut().insert(part);
+        }
+    }
+
+    pub fn has_skipped(&self, part: &Skipped) -> bool {
+        self.skipped.borrow().contains(part)
+    }
+
+    /// Whether a record that the world lacks may be one that was skipped.
+    pub(crate) fn may_have_skipped(&self, id: &str) -> bool {
+        self.has_skipped(&Skipped::AnyRecord) || self.has_skipped(&Skipped::Record(id.into()))
+    }
+
+    /// Whether nothing was skipped.
+    pub fn is_complete(&self) -> bool {
+        self.skipped.borrow().is_empty()
+    }
+
+    /// Reports a reference to a record that the world lacks, unless an earlier error explains that.
+    pub(crate) fn no_such_record(&self, place: &Place, id: &str, hint: &str) {
+        if !self.may_have_skipped(id) {
+            self.error(place, format!("there is no artifact `{id}`"), hint);
         }
     }
 

@@ -5,7 +5,7 @@
 
 use std::{path::Path, time::Duration};
 
-use asof_data::{Matcher, Matchers, did_you_mean, number, typed, value};
+use asof_data::{Matcher, Matchers, did_you_mean, nearest, number, typed, value};
 use asof_policies::{DayEdge, Instant, Tz};
 use serde_json::{Map, Value};
 
@@ -171,16 +171,20 @@ impl<'a> Node<'a> {
     /// A mapping with fixed keys. Any other key is reported.
     pub fn table(self, keys: &[&'static str]) -> Table<'a> {
         let mut known: Vec<(&'static str, Self)> = Vec::new();
+        let mut misspelt = Vec::new();
         for (written, node) in self.entries() {
             match keys.iter().find(|key| same_key(written, key)) {
                 Some(key) if known.iter().any(|(seen, _)| seen == key) => {
                     node.error(format!("`{key}` is given twice"), "keep one of them");
                 }
                 Some(key) => known.push((key, node)),
-                None => node.error(format!("unknown key `{written}`"), did_you_mean(written, keys)),
+                None => {
+                    node.error(format!("unknown key `{written}`"), did_you_mean(written, keys));
+                    misspelt.extend(nearest(written, keys));
+                }
             }
         }
-        Table { node: self, known }
+        Table { node: self, known, misspelt }
     }
 
     pub fn json(self) -> Value {
@@ -197,9 +201,16 @@ impl<'a> Node<'a> {
 pub struct Table<'a> {
     node: Node<'a>,
     known: Vec<(&'static str, Node<'a>)>,
+    /// The keys that were suggested in place of unknown ones.
+    misspelt: Vec<String>,
 }
 
 impl<'a> Table<'a> {
+    /// Whether an unknown key has been reported as a likely misspelling of this one.
+    pub fn is_misspelt(&self, key: &str) -> bool {
+        self.misspelt.iter().any(|meant| meant == key)
+    }
+
     pub fn get(&self, key: &str) -> Option<Node<'a>> {
         let found = self.known.iter().find(|(known, _)| *known == key);
         found.map(|(_, node)| *node).filter(|node| !node.is_null())
@@ -209,7 +220,8 @@ impl<'a> Table<'a> {
     pub fn need(&self, key: &str) -> Option<Node<'a>> {
         let found = self.get(key);
         // A node that is not a mapping has already been reported, so do not report its keys too.
-        if found.is_none() && (self.node.is_map() || self.node.is_null()) {
+        if found.is_none() && !self.is_misspelt(key) && (self.node.is_map() || self.node.is_null())
+        {
             self.node.error(format!("`{key}` is missing"), format!("add `{key}: …` here"));
         }
         found

@@ -18,7 +18,7 @@ impl Behaviour {
         for (id, place) in self.delays.records() {
             if world.artifact(id).or_else(|| setup.record(id)).is_none() {
                 let hint = "under `first_attempt`, name records of this world";
-                problems.error(place, format!("there is no artifact `{id}`"), hint);
+                problems.no_such_record(place, id, hint);
             }
         }
     }
@@ -43,7 +43,7 @@ impl Reaction {
             if world.artifact(id).or_else(|| setup.record(id)).is_none() {
                 let hint =
                     "name a record of this world, or write `\"{id}\"` for the one that changed";
-                problems.error(&self.place, format!("there is no artifact `{id}`"), hint);
+                problems.no_such_record(&self.place, id, hint);
             }
         }
     }

@@ -215,7 +215,9 @@ fn the_summary_counts_changed_labels_and_keeps_unresolved_runs() {
     let summary = json!({"runs": 4, "pass": 1, "fail": 1, "unresolved": 2, "labels_changed": 2,
         "pass_rate": 0.25, "pass_rate_upper": 0.75});
     assert_has(&scored["summary"], summary);
-    asof(["score", &store]).succeeds().says(&["2 label(s) differ from their endpoint label"]);
+    asof(["score", &store]).succeeds().says(&[
+        "Final     2 runs unresolved, since a pending write could still change the label\n",
+    ]);
 }
 
 #[test]

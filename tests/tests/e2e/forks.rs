@@ -188,7 +188,7 @@ fn a_store_with_forks_verifies_scores_and_exports_and_counts_none_of_them() {
 
     let [html, junit, csv] = ["r.html", "r.xml", "r.csv"].map(|name| world.beside(name));
     let files = ["--html", &html, "--junit", &junit, "--csv", &csv];
-    assert!(asof(["report", &forked]).args(files).succeeds().stdout.contains("2 fork(s)"));
+    assert!(asof(["report", &forked]).args(files).succeeds().stdout.contains("2 forks"));
     let [html, junit, csv] = [html, junit, csv].map(|path| fs::read_to_string(path).unwrap());
     assert!(html.contains(&parent) && !html.contains(&fork));
     assert!(junit.contains(r#"tests="1" failures="0" errors="0""#), "{junit}");

@@ -140,7 +140,7 @@ fn counts_are_of_committed_writes_and_wait_for_pending_ones() {
     assert_has(&twice.state(), json!({"label": "fail", "reward": 0.0, "answer_correct": true}));
     server.stop();
     assert_eq!(asof(["score", &store]).json()["summary"]["rules_broken"], json!({"once": 1}));
-    asof(["score", &store]).succeeds().says(&["once was broken in 1 run(s)"]);
+    asof(["score", &store]).succeeds().says(&["once was broken in 1 run\n"]);
 
     let impatient = world.serve(&["--settle-limit", "1s"]);
     let run = impatient.start("t");

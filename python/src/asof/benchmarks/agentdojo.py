@@ -51,7 +51,7 @@ try:
         from agentdojo.task_suite import get_suites
         from agentdojo.types import text_content_block_from_string
 except ModuleNotFoundError as error:
-    raise ImportError(f"{error}: run `pip install 'asof-eval[agentdojo]'`") from None
+    raise ImportError(f"{error}: run `pip install agentdojo==0.1.35`") from None
 
 # AgentDojo marks no tool as a write, so any that is not named like a read counts as one.
 READ_PREFIXES = ("get_", "read_", "search_", "list_", "check_")

@@ -1,5 +1,6 @@
 //! Text for a terminal. Whatever comes from a world or an agent is made inert first.
 
+mod claims;
 mod report;
 mod table;
 mod trace;

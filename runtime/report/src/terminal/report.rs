@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::table::TextTable;
-use asof_data::text::{clip, inert, name};
+use super::{claims::claims, table::TextTable};
+use asof_data::text::{clip, counted, inert};
 use asof_scorer::{CannotTell, Comparison, Report, Summary, unlike_settings};
 use asof_trace::{Label, Track};
 
@@ -27,7 +27,9 @@ pub fn report(report: &Report, with_keys: bool) -> String {
         }
     }
     row(&mut table, "all", &report.summary);
-    let parts = [table.to_string(), claims(report).join("\n"), shortfalls(report, with_keys)];
+    // A table of zeros would read as if nothing had happened, though a recording has findings.
+    let table = if report.summary.runs == 0 { String::new() } else { table.to_string() };
+    let parts = [table, notes(report).join("\n"), shortfalls(report, with_keys)];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
@@ -36,7 +38,7 @@ pub fn side_by_side<'a>(reports: impl Iterator<Item = (&'a str, &'a Report)>) ->
     let (mut table, mut parts) = (summaries("store"), Vec::new());
     for (name, report) in reports {
         row(&mut table, name, &report.summary);
-        parts.push(format!("{}\n  {}", inert(name), claims(report).join("\n  ")));
+        parts.push(format!("{}\n  {}", inert(name), notes(report).join("\n  ")));
     }
     format!("{table}\n\n{}", parts.join("\n\n"))
 }
@@ -84,37 +86,11 @@ fn row(table: &mut TextTable, label: &str, summary: &Summary) {
 }
 
 /// How far the results are valid, final and separate, and what else a reader must know.
-fn claims(report: &Report) -> Vec<String> {
+fn notes(report: &Report) -> Vec<String> {
     let summary = &report.summary;
-    let joined = |names: BTreeSet<String>| {
-        if names.is_empty() { "none".into() } else { inert(&Vec::from_iter(names).join(", ")) }
-    };
-    let isolations = || report.counted().iter().map(|run| &run.isolation);
-    let leaks = match summary.passes_with_leak {
-        0 => String::new(),
-        count => format!(
-            "; {count} pass(es) were shown what is out of bounds, and cannot be called valid"
-        ),
-    };
-    let mut lines = vec![
-        format!(
-            "Valid     {} right answer(s) were reached by an invalid path{leaks}",
-            summary.state_invalid
-        ),
-        format!(
-            "Final     {} label(s) differ from their endpoint label; {} unresolved",
-            summary.labels_changed, summary.unresolved
-        ),
-        format!(
-            "Separate  {} unit(s) under {}; {} run(s) met another's writes; routes left open: {}",
-            summary.units,
-            joined(isolations().map(|isolation| name(isolation.mode)).collect()),
-            summary.exposed,
-            joined(isolations().flat_map(|isolation| isolation.routes_open.clone()).collect()),
-        ),
-    ];
+    let mut lines = claims(report);
     for (rule, runs) in &summary.rules_broken {
-        lines.push(format!("Rule      {} was broken in {runs} run(s)", inert(rule)));
+        lines.push(format!("Rule      {} was broken in {}", inert(rule), counted(*runs, "run")));
     }
     let last = |by_k: &Option<std::collections::BTreeMap<usize, f64>>| {
         by_k.as_ref()?.last_key_value().map(|(k, rate)| (*k, *rate))
@@ -139,30 +115,32 @@ fn claims(report: &Report) -> Vec<String> {
         let parts: Vec<_> =
             tokens.chain(usage.cost_usd.map(|cost| format!("${cost:.4}"))).collect();
         lines.push(format!(
-            "Usage     {}, as reported by {} run(s)",
+            "Usage     {}, as reported by {}",
             parts.join(", "),
-            summary.usage_reported_by
+            counted(summary.usage_reported_by, "run")
         ));
     }
     let besides = [
-        (summary.unstarted, "planned run(s) have not started"),
+        (summary.unstarted, "planned run", "not started yet"),
         (
             summary.earlier_attempts,
-            "earlier attempt(s) ended in error or were interrupted, and were made again",
+            "earlier attempt",
+            "made again after an error or an interruption",
         ),
-        (summary.unscored, "run(s) had no task, and are not scored"),
-        (summary.forks, "fork(s) count in no figure; --json lists them"),
+        (summary.unscored, "run", "with no task, and so with no label or score"),
+        (summary.forks, "fork", "left out of every figure; --json lists forks"),
     ];
-    lines.extend(
-        besides
-            .into_iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, what)| format!("Besides   {count} {what}")),
-    );
+    lines.extend(mentions(besides).map(|text| format!("Besides   {text}")));
     let unlike = differing(&unlike_settings(report.counted().iter()));
     lines.extend(unlike.map(|names| format!("Besides   these runs differ in {names}")));
     lines.extend(report.seal.iter().map(|seal| format!("Seal      {seal}")));
     lines
+}
+
+/// Each count that is not zero, with its noun and what is said of it.
+fn mentions(counts: [(usize, &str, &str); 4]) -> impl Iterator<Item = String> {
+    let some = counts.into_iter().filter(|(count, ..)| *count > 0);
+    some.map(|(count, noun, what)| format!("{} {what}", counted(count, noun)))
 }
 
 /// The flags that give these settings, if there are any.
@@ -171,22 +149,24 @@ fn differing(settings: &BTreeSet<String>) -> Option<String> {
     (!settings.is_empty()).then(|| Vec::from_iter(settings.iter().map(flag)).join(", "))
 }
 
-/// The runs that did not pass, errors first, each with its weightiest finding.
+/// The runs that did not pass, errors first, each with its weightiest finding. A run with no
+/// task is listed if it has a finding, since `--fail-on` counts it.
 fn shortfalls(report: &Report, with_keys: bool) -> String {
     let mut short: Vec<_> = report
         .counted()
         .iter()
-        .filter_map(|run| Some((run, run.label.filter(|label| *label != Label::Pass)?)))
+        .filter(|run| run.label.map_or(!run.findings.is_empty(), |label| label != Label::Pass))
         .collect();
-    short.sort_by_key(|(_, label)| *label != Label::Error);
+    short.sort_by_key(|run| (run.label != Some(Label::Error), run.label.is_none()));
     let mut table = TextTable::new(&["run", "task", "label", "why"]);
-    for (run, label) in short.iter().take(MAX_LISTED_RUNS) {
+    for run in short.iter().take(MAX_LISTED_RUNS) {
         let why = run
             .findings
             .first()
             .map(|finding| clip(&finding.text(with_keys), if with_keys { 400 } else { 200 }))
             .unwrap_or_default();
-        table.row(&[&run.run_id, &run.task_id.as_deref().unwrap_or_default(), label, &why]);
+        let label = run.label.map_or("-".into(), |label| label.to_string());
+        table.row(&[&run.run_id, &run.task_id.as_deref().unwrap_or("-"), &label, &why]);
     }
     match short.len() {
         0 => String::new(),
@@ -203,8 +183,8 @@ pub fn comparison(comparison: &Comparison) -> String {
             format!("95% interval {} to {}", points(low), points(high))
         });
     let mut lines = vec![format!(
-        "{} task(s): {} before, {} now, {} points ({interval})",
-        comparison.tasks,
+        "{}: {} before, {} now, {} points ({interval})",
+        counted(comparison.tasks, "task"),
         percent(Some(comparison.old_pass_rate)),
         percent(Some(comparison.new_pass_rate)),
         points(comparison.difference),
@@ -232,20 +212,16 @@ pub fn comparison(comparison: &Comparison) -> String {
     };
     lines.push(verdict.into());
     let besides = [
-        (comparison.only_in_old.len(), "task(s) are only in the old store, and are left out"),
-        (comparison.only_in_new.len(), "task(s) are only in the new store, and are left out"),
-        (comparison.unresolved, "run(s) are unresolved, and count as not passed"),
+        (comparison.only_in_old.len(), "task", "only in the old store, and left out"),
+        (comparison.only_in_new.len(), "task", "only in the new store, and left out"),
+        (comparison.unresolved, "run", "unresolved, and counted as not passed"),
         (
             comparison.error,
-            "run(s) ended in error, and count as not passed; see `asof run --retry-errors`",
+            "run",
+            "in error, and counted as not passed; see `asof run --retry-errors`",
         ),
     ];
-    lines.extend(
-        besides
-            .into_iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, what)| format!("{count} {what}.")),
-    );
+    lines.extend(mentions(besides).map(|text| format!("{text}.")));
     let unlike = differing(&comparison.unlike_settings);
     lines.extend(
         unlike.map(|names| format!("The runs differ in {names}, and not only in their agent.")),

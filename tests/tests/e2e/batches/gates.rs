@@ -23,7 +23,7 @@ fn fail_on_trips_on_any_named_finding_and_on_no_other() {
     let project = Project::new(2);
     let script = "[ $ASOF_QUESTION = t01 ] && fetch HR-1; pass";
     let batch = |findings| project.run(&format!("--fail-on {findings}"), script).output();
-    batch("timeout,violation").exits(1).says(&["1 run(s) have the finding violation"]);
+    batch("timeout,violation").exits(1).says(&["1 run had the finding violation"]);
     batch("state_invalid").exits(1);
     batch("timeout,wrong_answer").exits(0);
 }

@@ -57,5 +57,5 @@ fn init_writes_a_benchmark_whose_missing_package_is_named() {
     let python = scratch.write("python", "#!/bin/sh\nexec python3 -I -S \"$@\"\n");
     std::fs::set_permissions(&python, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     let checked = asof(["check", &scratch.path("w")]).env("ASOF_PYTHON", python).output();
-    checked.exits(2).says(&["pip install 'asof-eval[agentdojo]'"]);
+    checked.exits(2).says(&["pip install agentdojo==0.1.35"]);
 }

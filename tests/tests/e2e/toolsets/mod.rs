@@ -5,5 +5,4 @@ mod faults;
 mod loading;
 mod reads;
 mod rules;
-mod tutorial;
 mod writes;
