@@ -120,3 +120,19 @@ def test_the_agents_sdk_gets_the_scores_of_asof_score(world, model):
     assert found == {TASK: ("pass", 0), "trace-the-outage": ("fail", 1)}
     assert {path for path, _ in model.requests} == {"/v1/chat/completions"}
     assert "17:15" in json.dumps(model.requests[1][1]["messages"][-1])
+
+
+@pytest.mark.parametrize(
+    ("page", "init", "last_lines"),
+    [
+        ("python", ["my-world"], ["pass 1.0"]),
+        ("forks", ["shop", "--example", "refunds"], ["40 0.6666666666666666", "120 0.0"]),
+    ],
+)
+def test_the_example_that_opens_a_page_of_the_docs(page, init, last_lines):
+    text = (ROOT / "docs" / f"{page}.md").read_text()
+    assert " ".join(["asof init", *init]) in text
+    cli("init", *init)
+    code = text.split("```python\n")[1].split("```")[0]
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True, timeout=300)
+    assert printed.splitlines()[-len(last_lines) :] == last_lines

@@ -1,12 +1,14 @@
 """AgentDojo through asof, against AgentDojo by itself. Prints docs/benchmarks.md's figures."""
 
 import json
+import os
 import pickle
 import subprocess
 import sys
 import time
 from collections import Counter
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from random import Random
 from types import SimpleNamespace
@@ -257,3 +259,17 @@ def test_challenging_a_suite_takes_under_a_minute(name):
     print(f"\nchallenge {name} {seconds:.1f} s", summary)
     assert summary["solved"] == summary["tasks"] == len(SUITES[name].user_tasks)
     assert seconds < 60
+
+
+def test_the_lines_of_the_readme_run():
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    block = readme.split("### A public benchmark\n")[1].split("```sh\n")[1].split("```")[0]
+    install, commands = block.split("\n", 1)
+    assert install == f"pip install agentdojo=={version('agentdojo')}"
+    # As after the README's set-up: the binary is on the PATH, and this environment is activated.
+    folders = [Path(os.environ["ASOF_BIN"]).parent, Path(sys.executable).parent, os.environ["PATH"]]
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    variables["PATH"] = os.pathsep.join(map(str, folders))
+    del variables["ASOF_PYTHON"]
+    printed = subprocess.check_output(["sh", "-ec", commands], env=variables, text=True)
+    assert "all 16 16 0 0 0" in " ".join(printed.split())
