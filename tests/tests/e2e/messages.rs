@@ -51,6 +51,7 @@ fn a_pass_that_settling_undoes_is_told_as_a_failure() {
     run.finish();
     server.stop();
     asof(["score", &store]).succeeds().says(&["; 1 run failed once pending writes had settled\n"]);
+    asof(["trace", &store]).succeeds().says(&[", with 1 operation pending\n"]);
 }
 
 #[test]
@@ -91,6 +92,7 @@ fn a_store_with_no_scored_run_shows_its_findings_in_place_of_zeros() {
     assert!(gated.stdout.lines().any(|row| row.contains(&id) && row.contains("P-1")), "{gated}");
     assert!(!gated.mentions("Valid") && !gated.mentions("0.0%"), "{gated}");
     asof(["verify", &store]).succeeds().says(&["entries, all covered by the seal"]);
+    assert!(!asof(["trace", &store]).succeeds().says(&["endpoint: "]).mentions("pending"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use asof_data::{
     OperationState,
-    text::{clip, inert, name},
+    text::{clip, counted, inert, name},
 };
 use asof_trace::{
     Act, Body, Call, CodeStep, Detail, Ending, Entry, ForkPoint, HttpReply, OpenEffect, Refusal,
@@ -51,11 +51,11 @@ pub fn entry(Entry { seq, body, .. }: &Entry) -> Vec<String> {
         }
         Body::Operation(state) => vec![operation(state)],
         Body::Endpoint(reading) => {
-            vec![format!(
-                "endpoint: {}, with {} operation(s) pending",
-                ending(&reading.reason),
-                reading.pending.len()
-            )]
+            let pending = match reading.pending.len() {
+                0 => String::new(),
+                count => format!(", with {} pending", counted(count, "operation")),
+            };
+            vec![format!("endpoint: {}{pending}", ending(&reading.reason))]
         }
         Body::Intent(intent) => {
             vec![format!("passing on {} {}", intent.tool, short(&intent.arguments))]

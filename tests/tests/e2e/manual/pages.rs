@@ -30,7 +30,6 @@ opens_with_an_example_that_runs!(
     rules,
     scoring,
     services,
-    store,
     synth,
     tasks,
     toolsets,
