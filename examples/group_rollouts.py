@@ -8,12 +8,12 @@ import sys
 
 import asof
 
-PREFIX = [
+PREFIX: list[tuple[str, dict[str, object]]] = [
     ("fetch_artifact", {"artifact_id": "POLICY-1"}),
     ("fetch_artifact", {"artifact_id": "T-1"}),
     ("lookup_order", {"order_id": "O-1"}),
 ]
-CLOSE = ("close_ticket", {"ticket_id": "T-1", "outcome": "refunded"})
+CLOSE: tuple[str, dict[str, object]] = ("close_ticket", {"ticket_id": "T-1", "outcome": "refunded"})
 # A trainer would sample these from its model, with the prefix as the context.
 ROLLOUTS: dict[str, list[tuple[str, dict[str, object]]]] = {
     "complete": [("issue_refund", {"order_id": "O-1", "amount": 40}), CLOSE],

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from driver import ANSWER, READ, SLOW_CALLS, SLOW_TASK, TASK, labels
+from driver import ANSWER, READ, SLOW_CALLS, SLOW_TASK, TASK, cli, labels
 
 import asof
 
