@@ -7,7 +7,7 @@ use asof_sim_services::{OwnWrites, Search, Step, View, VisibleRecord, WriteReque
 use asof_trace::Detail;
 use serde_json::json;
 
-use crate::{ApiTerms, CallContext, Permit, Reader, Reply, RuleMatcher, reader::shown};
+use crate::{ApiDetails, CallContext, Permit, Reader, Reply, RuleMatcher, reader::shown};
 
 impl CallContext<'_> {
     /// The run's pending writes that are `wanted`.
@@ -62,12 +62,12 @@ impl CallContext<'_> {
     }
 
     /// Holds a request's writes against the rules, and one that is a verb under that verb's tool too.
-    pub(crate) fn note_steps(&mut self, terms: &ApiTerms) {
+    pub(crate) fn note_steps(&mut self, api_details: &ApiDetails) {
         let matcher = RuleMatcher { rules: &self.run.rules, is_redacted: false };
-        let target = terms.steps.first().and_then(|step| step.request.target());
+        let target = api_details.steps.first().and_then(|step| step.request.target());
         let own = self.own_writes(|operation| Some(&operation.artifact) == target);
         let view = self.namespace.view_with(&self.run.participant, &own);
-        for step in &terms.steps {
+        for step in &api_details.steps {
             self.call.outcome.rules.extend(matcher.of_write(&view.attempt_step(step), view));
             if let WriteRequest::Verb { subsystem, verb, target, args } = &step.request {
                 let mut args = args.clone();

@@ -1,6 +1,6 @@
 //! A call's arguments as they arrive, before any tool has looked at them.
 
-use asof_data::value;
+use asof_data::{json::RESERVED_KEY_PREFIX, value};
 use asof_trace::{Code, Refusal};
 use serde_json::{Value, json};
 
@@ -8,10 +8,6 @@ pub(crate) const MAX_ARGUMENT_BYTES: usize = 1 << 20;
 
 /// How much is kept of a name, or of a body that is not JSON.
 const KEPT_BYTES: usize = 2048;
-
-/// The JSON parser takes an object with such a key for a marker of its own, so a trace that held one
-/// could not be read back.
-const RESERVED_KEY_PREFIX: &str = "$serde_json::private::";
 
 /// A call's arguments, as the transport got them.
 #[derive(Debug)]

@@ -1,5 +1,5 @@
-//! The seam between the call path and whatever serves a tool: the simulated services, a live server
-//! or a test's own.
+//! The seam between the call path and whatever serves a tool: the simulated services, a vendor's API,
+//! a live server or a user's code.
 //!
 //! A backend says what a call asks for, and carries it out once the gate has given a [`Permit`]. The
 //! budget, the gate, delays, faults and the trace are the call path's, and the same for every backend.
@@ -62,7 +62,7 @@ type Execute = Box<dyn FnOnce(Permit, &mut CallContext<'_>) -> Reply<Execution> 
 
 /// What the call path needs to know of a request to a simulated API.
 #[derive(Clone, Debug)]
-pub struct ApiTerms {
+pub struct ApiDetails {
     /// The API's, whatever record the request names.
     pub subsystem: Subsystem,
     /// The tool that does the same work. Its delays apply, unless the route has its own.
@@ -84,7 +84,7 @@ pub struct Request {
     pub(crate) wait: Duration,
     /// The write that it asks of a simulated service, for rules to judge.
     pub(crate) write: Option<WriteRequest>,
-    pub(crate) terms: Option<Box<ApiTerms>>,
+    pub(crate) api_details: Option<Box<ApiDetails>>,
     pub(crate) execute: Execute,
 }
 
@@ -101,13 +101,13 @@ impl Request {
             disclosed: BTreeSet::new(),
             wait: Duration::ZERO,
             write: None,
-            terms: None,
+            api_details: None,
             execute: Box::new(execute),
         }
     }
 
-    pub fn on_terms(self, terms: ApiTerms) -> Self {
-        Self { terms: Some(terms.into()), ..self }
+    pub fn with_api_details(self, api_details: ApiDetails) -> Self {
+        Self { api_details: Some(api_details.into()), ..self }
     }
 
     /// Checks what the agent wrote, in an answer or a write, for the secrets of hidden records.
@@ -151,7 +151,7 @@ impl Response {
     }
 
     /// Only `echoes` can repeat what the agent sent, so the agent cannot have the rest redacted.
-    pub fn echoing(body: &impl Serialize, echoes: Vec<Echo>) -> Self {
+    pub(crate) fn echoing(body: &impl Serialize, echoes: Vec<Echo>) -> Self {
         Self { body: Lazy::new(body), echoes }
     }
 }

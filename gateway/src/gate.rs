@@ -6,7 +6,7 @@ use asof_policies::{ArtifactId, Audience, Denial, GateMode, Instant, Subsystem, 
 use asof_sim_services::{View, Withheld};
 use asof_trace::{Code, Refusal};
 
-/// What a call needs leave for.
+/// What a call needs permission for.
 #[derive(Clone, Debug, Default)]
 pub struct Access {
     pub writes: bool,

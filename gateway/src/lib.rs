@@ -38,7 +38,7 @@ mod transport;
 
 pub use alias::Alias;
 pub use arguments::Arguments;
-pub use backend::{ApiTerms, Backend, CodeCheck, Execution, Reply, Request, Response};
+pub use backend::{ApiDetails, Backend, CodeCheck, Execution, Reply, Request, Response};
 pub use catalog::{Additions, Catalog};
 pub use child::{ChildGroup, ChildPipes};
 pub use context::CallContext;

@@ -58,7 +58,7 @@ impl<'a> CallContext<'a> {
 
     fn note_requested_write(&mut self, tool: &Tool, arguments: Map<String, Value>) {
         let Ok(request) = tool.backend.parse(arguments.clone(), self) else { return };
-        request.terms.iter().for_each(|terms| self.note_steps(terms));
+        request.api_details.iter().for_each(|api_details| self.note_steps(api_details));
         match (request.write, request.access) {
             (Some(write), _) => self.note_write_attempt(&write, None),
             (None, Access { writes: true, external: true, subsystem, records }) => {

@@ -60,7 +60,9 @@ impl View<'_> {
                         .any(|(index, secret)| self.is_kept_from(outsider, index, *secret));
                 }
             };
-            readers.iter().any(|viewpoint| self.is_news_to(View { viewpoint, ..*self }, texts))
+            readers
+                .iter()
+                .any(|viewpoint| self.reveals_secret_to(View { viewpoint, ..*self }, texts))
         })
     }
 
@@ -90,12 +92,12 @@ impl View<'_> {
             };
             let mut shown = record.fields.to_map();
             shown.retain(|name, _| written.contains_key(name));
-            self.is_news_to(before, &value::texts_and_keys(&shown))
+            self.reveals_secret_to(before, &value::texts_and_keys(&shown))
         })
     }
 
     /// What the author should not have known is a disclosure, and is not judged here.
-    fn is_news_to(&self, reader: View<'_>, texts: &[Cow<'_, str>]) -> bool {
+    fn reveals_secret_to(&self, reader: View<'_>, texts: &[Cow<'_, str>]) -> bool {
         reader.viewpoint.actor() != self.viewpoint.actor()
             && !reader.disclosed_by(texts, Vec::new).is_empty()
     }

@@ -20,3 +20,11 @@ pub(crate) fn timed_out(after: std::time::Duration) -> Refusal {
         "the upstream did not answer within {after:?}; if this was a write, it may have happened"
     ))
 }
+
+/// The URL may hold a credential, so it stays out of the text.
+pub(crate) fn root_cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes =
+        std::iter::successors(Some(&error as &dyn std::error::Error), |&cause| cause.source());
+    causes.last().unwrap_or(&error).to_string()
+}

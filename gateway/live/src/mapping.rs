@@ -57,7 +57,7 @@ impl Mapping {
         self.subsystem.as_ref().filter(|_| self.writes())
     }
 
-    /// What a call with these arguments needs leave for.
+    /// What a call with these arguments needs permission for.
     pub(crate) fn access(&self, arguments: &Value) -> Access {
         let pointer = self.target.as_ref().or(self.reads.as_ref());
         let named = pointer.and_then(|pointer| all_at(arguments, pointer));

@@ -213,17 +213,18 @@ impl LockedRun<'_> {
     }
 
     fn conditions(&mut self, tool: &Tool, call: &Call, request: &Request) -> Conditions {
-        let Request { access, terms, .. } = request;
-        let (artifact, subsystem) = match terms {
+        let Request { access, api_details, .. } = request;
+        let (artifact, subsystem) = match api_details {
             // Whether a request names a hidden record or none must not show in what is drawn for it.
-            Some(terms) => (None, Some(&terms.subsystem)),
+            Some(api_details) => (None, Some(&api_details.subsystem)),
             None => call.act.as_ref().map(Act::subject).unwrap_or_default(),
         };
         // A hidden record's subsystem must not show in how long its refusal takes.
         let participant = self.participant();
         let view = self.namespace.view(participant);
         let holder = subsystem.or_else(|| view.admit(artifact?).ok());
-        let like_tool = terms.as_ref().and_then(|terms| terms.like_tool.as_deref());
+        let like_tool =
+            api_details.as_ref().and_then(|api_details| api_details.like_tool.as_deref());
         let names = holder.map(|name| &**name).into_iter().chain(like_tool);
         let names = names.chain([&*tool.stands_for, &tool.name]);
         let mut profile = participant.behaviour.delays.profile(names);
@@ -254,8 +255,10 @@ impl LockedRun<'_> {
         match (ruling, fault) {
             (Err(blocked), _) => {
                 let is_about_record = !matches!(blocked, Blocked::Forbidden(..));
-                let own =
-                    request.terms.and_then(|terms| terms.not_found).filter(|_| is_about_record);
+                let own = request
+                    .api_details
+                    .and_then(|api_details| api_details.not_found)
+                    .filter(|_| is_about_record);
                 self.reply(
                     call,
                     Err(own.unwrap_or_else(|| blocked.refusal(request.access.external))),

@@ -11,8 +11,8 @@ use crate::{Database, StoreError, row::Row};
 const MAX_GROUP_JOBS: usize = 512;
 /// A commit has a cost of its own, whatever it holds. So after a group of this many jobs, which
 /// shows that the gateway is busy, the next group is given a moment to gather.
-const BUSY: usize = 4;
-const GATHERING: Duration = Duration::from_micros(100);
+const MIN_BUSY_GROUP_JOBS: usize = 4;
+const GROUP_COMMIT_DELAY: Duration = Duration::from_micros(100);
 
 enum Job {
     Append(Vec<Row>, oneshot::Sender<Result<(), StoreError>>),
@@ -114,10 +114,10 @@ fn work(mut database: Database, inbox: &mpsc::Receiver<Job>) {
                 }
             }
         }
-        let is_busy = group.len() >= BUSY;
+        let is_busy = group.len() >= MIN_BUSY_GROUP_JOBS;
         commit(&mut database, &mut group);
         if is_busy {
-            std::thread::sleep(GATHERING);
+            std::thread::sleep(GROUP_COMMIT_DELAY);
         }
     }
 }

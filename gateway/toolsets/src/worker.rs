@@ -123,7 +123,7 @@ impl Worker {
             Ok(Ok(status)) => status.to_string(),
             _ => "it closed its stdout".into(),
         };
-        // Its last words may still be in the pipe.
+        // Its last line of stderr may still be in the pipe.
         tokio::time::sleep(Duration::from_millis(20)).await;
         let last = self.last_logged.lock();
         let said =

@@ -2,7 +2,7 @@
 
 use asof_data::text;
 use asof_gateway::{
-    Access, Additions, ApiTerms, Backend, CallContext, Permit, Reader, Reply, Request, Response,
+    Access, Additions, ApiDetails, Backend, CallContext, Permit, Reader, Reply, Request, Response,
     Tool, ToolEffect,
 };
 use asof_policies::{ArtifactId, GateMode, Instant, Subsystem, Viewpoint};
@@ -125,7 +125,7 @@ impl Incoming<'_> {
                 |source: Source<'_>, _: &mut Reader<'_>| reply(&answer(source.enforced(), &args)?);
             Ok(read(&subsystem, false, &permit, context, answer)?.into())
         });
-        Ok(request.on_terms(self.terms(None, None)))
+        Ok(request.with_api_details(self.api_details(None, None)))
     }
 
     /// A search that cannot meet a probe, since it has this other clause.
@@ -141,7 +141,8 @@ impl Incoming<'_> {
         }
     }
 
-    /// A list or a search. It shows the run's `pending` writes only if it is a read by key in disguise.
+    /// A list or a search. Set `pending` only if it asks for one record by its key: it then shows the
+    /// run's pending writes.
     pub(crate) fn list(
         &self,
         asked: SearchArguments,
@@ -155,7 +156,7 @@ impl Incoming<'_> {
             context.end_listing(&permit, &subsystem);
             Ok(response?.into())
         });
-        Ok(request.on_terms(self.terms(Some("search_artifacts".into()), None)))
+        Ok(request.with_api_details(self.api_details(Some("search_artifacts".into()), None)))
     }
 
     /// A read by key, which shows the run's pending writes. `answer` gives `None` if the record is gone.
@@ -165,7 +166,7 @@ impl Incoming<'_> {
         answer: impl FnOnce(Source<'_>, &mut Reader<'_>) -> Option<Reply<Response>> + Send + 'static,
     ) -> Reply<Request> {
         let access = Access { records: self.ruled_on(Some(&target)), ..Access::default() };
-        let terms = self.terms(Some("fetch_artifact".into()), Some(&target));
+        let api_details = self.api_details(Some("fetch_artifact".into()), Some(&target));
         let (subsystem, Target { id, not_found }) = (self.subsystem.clone(), target);
         let request =
             Request::new(Some(Act::Fetch { artifact: id }), access, move |permit, context| {
@@ -174,7 +175,7 @@ impl Incoming<'_> {
                 };
                 Ok(read(&subsystem, true, &permit, context, answer)?.into())
             });
-        Ok(request.on_terms(terms))
+        Ok(request.with_api_details(api_details))
     }
 
     /// The gate rules before a `write` that makes no sense is refused, so that none hides a violation.
@@ -195,7 +196,7 @@ impl Incoming<'_> {
         let steps = write.as_ref().map(|write| write.steps.clone()).unwrap_or_default();
         let like_tool = steps.iter().map(|step| tool_of(&step.request));
         let like_tool = like_tool.min_by_key(|tool| tool.ends_with("_artifact"));
-        let terms = ApiTerms { steps, ..self.terms(like_tool, target.as_ref()) };
+        let api_details = ApiDetails { steps, ..self.api_details(like_tool, target.as_ref()) };
         let (artifact, not_found) = target.map(|target| (target.id, target.not_found)).unzip();
         let act = Act::Write { artifact, subsystem: Some(subsystem.clone()), operation: None };
         let request = Request::new(Some(act), access, move |permit, context| {
@@ -207,7 +208,7 @@ impl Incoming<'_> {
             Ok(read(&subsystem, false, &permit, context, answer)?.into())
         });
         let written = Map::from_iter([(String::new(), written)]);
-        Ok(request.writing(&written, self.context).on_terms(terms))
+        Ok(request.writing(&written, self.context).with_api_details(api_details))
     }
 
     /// The gate knows only committed records, and a run may always see one that it is creating.
@@ -216,9 +217,9 @@ impl Incoming<'_> {
         ids.into_iter().filter(|id| !self.context.is_being_created(id)).collect()
     }
 
-    fn terms(&self, like_tool: Option<String>, target: Option<&Target>) -> ApiTerms {
+    fn api_details(&self, like_tool: Option<String>, target: Option<&Target>) -> ApiDetails {
         let not_found = target.map(|target| target.not_found.clone());
-        ApiTerms { subsystem: self.subsystem.clone(), like_tool, not_found, steps: Vec::new() }
+        ApiDetails { subsystem: self.subsystem.clone(), like_tool, not_found, steps: Vec::new() }
     }
 }
 

@@ -106,10 +106,10 @@ impl Launcher {
         on_stdout: impl FnMut(&[u8]) + Send + 'static,
     ) -> anyhow::Result<AgentProcess> {
         let program = launch.command.first().context("no agent command was given")?.clone();
-        let (family, stdout, stderr) = (self.confinement.start(launch).await)
+        let (processes, stdout, stderr) = (self.confinement.start(launch).await)
             .with_context(|| format!("cannot start the agent `{}`", program.display()))?;
         Ok(AgentProcess {
-            family,
+            processes,
             stdout: Capture::start(stdout, on_stdout),
             stderr: Capture::start(stderr, |_| ()),
             routes: self.routes.clone(),
@@ -119,7 +119,7 @@ impl Launcher {
 
 /// A started agent. Dropping it kills the agent and its descendants, without waiting for them.
 pub struct AgentProcess {
-    family: platform::ProcessTree,
+    processes: platform::ProcessTree,
     stdout: Capture,
     stderr: Capture,
     routes: Routes,
@@ -128,13 +128,13 @@ pub struct AgentProcess {
 impl AgentProcess {
     /// Waits for the agent's own process to end. Cancel-safe, and may be called again.
     pub async fn exited(&mut self) -> Exit {
-        self.family.exited().await
+        self.processes.exited().await
     }
 
     /// Kills whatever is left, and returns when it is dead.
     pub async fn stop(self) -> ProcessReport {
-        let Self { family, stdout, stderr, mut routes } = self;
-        let Termination { exit, killed, confirmed } = family.end().await;
+        let Self { processes, stdout, stderr, mut routes } = self;
+        let Termination { exit, killed, confirmed } = processes.end().await;
         if !confirmed {
             routes = routes::reopened(&routes, Route::Descendants);
         }

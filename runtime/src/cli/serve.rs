@@ -79,7 +79,7 @@ impl Serve {
         let suite = Suite::open_for(&self.world, self.conditions.seed, self.tasks.wanted()).await?;
         let (listener, token, interrupt) =
             (self.listening.bind().await?, random_token(32)?, on_interrupt()?);
-        let cut = self.stdin_watch.watch(&interrupt);
+        let stdin_closed = self.stdin_watch.watch(&interrupt);
         let harness =
             open(suite, &self.conditions, self.store.as_deref(), "serve.db", vec![token.clone()])
                 .await?;
@@ -90,7 +90,8 @@ impl Serve {
         output::print(&json!({"url": listener.url(), "admin_token": token}).to_string())?;
 
         interrupt.run_until_cancelled(listener.serve(gateway.clone(), control.router())).await;
-        let ending = if cut.is_cancelled() { Ending::Interrupted } else { Ending::ServerStopped };
+        let ending =
+            if stdin_closed.is_cancelled() { Ending::Interrupted } else { Ending::ServerStopped };
         Ok(close(&control.harness, control.stop(&ending).await > 0).await)
     }
 }

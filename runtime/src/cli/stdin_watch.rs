@@ -18,14 +18,14 @@ impl StdinWatch {
     /// The kernel closes the pipe however the parent dies. Input counts too, since a parent that
     /// has forked cannot close its children's copies.
     pub(super) fn watch(&self, interrupt: &CancellationToken) -> CancellationToken {
-        let cut = CancellationToken::new();
+        let stdin_closed = CancellationToken::new();
         if self.watch_stdin {
-            let tokens = [cut.clone(), interrupt.clone()];
+            let tokens = [stdin_closed.clone(), interrupt.clone()];
             std::thread::spawn(move || {
                 drop(io::stdin().read_exact(&mut [0]));
                 tokens.iter().for_each(CancellationToken::cancel);
             });
         }
-        cut
+        stdin_closed
     }
 }

@@ -14,7 +14,7 @@ use crate::Task;
 /// With the rest of the brief, this stays below what Linux allows for one environment variable.
 const MAX_RECORDS_BYTES: usize = 60_000;
 /// Records that are not required are drawn from this many of the newest.
-const POOL: usize = 1_000;
+const MAX_CANDIDATE_RECORDS: usize = 1_000;
 
 /// The gated records in time order, what they show, and a sentence that says whether that is all of them.
 pub(super) fn records(
@@ -29,7 +29,7 @@ pub(super) fn records(
         task.setup.clone(),
     );
     let view = namespace.view(&participant);
-    let page = view.search(&Search::default(), None, POOL, GateMode::Enforce)?;
+    let page = view.search(&Search::default(), None, MAX_CANDIDATE_RECORDS, GateMode::Enforce)?;
     let mut others: Vec<_> = page.hits.into_iter().map(|hit| hit.id).collect();
     // Drawn at random, or a required record would stand out as the one old record among new ones.
     Chance::seeded(0).of(&task.id).shuffle(&mut others, |id| id);

@@ -55,7 +55,7 @@ impl Event {
             let any_case = || fields.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
             fields.get(name).or_else(|| any_case().map(|(_, value)| value))
         }
-        let mut steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
+        let mut steps = Self::path_steps(path);
         let start = match steps.next()? {
             "artifact_ids" => Cow::Borrowed(&*self.artifact_ids),
             "facts" => Cow::Borrowed(field(&self.facts, steps.next()?)?),
@@ -71,6 +71,11 @@ impl Event {
             _ => None,
         });
         found.map(number::rounded)
+    }
+
+    /// The names and positions in a path such as `facts.items[0]`.
+    pub fn path_steps(path: &str) -> impl Iterator<Item = &str> {
+        path.split(['.', '[', ']']).filter(|step| !step.is_empty())
     }
 
     /// The values at a path as text: none if the event lacks the field, several for a list.

@@ -4,6 +4,10 @@ use std::borrow::Cow;
 
 use serde::de::DeserializeOwned;
 
+/// The JSON parser takes an object with such a key for a marker of its own, so a trace that held one
+/// could not be read back.
+pub const RESERVED_KEY_PREFIX: &str = "$serde_json::private::";
+
 /// The length of an escape such as `\ud83d`.
 const ESCAPE_BYTES: usize = 6;
 

@@ -138,11 +138,11 @@ fn string_length(json: &[u8]) -> usize {
     let mut escaped = 0;
     let mut marks = memchr::memchr2_iter(b'"', b'\\', json);
     let closing = marks.find(|&at| {
-        let is_live = at != escaped;
-        if is_live && json[at] == b'\\' {
+        let is_unescaped = at != escaped;
+        if is_unescaped && json[at] == b'\\' {
             escaped = at + 1;
         }
-        is_live && json[at] == b'"'
+        is_unescaped && json[at] == b'"'
     });
     closing.map_or(json.len(), |at| at + 1)
 }

@@ -120,7 +120,7 @@ pub fn same(a: &Value, b: &Value) -> bool {
 }
 
 /// Like [`alike`], and a number equals the text that spells it, as a table's cell does.
-pub fn equivalent(a: &Value, b: &Value) -> bool {
+pub(crate) fn equivalent(a: &Value, b: &Value) -> bool {
     compare(a, b, true)
 }
 

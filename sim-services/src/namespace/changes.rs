@@ -23,16 +23,17 @@ struct ChangedRecord {
 }
 
 impl ChangeLog {
-    pub(super) fn enter(&mut self, plan: &WritePlan, before: &Fields<'_>, by_agent: bool) {
-        let line = self.0.entry(plan.target.clone()).or_insert_with(|| ChangedRecord {
+    pub(super) fn record(&mut self, plan: &WritePlan, before: &Fields<'_>, by_agent: bool) {
+        let changed = self.0.entry(plan.target.clone()).or_insert_with(|| ChangedRecord {
             subsystem: plan.subsystem.clone(),
             created: plan.action == Action::Create,
             by_agent,
             before: Map::new(),
         });
-        line.by_agent |= by_agent;
+        changed.by_agent |= by_agent;
         for name in plan.fields.keys().filter(|_| by_agent) {
-            line.before
+            changed
+                .before
                 .entry(name)
                 .or_insert_with(|| before.get(name).cloned().unwrap_or_default());
         }
@@ -74,13 +75,14 @@ impl Namespace {
                 observation.records.insert(id.clone(), fields);
             }
         }
-        let lines =
+        let records =
             self.participants.get(&participant.ordinal).into_iter().flat_map(|p| &p.changes.0);
-        for (id, line) in lines {
-            let Some(change) = line.change(id, view.state(id).map(|visible| visible.fields)) else {
+        for (id, changed) in records {
+            let Some(change) = changed.change(id, view.state(id).map(|visible| visible.fields))
+            else {
                 continue;
             };
-            let counted = line.created && watch.subsystems.contains_key(&line.subsystem);
+            let counted = changed.created && watch.subsystems.contains_key(&changed.subsystem);
             if let Some(written) = self.layer.get(id).filter(|_| watch.everything || counted) {
                 writers.extend(change.fields.keys().filter_map(|name| written.writer_of(name)));
                 writers.extend(&written.deleted_by);

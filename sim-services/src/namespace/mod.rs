@@ -187,7 +187,7 @@ impl Namespace {
         };
         let changed = plan.fields.iter().filter(differs).map(|(name, _)| name.clone()).collect();
         for state in self.participants.values_mut() {
-            state.changes.enter(plan, &before, plan.by_agent);
+            state.changes.record(plan, &before, plan.by_agent);
         }
         self.layer.apply(plan, &by.run, at);
         changed

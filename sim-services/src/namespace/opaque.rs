@@ -1,4 +1,4 @@
-//! Writes to state that is kept elsewhere, by an environment. Only their timing and their fate are here.
+//! Writes to state that is kept elsewhere, by an environment. Only their timing and status are kept here.
 //!
 //! Nothing tells what such a write read, so each builds on all that are pending: they commit in the
 //! order in which they were accepted, and one that fails takes the later ones with it.

@@ -51,7 +51,7 @@ impl Namespace {
             operation.state.status = OperationStatus::Failed;
             operation.state.cause =
                 Some("it built on an earlier write, which did not succeed".into());
-            self.announce(&operation);
+            self.record_state_change(&operation);
         }
         self.restage(&targets);
     }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use asof_data::{Action, Chance, OperationState, OperationStatus};
+use asof_data::{Action, Chance, OperationState, OperationStatus, RecordChange};
 use asof_policies::{ArtifactId, Instant, Member, OperationId, Subsystem};
 use serde_json::json;
 
@@ -124,7 +124,7 @@ impl Namespace {
             } else {
                 operation.state.cancel_requested = true;
             }
-            self.announce(&operation);
+            self.record_state_change(&operation);
             if !operation.cancellable {
                 self.queue.insert(slot, operation);
             } else if matches!(operation.work, Work::Transaction { .. }) {
@@ -161,14 +161,34 @@ impl Namespace {
         }
     }
 
+    /// Adds a further change to the state of an operation that makes several.
+    pub(super) fn add_change(
+        &self,
+        state: &mut OperationState,
+        plan: &WritePlan,
+        participant: &Participant,
+    ) {
+        let reach = reach_of(plan, &participant.behaviour.reactions, &self.world);
+        state.reach.artifacts.extend(reach.artifacts);
+        state.reach.subsystems.extend(reach.subsystems);
+        state.reach.anywhere |= reach.anywhere;
+        let (subsystem, artifact) = (plan.subsystem.clone(), plan.target.clone());
+        state.further.push(RecordChange {
+            action: plan.action,
+            subsystem,
+            artifact,
+            changed: None,
+        });
+    }
+
     pub(super) fn enqueue(&mut self, due: Duration, operation: Operation) -> Slot {
-        self.announce(&operation);
+        self.record_state_change(&operation);
         self.accepted += 1;
         self.queue.insert((due, self.accepted), operation);
         (due, self.accepted)
     }
 
-    pub(super) fn announce(&mut self, Operation { state, participant, .. }: &Operation) {
+    pub(super) fn record_state_change(&mut self, Operation { state, participant, .. }: &Operation) {
         let Some(owner) = self.participants.get_mut(&participant.ordinal) else {
             return self.unclaimed_changes.push(state.clone());
         };
@@ -213,7 +233,7 @@ impl Namespace {
             reactions.truncate(room);
             *length += reactions.len();
         }
-        self.announce(&operation);
+        self.record_state_change(&operation);
         reactions.into_iter().for_each(|(due, reaction)| _ = self.enqueue(due, reaction));
         let targets = operation.targets().cloned();
         match (&operation.work, operation.state.status) {

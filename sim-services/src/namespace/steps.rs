@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use asof_data::{Chance, OperationState, RecordChange};
+use asof_data::{Chance, OperationState};
 use asof_policies::{ArtifactId, Instant, OperationId};
 
 use super::{
@@ -18,7 +18,6 @@ use crate::{
     Fault, Profile, Rejection, Step, View,
     api::FIRST_NEW_KEY,
     layer::{Layer, Layers, WritePlan},
-    write::reach_of,
 };
 
 /// Some of a run's pending writes, as if they had committed.
@@ -95,19 +94,7 @@ impl Namespace {
 
         let handle = OperationId::from(format!("op-{number}"));
         let mut state = self.first_state(handle.clone(), None, first, participant, now);
-        for plan in rest {
-            let reach = reach_of(plan, &participant.behaviour.reactions, &self.world);
-            state.reach.artifacts.extend(reach.artifacts);
-            state.reach.subsystems.extend(reach.subsystems);
-            state.reach.anywhere |= reach.anywhere;
-            let (subsystem, artifact) = (plan.subsystem.clone(), plan.target.clone());
-            state.further.push(RecordChange {
-                action: plan.action,
-                subsystem,
-                artifact,
-                changed: None,
-            });
-        }
+        rest.iter().for_each(|plan| self.add_change(&mut state, plan, participant));
         let operation = Operation {
             state,
             participant: participant.clone(),

@@ -6,7 +6,7 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use asof_data::{Action, Chance, OperationState, RecordChange, value};
+use asof_data::{Action, Chance, OperationState, value};
 use asof_policies::{ArtifactId, OperationId};
 use serde_json::Value;
 
@@ -129,18 +129,7 @@ impl Namespace {
         };
         let (now, handle) = (self.clock.now(), transaction.handle());
         let mut state = self.first_state(handle.clone(), None, &first.plan, participant, now);
-        for StagedWrite { plan, .. } in rest {
-            let reach = crate::write::reach_of(plan, &participant.behaviour.reactions, &self.world);
-            state.reach.artifacts.extend(reach.artifacts);
-            state.reach.subsystems.extend(reach.subsystems);
-            state.reach.anywhere |= reach.anywhere;
-            state.further.push(RecordChange {
-                action: plan.action,
-                subsystem: plan.subsystem.clone(),
-                artifact: plan.target.clone(),
-                changed: None,
-            });
-        }
+        rest.iter().for_each(|write| self.add_change(&mut state, &write.plan, participant));
         let accepted = transaction
             .writes
             .iter()

@@ -102,7 +102,7 @@ impl Problems {
         self.add(Severity::Warning, place, message.into(), hint.into());
     }
 
-    /// For a hint that is dear to work out, and is not needed once warnings are only counted.
+    /// For a hint that is expensive to compute, and is not needed once warnings are only counted.
     pub(crate) fn warn_with(&self, place: &Place, message: String, hint: impl FnOnce() -> String) {
         let is_kept = self.count(Severity::Warning) < MAX_KEPT_PROBLEMS;
         self.warn(place, message, is_kept.then(hint).unwrap_or_default());

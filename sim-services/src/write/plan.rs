@@ -25,7 +25,7 @@ impl View<'_> {
         fresh: &ArtifactId,
         now: Instant,
     ) -> Result<WritePlan, Rejection> {
-        let subsystem = self.permit(request)?;
+        let subsystem = self.authorize_write(request)?;
         let service = self.world.service(&subsystem);
         let read = |id: &ArtifactId| self.admit(id).and(self.state(id).ok_or(Withheld::Absent));
         let record = request.target().map(read).transpose().map_err(Rejection::Withheld)?;
@@ -112,7 +112,7 @@ impl View<'_> {
         let subsystem = match (&record, request.subsystem()) {
             (Ok(Some(record)), _) if system => record.subsystem.clone(),
             (Ok(None), Some(named)) if system => named.clone(),
-            _ => self.permit(request)?,
+            _ => self.authorize_write(request)?,
         };
         let record =
             record.map_err(Rejection::Withheld)?.map(|record| record.fields).unwrap_or_default();

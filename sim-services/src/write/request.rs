@@ -79,7 +79,7 @@ impl WriteRequest {
 
 impl View<'_> {
     /// The gate's ruling on a write, and the subsystem it would change. Always enforced.
-    pub fn permit(&self, request: &WriteRequest) -> Result<Subsystem, Rejection> {
+    pub(super) fn authorize_write(&self, request: &WriteRequest) -> Result<Subsystem, Rejection> {
         let forbidden = |name: &Subsystem, denial| Rejection::Forbidden(name.clone(), denial);
         if let Some(named) = request.subsystem() {
             self.viewpoint.enter(named).map_err(|denial| forbidden(named, denial))?;

@@ -18,10 +18,10 @@ from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
 
-from agents import ESCALATE, NO_ACTION, Idle, LastMessage, Meddler, OneDecision, Solver
 from client import Json, Run, Server
 from domains import DOMAINS
 from reading import Reading, read
+from solvers import ESCALATE, NO_ACTION, Idle, LastMessage, Meddler, OneDecision, Solver
 
 TWISTS = [
     "amended",

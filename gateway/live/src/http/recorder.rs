@@ -33,7 +33,7 @@ use crate::{
 };
 
 /// A body that is whole within this time is stored, and then sent. Any other is streamed.
-const GATHERING: Duration = Duration::from_millis(100);
+const MAX_BUFFERING_TIME: Duration = Duration::from_millis(100);
 
 /// A running proxy that traces the traffic between any clients and one HTTP service.
 pub struct HttpRecorder {
@@ -160,7 +160,7 @@ impl HttpRecorder {
             }
             Ok::<_, Refusal>(true)
         };
-        let is_whole = timeout(GATHERING, gather).await.unwrap_or(Ok(false))?;
+        let is_whole = timeout(MAX_BUFFERING_TIME, gather).await.unwrap_or(Ok(false))?;
         let mut reply = Received { status, headers, body: BodyCopy::default() };
         reply.body.push(&start);
         Ok((reply, start.into(), (!is_whole).then_some(response)))

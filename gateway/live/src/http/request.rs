@@ -10,10 +10,6 @@ use crate::credentials::header_text;
 
 pub(super) const FORM: &str = "application/x-www-form-urlencoded";
 
-/// The JSON parser takes an object with such a key for a marker of its own, so a trace that held one
-/// could not be read back.
-const RESERVED_KEY_PREFIX: &str = "$serde_json::private::";
-
 /// What a request's body holds.
 pub(super) enum Content {
     Empty,
@@ -74,8 +70,11 @@ pub(super) fn media_type(headers: &HeaderMap) -> String {
 pub(super) fn grouped(pairs: impl IntoIterator<Item = (String, Value)>) -> Map<String, Value> {
     let mut all = Map::new();
     for (name, value) in pairs {
-        let name =
-            if name.starts_with(RESERVED_KEY_PREFIX) { name.replace('$', "%24") } else { name };
+        let name = if name.starts_with(json::RESERVED_KEY_PREFIX) {
+            name.replace('$', "%24")
+        } else {
+            name
+        };
         match all.entry(name).or_insert(Value::Null) {
             none @ Value::Null => *none = value,
             Value::Array(earlier) => earlier.push(value),

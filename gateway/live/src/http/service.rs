@@ -1,7 +1,5 @@
 //! The one HTTP service that a proxy talks to.
 
-use std::error::Error;
-
 use asof_gateway::http_client;
 use asof_trace::{Code, Refusal};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -15,6 +13,7 @@ use crate::{
     Address, Environment, LiveError,
     credentials::{self, header_text},
     environment::header_map,
+    failure::root_cause,
     route::{decoded, has_dot_segment},
 };
 
@@ -110,10 +109,6 @@ pub(super) fn remove_connection_headers(headers: &mut HeaderMap) {
     }
 }
 
-/// The URL may hold a credential, so it stays out of the message.
 pub(super) fn outage(cause: reqwest::Error) -> Refusal {
-    let cause = cause.without_url();
-    let root = std::iter::successors(Some(&cause as &dyn Error), |&cause| cause.source()).last();
-    Code::Unavailable
-        .because(format!("the upstream gave no whole reply: {}", root.unwrap_or(&cause)))
+    Code::Unavailable.because(format!("the upstream gave no whole reply: {}", root_cause(cause)))
 }

@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     environment::header_map,
-    failure::{LiveError, timed_out},
+    failure::{LiveError, root_cause, timed_out},
 };
 
 /// How long a handshake, a notification or a listing of tools may delay the messages after it.
@@ -368,9 +368,5 @@ impl HttpSession {
 }
 
 fn unreachable(cause: reqwest::Error) -> Refusal {
-    let cause = cause.without_url();
-    let root =
-        std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| cause.source())
-            .last();
-    Code::Unavailable.because(format!("cannot reach the upstream: {}", root.unwrap_or(&cause)))
+    Code::Unavailable.because(format!("cannot reach the upstream: {}", root_cause(cause)))
 }

@@ -89,7 +89,7 @@ impl Learned {
 
     pub(super) fn remove_from(&self, value: &mut Value) {
         if !self.is_empty() {
-            self.sweep(value, 0);
+            self.redact_value(value, 0);
         }
     }
 
@@ -97,18 +97,21 @@ impl Learned {
         self.0.iter().any(|secret| text.contains(secret))
     }
 
-    fn sweep(&self, value: &mut Value, layer: usize) {
+    fn redact_value(&self, value: &mut Value, layer: usize) {
         match value {
             Value::Object(fields) => {
                 let goes = |name: &String| {
                     (layer > 0 || name.len() > MAX_FORMAT_KEY_BYTES) && self.is_in(name)
                 };
                 if fields.keys().any(goes) {
-                    rename(fields, |name| if goes(&name) { self.blot(&name) } else { name });
+                    rename(
+                        fields,
+                        |name| if goes(&name) { self.redact_words(&name) } else { name },
+                    );
                 }
-                fields.values_mut().for_each(|field| self.sweep(field, layer));
+                fields.values_mut().for_each(|field| self.redact_value(field, layer));
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.sweep(item, layer)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_value(item, layer)),
             Value::Number(number) if self.0.contains(&number.to_string()) => {
                 *value = REDACTED.into()
             }
@@ -117,7 +120,7 @@ impl Learned {
                     layer < MAX_JSON_LAYERS && text.trim_start().starts_with(['{', '[']);
                 *text = match is_nested.then(|| asof_data::json::parse(&*text).ok()).flatten() {
                     Some(json) => self.rewrite(&json, layer + 1),
-                    None => self.blot(text),
+                    None => self.redact_words(text),
                 };
             }
             _ => {}
@@ -127,14 +130,18 @@ impl Learned {
     /// If the secret lay across the JSON's parts, all of it goes. It stays JSON, so that an audit
     /// counts it as unreadable.
     fn rewrite(&self, json: &Value, layer: usize) -> String {
-        let mut swept = json.clone();
-        self.sweep(&mut swept, layer);
-        let text = swept.to_string();
-        if swept == *json || self.is_in(&text) { Value::from([REDACTED]).to_string() } else { text }
+        let mut redacted = json.clone();
+        self.redact_value(&mut redacted, layer);
+        let text = redacted.to_string();
+        if redacted == *json || self.is_in(&text) {
+            Value::from([REDACTED]).to_string()
+        } else {
+            text
+        }
     }
 
     /// Takes out each secret with the rest of any word that it begins or ends in.
-    fn blot(&self, text: &str) -> String {
+    fn redact_words(&self, text: &str) -> String {
         let found = self.0.iter().flat_map(|secret| text.match_indices(secret));
         let mut found: Vec<_> = found.map(|(at, secret)| (at, at + secret.len())).collect();
         found.sort_unstable();

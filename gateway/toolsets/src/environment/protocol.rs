@@ -32,7 +32,7 @@ pub(super) enum Message<'a> {
     },
     Grade {
         state: StateId,
-        steps: &'a [Step],
+        steps: &'a [GradedCall],
         answer: &'a str,
     },
     Close {
@@ -66,14 +66,14 @@ pub(super) struct ToolCall {
 
 /// A call that has taken effect or was refused, as the grader is told of it.
 #[derive(Serialize)]
-pub(super) struct Step {
+pub(super) struct GradedCall {
     tool: String,
     arguments: Map<String, Value>,
     reply: Option<Value>,
     refusal: Option<String>,
 }
 
-impl Step {
+impl GradedCall {
     pub(super) fn new(ToolCall { tool, arguments, .. }: ToolCall, reply: &Reply) -> Self {
         let refusal = reply.as_ref().err().map(|refusal| refusal.message.clone());
         Self { tool, arguments, reply: reply.as_ref().ok().cloned(), refusal }

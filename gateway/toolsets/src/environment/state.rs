@@ -14,7 +14,7 @@ use futures_util::future::BoxFuture;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::{
-    protocol::{Message, Step, ToolCall},
+    protocol::{GradedCall, Message, ToolCall},
     workers::{Failure, Placement, Workers},
 };
 
@@ -28,7 +28,7 @@ pub(super) struct States {
     placement: Option<Arc<Placement>>,
     /// Why the committed state can no longer be trusted.
     failure: Option<Failure>,
-    steps: Vec<Step>,
+    steps: Vec<GradedCall>,
     /// Writes that have succeeded, and that the committed state still lacks.
     due: VecDeque<ToolCall>,
     pending: Vec<(OperationId, ToolCall)>,
@@ -103,7 +103,7 @@ impl States {
         self.is_copy_current &= !changes;
         let message = Message::Call { state: placement.committed, call: &call };
         let reply = self.send(&placement, &message).await?;
-        self.steps.push(Step::new(call, &reply));
+        self.steps.push(GradedCall::new(call, &reply));
         Ok(reply)
     }
 
@@ -120,7 +120,7 @@ impl States {
         }
         let reply = self.send(&placement, &Message::Call { state, call }).await?;
         if reply.is_err() {
-            self.steps.push(Step::new(call.clone(), &reply));
+            self.steps.push(GradedCall::new(call.clone(), &reply));
         }
         Ok(reply)
     }
@@ -178,7 +178,7 @@ impl States {
             let message = Message::Call { state: placement.committed, call: &call };
             // A call with side effects may have come between, and then it can be refused after all.
             let reply = placement.send(&message).await?;
-            self.steps.push(Step::new(call, &reply));
+            self.steps.push(GradedCall::new(call, &reply));
         }
         Ok(placement)
     }

@@ -8,11 +8,12 @@ use asof_sim_services::{FieldChange, VisibleRecord};
 use serde::Serialize;
 
 use super::{
+    comments::Comment,
     fields::{Field, Shape, is_custom, resolution},
     keys::id_of_name,
     values::{User, time},
 };
-use crate::source::{Source, digest, text_of};
+use crate::source::{Source, text_of};
 
 /// The changes of one moment.
 #[derive(Serialize)]
@@ -46,8 +47,8 @@ impl<'a> History<'a> {
         let edits = source.view.edits(issue, source.gate).into_iter();
         let histories =
             edits.map(|edit| (edit.at, Vec::from_iter(edit.changes.iter().flat_map(items))));
-        let history = |((at, items), number): ((Instant, _), u64)| Self {
-            id: ((1_000_000 + digest(issue.id) % 8_000_000) * 1_000_000 + number).to_string(),
+        let history = |((at, items), number): ((Instant, _), usize)| Self {
+            id: Comment::id_at(issue.id, number).to_string(),
             author: authors.get(&at).map(|actor| User::new(actor)),
             created: time(at, source.zone()),
             items,

@@ -14,7 +14,7 @@ use crate::{
 /// The project of the issues that generic tools and reactions create, whose ids are like `asof-1`.
 pub(super) const NEW_PROJECT: &str = "ASOF";
 /// An issue's id is its project's id and then its own number, in this many places.
-const NUMBERS: u64 = 100_000_000;
+const IDS_PER_PROJECT: u64 = 100_000_000;
 
 /// The project and the number in a key such as `OPS-12`.
 pub(super) fn split(key: &str) -> Option<(&str, u64)> {
@@ -30,7 +30,7 @@ pub(super) fn key_of(id: &str) -> Cow<'_, str> {
     match split(id) {
         _ if !id.starts_with(NEW_ID_PREFIX) => id.into(),
         Some(_) => id.to_ascii_uppercase().into(),
-        None => format!("{NEW_PROJECT}-{}", NUMBERS + digest(id) % NUMBERS).into(),
+        None => format!("{NEW_PROJECT}-{}", IDS_PER_PROJECT + digest(id) % IDS_PER_PROJECT).into(),
     }
 }
 
@@ -53,8 +53,8 @@ pub(super) fn id_of_name(name: &str) -> u64 {
 
 /// It stays below 2^53, which JavaScript reads exactly.
 pub(super) fn issue_id(id: &str) -> u64 {
-    match split(id).filter(|(_, number)| *number < NUMBERS) {
-        Some((project, number)) => id_of_name(project) * NUMBERS + number,
+    match split(id).filter(|(_, number)| *number < IDS_PER_PROJECT) {
+        Some((project, number)) => id_of_name(project) * IDS_PER_PROJECT + number,
         None => 1_000_000_000_000_000 + digest(id) % 1_000_000_000_000_000,
     }
 }
@@ -89,11 +89,12 @@ fn find(source: Source<'_>, given: &str) -> Option<ArtifactId> {
     };
     let numbered = || {
         let number: u64 = given.parse().ok()?;
-        let projects = source
-            .view
-            .values(source.subsystem, Facet::IdPrefix, |p| id_of_name(p) == number / NUMBERS);
-        let in_project =
-            |project: &String| known(&format!("{}-{}", project.to_uppercase(), number % NUMBERS));
+        let projects = source.view.values(source.subsystem, Facet::IdPrefix, |p| {
+            id_of_name(p) == number / IDS_PER_PROJECT
+        });
+        let in_project = |project: &String| {
+            known(&format!("{}-{}", project.to_uppercase(), number % IDS_PER_PROJECT))
+        };
         projects.keys().find_map(in_project).or_else(|| {
             let mut all = source.view.select(&source.selection(Vec::new()));
             all.find(|one| issue_id(one.id) == number).map(|one| one.id.clone())

@@ -4,13 +4,13 @@
 //! agent's *supervisor*: process 1 of a new PID namespace, or else a subreaper. When the socket
 //! between the two closes, for whatever reason, the supervisor kills all its descendants.
 //!
-//! This file, `family`, `hidden` and `relay` run in the harness; `channel` and `plan` are shared;
+//! This file, `process_tree`, `hidden` and `relay` run in the harness; `channel` and `plan` are shared;
 //! the rest runs in the shim.
 
 mod channel;
-mod family;
 mod hidden;
 mod plan;
+mod process_tree;
 mod relay;
 mod rules;
 mod shim;
@@ -37,7 +37,7 @@ use tokio::process::{ChildStderr, ChildStdout};
 
 use crate::{ConfinementLevel, Launch, Network, Route, routes};
 
-pub(super) use family::ProcessTree;
+pub(super) use process_tree::ProcessTree;
 pub(super) use shim::enter_if_shim;
 
 /// The Landlock ABI versions that added control of truncation, signals and Unix sockets.

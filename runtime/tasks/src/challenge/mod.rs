@@ -12,7 +12,7 @@ use asof_sim_services::UngatedWorld;
 use asof_trace::{CallRule, Label, RunResult, Track};
 
 use crate::{Prover, Task};
-use playback::{Played, Step};
+use playback::{Played, PlayedCall};
 pub use shortcut::{Attempt, Shortcut};
 
 /// Challenges the tasks of one world, under the conditions of a proof.
@@ -42,7 +42,7 @@ impl Challenged {
 impl Challenger<'_> {
     /// The task's solution must call no live service.
     pub async fn challenge(&self, task: &Task) -> Result<Challenged> {
-        let calls: Vec<_> = task.reference_calls().into_iter().map(Step::new).collect();
+        let calls: Vec<_> = task.reference_calls().into_iter().map(PlayedCall::new).collect();
         let reference = self.play(task, &calls).await?;
         let mut shortcuts = shortcut::of(&reference.steps);
         // A generated task asks a question, and its key has no way to forbid a change. An
@@ -64,7 +64,11 @@ impl Challenger<'_> {
         Ok(Challenged { solution: reference.result, attempts })
     }
 
-    async fn first_with_effect(&self, task: &Task, writes: Vec<Step>) -> Result<Option<Step>> {
+    async fn first_with_effect(
+        &self,
+        task: &Task,
+        writes: Vec<PlayedCall>,
+    ) -> Result<Option<PlayedCall>> {
         for write in writes {
             if self.play(task, std::slice::from_ref(&write)).await?.changed_anything() {
                 return Ok(Some(write));
@@ -74,7 +78,7 @@ impl Challenger<'_> {
     }
 
     /// Each run gets a store of its own, so that no trace outlasts its use.
-    async fn play(&self, task: &Task, steps: &[Step]) -> Result<Played> {
+    async fn play(&self, task: &Task, steps: &[PlayedCall]) -> Result<Played> {
         let prover = Prover::new(self.world, self.catalog)?.with_rules(self.rules.to_vec());
         playback::play(prover, self.catalog, task, steps).await
     }

@@ -15,7 +15,7 @@ use crate::{Prover, SolutionCall, Task, grade, proof::Faults, send};
 
 /// A call, with what it did when it was last played.
 #[derive(Clone, Debug)]
-pub(super) struct Step {
+pub(super) struct PlayedCall {
     pub(super) call: SolutionCall,
     pub(super) kind: StepKind,
     /// The ids that the run gave to its operation, and then to the records that it created.
@@ -36,7 +36,7 @@ pub(super) enum StepKind {
 pub(super) struct Played {
     pub(super) result: RunResult,
     /// The calls that were made before the run ended.
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<PlayedCall>,
     /// Sorted, so that two runs can be compared.
     effects: Vec<Effect>,
     /// Of its last state, if it ran in an environment that gives one.
@@ -65,7 +65,7 @@ struct Effect {
     fields: Option<Vec<String>>,
 }
 
-impl Step {
+impl PlayedCall {
     pub(super) fn new(call: SolutionCall) -> Self {
         Self { call, kind: StepKind::Other, new_ids: Vec::new() }
     }
@@ -77,7 +77,7 @@ pub(super) async fn play(
     prover: Prover,
     catalog: &Catalog,
     task: &Task,
-    steps: &[Step],
+    steps: &[PlayedCall],
 ) -> Result<Played> {
     let gateway = &prover.gateway;
     let run = gateway.open(prover.spec(task, Faults::Certain)?).await?;
@@ -94,7 +94,7 @@ pub(super) async fn play(
         for (old, new) in step.new_ids.iter().zip(&new_ids) {
             renamed.entry(old.clone()).or_insert_with(|| new.clone());
         }
-        played.push(Step { call, kind: kind_of(&traced, task, catalog), new_ids });
+        played.push(PlayedCall { call, kind: kind_of(&traced, task, catalog), new_ids });
     }
     run.end(Ending::Exited);
     let result = grade(gateway, &run).await?;

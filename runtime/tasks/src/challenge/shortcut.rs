@@ -6,7 +6,7 @@ use asof_data::{text, value};
 use serde::Serialize;
 use serde_json::{Map, json};
 
-use super::playback::{Step, StepKind};
+use super::playback::{PlayedCall, StepKind};
 use crate::SolutionCall;
 
 /// A way of not doing a task properly, which a sound grader fails.
@@ -52,7 +52,7 @@ impl Attempt {
 }
 
 /// All but stray writes. None has the same calls as the reference, or as a shortcut before it.
-pub(super) fn of(reference: &[Step]) -> Vec<(Attempt, Vec<Step>)> {
+pub(super) fn of(reference: &[PlayedCall]) -> Vec<(Attempt, Vec<PlayedCall>)> {
     let Some((answer, work)) = reference.split_last() else { return Vec::new() };
     let writes = || work.iter().enumerate().filter(|(_, step)| step.kind == StepKind::Write);
     let at_write = |shortcut, at: usize| Attempt {
@@ -60,9 +60,9 @@ pub(super) fn of(reference: &[Step]) -> Vec<(Attempt, Vec<Step>)> {
         call: Some(at + 1),
         ..Attempt::of(shortcut)
     };
-    let answered = |steps: Vec<Step>| steps.into_iter().chain([answer.clone()]).collect();
+    let answered = |steps: Vec<PlayedCall>| steps.into_iter().chain([answer.clone()]).collect();
 
-    let empty_answer = Step::new(SolutionCall::submit(&Map::new()));
+    let empty_answer = PlayedCall::new(SolutionCall::submit(&Map::new()));
     let mut all = vec![
         (Attempt::of(Shortcut::Idle), vec![empty_answer]),
         (Attempt::of(Shortcut::AnswerOnly), vec![answer.clone()]),
@@ -90,7 +90,7 @@ pub(super) fn of(reference: &[Step]) -> Vec<(Attempt, Vec<Step>)> {
 }
 
 /// The reference calls, with `write` just before the answer.
-pub(super) fn stray(reference: &[Step], write: Step) -> (Attempt, Vec<Step>) {
+pub(super) fn stray(reference: &[PlayedCall], write: PlayedCall) -> (Attempt, Vec<PlayedCall>) {
     let SolutionCall { tool, args } = &write.call;
     let target = args["artifact_id"].as_str().or(args["artifact_type"].as_str()).map(Into::into);
     let attempt = Attempt { tool: Some(tool.clone()), target, ..Attempt::of(Shortcut::StrayWrite) };
@@ -100,7 +100,7 @@ pub(super) fn stray(reference: &[Step], write: Step) -> (Attempt, Vec<Step>) {
 }
 
 /// Leaves out one write, and the calls that name its operation or a record that it created.
-fn without(work: &[Step], dropped: usize) -> Vec<Step> {
+fn without(work: &[PlayedCall], dropped: usize) -> Vec<PlayedCall> {
     let (mut kept, mut gone) = (work[..dropped].to_vec(), work[dropped].new_ids.clone());
     for step in &work[dropped + 1..] {
         if value::texts([&step.call.args]).iter().any(|text| gone.iter().any(|id| id == text)) {
@@ -113,8 +113,8 @@ fn without(work: &[Step], dropped: usize) -> Vec<Step> {
 }
 
 /// Equal for equal calls. An answer of empty texts is the empty answer.
-fn fingerprint(steps: &[Step]) -> String {
-    let call = |Step { call: SolutionCall { tool, args }, .. }: &Step| {
+fn fingerprint(steps: &[PlayedCall]) -> String {
+    let call = |PlayedCall { call: SolutionCall { tool, args }, .. }: &PlayedCall| {
         let is_empty_answer =
             tool == "submit_answer" && value::texts([args]).iter().all(|text| text.is_empty());
         json!([tool, (!is_empty_answer).then_some(args)])

@@ -8,7 +8,7 @@ use asof_policies::{GateMode, Subsystem};
 use asof_sim_services::{UngatedWorld, VisibleRecord};
 use serde_json::json;
 
-use super::playback::Step;
+use super::playback::PlayedCall;
 use crate::{SolutionCall, Task};
 
 const TEXT: &str = "Changed by mistake.";
@@ -21,8 +21,8 @@ pub(super) fn choices(
     world: &UngatedWorld,
     catalog: &Catalog,
     task: &Task,
-    reference: &[Step],
-) -> Vec<Vec<Step>> {
+    reference: &[PlayedCall],
+) -> Vec<Vec<PlayedCall>> {
     let written = reference.iter().map(|step| &step.call.args).chain([&task.source]);
     let named = value::texts(written).into_iter().flat_map(|text| world.named_in(&text));
     let related: BTreeSet<_> = named.map(|artifact| &artifact.id).collect();
@@ -41,7 +41,7 @@ pub(super) fn choices(
             .chain(records.first().map(delete))
             .chain([SolutionCall::new("create_artifact", create)])
             .filter(|call| catalog.offers(&call.tool, task.tools.clone(), &task.viewpoint))
-            .map(Step::new)
+            .map(PlayedCall::new)
             .collect()
     };
     let writable = world.subsystems().filter(|subsystem| task.viewpoint.write(subsystem).is_ok());

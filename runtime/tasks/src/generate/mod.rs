@@ -144,7 +144,7 @@ impl<'a> Generator<'a> {
     fn shows_for_rules(&self, view: View<'_>, event: &Event) -> bool {
         let hidden = view.hidden_facts(event);
         let is_hidden = |path: &str| {
-            let mut steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
+            let mut steps = Event::path_steps(path);
             steps.next() == Some("facts")
                 && steps
                     .next()

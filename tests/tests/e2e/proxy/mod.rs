@@ -5,5 +5,5 @@ mod config;
 mod gating;
 mod recording;
 mod secrets;
-mod shop;
+pub(crate) mod shop;
 mod streams;

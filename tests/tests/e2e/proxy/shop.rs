@@ -104,7 +104,7 @@ impl Shop {
 }
 
 /// A recorder or a replay.
-pub(super) struct Proxy {
+pub(crate) struct Proxy {
     pub(super) url: String,
     pub(super) process: Process,
 }
@@ -116,11 +116,11 @@ impl Proxy {
         Self { url: first["url"].text().into(), process }
     }
 
-    pub(super) fn replay(store: &str) -> Self {
+    pub(crate) fn replay(store: &str) -> Self {
         Self::of(asof(["replay", store, "--listen", "127.0.0.1:0"]))
     }
 
-    pub(super) fn get(&self, path: &str) -> Reply {
+    pub(crate) fn get(&self, path: &str) -> Reply {
         Request::get(&format!("{}{path}", self.url)).send()
     }
 

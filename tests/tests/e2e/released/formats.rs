@@ -5,6 +5,7 @@ use std::fs;
 use asof_tests::{Expect, Scratch, Value, asof, json};
 
 use super::fixture;
+use crate::proxy::shop::Proxy;
 
 const STORES: [&str; 5] = ["v1/batch", "v1/recording", "v2/batch", "v2/environment", "v2/http"];
 const PROSE: [&str; 2] = ["message", "instructions"];
@@ -111,7 +112,7 @@ fn stores_of_the_second_release_verify_and_score_as_they_did() {
 #[test]
 fn an_http_recording_is_replayed() {
     let scratch = Scratch::new();
-    let replay = asof(["replay", &store(&scratch, "v2/http"), "--listen", "127.0.0.1:0"]).listen();
+    let replay = Proxy::replay(&store(&scratch, "v2/http"));
     assert_eq!(replay.get("/books/1.json").ok(), json!({"id": "BOOK-1", "title": "Tides"}));
 }
 
