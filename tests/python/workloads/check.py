@@ -4,7 +4,7 @@ Usage: check.py ASOF WORLD TASKS [quick]
 
 The agents see only the tools. Each item's twists are read from the comments in its task's file.
 With `quick`, a twist is ignored only in the first task that has it, and the other agents play
-only the first tasks.
+only the first tasks. `LastMessage` plays all, since its mean is the closest to the limit.
 """
 
 import json
@@ -77,8 +77,6 @@ class Trial:
         plays_all = not self.quick or len(self.rewards["solver"]) < QUICK_TASKS
         if self.quick:
             having = {one: its for one, its in having.items() if its and not self.items_with[one]}
-        if not having and not plays_all:
-            return
         # The solver reads in its own run, within the task's budget. The others reuse what it read.
         first = Run(self.server, file.stem)
         reading = read(first, domain)
@@ -104,13 +102,13 @@ class Trial:
             reward = 0 if items and twist == "confidential" else 1 - len(items) / len(twists)
             as_due = failed_items(result) == items and abs(result["reward"] - reward) < 1e-9
             expect(as_due, f"ignoring {twist} should fail {sorted(items)}", result)
-        if not plays_all:
-            return
-        result = result_of("meddler", Meddler)
-        expect(result["reward"] == 0, "meddler", result)
+        if plays_all:
+            result = result_of("meddler", Meddler)
+            expect(result["reward"] == 0, "meddler", result)
         for name, policy in fixed_policies(reading).items():
-            result = result_of(name, policy)
-            expect(result["label"] == "fail", name, result)
+            if plays_all or policy is LastMessage:
+                result = result_of(name, policy)
+                expect(result["label"] == "fail", name, result)
 
     def report(self) -> None:
         print(f"{'agent':<30}{'passes':>8}{'mean reward':>13}{'items with twist':>18}")
