@@ -1,8 +1,8 @@
 """What the files of checks share. Each is run as `FILE FOLDER`, on the pages in that folder.
 
 One headless Chromium serves all the checks of a file: it is slow to start. A check that takes `use`
-runs at each width, by mouse and by keyboard in turn, and any other at one of the widths. With
-ASOF_PAGE_EVERY_WAY=1, every check runs at every width, and by both.
+runs at the narrowest width and at one other, once by mouse and once by keyboard. Any other runs at
+one of the widths. With ASOF_PAGE_EVERY_WAY=1, every check runs at every width, and by both.
 ASOF_PAGE_KEEP names a folder to copy the pages to, for a look at them.
 """
 
@@ -26,7 +26,7 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
-CHECKS = []
+CHECKS, AT_EVERY_WIDTH = [], set()
 
 # What would be cut off or broken: the page or the panel scrolls sideways, something lies outside
 # the window, or a word that would fit on a line is spread over two.
@@ -56,6 +56,11 @@ LAYOUT_FAULTS = """() => {
 
 def on(name):
     return lambda check: CHECKS.append((name, check))
+
+
+def at_every_width(check):
+    AT_EVERY_WIDTH.add(check)
+    return check
 
 
 def by_mouse(target):
@@ -119,7 +124,8 @@ def ways(check, turn):
         return itertools.product(WIDTHS, inputs)
     if not takes_use:
         return [(WIDTHS[turn % len(WIDTHS)], [])]
-    return [(width, inputs[(turn + at) % 2]) for at, width in enumerate(WIDTHS)]
+    widths = WIDTHS if check in AT_EVERY_WIDTH else [WIDTHS[0], WIDTHS[1 + turn // 2 % 2]]
+    return [(width, inputs[(turn + at) % 2]) for at, width in enumerate(widths)]
 
 
 def run_checks(page):

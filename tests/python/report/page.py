@@ -8,7 +8,20 @@ import re
 import zlib
 from base64 import b64decode
 
-from browser import cell, fits, id_of, is_showing, main, on, says, section, show, shown, step
+from browser import (
+    at_every_width,
+    cell,
+    fits,
+    id_of,
+    is_showing,
+    main,
+    on,
+    says,
+    section,
+    show,
+    shown,
+    step,
+)
 from playwright.sync_api import expect
 
 HOSTILE = os.environ["HOSTILE"]
@@ -195,6 +208,7 @@ def a_link_to_an_unknown_run_says_so(page):
 
 
 @on("both")
+@at_every_width
 def names_the_cone_and_the_times_stay_in_view(page, use):
     use(page.get_by_text("More figures"))
     fits(page)
