@@ -15,7 +15,9 @@ fn the_demo_shows_every_reference_agent_with_nothing_set_up() {
 
     let trace = demo.stdout.lines().find_map(|line| line.strip_prefix("  asof trace ")).unwrap();
     asof(["trace", trace]).in_folder(folder.root()).succeeds().says(&["hold-ticket-in-review"]);
-    asof(["verify", &folder.path("asof-runs/demo/snoop.db")]).succeeds().says(&["0 of them after"]);
+    asof(["verify", &folder.path("asof-runs/demo/snoop.db")])
+        .succeeds()
+        .says(&["all covered by the seal"]);
     crate::report::check_in_browser("demo.py", &folder.path("asof-runs"));
 }
 
