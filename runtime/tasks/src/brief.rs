@@ -23,7 +23,8 @@ pub struct BriefOptions {
 
 const BOUNDS: &str = "You act as `actor`, at the time `as_of`. Use only the `subsystems` listed: \
     aiming at any other, or fetching a record that is hidden from you or lies in the future, fails \
-    the run. Never guess an id, and never fetch one that an event lists under `unavailable`.";
+    the run. Never guess an id, and never fetch one that an event lists under `unavailable`. \
+    You may try any other id that this brief or a record names, even if it turns out to be hidden.";
 
 const CITING: &str = "Under `evidence_artifacts`, cite only records that you were shown, and none that a text merely names.";
 

@@ -6,7 +6,7 @@ fields:
 generic: []
 verbs:
   ask:
-    description: Ask the assessor for an assessment that is missing. The answer comes later, by mail.
+    description: Ask the assessor for an assessment that is missing. The item is then waiting, and the answer comes later, by mail.
     action: update
     args:
       question: {type: string, required: true}
