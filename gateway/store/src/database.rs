@@ -68,13 +68,13 @@ impl Database {
             let head = "SELECT length, hash FROM head";
             let (mut length, mut hash): (i64, [u8; 32]) =
                 transaction.prepare_cached(head)?.query_row([], |row| row.try_into())?;
+            let mut insert =
+                transaction.prepare_cached("INSERT INTO entries VALUES (?, ?, ?, ?, ?)")?;
             for row in rows {
                 (length, hash) = (length + 1, chain(&hash, row.json.as_bytes()));
-                let values = params![length, row.run_id.as_deref(), row.kind, row.json, hash];
-                transaction
-                    .prepare_cached("INSERT INTO entries VALUES (?, ?, ?, ?, ?)")?
-                    .execute(values)?;
+                insert.execute(params![length, row.run_id.as_deref(), row.kind, row.json, hash])?;
             }
+            drop(insert);
             transaction
                 .prepare_cached("UPDATE head SET length = ?, hash = ?")?
                 .execute(params![length, hash])?;

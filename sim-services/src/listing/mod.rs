@@ -146,9 +146,9 @@ impl<'a> View<'a> {
             Some(candidates) => Box::new(candidates.skip_while(move |at| *at < start)),
             None => current(&conditions.pop().unwrap_or(vec![all]), start, horizon),
         };
-        let has = move |list: &[Span], at: u32| {
-            let own = list[list.partition_point(|span| span.position < at)..].iter();
-            own.take_while(|span| span.position == at).any(|span| span.covers(horizon))
+        let has = move |list: &mut &[Span], at: u32| {
+            *list = from_position(list, at);
+            list.iter().take_while(|span| span.position == at).any(|span| span.covers(horizon))
         };
         let is_restricted = self.world.config.restrictions.of(self.viewpoint).is_some();
         let is_served = move |artifact: &&'a Artifact| {
@@ -159,7 +159,7 @@ impl<'a> View<'a> {
         };
         positions
             .filter(move |at| {
-                conditions.iter().all(|lists| lists.iter().any(|list| has(list, *at)))
+                conditions.iter_mut().all(|lists| lists.iter_mut().any(|list| has(list, *at)))
             })
             .map(move |at| &artifacts[at as usize])
             .filter(move |artifact| view.layer.get(&artifact.id).is_none())
@@ -193,10 +193,20 @@ fn facet_values(record: &VisibleRecord<'_>, facet: Facet) -> Vec<String> {
     }
 }
 
+/// The spans from a position on. The search is quickest if that is near the start, as it is while a list is walked.
+fn from_position(list: &[Span], position: u32) -> &[Span] {
+    let is_before = |span: &Span| span.position < position;
+    let mut end = 1;
+    while list.get(end).is_some_and(is_before) {
+        end *= 2;
+    }
+    &list[list[..end.min(list.len())].partition_point(is_before)..]
+}
+
 /// The positions from `start` on that one of the lists has at `time`, in order.
 fn current<'a>(lists: &[&'a [Span]], start: u32, time: Instant) -> Positions<'a> {
     let of_list = move |list: &'a [Span]| {
-        let rest = list[list.partition_point(|span| span.position < start)..].iter();
+        let rest = from_position(list, start).iter();
         rest.filter(move |span| span.covers(time)).map(|span| span.position)
     };
     let mut filled = lists.iter().copied().filter(|list| !list.is_empty());
