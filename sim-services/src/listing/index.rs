@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use asof_data::value;
-use asof_policies::{Instant, Subsystem, folded};
+use asof_policies::{Subsystem, folded};
 use serde_json::Value;
 
+use super::spans::{Span, SpanList};
 use crate::Artifact;
 
 /// What records can be selected by.
@@ -17,27 +18,10 @@ pub enum Facet {
     Field(&'static str),
 }
 
-/// A time in which one record had one value.
-#[derive(Clone, Copy)]
-pub(super) struct Span {
-    /// The record's position in the world.
-    pub(super) position: u32,
-    from: Instant,
-    /// `None` if it kept the value.
-    until: Option<Instant>,
-}
-
-impl Span {
-    pub(super) fn covers(&self, time: Instant) -> bool {
-        self.from <= time && self.until.is_none_or(|until| time < until)
-    }
-}
-
 /// The base records of one subsystem. Every list is in the world's order, newest first.
-#[derive(Default)]
 pub(crate) struct FacetIndex {
-    pub(super) all: Vec<Span>,
-    by_value: BTreeMap<Facet, BTreeMap<String, Vec<Span>>>,
+    pub(super) all: SpanList,
+    by_value: BTreeMap<Facet, BTreeMap<String, SpanList>>,
 }
 
 impl FacetIndex {
@@ -46,14 +30,18 @@ impl FacetIndex {
         subsystem: &Subsystem,
         fields: &[&'static str],
     ) -> Self {
-        let mut index = Self::default();
+        let (mut all, mut by_value) = (Vec::new(), BTreeMap::<_, BTreeMap<_, Vec<_>>>::new());
+        let mut add = |facet: Facet, values: Vec<String>, span: Span| {
+            let lists = by_value.entry(facet).or_default();
+            values.into_iter().for_each(|value| lists.entry(value).or_default().push(span));
+        };
         for (artifact, position) in artifacts.iter().zip(0..) {
             if artifact.subsystem != *subsystem {
                 continue;
             }
             let always = Span { position, from: artifact.created, until: None };
-            index.all.push(always);
-            index.add(Facet::IdPrefix, vec![id_prefix(&artifact.id)], always);
+            all.push(always);
+            add(Facet::IdPrefix, vec![id_prefix(&artifact.id)], always);
             let changes: Vec<_> = artifact.changes().collect();
             for name in fields {
                 let (mut values, mut from) = (values_of(None), artifact.created);
@@ -62,23 +50,18 @@ impl FacetIndex {
                 {
                     let before = std::mem::replace(&mut values, values_of(Some(value)));
                     if from < at {
-                        index.add(
-                            Facet::Field(name),
-                            before,
-                            Span { position, from, until: Some(at) },
-                        );
+                        add(Facet::Field(name), before, Span { position, from, until: Some(at) });
                     }
                     from = at;
                 }
-                index.add(Facet::Field(name), values, Span { from, ..always });
+                add(Facet::Field(name), values, Span { from, ..always });
             }
         }
-        index
-    }
-
-    fn add(&mut self, facet: Facet, values: Vec<String>, span: Span) {
-        let lists = self.by_value.entry(facet).or_default();
-        values.into_iter().for_each(|value| lists.entry(value).or_default().push(span));
+        let finished = |lists: BTreeMap<_, _>| {
+            lists.into_iter().map(|(value, spans)| (value, SpanList::new(spans))).collect()
+        };
+        let by_value = by_value.into_iter().map(|(facet, lists)| (facet, finished(lists)));
+        Self { all: SpanList::new(all), by_value: by_value.collect() }
     }
 
     /// Each value that a record has ever had.
@@ -86,8 +69,8 @@ impl FacetIndex {
         self.by_value.get(&facet).into_iter().flat_map(BTreeMap::keys).map(String::as_str)
     }
 
-    pub(super) fn spans(&self, facet: Facet, value: &str) -> &[Span] {
-        self.by_value.get(&facet).and_then(|lists| lists.get(value)).map_or(&[], Vec::as_slice)
+    pub(super) fn spans(&self, facet: Facet, value: &str) -> Option<&SpanList> {
+        self.by_value.get(&facet)?.get(value)
     }
 }
 

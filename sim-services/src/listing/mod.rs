@@ -4,6 +4,7 @@
 
 mod history;
 mod index;
+mod spans;
 
 use std::{cmp::Reverse, collections::BTreeMap, iter};
 
@@ -14,7 +15,8 @@ use crate::{Api, Artifact, IndexError, View, VisibleRecord, Withheld};
 pub use history::{Edit, FieldChange};
 pub use index::Facet;
 pub(crate) use index::FacetIndex;
-use index::{Span, id_prefix, normalised, values_of};
+use index::{id_prefix, normalised, values_of};
+use spans::SpanList;
 
 /// Which records to list.
 #[derive(Clone, Debug)]
@@ -124,7 +126,7 @@ impl<'a> View<'a> {
         let horizon = if gate == GateMode::Enforce { self.viewpoint.as_of() } else { Instant::MAX };
         let (artifacts, latest) = (&self.world.artifacts, selection.latest.min(horizon));
         let start = artifacts.partition_point(|artifact| artifact.created > latest) as u32;
-        let all = index.map_or(&[][..], |index| &index.all);
+        let all = index.map(|index| &index.all);
 
         // For each condition, the lists of its values.
         let mut conditions = Vec::new();
@@ -134,22 +136,25 @@ impl<'a> View<'a> {
             let spans = |value: String| match index {
                 _ if is_hidden && value.is_empty() => all,
                 Some(index) if !is_hidden => index.spans(*facet, &value),
-                _ => &[],
+                _ => None,
             };
             let mut values = Vec::from_iter(values.iter().map(|value| normalised(value)));
             values.sort();
             values.dedup();
-            conditions.push(Vec::from_iter(values.into_iter().map(spans)));
+            conditions.push(Vec::from_iter(values.into_iter().filter_map(spans)));
         }
-        conditions.sort_by_key(|lists| Reverse(lists.iter().map(|list| list.len()).sum::<usize>()));
+        // The condition that the fewest records meet is walked, and the others are looked up.
+        conditions.sort_by_key(|lists| {
+            Reverse(lists.iter().map(|list| list.count(horizon)).sum::<usize>())
+        });
         let positions = match candidates {
             Some(candidates) => Box::new(candidates.skip_while(move |at| *at < start)),
-            None => current(&conditions.pop().unwrap_or(vec![all]), start, horizon),
+            None => current(&conditions.pop().unwrap_or(Vec::from_iter(all)), start, horizon),
         };
-        let has = move |list: &mut &[Span], at: u32| {
-            *list = from_position(list, at);
-            list.iter().take_while(|span| span.position == at).any(|span| span.covers(horizon))
-        };
+        let cursors = conditions
+            .into_iter()
+            .map(|lists| Vec::from_iter(lists.into_iter().map(SpanList::cursor)));
+        let mut cursors = Vec::from_iter(cursors);
         let is_restricted = self.world.config.restrictions.of(self.viewpoint).is_some();
         let is_served = move |artifact: &&'a Artifact| {
             // Looking a record up by its id would double the cost of a count.
@@ -159,7 +164,7 @@ impl<'a> View<'a> {
         };
         positions
             .filter(move |at| {
-                conditions.iter_mut().all(|lists| lists.iter_mut().any(|list| has(list, *at)))
+                cursors.iter_mut().all(|any| any.iter_mut().any(|cursor| cursor.has(*at, horizon)))
             })
             .map(move |at| &artifacts[at as usize])
             .filter(move |artifact| view.layer.get(&artifact.id).is_none())
@@ -193,27 +198,12 @@ fn facet_values(record: &VisibleRecord<'_>, facet: Facet) -> Vec<String> {
     }
 }
 
-/// The spans from a position on. The search is quickest if that is near the start, as it is while a list is walked.
-fn from_position(list: &[Span], position: u32) -> &[Span] {
-    let is_before = |span: &Span| span.position < position;
-    let mut end = 1;
-    while list.get(end).is_some_and(is_before) {
-        end *= 2;
-    }
-    &list[list[..end.min(list.len())].partition_point(is_before)..]
-}
-
 /// The positions from `start` on that one of the lists has at `time`, in order.
-fn current<'a>(lists: &[&'a [Span]], start: u32, time: Instant) -> Positions<'a> {
-    let of_list = move |list: &'a [Span]| {
-        let rest = from_position(list, start).iter();
-        rest.filter(move |span| span.covers(time)).map(|span| span.position)
-    };
-    let mut filled = lists.iter().copied().filter(|list| !list.is_empty());
-    if let (Some(only), None) = (filled.next(), filled.next()) {
-        return Box::new(of_list(only));
+fn current<'a>(lists: &[&'a SpanList], start: u32, time: Instant) -> Positions<'a> {
+    if let [only] = *lists {
+        return Box::new(only.positions(start, time));
     }
-    let mut positions: Vec<_> = lists.iter().copied().flat_map(of_list).collect();
+    let mut positions: Vec<_> = lists.iter().flat_map(|list| list.positions(start, time)).collect();
     positions.sort_unstable();
     positions.dedup();
     Box::new(positions.into_iter())
