@@ -68,7 +68,6 @@ impl Wanted<'_> {
 /// A world with its tools and its tasks.
 pub(crate) struct Suite {
     pub(crate) folder: PathBuf,
-    tasks_dir: Option<PathBuf>,
     pub(crate) world: UngatedWorld,
     pub(crate) live: LiveServers,
     pub(crate) catalog: Arc<Catalog>,
@@ -159,7 +158,6 @@ impl Suite {
         tasks.retain(|task| wanted.has_split_of(task));
         Ok(Some(Self {
             folder: folder.to_owned(),
-            tasks_dir: task_config.tasks_dir.as_ref().map(|name| folder.join(name)),
             positions: tasks.iter().map(|task| task.id.clone()).zip(0..).collect(),
             world,
             live,
@@ -233,7 +231,8 @@ impl Suite {
 
     /// The files and folders that hold the records and the keys.
     pub(crate) fn sources(&self) -> Vec<PathBuf> {
-        let tasks = [self.folder.join(AUTHORED_FILE)].into_iter().chain(self.tasks_dir.clone());
+        let names = [AUTHORED_FILE].into_iter().chain(self.task_config.tasks_dir.as_deref());
+        let tasks = names.map(|name| self.folder.join(name));
         let mut sources = Vec::from_iter(self.world.sources().iter().cloned().chain(tasks));
         let linked = Vec::from_iter(sources.iter().flat_map(|source| linked_from(source)));
         sources.extend(linked.into_iter().chain(cache().map(|cache| cache.folder)));
