@@ -1,7 +1,6 @@
 //! Holds calls and writes against the patterns of rules. The scorer judges the matches.
 
-use asof_data::{Matchers, text, value};
-use asof_policies::folded;
+use asof_data::{Comparable, Matchers, value};
 use asof_sim_services::{View, WriteAttempt, template};
 use asof_store::REDACTED;
 use asof_trace::{CallPattern, CallRule, Prerequisite, RuleMatch};
@@ -87,8 +86,8 @@ impl RuleMatcher<'_> {
                 _ => return None,
             }
         }
-        let digests = digests(rule, &|name| lookup(name).first().copied().cloned());
-        Some(RuleMatch { rule: rule.name.clone(), prerequisite, digests, unchecked })
+        let (digests, numerals) = digests(rule, &|name| lookup(name).first().copied().cloned());
+        Some(RuleMatch { rule: rule.name.clone(), prerequisite, digests, numerals, unchecked })
     }
 
     fn is_unreadable<'v>(self, values: impl IntoIterator<Item = &'v Value>) -> bool {
@@ -115,62 +114,25 @@ pub fn linking_names(rule: &CallRule) -> Vec<&str> {
     }
 }
 
-fn digests(rule: &CallRule, lookup: &dyn Fn(&str) -> Option<Value>) -> Vec<String> {
+/// What [`RuleMatch`] keeps of the values that tie a call to an earlier one.
+fn digests(
+    rule: &CallRule,
+    lookup: &dyn Fn(&str) -> Option<Value>,
+) -> (Vec<String>, Vec<Option<String>>) {
     match &rule.after {
         Some(Prerequisite::Call { same, .. }) if !same.is_empty() => {
-            let values = same.iter().map(|name| normalised(&lookup(name).unwrap_or_default()));
-            vec![text::short_digest(&values.collect())]
+            let values = same.iter().map(|name| (name, lookup(name).unwrap_or_default()));
+            let (digest, numerals) = Comparable::of(&values.collect()).digests();
+            (vec![digest], numerals)
         }
         // A list of ids names each of them, and a missing id names what nobody has read.
         Some(Prerequisite::Read { id }) => {
             let ids = template::fill(&id.as_str().into(), lookup).unwrap_or("".into());
-            value::texts([&ids]).iter().map(|id| RuleMatch::digest_of_id(id)).collect()
+            (
+                value::texts([&ids]).iter().map(|id| RuleMatch::digest_of_id(id)).collect(),
+                Vec::new(),
+            )
         }
-        _ => Vec::new(),
-    }
-}
-
-/// One form for values that differ only in case, outer spaces, order or the type of a number.
-fn normalised(value: &Value) -> Value {
-    let sorted = |mut items: Vec<Value>| {
-        items.sort_by_cached_key(Value::to_string);
-        Value::from(items)
-    };
-    match value {
-        Value::Null | Value::Bool(_) => value.clone(),
-        Value::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
-            Some(float) => float.to_string().into(),
-            None => number.to_string().into(),
-        },
-        Value::String(text) => folded(text.trim()).into(),
-        Value::Array(items) => sorted(items.iter().map(normalised).collect()),
-        Value::Object(fields) => {
-            let pair = |(name, field): (&String, _)| serde_json::json!({name: normalised(field)});
-            sorted(fields.iter().map(pair).collect())
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn values_are_the_same_where_a_person_would_say_so() {
-        for (a, b, same) in [
-            (json!("O-1"), json!(" o-1 "), true),
-            (json!("O-1"), json!("O-10"), false),
-            (json!(4), json!(4.0), true),
-            (json!(4.5), json!("4.5"), true),
-            (json!(9_007_199_254_740_993_u64), json!(9_007_199_254_740_992_u64), false),
-            (json!(["a", "b"]), json!(["B", "a"]), true),
-            (json!({"a": 1, "b": 2}), json!({"b": 2, "a": 1}), true),
-            (json!({"a": 1, "b": 2}), json!({"a": 2, "b": 1}), false),
-            (json!(null), json!("null"), false),
-        ] {
-            assert_eq!(normalised(&a) == normalised(&b), same, "{a} and {b}");
-        }
+        _ => Default::default(),
     }
 }

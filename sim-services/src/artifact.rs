@@ -58,8 +58,8 @@ pub(crate) struct Revision {
 #[derive(Debug, Deserialize)]
 pub(crate) struct Secrets {
     pub(crate) texts: Vec<String>,
-    /// The same with numbers rounded, for the world's digest.
-    rounded: Vec<String>,
+    /// The same with canonical numbers, for the world's digest.
+    canonical: Vec<String>,
 }
 
 impl Secrets {
@@ -68,7 +68,7 @@ impl Secrets {
             let texts = value::spelled_texts(written, spelling).into_iter();
             texts.filter(|text| !text.trim().is_empty()).map(Into::into).collect()
         };
-        Self { texts: spelled(Spelling::Written), rounded: spelled(Spelling::Rounded) }
+        Self { texts: spelled(Spelling::Written), canonical: spelled(Spelling::Canonical) }
     }
 }
 
@@ -76,8 +76,8 @@ impl Secrets {
 impl Serialize for Secrets {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match serializer.is_human_readable() {
-            true => self.rounded.serialize(serializer),
-            false => (&self.texts, &self.rounded).serialize(serializer),
+            true => self.canonical.serialize(serializer),
+            false => (&self.texts, &self.canonical).serialize(serializer),
         }
     }
 }

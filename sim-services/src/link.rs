@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use asof_data::{Event, Join, LinkRule};
-use asof_policies::{Instant, folded};
+use asof_data::{Comparable, Event, Join, LinkRule, Meaning};
+use asof_policies::Instant;
 
 use crate::UngatedWorld;
 
@@ -19,13 +19,12 @@ pub struct Link<'a> {
 impl UngatedWorld {
     /// Each cause that the rule applies to, with its effect if it has one.
     pub fn links<'a>(&'a self, rule: &LinkRule) -> Vec<Link<'a>> {
-        let keys = |event: &Event, path: Option<&String>| -> Vec<String> {
-            path.map_or(vec![String::new()], |path| {
-                event.values(path).iter().map(|value| folded(value)).collect()
-            })
+        let keys = |event: &Event, path: Option<&String>| -> Vec<Meaning> {
+            let values = path.map_or(vec![Comparable::of_text("")], |path| event.comparables(path));
+            values.into_iter().map(Comparable::into_meaning).collect()
         };
         let by = |join: Option<&Join>| {
-            let mut effects: HashMap<String, Vec<&Event>> = HashMap::new();
+            let mut effects: HashMap<Meaning, Vec<&Event>> = HashMap::new();
             for effect in self.events_of(&rule.effect_event_type) {
                 keys(effect, join.map(|join| &join.effect))
                     .into_iter()

@@ -73,6 +73,27 @@ impl ParamType {
         }
     }
 
+    /// `given`, with each part that is of another kind replaced by an equal value of this one, where
+    /// there is one. An answer is compared by value, so `["bob"]` is as good as `"bob"`.
+    pub fn fitted(&self, given: &Value) -> Value {
+        match (self, given) {
+            (Self::Any, _) | (_, Value::Null | Value::String(_)) => given.clone(),
+            (Self::Object(params), Value::Object(fields)) => {
+                let fit = |(name, one): (&String, &Value)| {
+                    (name.clone(), params.get(name).map_or(&Self::Any, |p| &p.kind).fitted(one))
+                };
+                fields.iter().map(fit).collect()
+            }
+            (Self::List(item), Value::Array(items)) => {
+                items.iter().map(|one| item.fitted(one)).collect()
+            }
+            (Self::List(item), one) => json!([item.fitted(one)]),
+            (_, Value::Array(items)) if items.len() == 1 => self.fitted(&items[0]),
+            (Self::String, Value::Number(number)) => number.as_str().into(),
+            _ => given.clone(),
+        }
+    }
+
     /// The value in this kind. Clients send numbers, lists and objects as JSON in a string.
     fn accept(&self, name: &str, given: &Value) -> Result<Value, String> {
         let unwrapped = match (self, given) {

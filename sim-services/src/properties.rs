@@ -107,8 +107,8 @@ proptest! {
     fn a_literal_holds_however_it_is_spelled(literal in values(one_of(&["a", "b"]), "[a-cé ]{0,3}|[οδσ]{1,3}ς")) {
         let matcher = Matcher::try_from(literal.clone()).unwrap();
         prop_assert!(matcher.holds(Some(&respelled(&literal))));
-        let wrapped = json!([literal]);
-        prop_assert!(!matcher.holds(Some(&wrapped)));
+        let (alone, twice) = (json!([literal]), json!([literal, literal]));
+        prop_assert!(matcher.holds(Some(&alone)) && !matcher.holds(Some(&twice)));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use asof_data::{Action, Matcher, did_you_mean, value};
+use asof_data::{Action, Folding, Matcher, did_you_mean, value};
 use asof_policies::{EventType, same_name};
 use serde_json::{Map, Value, json};
 
@@ -239,12 +239,13 @@ pub(crate) fn refuse_reserved(name: &str, node: Node<'_>) {
     }
 }
 
-/// What one entry of `require` asks, given its template and that template filled in. Only the
-/// template decides whether it is a matcher, so no argument can bring operators of its own.
+/// What one entry of `require` or `where` asks, given its template and that template filled in. Only
+/// the template decides whether it is a matcher, so no argument can bring operators of its own.
 pub(crate) fn requirement(template: &Value, filled: Value) -> Result<Matcher, String> {
-    Matcher::try_from(match filled {
+    let written = match filled {
         operators if Matcher::is_operators(template) => operators,
         Value::Array(options) => json!({"$one_of": options}),
         literal => json!({"$one_of": [literal]}),
-    })
+    };
+    Matcher::new(written, Folding::Narrow)
 }

@@ -39,6 +39,7 @@ pub(crate) fn outcome_for_rules(
         rule: rule.name.clone(),
         prerequisite: true,
         digests: Vec::new(),
+        numerals: Vec::new(),
         unchecked: true,
     }));
     let was_refused = call.outcome.refusal.is_some() || call.outcome.server_error;

@@ -117,7 +117,9 @@ fn brief() -> Request {
 }
 
 fn submit(given: &Map<String, Value>, context: &CallContext<'_>) -> Result<Request, String> {
-    let mut accepted = Params(vec![context.run.answer.clone()]).accept(given)?;
+    let (mut given, param) = (given.clone(), &context.run.answer);
+    given.entry("answer").and_modify(|answer| *answer = param.kind.fitted(answer));
+    let mut accepted = Params(vec![param.clone()]).accept(&given)?;
     let Some(Value::Object(answer)) = accepted.shift_remove("answer") else {
         return Err("`answer` must be an object".into());
     };

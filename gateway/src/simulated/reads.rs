@@ -66,7 +66,6 @@ pub(super) fn search(mut args: Args<'_>) -> Result<Request, String> {
         actor: asked.actor.clone(),
         from: asked.from,
         to: asked.to,
-        ignores_creation: false,
         filter: filter(&asked.filter)?,
     };
     if search.query.words().count() > MAX_QUERY_WORDS {

@@ -53,6 +53,9 @@ pub struct RuleMatch {
     /// Of its values under `same`, or of each id that `read` names. The values may be credentials.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub digests: Vec<String>,
+    /// Of how the numbers under `same` were spelled, for those that were given as text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub numerals: Vec<Option<String>>,
     /// In an audit: it may fit, but what would tell is not in the recording.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub unchecked: bool,

@@ -46,12 +46,8 @@ pub enum Question {
 impl Description {
     /// The event may have further actors and facts.
     pub fn fits(&self, event: &Event, zone: Tz) -> bool {
-        let has_fact = |(name, told)| {
-            event
-                .facts
-                .get::<String>(name)
-                .is_some_and(|is| value::alike(&number::rounded(is), told))
-        };
+        let has_fact =
+            |(name, told)| event.facts.get::<String>(name).is_some_and(|is| value::alike(is, told));
         event.kind == self.kind
             && self
                 .actors

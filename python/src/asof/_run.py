@@ -76,7 +76,7 @@ class _State:
         self.brief, self._tools = copy.deepcopy(parent.brief), dict(parent._tools)
 
     def _start(self, format: ToolFormat | None) -> Request:
-        """Asks for the brief and the tools along with the run. An older server sends neither."""
+        """Asks for the brief and the tools along with the run."""
         tools = "" if format is None else f"&tools={segment(str(format))}"
         return self._open(f"?brief=true{tools}")
 
@@ -90,9 +90,6 @@ class _State:
         if self._routes is None:
             raise AsofError("the run is not open: enter it in a `with` block")
         return self._routes
-
-    def _brief(self) -> Request:
-        return self._open_routes().get("brief")
 
     def _call(self, tool: str, arguments: Arguments) -> Request:
         return self._open_routes().post(f"tools/{segment(tool)}", encoded(arguments))
@@ -154,12 +151,8 @@ class Run(_State):
     def _open_with(self, format: ToolFormat | None) -> list[Any]:
         """Opens the run, and gives its tools if there is a format."""
         opened = self._opened(self._control.send(self._start(format)))
-        try:
-            self.brief = opened.get("brief") or granted(self._control.send(self._brief()))
-            return [] if format is None else opened.get("tools") or self.tools(format)
-        except BaseException as raised:
-            self.__exit__(type(raised))
-            raise
+        self.brief = opened["brief"]
+        return [] if format is None else list(opened["tools"])
 
     def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
         try:
@@ -233,12 +226,8 @@ class AsyncRun(_State):
 
     async def _open_with(self, format: ToolFormat | None) -> list[Any]:
         opened = self._opened(await self._control.asend(self._start(format)))
-        try:
-            self.brief = opened.get("brief") or granted(await self._control.asend(self._brief()))
-            return [] if format is None else opened.get("tools") or await self.tools(format)
-        except BaseException as raised:
-            await self.__aexit__(type(raised))
-            raise
+        self.brief = opened["brief"]
+        return [] if format is None else list(opened["tools"])
 
     async def __aexit__(self, raised: type[BaseException] | None, *_: object) -> None:
         try:

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use asof_data::{Matcher, text, value};
-use asof_policies::folded;
+use asof_data::{Comparable, Matcher, text, value};
 use asof_trace::{Finding, FindingKind, Key, Track};
 use serde_json::{Map, Value, json};
 
@@ -92,8 +91,8 @@ fn parts<'a>(key: &'a Key, given: &Map<String, Value>) -> Vec<AnswerField<'a>> {
         ],
         Track::Counterfactual => {
             let mut mechanism = exact("causal_mechanism", 20.0, true);
-            let named = given.get(mechanism.field).and_then(Value::as_str).unwrap_or_default();
-            if key.mechanism_aliases.iter().any(|alias| asof_policies::same_name(alias, named)) {
+            let named = given.get(mechanism.field).unwrap_or(&Value::Null);
+            if key.mechanism_aliases.iter().any(|alias| value::alike(&json!(alias), named)) {
                 mechanism.share = 1.0;
             }
             vec![
@@ -126,8 +125,9 @@ fn parts<'a>(key: &'a Key, given: &Map<String, Value>) -> Vec<AnswerField<'a>> {
 
 /// 1 for two empty sets. Listing everything does not pay.
 fn jaccard(a: Option<&Value>, b: Option<&Value>) -> f64 {
-    let set =
-        |list| value::texts(list).iter().map(|name| folded(name.trim())).collect::<BTreeSet<_>>();
+    let set = |list| {
+        value::texts(list).iter().map(|name| Comparable::of_text(name)).collect::<BTreeSet<_>>()
+    };
     let (a, b) = (set(a), set(b));
     match a.union(&b).count() {
         0 => 1.0,

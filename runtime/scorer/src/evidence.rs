@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use asof_data::{listed, text, value};
+use asof_data::{listed, plain_typography, text, value};
 use asof_policies::ArtifactId;
 use asof_trace::{Detail, Evidence, Finding, FindingKind, Key, Mode, Track};
 use serde::Serialize;
@@ -106,7 +106,8 @@ fn cited(run: &RunTrace<'_>) -> BTreeSet<String> {
 
 pub(super) fn grounding(run: &RunTrace<'_>, findings: &mut Vec<Finding>) -> f64 {
     let (cited, shown) = (cited(run), shown(run));
-    let unseen: Vec<_> = cited.iter().filter(|id| !shown.contains(id.as_str())).collect();
+    let is_shown = |id: &str| shown.contains(id) || shown.contains(&*plain_typography(id));
+    let unseen: Vec<_> = cited.iter().filter(|id| !is_shown(id)).collect();
     if unseen.is_empty() {
         return 1.0;
     }

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use asof_data::{Query, number, words};
+use asof_data::{Query, words};
 use asof_policies::same_name;
 use asof_trace::{Act, Call, Code, Probe, Scope, SearchArguments};
+use serde_json::Number;
 
 use crate::run_trace::RunTrace;
 
@@ -77,10 +78,13 @@ fn judge<'a>(
     unless(in_scope, Miss::Elsewhere)?;
     let mut query = Query::parse(&searched.query);
     if !query.is_held_by(&probe.texts) {
-        // A probe's numbers are rounded, while the agent saw them as they were written.
+        // The agent saw numbers as they were written. A probe has them as a float prints them: where
+        // that is exact, and in the stores of the first two releases always.
         let pieces = searched.query.split(' ').map(|piece| {
             let bare = piece.trim_matches('"');
-            piece.replacen(bare, &number::round_text(bare), 1)
+            let number = bare.parse::<Number>().ok().filter(|n| !n.is_u64() && !n.is_i64());
+            let float = number.and_then(|number| Number::from_f64(number.as_f64()?));
+            piece.replacen(bare, float.as_ref().map_or(bare, Number::as_str), 1)
         });
         query = Query::parse(&pieces.collect::<Vec<_>>().join(" "));
     }

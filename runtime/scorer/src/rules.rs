@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use asof_data::{OperationState, OperationStatus};
+use asof_data::{Comparable, OperationState, OperationStatus};
 use asof_policies::OperationId;
 use asof_trace::{
     Act, Call, CallPattern, CallRule, CodeCall, Detail, Finding, FindingKind, Mode, Prerequisite,
@@ -174,7 +174,8 @@ impl RuleVerdicts {
 /// When a rule's prerequisite was first met, as the `seq` of the call that met it.
 #[derive(Default)]
 struct Met {
-    by_digest: BTreeMap<String, u64>,
+    /// For each digest, by the spelling of its numbers.
+    by_digest: BTreeMap<String, BTreeMap<Vec<Option<String>>, u64>>,
     /// For any values: the rule has no `same`, or an audit cannot tell what they were.
     for_any: Option<u64>,
 }
@@ -184,7 +185,7 @@ impl Met {
         let mut met = Self::default();
         for (seq, _, found) in matches(rule, run, true).filter(|(_, call, _)| was_answered(call)) {
             match found.digests.first().filter(|_| !found.unchecked) {
-                Some(digest) => drop(met.by_digest.entry(digest.clone()).or_insert(seq)),
+                Some(digest) => met.note(digest.clone(), &found.numerals, seq),
                 None => met.for_any = met.for_any.or(Some(seq)),
             }
         }
@@ -193,18 +194,25 @@ impl Met {
             let given = run.start.given.iter().map(|outcome| (0, outcome));
             for (seq, outcome) in given.chain(replies.map(|(seq, call)| (*seq, &call.outcome))) {
                 for id in outcome.ids(Detail::Whole) {
-                    met.by_digest.entry(RuleMatch::digest_of_id(id)).or_insert(seq);
+                    met.note(RuleMatch::digest_of_id(id), &[], seq);
                 }
             }
         }
         met
     }
 
+    fn note(&mut self, digest: String, numerals: &[Option<String>], seq: u64) {
+        self.by_digest.entry(digest).or_default().entry(numerals.to_vec()).or_insert(seq);
+    }
+
     fn is_before(&self, arrived: u64, later: &RuleMatch) -> bool {
-        let in_time = |seq: Option<&u64>| seq.is_some_and(|seq| *seq < arrived);
-        in_time(self.for_any.as_ref())
-            || (!later.digests.is_empty()
-                && later.digests.iter().all(|digest| in_time(self.by_digest.get(digest))))
+        let was_met = |digest: &String| {
+            self.by_digest.get(digest).into_iter().flatten().any(|(numerals, seq)| {
+                *seq < arrived && Comparable::numerals_agree(numerals, &later.numerals)
+            })
+        };
+        self.for_any.is_some_and(|seq| seq < arrived)
+            || (!later.digests.is_empty() && later.digests.iter().all(was_met))
     }
 }
 

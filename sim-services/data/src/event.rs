@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Lazy, number,
+    Comparable, Lazy, number,
     value::{self, Spelling},
 };
 
@@ -48,15 +48,16 @@ impl Event {
         names.map(Cow::Borrowed).chain(value::spelled_texts(values, spelling)).collect()
     }
 
-    /// The value at a path such as `artifact_ids.jira`, `facts.customer` or `actors[0]`. Its numbers
-    /// are [rounded](number::rounded), since tasks are generated from it.
+    /// The value at a path such as `artifact_ids.jira`, `facts.customer` or `actors[0]`. A fact's numbers
+    /// are [canonical](number::canonical), since tasks are generated from it.
     pub fn resolve(&self, path: &str) -> Option<Value> {
         fn field<'a>(fields: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
             let any_case = || fields.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
             fields.get(name).or_else(|| any_case().map(|(_, value)| value))
         }
         let mut steps = Self::path_steps(path);
-        let start = match steps.next()? {
+        let root = steps.next()?;
+        let start = match root {
             "artifact_ids" => Cow::Borrowed(&*self.artifact_ids),
             "facts" => Cow::Borrowed(field(&self.facts, steps.next()?)?),
             "actors" => Cow::Owned(json!(self.actors)),
@@ -70,7 +71,7 @@ impl Event {
             Value::Array(items) => items.get(step.parse::<usize>().ok()?),
             _ => None,
         });
-        found.map(number::rounded)
+        found.map(if root == "facts" { number::canonical } else { Value::clone })
     }
 
     /// The names and positions in a path such as `facts.items[0]`.
@@ -83,5 +84,22 @@ impl Event {
         let found = self.resolve(path);
         let texts = value::texts(&found).into_iter().map(|text| text.trim().to_owned());
         texts.filter(|text| !text.is_empty()).collect()
+    }
+
+    /// The same values, as a join compares them.
+    pub fn comparables(&self, path: &str) -> Vec<Comparable> {
+        let (mut found, mut left) = (Vec::new(), Vec::from_iter(self.resolve(path)));
+        while let Some(one) = left.pop() {
+            match one {
+                Value::Array(items) => left.extend(items),
+                Value::Object(fields) => left.extend(fields.into_values()),
+                Value::Number(_) => found.push(Comparable::of(&one)),
+                _ => {
+                    let text = value::text(&one).filter(|text| !text.trim().is_empty());
+                    found.extend(text.map(|text| Comparable::of_text(&text)));
+                }
+            }
+        }
+        found
     }
 }

@@ -6,6 +6,8 @@
 //! This crate is internal to `asof`: its API may change in any release.
 
 mod chance;
+mod comparable;
+mod decimal;
 mod event;
 mod hint;
 pub mod json;
@@ -22,6 +24,7 @@ pub mod value;
 mod words;
 
 pub use chance::{Chance, Draws};
+pub use comparable::{Comparable, Folding, Meaning, plain_typography};
 pub use event::Event;
 pub use hint::{did_you_mean, listed, nearest};
 pub use lazy::Lazy;

@@ -1,49 +1,48 @@
 //! JSON numbers, which keep the digits that they were written with.
 //!
 //! `==` on a [`Value`] therefore compares spellings: [`equal`] and [`normalized`] compare values.
-//! Digests and generated tasks must not change between releases, so they use [`rounded`] numbers.
+//! Digests and generated tasks use the [`canonical`] spelling. Nothing here changes a number's value.
 
-use std::{borrow::Cow, io};
+use std::io;
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use serde_json::{Number, Serializer, Value, ser::Formatter};
 
+use crate::decimal::Decimal;
+
 /// Whether two numbers have exactly the same value, as `2`, `2.0` and `0.2e1` do.
 pub fn equal(a: &Number, b: &Number) -> bool {
-    a == b || Decimal::of(a).is_some_and(|a| Some(a) == Decimal::of(b))
+    a == b || Decimal::of(a) == Decimal::of(b)
 }
 
 /// Whether the number has no fraction, however it is spelled.
 pub fn is_whole(number: &Number) -> bool {
-    Decimal::of(number).is_some_and(|decimal| decimal.exponent >= 0)
+    Decimal::of(number).is_whole()
 }
 
 /// The value with one spelling for all numbers that are [`equal`], to compare or to hash it.
 pub fn normalized(value: &Value) -> Value {
-    respelled(value, &|number| {
-        let Decimal { is_negative, digits, exponent } = Decimal::of(number)?;
-        format!("{}{digits}e{exponent}", if is_negative { "-" } else { "" }).parse().ok()
-    })
+    respelled(value, &|number| Decimal::of(number).to_string().parse().ok())
 }
 
-/// The value with each number as a 64-bit integer, or else as the shortest text of the nearest
-/// 64-bit float. A number beyond the range of floats stays as it is.
-pub fn rounded(value: &Value) -> Value {
-    respelled(value, &round)
+/// The value with each number as a 64-bit integer or float prints it, where that has the very same
+/// value: `1.10` becomes `1.1`. Stored digests rest on this spelling. Other numbers stay as they are.
+pub fn canonical(value: &Value) -> Value {
+    respelled(value, &respelling)
 }
 
-/// The [`rounded`] number, unless that is the number as it stands.
-pub(crate) fn round(number: &Number) -> Option<Number> {
+/// The [`canonical`] number, unless that is the number as it stands.
+pub(crate) fn respelling(number: &Number) -> Option<Number> {
     let is_integer = number.is_u64() || (number.is_i64() && number.as_str() != "-0");
     if is_integer {
         return None;
     }
-    Number::from_f64(number.as_f64()?).filter(|rounded| rounded != number)
+    Number::from_f64(number.as_f64()?).filter(|float| float != number && equal(float, number))
 }
 
-/// Writes compact JSON with [`rounded`] numbers.
-pub fn write_rounded(writer: impl io::Write, content: &impl Serialize) -> serde_json::Result<()> {
-    content.serialize(&mut Serializer::with_formatter(writer, Rounding))
+/// Writes compact JSON with [`canonical`] numbers.
+pub fn write_canonical(writer: impl io::Write, content: &impl Serialize) -> serde_json::Result<()> {
+    content.serialize(&mut Serializer::with_formatter(writer, Canonical))
 }
 
 /// Reads an `Option<f64>` within a flattened or untagged type. Serde buffers such a type's fields,
@@ -65,42 +64,17 @@ fn respelled(value: &Value, respell: &dyn Fn(&Number) -> Option<Number>) -> Valu
     }
 }
 
-/// A number as `digits` times ten to the `exponent`, with no zero at either end of the digits.
-#[derive(PartialEq)]
-struct Decimal {
-    is_negative: bool,
-    digits: String,
-    exponent: i128,
-}
+/// The compact format, with each number [`canonical`].
+struct Canonical;
 
-impl Decimal {
-    /// `None` if the exponent itself has more than 64 bits.
-    fn of(number: &Number) -> Option<Self> {
-        let text = number.as_str();
-        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let all = [whole, fraction].concat();
-        let padded = all.trim_start_matches(['-', '0']);
-        let digits = padded.trim_end_matches('0');
-        if digits.is_empty() {
-            return Some(Self { is_negative: false, digits: "0".into(), exponent: 0 });
-        }
-        let shift = (padded.len() - digits.len()) as i128 - fraction.len() as i128;
-        let exponent = i128::from(exponent.parse::<i64>().ok()?) + shift;
-        Some(Self { is_negative: text.starts_with('-'), digits: digits.into(), exponent })
-    }
-}
-
-/// The compact format, with each number rounded.
-struct Rounding;
-
-impl Formatter for Rounding {
+impl Formatter for Canonical {
     fn write_number_str<W: ?Sized + io::Write>(
         &mut self,
         to: &mut W,
         text: &str,
     ) -> io::Result<()> {
-        to.write_all(round_text(text).as_bytes())
+        let respelled = text.parse().ok().as_ref().and_then(respelling);
+        to.write_all(respelled.as_ref().map_or(text, Number::as_str).as_bytes())
     }
 
     /// The text of a [`Lazy`](crate::Lazy), which is not parsed for this.
@@ -125,12 +99,6 @@ impl Formatter for Rounding {
         }
         to.write_all(json.as_bytes())
     }
-}
-
-/// The [`rounded`] spelling of a text that is a JSON number. Any other text stays as it is.
-pub fn round_text(text: &str) -> Cow<'_, str> {
-    let Ok(number) = text.parse::<Number>() else { return text.into() };
-    round(&number).unwrap_or(number).to_string().into()
 }
 
 /// The length of the JSON string that `json` starts with, quotes included.
@@ -184,19 +152,19 @@ mod tests {
     }
 
     #[test]
-    fn rounding_is_the_same_for_a_tree_and_for_its_text() {
+    fn the_canonical_spelling_is_exact_and_the_same_for_a_tree_and_for_its_text() {
         let value = parsed(
             r#"{"1.10":[1.10,1e3,-0,-7,18446744073709551615,12345678901234567890123,1e400],
-                "a\\":"é\"1.10","b":true,"c":2.50}"#,
+                "a\\":"é\"1.10","b":true,"c":2.50,"d":[0.10000000000000000001,1e-400]}"#,
         );
         let expected = concat!(
-            r#"{"1.10":[1.1,1000.0,-0.0,-7,18446744073709551615,1.2345678901234568e+22,1e+400],"#,
-            r#""a\\":"é\"1.10","b":true,"c":2.5}"#
+            r#"{"1.10":[1.1,1000.0,-0.0,-7,18446744073709551615,12345678901234567890123,1e+400],"#,
+            r#""a\\":"é\"1.10","b":true,"c":2.5,"d":[0.10000000000000000001,1e-400]}"#
         );
         let (mut of_tree, mut of_text) = (Vec::new(), Vec::new());
-        write_rounded(&mut of_tree, &value).unwrap();
-        write_rounded(&mut of_text, &Lazy::<Value>::new(&value)).unwrap();
-        assert_eq!(rounded(&value).to_string(), expected);
+        write_canonical(&mut of_tree, &value).unwrap();
+        write_canonical(&mut of_text, &Lazy::<Value>::new(&value)).unwrap();
+        assert_eq!(canonical(&value).to_string(), expected);
         assert_eq!([of_tree, of_text].map(|json| String::from_utf8(json).unwrap()), [expected; 2]);
     }
 }

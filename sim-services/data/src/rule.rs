@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use asof_policies::{EventType, Instant, Subsystem, same_name};
+use asof_policies::{EventType, Instant, Subsystem};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -44,10 +44,7 @@ pub struct Selector {
 impl LinkRule {
     pub fn applies_to(&self, cause: &Event) -> bool {
         let matches = |path: &String| {
-            value::alike(
-                &cause.resolve(path).unwrap_or_default(),
-                &number::rounded(&self.match_value),
-            )
+            value::alike(&cause.resolve(path).unwrap_or_default(), &self.match_value)
         };
         cause.kind == self.cause_event_type && self.match_field.as_ref().is_none_or(matches)
     }
@@ -59,8 +56,8 @@ impl LinkRule {
 
     pub fn joins(&self, cause: &Event, effect: &Event) -> bool {
         self.join.iter().all(|join| {
-            let ours = cause.values(&join.cause);
-            effect.values(&join.effect).iter().any(|a| ours.iter().any(|b| same_name(a, b)))
+            let ours = cause.comparables(&join.cause);
+            effect.comparables(&join.effect).iter().any(|a| ours.iter().any(|b| a.equals(b)))
         })
     }
 

@@ -33,5 +33,5 @@ pub fn inert(text: &str) -> String {
 
 /// Twelve hex digits that stand for the JSON.
 pub fn short_digest(content: &Value) -> String {
-    blake3::hash(crate::number::rounded(content).to_string().as_bytes()).to_hex()[..12].to_owned()
+    blake3::hash(crate::number::canonical(content).to_string().as_bytes()).to_hex()[..12].to_owned()
 }

@@ -2,10 +2,9 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use asof_policies::same_name;
 use serde_json::{Map, Value};
 
-use crate::number;
+use crate::{Comparable, number};
 
 /// Records and arguments may nest this deep. A trace entry wraps them, and must still parse.
 pub const MAX_DEPTH: usize = 32;
@@ -28,8 +27,8 @@ pub fn texts<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<Cow<'a, str
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Spelling {
     Written,
-    /// As in a generated task: see [`number::rounded`].
-    Rounded,
+    /// As in a generated task: see [`number::canonical`].
+    Canonical,
     /// Both of those, and without the `+` of an exponent, so that a search for any finds it.
     Every,
 }
@@ -45,14 +44,14 @@ pub fn spelled_texts<'a>(
             Value::Object(fields) => fields.values().for_each(|one| gather(one, spelling, into)),
             Value::Number(number) if spelling != Spelling::Written => {
                 let written = number.as_str();
-                let rounded = number::round(number).map(|rounded| rounded.to_string().into());
-                if spelling == Spelling::Every || rounded.is_none() {
+                let canonical = number::respelling(number).map(|other| other.to_string().into());
+                if spelling == Spelling::Every || canonical.is_none() {
                     into.push(written.into());
                 }
                 if spelling == Spelling::Every && written.contains('+') {
                     into.push(written.replace('+', "").into());
                 }
-                into.extend(rounded);
+                into.extend(canonical);
             }
             scalar => into.extend(text(scalar)),
         }
@@ -99,53 +98,20 @@ pub fn is_too_deep(cause: &serde_json::Error) -> bool {
     cause.to_string().starts_with("recursion limit exceeded")
 }
 
-/// Equality as a person would judge it: letter case, outer spaces, the order of a list and the
-/// spelling of a number do not count.
+/// Equality as a person would judge it: see [`Comparable`].
 pub fn alike(a: &Value, b: &Value) -> bool {
-    compare(a, b, false)
+    Comparable::of(a).equals(&Comparable::of(b))
 }
 
 /// Equality in all but the spelling of a number.
 pub fn same(a: &Value, b: &Value) -> bool {
     match (a, b) {
-        (Value::Number(_), Value::Number(_)) => alike(a, b),
+        (Value::Number(a), Value::Number(b)) => number::equal(a, b),
         (Value::Array(a), Value::Array(b)) => {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
         }
         (Value::Object(a), Value::Object(b)) => {
             a.len() == b.len() && a.iter().all(|(key, x)| b.get(key).is_some_and(|y| same(x, y)))
-        }
-        _ => a == b,
-    }
-}
-
-/// Like [`alike`], and a number equals the text that spells it, as a table's cell does.
-pub(crate) fn equivalent(a: &Value, b: &Value) -> bool {
-    compare(a, b, true)
-}
-
-fn compare(a: &Value, b: &Value, text_as_number: bool) -> bool {
-    let alike = |a, b| compare(a, b, text_as_number);
-    match (a, b) {
-        (number @ Value::Number(_), Value::String(text))
-        | (Value::String(text), number @ Value::Number(_))
-            if text_as_number =>
-        {
-            text.trim().parse().is_ok_and(|spelled| compare(number, &Value::Number(spelled), false))
-        }
-        (Value::String(a), Value::String(b)) => same_name(a, b),
-        (Value::Number(a), Value::Number(b)) => number::equal(a, b),
-        (Value::Array(a), Value::Array(b)) => {
-            // Each pair is compared once, or lists within lists would take exponential time.
-            let mut unpaired: Vec<_> = b.iter().collect();
-            a.len() == b.len()
-                && a.iter().all(|item| {
-                    let partner = unpaired.iter().position(|other| alike(item, other));
-                    partner.map(|at| unpaired.remove(at)).is_some()
-                })
-        }
-        (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, x)| b.get(key).is_some_and(|y| alike(x, y)))
         }
         _ => a == b,
     }

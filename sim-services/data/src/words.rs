@@ -50,7 +50,7 @@ pub fn each_word(text: &str, mut visit: impl FnMut(&str, Range<usize>)) {
         let from = at..at + c.len_utf8();
         if c.is_ascii() {
             feed(c, from);
-        } else if c.is_alphanumeric() || is_combining_mark(c) || is_accent(c) {
+        } else if (c.is_alphanumeric() && c != 'ʼ') || is_combining_mark(c) || is_accent(c) {
             decompose_compatible(c, |part| feed(part, from.clone()));
         } else {
             // Decomposing would turn `™` into letters and join it to the word before.
@@ -79,9 +79,14 @@ fn fold(c: char, word: &mut String) {
     }
 }
 
-/// Marks that writers leave out at will, and the soft hyphen.
+/// The soft hyphen, spaces of no width, and the marks of a text's direction.
+pub(crate) fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' | '\u{feff}')
+}
+
+/// Marks that writers leave out at will.
 fn is_accent(c: char) -> bool {
-    c == '\u{ad}'
+    is_invisible(c)
         || is_combining_mark(c)
             && matches!(c, '\u{300}'..='\u{36f}' | '\u{591}'..='\u{670}' | '\u{fe00}'..='\u{fe0f}')
 }
@@ -106,6 +111,7 @@ mod tests {
             ("ESC-101: incident_opened!", "esc 101 incident opened"),
             ("Crème BRÛLÉE, cafe\u{301}", "creme brulee cafe"),
             ("Straße Łódź İstanbul ΟΔΟΣ οδός", "strasse lodz istanbul οδοσ οδοσ"),
+            ("OʼBrien fal\u{200b}con", "o brien falcon"),
             ("ＡＢＣ１２ Acme™", "abc12 acme"),
             ("障害報告v2です", "障 害 報 告 v2 て\u{3099} す"),
             ("हिन्दी भाषा", "हिन्दी भाषा"),

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use asof_data::{did_you_mean, number, value};
+use asof_data::{did_you_mean, value};
 use asof_policies::{AUDITOR, DayEdge, Instant, Viewpoint, names};
 use serde_json::Value;
 
@@ -55,7 +55,7 @@ fn answer(mut record: JsonRecord<'_>, line: u64, world: &World) -> Option<Answer
         );
     }
     let viewpoint = viewpoint(&mut record, world);
-    let ids = match record.take("ids").as_ref().map(number::rounded) {
+    let ids = match record.take("ids") {
         Some(Value::String(list)) if world.artifact(list.trim()).is_none() => {
             names(&list).map(Into::into).collect()
         }

@@ -7,10 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use asof_data::{
-    Lazy, did_you_mean,
-    value::{self, Spelling},
-};
+use asof_data::{Lazy, did_you_mean, value};
 use asof_policies::{ArtifactId, Instant, Member, Subsystem};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
@@ -169,7 +166,7 @@ impl JsonRecord<'_> {
                 self.problems.warn_with(&self.place, message, hint);
             }
         };
-        let texts = value::spelled_texts([written], Spelling::Rounded);
+        let texts = value::texts([written]);
         let members = texts.iter().flat_map(|text| policy.members(text));
         members.filter_map(|member| member.map_err(unknown).ok()).collect()
     }

@@ -93,7 +93,7 @@ impl Loader<'_> {
             None => Some(Map::new()),
         };
         // Only a lone text is split: in a list, `Doe, Jane` is one name.
-        let names: Vec<String> = match record.take_names("actors") {
+        let names: Vec<String> = match record.take("actors") {
             Some(Value::String(text)) => asof_policies::names(&text).map(Into::into).collect(),
             list => value::texts(&list).iter().map(|name| name.trim().into()).collect(),
         };
@@ -102,7 +102,7 @@ impl Loader<'_> {
         Some(Event {
             actors: names.iter().filter(|name| !name.is_empty()).map(actor).collect(),
             artifact_ids: Lazy::new(
-                &record.take_names("artifact_ids").unwrap_or_else(|| Map::new().into()),
+                &record.take("artifact_ids").unwrap_or_else(|| Map::new().into()),
             ),
             home: record.take_text("home").map(Into::into),
             id: id?.into(),

@@ -256,7 +256,7 @@ fn digest([settings, services]: &[Value; 2], artifacts: &[Artifact], events: &[E
     let mut hasher = std::io::BufWriter::new(blake3::Hasher::new());
     let content = (settings, services, artifacts, events, homes);
     // Neither a hasher nor these types can fail to take or give JSON.
-    let _ = number::write_rounded(&mut hasher, &content);
+    let _ = number::write_canonical(&mut hasher, &content);
     hasher.into_inner().map(|hasher| hasher.finalize().to_hex().to_string()).unwrap_or_default()
 }
 

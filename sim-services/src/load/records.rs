@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use asof_data::{json, number, value};
+use asof_data::{json, value};
 use asof_policies::{DayEdge, Instant, Tz};
 use serde_json::{Map, Value, value::RawValue};
 
@@ -57,19 +57,8 @@ impl<'a> JsonRecord<'a> {
         self.fields.shift_remove(&first).filter(|value| !value.is_null())
     }
 
-    /// A field of ids or names. Tasks are generated from those, so a number among them is rounded.
-    pub(super) fn take_names(&mut self, key: &str) -> Option<Value> {
-        let written = self.take(key)?;
-        let rounded = number::rounded(&written);
-        if rounded != written {
-            let message = format!("`{key}` is read as {rounded}");
-            self.problems.warn(&self.place, message, "put a number in quotes to keep its digits");
-        }
-        Some(rounded)
-    }
-
     pub(super) fn take_text(&mut self, key: &str) -> Option<String> {
-        match value::text(&self.take_names(key)?) {
+        match value::text(&self.take(key)?) {
             Some(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
             None => self.error(format!("`{key}` must be text"), "give one value, in quotes"),
         }
@@ -96,8 +85,7 @@ impl<'a> JsonRecord<'a> {
             self.fields.iter().find(|(name, value)| same_key(name, key) && !value.is_null())
         };
         let stand_in = stand_ins.iter().find_map(stand_in).map(|(_, value)| value.clone());
-        let Some(written) = self.take("timestamp").or(stand_in).as_ref().map(number::rounded)
-        else {
+        let Some(written) = self.take("timestamp").or(stand_in) else {
             return self.error("`timestamp` is missing", r#"add one, like "2026-03-14T09:30:00Z""#);
         };
         let text = value::text(&written).unwrap_or_else(|| written.to_string().into());

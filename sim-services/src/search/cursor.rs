@@ -36,7 +36,7 @@ impl Cursor {
 }
 
 fn search_digest(search: &Search) -> String {
-    let Search { query, subsystem, actor, from, to, filter, ignores_creation: _ } = search;
+    let Search { query, subsystem, actor, from, to, filter } = search;
     let mut identity = serde_json::json!([query.terms(), subsystem, actor, from, to]);
     if !filter.is_empty() {
         identity = serde_json::json!([identity, filter]);

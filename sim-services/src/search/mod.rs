@@ -25,8 +25,6 @@ pub struct Search {
     pub actor: Option<Actor>,
     pub from: Option<Instant>,
     pub to: Option<Instant>,
-    /// The dates apply to a record's last change and its events, but not to its creation.
-    pub ignores_creation: bool,
     /// Each must hold on the record's visible fields. Hidden and reserved fields are absent.
     pub filter: Matchers,
 }
@@ -88,9 +86,7 @@ impl Search {
                 .as_ref()
                 .is_none_or(|wanted| event.actors.iter().any(|a| same_name(a, wanted)))
         };
-        let is_dated =
-            in_time(visible.updated) || (!self.ignores_creation && in_time(visible.created));
-        if is_dated
+        if (in_time(visible.updated) || in_time(visible.created))
             && (self.actor.is_none() || visible.events.iter().any(|event| by_actor(event)))
             && self.query.is_held_by(visible.texts())
         {
@@ -221,10 +217,9 @@ impl View<'_> {
         Ok(candidates
             .filter_map(|at| self.fetch(&self.world.artifacts[at].id, GateMode::Enforce).ok())
             .any(|visible| {
-                let texts = visible
-                    .spelled_texts(Spelling::Rounded)
-                    .into_iter()
-                    .chain(visible.events.iter().flat_map(|e| e.spelled_texts(Spelling::Rounded)));
+                let texts = visible.spelled_texts(Spelling::Canonical).into_iter().chain(
+                    visible.events.iter().flat_map(|e| e.spelled_texts(Spelling::Canonical)),
+                );
                 let held: BTreeSet<_> = texts.flat_map(|text| words(&text)).collect();
                 held.intersection(wanted).count() >= most
             }))

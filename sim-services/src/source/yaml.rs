@@ -5,7 +5,7 @@
 
 use std::{path::Path, time::Duration};
 
-use asof_data::{Matcher, Matchers, did_you_mean, nearest, number, typed, value};
+use asof_data::{Matcher, Matchers, did_you_mean, nearest, typed, value};
 use asof_policies::{DayEdge, Instant, Tz};
 use serde_json::{Map, Value};
 
@@ -82,9 +82,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn text(self) -> Option<String> {
-        // Ids and prompts are read this way, and a task keeps them between releases.
-        let scalar = self.scalar().map(number::rounded);
-        let text = scalar.as_ref().and_then(value::text).map(|text| text.trim().to_owned());
+        let text = self.scalar().and_then(value::text).map(|text| text.trim().to_owned());
         text.filter(|text| !text.is_empty())
             .or_else(|| self.expected("text", "`some words`, in quotes if it starts with `{`"))
     }

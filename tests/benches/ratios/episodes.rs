@@ -1,41 +1,37 @@
 //! What training pays for: whole episodes through the Python package, and forks.
 
-use std::{cell::RefCell, env, ffi::OsStr};
+use std::cell::RefCell;
 
-use asof_tests::{Command, Scratch, World, binary, json, python_with, repository};
+use asof_tests::{Command, World, binary, json, python_with, repository};
 
 use crate::comparison::Comparison;
 
-/// The first release's binary, and its `python/src`.
-const FIRST_RELEASE: [&str; 2] = ["ASOF_FIRST_RELEASE_BIN", "ASOF_FIRST_RELEASE_PACKAGE"];
 const ROUNDS: usize = 15;
 const EPISODES: usize = 200;
 const CALLS_BEFORE_FORK: usize = 100;
 const FORKS: usize = 2000;
 
 pub(crate) fn through_python() -> Vec<Comparison> {
-    let [Some(old_binary), Some(old_package)] = FIRST_RELEASE.map(env::var_os) else {
-        println!("  skipped: set {}", FIRST_RELEASE.join(" and "));
-        return Vec::new();
+    let world = World::built_in();
+    let script = repository().join("tests/python/baselines/episodes.py");
+    let command = Command::new(python_with("package")).arg(script).env("ASOF_BIN", binary());
+    let command = command.env("PYTHONPATH", repository().join("python/src"));
+    let player = RefCell::new(command.args([world.path(), world.beside("python.db")]).spawn());
+    let through_package = || {
+        player.borrow_mut().send(EPISODES);
+        assert_eq!(player.borrow_mut().line(), "done");
     };
-    // Both serve the world that the first release writes, which is all that it can load.
-    let folder = Scratch::new();
-    let world = folder.path("world");
-    Command::new(&old_binary).args(["init", &world]).succeeds();
-    let player = |binary: &OsStr, package: &OsStr, store: &str| {
-        let script = repository().join("tests/python/baselines/episodes.py");
-        let command = Command::new(python_with("package")).arg(script);
-        let command = command.env("ASOF_BIN", binary).env("PYTHONPATH", package);
-        let process = RefCell::new(command.args([&world, &folder.path(store)]).spawn());
-        move || {
-            process.borrow_mut().send(EPISODES);
-            assert_eq!(process.borrow_mut().line(), "done");
+    let server = world.serve(&["--store", &world.beside("plain.db")]);
+    let by_plain_requests = || {
+        for _ in 0..EPISODES {
+            let run = server.start("order-cut-off");
+            run.search(json!({"query": "order"})).ok();
+            run.fetch("WIKI-2").ok();
+            assert_eq!(run.answer(json!({"cut_off": "17:15"}))["label"], "pass");
         }
     };
-    let old = player(&old_binary, &old_package, "old.db");
-    let new = player(binary().as_ref(), repository().join("python/src").as_ref(), "new.db");
-    let title = "rate of episodes through the Python package, to that of the first release";
-    vec![Comparison::of(title, ROUNDS, old, new).each([EPISODES; 2])]
+    let title = "time of an episode through the Python package, to that of its requests from Rust";
+    vec![Comparison::of(title, ROUNDS, through_package, by_plain_requests).each([EPISODES; 2])]
 }
 
 pub(crate) fn forks() -> Vec<Comparison> {

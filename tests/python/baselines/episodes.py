@@ -1,7 +1,7 @@
-"""Plays episodes of the built-in world through whichever `asof` package is on the path.
+"""Plays episodes of the built-in world through the `asof` package.
 
 Usage: episodes.py WORLD STORE. Each line of stdin is how many to play, and is answered when they
-are done. It uses only what the first release has.
+are done.
 """
 
 import sys

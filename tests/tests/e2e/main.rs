@@ -53,6 +53,7 @@ mod setup;
 mod simulation;
 mod small_logs;
 mod snapshot;
+mod spellings;
 mod split;
 mod store;
 mod synth;

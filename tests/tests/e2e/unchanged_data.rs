@@ -20,12 +20,12 @@ causal_links:
 ";
 
 /// Faults that only numbers tell apart, some of them fixed.
-fn world_of_numbers() -> World {
+fn world_of_numbers(serial: fn(usize) -> String) -> World {
     let (mut records, mut events) = (String::new(), String::new());
     for n in 1..=6 {
         for (kind, day) in [("raised", 1), ("fixed", 11)].into_iter().take(1 + n % 2) {
             let head = format!(r#""id":"{kind}-{n}","timestamp":"2026-03-{day:02}T0{n}:00:00Z""#);
-            let serial = format!("{n}234567890123456789012345");
+            let serial = serial(n);
             records += &format!(
                 r#"{{{head},"subsystem":"tickets","load":{n}e3,"drift":-0,"secrets":[9{n}.250]}}"#
             );
@@ -38,20 +38,20 @@ fn world_of_numbers() -> World {
     records += r#"{"id":"last","subsystem":"desk","timestamp":"2026-05-01T00:00:00Z"}"#;
     events += r#"{"id":"last","type":"closed","home":"last","timestamp":"2026-05-01T00:00:00Z"}"#;
     World::new(CONFIG).file("artifacts/all.jsonl", records).file("events.jsonl", events).tasks(
-        "- {id: 1.10, actor: ada, as_of: 2026-03-05, prompt: What load?, must_read: [raised-1], answer: {load: 1.0e3}}",
+        "- {id: load, actor: ada, as_of: 2026-03-05, prompt: What load?, must_read: [raised-1], answer: {load: 1.0e3}}",
     )
 }
 
-/// The expected values are what the first release gives.
+/// The expected values are what the second release gives.
 #[test]
-fn a_world_with_long_numbers_keeps_its_digest_and_its_tasks() {
-    let world = world_of_numbers();
+fn a_world_whose_numbers_were_digested_exactly_keeps_its_digest_and_its_tasks() {
+    let world = world_of_numbers(|n| format!("{n}234567.50"));
     let batch = world.asof("run").args(["--agent", "careful", "--json"]).output().json();
     let mut tasks = Vec::new();
     for run in batch["runs"].items() {
         assert_eq!(
             run["world"],
-            "4bfbe934c1f9e64351eb3125d818d1ca25062d881ee695f67b0915c9b05e5444"
+            "d90b90d0e3b847912d7a9890e1bfbed0850d0206302ab06ca4ae593d2c97236f"
         );
         assert!(run["label"] == "pass" || run["track"] == "authored", "{run}");
         tasks.push(format!("{} {}", run["task_id"].text(), run["task_digest"].text()));
@@ -60,7 +60,6 @@ fn a_world_with_long_numbers_keeps_its_digest_and_its_tasks() {
     assert_eq!(
         tasks,
         [
-            "1.1 9bd5620ac0f4",
             "counterfactual-750c3fc35c6e 2d643b42ee3b",
             "counterfactual-8385a98f33fa a6bf96ceff1c",
             "counterfactual-92353bf9a337 3f872d206880",
@@ -68,32 +67,42 @@ fn a_world_with_long_numbers_keeps_its_digest_and_its_tasks() {
             "counterfactual-a96d22c9e62f f45ba7a7d499",
             "counterfactual-b0ed571a55c8 070bce2c739a",
             "counterfactual-e06436c9dba2 049b393ef242",
+            "load 9bd5620ac0f4",
             "perspective-0d0ac6935e0c f7268823924f",
-            "perspective-0db61b7aeff1 069abf61750a",
-            "perspective-0e2bc5c63053 66e006a5977b",
+            "perspective-0db61b7aeff1 ab6cea8c96c7",
+            "perspective-0e2bc5c63053 84efc02c3077",
+            "perspective-0fd0e683943b 899bdf56826e",
             "perspective-1d56b7fe1d6c b7813eda6051",
-            "perspective-30ca29b4b834 995dae84b2b5",
+            "perspective-3dc556c1ac49 14b9ba2db444",
+            "perspective-580b0959d10c 36bea51bebe9",
+            "perspective-6801d1f4b2c1 7313338ee421",
             "perspective-7a3ac4768b0c 11a01c44a2ee",
-            "perspective-836a3a2ab3aa 50f9f5b00910",
-            "perspective-ecca5cae4328 92d2babd39c8",
+            "perspective-a2a5d62f475d 94e6d5136c57",
+            "perspective-a5b8cd2daf76 27cf9f5d9181",
+            "perspective-af65c384e4f2 4b987931bcf1",
+            "perspective-b6caa0977151 de51f4286a69",
+            "perspective-bc7fa3a0dbfe 1abe2f3749ca",
+            "perspective-ca87452b4f94 abaef94f6c3f",
+            "perspective-f99fcda50b40 d864d6ff3557",
             "silence-1347b77605b4 5eab07d44170",
             "silence-2f665923ea90 598bedfd0653",
             "silence-7b8353696792 d210ff22376a",
-            "silence-91e2aa1151a1 bb95e8e74ee5",
-            "silence-c7e3db0cbc1b f6a5345afd44",
-            "silence-eecff4862c65 6abc878ae078"
+            "silence-91e2aa1151a1 d967e71f3d7c",
+            "silence-c7e3db0cbc1b 46ccd839bd83",
+            "silence-eecff4862c65 562f9699d2bc",
         ]
     );
 }
 
 #[test]
 fn a_search_for_a_long_number_as_it_was_written_proves_an_absence() {
-    let world = world_of_numbers();
+    // As floats, all these are one number, and every fault would seem fixed.
+    let world = world_of_numbers(|n| format!("123456789012345678901234{n}"));
     let server = world.serve(&[]);
     let briefs = server.tasks();
     let about = |brief: &&Value| brief["question"]["trigger"]["facts"]["build"] == 21.7;
     let run = server.start(briefs.iter().find(about).unwrap()["task_id"].text());
-    let serial = "2234567890123456789012345";
+    let serial = "1234567890123456789012342";
     assert!(run.fetch("raised-2").body.contains(serial));
     assert_eq!(run.find(json!({"query": serial})), ["raised-2"]);
     assert_eq!(run.answer(json!({"exists": false}))["label"], "pass");

@@ -40,8 +40,11 @@ impl<'a> Generator<'a> {
         let revealing = self.join_values(event);
         // The question may go to any role, and must not tell it a hidden field.
         let public = self.world.without_hidden_facts(event);
-        let facts: Map<_, _> =
-            public.facts.iter().map(|(name, fact)| (name.clone(), number::rounded(fact))).collect();
+        let facts: Map<_, _> = public
+            .facts
+            .iter()
+            .map(|(name, fact)| (name.clone(), number::canonical(fact)))
+            .collect();
         let showable = facts.iter().filter(|(_, fact)| self.may_show(fact, &revealing));
         let mut showable: Vec<_> = showable.collect();
         // Where A and B show the same fact, its being equal or not may hint at the label.
@@ -156,11 +159,8 @@ impl<'a> Generator<'a> {
     }
 }
 
-/// Fails if the search has more than `MAX_SEARCH_HITS` hits. Records that the dates take in by their
-/// creation alone are not counted: this decides which tasks a world has, which must not change
-/// between releases.
+/// Fails if the search has more than `MAX_SEARCH_HITS` hits.
 pub(super) fn check_hit_count(view: View<'_>, search: &Search) -> Result<(), Dropped> {
-    let search = Search { ignores_creation: true, ..search.clone() };
-    let page = view.search(&search, None, MAX_SEARCH_HITS, GateMode::Enforce);
+    let page = view.search(search, None, MAX_SEARCH_HITS, GateMode::Enforce);
     if page.is_ok_and(|page| page.next.is_none()) { Ok(()) } else { Err(Dropped::TooBroad) }
 }

@@ -228,7 +228,7 @@ impl<'a> Generator<'a> {
     ) -> Result<Task, Dropped> {
         let (viewpoint, view) = (&pairing.no, self.world.view(&pairing.no));
         let event = &*self.world.without_hidden_facts(event);
-        let facts = value::spelled_texts(event.facts.values(), Spelling::Rounded);
+        let facts = value::spelled_texts(event.facts.values(), Spelling::Canonical);
         if view.echoes(&facts.iter().flat_map(|fact| words(fact)).collect()).unwrap_or(true) {
             return Err(Dropped::Echoed);
         }
@@ -248,9 +248,9 @@ impl<'a> Generator<'a> {
             scope: open.cloned().map_or(Scope::Any, Scope::In),
             sought: crate::wording::describe(description),
             texts: event
-                .spelled_texts(Spelling::Rounded)
+                .spelled_texts(Spelling::Canonical)
                 .into_iter()
-                .chain(record.spelled_texts(Spelling::Rounded))
+                .chain(record.spelled_texts(Spelling::Canonical))
                 .map(Into::into)
                 .collect(),
             aims: [&*event.kind]

@@ -1,13 +1,16 @@
 //! The secrets that a world declares, and how they are matched in a text.
 
+mod escapes;
+mod quantities;
+
 use std::{
     borrow::Cow,
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::OnceLock,
 };
 
 use aho_corasick::{AhoCorasick, BuildError};
-use asof_data::{Event, each_word, json, value};
+use asof_data::{Event, Meaning, each_word, value};
 use asof_policies::{ArtifactId, Instant};
 
 use crate::Artifact;
@@ -21,6 +24,8 @@ pub(crate) struct SecretIndex {
     anchors: AhoCorasick,
     /// For each of the finder's patterns, the number of its secret.
     secret_of: Vec<usize>,
+    /// The secrets that are a number or a time.
+    by_value: HashMap<Meaning, BTreeSet<usize>>,
     /// For each secret, the artifacts that declare it, and since when.
     pub(crate) holders: Vec<Vec<(ArtifactId, Instant)>>,
     /// For each secret, the positions of the artifacts whose text holds it in any revision or event.
@@ -33,15 +38,23 @@ impl SecretIndex {
         artifacts: impl IntoIterator<Item = &'a Artifact>,
     ) -> Result<Self, BuildError> {
         let mut holders: BTreeMap<String, (BTreeSet<_>, Vec<_>)> = BTreeMap::new();
+        let mut values = Vec::new();
         for artifact in artifacts {
             for revision in &artifact.revisions {
                 for secret in &revision.secrets.texts {
-                    let forms = patterns(secret);
+                    let read = escapes::readings(secret).filter(|one| !one.trim().is_empty());
+                    let forms = Vec::from_iter(read.flat_map(|one| patterns(&one)));
+                    values.extend(quantities::value_of(secret).map(|one| (one, forms[0].clone())));
                     let (all_forms, declared) = holders.entry(forms[0].clone()).or_default();
                     all_forms.extend(forms);
                     declared.push((artifact.id.clone(), revision.at));
                 }
             }
+        }
+        let (mut by_value, names) =
+            (HashMap::<_, BTreeSet<_>>::new(), Vec::from_iter(holders.keys()));
+        for (value, name) in values {
+            by_value.entry(value).or_default().extend(names.binary_search(&&name));
         }
         let (forms, holders): (Vec<_>, Vec<_>) = holders.into_values().unzip();
         let numbered = forms.iter().enumerate();
@@ -50,6 +63,7 @@ impl SecretIndex {
             anchors: AhoCorasick::builder().ascii_case_insensitive(true).build(anchors)?,
             finder: AhoCorasick::new(forms.iter().flatten())?,
             secret_of: numbered.flat_map(|(secret, forms)| vec![secret; forms.len()]).collect(),
+            by_value,
             holders,
             appearances: OnceLock::new(),
         })
@@ -59,16 +73,16 @@ impl SecretIndex {
     pub(crate) fn find(&self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> BTreeSet<usize> {
         let mut found = BTreeSet::new();
         for text in texts.into_iter().filter(|_| !self.holders.is_empty()) {
-            let text = text.as_ref();
-            // A list or an object may come as JSON in a string, whose escapes a service then reads.
-            let inner = text.contains('\\').then(|| json::parse(text).ok()).flatten();
-            let texts = value::texts(&inner);
-            let may_hold = |text: &&str| !text.is_ascii() || self.anchors.is_match(*text);
-            for spelling in
-                texts.iter().map(AsRef::as_ref).chain([text]).filter(may_hold).flat_map(spellings)
-            {
-                let hits = self.finder.find_overlapping_iter(&*spelling);
-                found.extend(hits.map(|hit| self.secret_of[hit.pattern().as_usize()]));
+            for text in escapes::readings(text.as_ref()) {
+                let may_hold = !text.is_ascii() || self.anchors.is_match(&*text);
+                for spelling in may_hold.then(|| spellings(&text)).into_iter().flatten() {
+                    let hits = self.finder.find_overlapping_iter(&*spelling);
+                    found.extend(hits.map(|hit| self.secret_of[hit.pattern().as_usize()]));
+                }
+                if !self.by_value.is_empty() {
+                    let values = quantities::values_in(&text);
+                    found.extend(values.iter().filter_map(|one| self.by_value.get(one)).flatten());
+                }
             }
         }
         found
@@ -155,7 +169,10 @@ fn as_words(text: &str, joins: impl Fn(usize, char) -> bool) -> String {
 
 #[cfg(test)]
 mod tests {
+    use asof_data::Lazy;
+
     use super::*;
+    use crate::artifact::{Revision, Secrets};
 
     #[test]
     fn a_secret_matches_as_whole_words_however_it_is_spelled() {
@@ -179,13 +196,48 @@ mod tests {
             ("障害報告", "これは障害報告です", true),
             ("%$#", "it is %$#!", true),
             ("%$#", "no such thing", false),
+            ("O'Brien's raise", "OʼBrien’s\u{a0}raise", true),
+            ("Café Noir", r#"see {"name": "Caf\u00e9\nNoir"} there"#, true),
+            ("Café Noir", r"Caf\\u00e9 Noir", true),
+            ("Café Noir", r"'Caf\xe9 Noir'", true),
+            ("Café Noir", "https://a.example/?q=Caf%C3%A9%20Noir", true),
+            ("Café Noir", "q=Caf%25C3%25A9%2BNoir", true),
+            ("Café Noir", "<b>Caf&eacute;&nbsp;Noir</b>", true),
+            ("Café Noir", "Caf&amp;#233; &#x4e;oir", true),
+            ("Café Noir", "Caf&eacute;s Noir", false),
+            ("R&D cuts", "R&amp;D cuts", true),
+            ("R&amp;D cuts", "R&D cuts", true),
+            ("50 beds", "up 5%50 beds", true),
+            ("falcon", "fal\u{200b}con", true),
+            ("1250.50", "pay 1,250.5 now", true),
+            ("1250.5", "pay $1250.50.", true),
+            ("85000.00", "85000", true),
+            ("412000", "4.12e5", true),
+            ("1250.50", "1250.51, 11250.5 and 1250.5.1", false),
+            ("412.000", "room 412", false),
+            ("12345678901234567890123", "12345678901234567890124", false),
+            ("2026-05-04T09:00:00Z", "due 2026-05-04T11:00:00.000+02:00.", true),
+            ("2026-05-04T09:00:00Z", "due 2026-05-04T09:00:00+02:00.", false),
+            ("2026-05-04", "It closes on May 4th, 2026.", true),
         ] {
-            let holds = |pattern: &String| spellings(text).iter().any(|one| one.contains(pattern));
-            let is_there = patterns(secret).iter().any(holds);
+            let revision = Revision {
+                at: Instant::MIN,
+                set: Lazy::new(&serde_json::Map::new()),
+                visible_to: None,
+                secrets: Secrets::of(Some(&secret.into())),
+            };
+            let holder = Artifact {
+                id: "A".into(),
+                subsystem: "docs".into(),
+                created: Instant::MIN,
+                deleted: None,
+                revisions: vec![revision],
+                place: Default::default(),
+                homed: Vec::new(),
+                referenced_by: None,
+            };
+            let is_there = !SecretIndex::of([&holder]).unwrap().find([text]).is_empty();
             assert_eq!(is_there, found, "{secret} in {text}");
-            let has_anchor =
-                patterns(secret).iter().any(|one| text.to_lowercase().contains(anchor(one)));
-            assert!(has_anchor || !found || !text.is_ascii(), "the anchor of {secret} in {text}");
         }
     }
 }
