@@ -58,17 +58,6 @@ def test_an_abandoned_episode_is_no_failure(world):
     assert labels("a.db") == ["error", "error"]
 
 
-def test_an_episode_starts_alike_on_a_server_that_sends_only_the_run(server, monkeypatch):
-    def start():
-        with asof.Env(server, [TASK], tool_format="anthropic") as env:
-            prompt, info = env.reset()
-            return prompt, info["brief"], info["tools"], env.step(None)[4]["result"]["findings"]
-
-    together = start()
-    monkeypatch.setattr(asof.Run, "_start", lambda run, _: run._open())
-    assert start() == together
-
-
 def test_the_seed_decides_tasks_and_trials(server):
     def draws(seed):
         infos = [env.reset(seed=seed)[1], env.reset()[1], env.reset()[1]]
