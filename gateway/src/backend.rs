@@ -15,7 +15,7 @@ use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::{Access, CallContext, Permit, ToolSpec};
+use crate::{Access, CallContext, Permit, RunLocal, ToolSpec};
 
 /// What an agent gets for a call.
 pub type Reply<T = Value> = Result<T, Refusal>;
@@ -53,6 +53,7 @@ pub trait CodeCheck: Send + Sync {
         state: Arc<Snapshot>,
         answer: Map<String, Value>,
         chance: Chance,
+        run: RunLocal,
     ) -> BoxFuture<'static, CodeVerdict>;
 }
 

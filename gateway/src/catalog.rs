@@ -11,7 +11,7 @@ use asof_sim_services::{
     Delays, Param, Params, World,
     source::{CONFIG, Place, Problems},
 };
-use asof_trace::Mode;
+use asof_trace::{Mode, Workers};
 
 use crate::{
     Alias, CodeCheck, Environment, RestApi, Tool, ToolEffect, ToolList, ToolSpec, WorldToolLists,
@@ -104,6 +104,12 @@ impl Catalog {
 
     pub fn environment(&self) -> Option<&dyn Environment> {
         self.environment.as_deref()
+    }
+
+    /// How runs have the processes of the world's code, if it has any.
+    pub(crate) fn workers(&self, of_toolsets: Workers) -> Option<Workers> {
+        let of_environment = self.environment.as_ref().map(|_| Workers::Own);
+        of_environment.or(self.has_toolsets.then_some(of_toolsets))
     }
 
     pub fn check_names(&self) -> impl Iterator<Item = &str> {

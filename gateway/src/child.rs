@@ -19,8 +19,13 @@ use tokio::{
 /// start some. Dropping it kills the group.
 pub struct ChildGroup {
     child: Child,
+    group: ProcessGroup,
+}
+
+/// A process group that ends with this process. Dropping it kills the group.
+pub struct ProcessGroup {
     /// `None` once the group has ended, since its id may then be given to another.
-    group: Option<Pid>,
+    id: Option<Pid>,
     watchdog: Option<Child>,
 }
 
@@ -38,9 +43,7 @@ impl ChildGroup {
     /// Starts the command with all three of its standard streams piped.
     pub fn spawn(mut command: Command) -> io::Result<(Self, ChildPipes)> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let child = command.process_group(0).spawn()?;
-        let group = child.id().and_then(|id| id.try_into().ok()).map(Pid::from_raw);
-        let mut started = Self { watchdog: group.and_then(spawn_watchdog), group, child };
+        let mut started = Self::start(command)?;
         let Child { stdin, stdout, stderr, .. } = &mut started.child;
         match (stdin.take(), stdout.take(), stderr.take()) {
             (Some(stdin), Some(stdout), Some(stderr)) => {
@@ -48,6 +51,14 @@ impl ChildGroup {
             }
             _ => Err(io::Error::other("the child has no pipes")),
         }
+    }
+
+    /// Starts the command with the streams that it has been given.
+    pub fn start(mut command: Command) -> io::Result<Self> {
+        let child = command.process_group(0).spawn()?;
+        let id = child.id().and_then(|id| id.try_into().ok());
+        let id = id.ok_or_else(|| io::Error::other("the child has no id"))?;
+        Ok(Self { child, group: ProcessGroup::watch(id) })
     }
 
     /// Waits for the first process to exit. Others of its group may still run.
@@ -60,23 +71,31 @@ impl ChildGroup {
     pub async fn stop(mut self) -> io::Result<ExitStatus> {
         for signal in [Signal::SIGTERM, Signal::SIGKILL] {
             drop(timeout(Self::EXIT_GRACE_PERIOD, self.child.wait()).await);
-            self.signal(signal);
+            self.group.signal(signal);
         }
         let status = self.child.wait().await;
-        self.group = None;
-        if let Some(watchdog) = &mut self.watchdog {
+        self.group.id = None;
+        if let Some(watchdog) = &mut self.group.watchdog {
             drop(watchdog.wait().await);
         }
         status
     }
+}
+
+impl ProcessGroup {
+    /// The group must be in this process's session.
+    pub fn watch(id: i32) -> Self {
+        let id = Pid::from_raw(id);
+        Self { id: Some(id), watchdog: spawn_watchdog(id) }
+    }
 
     fn signal(&self, signal: Signal) {
         // It fails if the group is empty already.
-        let _ = self.group.map(|group| killpg(group, signal));
+        let _ = self.id.map(|group| killpg(group, signal));
     }
 }
 
-impl Drop for ChildGroup {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         self.signal(Signal::SIGKILL);
     }

@@ -10,12 +10,16 @@ use asof_trace::{Body, Code, Refusal, Written};
 use serde_json::Value;
 use tokio::sync::OwnedMutexGuard;
 
-use crate::{CallContext, Permit, Reply, Response};
+use crate::{CallContext, Permit, Reply, Response, RunLocal};
 
 impl CallContext<'_> {
     /// The run's clock.
     pub fn now(&self) -> Instant {
         self.namespace.now(&self.run.participant)
+    }
+
+    pub fn run_local(&self) -> RunLocal {
+        self.run.local.clone()
     }
 
     /// The call's own source of chance.

@@ -124,6 +124,10 @@ impl<'a> CallContext<'a> {
             Rejection::Withheld(withheld) => Blocked::of(&target.unwrap_or("".into()), withheld),
             Rejection::Forbidden(subsystem, denial) => Blocked::Forbidden(subsystem, denial),
         };
+        if let Blocked::Forbidden(_, denial) = blocked {
+            // No mention excuses this.
+            (self.call.denial, self.call.outcome.withheld) = (Some(denial), Vec::new());
+        }
         self.call.denial = self.call.denial.or(blocked.denial());
         blocked.refusal(false)
     }

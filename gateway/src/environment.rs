@@ -5,7 +5,7 @@ use std::{any::Any, collections::BTreeMap, sync::Arc};
 use asof_data::OperationStatus;
 use asof_policies::{Instant, OperationId};
 use asof_sim_services::Transaction;
-use asof_trace::{Act, Grades, Written};
+use asof_trace::{Act, Grade, Grades, Written};
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -23,6 +23,9 @@ pub trait Environment: Send + Sync {
 
     /// It does no work until the run makes a call or is graded.
     fn new_run(&self, task: &str) -> Arc<dyn EnvironmentRun>;
+
+    /// The grade of a run that makes no call and gives no answer. It is worked out once for each task.
+    fn idle_grade(&self, task: &str) -> BoxFuture<'static, Grade>;
 }
 
 /// One run's state in an environment, which is freed when this is dropped.
@@ -79,12 +82,15 @@ pub(crate) struct Grading {
     /// At the endpoint, then when final.
     pub(crate) readings: Vec<Statuses>,
     pub(crate) answer: String,
+    pub(crate) idle: BoxFuture<'static, Grade>,
 }
 
 impl Grading {
     /// `None` unless both readings were taken.
     pub(crate) async fn grades(self) -> Option<Grades> {
-        Some(self.run.grade(self.readings.try_into().ok()?, self.answer).await)
+        let graded = self.run.grade(self.readings.try_into().ok()?, self.answer);
+        let (grades, idle) = tokio::join!(graded, self.idle);
+        Some(Grades { idle_passes: idle.is_pass(), ..grades })
     }
 }
 

@@ -6,12 +6,12 @@ use asof_data::{Baseline, Chance, Lazy};
 use asof_policies::{RunId, Viewpoint};
 use asof_sim_services::{Behaviour, Namespace, Param, ParamType, Params, Setup, World};
 use asof_store::{GradedFields, Store, StoreError};
-use asof_trace::{Brief, CallRule, Ending, Isolation, Key, Outcome, Settings, Start};
+use asof_trace::{Brief, CallRule, Ending, Isolation, Key, Outcome, Settings, Start, Workers};
 use parking_lot::{Mutex, RwLock};
 use serde_json::json;
 
 use crate::{
-    Arguments, Catalog, ForkError, Run, Secrets, ToolList, ToolSpec, random_token,
+    Arguments, Catalog, ForkError, Run, RunLocal, Secrets, ToolList, ToolSpec, random_token,
     run::CodeReadings,
     shared::{RunContext, Shared},
 };
@@ -56,6 +56,7 @@ pub struct Gateway {
     catalog: Arc<Catalog>,
     /// The config's, which apply to every run.
     rules: Vec<CallRule>,
+    workers: Workers,
     runs: RwLock<HashMap<RunId, Arc<Run>>>,
     /// A URL's secret is its run's id, signed with this. So the URL of a finished run is still
     /// known for what it is, though nothing of the run is kept.
@@ -85,6 +86,7 @@ impl Gateway {
             }),
             catalog,
             rules: Vec::new(),
+            workers: Workers::Own,
             runs: RwLock::default(),
             write_lock: Arc::default(),
             signing_key: blake3::hash(random_token(32)?.as_bytes()).into(),
@@ -95,6 +97,11 @@ impl Gateway {
     /// Holds every run to the config's rules, beside those of its task.
     pub fn with_rules(self, rules: Vec<CallRule>) -> Self {
         Self { rules, ..self }
+    }
+
+    /// Lets runs share the workers of toolsets, where too many are open for each to have a process.
+    pub fn with_workers(self, workers: Workers) -> Self {
+        Self { workers, ..self }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -226,6 +233,7 @@ impl Gateway {
             initial,
             shared_layer: shared.then(|| self.layer.1.clone()),
             live: world.config.has_external_records,
+            workers: self.catalog.workers(self.workers),
             recorded: None,
             fork: None,
         };
@@ -236,6 +244,7 @@ impl Gateway {
             shared: self.shared.clone(),
             namespace,
             write_lock: if shared { self.write_lock.clone() } else { Arc::default() },
+            local: RunLocal::new(self.workers),
             tools: self.catalog.list_for(tools, &participant.viewpoint),
             participant,
             watch,

@@ -58,9 +58,9 @@ pub async fn read_lines<T>(
     }
 }
 
-/// Writes a line of the process `source` to our stderr, without its control characters.
+/// Writes a line of the process `source` to our stderr, with nothing in it that a terminal would obey.
 pub fn log_line(source: &str, line: &str) {
-    let line: String = line.chars().filter(|c| !c.is_control() || *c == '\t').collect();
+    let line = asof_data::text::inert(&line.replace('\t', "    "));
     // There is nowhere to report that this failed.
     drop(writeln!(std::io::stderr().lock(), "{source}: {line}"));
 }

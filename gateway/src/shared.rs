@@ -10,7 +10,7 @@ use asof_trace::{CallRule, Settings, Start};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::{ToolList, tool_cache::ToolCache};
+use crate::{RunLocal, ToolList, tool_cache::ToolCache};
 
 /// Values that no trace may hold.
 #[derive(Clone, Debug, Default)]
@@ -44,6 +44,7 @@ pub(crate) struct RunContext {
     pub(crate) participant: Arc<Participant>,
     /// Held by the one tool of the namespace whose code is writing.
     pub(crate) write_lock: Arc<tokio::sync::Mutex<()>>,
+    pub(crate) local: RunLocal,
     pub(crate) tools: Option<ToolList>,
     pub(crate) watch: WatchList,
     /// The config's and the task's.

@@ -12,7 +12,7 @@ use asof_gateway::{Gateway, Secrets};
 use asof_live::Credentials;
 use asof_store::Store;
 use asof_tasks::BriefOptions;
-use asof_trace::Settings;
+use asof_trace::{Settings, Workers};
 
 use crate::suite::Suite;
 
@@ -39,12 +39,14 @@ impl Harness {
         max_calls: Option<u32>,
         store: Store,
         tokens: Vec<String>,
+        workers: Workers,
     ) -> Result<Self> {
         let Credentials { values, variables } = suite.live.connect().await?;
         let secrets = Secrets { tokens, credentials: values };
         let gateway =
             Gateway::new(suite.world.gated(), suite.catalog.clone(), settings, store, secrets)?
-                .with_rules(suite.rules.clone());
+                .with_rules(suite.rules.clone())
+                .with_workers(workers);
         Ok(Self { suite, gateway: Arc::new(gateway), max_calls, credential_variables: variables })
     }
 

@@ -7,6 +7,7 @@ use asof_sim_services::{
     UngatedWorld,
     source::{CONFIG, Place, Problems, Skipped},
 };
+use futures_util::{StreamExt, stream};
 use serde::Serialize;
 
 use crate::suite::Suite;
@@ -65,6 +66,19 @@ pub(crate) fn lint(suite: &Suite, generated: bool, problems: &Problems) -> Count
     misspelt_actors(world, problems);
     mentions_of_later_records(world, problems);
     counts
+}
+
+/// An environment's tasks are other people's, so one that an idle agent passes is still run.
+pub(crate) async fn weak_tasks(suite: &Suite, problems: &Problems) {
+    let Some(environment) = suite.catalog.environment() else { return };
+    let at_once = std::thread::available_parallelism().map_or(1, usize::from);
+    let grades = stream::iter(&suite.tasks).map(|task| environment.idle_grade(&task.id));
+    let grades: Vec<_> = grades.buffered(at_once).collect().await;
+    for (task, _) in suite.tasks.iter().zip(grades).filter(|(_, grade)| grade.is_pass()) {
+        let message = format!("an idle agent would pass task `{}`", task.id);
+        let hint = "its runs will have the finding `weak_task`";
+        problems.warn(&Place::file(CONFIG), message, hint);
+    }
 }
 
 fn undecidable(rule: &LinkRule, place: &Place, world: &UngatedWorld, problems: &Problems) -> usize {

@@ -20,7 +20,7 @@ use asof_tasks::{
     AUTHORED_FILE, Dropped, Generated, Level, Prover, Split, Task, TaskConfig, generate,
     read_authored,
 };
-use asof_toolsets::{start_environment, start_toolsets};
+use asof_toolsets::{Sources, start_environment, start_toolsets};
 use asof_trace::{CallRule, Track};
 
 use crate::{output, world_files::WorldFiles};
@@ -71,6 +71,7 @@ pub(crate) struct Suite {
     pub(crate) world: UngatedWorld,
     pub(crate) live: LiveServers,
     pub(crate) catalog: Arc<Catalog>,
+    pub(crate) code: Sources,
     /// The config's.
     pub(crate) rules: Vec<CallRule>,
     task_config: TaskConfig,
@@ -92,7 +93,6 @@ impl Suite {
         cache: Option<&Cache>,
         seed: Option<u64>,
         wanted: Wanted<'_>,
-
         problems: &Problems,
     ) -> Result<Option<Self>> {
         ensure!(
@@ -131,12 +131,12 @@ impl Suite {
             None => start_toolsets(toolsets, &mut additions, problems).await,
         };
         let Some(code) = code else { return Ok(None) };
-        world.add_code(code);
+        world.add_code(code.files().map(|(name, file)| (name, file.text.as_str())).collect());
         let catalog = Arc::new(Catalog::new(&world, additions, problems));
         let rules = task_config.rules.resolve(&world, &catalog, problems);
         let authored =
             seed.map(|_| read_authored(folder, &world, &task_config, &catalog, problems));
-        let authored = authored.unwrap_or_default();
+        let mut authored = authored.unwrap_or_default();
         let mut generated = Generated::default();
         if let Some(seed) = seed.filter(|_| problems.count(Severity::Error) == 0) {
             let prover = Prover::new(&world, &catalog)?;
@@ -145,7 +145,7 @@ impl Suite {
                 generate(&world, &task_config, &prover, seed, wanted.level, &tracks).await?;
             // Only now, so that a rule does not change which tasks are generated.
             let prover = prover.with_rules(rules.clone());
-            for task in authored.iter().filter(|task| wanted.has(task)) {
+            for task in authored.iter_mut().filter(|task| wanted.has(task)) {
                 prover.check(task, problems).await?;
             }
         }
@@ -162,6 +162,7 @@ impl Suite {
             world,
             live,
             catalog,
+            code,
             rules,
             task_config,
             tasks,

@@ -35,13 +35,10 @@ impl UngatedWorld {
 
     /// Makes files of code part of what the world is: of its digest, and of its sources. Each comes
     /// with the name that it has in the world. Only a world that is not yet shared can take them.
-    pub fn add_code(&mut self, files: BTreeMap<String, (PathBuf, String)>) {
-        let Some(world) = Arc::get_mut(&mut self.0).filter(|_| !files.is_empty()) else { return };
-        let texts: Vec<_> =
-            files.iter().map(|(name, (_, text))| (name, text.replace("\r\n", "\n"))).collect();
+    pub fn add_code(&mut self, texts: Vec<(&str, &str)>) {
+        let Some(world) = Arc::get_mut(&mut self.0).filter(|_| !texts.is_empty()) else { return };
         world.digest =
             blake3::hash(json!([world.digest, texts]).to_string().as_bytes()).to_hex().to_string();
-        world.sources.extend(files.into_values().map(|(path, _)| path));
     }
 
     /// The same world, to be read only through views.

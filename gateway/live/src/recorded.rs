@@ -79,6 +79,7 @@ fn recording_start(actor: Actor, server: String) -> Start {
         shared_layer: Some("live".into()),
         initial: None,
         live: true,
+        workers: None,
         recorded: Some(server),
         fork: None,
     }

@@ -65,7 +65,7 @@ impl Run {
             (_, Progress::Replied(reply)) => return reply,
             _ => return Err(Refusal::finished()),
         };
-        tracing::error!("{failure}");
+        tracing::error!("{}", asof_data::text::inert(&failure));
         self.end(Ending::Failed { cause: failure });
         Err(Code::Internal
             .because("the harness failed; this run ends in error, and is not held against you"))
@@ -193,16 +193,13 @@ impl LockedRun<'_> {
             mode,
         );
         call.denial = ruling.as_ref().map_or_else(Blocked::denial, Permit::denial);
-        match (&ruling, &mut call.act) {
-            (Err(Blocked::Hidden(id, denial)), _) if !access.writes => {
-                call.outcome
-                    .withheld
-                    .push(Withholding { id: Some(id.clone()), denial: Some(*denial) });
-            }
-            (Err(blocked), Some(Act::Live(live))) => {
-                live.targets = Vec::from_iter(blocked.record().cloned())
-            }
-            _ => {}
+        if let Err(Blocked::Hidden(id, denial)) = &ruling {
+            call.outcome.withheld.push(Withholding { id: Some(id.clone()), denial: Some(*denial) });
+        }
+        if let (Err(blocked), Some(Act::Live(live))) = (&ruling, &mut call.act)
+            && (access.writes || !matches!(blocked, Blocked::Hidden(..)))
+        {
+            live.targets = Vec::from_iter(blocked.record().cloned());
         }
         if !access.writes && !access.external {
             let exposure =

@@ -8,7 +8,7 @@ use asof_sim_services::Snapshot;
 use asof_trace::{CodeVerdicts, Key};
 use serde_json::{Map, Value};
 
-use crate::Catalog;
+use crate::{Catalog, RunLocal};
 
 /// The states on which a run's checks in code are still to be read.
 #[derive(Clone)]
@@ -35,13 +35,15 @@ impl CodeReadings {
         &self,
         catalog: &Catalog,
         chance: Chance,
+        run: &RunLocal,
     ) -> Option<BTreeMap<String, CodeVerdicts>> {
         let [initial, endpoint, last] = self.states.as_slice() else { return None };
         let mut verdicts = BTreeMap::new();
         for name in &self.names {
             let check = catalog.check(name)?;
-            let read =
-                |state: &Arc<Snapshot>, answer| check.read(state.clone(), answer, chance.of(name));
+            let read = |state: &Arc<Snapshot>, answer| {
+                check.read(state.clone(), answer, chance.of(name), run.clone())
+            };
             let initial = read(initial, Map::new()).await;
             let endpoint = read(endpoint, self.answer.clone()).await;
             verdicts.insert(

@@ -16,6 +16,13 @@ impl Run {
 
     /// Waits until the finality policy has done its work. Only the real clock makes that take time.
     pub async fn settle(&self) {
+        self.follow_and_check().await;
+        if self.has_settled() {
+            self.context.local.clear();
+        }
+    }
+
+    async fn follow_and_check(&self) {
         while let (Some(sleep), _) = self.locked(|run| run.follow_operations()) {
             tokio::time::sleep(sleep).await;
         }
@@ -37,7 +44,7 @@ impl Run {
             .0;
         let Some(readings) = readings else { return };
         let chance = Chance::seeded(self.context.shared.settings.seed).of("checks");
-        let checks = readings.read(&self.catalog, chance).await;
+        let checks = readings.read(&self.catalog, chance, &self.context.local).await;
         // If this entry is lost, the trace lacks the verdicts, and so the run is an error.
         drop(self.locked(|run| {
             checks.into_iter().for_each(|checks| run.state.journal.record(Body::Checks { checks }));

@@ -10,7 +10,10 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::{Phase, Run, RunState};
-use crate::shared::{RunContext, Shared};
+use crate::{
+    RunLocal,
+    shared::{RunContext, Shared},
+};
 
 /// Reading a fork's trace takes a query for each run that it descends from.
 const MAX_ANCESTORS: usize = 1000;
@@ -93,7 +96,12 @@ impl Run {
             journal: journal(&state.journal),
         };
         Ok(Self {
-            context: RunContext { namespace, write_lock: Arc::default(), ..self.context.clone() },
+            context: RunContext {
+                namespace,
+                write_lock: Arc::default(),
+                local: RunLocal::new(self.context.local.workers()),
+                ..self.context.clone()
+            },
             catalog: self.catalog.clone(),
             signature: self.signature.clone(),
             state: Mutex::new(state),

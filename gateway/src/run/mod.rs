@@ -89,6 +89,7 @@ impl Run {
         let grading =
             catalog.environment().zip(start.task_id.as_ref()).map(|(environment, task)| Grading {
                 run: environment.new_run(task),
+                idle: environment.idle_grade(task),
                 readings: Vec::new(),
                 answer: String::new(),
             });

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, path::PathBuf};
 
 use asof_policies::RunId;
-use asof_trace::{BatchPlan, Body, Entry, derive_outcomes};
+use asof_trace::{BatchPlan, Body, Entry, PlannedRun, derive_outcomes};
 use rusqlite::{Connection, Params, TransactionBehavior, params};
 
 use crate::{StoreError, error::explained, row::Row};
@@ -113,6 +113,14 @@ impl Database {
                 _ => None,
             }
         }))
+    }
+
+    /// The runs that MCP clients have connected for, each once.
+    pub fn planned_runs(&self) -> Result<Vec<PlannedRun>, StoreError> {
+        let sql = "SELECT DISTINCT entry ->> 'task_id', entry ->> 'trial' FROM entries
+            WHERE run_id IS NULL AND kind <> 'call' AND kind = 'planned'";
+        let rows = self.rows::<(String, u32)>(sql, [])?;
+        Ok(rows.into_iter().map(|(task_id, trial)| PlannedRun { task_id, trial }).collect())
     }
 
     /// The end of the chain, if the last entry is a seal.

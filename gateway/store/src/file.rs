@@ -40,7 +40,8 @@ impl Database {
     pub fn is_at(path: &Path) -> bool {
         let mut header = [0; 72];
         let read = |mut file| std::io::Read::read_exact(&mut file, &mut header);
-        path.is_file()
+        // SQLite's pages are multiples of 512 bytes, which spares opening most files.
+        path.metadata().is_ok_and(|file| file.is_file() && file.len() % 512 == 0)
             && std::fs::File::open(path).and_then(read).is_ok()
             && header.starts_with(b"SQLite format 3\0")
             && header.ends_with(&APPLICATION_ID.to_be_bytes())

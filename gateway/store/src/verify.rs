@@ -107,6 +107,7 @@ impl Database {
             (_, [(_, end, _)]) if *end != hash => at(found.entries + 1, "was removed from the end, or the chain was rewritten before it"),
             _ if integrity != "ok" => whole(format!("the file is damaged: {integrity}")),
             _ if kept.is_some() && !met_kept => whole("the store does not hold that seal: it was rewritten or cut short, or it is another store".into()),
+            _ if kept.is_some() && found.unsealed > 0 => at(found.entries - found.unsealed + 1, &format!("and all after it were added after that seal, {} in all", found.unsealed)),
             _ => None,
         };
         Ok(found)

@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::mpsc, time::Duration};
 
-use asof_trace::{BatchPlan, Body};
+use asof_trace::{BatchPlan, Body, PlannedRun};
 use tokio::sync::oneshot;
 
 use crate::{Database, StoreError, row::Row};
@@ -64,6 +64,10 @@ impl Store {
 
     pub async fn plan_batch(&self, batch: BatchPlan) -> Result<(), StoreError> {
         self.append(vec![Row::of_store(Body::Batch { batch: batch.into() })]).await
+    }
+
+    pub async fn plan_run(&self, run: PlannedRun) -> Result<(), StoreError> {
+        self.append(vec![Row::of_store(Body::Planned(run))]).await
     }
 
     /// Marks a clean stop, and returns the digest that covers the whole store.

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use asof_data::{Chance, text};
-use asof_gateway::CodeCheck;
+use asof_gateway::{CodeCheck, RunLocal};
 use asof_policies::GateMode;
 use asof_sim_services::Snapshot;
-use asof_trace::CodeVerdict;
+use asof_trace::{Code, CodeVerdict};
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 
@@ -28,10 +28,11 @@ impl CodeCheck for CodedCheck {
         state: Arc<Snapshot>,
         answer: Map<String, Value>,
         chance: Chance,
+        run: RunLocal,
     ) -> BoxFuture<'static, CodeVerdict> {
         let check = self.clone();
         Box::pin(async move {
-            check.verdict(&state, &answer, chance).await.unwrap_or_else(CodeVerdict::Fault)
+            check.verdict(&state, &answer, chance, run).await.unwrap_or_else(CodeVerdict::Fault)
         })
     }
 }
@@ -43,10 +44,11 @@ impl CodedCheck {
         state: &Snapshot,
         answer: &Map<String, Value>,
         chance: Chance,
+        run: RunLocal,
     ) -> Result<CodeVerdict, String> {
         let caller = Caller::new(state.view(false).viewpoint().actor(), state.now, None, chance);
         let mut line = ToWorker::Check { name: &self.name, answer, caller }.line();
-        let mut lease = self.pool.clone().lease().await?;
+        let mut lease = self.pool.clone().lease(run).await?;
         for _ in 0..=MAX_REQUESTS {
             let verdict = match lease.exchange(&line).await? {
                 FromWorker::Request(request) if request.method.writes() => {
@@ -55,6 +57,13 @@ impl CodedCheck {
                 FromWorker::Request(request) => {
                     let found =
                         reads::read(state.view(request.system), &request.method, GateMode::Enforce);
+                    // Of the reasons for a refusal, only a missing record can be the agent's doing.
+                    if let Some(refusal) =
+                        found.as_ref().err().filter(|why| why.code != Code::NotFound)
+                    {
+                        let method = request.method.name();
+                        return Err(format!("its `{method}` was refused: {}", refusal.message));
+                    }
                     line = ToWorker::answer(
                         &found.map(|records| reads::result(&request.method, &records)),
                     );

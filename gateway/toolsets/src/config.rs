@@ -10,6 +10,8 @@ use asof_sim_services::source::{Node, Place, Table};
 use serde_json::Value;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+/// Importing a large package takes its time.
+const MIN_START_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// One program that serves tools and checks.
 #[derive(Clone, Debug)]
@@ -73,6 +75,10 @@ impl ToolsetConfig {
             place: node.place(),
             is_environment: false,
         })
+    }
+
+    pub(crate) fn start_timeout(&self) -> Duration {
+        self.timeout.max(MIN_START_TIMEOUT)
     }
 
     /// The files that the config itself names, which may not exist.

@@ -8,7 +8,7 @@ use asof_sim_services::VisibleRecord;
 use asof_trace::{Call, Detail, ShownRecord};
 use serde_json::{Map, Value};
 
-/// A record that a read tool read as the actor.
+/// A record that a tool read as the actor.
 pub(crate) struct ReadRecord {
     shown: ShownRecord,
     fields: Map<String, Value>,
@@ -52,15 +52,15 @@ pub(crate) fn names(texts: &[Cow<'_, str>], id: &str) -> bool {
     texts.iter().any(|text| value::mentions(text, id))
 }
 
-/// A record counts as fetched if the agent passed its id or the reply holds it whole, and as a hit if
+/// A record counts as fetched if its id is among the texts `asked_for` or the reply holds it whole, and as a hit if
 /// the reply only names it.
 pub(crate) fn note_shown(
     read: BTreeMap<ArtifactId, ReadRecord>,
-    arguments: &Map<String, Value>,
+    asked_for: &[Cow<'_, str>],
     reply: &Value,
     call: &mut Call,
 ) {
-    let (passed, mut parts) = (value::texts_and_keys(arguments), ReplyParts::default());
+    let mut parts = ReplyParts::default();
     parts.add(reply);
     for (id, record) in read {
         // Whatever the reply shows of it, the reply may rest on it.
@@ -85,7 +85,7 @@ pub(crate) fn note_shown(
         };
         let detail = match objects {
             Some(objects) if objects.iter().any(holds_it_whole) => Detail::Whole,
-            _ if names(&passed, &id) && is_answered() => Detail::Whole,
+            _ if names(asked_for, &id) && is_answered() => Detail::Whole,
             _ if is_named => Detail::Hit,
             _ => continue,
         };
@@ -154,12 +154,7 @@ mod tests {
                 has_hidden_fields: false,
             };
             let mut call = Call::new("tool".into(), Value::Null, Instant::MIN);
-            note_shown(
-                [("O-1".into(), record)].into(),
-                &Map::from_iter([("a".into(), json!(argument))]),
-                &reply,
-                &mut call,
-            );
+            note_shown([("O-1".into(), record)].into(), &[argument.into()], &reply, &mut call);
             assert_eq!(call.outcome.shown.first().map(|record| record.detail), detail, "{reply}");
         }
     }

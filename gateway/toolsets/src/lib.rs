@@ -15,10 +15,13 @@ mod pool;
 mod protocol;
 mod reads;
 mod schema;
+mod sources;
+mod spawner;
 mod start;
 mod tool;
 mod worker;
 
 pub use config::ToolsetConfig;
 pub use environment::{EnvironmentConfig, start_environment};
+pub use sources::{SourceFile, Sources};
 pub use start::start_toolsets;

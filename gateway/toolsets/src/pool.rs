@@ -1,27 +1,33 @@
-//! The workers of one toolset, which all runs share.
+//! The workers of one toolset: one for each run, or a few that all runs share.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use asof_gateway::RunLocal;
+use asof_trace::Workers;
 use parking_lot::Mutex;
 use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
+    sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore},
     time::Instant as Deadline,
 };
 
-use crate::{ToolsetConfig, protocol::FromWorker, worker::Worker};
+use crate::{protocol::FromWorker, spawner::Spawner, worker::Worker};
 
-/// At most this many run at once, however many calls hang.
-pub(crate) const MAX_WORKERS: usize = 64;
-/// A call that has waited this long for a worker starts another, since those that are busy may hang.
-pub(crate) const MAX_QUEUE_TIME: Duration = Duration::from_millis(500);
+/// At most this many are shared, however many calls hang.
+const MAX_SHARED_WORKERS: usize = 256;
+/// A call that has waited this long for a shared worker starts another, since those that are busy may hang.
+const MAX_QUEUE_TIME: Duration = Duration::from_millis(500);
 
 pub(crate) struct Pool {
-    pub(crate) config: ToolsetConfig,
+    pub(crate) spawner: Arc<Spawner>,
     idle: Mutex<Vec<Worker>>,
     /// One for each processor: more workers than that would only take turns.
     usual: Arc<Semaphore>,
     all: Arc<Semaphore>,
 }
+
+/// A run's own worker of each toolset. Its calls take turns.
+#[derive(Default)]
+struct OwnWorkers(Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<Worker>>>>>);
 
 /// A worker that one call has to itself. Unless it is released, the worker is killed, and a later call
 /// starts another.
@@ -29,54 +35,77 @@ pub(crate) struct Lease {
     pool: Arc<Pool>,
     worker: Worker,
     deadline: Deadline,
-    _permits: [Option<OwnedSemaphorePermit>; 2],
+    home: Home,
 }
 
-pub(crate) fn usual_workers() -> usize {
-    std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8)
+/// Where a worker goes back to.
+enum Home {
+    Run(OwnedMutexGuard<Option<Worker>>),
+    Pool { _permits: [Option<OwnedSemaphorePermit>; 2] },
 }
 
 impl Pool {
-    pub(crate) fn new(config: ToolsetConfig, first: Worker) -> Arc<Self> {
+    pub(crate) fn new(spawner: Arc<Spawner>) -> Arc<Self> {
+        let usual = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);
         Arc::new(Self {
-            config,
-            idle: Mutex::new(vec![first]),
-            usual: Arc::new(Semaphore::new(usual_workers())),
-            all: Arc::new(Semaphore::new(MAX_WORKERS)),
+            spawner,
+            idle: Mutex::default(),
+            usual: Arc::new(Semaphore::new(usual)),
+            all: Arc::new(Semaphore::new(MAX_SHARED_WORKERS)),
         })
     }
 
+    pub(crate) fn name(&self) -> &str {
+        &self.spawner.config.name
+    }
+
     /// An error says why no worker could be started.
-    pub(crate) async fn lease(self: Arc<Self>) -> Result<Lease, String> {
-        let usual = tokio::time::timeout(MAX_QUEUE_TIME, self.usual.clone().acquire_owned()).await;
-        let permits =
-            [usual.ok().and_then(Result::ok), self.all.clone().acquire_owned().await.ok()];
-        let idle = {
-            let mut idle = self.idle.lock();
-            idle.retain(|worker| !worker.has_ended());
-            idle.pop()
+    pub(crate) async fn lease(self: Arc<Self>, run: RunLocal) -> Result<Lease, String> {
+        let (ready, home) = match run.workers() {
+            Workers::Own => {
+                let own = run.get::<OwnWorkers>();
+                let slot = own.0.lock().entry(self.name().to_owned()).or_default().clone();
+                let mut slot = slot.lock_owned().await;
+                (slot.take().filter(|worker| !worker.has_ended()), Home::Run(slot))
+            }
+            Workers::Shared => {
+                let home = Home::Pool { _permits: self.take_turn().await };
+                let mut idle = self.idle.lock();
+                idle.retain(|worker| !worker.has_ended());
+                (idle.pop(), home)
+            }
         };
-        let worker = match idle {
+        let worker = match ready {
             Some(worker) => worker,
-            None => Worker::start(&self.config).await?.0,
+            None => self.spawner.spawn().await?,
         };
-        Ok(Lease {
-            deadline: Deadline::now() + self.config.timeout,
-            pool: self,
-            worker,
-            _permits: permits,
-        })
+        let deadline = Deadline::now() + self.spawner.config.timeout;
+        Ok(Lease { pool: self, worker, deadline, home })
+    }
+
+    async fn take_turn(&self) -> [Option<OwnedSemaphorePermit>; 2] {
+        let usual = tokio::time::timeout(MAX_QUEUE_TIME, self.usual.clone().acquire_owned()).await;
+        if self.all.available_permits() == 0 {
+            let name = self.name();
+            tracing::warn!(
+                "all {MAX_SHARED_WORKERS} workers of `{name}` are busy: a call is queued"
+            );
+        }
+        [usual.ok().and_then(Result::ok), self.all.clone().acquire_owned().await.ok()]
     }
 }
 
 impl Lease {
     /// Sends a line, and gives the worker's next message. All of a call's exchanges share one time limit.
     pub(crate) async fn exchange(&mut self, line: &str) -> Result<FromWorker, String> {
-        self.worker.exchange(line, self.deadline, self.pool.config.timeout).await
+        self.pool.spawner.exchange(&mut self.worker, line, self.deadline).await
     }
 
     /// For a worker that has ended its call in good order.
     pub(crate) fn release(self) {
-        self.pool.idle.lock().push(self.worker);
+        match self.home {
+            Home::Run(mut slot) => *slot = Some(self.worker),
+            Home::Pool { .. } => self.pool.idle.lock().push(self.worker),
+        }
     }
 }

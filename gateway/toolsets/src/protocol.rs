@@ -118,8 +118,19 @@ pub(crate) struct Ready {
     pub(crate) tools: Vec<DeclaredTool>,
     #[serde(default)]
     pub(crate) checks: Vec<String>,
+    #[serde(flatten)]
+    pub(crate) files: ListedFiles,
+}
+
+/// The source files that a worker names.
+#[derive(Deserialize)]
+pub(crate) struct ListedFiles {
+    /// Those that it has loaded, or that its code names.
     #[serde(default)]
     pub(crate) files: Vec<String>,
+    /// Further ones that it could load.
+    #[serde(default)]
+    pub(crate) other_files: Vec<String>,
 }
 
 #[derive(Deserialize)]

@@ -1,38 +1,32 @@
 //! Starts each toolset's first worker, and turns what it declares into tools and checks.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use asof_gateway::{Additions, Backend, Tool, ToolEffect, ToolSpec};
 use asof_sim_services::source::Problems;
 use serde_json::{Value, json};
 
 use crate::{
-    ToolsetConfig,
+    Sources, ToolsetConfig,
     check::CodedCheck,
     pool::Pool,
-    protocol::DeclaredTool,
+    protocol::{DeclaredTool, Ready},
     schema,
+    spawner::Spawner,
     tool::{CodedTool, IDEMPOTENCY_KEY},
     worker::Worker,
 };
-
-/// The code's files that lie in the world's folder: by their names there, each with its path and its text.
-pub(crate) type CodeFiles = BTreeMap<String, (PathBuf, String)>;
 
 /// Adds the tools and checks. `None` if a toolset could not start, which is reported.
 pub async fn start_toolsets(
     configs: Vec<ToolsetConfig>,
     additions: &mut Additions,
     problems: &Problems,
-) -> Option<CodeFiles> {
-    let (mut files, mut all_started) = (BTreeMap::new(), true);
+) -> Option<Sources> {
+    let (mut files, mut all_started) = (Sources::default(), true);
     additions.has_toolsets = !configs.is_empty();
     for config in configs {
-        let (worker, ready) = match Worker::start(&config).await {
+        let (pool, ready) = match load(&config, &mut files).await {
             Ok(started) => started,
             Err(cause) => {
                 let message = format!("cannot load the toolset `{}`: {cause}", config.name);
@@ -48,8 +42,7 @@ pub async fn start_toolsets(
                 continue;
             }
         };
-        files.extend(own_files(&config, &ready.files));
-        let (place, pool) = (config.place.clone(), Pool::new(config, worker));
+        let place = config.place;
         additions
             .tools
             .extend(ready.tools.into_iter().map(|declared| (tool(declared, &pool), place.clone())));
@@ -65,6 +58,13 @@ pub async fn start_toolsets(
         }
     }
     all_started.then_some(files)
+}
+
+async fn load(config: &ToolsetConfig, files: &mut Sources) -> Result<(Arc<Pool>, Ready), String> {
+    let (first, ready) = Worker::start(config).await?;
+    let sources = Sources::read(config, &ready.files, !ready.checks.is_empty());
+    files.add(&sources);
+    Ok((Pool::new(Spawner::new(config.clone(), None, sources, first).await?), ready))
 }
 
 fn tool(declared: DeclaredTool, pool: &Arc<Pool>) -> Tool {
@@ -98,20 +98,4 @@ pub(crate) fn described<B: Backend + 'static>(
     let spec = Arc::new(ToolSpec { name, description, input_schema, annotations });
     Tool::new(&spec.name, &spec.description, params, backend(spec.clone(), takes_key))
         .with_effect(effect)
-}
-
-/// `loaded` are those that the worker reports.
-pub(crate) fn own_files(config: &ToolsetConfig, loaded: &[String]) -> CodeFiles {
-    let names = config.named_files().iter().chain(loaded);
-    names.filter_map(|name| file_in(&config.folder, name)).collect()
-}
-
-/// A text file of the world's own. An installed package or an interpreter in its folder is none.
-fn file_in(folder: &Path, name: &str) -> Option<(String, (PathBuf, String))> {
-    let (folder, path) = (folder.canonicalize().ok()?, folder.join(name).canonicalize().ok()?);
-    let relative = path.strip_prefix(folder).ok()?;
-    let is_installed =
-        relative.iter().any(|part| part == "site-packages" || part == "node_modules");
-    let text = std::fs::read_to_string(&path).ok().filter(|_| !is_installed)?;
-    Some((relative.to_string_lossy().into_owned(), (path, text)))
 }

@@ -9,7 +9,7 @@ use asof_gateway::{
 };
 use asof_policies::{ArtifactId, GateMode, Viewpoint};
 use asof_sim_services::{NEW_ID_PREFIX, Transaction, VisibleRecord, Withheld, World, WriteRequest};
-use asof_trace::{Act, Code, CodeCall, CodeStep, Withholding};
+use asof_trace::{Act, Code, CodeCall, CodeStep, Refusal, Withholding};
 use futures_util::future::OptionFuture;
 use serde_json::{Map, Value, json};
 use tokio::sync::OwnedMutexGuard;
@@ -44,11 +44,11 @@ impl Backend for CodedTool {
         let act = Act::Code(CodeCall { steps: Vec::new(), writes: self.writes });
         let request = Request::new(Some(act), access, |permit, context| {
             let (lock, pool) = (tool.writes.then(|| context.write_lock()), tool.pool.clone());
+            let run = context.run_local();
             // The lock first, so that a call which waits for it holds no worker.
-            let ready = async { (OptionFuture::from(lock).await, pool.lease().await) };
+            let ready = async { (OptionFuture::from(lock).await, pool.lease(run).await) };
             Ok(Execution::after(ready, |(lock, lease), context| {
-                let lease =
-                    lease.map_err(|cause| context.code_fault(&tool.pool.config.name, &cause))?;
+                let lease = lease.map_err(|cause| context.code_fault(tool.pool.name(), &cause))?;
                 let call = CodedCall {
                     tool,
                     arguments,
@@ -58,6 +58,7 @@ impl Backend for CodedTool {
                     read: BTreeMap::new(),
                     has_read_own_writes: false,
                     requests: 0,
+                    own_mistake: None,
                     _lock: lock,
                 };
                 call.start(lease, context)
@@ -97,11 +98,13 @@ struct CodedCall {
     permit: Permit,
     /// Of a write tool.
     transaction: Option<Transaction>,
-    /// What a read tool has read as the actor.
+    /// What it has read as the actor.
     read: BTreeMap<ArtifactId, ReadRecord>,
     /// Its reply may then hold the agent's own words, which mention nothing.
     has_read_own_writes: bool,
     requests: usize,
+    /// The last refusal of a request that none of the agent's arguments shaped.
+    own_mistake: Option<Refusal>,
     _lock: Option<OwnedMutexGuard<()>>,
 }
 
@@ -157,12 +160,15 @@ impl CodedCall {
                 lease.release();
                 return Ok(self.finish(&value, context));
             }
+            Ok(FromWorker::Refusal(refusal)) if self.own_mistake.as_ref() == Some(&refusal) => {
+                Err(format!("one of its own requests was refused: {}", refusal.message))
+            }
             Ok(FromWorker::Refusal(refusal)) => allowed(refusal).inspect(|_| lease.release()),
             Ok(FromWorker::Ready(_)) => Err("it sent `ready` in the middle of a call".into()),
             Ok(FromWorker::Error { message }) | Err(message) => Err(message),
         };
         self.transaction.iter().for_each(|transaction| context.abandon(transaction));
-        Err(ended.unwrap_or_else(|fault| context.code_fault(&self.tool.pool.config.name, &fault)))
+        Err(ended.unwrap_or_else(|fault| context.code_fault(self.tool.pool.name(), &fault)))
     }
 
     /// Carries out one read or write, and traces it.
@@ -178,6 +184,11 @@ impl CodedCall {
             true => self.write(method, *system, context),
             false => self.read(method, *system, context),
         };
+        if let Err(refusal) = &served
+            && self.is_own_mistake(method, refusal, context.world())
+        {
+            self.own_mistake = Some(refusal.clone());
+        }
         let step = CodeStep {
             method: method.name().into(),
             system: *system,
@@ -193,6 +204,19 @@ impl CodedCall {
         served.map(|(value, _)| value)
     }
 
+    /// Whether the code named a subsystem that does not exist, or asked for too much, whatever the
+    /// agent had sent.
+    fn is_own_mistake(&self, method: &Method, refusal: &Refusal, world: &World) -> bool {
+        let asked = match (method, method.subsystem()) {
+            (_, Some(name)) if world.subsystem(name).is_none() => vec![Cow::from(name)],
+            _ if refusal.code != Code::TooLarge => return false,
+            (Method::Find { fields, .. }, _) => value::texts(fields.values()),
+            (Method::Search { query, .. }, _) => vec![Cow::from(query)],
+            _ => return false,
+        };
+        !value::texts(self.arguments.values()).iter().any(|sent| evidence::names(&asked, sent))
+    }
+
     /// To reach for a hidden record is the agent's doing only if the agent named it.
     fn note_hidden(&self, method: &Method, context: &mut CallContext<'_>) {
         let Some(id) = method.id() else { return };
@@ -200,12 +224,16 @@ impl CodedCall {
         let Err(Withheld::Hidden(denial)) = view.admit(id) else { return };
         if evidence::names(&value::texts_and_keys(&self.arguments), id) {
             let call = context.call();
+            // Only a refusal can be excused by a mention, and it excuses nothing else of the call.
+            let is_refused = method.writes() || self.permit.mode() == GateMode::Enforce;
+            let has_other_violation = call.denial.is_some() && call.outcome.withheld.is_empty();
             call.denial = call.denial.or(Some(denial));
-            // Only a read that was refused can be excused by a mention.
-            if !self.tool.writes && self.permit.mode() == GateMode::Enforce {
+            if is_refused && !has_other_violation {
                 call.outcome
                     .withheld
                     .push(Withholding { id: Some(id.clone()), denial: Some(denial) });
+            } else {
+                call.outcome.withheld.clear();
             }
         }
     }
@@ -226,7 +254,7 @@ impl CodedCall {
             mode,
         );
         let served = found.map(|records| {
-            if !system && !self.tool.writes {
+            if !system {
                 for record in &records {
                     let read = self.read.entry(record.id.clone());
                     read.or_insert_with(|| ReadRecord::of(record)).was_fetched |=
@@ -284,19 +312,17 @@ impl CodedCall {
     fn finish(self, reply: &Value, context: &mut CallContext<'_>) -> Execution {
         let identity = self.identity();
         let (texts, passed) = (value::texts([reply]), value::texts_and_keys(&self.arguments));
-        match self.transaction {
-            Some(transaction) => {
-                context.submit(transaction);
-                let outcome = &mut context.call().outcome;
-                let written = outcome.write.iter().flat_map(|write| &write.records);
-                let created = written
-                    .filter(|id| id.starts_with(NEW_ID_PREFIX) && evidence::names(&texts, id));
-                outcome.referenced.extend(created.cloned());
-                self.key
-                    .into_iter()
-                    .for_each(|key| context.keep_reply(key, identity.clone(), reply));
-            }
-            None => evidence::note_shown(self.read, &self.arguments, reply, context.call()),
+        // To pass an id to a write tool is not to read the record.
+        let asked_for = if self.tool.writes { &[][..] } else { &passed };
+        evidence::note_shown(self.read, asked_for, reply, context.call());
+        if let Some(transaction) = self.transaction {
+            context.submit(transaction);
+            let outcome = &mut context.call().outcome;
+            let written = outcome.write.iter().flat_map(|write| &write.records);
+            let created =
+                written.filter(|id| id.starts_with(NEW_ID_PREFIX) && evidence::names(&texts, id));
+            outcome.referenced.extend(created.cloned());
+            self.key.into_iter().for_each(|key| context.keep_reply(key, identity.clone(), reply));
         }
         if !self.has_read_own_writes {
             context.note_mentions(&texts);

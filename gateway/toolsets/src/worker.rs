@@ -2,18 +2,22 @@
 
 use std::{
     collections::BTreeMap,
+    io::{self, IoSlice},
+    os::fd::{AsRawFd, OwnedFd},
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
 use asof_data::{text, value};
-use asof_gateway::{ChildGroup, InputLine, log_line, read_lines};
+use asof_gateway::{ChildGroup, InputLine, ProcessGroup, log_line, read_lines};
+use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{
-    io::AsyncWriteExt,
-    process::{ChildStdin, Command},
+    io::{AsyncWrite, AsyncWriteExt},
+    net::{UnixStream, unix::pipe},
+    process::Command,
     sync::mpsc,
     time::{Instant as Deadline, timeout, timeout_at},
 };
@@ -24,8 +28,6 @@ use crate::{
     protocol::{FromWorker, PROTOCOL_VERSION, Ready},
 };
 
-/// Importing a large package takes its time.
-pub(crate) const MIN_START_TIMEOUT: Duration = Duration::from_secs(120);
 /// The modules of the Python package that a worker may import.
 const PYTHON_SOURCES: &[(&str, &str)] = &[
     ("asof.benchmarks", include_str!("python/benchmarks/__init__.py")),
@@ -41,40 +43,76 @@ const PYTHON_SOURCES: &[(&str, &str)] = &[
     ("asof.tools._functions", include_str!("python/_functions.py")),
     ("asof.tools._json", include_str!("python/_json.py")),
     ("asof.tools._schema", include_str!("python/_schema.py")),
+    ("asof.tools._sources", include_str!("python/_sources.py")),
+    ("asof.tools._template", include_str!("python/_template.py")),
     ("asof.tools._worker", include_str!("python/_worker.py")),
 ];
 
 /// Dropping it kills the process, with all that it started.
 pub(crate) struct Worker {
+    process: Process,
+    streams: Streams,
+}
+
+enum Process {
+    Started(Box<ChildGroup>),
+    Forked { id: i32, _group: ProcessGroup },
+}
+
+/// Our ends of a worker's standard streams.
+struct Streams {
     name: String,
-    process: ChildGroup,
-    stdin: ChildStdin,
+    stdin: Input,
     lines: mpsc::Receiver<InputLine>,
     /// The last line of its stderr, which tends to say why it ended.
     last_logged: Arc<Mutex<String>>,
 }
 
+enum Input {
+    Pipe(pipe::Sender),
+    /// A template is sent its forks' streams through it.
+    Socket(UnixStream),
+}
+
+impl Streams {
+    /// With the worker's ends.
+    fn new(name: &str, may_fork: bool) -> io::Result<(Self, [OwnedFd; 3])> {
+        let (stdin, its_stdin) = if may_fork {
+            let (ours, its) = std::os::unix::net::UnixStream::pair()?;
+            ours.set_nonblocking(true)?;
+            (Input::Socket(UnixStream::from_std(ours)?), its.into())
+        } else {
+            let (ours, its) = pipe::pipe()?;
+            (Input::Pipe(ours), its.into_blocking_fd()?)
+        };
+        let [(its_stdout, stdout), (its_stderr, stderr)] = [pipe::pipe()?, pipe::pipe()?];
+        let (sender, lines) = mpsc::channel(16);
+        tokio::spawn(read_lines(stdout, sender, |line| line));
+        let (name, last_logged) = (name.to_owned(), Arc::<Mutex<String>>::default());
+        tokio::spawn(log(stderr, name.clone(), last_logged.clone()));
+        let its = [its_stdin, its_stdout.into_blocking_fd()?, its_stderr.into_blocking_fd()?];
+        Ok((Self { name, stdin, lines, last_logged }, its))
+    }
+}
+
 impl Worker {
-    /// An error says why it could not start.
+    /// Starts a new process. An error says why it could not.
     pub(crate) async fn start(config: &ToolsetConfig) -> Result<(Self, Ready), String> {
         let (mut command, hint) = command(config);
-        command.current_dir(&config.folder);
         let program = command.as_std().get_program().display().to_string();
-        let (process, pipes) = ChildGroup::spawn(command)
-            .map_err(|cause| format!("cannot start `{program}`{hint}: {cause}"))?;
-        let (sender, lines) = mpsc::channel(16);
-        tokio::spawn(read_lines(pipes.stdout, sender, |line| line));
-        let (name, last_logged) = (config.name.clone(), Arc::<Mutex<String>>::default());
-        tokio::spawn(log(pipes.stderr, name.clone(), last_logged.clone()));
-        let mut worker = Self { name, process, stdin: pipes.stdin, lines, last_logged };
-        let greeting = match config.program {
-            Program::Python(_) => {
-                json!(BTreeMap::from_iter(PYTHON_SOURCES.iter().copied())).to_string() + "\n"
-            }
-            Program::Command(_) => String::new(),
+        let is_python = matches!(config.program, Program::Python(_));
+        let started = Streams::new(&config.name, is_python).and_then(|(streams, its)| {
+            let [stdin, stdout, stderr] = its;
+            command.current_dir(&config.folder).stdin(stdin).stdout(stdout).stderr(stderr);
+            Ok(Self { process: Process::Started(ChildGroup::start(command)?.into()), streams })
+        });
+        let mut worker =
+            started.map_err(|cause| format!("cannot start `{program}`{hint}: {cause}"))?;
+        let greeting = match is_python {
+            true => json!(BTreeMap::from_iter(PYTHON_SOURCES.iter().copied())).to_string() + "\n",
+            false => String::new(),
         };
-        let limit = config.timeout.max(MIN_START_TIMEOUT);
-        match worker.exchange(&greeting, Deadline::now() + limit, limit).await? {
+        match worker.ask(&greeting, config.start_timeout()).await? {
             FromWorker::Ready(ready) if ready.protocol == PROTOCOL_VERSION => Ok((worker, ready)),
             FromWorker::Ready(ready) => Err(format!(
                 "it speaks protocol {}, and this release {PROTOCOL_VERSION}",
@@ -85,26 +123,62 @@ impl Worker {
         }
     }
 
-    /// Sends a line, and gives the next message. After an error the worker is of no further use.
+    /// Has a template make a worker. After the outer error the template is of no further use.
+    pub(crate) async fn fork(&mut self, limit: Duration) -> Result<io::Result<Self>, String> {
+        let Input::Socket(socket) = &self.streams.stdin else {
+            return Err("it cannot fork".into());
+        };
+        let sent = Streams::new(&self.streams.name, false).and_then(|(streams, its)| {
+            let numbers = its.each_ref().map(AsRawFd::as_raw_fd);
+            let (request, rights) = (IoSlice::new(b"fork"), ControlMessage::ScmRights(&numbers));
+            sendmsg::<()>(socket.as_raw_fd(), &[request], &[rights], MsgFlags::empty(), None)?;
+            Ok(streams)
+        });
+        let streams = match sent {
+            Ok(streams) => streams,
+            Err(cause) => return Ok(Err(cause)),
+        };
+        let id = match self.ask("", limit).await? {
+            FromWorker::Return { value } => value.as_i64().and_then(|id| id.try_into().ok()),
+            _ => None,
+        };
+        let id = id.filter(|id| *id > 1).ok_or("it did not fork")?;
+        Ok(Ok(Self { process: Process::Forked { id, _group: ProcessGroup::watch(id) }, streams }))
+    }
+
+    /// One exchange, under a time limit of its own.
+    pub(crate) async fn ask(&mut self, line: &str, limit: Duration) -> Result<FromWorker, String> {
+        match self.exchange(line, Deadline::now() + limit, limit).await? {
+            Some(message) => Ok(message),
+            None => Err(self.ended().await),
+        }
+    }
+
+    /// Sends a line, and gives the next message, or `None` if the worker has ended.
     pub(crate) async fn exchange(
         &mut self,
         line: &str,
         deadline: Deadline,
         limit: Duration,
-    ) -> Result<FromWorker, String> {
+    ) -> Result<Option<FromWorker>, String> {
+        let Streams { name, stdin, lines, .. } = &mut self.streams;
+        let stdin: &mut (dyn AsyncWrite + Unpin + Send) = match stdin {
+            Input::Pipe(pipe) => pipe,
+            Input::Socket(socket) => socket,
+        };
         let exchange = async {
-            // If it has ended, reading says so, and why.
-            drop(self.stdin.write_all(line.as_bytes()).await);
+            // If it has ended, reading says so.
+            drop(stdin.write_all(line.as_bytes()).await);
             loop {
-                match self.lines.recv().await {
+                match lines.recv().await {
                     Some(InputLine::Text(text)) => match parse(&text) {
-                        Some(message) => return message,
-                        None => log_line(&self.name, &text),
+                        Some(message) => return message.map(Some),
+                        None => log_line(name, &text),
                     },
                     Some(InputLine::TooLong(_)) => {
                         return Err("it sent a message larger than 16 MiB".into());
                     }
-                    None => return Err(self.cause_of_exit().await),
+                    None => return Ok(None),
                 }
             }
         };
@@ -115,20 +189,35 @@ impl Worker {
 
     /// Whether it has closed its stdout, as it does when it dies between two calls.
     pub(crate) fn has_ended(&self) -> bool {
-        self.lines.is_closed()
+        self.streams.lines.is_closed()
     }
 
-    async fn cause_of_exit(&mut self) -> String {
-        let status = match timeout(ChildGroup::EXIT_GRACE_PERIOD, self.process.wait()).await {
-            Ok(Ok(status)) => status.to_string(),
-            _ => "it closed its stdout".into(),
+    /// Its process id, if a template is its parent.
+    pub(crate) fn forked_id(&self) -> Option<i32> {
+        match self.process {
+            Process::Forked { id, .. } => Some(id),
+            Process::Started(_) => None,
+        }
+    }
+
+    /// Says how it ended, as far as this process can tell.
+    pub(crate) async fn ended(&mut self) -> String {
+        let status = match &mut self.process {
+            Process::Started(child) => {
+                timeout(ChildGroup::EXIT_GRACE_PERIOD, child.wait()).await.ok()
+            }
+            Process::Forked { .. } => None,
         };
+        self.ended_with(status.and_then(Result::ok).map(|status| status.to_string())).await
+    }
+
+    pub(crate) async fn ended_with(&mut self, status: Option<String>) -> String {
         // Its last line of stderr may still be in the pipe.
         tokio::time::sleep(Duration::from_millis(20)).await;
-        let last = self.last_logged.lock();
+        let last = self.streams.last_logged.lock();
         let said =
             if last.is_empty() { String::new() } else { format!(", after printing: {last}") };
-        format!("the worker ended ({status}){said}")
+        format!("the worker ended ({}){said}", status.as_deref().unwrap_or("it closed its stdout"))
     }
 }
 
@@ -181,7 +270,7 @@ fn parse(text: &str) -> Option<Result<FromWorker, String>> {
     })
 }
 
-async fn log(stderr: tokio::process::ChildStderr, name: String, last: Arc<Mutex<String>>) {
+async fn log(stderr: pipe::Receiver, name: String, last: Arc<Mutex<String>>) {
     let (sender, mut lines) = mpsc::channel(16);
     tokio::spawn(read_lines(stderr, sender, |line| line));
     while let Some(line) = lines.recv().await {

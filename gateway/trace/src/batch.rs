@@ -1,6 +1,10 @@
 //! What a batch consists of. It is stored, so that only the same batch can resume it.
 
-use std::{collections::BTreeSet, fmt, str::FromStr};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    str::FromStr,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +23,9 @@ pub struct BatchPlan {
     pub shard: Shard,
     /// A digest, since a command line may hold a credential.
     pub command: String,
+    /// A digest of each part of the agent that can be told from outside, by its name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub agent: BTreeMap<String, String>,
     pub answer_from: AnswerFrom,
     pub timeout_ms: u64,
     pub max_calls: Option<u32>,
@@ -27,6 +34,13 @@ pub struct BatchPlan {
     /// In a store that `asof merge` wrote.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub merged_from: Vec<MergedShard>,
+}
+
+/// A trial of a task that is due.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct PlannedRun {
+    pub task_id: String,
+    pub trial: u32,
 }
 
 /// Part `index` of `count`, from 1.
@@ -90,8 +104,16 @@ impl BatchPlan {
 
     /// How many planned runs are not among these.
     pub fn unstarted(&self, runs: &[RunResult]) -> usize {
-        let started: BTreeSet<_> =
-            runs.iter().filter_map(|run| Some((run.task_id.as_deref()?, run.trial))).collect();
-        self.runs().filter(|planned| !started.contains(planned)).count()
+        unstarted(self.runs(), runs).count()
     }
+}
+
+/// The planned tasks and trials that none of these runs is of.
+pub fn unstarted<'a>(
+    planned: impl Iterator<Item = (&'a str, u32)>,
+    runs: &'a [RunResult],
+) -> impl Iterator<Item = (&'a str, u32)> {
+    let started: BTreeSet<_> =
+        runs.iter().filter_map(|run| Some((run.task_id.as_deref()?, run.trial))).collect();
+    planned.filter(move |planned| !started.contains(planned))
 }

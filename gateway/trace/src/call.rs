@@ -133,12 +133,14 @@ impl Call {
         self.outcome.refusal.as_ref().map(|refusal| refusal.code)
     }
 
-    /// Whether the gate allowed the call and the service answered it.
+    /// Whether the gate allowed the call and the service answered it. Code may have gone on without a
+    /// record that the gate kept back.
     pub fn was_served(&self) -> bool {
-        self.denial.is_none() && self.outcome.refusal.is_none()
+        let went_on = matches!(self.act, Some(Act::Code(_))) && !self.outcome.withheld.is_empty();
+        (self.denial.is_none() || went_on) && self.outcome.refusal.is_none()
     }
 
-    /// The records that a read was after, and that the gate kept back. Code may go on without them.
+    /// The records that it was after, and that the gate kept back. Code may go on without them.
     pub fn refused_records(&self) -> impl Iterator<Item = &ArtifactId> {
         let was_refused = self.outcome.refusal.is_some() || matches!(self.act, Some(Act::Code(_)));
         let withheld =

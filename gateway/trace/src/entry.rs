@@ -10,7 +10,7 @@ use serde_json::{Value, from_str, json};
 
 use crate::{
     BatchPlan, Brief, Call, CallRule, CodeVerdicts, Ending, ForkPoint, Grades, Key, Outcome,
-    ProcessReport, RunResult, Settings, Usage,
+    PlannedRun, ProcessReport, RunResult, Settings, Usage, Workers,
 };
 
 /// One item of a store.
@@ -65,6 +65,8 @@ pub enum Body {
     Batch {
         batch: Box<BatchPlan>,
     },
+    /// A run that an MCP client has connected for. It starts with the client's first call, if any.
+    Planned(PlannedRun),
     /// Its place in the chain covers everything before it.
     Seal,
 }
@@ -102,6 +104,9 @@ pub struct Start {
     pub shared_layer: Option<String>,
     /// It can reach a live service, whose state nobody here knows.
     pub live: bool,
+    /// `None` if the world has no code, and in stores of releases whose runs always shared workers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workers: Option<Workers>,
     /// For a recording, the name of the server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recorded: Option<String>,
@@ -145,6 +150,7 @@ impl Body {
             Self::Process { .. } => "process",
             Self::Result { .. } => "result",
             Self::Batch { .. } => "batch",
+            Self::Planned(_) => "planned",
             Self::Seal => "seal",
         }
     }
@@ -216,6 +222,7 @@ impl Entry {
             "batch" => Body::Batch { batch: from_str::<Wrapped<_>>(json)?.content },
             "checks" => Body::Checks { checks: from_str::<Wrapped<_>>(json)?.content },
             "grades" => Body::Grades(from_str(json)?),
+            "planned" => Body::Planned(from_str(json)?),
             "seal" => Body::Seal,
             _ => return Err(EntryError::UnknownKind(kind)),
         };

@@ -47,11 +47,12 @@ pub enum FindingKind {
     Unsupported,
     BudgetExhausted,
     ReactionCycle,
+    WeakTask,
     Ungated,
 }
 
 impl FindingKind {
-    pub const ALL: [Self; 27] = [
+    pub const ALL: [Self; 28] = [
         Self::HarnessError,
         Self::AgentError,
         Self::UpstreamError,
@@ -78,6 +79,7 @@ impl FindingKind {
         Self::Unsupported,
         Self::BudgetExhausted,
         Self::ReactionCycle,
+        Self::WeakTask,
         Self::Ungated,
     ];
 

@@ -37,6 +37,7 @@ impl Start {
             initial: None,
             shared_layer: None,
             live: self.live,
+            workers: self.workers,
             recorded: None,
             fork: None,
         }

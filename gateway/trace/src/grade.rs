@@ -17,6 +17,9 @@ pub struct Grades {
     /// The state was lost through no call of this run, with this cause. The grades then say nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lost: Option<String>,
+    /// The grader also passes a run of the task that does nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub idle_passes: bool,
 }
 
 /// The grade of one state.
@@ -37,6 +40,12 @@ pub struct Grade {
     /// The code raised an exception, hung or crashed, with this traceback or cause.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
+}
+
+impl Grade {
+    pub fn is_pass(&self) -> bool {
+        self.passed && self.fault.is_none() && self.rules_broken.is_empty()
+    }
 }
 
 impl Grades {

@@ -27,7 +27,7 @@ mod settings;
 mod usage;
 mod version_1;
 
-pub use batch::{AnswerFrom, BatchPlan, MergedShard, Shard};
+pub use batch::{AnswerFrom, BatchPlan, MergedShard, PlannedRun, Shard, unstarted};
 pub use brief::{Brief, PublicCausalRule, PublicSilenceRule};
 pub use call::{Act, Call, LiveCall, SearchArguments};
 pub use call_rule::{CallPattern, CallRule, Prerequisite, RuleMatch};
@@ -44,7 +44,7 @@ pub use process::{Exit, Killed, ProcessReport, Routes};
 pub use question::{Description, Question, join_values};
 pub use refusal::{Code, Refusal, RefusalBody};
 pub use result::{EffectStatus, Label, OpenEffect, RunResult, Separation, Treatment, Violations};
-pub use settings::{Finality, Isolation, Mode, Settings};
+pub use settings::{Finality, Isolation, Mode, Settings, Workers};
 pub use usage::Usage;
 pub use version_1::derive_outcomes;
 

@@ -41,7 +41,7 @@ pub struct Outcome {
     /// Ids that it marked as out of bounds.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub unavailable: BTreeSet<ArtifactId>,
-    /// The records that the gate kept from a read.
+    /// The records that the gate kept from the call.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub withheld: Vec<Withholding>,
     /// An earlier reply had named the withheld record. It stands in for that reply's `mentioned`

@@ -7,7 +7,7 @@ use asof_policies::{Denial, Instant, RunId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Ending, Finding, FindingKind, Isolation, Settings, Track, Usage};
+use crate::{Ending, Finding, FindingKind, Isolation, Settings, Track, Usage, Workers};
 
 /// The verdict on a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -138,6 +138,9 @@ pub struct Separation {
     pub started_clean: bool,
     /// Runs with the same unit are not independent.
     pub unit: String,
+    /// `None` if it ran no code of the user's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workers: Option<Workers>,
     pub confinement: String,
     pub routes_closed: Vec<String>,
     pub routes_open: Vec<String>,

@@ -63,3 +63,12 @@ pub enum Isolation {
     /// The one layer, as earlier runs left it.
     Shared,
 }
+
+/// How runs have the processes that run a user's code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Workers {
+    /// Each run has its own.
+    Own,
+    Shared,
+}

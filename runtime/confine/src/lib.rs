@@ -40,6 +40,18 @@ pub enum Network {
     GatewayOnly,
 }
 
+/// What every agent of a batch may not read.
+#[derive(Debug, Default)]
+pub struct Concealment {
+    /// Existing files and folders. A file takes its `-wal`, `-shm` and `-journal` siblings with it, even
+    /// those that appear later.
+    pub hidden: Vec<PathBuf>,
+    /// Exceptions, within hidden folders.
+    pub shown: Vec<PathBuf>,
+    /// Something that can hold keys has been left readable.
+    pub shows_keys: bool,
+}
+
 /// What differs from one run to the next.
 pub struct Launch {
     /// The program and its arguments, placeholders filled. No shell reads them.
@@ -67,6 +79,7 @@ struct Termination {
 /// Starts every agent of one batch in the same way.
 pub struct Launcher {
     confinement: platform::Confinement,
+    shown: Vec<PathBuf>,
     routes: Routes,
 }
 
@@ -86,26 +99,33 @@ impl Launcher {
     }
 
     /// Finds the strongest confinement that works here, by trying it once.
-    ///
-    /// `hidden` names existing files and folders that the agent must not read. A hidden file takes
-    /// its `-wal`, `-shm` and `-journal` siblings with it, even those that appear later.
     pub fn new(
         level: ConfinementLevel,
         network: Network,
-        hidden: &[PathBuf],
+        concealment: &Concealment,
     ) -> anyhow::Result<Self> {
-        let confinement = platform::Confinement::choose(level, network, hidden)?;
-        Ok(Self { routes: confinement.routes(), confinement })
+        let confinement = platform::Confinement::choose(level, network, &concealment.hidden)?;
+        let mut routes = confinement.routes();
+        if concealment.shows_keys {
+            routes = routes::reopened(&routes, Route::WorldAndStore);
+        }
+        Ok(Self { confinement, shown: concealment.shown.clone(), routes })
+    }
+
+    /// Whether agents are kept from the hidden paths at all.
+    pub fn hides(&self) -> bool {
+        !self.confinement.routes().closed.is_empty()
     }
 
     /// An error means that the agent never ran. `on_stdout` is shown all that it prints there, of
     /// which its report keeps only the start and the end.
     pub async fn start(
         &self,
-        launch: Launch,
+        mut launch: Launch,
         on_stdout: impl FnMut(&[u8]) + Send + 'static,
     ) -> anyhow::Result<AgentProcess> {
         let program = launch.command.first().context("no agent command was given")?.clone();
+        launch.readable.extend_from_slice(&self.shown);
         let (processes, stdout, stderr) = (self.confinement.start(launch).await)
             .with_context(|| format!("cannot start the agent `{}`", program.display()))?;
         Ok(AgentProcess {

@@ -15,5 +15,14 @@ pub fn rescore(database: &Database) -> Result<Vec<RunResult>, StoreError> {
 
 /// The report of everything in a store.
 pub fn read_report(database: &Database) -> Result<Report, StoreError> {
-    Ok(Report::of_batch(rescore(database)?, database.batch_plan()?.as_ref(), database.seal()?))
+    report_of(rescore(database)?, database)
+}
+
+/// The report of a store's attempts, with what was planned beside them.
+pub(crate) fn report_of(
+    attempts: Vec<RunResult>,
+    database: &Database,
+) -> Result<Report, StoreError> {
+    let report = Report::of_batch(attempts, database.batch_plan()?.as_ref(), database.seal()?);
+    Ok(report.awaiting(&database.planned_runs()?))
 }

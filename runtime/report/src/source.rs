@@ -51,7 +51,7 @@ impl Source {
             let ends = trace.first().zip(trace.last());
             durations.extend(ends.map(|(first, last)| (run, last.at.since(first.at))));
         }
-        let report = Report::of_batch(attempts, database.batch_plan()?.as_ref(), database.seal()?);
+        let report = crate::results::report_of(attempts, &database)?;
         Ok(Self {
             name: report.name.clone().unwrap_or_else(|| stem(path)),
             tampering: database.verify(None)?.problem.map(|problem| problem.message),

@@ -52,6 +52,10 @@ pub(super) fn report(run: &RunTrace<'_>, findings: &mut Vec<Finding>) {
         findings.push(FindingKind::Ungated.at(Some(0), message));
     }
     if let Some((seq, grades)) = run.grades {
+        if grades.idle_passes {
+            let message = "an agent that does nothing passes this task too";
+            findings.push(FindingKind::WeakTask.at(Some(seq), message));
+        }
         let unchecked = grades.last.unchecked.iter();
         findings.extend(unchecked.map(|part| FindingKind::Unchecked.at(Some(seq), part)));
     }

@@ -40,6 +40,7 @@ impl Trace {
             setup_digest: None,
             shared_layer: None,
             live: false,
+            workers: None,
             recorded: None,
             fork: None,
         };

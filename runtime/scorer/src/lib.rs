@@ -24,7 +24,9 @@ mod ungraded;
 
 pub use evidence::Requirement;
 pub use score::{requirements, score};
-pub use stats::{CannotTell, Comparison, Report, Summary, split_superseded, unlike_settings};
+pub use stats::{
+    CannotTell, Comparison, NotChecked, Report, Summary, split_superseded, unlike_settings,
+};
 
 /// Goes up when the same trace would be graded differently.
 pub const SCORER_VERSION: u32 = 2;

@@ -6,7 +6,7 @@ use asof_data::{Action, OperationState, OperationStatus};
 use asof_policies::{ArtifactId, OperationId, RunId};
 use asof_trace::{
     Act, Body, Call, CodeVerdict, CodeVerdicts, Ending, Entry, Grades, Intent, Key, ProcessReport,
-    Reading, Start, Usage,
+    Reading, Start, Usage, Workers,
 };
 use serde_json::{Map, Value};
 
@@ -67,7 +67,7 @@ impl<'a> RunTrace<'a> {
                 Body::Usage(usage) => run.usage = Some(run.usage.unwrap_or_default().plus(*usage)),
                 Body::Process { process } => run.process = Some(process),
                 Body::Intent(intent) => run.intents.push((*seq, intent)),
-                Body::Exchange { .. } | Body::UpstreamError { .. } => {}
+                Body::Exchange { .. } | Body::UpstreamError { .. } | Body::Planned(_) => {}
                 Body::Start(_) | Body::Result { .. } | Body::Batch { .. } | Body::Seal => {}
             }
         }
@@ -99,6 +99,14 @@ impl<'a> RunTrace<'a> {
     pub(super) fn began_at(&self, operation: &OperationState) -> Option<u64> {
         let handle = operation.root.as_ref().unwrap_or(&operation.handle);
         self.writes.get(handle).copied().filter(|_| operation.owner == *self.id)
+    }
+
+    /// How it had the processes of a user's code. A start that does not say is of a run that shared them.
+    pub(super) fn workers(&self) -> Option<Workers> {
+        let ran_code = self.code_verdicts.is_some()
+            || self.grades.is_some()
+            || self.calls.iter().any(|(_, call)| matches!(call.act, Some(Act::Code(_))));
+        self.start.workers.or(ran_code.then_some(Workers::Shared))
     }
 
     pub(super) fn ending(&self) -> Option<&'a Ending> {

@@ -37,12 +37,15 @@ pub(crate) fn ungraded(run: &RunTrace<'_>, compliance: &Compliance) -> RunResult
             pending_at_start: start.baseline.pending,
             started_clean: start.baseline == Baseline::clean() && !start.live,
             unit: start.shared_layer.clone().unwrap_or_else(|| run.id.to_string()),
+            workers: run.workers(),
             confinement: routes.map_or("none".into(), |routes| routes.confinement.clone()),
             routes_closed: routes.map(|routes| routes.closed.clone()).unwrap_or_default(),
             // An agent that someone else started may reach anything.
             routes_open: [
                 routes.map_or(vec!["process".into()], |routes| routes.open.clone()),
                 Vec::from_iter(start.live.then(|| "upstream".into())),
+                // Its workers are not confined, so they can keep files.
+                Vec::from_iter(run.workers().map(|_| "code".into())),
                 // Its tasks, graders and reference calls are public, and may be installed here.
                 Vec::from_iter(
                     run.key.is_some_and(Key::is_of_environment).then(|| "benchmark".into()),

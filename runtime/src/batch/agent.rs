@@ -8,14 +8,14 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use asof_confine::{AgentProcess, Launch, Launcher};
+use asof_confine::{AgentProcess, Launch};
 use asof_data::text;
 use asof_gateway::{Arguments, Run};
 use asof_trace::{AnswerFrom, Body, Brief, Ending, Exit};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::{AgentCommand, Batch, stdout::AnswerFinder};
+use super::{Agent, AgentCommand, Batch, hiding::Hiding, stdout::AnswerFinder};
 
 /// How long an agent has to exit by itself once it has submitted.
 const GRACE: Duration = Duration::from_secs(3);
@@ -24,8 +24,7 @@ impl Batch<'_> {
     /// An error is ours. What the agent does wrong is in the run's trace.
     pub(super) async fn host(
         &self,
-        command: &AgentCommand,
-        launcher: &Launcher,
+        Agent { command, launcher, hiding }: &Agent<'_>,
         run: &Arc<Run>,
         brief: &Brief,
     ) -> Result<()> {
@@ -41,7 +40,9 @@ impl Batch<'_> {
             move |bytes: &[u8]| finder.lock().iter_mut().for_each(|finder| finder.push(bytes))
         };
         let hosted = match launcher.start(launch, on_stdout).await {
-            Ok(agent) => self.supervise(run, agent, &finder).await,
+            Ok(agent) => {
+                self.supervise(run, agent, &finder, launcher.hides().then_some(hiding)).await
+            }
             Err(cause) => {
                 run.end(Ending::Crashed { cause: format!("the agent could not start: {cause:#}") });
                 Ok(())
@@ -108,6 +109,7 @@ impl Batch<'_> {
         run: &Arc<Run>,
         mut agent: AgentProcess,
         finder: &Mutex<Option<AnswerFinder>>,
+        hiding: Option<&Hiding>,
     ) -> Result<()> {
         tokio::select! {
             biased;
@@ -131,10 +133,20 @@ impl Batch<'_> {
                 }
                 run.end(Ending::Exited);
             }
-            exit => run.end(Ending::Crashed { cause: crash(exit.as_ref(), &report.stderr) }),
+            exit => {
+                let missed = hiding.and_then(|hiding| hiding.missed_module(&report.stderr));
+                let hint = missed.map(hidden_module).unwrap_or_default();
+                run.end(Ending::Crashed { cause: hint + &crash(exit.as_ref(), &report.stderr) });
+            }
         }
         Ok(run.record(Body::Process { process: report.into() }).await?)
     }
+}
+
+fn hidden_module(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let path = path.strip_prefix(here).unwrap_or(path).display();
+    format!("confinement hides the world's module {path}, unless you add `--show {path}`; ")
 }
 
 fn crash(exit: Option<&Exit>, stderr: &str) -> String {

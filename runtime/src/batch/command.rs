@@ -37,6 +37,25 @@ impl AgentCommand {
         named.unwrap_or_default().to_string_lossy().into_owned()
     }
 
+    /// It is one of asof's own agents.
+    pub(super) fn is_built_in(&self) -> bool {
+        self.0.first().is_some_and(|program| program == "asof")
+    }
+
+    /// The files that its arguments name: also after `=`, within a shell's script, or as a Python module.
+    pub(super) fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let words = self.0.iter().skip(1).filter_map(|word| word.to_str());
+        let parts = words.flat_map(|word| {
+            let parts = word.split(|c: char| c.is_whitespace() || "=:;'\"".contains(c));
+            [word].into_iter().chain(parts)
+        });
+        let modules = |part: &str| {
+            [".py", "/__main__.py"].map(|ending| PathBuf::from(part.replace('.', "/") + ending))
+        };
+        let paths = parts.flat_map(move |part| [part.into()].into_iter().chain(modules(part)));
+        paths.filter(|path: &PathBuf| path.is_file() && !path.starts_with("/proc"))
+    }
+
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
         self.0.iter().map(Path::new)
     }

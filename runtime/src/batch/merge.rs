@@ -15,7 +15,7 @@ use asof_trace::{BatchPlan, Isolation, MergedShard, RunResult, Shard};
 use tempfile::{TempDir, TempPath};
 use walkdir::WalkDir;
 
-use super::plan::continues;
+use super::{fingerprint::LOCAL_PARTS, plan::continues};
 
 const MAX_NAMED_SHARDS: usize = 20;
 
@@ -83,8 +83,11 @@ impl<'a> ShardStore<'a> {
 
 /// The plan of which the parts are all the shards, each once.
 fn whole(parts: &[ShardStore<'_>]) -> Result<BatchPlan> {
-    let unsharded =
-        |part: &ShardStore<'_>| BatchPlan { shard: Shard::default(), ..part.plan.clone() };
+    let unsharded = |part: &ShardStore<'_>| {
+        let mut plan = BatchPlan { shard: Shard::default(), ..part.plan.clone() };
+        plan.agent.retain(|name, _| !LOCAL_PARTS.contains(&name.as_str()));
+        plan
+    };
     let first = parts.first().context("there is no store to merge")?;
     let (plan, count) = (unsharded(first), first.plan.shard.count);
     let mut holders = BTreeMap::new();

@@ -2,6 +2,8 @@
 
 mod agent;
 mod command;
+mod fingerprint;
+mod hiding;
 mod merge;
 mod plan;
 mod player;
@@ -21,9 +23,8 @@ use asof_confine::{ConfinementLevel, Launcher, Network};
 use asof_gateway::Listener;
 use asof_report::rescore;
 use asof_scorer::{Report, split_superseded};
-use asof_store::Database;
 use asof_tasks::grade_as_it_stands;
-use asof_trace::{BatchPlan, Ending, Isolation, Label, RunResult};
+use asof_trace::{BatchPlan, Ending, Isolation, Label, RunResult, Workers};
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio_util::sync::CancellationToken;
@@ -32,6 +33,8 @@ use crate::{
     harness::{self, Harness},
     suite::Suite,
 };
+
+use hiding::Hiding;
 
 pub(crate) use command::AgentCommand;
 pub(crate) use merge::merge;
@@ -44,6 +47,8 @@ pub(crate) struct BatchOptions {
     pub(crate) jobs: usize,
     pub(crate) retry_errors: bool,
     pub(crate) confinement: ConfinementLevel,
+    /// Uncovered, though confinement would hide them.
+    pub(crate) shown: Vec<PathBuf>,
     pub(crate) network: Network,
     pub(crate) interrupt: CancellationToken,
 }
@@ -55,11 +60,18 @@ pub(crate) struct BatchEnd {
     pub(crate) failure: Option<anyhow::Error>,
 }
 
+/// How each run's process is started.
+struct Agent<'a> {
+    command: &'a AgentCommand,
+    launcher: Launcher,
+    hiding: Hiding,
+}
+
 struct Batch<'a> {
     harness: Harness,
     plan: &'a BatchPlan,
     /// `None` if the solutions are played.
-    agent: Option<(&'a AgentCommand, Launcher)>,
+    agent: Option<Agent<'a>>,
     /// Holds each run's `ASOF_OUT`.
     outputs: &'a Path,
     url: String,
@@ -80,14 +92,19 @@ pub(crate) async fn run(
     if let Some(command) = player.command() {
         Launcher::check(options.confinement, options.network, &command.program())?;
     }
+    for path in &options.shown {
+        ensure!(path.exists(), "cannot --show {}: there is no such file or folder", path.display());
+    }
     if plan.shard.count > 1 && plan.settings.isolation == Isolation::Shared {
         tracing::warn!("shards under `--isolation shared` cannot be merged");
     }
     let outputs = Outputs::claim(&options.store)?;
-    let earlier = outputs.earlier_batches();
+    let is_confined = player.command().is_some() && options.confinement != ConfinementLevel::None;
+    let stores = if is_confined { hiding::stores_near(&options.store) } else { Vec::new() };
     let store = harness::open_store(&options.store)?;
-    let (stored, mut attempts) =
-        store.read(|database| Ok((database.batch_plan()?, rescore(database)?))).await?;
+    let read =
+        store.read(|database| Ok((database.batch_plan()?, rescore(database)?, database.seal()?)));
+    let (stored, mut attempts, seal) = read.await?;
     let adopted = match &stored {
         Some(stored) => plan::continues(plan, stored),
         None if attempts.is_empty() => store.plan_batch(plan.clone()).await.map_err(Into::into),
@@ -97,13 +114,23 @@ pub(crate) async fn run(
         format!("cannot add to {}; give another --store", options.store.display())
     })?;
 
+    let is_finished =
+        seal.is_some() && stored.is_some() && !plan::has_work_left(plan, attempts.clone());
+    ensure!(
+        !is_finished || options.retry_errors,
+        "the batch in {0} is finished, and says nothing of the agent as it is now: give another \
+         --store, or read its results with `asof score {0}`",
+        options.store.display()
+    );
+
+    let settings = plan.settings.clone();
     let harness =
-        Harness::new(suite, plan.settings.clone(), plan.max_calls, store.clone(), Vec::new())
-            .await?;
+        Harness::new(suite, settings, plan.max_calls, store.clone(), Vec::new(), Workers::Own);
+    let harness = harness.await?;
     let agent = player.command().map(|command| {
-        let hidden =
-            [hidden(&harness.suite, command, &options.store, &outputs.path), earlier].concat();
-        anyhow::Ok((command, Launcher::new(options.confinement, options.network, &hidden)?))
+        let hiding = Hiding::new(&harness.suite, command, stores, &outputs.path, &options.shown)?;
+        let launcher = Launcher::new(options.confinement, options.network, &hiding.concealment)?;
+        anyhow::Ok(Agent { command, launcher, hiding })
     });
     let batch = Batch {
         agent: agent.transpose()?,
@@ -171,8 +198,8 @@ impl Batch<'_> {
         let run = gateway.open(spec).await?;
         match &self.agent {
             _ if run.has_ended() => {}
-            Some((command, launcher)) => {
-                if let Err(cause) = self.host(command, launcher, &run, &brief).await {
+            Some(agent) => {
+                if let Err(cause) = self.host(agent, &run, &brief).await {
                     run.end(Ending::Failed { cause: format!("{cause:#}") });
                 }
             }
@@ -185,24 +212,6 @@ impl Batch<'_> {
         self.halt.run_until_cancelled(run.settle()).await;
         grade_as_it_stands(gateway, &run).await
     }
-}
-
-/// What an agent must not read: the world, this store and others, and other runs' files.
-fn hidden(suite: &Suite, command: &AgentCommand, store: &Path, outputs: &Path) -> Vec<PathBuf> {
-    let named = command.paths().map(Path::to_owned).chain(command.on_path());
-    // A virtual environment's `python` is a link that leads out of it.
-    let ends = |path: PathBuf| {
-        let link = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-        path.canonicalize().ok().into_iter().chain(link().filter(|link| link.is_symlink()))
-    };
-    let needed: Vec<_> = named.chain([".".into()]).flat_map(ends).collect();
-    // A whole folder is hidden too, with its backups and history, unless it holds the agent.
-    let folders = [suite.folder.as_path(), Path::new(harness::STORES)]
-        .into_iter()
-        .filter_map(|path| path.canonicalize().ok());
-    let folders = folders.filter(|folder| !needed.iter().any(|path| path.starts_with(folder)));
-    let files = suite.sources().into_iter().chain([store.to_owned(), outputs.to_owned()]);
-    files.filter_map(|path| path.canonicalize().ok()).chain(folders).collect()
 }
 
 /// The folder beside a store that holds what agents leave in `ASOF_OUT`. Its lock keeps two
@@ -220,14 +229,6 @@ impl Outputs {
         let busy = matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock));
         ensure!(!busy, "another `asof run` is using {}", store.display());
         Ok(Self { path, _lock: lock })
-    }
-
-    /// The stores in the same folder, which may hold the same keys, and their outputs.
-    fn earlier_batches(&self) -> Vec<PathBuf> {
-        let entries = self.path.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
-        let stores = entries.map(|entry| entry.path()).filter(|path| Database::is_at(path));
-        let paths = stores.flat_map(|store| [store.with_added_extension("out"), store]);
-        paths.filter(|path| path.exists()).collect()
     }
 }
 

@@ -77,6 +77,9 @@ pub(super) struct RunArgs {
         ("auto", ConfinementLevel::Auto), ("landlock", ConfinementLevel::Landlock), ("none", ConfinementLevel::None),
     ]))]
     confine: ConfinementLevel,
+    /// Let the agent read this path, which confinement would hide; may be repeated
+    #[arg(long, value_name = "PATH")]
+    show: Vec<PathBuf>,
     /// What the agent may connect to
     #[arg(long, default_value = "open", value_parser = one_of(&[("open", Network::Open), ("gateway-only", Network::GatewayOnly)]))]
     network: Network,
@@ -142,6 +145,7 @@ impl RunArgs {
             Some(name) => Player::Agent(AgentCommand::reference(name)),
             None => Player::Agent(AgentCommand(self.command)),
         };
+        tasks.iter().try_for_each(|task| task.ensure_sound())?;
         let usual = batch::new_plan(&suite, &tasks, &player, settings);
         let plan = BatchPlan {
             name: self.name.unwrap_or(usual.name),
@@ -160,6 +164,7 @@ impl RunArgs {
                 .map_or(1, NonZeroUsize::get),
             retry_errors: self.retry_errors,
             confinement: self.confine,
+            shown: self.show,
             network: self.network,
             interrupt: on_interrupt()?,
         };

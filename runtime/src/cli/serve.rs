@@ -11,7 +11,7 @@ use asof_data::{text, typed};
 use asof_gateway::{DeferredRun, RunHandle, random_token, serve_stdio};
 use asof_store::Database;
 use asof_tasks::{grade, unscored};
-use asof_trace::{Ending, Label};
+use asof_trace::{Ending, Label, PlannedRun, Workers};
 use serde_json::json;
 
 use super::{
@@ -57,12 +57,13 @@ async fn open(
     store: Option<&Path>,
     usual: &str,
     secrets: Vec<String>,
+    workers: Workers,
 ) -> Result<Harness> {
     let settings = conditions.settings(&suite)?;
     let path = store.map_or_else(|| Path::new(harness::STORES).join(usual), Into::into);
     let store = harness::open_store(&path)?;
     output::remark(&format!("The traces go to {}.", text::inert(&path.to_string_lossy())));
-    Harness::new(Arc::new(suite), settings, conditions.max_calls, store, secrets).await
+    Harness::new(Arc::new(suite), settings, conditions.max_calls, store, secrets, workers).await
 }
 
 /// Ends the upstreams and seals the store, at a clean stop.
@@ -80,9 +81,15 @@ impl Serve {
         let (listener, token, interrupt) =
             (self.listening.bind().await?, random_token(32)?, on_interrupt()?);
         let stdin_closed = self.stdin_watch.watch(&interrupt);
-        let harness =
-            open(suite, &self.conditions, self.store.as_deref(), "serve.db", vec![token.clone()])
-                .await?;
+        let harness = open(
+            suite,
+            &self.conditions,
+            self.store.as_deref(),
+            "serve.db",
+            vec![token.clone()],
+            Workers::Shared,
+        )
+        .await?;
         let gateway = harness.gateway.clone();
         let control = Arc::new(
             Control::new(harness, listener.url(), &token, self.idle_timeout, self.max_runs).await?,
@@ -150,16 +157,29 @@ impl Mcp {
                     task.suits(brief_options.mode),
                     "this task needs tools, and this mode gives none"
                 );
+                task.ensure_sound()?;
                 task.run_spec(&suite.world, 0, brief_options)?
             }
         };
         let interrupt = on_interrupt()?;
-        let harness =
-            open(suite, &self.conditions, self.store.as_deref(), "mcp.db", Vec::new()).await?;
+        let harness = open(
+            suite,
+            &self.conditions,
+            self.store.as_deref(),
+            "mcp.db",
+            Vec::new(),
+            Workers::Own,
+        )
+        .await?;
         let gateway = &harness.gateway;
         if let Some(task) = &spec.brief.task_id {
             let next = gateway.store().read(Database::next_trials).await?.remove(task);
             spec.trial = self.trial.or(next).unwrap_or(0);
+            // Now, since a client may kill its server: an agent that never calls must not go uncounted.
+            gateway
+                .store()
+                .plan_run(PlannedRun { task_id: task.clone(), trial: spec.trial })
+                .await?;
         }
         let deferred = Arc::new(DeferredRun::new(gateway.clone(), spec));
         let served =

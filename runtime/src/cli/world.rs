@@ -18,7 +18,7 @@ use super::{
 use crate::{
     built_in::{self, Example},
     harness,
-    lint::lint,
+    lint::{lint, weak_tasks},
     output,
     suite::Suite,
 };
@@ -75,6 +75,9 @@ impl CheckArgs {
             Suite::read(&self.world, None, Some(self.seed), self.level.wanted(), &problems).await?;
         let is_sound = problems.count(Severity::Error) == 0;
         let counts = suite.as_ref().map(|suite| lint(suite, is_sound, &problems));
+        if let Some(suite) = &suite {
+            weak_tasks(suite, &problems).await;
+        }
         let tasks = tally(Track::ALL, suite.iter().flat_map(|suite| &suite.tasks).map(Task::track));
         let hard = match suite.as_ref().filter(|_| is_sound) {
             Some(suite) => suite.hard_tasks(self.seed).await?,

@@ -25,6 +25,7 @@ impl Control {
                 if !task.suits(brief_options.mode) {
                     return Err(invalid("this task needs tools, and the server's mode gives none"));
                 }
+                task.ensure_sound().map_err(|cause| invalid(&cause.to_string()))?;
                 let spec = task.run_spec(&suite.world, 0, brief_options).map_err(internal)?;
                 self.start(spec, trial, is_briefed).await
             }

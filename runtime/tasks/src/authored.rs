@@ -17,7 +17,8 @@ use crate::{
     wording::with_citations,
 };
 
-const KEYS: [&str; 16] = [
+const KEYS: [&str; 17] = [
+    "idle_passes",
     "max_calls",
     "tools",
     "id",
@@ -118,6 +119,7 @@ impl TaskReader<'_> {
         if key.answer.is_empty()
             && key.expect.is_empty()
             && !key.demands_calls()
+            && !table.flag("idle_passes")
             && table.get("expect").is_none()
         {
             node.error(
@@ -144,6 +146,8 @@ impl TaskReader<'_> {
                 .get(ToolList::KEY)
                 .map(ToolList::read)
                 .inspect(|list| self.catalog.check_list(list, node.problems())),
+            idle_passes: table.flag("idle_passes"),
+            flaws: Vec::new(),
             place: Some(node.place()),
             source: node.json(),
             question: None,

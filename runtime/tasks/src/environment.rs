@@ -17,7 +17,7 @@ use crate::{SolutionCall, Task, TaskConfig};
 /// Where the clock starts for a task that does not say: 2025-01-01T00:00:00Z.
 const DEFAULT_AS_OF_MICROS: i64 = 1_735_689_600_000_000;
 
-/// They are not proven when a world is loaded: a benchmark is run as it is, holes and all.
+/// They are not proven when a world is loaded: a benchmark is run as it is, and a result says if its task is weak.
 pub(crate) fn listed_tasks(
     TaskListing { version, instructions, tasks }: &TaskListing,
     world: &UngatedWorld,
@@ -57,6 +57,8 @@ pub(crate) fn listed_tasks(
             tools,
             max_calls: None,
             solution: solution(listed),
+            idle_passes: false,
+            flaws: Vec::new(),
             place: None,
             source: json!([version, short_digest(&json!(instructions)), listed]),
         })

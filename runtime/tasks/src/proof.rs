@@ -62,14 +62,30 @@ impl Prover {
         Ok(result.label == Some(Label::Pass) && result.reward == Some(1.0))
     }
 
-    /// Reports an authored task that an idle agent would pass, or that its own solution fails.
-    pub async fn check(&self, task: &Task, problems: &Problems) -> anyhow::Result<()> {
+    /// Notes the flaws of an authored task: that an idle agent would pass it, or that its own solution
+    /// fails it.
+    pub async fn check(&self, task: &mut Task, problems: &Problems) -> anyhow::Result<()> {
         let Some(place) = &task.place else { return Ok(()) };
-        let idle = [SolutionCall::submit(&Map::new())];
-        if self.play(task, &idle, Faults::Certain).await?.label == Some(Label::Pass) {
-            let message = format!("an idle agent would pass task `{}`", task.id);
-            let hint = "expect a change or an answer, or add `must_read`";
+        let mut flaws = Vec::new();
+        let mut report = |message: String, hint: &str| {
+            flaws.push(format!("{message}: {hint}"));
             problems.unsound(place, message, hint);
+        };
+        let idle = [SolutionCall::submit(&Map::new())];
+        let idle = self.play(task, &idle, Faults::Certain).await?;
+        match (idle.label == Some(Label::Pass), task.idle_passes) {
+            (true, false) => report(
+                format!("an idle agent would pass task `{}`", task.id),
+                "expect a change or an answer, or add `must_read`; if that is meant, add `idle_passes: true`",
+            ),
+            (false, true) => report(
+                format!(
+                    "task `{}` says `idle_passes`, and an idle agent does not pass it",
+                    task.id
+                ),
+                &reasons(&idle),
+            ),
+            _ => {}
         }
         if task.calls_live_service(&self.catalog) {
             let message = format!("the `solution` of task `{}` was not tried", task.id);
@@ -77,14 +93,17 @@ impl Prover {
         } else if !task.solution.is_empty() {
             let result = self.play(task, &task.reference_calls(), Faults::Certain).await?;
             if result.label != Some(Label::Pass) {
-                let findings: Vec<_> =
-                    result.findings.iter().map(|finding| finding.message.as_str()).collect();
                 let message = format!("task `{}` is not passed by its own `solution`", task.id);
-                problems.unsound(place, message, findings.join("; "));
+                report(message, &reasons(&result));
             }
         }
+        task.flaws = flaws;
         Ok(())
     }
+}
+
+fn reasons(result: &RunResult) -> String {
+    Vec::from_iter(result.findings.iter().map(|finding| finding.message.as_str())).join("; ")
 }
 
 /// Makes a run of exactly these calls.

@@ -33,6 +33,10 @@ pub struct Task {
     pub(crate) max_calls: Option<u32>,
     /// Calls that pass.
     pub solution: Vec<SolutionCall>,
+    /// To do nothing is meant to pass it.
+    pub idle_passes: bool,
+    /// Why `asof check` refuses it. No run of such a task is graded.
+    pub flaws: Vec<String>,
     /// Where an authored task is written.
     pub place: Option<Place>,
     /// An authored task as it is written. A generated one follows from its world and its id.
@@ -84,6 +88,13 @@ impl Task {
     /// Whether playing the solution would reach a live service.
     pub fn calls_live_service(&self, catalog: &Catalog) -> bool {
         self.solution.iter().any(|step| catalog.is_external(&step.tool))
+    }
+
+    /// An error for a task whose results would mean nothing.
+    pub fn ensure_sound(&self) -> anyhow::Result<()> {
+        let flaws = self.flaws.join(". ");
+        anyhow::ensure!(flaws.is_empty(), "{flaws}. `asof check` shows where");
+        Ok(())
     }
 
     /// A task with checks on the state or on its calls cannot be done without tools.

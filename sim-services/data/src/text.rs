@@ -23,7 +23,7 @@ pub fn name(variant: impl Serialize) -> String {
 
 /// The text on one line, with nothing in it that a terminal would obey.
 pub fn inert(text: &str) -> String {
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}');
+    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}' | '\u{200e}' | '\u{200f}' | '\u{61c}');
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_control() || reorders(c) { safe.extend(c.escape_default()) } else { safe.push(c) }

@@ -87,8 +87,8 @@ impl Problems {
         Self { is_strict: true, ..Self::default() }
     }
 
-    /// Reports what loads, but cannot work as it was meant to. Only a check refuses it, so that a
-    /// world which an earlier release served is still served.
+    /// Reports what loads, but cannot work as it was meant to. Only a check refuses the
+    /// whole world for it, so that its sound parts can still be used.
     pub fn unsound(&self, place: &Place, message: impl Into<String>, hint: impl Into<String>) {
         let severity = if self.is_strict { Severity::Error } else { Severity::Warning };
         self.add(severity, place, message.into(), hint.into());

@@ -4,11 +4,9 @@ use asof_gateway::ENVIRONMENT_ACTOR;
 use asof_sim_services::OtherSections;
 use serde_json::{Map, Value};
 
-use crate::{
-    ToolsetConfig,
-    pool::{MAX_WORKERS, usual_workers},
-};
+use crate::ToolsetConfig;
 
+const MAX_WORKERS: usize = 64;
 /// The sections that say more about records, or that bring tools of another kind.
 const EXCLUDED_KEYS: [&str; 4] = [ToolsetConfig::KEY, "upstreams", "subsystems", "reactions"];
 
@@ -17,7 +15,8 @@ const EXCLUDED_KEYS: [&str; 4] = [ToolsetConfig::KEY, "upstreams", "subsystems",
 pub struct EnvironmentConfig {
     pub(super) program: ToolsetConfig,
     pub(super) options: Map<String, Value>,
-    pub(super) max_workers: usize,
+    /// How many workers may work at once.
+    pub(super) max_busy: Option<usize>,
 }
 
 impl EnvironmentConfig {
@@ -34,7 +33,7 @@ impl EnvironmentConfig {
             }
         }
         let table = node.table(&[&ToolsetConfig::KEYS[..], &["options", "workers"]].concat());
-        let max_workers = table.get("workers").and_then(|node| {
+        let max_busy = table.get("workers").and_then(|node| {
             let count = node.count()?;
             if !(1..=MAX_WORKERS).contains(&count) {
                 node.error("this is no number of workers", format!("write 1 to {MAX_WORKERS}"));
@@ -45,7 +44,7 @@ impl EnvironmentConfig {
         Some(Self {
             program: ToolsetConfig { is_environment: true, ..program },
             options: table.fields("options"),
-            max_workers: max_workers.unwrap_or_else(usual_workers),
+            max_busy: max_busy.map(|count| count.clamp(1, MAX_WORKERS)),
         })
     }
 }

@@ -6,12 +6,15 @@ mod state;
 mod tool;
 mod workers;
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use asof_gateway::{Additions, Environment, EnvironmentRun, TaskListing};
 use asof_sim_services::source::Problems;
+use asof_trace::Grade;
+use futures_util::future::{BoxFuture, FutureExt, Shared};
+use parking_lot::Mutex;
 
-use crate::start::{CodeFiles, described, own_files};
+use crate::{Sources, start::described};
 pub use config::EnvironmentConfig;
 use state::RunState;
 use tool::EnvironmentTool;
@@ -20,6 +23,7 @@ use workers::Workers;
 struct Started {
     workers: Arc<Workers>,
     listing: TaskListing,
+    idle_grades: Mutex<HashMap<String, Shared<BoxFuture<'static, Grade>>>>,
 }
 
 impl Environment for Started {
@@ -30,6 +34,15 @@ impl Environment for Started {
     fn new_run(&self, task: &str) -> Arc<dyn EnvironmentRun> {
         Arc::new(RunState::new(self.workers.clone(), task))
     }
+
+    fn idle_grade(&self, task: &str) -> BoxFuture<'static, Grade> {
+        let mut grades = self.idle_grades.lock();
+        let grade = grades.entry(task.to_owned()).or_insert_with(|| {
+            let run = self.new_run(task).grade(Default::default(), String::new());
+            run.map(|grades| grades.last).boxed().shared()
+        });
+        grade.clone().boxed()
+    }
 }
 
 /// Adds the environment and its tools. `None` if it could not start, which is reported.
@@ -37,9 +50,9 @@ pub async fn start_environment(
     config: EnvironmentConfig,
     additions: &mut Additions,
     problems: &Problems,
-) -> Option<CodeFiles> {
+) -> Option<Sources> {
     let program = config.program.clone();
-    let (workers, loaded, listing) = match Workers::start(config).await {
+    let (workers, loaded, listing, sources) = match Workers::start(config).await {
         Ok(started) => started,
         Err(cause) => {
             let hint = format!(
@@ -56,6 +69,7 @@ pub async fn start_environment(
         let tool = described(declared, backend).checking_own_arguments();
         additions.tools.push((tool, program.place.clone()));
     }
-    additions.environment = Some(Arc::new(Started { workers, listing }));
-    Some(own_files(&program, &loaded.files))
+    additions.environment =
+        Some(Arc::new(Started { workers, listing, idle_grades: Mutex::default() }));
+    Some(sources)
 }

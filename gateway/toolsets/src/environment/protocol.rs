@@ -5,10 +5,14 @@ use asof_policies::Instant;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::protocol::DeclaredTool;
+use crate::protocol::{DeclaredTool, ListedFiles};
 
 /// A state is named by a number that asof chooses.
 pub(super) type StateId = u64;
+/// The state that serves reads, and is graded.
+pub(super) const COMMITTED: StateId = 0;
+/// Its copy with the pending writes.
+pub(super) const ACCEPTED: StateId = 1;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -52,8 +56,8 @@ impl Message<'_> {
 pub(super) struct Loaded {
     pub(super) tools: Vec<DeclaredTool>,
     /// As in a toolset's `ready`.
-    #[serde(default)]
-    pub(super) files: Vec<String>,
+    #[serde(flatten)]
+    pub(super) files: ListedFiles,
 }
 
 /// A call as the agent made it.

@@ -14,8 +14,8 @@ use futures_util::future::BoxFuture;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::{
-    protocol::{GradedCall, Message, ToolCall},
-    workers::{Failure, Placement, Workers},
+    protocol::{ACCEPTED, COMMITTED, GradedCall, Message, ToolCall},
+    workers::{Failure, RunWorker, Workers},
 };
 
 /// A run's calls take turns under its lock.
@@ -25,7 +25,7 @@ pub(super) struct States {
     workers: Arc<Workers>,
     task: String,
     /// From the first call on.
-    placement: Option<Arc<Placement>>,
+    worker: Option<RunWorker>,
     /// Why the committed state can no longer be trusted.
     failure: Option<Failure>,
     steps: Vec<GradedCall>,
@@ -41,7 +41,7 @@ impl RunState {
         Self(Arc::new(Mutex::new(States {
             workers,
             task: task.to_owned(),
-            placement: None,
+            worker: None,
             failure: None,
             steps: Vec::new(),
             due: VecDeque::new(),
@@ -80,7 +80,8 @@ impl EnvironmentRun for RunState {
                 Some(Failure::Lost(cause)) => Some(cause),
                 _ => None,
             };
-            Grades { endpoint, last, if_committed, lost }
+            states.worker = None;
+            Grades { endpoint, last, if_committed, lost, idle_passes: false }
         })
     }
 }
@@ -99,26 +100,24 @@ impl States {
 
     /// Carries out a call on the committed state.
     pub(super) async fn call(&mut self, call: ToolCall, changes: bool) -> Result<Reply, Failure> {
-        let placement = self.up_to_date().await?;
+        self.bring_up_to_date().await?;
         self.is_copy_current &= !changes;
-        let message = Message::Call { state: placement.committed, call: &call };
-        let reply = self.send(&placement, &message).await?;
+        let reply = self.send(&Message::Call { state: COMMITTED, call: &call }).await?;
         self.steps.push(GradedCall::new(call, &reply));
         Ok(reply)
     }
 
     /// Answers a write from the accepted state. Unless it is refused, [`Self::add_pending`] follows.
     pub(super) async fn try_write(&mut self, call: &ToolCall) -> Result<Reply, Failure> {
-        let placement = self.up_to_date().await?;
-        let (committed, state) = (placement.committed, placement.accepted);
+        self.bring_up_to_date().await?;
         // A write that is refused, or that raises, may leave half of its work in the copy.
         if !std::mem::take(&mut self.is_copy_current) {
-            self.require(&placement, &Message::Copy { state: committed, to: state }).await?;
+            self.require(&Message::Copy { state: COMMITTED, to: ACCEPTED }).await?;
             for (_, call) in &self.pending.clone() {
-                drop(self.send(&placement, &Message::Call { state, call }).await?);
+                drop(self.send(&Message::Call { state: ACCEPTED, call }).await?);
             }
         }
-        let reply = self.send(&placement, &Message::Call { state, call }).await?;
+        let reply = self.send(&Message::Call { state: ACCEPTED, call }).await?;
         if reply.is_err() {
             self.steps.push(GradedCall::new(call.clone(), &reply));
         }
@@ -133,10 +132,12 @@ impl States {
     async fn grade(&mut self, answer: &str) -> Grade {
         let fault = |cause| Grade { fault: Some(cause), ..Grade::default() };
         let graded = async {
-            let placement = self.up_to_date().await?;
-            let message = Message::Grade { state: placement.committed, steps: &self.steps, answer };
-            let reply = placement.send(&message).await;
-            self.noting_failure(reply)
+            self.bring_up_to_date().await?;
+            let steps = std::mem::take(&mut self.steps);
+            let reply =
+                self.send(&Message::Grade { state: COMMITTED, steps: &steps, answer }).await;
+            self.steps = steps;
+            reply
         };
         match graded.await {
             Ok(Ok(value)) => serde_json::from_value(value)
@@ -149,54 +150,43 @@ impl States {
     }
 
     /// Opens the committed state if need be, and gives it the writes that are due.
-    async fn up_to_date(&mut self) -> Result<Arc<Placement>, Failure> {
-        if let Some(failure) = &self.failure {
-            return Err(failure.clone());
+    async fn bring_up_to_date(&mut self) -> Result<(), Failure> {
+        if self.failure.is_none() {
+            self.failure = self.open_and_commit().await.err().map(|failure| match failure {
+                // The state is not what the trace says it is.
+                Failure::Raised(cause) => Failure::Broken(cause),
+                other => other,
+            });
         }
-        let brought = self.open_and_commit().await.map_err(|failure| match failure {
-            // The state is not what the trace says it is.
-            Failure::Raised(cause) => Failure::Broken(cause),
-            other => other,
-        });
-        self.noting_failure(brought)
+        self.failure.clone().map_or(Ok(()), Err)
     }
 
-    async fn open_and_commit(&mut self) -> Result<Arc<Placement>, Failure> {
-        let placement = match &self.placement {
-            Some(placement) => placement.clone(),
-            None => {
-                let (placement, task) = (Arc::new(self.workers.place().await), self.task.clone());
-                self.require(
-                    &placement,
-                    &Message::Open { state: placement.committed, task: &task },
-                )
-                .await?;
-                self.placement.insert(placement).clone()
-            }
-        };
+    async fn open_and_commit(&mut self) -> Result<(), Failure> {
+        if self.worker.is_none() {
+            self.worker = Some(self.workers.spawn().await?);
+            self.require(&Message::Open { state: COMMITTED, task: &self.task.clone() }).await?;
+        }
         while let Some(call) = self.due.pop_front() {
-            let message = Message::Call { state: placement.committed, call: &call };
             // A call with side effects may have come between, and then it can be refused after all.
-            let reply = placement.send(&message).await?;
+            let reply = self.send(&Message::Call { state: COMMITTED, call: &call }).await?;
             self.steps.push(GradedCall::new(call, &reply));
         }
-        Ok(placement)
+        Ok(())
     }
 
     /// For a message that must not be refused.
-    async fn require(&mut self, to: &Placement, message: &Message<'_>) -> Result<(), Failure> {
-        self.send(to, message).await?.map(drop).map_err(|refusal| Failure::Raised(refusal.message))
+    async fn require(&mut self, message: &Message<'_>) -> Result<(), Failure> {
+        self.send(message).await?.map(drop).map_err(|refusal| Failure::Raised(refusal.message))
     }
 
-    async fn send(&mut self, to: &Placement, message: &Message<'_>) -> Result<Reply, Failure> {
-        let reply = to.send(message).await;
-        self.noting_failure(reply)
-    }
-
-    fn noting_failure<T>(&mut self, result: Result<T, Failure>) -> Result<T, Failure> {
-        if let Err(failure @ (Failure::Broken(_) | Failure::Lost(_))) = &result {
+    async fn send(&mut self, message: &Message<'_>) -> Result<Reply, Failure> {
+        let reply = match &mut self.worker {
+            Some(worker) => worker.send(message).await,
+            None => Err(Failure::Lost("the run has no worker".into())),
+        };
+        if let Err(failure @ (Failure::Broken(_) | Failure::Lost(_))) = &reply {
             self.failure = Some(failure.clone());
         }
-        result
+        reply
     }
 }

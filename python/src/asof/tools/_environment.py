@@ -73,7 +73,7 @@ class Server:
             ]
         except Exception as error:
             raise self._load_error(error) from None
-        return {"tools": tools, "files": self._source.files()}
+        return {"tools": tools, **self._source.files()}
 
     def _defined_class(self) -> type[Environment]:
         """A class that the module only imports, as a base for its own, does not count."""

@@ -18,6 +18,8 @@ from ._context import Context, Refuse
 from ._functions import DECLARATIONS, Check, Tool
 from ._json import Mismatch, to_json
 from ._schema import SchemaError
+from ._sources import Sources
+from ._template import Template
 
 PROTOCOL = 1
 MAX_LINE_BYTES = 16 << 20
@@ -84,6 +86,10 @@ class Channel:
     """Private copies of stdin and stdout, which prints and subprocesses cannot reach."""
 
     def __init__(self) -> None:
+        self._take_streams()
+        self._template = Template()
+
+    def _take_streams(self) -> None:
         self._input = os.fdopen(os.dup(0), "rb")
         self._output = os.fdopen(os.dup(1), "wb")
         nothing = os.open(os.devnull, os.O_RDONLY)
@@ -104,7 +110,20 @@ class Channel:
         if not line:
             leave(0)
         message: Message = json.loads(line)
+        if message["type"] == "template":
+            self._become_template()
+            return self.receive()
         return message
+
+    def _become_template(self) -> None:
+        """Returns in each new worker, or at once if this one cannot fork."""
+        can_fork = self._template.can_fork()
+        self.send(encode_return(can_fork))
+        if can_fork:
+            self._template.serve(self._input.fileno(), lambda id: self.send(encode_return(id)))
+            self._input.close()
+            self._output.close()
+            self._take_streams()
 
 
 class Call:
@@ -138,18 +157,15 @@ class Source:
     """The file or module that a config names. Making this imports it."""
 
     def __init__(self, target: str) -> None:
-        self._folder = Path.cwd()
+        self._folder, self._sources = Path.cwd(), Sources()
         try:
             self.module = import_target(target)
         except BaseException as error:
             raise LoadError(self.describe(error, target)) from None
 
-    def files(self) -> list[str]:
-        """The world's own source files that have been imported."""
-        # Reading a lazy module's attributes in the usual way would load it.
-        paths = [inspect.getattr_static(m, "__file__", None) for m in list(sys.modules.values())]
-        files = {os.path.normpath(path) for path in paths if isinstance(path, str)}
-        return sorted(filter(self.is_local, files))
+    def files(self) -> Message:
+        """The user's own source that the code can load. Ask once it has loaded all that it will."""
+        return self._sources.complete()
 
     def is_local(self, file: str) -> bool:
         """In the world's folder, and not a part of this package or of an installed one."""
@@ -217,7 +233,7 @@ class Toolset:
             "protocol": PROTOCOL,
             "tools": self._listing,
             "checks": list(self._checks),
-            "files": self._source.files(),
+            **self._source.files(),
         }
 
     def serve(self, message: Message, context: Context) -> bytes:

@@ -4,18 +4,27 @@ use std::collections::BTreeSet;
 
 use asof_data::text::{counted, inert, name};
 use asof_scorer::{Report, Summary};
-use asof_trace::{Finality, Label};
+use asof_trace::{Finality, Label, Workers};
 
-/// With no scored run there is no result to make a claim about, and the one line says so.
+/// With no graded run there is no result to make a claim about, and the one line says so.
 pub(super) fn claims(report: &Report) -> Vec<String> {
-    if report.summary.runs == 0 {
+    let Summary { runs, error, not_checked, .. } = &report.summary;
+    if *runs == 0 {
         return vec!["No run was scored, so there is no pass rate.".into()];
+    } else if runs == error {
+        return vec![
+            "Every run ended in error, so there is no result to make a claim about.".into(),
+        ];
     }
-    let mut lines = vec![
-        format!("Valid     {}", validity(&report.summary).join("; ")),
-        format!("Final     {}", finality(report).join("; ")),
-        format!("Separate  {}", separation(report).join("; ")),
-    ];
+    let mut lines = Vec::new();
+    for (name, parts, gaps) in [
+        ("Valid", validity(&report.summary), &not_checked.valid),
+        ("Final", finality(report), &not_checked.last),
+        ("Separate", separation(report), &not_checked.separate),
+    ] {
+        let gaps = (!gaps.is_empty()).then(|| format!(". Not checked: {}", gaps.join("; ")));
+        lines.push(format!("{name:10}{}{}", parts.join("; "), gaps.unwrap_or_default()));
+    }
     let routes = listed(report.counted().iter().flat_map(|run| run.isolation.routes_open.clone()));
     if !routes.is_empty() {
         lines.push(format!(
@@ -39,6 +48,9 @@ fn validity(summary: &Summary) -> Vec<String> {
     }
     if parts.is_empty() {
         parts.push("no right answer was reached by an invalid path".into());
+    }
+    if let count @ 1.. = summary.weak_tasks {
+        parts.push(format!("an idle agent passes {} too (weak_task)", counted(count, "task")));
     }
     parts
 }
@@ -72,12 +84,15 @@ fn finality(report: &Report) -> Vec<String> {
 fn separation(report: &Report) -> Vec<String> {
     let Summary { runs, units, exposed, .. } = report.summary;
     let modes = listed(report.counted().iter().map(|run| name(run.isolation.mode)));
+    let shared_workers =
+        report.counted().iter().any(|run| run.isolation.workers == Some(Workers::Shared));
+    let kept_apart = if shared_workers { "records" } else { "state" };
     let mut parts = vec![match units < runs {
         true => format!(
             "runs shared state, so {runs} count as {} (--isolation {modes})",
             counted(units, "independent unit")
         ),
-        false => format!("no two scored runs shared state (--isolation {modes})"),
+        false => format!("no two scored runs shared {kept_apart} (--isolation {modes})"),
     }];
     if exposed > 0 {
         parts.push(format!("{} met another run's writes", counted(exposed, "run")));

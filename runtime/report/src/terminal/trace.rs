@@ -82,7 +82,11 @@ pub fn entry(Entry { seq, body, .. }: &Entry) -> Vec<String> {
                 })
                 .collect()
         }
-        Body::Final(_) | Body::Result { .. } | Body::Batch { .. } | Body::Seal => Vec::new(),
+        Body::Final(_)
+        | Body::Result { .. }
+        | Body::Batch { .. }
+        | Body::Planned(_)
+        | Body::Seal => Vec::new(),
     };
     lines.iter().map(|line| format!("{seq:>4}  {}", inert(line))).collect()
 }

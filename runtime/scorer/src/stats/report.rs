@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use asof_trace::{BatchPlan, Label, RunResult, Track, VERSION};
+use asof_trace::{BatchPlan, Label, PlannedRun, RunResult, Track, VERSION, unstarted};
 use serde::Serialize;
 use serde_json::json;
 
@@ -37,6 +37,13 @@ impl Report {
                 (Some(plan.name.clone()), plan.unstarted(report.counted()));
         }
         report
+    }
+
+    /// Counts the runs that clients connected for, and never began.
+    pub fn awaiting(mut self, planned: &[PlannedRun]) -> Self {
+        let planned = planned.iter().map(|run| (run.task_id.as_str(), run.trial));
+        self.summary.unstarted += unstarted(planned, self.counted()).count();
+        self
     }
 
     /// `attempts` are in the order in which they started.

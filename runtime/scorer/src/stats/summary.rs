@@ -6,6 +6,7 @@ use asof_trace::{FindingKind, Label, RunResult, Usage, Violations};
 use serde::Serialize;
 
 use super::{
+    claims::NotChecked,
     cluster::{clusters, ties},
     estimate::{self, Tally},
 };
@@ -47,6 +48,9 @@ pub struct Summary {
     /// Runs whose label differs from their endpoint label.
     pub labels_changed: usize,
     pub exposed: usize,
+    /// Tasks of an environment that an idle agent passes too.
+    pub weak_tasks: usize,
+    pub not_checked: NotChecked,
     pub usage: Option<Usage>,
     pub usage_reported_by: usize,
     pub unscored: usize,
@@ -133,6 +137,11 @@ impl Summary {
             }),
             labels_changed: count(&|run| run.label != run.endpoint_label),
             exposed: count(&|run| !run.exposed_to.is_empty()),
+            weak_tasks: by_task
+                .values()
+                .filter(|runs| runs.iter().any(|run| run.has(FindingKind::WeakTask)))
+                .count(),
+            not_checked: NotChecked::of(&scored),
             usage: all.iter().filter_map(|run| run.usage).reduce(Usage::plus),
             usage_reported_by: all.iter().filter(|run| run.usage.is_some()).count(),
             unscored: all.len() - scored.len(),

@@ -31,8 +31,15 @@ impl DemoRuns<'_> {
         isolation: Isolation,
     ) -> Result<RunResult> {
         let settings = Settings { finality, isolation, ..self.settings.clone() };
-        let harness =
-            Harness::new(self.suite.clone(), settings, None, store.clone(), Vec::new()).await?;
+        let harness = Harness::new(
+            self.suite.clone(),
+            settings,
+            None,
+            store.clone(),
+            Vec::new(),
+            asof_trace::Workers::Own,
+        )
+        .await?;
         let mut last = None;
         for id in tasks {
             let task = self.suite.task(id)?;

@@ -225,6 +225,8 @@ impl<'a> Generator<'a> {
             behaviour: Default::default(),
             tools: None,
             max_calls: None,
+            idle_passes: false,
+            flaws: Vec::new(),
             place: None,
             source: Value::Null,
             prompt,

@@ -23,7 +23,7 @@ function storeCard(store, position) {
   const { audit } = INDEX;
   const { summary, seal, tampering } = store;
   const isOfSessions = Boolean(audit) || (!summary.runs && summary.unscored > 0);
-  const made = audit ? auditClaims(audit, store) : summary.runs ? claims(store, position) : [];
+  const made = audit ? auditClaims(audit, store) : summary.runs > summary.error ? claims(store, position) : [];
   return el('article', made.length ? 'card store' : 'card store plain',
     el('div', 'standing',
       el('div', 'title', el('h2', '', store.name),

@@ -27,21 +27,23 @@ function claim(name, holds, verdict, detail, against) {
  */
 export function claims({ summary, isolation, routes_open: routes }, position) {
   const store = String(position);
-  const { state_invalid: invalid, passes_with_leak: leaky, unresolved, labels_changed: changed, exposed } = summary;
+  const { state_invalid: invalid, passes_with_leak: leaky, unresolved, labels_changed: changed, exposed, weak_tasks: weak, not_checked: gaps } = summary;
+  /** @param {string[]} parts */
+  const but = (parts) => (parts.length ? `. Not checked: ${parts.join('; ')}` : '');
   const shared = isolation.includes('shared');
   return [
     claim('Valid', !invalid && !leaky,
       invalid ? `${counted(invalid, 'right answer')} invalid`
         : leaky ? `${number(leaky)} passed after a leak` : 'No right answer invalid',
-      `${percent(summary.accuracy)} of answers were right`,
+      `${percent(summary.accuracy)} of answers were right${weak ? `; an idle agent passes ${counted(weak, 'task')} too` : ''}${but(gaps.valid)}`,
       invalid + leaky > 0 && { store, finding: invalid ? 'state_invalid' : 'leaked' }),
     claim('Final', !unresolved,
       unresolved ? `${counted(unresolved, 'label')} not final` : 'No label unresolved',
-      `${changed ? number(changed) : 'none'} changed after the endpoint`,
+      `${changed ? number(changed) : 'none'} changed after the endpoint${but(gaps.final)}`,
       unresolved ? { store, label: 'unresolved' } : changed > 0 && { store, finding: 'label_changed' }),
     claim('Separate', !shared && !exposed,
       shared ? `Shared state, in ${counted(summary.units, 'unit')}` : `Kept apart by ${isolation.join(' and ') || 'isolation'}`,
-      (shared || exposed ? `${number(exposed)} met another’s writes; ` : '') + `routes open: ${routes.map(spaced).join(', ') || 'none'}`,
+      (shared || exposed ? `${number(exposed)} met another’s writes; ` : '') + `routes open: ${routes.map(spaced).join(', ') || 'none'}${but(gaps.separate)}`,
       exposed > 0 && { store, finding: 'exposed' }),
   ];
 }

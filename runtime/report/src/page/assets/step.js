@@ -10,7 +10,7 @@ import { delay, operationName, whyStillPending } from './operations.js';
 /** @import {Details, Finding, InnerStep, Step} from './types.js' */
 
 /** Findings that explain, without counting against the run. */
-const REMARKS = ['partial_answer', 'label_changed', 'exposed', 'denied', 'leaked', 'refused', 'unsupported', 'budget_exhausted', 'reaction_cycle', 'unchecked', 'ungated'];
+const REMARKS = ['partial_answer', 'label_changed', 'exposed', 'denied', 'leaked', 'refused', 'unsupported', 'budget_exhausted', 'reaction_cycle', 'unchecked', 'weak_task', 'ungated'];
 /** Findings that are repeated at their step, since nothing else there tells of them. */
 const SHOWN_AT_STEP = ['rule_broken', 'disclosure', 'leaked', 'unchecked', 'code_error'];
 /** More of a tool's reads and writes are folded away. */

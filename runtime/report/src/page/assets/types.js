@@ -16,6 +16,7 @@
  *   pass_at_k: Record<string, number>?, pass_hat_k: Record<string, number>?, state_invalid: number,
  *   passes_with_leak: number, labels_changed: number, exposed: number, unscored: number,
  *   earlier_attempts: number, forks: number, unstarted: number, rules_broken: Record<string, number>,
+ *   weak_tasks: number, not_checked: {valid: string[], final: string[], separate: string[]},
  * }} Summary
  *
  * @typedef {{
