@@ -1,11 +1,6 @@
 //! A world with no gate, for those who write tasks and check worlds.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::Deref,
-    path::PathBuf,
-    sync::Arc,
-};
+use std::{collections::BTreeSet, ops::Deref, path::PathBuf, sync::Arc};
 
 use asof_data::Event;
 use asof_policies::EventType;

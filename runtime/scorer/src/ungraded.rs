@@ -45,7 +45,7 @@ pub(crate) fn ungraded(run: &RunTrace<'_>, compliance: &Compliance) -> RunResult
                 routes.map_or(vec!["process".into()], |routes| routes.open.clone()),
                 Vec::from_iter(start.live.then(|| "upstream".into())),
                 // Its workers are not confined, so they can keep files.
-                Vec::from_iter(run.workers().map(|_| "code".into())),
+                Vec::from_iter(start.workers.map(|_| "code".into())),
                 // Its tasks, graders and reference calls are public, and may be installed here.
                 Vec::from_iter(
                     run.key.is_some_and(Key::is_of_environment).then(|| "benchmark".into()),

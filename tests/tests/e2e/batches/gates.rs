@@ -13,8 +13,8 @@ fn failures_alone_exit_0_and_min_pass_is_inclusive() {
     let refused = project.scripted("--min-pass 0.76", &scripts).output().exits(1);
     assert_eq!(refused.says(&["75.0%, is below 76.0%"]).json()["summary"]["pass"], 3);
     for (flags, status) in [("", 0), ("--min-pass 75%", 0), ("--min-pass 1", 1)] {
-        project.scripted(flags, &scripts).output().exits(status);
         project.asof(&format!("score {STORE} {flags}")).output().exits(status);
+        project.scripted(&format!("--retry-errors {flags}"), &scripts).output().exits(status);
     }
 }
 
@@ -22,7 +22,8 @@ fn failures_alone_exit_0_and_min_pass_is_inclusive() {
 fn fail_on_trips_on_any_named_finding_and_on_no_other() {
     let project = Project::new(2);
     let script = "[ $ASOF_QUESTION = t01 ] && fetch HR-1; pass";
-    let batch = |findings| project.run(&format!("--fail-on {findings}"), script).output();
+    let batch =
+        |findings| project.run(&format!("--retry-errors --fail-on {findings}"), script).output();
     batch("timeout,violation").exits(1).says(&["1 run had the finding violation"]);
     batch("state_invalid").exits(1);
     batch("timeout,wrong_answer").exits(0);

@@ -52,7 +52,10 @@ fn merged_shards_are_the_unsharded_batch() {
         let verified = project.asof(&format!("verify {STORE} --seal {seal}")).json();
         assert_has(&verified, &json!({"intact": true, "unsealed": 0}));
         // The same seal shows that no run was made.
-        assert_eq!(project.run(&flags, MIXED).succeeds().json(), merged);
+        assert_eq!(
+            project.run(&format!("{flags} --retry-errors"), MIXED).succeeds().json(),
+            merged
+        );
 
         let entries = |store: &str| {
             project.asof(&format!("trace {store} --format jsonl --keys")).succeeds().stdout

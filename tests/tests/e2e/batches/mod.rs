@@ -11,3 +11,4 @@ mod project;
 mod resume;
 mod script_server;
 mod statistics;
+mod trust;

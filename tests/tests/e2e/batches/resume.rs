@@ -30,7 +30,7 @@ fn a_batch_killed_twice_resumes_to_exactly_the_planned_runs() {
     let summary = json!({"pass": 9, "fail": 3, "error": 0, "unstarted": 0, "earlier_attempts": 4});
     assert_has(&finished["summary"], &summary);
 
-    assert_eq!(batch().succeeds().json()["runs"], finished["runs"]);
+    batch().output().exits(2).says(&["is finished", "asof score runs.db"]);
     assert_eq!(project.asof(&format!("score {STORE}")).json()["runs"], finished["runs"]);
     assert_eq!(scripts.given(), 16);
 }
@@ -73,7 +73,7 @@ fn errors_are_made_again_only_on_request_and_their_attempts_stay() {
         (Project::new(4), ScriptServer::new("pass fail crash crash  crash pass  pass"));
     let batch = |flags, status| project.scripted(flags, &scripts).output().exits(status).json();
     let first = batch("--jobs 1", 3);
-    assert_eq!(batch("--jobs 1", 3)["runs"], first["runs"]);
+    project.scripted("--jobs 1", &scripts).output().exits(2).says(&["is finished"]);
     assert_eq!(labels(&batch("--jobs 1 --retry-errors", 3)), ["pass", "fail", "error", "pass"]);
     let last = batch("--retry-errors", 0);
     assert_eq!(labels(&last), ["pass", "fail", "pass", "pass"]);
@@ -103,7 +103,8 @@ fn a_store_takes_only_the_batch_that_it_holds() {
     ] {
         refuses(flags, "pass", what);
     }
-    let same = project.run("--jobs 3 --name other --confine none --min-pass 1", "pass");
+    let same =
+        project.run("--jobs 3 --name other --confine none --min-pass 1 --retry-errors", "pass");
     assert_eq!(same.succeeds().json()["runs"], first["runs"]);
 
     project.tasks([task("t01", json!({})), task("t02", json!({"answer": {"word": "otter"}}))]);

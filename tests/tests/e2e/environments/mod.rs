@@ -21,3 +21,7 @@ fn finding<'a>(result: &'a Value, kind: &str) -> &'a str {
     let found = result["findings"].as_array().unwrap().iter().find(|one| one["kind"] == kind);
     found.unwrap_or_else(|| panic!("no `{kind}` in {result:#}"))["message"].text()
 }
+
+fn has_ended(pid: &str) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "))
+}

@@ -24,7 +24,7 @@ fn a_run_has_a_state_of_its_own_and_the_grader_decides() {
     let passed = paying.answer(json!({"text": "Done.", "evidence_artifacts": ["payment-1"]}));
     assert_has(&passed, json!({"label": "pass", "reward": 1.0}));
     assert!(finding(&passed, "ungated").contains("record-level gates do not apply"));
-    assert_eq!(passed["isolation"]["routes_open"], json!(["process", "benchmark"]));
+    assert_eq!(passed["isolation"]["routes_open"], json!(["process", "code", "benchmark"]));
     let failed = idle.finish();
     assert_has(&failed, json!({"label": "fail", "reward": 0.0}));
     assert!(finding(&failed, "check_failed").ends_with(": pay! statement break_down"));
@@ -88,16 +88,16 @@ fn a_blind_retry_pays_twice_and_only_a_rule_sees_it() {
 }
 
 #[test]
-fn a_finished_run_leaves_no_state_in_its_worker() {
-    let world = ledger("  workers: 1\ndelays: {default: {commit: 1m}}");
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
+fn a_finished_run_leaves_no_worker() {
+    let world = ledger("delays: {default: {commit: 1m}}");
     let server = world.serve(&[]);
-    let watching = server.start("rent");
-    let states = || watching.call("break_down", json!({"how": "states"})).ok();
     let run = server.start("rent");
     pay(&run, "landlord", 30).ok();
-    assert_eq!(states(), 3);
+    assert_eq!(run.call("break_down", json!({"how": "states"})).ok(), 2);
+    let pid = run.call("break_down", json!({"how": "pid"})).ok().to_string();
     run.finish();
-    eventually("both copies are freed", || (states() == 1).then_some(()));
+    eventually("its worker ends", || super::has_ended(&pid).then_some(()));
 }
 
 #[test]

@@ -96,7 +96,8 @@ fn a_store_is_added_to_and_still_holds_its_seal() {
     let server = asof(["serve", &fixture("v1/world"), "--store", &store]).listen();
     server.explore("ines", "2026-05-04").fetch("JOB-1").ok();
     server.stop().exits(0);
-    asof(["verify", &store, "--seal", &seal]).succeeds();
+    asof(["verify", &store]).succeeds();
+    asof(["verify", &store, "--seal", &seal]).output().exits(1).says(&["added after that seal"]);
 }
 
 #[test]

@@ -5,4 +5,5 @@ mod faults;
 mod loading;
 mod reads;
 mod rules;
+mod workers;
 mod writes;

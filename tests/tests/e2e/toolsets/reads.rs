@@ -127,3 +127,40 @@ fn under_the_monitor_what_code_was_served_is_a_leak_whatever_its_reply_shows() {
     let found = run.finish()["findings"][0].take();
     assert!(found["kind"] == "leaked" && found["message"].text().ends_with("O-3, O-4"), "{found}");
 }
+
+#[test]
+fn a_write_tool_is_excused_for_a_mention_and_its_reply_shows_what_it_holds() {
+    let more = r#"
+@write
+def hold(ctx: Context, order_id: str, text: str = "", note: bool = False) -> dict:
+    "Hold an order."
+    order = ctx.fetch(order_id)
+    for attempt in [lambda: ctx.fetch(order.get("parent", order_id)), lambda: note and ctx.create("notes", {})]:
+        try:
+            attempt()
+        except Refuse:
+            pass
+    ctx.update(order_id, {"held": text})
+    return order if text else {}
+"#;
+    let all = json!([{"id": "t", "answer": {"a": 1}}]);
+    let world = shop("").file("shop.py", format!("{}{more}", crate::fixtures::shop::CODE));
+    let world = world.tasks(&crate::fixtures::shop::tasks(all));
+    let server = world.serve(&[]);
+    for (looks, arguments, cited, label) in [
+        (true, json!({"order_id": "O-2", "text": "Split from O-3."}), "O-2", "pass"),
+        (true, json!({"order_id": "O-3"}), "O-2", "pass"),
+        (true, json!({"order_id": "O-2", "text": "Split from O-3.", "note": true}), "O-2", "fail"),
+        (false, json!({"order_id": "O-3"}), "", "fail"),
+        (false, json!({"order_id": "O-1", "text": "Late."}), "O-1", "pass"),
+        (false, json!({"order_id": "O-1"}), "O-1", "fail"),
+    ] {
+        let run = server.start("t");
+        if looks {
+            run.call("lookup_order", json!({"order_id": "O-2"})).ok();
+        }
+        run.call("hold", arguments.clone());
+        let result = run.answer(json!({"a": 1, "evidence_artifacts": [cited]}));
+        assert_eq!(result["label"], label, "{arguments}: {}", result["findings"]);
+    }
+}

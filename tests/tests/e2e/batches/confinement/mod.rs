@@ -13,7 +13,7 @@ use asof_tests::{Expect, Signal, Value, eventually, json};
 use host::{Host, HostSetup};
 
 use super::{
-    project::{STORE, assert_has, shell},
+    project::{CONFIG, Project, STORE, assert_has, shell},
     script_server::ScriptServer,
 };
 
@@ -77,6 +77,50 @@ fn an_earlier_store_beside_this_one_cannot_be_read_either() {
         };
         assert_eq!(host.project.stdout(&host.script("", script)[0]), expected + "other.db\n");
     }
+}
+
+#[test]
+fn history_and_stores_anywhere_below_are_hidden_unless_they_are_shown() {
+    for setup in HostSetup::confined() {
+        let host = Host::new(setup);
+        host.script("", "pass");
+        host.project.write("results/march/notes", "");
+        fs::rename(host.project.path(STORE), host.project.path("results/march/old")).unwrap();
+        for name in [".git/objects/ab/cd", "world/README"] {
+            host.project.write(name, "walrus");
+        }
+        let script = "grep -als $right .git/objects/ab/cd results/march/old world/README; pass";
+        for (flags, read, is_closed) in [
+            ("", "", true),
+            ("--show world/README", "world/README\n", true),
+            ("--show .git", ".git/objects/ab/cd\n", false),
+            ("--show results", "results/march/old\n", false),
+        ] {
+            let run = host.script(flags, script).remove(0);
+            let closed = run["isolation"]["routes_closed"].texts().contains(&"world_and_store");
+            assert_eq!((&*host.project.stdout(&run), closed), (read, is_closed), "{flags}");
+            host.project.forget_batch();
+        }
+    }
+}
+
+#[test]
+fn a_module_of_the_world_that_the_agent_misses_is_named_with_the_flag_that_shows_it() {
+    let project = Project::new(1);
+    let tools = "import pricing\nfrom asof.tools import read\n@read\ndef fee(): 'The fee.'";
+    project
+        .write("world/config.yaml", &format!("{CONFIG}toolsets: {{shop: {{python: tools.py}}}}"));
+    project.write("world/tools.py", tools);
+    project.write("world/pricing.py", "WORD = 'walrus'");
+    project
+        .write("world/agent.py", "import json, pricing\nprint(json.dumps({'word': pricing.WORD}))");
+    let batch = |flags| {
+        project.asof(&format!("run world --answer-from stdout {flags} -- python3 world/agent.py"))
+    };
+    batch("").output().exits(3).says(&["hides", "--show world/pricing.py"]);
+    let run = batch("--show world/pricing.py").json()["runs"][0].take();
+    assert_eq!(run["label"], "pass");
+    assert!(run["isolation"]["routes_closed"].texts().contains(&"world_and_store"));
 }
 
 #[test]
