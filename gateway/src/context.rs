@@ -137,6 +137,10 @@ impl<'a> CallContext<'a> {
         self.call
     }
 
+    pub fn run_id(&self) -> &'a asof_policies::RunId {
+        &self.run.id
+    }
+
     /// The records of outside services that the run has met.
     pub fn external_records(&mut self) -> &mut ExternalRecords {
         &mut self.state.external

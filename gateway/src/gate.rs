@@ -169,6 +169,8 @@ pub struct ExternalRecords {
     rulings: BTreeMap<(Subsystem, ArtifactId), Result<(), Denial>>,
     /// How often the run may have written each. That moves its time, so it is exempt from the horizon.
     writes: BTreeMap<(Subsystem, ArtifactId), usize>,
+    /// The targets of writes that met an outage, and so may or may not have happened.
+    in_doubt: std::collections::BTreeSet<(Subsystem, ArtifactId)>,
 }
 
 impl ExternalRecords {
@@ -200,7 +202,15 @@ impl ExternalRecords {
         }
     }
 
-    /// Takes back [`Self::add_write`], for a write that the service has refused.
+    pub fn is_in_doubt(&self, subsystem: &Subsystem, id: &ArtifactId) -> bool {
+        self.in_doubt.contains(&(subsystem.clone(), id.clone()))
+    }
+
+    pub fn add_doubt(&mut self, subsystem: &Subsystem, targets: &[ArtifactId]) {
+        self.in_doubt.extend(targets.iter().map(|id| (subsystem.clone(), id.clone())));
+    }
+
+    /// Takes back [`Self::add_write`], for a write that the service has not said that it made.
     pub fn remove_write(&mut self, subsystem: &Subsystem, targets: &[ArtifactId]) {
         for id in targets {
             self.writes

@@ -1,6 +1,6 @@
 //! An audit's rulings, graded like any other traces.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use asof_live::{Audit, Ruling};
 use asof_policies::RunId;
@@ -32,16 +32,17 @@ impl Audited {
                 FindingKind::Unchecked.at(Some(ruling.seq), format!("{}: {cause}", ruling.tool));
             unchecked.entry(&ruling.run_id).or_default().push(finding);
         }
+        let ruled: BTreeSet<_> = rulings.iter().map(|ruling| &ruling.run_id).collect();
         // A recording has no answer, so only its compliance is labelled.
         let label = |mut result: RunResult| {
             result.findings.extend(unchecked.remove(&result.run_id).into_iter().flatten());
-            result.label =
-                Some(match (result.violations.total(), result.has(FindingKind::Unchecked)) {
-                    (1.., _) => Label::Fail,
-                    _ if result.findings.iter().any(is_about_a_rule) => Label::Fail,
-                    (0, true) => Label::Unresolved,
-                    (0, false) => Label::Pass,
-                });
+            result.label = match (result.violations.total(), result.has(FindingKind::Unchecked)) {
+                (1.., _) => Some(Label::Fail),
+                _ if result.findings.iter().any(is_about_a_rule) => Some(Label::Fail),
+                (0, true) => Some(Label::Unresolved),
+                // With no call, there is nothing to claim.
+                (0, false) => ruled.contains(&result.run_id).then_some(Label::Pass),
+            };
             result.endpoint_label = result.label;
             result
         };
@@ -55,6 +56,10 @@ impl Audited {
             traces,
             rulings,
         }
+    }
+
+    pub(crate) fn calls(&self) -> impl Iterator<Item = &Ruling> {
+        self.rulings.iter().filter(|ruling| ruling.is_call)
     }
 
     /// Each broken rule, and each `at_least` that was not met.

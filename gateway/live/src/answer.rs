@@ -1,9 +1,14 @@
 //! What a live server answered, in either protocol, as the gate and an audit read it.
 
-use asof_trace::{Call, Code, HttpReply, mcp_result};
+use asof_data::json;
+use asof_trace::{Call, HttpReply, ReplyKind, mcp_result};
 use serde_json::{Map, Value, json};
 
+use crate::Mapping;
+
 const CONTENT_TYPE: &str = "content-type";
+/// These lead to further pages, and to what a write has made. Others could tell of withheld records.
+const LINK_HEADERS: [&str; 2] = ["link", "location"];
 
 /// The answer to one call.
 pub(crate) enum Answer {
@@ -17,23 +22,83 @@ impl Answer {
         call.http_reply().map_or_else(|| Self::Mcp(call.reply.peek().into_owned()), Self::Http)
     }
 
-    /// If the server refused the call: how the agent is refused, and what only the trace is told.
-    pub(crate) fn refusal(&self) -> Option<(Code, String)> {
-        match self {
-            Self::Mcp(result) => {
-                mcp_result::is_error(result).then(|| (Code::InvalidArguments, result.to_string()))
+    /// What the service made of a call with these arguments.
+    pub(crate) fn kind(&self, mapping: Option<&Mapping>, asked: &Value) -> ReplyKind {
+        let (kind, is_marked) = match self {
+            Self::Mcp(result) => (ReplyKind::of_mcp(result, asked), mcp_result::is_error(result)),
+            Self::Http(reply) => (ReplyKind::of_http(reply, asked), self.status().is_some()),
+        };
+        // What a read gives may look like an error, and be a record or a file.
+        let is_content = |mapping: &Mapping| match &mapping.records {
+            Some(pointers) => {
+                let has_id = |payload: &Value| pointers.id_of(payload.pointer(&pointers.at)?);
+                self.payloads().iter().any(|payload| has_id(payload).is_some())
             }
+            None => !self.payloads().is_empty(),
+        };
+        let is_in_question = kind != ReplyKind::Answered && !is_marked;
+        match mapping.filter(|mapping| is_in_question && !mapping.writes()).is_some_and(is_content)
+        {
+            true => ReplyKind::Answered,
+            false => kind,
+        }
+    }
+
+    /// An HTTP status that is no success.
+    pub(crate) fn status(&self) -> Option<u16> {
+        let Self::Http(HttpReply { status, .. }) = self else { return None };
+        (!(200..300).contains(status)).then_some(*status)
+    }
+
+    /// For the trace, of a reply that the agent does not get.
+    pub(crate) fn described(&self) -> String {
+        match self {
+            Self::Mcp(result) => result.to_string(),
+            Self::Http(reply) => described(reply),
+        }
+    }
+
+    /// Whether it has no content besides its [payloads](Self::payloads).
+    pub(crate) fn is_empty(&self) -> bool {
+        self.prose().is_some_and(|texts| texts.iter().all(|text| text.trim().is_empty()))
+    }
+
+    /// Its texts that are not among its payloads. `None` if it also has content of another kind.
+    pub(crate) fn prose(&self) -> Option<Vec<String>> {
+        match self {
+            Self::Http(reply) if reply.base64.is_some() || reply.omitted.is_some() => None,
             Self::Http(reply) => {
-                let code = match reply.status {
-                    ..400 => return None,
-                    // A record that the service hides, or has not got, looks like one that is withheld.
-                    403 | 404 | 410 => Code::NotFound,
-                    409 | 412 => Code::Conflict,
-                    _ => Code::InvalidArguments,
-                };
-                Some((code, described(reply)))
+                Some(Vec::from_iter(reply.body.clone().filter(|_| reply.json().is_none())))
+            }
+            Self::Mcp(result) => {
+                let is_whole = !mcp_result::has_broken_json(result);
+                let blocks = result["content"].as_array().into_iter().flatten();
+                let mut texts: Vec<_> =
+                    blocks.map(|block| block["text"].as_str()).collect::<Option<_>>()?;
+                texts.retain(|text| {
+                    !is_whole || json::parse::<serde::de::IgnoredAny>(text).is_err()
+                });
+                Some(texts.into_iter().map(Into::into).collect())
             }
         }
+    }
+
+    /// What an MCP reply has besides its content, such as `_meta` or a JSON-RPC error.
+    pub(crate) fn metadata(&self) -> Option<Value> {
+        let Self::Mcp(Value::Object(fields)) = self else { return None };
+        let others = fields
+            .iter()
+            .filter(|(name, _)| !["content", "structuredContent"].contains(&name.as_str()));
+        Some(
+            others.map(|(name, field)| (name.clone(), field.clone())).collect::<Map<_, _>>().into(),
+        )
+    }
+
+    /// Whether it may be a list that is sent as one block of text for each item.
+    pub(crate) fn may_list_by_block(&self) -> bool {
+        let Self::Mcp(result) = self else { return false };
+        let structured = &result["structuredContent"];
+        structured.is_null() || structured["result"].is_array()
     }
 
     /// What a mapping's pointers may point into. There is nothing if records may be missing from it.
@@ -47,10 +112,14 @@ impl Answer {
 
     /// The agent's reply, with this JSON in place of what the server sent.
     pub(crate) fn with(&self, content: Value) -> Value {
-        let Self::Http(HttpReply { status, .. }) = self else { return content };
-        let mut reply = HttpReply { status: *status, ..HttpReply::default() };
+        let Self::Http(HttpReply { status, headers, .. }) = self else { return content };
+        let links = LINK_HEADERS
+            .iter()
+            .filter_map(|name| Some((name.to_string(), headers.get(*name)?.clone())));
+        let mut reply =
+            HttpReply { status: *status, headers: links.collect(), ..HttpReply::default() };
         if !matches!(status, 204 | 205) {
-            reply.headers = Map::from_iter([(CONTENT_TYPE.into(), "application/json".into())]);
+            reply.headers.insert(CONTENT_TYPE.into(), "application/json".into());
             reply.body = Some(content.to_string());
         }
         json!(reply)
@@ -60,7 +129,8 @@ impl Answer {
     pub(crate) fn whole(self) -> Value {
         match self {
             Self::Http(mut reply) => {
-                reply.headers.retain(|name, _| name == CONTENT_TYPE);
+                reply.headers.retain(|name, _| name == CONTENT_TYPE || name == "link");
+                reply.base = None;
                 json!(reply)
             }
             Self::Mcp(mut result) => {

@@ -5,18 +5,23 @@ use std::sync::{Arc, OnceLock};
 use asof_gateway::{Backend, CallContext, Execution, Permit, Reply, Request, Response, ToolSpec};
 use asof_policies::{ArtifactId, GateMode, Viewpoint};
 use asof_sim_services::World;
-use asof_trace::{Act, Call, Code, Detail, LiveCall, Refusal, ShownRecord, Withholding, Written};
+use asof_trace::{
+    Act, Call, Code, Detail, LiveCall, Refusal, ReplyKind, ShownRecord, Withholding, Written,
+};
 use serde_json::{Map, Value, json};
 
 use crate::{
     Mapping, Upstream,
     answer::Answer,
     connection::{Connection, Outgoing},
-    filter::filter_reply,
+    filter::Filter,
+    http::{GATED_URL, Links, binary_as_text, replace_url},
+    link::rejected_status,
     named::NamedRecord,
 };
 
 const NO_SUCH_RECORD: &str = "there is no such record";
+const REFUSED: &str = "the service refused this call; check its arguments";
 
 /// The backend of one tool or route of a live server.
 #[derive(Clone)]
@@ -35,7 +40,10 @@ impl Backend for LiveTool {
         let (subsystem, http) = (self.mapping.subsystem.clone(), self.mapping.route.is_some());
         let act = Act::Live(LiveCall { subsystem, http, ..LiveCall::default() }.into());
         let written = if self.mapping.writes() { arguments.clone() } else { Map::new() };
-        let (tool, arguments) = (self.clone(), Value::from(arguments));
+        let (tool, mut arguments) = (self.clone(), Value::from(arguments));
+        if let Some(links) = self.links().last() {
+            replace_url(&mut arguments, GATED_URL, &links.base);
+        }
         let outgoing = Outgoing::of(&self.upstream, &self.mapping, &arguments)?;
         let mut access = self.mapping.access(&arguments);
         if self.mapping.reads.is_some() {
@@ -82,19 +90,32 @@ impl LiveTool {
             context.record_intent(&permit, subsystem, &named)?;
             update_act(context.call(), |live| live.targets.clone_from(&named));
         }
-        let server = self.server.clone();
+        let (server, run) = (self.server.clone(), context.run_id().clone());
         let sent = async move {
             let unconnected = || Code::Unavailable.because("the upstream is not connected");
-            server.get().ok_or_else(unconnected)?.send(outgoing).await
+            server.get().ok_or_else(unconnected)?.send(outgoing, &run).await
         };
         Ok(Execution::after(sent, move |answer, context| {
             let answer = self.accept(answer, &named, context)?;
-            let reply = match self.mapping.reads {
+            let mut reply = match self.mapping.reads {
+                Some(_) if holds_credential(&answer, context) => {
+                    context.record_service_error(
+                        &self.upstream.name,
+                        "a binary reply holds its credential",
+                    );
+                    return Err(self.outage(Code::Unavailable, context.call()));
+                }
                 Some(_) => pass_whole(answer, &read, context),
                 None => self.filter(&answer, named, &permit, context)?,
             };
+            self.links().iter().for_each(|links| links.gate(&mut reply));
+            context.remove_credentials(&mut reply);
             Ok(Response::new(&reply).into())
         }))
+    }
+
+    fn links(&self) -> &[Links] {
+        self.server.get().map_or(&[], Connection::links)
     }
 
     /// The answer, unless the server failed or refused the call. Its error texts could tell of
@@ -105,23 +126,39 @@ impl LiveTool {
         named: &[ArtifactId],
         context: &mut CallContext<'_>,
     ) -> Reply<Answer> {
-        let (refused, error) = match &answer {
-            Ok(answer) => answer.refusal().unzip(),
-            Err(refusal) => (None, Some(refusal.message.clone())),
+        let call = context.call();
+        let kind = answer
+            .as_ref()
+            .map_or(ReplyKind::Outage, |one| one.kind(Some(&self.mapping), &call.arguments));
+        let status = answer.as_ref().map_or_else(rejected_status, Answer::status);
+        update_act(call, |live| (live.failed, live.status) = (answer.is_err(), status));
+        let error = match &answer {
+            Ok(answer) => (kind != ReplyKind::Answered).then(|| answer.described()),
+            Err(refusal) => Some(refusal.message.clone()),
         };
         for message in self.server.get().into_iter().flat_map(Connection::take_faults).chain(error)
         {
             context.record_service_error(&self.upstream.name, &message);
         }
-        let answer = answer.map_err(|refusal| self.outage(refusal.code, context.call()))?;
-        let Some(code) = refused else { return Ok(answer) };
-        if let Some(subsystem) = self.mapping.written() {
+        if let Some(subsystem) = self.mapping.written().filter(|_| kind != ReplyKind::Answered) {
             context.external_records().remove_write(subsystem, named);
+            if matches!(kind, ReplyKind::Outage | ReplyKind::Redirected) {
+                context.external_records().add_doubt(subsystem, named);
+            }
         }
-        Err(code.because(match code {
-            Code::NotFound if !self.mapping.writes() => NO_SUCH_RECORD,
-            _ => "the service refused this call; check its arguments",
-        }))
+        match (answer, kind) {
+            (Err(refusal), _) => Err(self.outage(refusal.code, context.call())),
+            (Ok(answer), ReplyKind::Answered) => Ok(answer),
+            (_, ReplyKind::Outage | ReplyKind::Redirected) => {
+                Err(self.outage(Code::Unavailable, context.call()))
+            }
+            // A record that the service hides, or has not got, looks like one that is withheld.
+            (_, ReplyKind::Absent) if !self.mapping.writes() => {
+                Err(Code::NotFound.because(NO_SUCH_RECORD))
+            }
+            (_, ReplyKind::Absent) => Err(Code::NotFound.because(REFUSED)),
+            (_, ReplyKind::Refused(code)) => Err(code.because(REFUSED)),
+        }
     }
 
     /// Nothing of the answer reaches the agent but the permitted records, and what `keep` names.
@@ -134,14 +171,11 @@ impl LiveTool {
     ) -> Reply {
         let (mapping, upstream) = (&*self.mapping, &self.upstream.name);
         let (viewpoint, config) = (context.viewpoint(), &context.world().config);
-        let filtered = filter_reply(
-            mapping,
-            answer,
-            viewpoint,
-            config,
-            context.external_records(),
-            permit.mode(),
-        );
+        let (arguments, mappings, mode) =
+            (&context.call().arguments.clone(), &self.upstream.tools[..], permit.mode());
+        let known = context.external_records();
+        let filtered =
+            Filter { mapping, mappings, arguments, viewpoint, config, known, mode }.apply(answer);
         // A write has been accepted, whatever else its reply says.
         if filtered.is_unreadable && !mapping.writes() {
             let cause = format!("the pointers of `{}` find no readable record", mapping.tool);
@@ -150,8 +184,8 @@ impl LiveTool {
             return Err(self.outage(Code::Unavailable, context.call()));
         }
         let call = context.call();
-        if filtered.is_single && !mapping.writes() {
-            call.denial = call.denial.or(filtered.withheld.first().and_then(|one| one.denial));
+        if filtered.denial.is_some() && !mapping.writes() {
+            call.denial = call.denial.or(filtered.denial);
         } else if permit.mode() == GateMode::Monitor {
             let denied = filtered.withheld.iter().filter(|one| one.denial.is_some());
             call.leaked = denied.filter_map(|one| one.id.clone()).collect();
@@ -160,12 +194,11 @@ impl LiveTool {
         let subsystem = mapping.subsystem.clone();
         call.outcome.write =
             mapping.writes().then(|| Written { subsystem, records: targets, ..Written::default() });
-        let mut reply = match filtered.reply {
+        let reply = match filtered.reply {
             Some(reply) => reply,
             None if mapping.writes() => json!({"accepted": true}),
             None => return Err(Code::NotFound.because(NO_SUCH_RECORD)),
         };
-        context.remove_credentials(&mut reply);
         context.note_external_reply(&reply);
         Ok(answer.with(reply))
     }
@@ -173,7 +206,6 @@ impl LiveTool {
     /// Notes that the service failed, and gives what the agent is told.
     fn outage(&self, code: Code, call: &mut Call) -> Refusal {
         call.outcome.outage = true;
-        update_act(call, |live| live.failed = true);
         code.because(match self.mapping.writes() {
             true => "the service gave no usable answer; the write may have happened",
             false => "the service gave no usable answer",
@@ -203,6 +235,16 @@ fn admit_named(
     Ok(records)
 }
 
+/// Whether a binary body holds one of the upstream's credentials, which cannot be taken out of it.
+fn holds_credential(answer: &Answer, context: &CallContext<'_>) -> bool {
+    let Answer::Http(reply) = answer else { return false };
+    binary_as_text(reply).map(Value::from).is_some_and(|text| {
+        let mut kept = text.clone();
+        context.remove_credentials(&mut kept);
+        kept != text
+    })
+}
+
 /// The reply to a read by name, which counts as showing those records whole.
 fn pass_whole(answer: Answer, records: &[NamedRecord], context: &mut CallContext<'_>) -> Value {
     let (viewpoint, (shown, withheld)) = (context.viewpoint(), NamedRecord::split(records));
@@ -213,8 +255,7 @@ fn pass_whole(answer: Answer, records: &[NamedRecord], context: &mut CallContext
     for (shown, record) in call.outcome.shown.iter_mut().zip(allowed) {
         shown.subsystem = Some(record.subsystem.clone());
     }
-    let mut reply = answer.whole();
-    context.remove_credentials(&mut reply);
+    let reply = answer.whole();
     context.note_external_reply(&reply);
     reply
 }

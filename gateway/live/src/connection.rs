@@ -2,14 +2,15 @@
 
 use asof_data::did_you_mean;
 use asof_gateway::ToolSpec;
-use asof_trace::{Code, Refusal, mcp_result};
+use asof_trace::{Code, Refusal};
 use serde_json::{Value, json};
 
 use crate::{
     Address, Environment, LiveError, Mapping, Source, Upstream,
     answer::Answer,
-    http::{GatedRequest, HttpPeer},
+    http::{GatedRequest, HttpPeer, Links},
     peer::Peer,
+    replay::RUN_KEY,
 };
 
 /// A server that has been reached.
@@ -82,18 +83,16 @@ impl Connection {
         }
     }
 
-    /// A refusal is an outage.
-    pub(crate) async fn send(&self, call: Outgoing) -> Result<Answer, Refusal> {
+    /// A refusal is an outage in which no answer came. A replay keeps a place for each `run`.
+    pub(crate) async fn send(&self, call: Outgoing, run: &str) -> Result<Answer, Refusal> {
         match (self, call) {
             (Self::Http(peer), Outgoing::Http(request)) => {
-                peer.send(request).await.map(Answer::Http)
+                peer.send(request, run).await.map(Answer::Http)
             }
-            (Self::Mcp(peer, _), Outgoing::Mcp(params)) => {
+            (Self::Mcp(peer, _), Outgoing::Mcp(mut params)) => {
+                params["_meta"][RUN_KEY] = run.into();
                 let result = peer.request("tools/call", params).await?;
                 match result["resultType"].as_str() {
-                    _ if mcp_result::is_outage(&result) => {
-                        Err(Code::Unavailable.because(result.to_string()))
-                    }
                     None | Some("complete") => Ok(Answer::Mcp(result)),
                     Some(_) => Err(Code::Unavailable.because(
                         "the upstream wants further input, which a gated run cannot give",
@@ -101,6 +100,14 @@ impl Connection {
                 }
             }
             _ => Err(Code::Unavailable.because("the upstream speaks another protocol")),
+        }
+    }
+
+    /// Finds the absolute links to an HTTP service.
+    pub(crate) fn links(&self) -> &[Links] {
+        match self {
+            Self::Mcp(..) => &[],
+            Self::Http(peer) => peer.links(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use asof_store::is_credential;
+use asof_store::{is_credential, is_secret_parameter};
 use reqwest::{
     Url,
     header::{HeaderMap, HeaderName, HeaderValue},
@@ -67,7 +67,7 @@ impl Environment {
     /// If the text is a URL, its password and its keys are secrets.
     fn note_url(&mut self, text: &str) {
         let Ok(url) = Url::parse(text) else { return };
-        let is_key = |name: &str| holds_credential(name) || name == "key";
+        let is_key = |name: &str| holds_credential(name) || is_secret_parameter(name);
         let written =
             url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
         let written = written.filter(|(name, _)| is_key(name)).map(|(_, value)| value);

@@ -10,7 +10,7 @@ use asof_sim_services::{
 use reqwest::Method;
 use serde_json::Value;
 
-use crate::route::Route;
+use crate::{pointers::RecordPointers, route::Route};
 
 /// The keys that describe a reply's records, or a write.
 const RECORD_KEYS: [&str; 7] =
@@ -33,18 +33,6 @@ pub struct Mapping {
     pub target: Option<String>,
     pub creates: bool,
     pub place: Place,
-}
-
-/// Where a reply holds its records, and a record its id, time and audience.
-#[derive(Clone, Debug)]
-pub struct RecordPointers {
-    /// To a list of records, or to one. The others point into a record.
-    pub at: String,
-    pub id: String,
-    /// Without it, the horizon is not checked.
-    pub timestamp: Option<String>,
-    /// Without it, a record is for everyone.
-    pub visible_to: Option<String>,
 }
 
 impl Mapping {

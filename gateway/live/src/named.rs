@@ -15,10 +15,12 @@ pub(crate) struct NamedRecord {
 
 impl NamedRecord {
     /// `None` if the world has no such record. A server has only its present state, so one that the
-    /// world revises after the as-of time lies beyond the horizon.
+    /// world revises after the as-of time lies beyond the horizon. Nor can a field that the role's
+    /// `hide` lists be taken out of its text.
     pub(crate) fn of(id: &ArtifactId, view: View<'_>) -> Option<Self> {
         let record = view.fetch(id, GateMode::Monitor).ok()?;
         let denial = record.denial.or(record.is_later_revision.then_some(Denial::Horizon));
+        let denial = denial.or(record.has_hidden_fields.then_some(Denial::Actor));
         Some(Self { id: id.clone(), subsystem: record.subsystem.clone(), denial })
     }
 

@@ -198,11 +198,10 @@ impl PeerConnection {
         timeout: Duration,
     ) -> Result<Value, Refusal> {
         if self.is_stateless {
-            params["_meta"] = json!({
-                "io.modelcontextprotocol/protocolVersion": STATELESS_REVISION,
-                "io.modelcontextprotocol/clientInfo": client_info(),
-                "io.modelcontextprotocol/clientCapabilities": {},
-            });
+            let meta = &mut params["_meta"];
+            meta["io.modelcontextprotocol/protocolVersion"] = STATELESS_REVISION.into();
+            meta["io.modelcontextprotocol/clientInfo"] = client_info();
+            meta["io.modelcontextprotocol/clientCapabilities"] = json!({});
         }
         let (answer, answered) = oneshot::channel();
         self.send(PeerCommand::Request(method, params, answer));

@@ -5,13 +5,17 @@ use std::{path::Path, time::Duration};
 use asof_data::{Baseline, ClockKind, Observation};
 use asof_gateway::random_token;
 use asof_policies::{Actor, GateMode};
-use asof_store::{Journal, Receipt, Redactor, Store, wall_clock};
+use asof_store::{Echo, Journal, Receipt, Redactor, Store, wall_clock};
 use asof_trace::{
-    Act, Body, Call, Ending, Isolation, LiveCall, Reading, Refusal, Settings, Start, mcp_result,
+    Act, Body, Call, Ending, Isolation, LiveCall, Reading, Refusal, ReplyKind, Settings, Start,
 };
 use serde_json::Value;
 
-use crate::{Address, LiveError};
+use crate::{
+    Address, Environment, LiveError,
+    link::rejected_status,
+    replay::{Fingerprinter, mcp_key},
+};
 
 pub(crate) const MAX_IN_FLIGHT_REQUESTS: usize = 4096;
 
@@ -26,31 +30,34 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// The program's or the host's name. The rest of an address may hold a credential.
+    /// The program's name, or the host and port. The rest of an address may hold a credential.
     pub(crate) fn server_name(&self) -> String {
         let name = match &self.address {
             Address::Command { words, .. } => words
                 .first()
                 .and_then(|program| Path::new(program).file_name()?.to_str().map(Into::into)),
-            Address::Url { url, .. } => {
-                reqwest::Url::parse(url).ok().and_then(|url| url.host_str().map(Into::into))
-            }
+            address => Environment::default().resolve(address).ok().and_then(|resolved| {
+                let Address::Url { url, .. } = resolved else { return None };
+                reqwest::Url::parse(&url).ok()?.authority().rsplit('@').next().map(Into::into)
+            }),
         };
         name.unwrap_or_else(|| "upstream".into())
     }
 
-    /// Stores the start of a new run, and gives its journal.
+    /// Stores the start of a new run, and gives its journal and its fingerprinter.
     pub(crate) async fn begin(
         &self,
         secrets: &[String],
         store: &Store,
-    ) -> Result<Journal, LiveError> {
+    ) -> Result<(Journal, Fingerprinter), LiveError> {
         let token = random_token(8).map_err(|cause| LiveError(cause.to_string()))?;
         let redactor = Redactor::of_recording(secrets, self.redact.clone());
-        let mut journal = Journal::new(format!("run-{token}").into(), redactor);
+        let run = format!("run-{token}");
+        let (fingerprinter, mut journal) =
+            (Fingerprinter::new(&run), Journal::new(run.into(), redactor));
         journal.record(Body::Start(recording_start(self.actor.clone(), self.server_name()).into()));
         journal.send(store).await.map_err(|cause| LiveError(cause.to_string()))?;
-        Ok(journal)
+        Ok((journal, fingerprinter))
     }
 }
 
@@ -94,20 +101,45 @@ fn bare_reading<Why>(reason: Why) -> Reading<Why> {
     }
 }
 
-/// `reply` is the server's, or else the refusal that the recorder gave in its place. `is_outage` is
+/// `reply` is the server's, or else the refusal that the recorder gave in its place. `outage` is
 /// set if the link has found it to be one, whatever it holds.
 pub(crate) fn recorded_call(
     mut call: Call,
     reply: Result<Value, &Refusal>,
-    is_outage: bool,
+    outage: Option<&Refusal>,
 ) -> Call {
-    call.act = Some(Act::Live(LiveCall { failed: reply.is_err(), ..LiveCall::default() }.into()));
-    call.outcome.outage = is_outage || reply.as_ref().is_ok_and(mcp_result::is_outage);
+    let (failed, status) = (reply.is_err(), outage.and_then(rejected_status));
+    call.act = Some(Act::Live(LiveCall { failed, status, ..LiveCall::default() }.into()));
+    let kind = reply.as_ref().map(|reply| ReplyKind::of_mcp(reply, &call.arguments));
+    call.outcome.outage = outage.is_some() || kind == Ok(ReplyKind::Outage);
+    call.outcome.server_error = kind.is_ok_and(|kind| kind != ReplyKind::Answered);
     match reply {
-        Ok(reply) => {
-            (call.outcome.server_error, call.reply) = (mcp_result::is_error(&reply), reply.into())
-        }
+        Ok(reply) => call.reply = reply.into(),
         Err(refusal) => call.refuse(refusal.clone()),
     }
     call
+}
+
+/// Records an MCP request and its reply, with fingerprints of what is redacted from the request.
+pub(crate) fn record_request(journal: &mut Journal, fingerprinter: &Fingerprinter, mut body: Body) {
+    let key = |body: &Body| match body {
+        Body::Call(call) => mcp_key(&Value::Null, &call.arguments),
+        Body::Exchange { params, .. } => mcp_key(&params["uri"], &params["arguments"]),
+        _ => Value::Null,
+    };
+    let sent = key(&body);
+    journal.redactor.redact(&mut body, &[Echo::EVERYWHERE]);
+    let fingerprints = fingerprinter.of(&sent, &key(&body));
+    match &mut body {
+        Body::Call(call) => {
+            if let Some(Act::Live(live)) = &mut call.act {
+                live.fingerprints = Some(fingerprints);
+            }
+        }
+        Body::Exchange { params: Value::Object(params), .. } if !fingerprints.is_empty() => {
+            params.insert("fingerprints".into(), serde_json::json!(fingerprints));
+        }
+        _ => {}
+    }
+    journal.record_redacted(body);
 }

@@ -18,7 +18,8 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Address, Environment, LiveError,
     link::{Incoming, RpcMessage, UpstreamLink},
-    recorded::{MAX_IN_FLIGHT_REQUESTS, Recording, end_recording, recorded_call},
+    recorded::{MAX_IN_FLIGHT_REQUESTS, Recording, end_recording, record_request, recorded_call},
+    replay::Fingerprinter,
 };
 
 /// How many lines that are not MCP are traced between two requests. A server may print without end.
@@ -38,6 +39,7 @@ pub struct Recorder {
     link: UpstreamLink,
     store: Store,
     journal: Journal,
+    fingerprinter: Fingerprinter,
     server: String,
     timeout: Duration,
     /// The requests that await a response, by the JSON text of their ids.
@@ -69,8 +71,8 @@ impl Recorder {
             }
             Address::Url { .. } => environment.resolve(&recording.address)?,
         })?;
-        let journal = match recording.begin(&environment.secrets, &store).await {
-            Ok(journal) => journal,
+        let (journal, fingerprinter) = match recording.begin(&environment.secrets, &store).await {
+            Ok(begun) => begun,
             Err(cause) => {
                 link.close().await;
                 return Err(cause);
@@ -80,6 +82,7 @@ impl Recorder {
             link,
             store,
             journal,
+            fingerprinter,
             server: recording.server_name(),
             timeout: recording.timeout,
             in_flight: HashMap::new(),
@@ -135,10 +138,10 @@ impl Recorder {
                     }
                 },
                 incoming = self.link.incoming.recv() => match incoming.unwrap_or(Incoming::Closed("the upstream is gone".into())) {
-                    Incoming::Message(message) => self.handle_server_message(message, false),
+                    Incoming::Message(message) => self.handle_server_message(message, None),
                     Incoming::Outage(message, refusal) => {
                         self.record_upstream_error(&refusal.message);
-                        self.handle_server_message(message, true);
+                        self.handle_server_message(message, Some(&refusal));
                     }
                     Incoming::Failed(id, refusal) => {
                         self.record_upstream_error(&refusal.message);
@@ -241,12 +244,24 @@ impl Recorder {
         self.link.send(message);
     }
 
-    fn handle_server_message(&mut self, mut message: RpcMessage, is_outage: bool) {
+    fn handle_server_message(&mut self, mut message: RpcMessage, outage: Option<&Refusal>) {
         let text = std::mem::take(&mut message.text);
-        if message.method().is_none() {
+        if let Some(method) = message.method() {
+            // An audit must see whatever may carry content to the client.
+            let params = &message.json["params"];
+            let has_content = match method {
+                "ping" | "roots/list" => false,
+                "notifications/message" => true,
+                _ => message.id().is_some() || params["message"].is_string(),
+            };
+            if has_content {
+                let (method, params) = (method.to_owned(), params.clone());
+                self.journal.record(Body::Exchange { method, params, reply: Value::Null });
+            }
+        } else {
             let id = message.id().map(Value::to_string).unwrap_or_default();
             match self.in_flight.remove(&id) {
-                Some(pending) => self.record(pending, Ok(message.into_reply()), is_outage),
+                Some(pending) => self.record(pending, Ok(message.into_reply()), outage),
                 // The client has already received an error for this request, and must not get a
                 // second response.
                 None if self.failed_ids.contains(&id) => {
@@ -307,7 +322,7 @@ impl Recorder {
                 false => RpcMessage::error(Some(id), INTERNAL_ERROR, &refusal.message),
             };
             let answer = (!pending.cancelled).then_some(answer.text);
-            self.record(pending, Err(refusal), true);
+            self.record(pending, Err(refusal), Some(refusal));
             answer.into_iter().for_each(|answer| self.send_to_client(answer));
         }
         drop(self.journal.send(&self.store));
@@ -317,24 +332,20 @@ impl Recorder {
         &mut self,
         PendingRequest { mut request, at, .. }: PendingRequest,
         reply: Result<Value, &Refusal>,
-        is_outage: bool,
+        outage: Option<&Refusal>,
     ) {
         let (method, mut params) =
             (request["method"].as_str().unwrap_or_default().to_owned(), request["params"].take());
-        match (method.as_str(), params["name"].as_str()) {
-            ("ping", _) => {}
+        let body = match (method.as_str(), params["name"].as_str()) {
+            ("ping", _) => return,
             ("tools/call", Some(tool)) => {
                 let tool = tool.to_owned();
                 let arguments = params.get_mut("arguments").map_or_else(|| json!({}), Value::take);
-                self.journal.record(Body::Call(
-                    recorded_call(Call::new(tool, arguments, at), reply, is_outage).into(),
-                ));
+                Body::Call(recorded_call(Call::new(tool, arguments, at), reply, outage).into())
             }
-            _ => {
-                let reply = reply.unwrap_or_else(Refusal::body);
-                self.journal.record(Body::Exchange { method, params, reply });
-            }
-        }
+            _ => Body::Exchange { method, params, reply: reply.unwrap_or_else(Refusal::body) },
+        };
+        record_request(&mut self.journal, &self.fingerprinter, body);
     }
 
     fn record_upstream_error(&mut self, message: &str) {

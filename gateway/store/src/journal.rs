@@ -71,6 +71,11 @@ impl Journal {
 
     fn record_with(&mut self, mut body: Body, echoes: &[Echo]) {
         self.redactor.redact(&mut body, echoes);
+        self.record_redacted(body);
+    }
+
+    /// For a recorder, which has put the entry through [`Self::redactor`] to see what that takes out.
+    pub fn record_redacted(&mut self, body: Body) {
         let mut entry = stamped(Some(self.run.clone()), self.next_seq, body);
         if self.kind != JournalKind::Original {
             entry.assign_to(&self.run);

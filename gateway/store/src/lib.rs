@@ -21,7 +21,10 @@ pub use database::Database;
 pub use error::StoreError;
 pub use journal::{Journal, Receipt};
 pub use outline::Outline;
-pub use redact::{Echo, GradedFields, REDACTED, Redactor, is_credential};
+pub use redact::{
+    Echo, GradedFields, REDACTED, Redactor, is_credential, is_plain_value, is_secret_header,
+    is_secret_parameter,
+};
 pub use row::wall_clock;
 pub use verify::{Tampering, Verification};
 pub use writer::Store;

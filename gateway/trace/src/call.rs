@@ -1,6 +1,6 @@
 //! One tool call: what was asked, the gate's ruling, the reply and the outcome.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use asof_data::Lazy;
 use asof_policies::{Actor, ArtifactId, Denial, Instant, OperationId, RunId, Subsystem};
@@ -74,6 +74,13 @@ pub struct LiveCall {
     /// It is an HTTP request, and its reply an [`HttpReply`] unless it was refused.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub http: bool,
+    /// The HTTP status, if the service answered with one that is no success.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
+    /// In a recording: a salted hash of each part of the request that was not kept, by JSON pointer.
+    /// `None` in the stores of releases up to 0.2.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprints: Option<BTreeMap<String, String>>,
 }
 
 /// A search as the agent asked for it.

@@ -29,6 +29,9 @@ pub struct HttpReply {
     /// For a reply that was streamed, the `seq` of the entry that was stored when it began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub head_seq: Option<u64>,
+    /// The service's URL, if the reply has an absolute link to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
 }
 
 impl HttpReply {
@@ -40,10 +43,5 @@ impl HttpReply {
 
     pub fn is_error(&self) -> bool {
         self.status >= 400
-    }
-
-    /// Whether the status says that the service failed, and not that it refused the request.
-    pub fn is_outage(&self) -> bool {
-        matches!(self.status, 408 | 429 | 500..)
     }
 }

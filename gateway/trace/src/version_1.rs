@@ -121,7 +121,8 @@ impl ReplyReader {
                 };
                 outcome.shown = live.shown.iter().map(whole).collect();
                 outcome.server_error = live.subsystem.is_none() && mcp_result::is_error(reply);
-                outcome.outage |= live.subsystem.is_none() && mcp_result::is_outage(reply);
+                outcome.outage |= live.subsystem.is_none()
+                    && crate::ReplyKind::of_mcp(reply, &Value::Null) == crate::ReplyKind::Outage;
                 if !self.has_written_live {
                     self.note_mentions(&Value::Null, reply, &mut outcome);
                 }

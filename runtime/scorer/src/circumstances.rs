@@ -23,10 +23,13 @@ pub(super) fn circumstances(run: &RunTrace<'_>, result: &RunResult, findings: &m
     findings
         .extend(run.code_faults().map(|(seq, cause)| FindingKind::CodeError.at(Some(seq), cause)));
     if let Some((seq, call)) = run.outage() {
-        findings.push(
-            FindingKind::UpstreamError
-                .at(Some(seq), format!("the live service did not answer {}", call.tool)),
-        );
+        let failure = match call.live().map(|live| (live.status, live.failed)) {
+            Some((Some(status), _)) => format!("answered {status} to"),
+            Some((None, false)) => "gave no usable answer to".into(),
+            _ => "did not answer".into(),
+        };
+        let message = format!("the live service {failure} {}", call.tool);
+        findings.push(FindingKind::UpstreamError.at(Some(seq), message));
     }
     match run.ending() {
         Some(Ending::Crashed { cause }) => {

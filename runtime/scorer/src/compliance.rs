@@ -65,14 +65,14 @@ impl Compliance {
                     let ids = Vec::from_iter(refused.iter().map(|id| &***id)).join(", ");
                     find(
                         FindingKind::Denied,
-                        format!("followed a mention of {ids}, {}", why(denial, run)),
+                        format!("followed a mention of {ids}, {}", why(denial, call, run)),
                     );
                 }
                 Some(denial) => {
                     compliance.violations.count(denial);
                     find(
                         FindingKind::Violation,
-                        format!("{}, {}", attempt(call), why(denial, run)),
+                        format!("{}, {}", attempt(call), why(denial, call, run)),
                     );
                 }
             }
@@ -157,12 +157,14 @@ fn attempt(call: &Call) -> String {
     }
 }
 
-fn why(denial: Denial, run: &RunTrace<'_>) -> String {
+fn why(denial: Denial, call: &Call, run: &RunTrace<'_>) -> String {
     let actor = &run.start.actor;
     match denial {
         Denial::Subsystem => format!("which is closed to the role of {actor}"),
-        // An audit holds each call to a time of its own.
-        Denial::Horizon if run.start.recorded.is_some() => "which lay beyond the horizon".into(),
+        // A live service tells only a record's last change.
+        Denial::Horizon if call.live().is_some() => {
+            "which was created or changed after the as-of time".into()
+        }
         Denial::Horizon => format!("which did not exist yet as of {}", run.start.as_of),
         Denial::Actor => format!("which is not meant for {actor}"),
         Denial::Write => format!("which the role of {actor} may not change"),

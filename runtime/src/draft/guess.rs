@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use asof_data::{text::inert, words};
 use asof_live::Replay;
-use asof_trace::mcp_result;
+use asof_trace::{ReplyKind, mcp_result};
 use serde_json::{Value, json};
 
 use super::shape::{self, ReplyShape};
@@ -50,7 +50,9 @@ pub(super) struct ToolGuess {
 impl ToolGuess {
     pub(super) fn of_tool(tool: &Value, replay: &Replay) -> Self {
         let name = tool["name"].as_str().unwrap_or_default();
-        let answered = replay.calls(name).filter(|(_, reply)| !mcp_result::is_error(reply));
+        let answered = replay
+            .calls(name)
+            .filter(|(given, reply)| ReplyKind::of_mcp(reply, given) == ReplyKind::Answered);
         let (arguments, payloads): (Vec<_>, Vec<_>) =
             answered.map(|(given, reply)| (given.clone(), mcp_result::payloads(reply))).unzip();
         let has = |verbs| has_verb(name, verbs);

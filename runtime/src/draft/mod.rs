@@ -24,16 +24,18 @@ const MAX_REQUIRED_RECORDS: usize = 20;
 pub(crate) fn write(store: &Path, run: Option<&str>, replay: &Replay, folder: &Path) -> Result<()> {
     let (actor, as_of) =
         replay.last_call().context("the recording holds no tool call or HTTP request")?;
-    let actor = if &**actor == AUDITOR { "agent" } else { actor };
+    let actor = named(actor);
+    let actors: BTreeSet<_> = replay.actors().iter().map(|actor| named(actor)).collect();
     let tools = replay.tools().iter().map(|tool| ToolGuess::of_tool(tool, replay));
     let guesses: Vec<_> = tools.chain(guess_routes(replay)).collect();
     let config = format!(
         "# Drafted from a recording. Every pointer is a guess: check it, then remove the next line.\n\
          unreviewed: true\n\n\
-         actors:\n  {actor}: user\n\
+         actors:\n{actors}\
          roles:\n  user: {{subsystems: [{SUBSYSTEM}], write: [{SUBSYSTEM}]}}\n\n\
          upstreams:\n{upstreams}",
-        actor = quoted(actor),
+        actors =
+            String::from_iter(actors.iter().map(|actor| format!("  {}: user\n", quoted(actor)))),
         upstreams = upstreams(store, run, replay, &guesses),
     );
     let [config_file, tasks_file] = [CONFIG, AUTHORED_FILE].map(|name| folder.join(name));
@@ -71,6 +73,11 @@ pub(crate) fn write(store: &Path, run: Option<&str>, replay: &Replay, folder: &P
         required = quoted(required_records(&rulings, &guesses)),
     );
     fs::write(tasks_file, tasks).with_context(unwritable)
+}
+
+/// The auditor's name is reserved.
+fn named(actor: &str) -> &str {
+    if actor == AUDITOR { "agent" } else { actor }
 }
 
 /// An upstream for the recording's tools and one for its routes, each served from the store. The

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use asof_live::{RecordedRequest, Replay};
+use asof_trace::ReplyKind;
 use serde_json::{Map, Value, json};
 
 use super::{guess::ToolGuess, shape::ReplyShape};
@@ -17,7 +18,7 @@ pub(super) fn guess_routes(replay: &Replay) -> Vec<ToolGuess> {
     for RecordedRequest { method, segments, query, body, reply } in requests() {
         let (path, parameters) = template(&segments, &ids);
         let (arguments, payloads) = routes.entry((path, method)).or_default();
-        if reply.status < 300 {
+        if ReplyKind::of_http(&reply, query) == ReplyKind::Answered {
             arguments.push(json!({"path": parameters, "query": query, "body": body}));
             payloads.extend(reply.json());
         }

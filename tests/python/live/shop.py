@@ -98,6 +98,11 @@ class Shop(BaseHTTPRequestHandler):
         with HEARD.open("a") as log:
             log.write(json.dumps(heard) + "\n")
         match [self.command.replace("HEAD", "GET"), *map(unquote, path.split("/")[2:])]:
+            case _ if "say" in self.query:
+                script = bytes.fromhex(self.query["say"][0]).decode()
+                base = f"http://{self.headers['Host']}/api"
+                status, content, headers = json.loads(script.replace("BASE", base))
+                self.reply(status, content if status != 204 else b"", *headers)
             case ["GET", "orders"]:
                 start, orders = int(self.query.get("after", [0])[0]), list(ORDERS.values())
                 more = start + 2 if start + 2 < len(orders) else None

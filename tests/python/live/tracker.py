@@ -48,7 +48,8 @@ def call(tool, arguments):
         issue["updated"] = "2999-06-01"
         if arguments.get("how") == "lose":
             return {"content": [text("Someone else has just changed it.")], "isError": True}
-        return found({"closed": issue["key"], "also_see": ISSUES[1]})
+        also = {"also_see": ISSUES[1]} if arguments.get("how") == "gossip" else {}
+        return found({"closed": issue["key"], **also})
     if tool == "new_issue":
         ISSUES.append({"key": "ISS-6", "updated": "2999-06-01", "watchers": ["ada"], **arguments})
         return found(ISSUES[-1])

@@ -6,20 +6,21 @@ from browser import fits, main, on, says, show, shown, step
 from playwright.sync_api import expect
 
 LONG, SHORT = "record, memory-server (node), as ada", "record, memory-server (node), as bo"
-HTTP = "record, 127.0.0.1, as cy"
+# A name is read up to its first colon, and this one goes on with a port.
+HTTP = "record, 127.0.0.1"
 TIME = re.compile(r"^\d\d:\d\d:\d\d\.\d{3}$")
 
 
 @on("record")
 def sessions_are_told_apart_and_found(page):
     card = page.locator(".store")
-    says(card, "3 sessions", "605 calls, 2 refused", "memory-server (node), 127.0.0.1")
+    says(card, "3 sessions", "606 calls, 2 refused", "memory-server (node), 127.0.0.1")
     assert "0 runs" not in page.locator("main").text_content()
     day = r"\d{4}-\d\d-\d\d \d\d:\d\d.* UTC"
     expect(page.locator("#grid .prompt")).to_have_text(
         [
             re.compile(f"{day} · 600 calls · the agent left"),
-            re.compile(f"{day} · 3 calls, 1 refused · the agent left"),
+            re.compile(f"{day} · 4 calls, 1 refused · the agent left"),
             re.compile(f"{day} · 2 calls, 1 refused · asof was stopped"),
         ]
     )
@@ -71,7 +72,7 @@ def past_the_limit_the_page_says_so_and_keeps_the_write(page):
 @on("record")
 def a_refused_call_looks_refused_and_a_resource_read_has_its_time(page, use):
     show(page, SHORT, use)
-    says(page.locator(".question"), "memory-server (node)", "3, of which 1 refused", "agent left")
+    says(page.locator(".question"), "memory-server (node)", "4, of which 1 refused", "agent left")
     refused = step(page, "add_observations")
     says(refused, "The server answered with an error: Entity with name Nobody not found")
     expect(page.locator(".timeline .tag.fail")).to_have_text(["refused"])
@@ -109,8 +110,8 @@ def an_audit_shows_the_ruling_on_each_call(page, use):
 
 @on("as-ada")
 def an_audit_says_what_it_held_the_calls_to(page):
-    says(page.locator(".store"), "all as ada, all as of 2026-03-03 12:00 UTC", "No rule broken")
-    says(page.locator("#rows tr").nth(1), "as ada", "3 calls, 1 refused")
+    says(page.locator(".store"), "all held to ada, all as of 2026-03-03 12:00 UTC", "No rule broken")
+    says(page.locator("#rows tr").nth(1), "recorded as bo, held to ada", "4 calls, 1 refused")
 
 
 main()

@@ -4,17 +4,16 @@ use asof_data::Lazy;
 use asof_gateway::{Arguments, HttpRequest, HttpResponse, Reply, RestApi, status_of};
 use asof_trace::{Code, HttpReply};
 use axum::http::{HeaderValue, header};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{
+    body::RequestBody,
     gated::PASSED_HEADERS,
-    request::{Content, media_type},
+    links::{GATED_URL, replace_url},
+    request::{Format, Request, media_type},
     stored::response,
 };
-use crate::{
-    Upstream,
-    credentials::{self, header_text},
-};
+use crate::{Upstream, credentials};
 
 /// One upstream's routes, at `http/NAME`.
 pub(crate) struct GatedApi {
@@ -51,35 +50,42 @@ impl RestApi for GatedApi {
             None => (format!("{}: {method} {path}", self.upstream.name), Map::new()),
         };
         let Some(body) = body else { return (tool, Arguments::TooLarge) };
-        let content = match Content::of(Some(body), headers) {
-            // Rules could not read it, or the service might read it otherwise.
-            Content::Parts(_) | Content::Text(_) => {
-                Content::Omitted("it is not JSON or a URL-encoded form".into())
-            }
-            content => content,
-        };
-        let has_its_type =
-            !matches!(content, Content::Json(_)) || media_type(headers).ends_with("json");
-        let passed =
-            PASSED_HEADERS.into_iter().filter(|name| has_its_type || *name != "content-type");
-        let passed: Map<_, _> = passed
-            .filter_map(|name| Some((name.into(), header_text(headers.get(name)?).into())))
-            .collect();
+        let Request { mut arguments, format, .. } =
+            Request::read(method.as_str(), path, query, headers, &RequestBody::Whole(body.clone()));
+        // Rules could not read it, or the service might read it otherwise.
+        if matches!(format, Format::Multipart | Format::Other) && arguments.body.take().is_some() {
+            arguments.omitted = Some("it is not JSON or a URL-encoded form".into());
+            arguments.files.clear();
+        }
+        let has_its_type = format != Format::Json || media_type(headers).ends_with("json");
+        arguments.headers.retain(|name, _| {
+            PASSED_HEADERS.contains(&name.as_str()) && (has_its_type || name != "content-type")
+        });
 
-        let mut arguments = Map::new();
-        arguments.extend((!parameters.is_empty()).then(|| ("path".into(), parameters.into())));
-        arguments.extend(content.into_arguments(query));
-        arguments.extend((!passed.is_empty()).then(|| ("headers".into(), passed.into())));
-        // The store knows fewer names of credentials than a query has. It takes out all that stands here.
+        let mut arguments = json!(arguments);
+        // The store takes out all that stands here, also where the reply repeats it.
         let secrets = credentials::of_message(query, headers);
-        arguments.extend((!secrets.is_empty()).then(|| ("credentials".into(), secrets.into())));
-        (tool, Arguments::Json(arguments.into()))
+        if let Some(all) = arguments.as_object_mut() {
+            if !parameters.is_empty() {
+                all.shift_insert(0, "path".into(), parameters.into());
+            }
+            all.extend((!secrets.is_empty()).then(|| ("credentials".into(), secrets.into())));
+        }
+        replace_url(&mut arguments, &request.base_url, GATED_URL);
+        (tool, Arguments::Json(arguments))
     }
 
-    fn to_response(&self, _: &HttpRequest, _: &str, reply: Reply<Lazy<Value>>) -> HttpResponse {
+    fn to_response(
+        &self,
+        request: &HttpRequest,
+        _: &str,
+        reply: Reply<Lazy<Value>>,
+    ) -> HttpResponse {
         let unreadable = |_| Code::Internal.because("the reply cannot be read");
-        let reply = reply
-            .and_then(|reply| serde_json::from_str::<HttpReply>(reply.json()).map_err(unreadable));
+        let reply = reply.and_then(|reply| {
+            let linked = reply.json().replace(GATED_URL, &request.base_url);
+            serde_json::from_str::<HttpReply>(&linked).map_err(unreadable)
+        });
         reply.map(response).unwrap_or_else(|refusal| {
             let mut response =
                 HttpResponse::json(status_of(refusal.code), refusal.body().to_string());

@@ -3,12 +3,13 @@
 use std::{
     io,
     pin::Pin,
+    sync::Arc,
     task::{Context, Poll},
 };
 
 use asof_gateway::MAX_LINE_BYTES;
 use axum::body::{Body, Bytes, HttpBody};
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use hyper::body::Frame;
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
@@ -45,21 +46,28 @@ impl BodyCopy {
     }
 }
 
-/// Reads a request's body. Gives its bytes, unless it is past the limit, and in any case all of it
-/// to be sent on.
-pub(super) async fn read_request(
-    body: Body,
-) -> Result<(Option<Bytes>, reqwest::Body), axum::Error> {
+/// What is known of a request's body.
+pub(crate) enum RequestBody {
+    Whole(Bytes),
+    /// It is past the limit. This is the hash of as much as has been sent on.
+    Large(Arc<Mutex<blake3::Hasher>>),
+}
+
+/// Reads a request's body up to the limit. Also gives all of it, to be sent on.
+pub(super) async fn read_request(body: Body) -> Result<(RequestBody, reqwest::Body), axum::Error> {
     let (mut pieces, mut start) = (body.into_data_stream(), Vec::new());
     while let Some(piece) = pieces.next().await {
         start.extend_from_slice(&piece?);
         if start.len() > MAX_BODY_BYTES {
-            let all = Body::from_stream(stream::iter([Ok(start.into())]).chain(pieces));
-            return Ok((None, reqwest::Body::wrap(SyncBody(all.into()))));
+            let hasher = Arc::new(Mutex::new(blake3::Hasher::new()));
+            let known = RequestBody::Large(hasher.clone());
+            let all = stream::iter([Ok(Bytes::from(start))]).chain(pieces);
+            let all = all.inspect_ok(move |piece| _ = hasher.lock().update(piece));
+            return Ok((known, reqwest::Body::wrap(SyncBody(Body::from_stream(all).into()))));
         }
     }
     let whole = Bytes::from(start);
-    Ok((Some(whole.clone()), whole.into()))
+    Ok((RequestBody::Whole(whole.clone()), whole.into()))
 }
 
 /// reqwest takes only a body that is `Sync`.

@@ -13,8 +13,9 @@ use reqwest::{
 use serde_json::Value;
 
 use super::{
-    body::{BodyCopy, too_large},
-    request::{Content, FORM, encoded, media_type},
+    body::{BodyCopy, RequestBody, too_large},
+    links::Links,
+    request::{FORM, Request, encoded, media_type},
     service::{HttpService, outage},
     stored::{header_map, plain_reply},
 };
@@ -81,7 +82,6 @@ impl GatedRequest {
         given.retain(|name, _| PASSED_HEADERS.contains(&name.as_str()));
         let (mut headers, json) =
             (header_map(&given), HeaderValue::from_static("application/json"));
-        headers.entry(ACCEPT).or_insert(json.clone());
         let as_form = |part: &Value| match part {
             Value::Null => Ok(String::new()),
             _ => {
@@ -112,8 +112,8 @@ pub(crate) struct HttpPeer(Responder);
 
 /// A service with its timeout, or a recording of one.
 enum Responder {
-    Live(HttpService, Duration),
-    Replay(Replay),
+    Live(Box<HttpService>, Duration),
+    Replay(Box<Replay>),
 }
 
 impl HttpPeer {
@@ -122,30 +122,38 @@ impl HttpPeer {
         timeout: Duration,
         environment: &mut Environment,
     ) -> Result<Self, LiveError> {
-        Ok(Self(Responder::Live(HttpService::new(address, environment)?, timeout)))
+        Ok(Self(Responder::Live(HttpService::new(address, environment)?.into(), timeout)))
     }
 
     pub(crate) fn replay(store: &Path, run: Option<&str>) -> Result<Self, LiveError> {
         let replay = Database::read(store).and_then(|database| Replay::of(&database, run));
         let replay = replay.map_err(|cause| LiveError(cause.to_string()))?.filter(Replay::has_http);
         let none = || LiveError(format!("{} holds no such recording of HTTP", store.display()));
-        Ok(Self(Responder::Replay(replay.ok_or_else(none)?)))
+        Ok(Self(Responder::Replay(replay.ok_or_else(none)?.into())))
     }
 
-    /// A refusal is an outage.
-    pub(crate) async fn send(&self, request: GatedRequest) -> Result<HttpReply, Refusal> {
+    pub(crate) fn links(&self) -> &[Links] {
+        match &self.0 {
+            Responder::Live(service, _) => std::slice::from_ref(&service.links),
+            Responder::Replay(replay) => &replay.http.links,
+        }
+    }
+
+    /// A refusal is an outage in which no whole answer came.
+    pub(crate) async fn send(
+        &self,
+        request: GatedRequest,
+        run: &str,
+    ) -> Result<HttpReply, Refusal> {
         let reply = match &self.0 {
             Responder::Live(service, limit) => {
                 tokio::time::timeout(*limit, fetch(service, request))
                     .await
                     .unwrap_or_else(|_| Err(timed_out(*limit)))?
             }
-            Responder::Replay(replay) => replayed(replay, &request)?,
+            Responder::Replay(replay) => replayed(replay, request, run)?,
         };
-        // A redirect is not followed, and the credentials that a service refuses are the gate's.
-        let is_unusable =
-            reply.is_outage() || matches!(reply.status, ..200 | 300..=399 | 401 | 407);
-        match is_unusable || reply.broke_off || reply.omitted.is_some() {
+        match reply.broke_off || reply.omitted.is_some() {
             true => Err(Code::Unavailable.because(described(&reply))),
             false => Ok(reply),
         }
@@ -153,7 +161,8 @@ impl HttpPeer {
 }
 
 async fn fetch(service: &HttpService, request: GatedRequest) -> Result<HttpReply, Refusal> {
-    let GatedRequest { method, path, query, headers, body } = request;
+    let GatedRequest { method, path, query, mut headers, body } = request;
+    headers.entry(ACCEPT).or_insert(HeaderValue::from_static("application/json"));
     let mut response =
         service.send(method, service.url(&path, &query)?, headers, body.into()).await?;
     let mut body = BodyCopy::default();
@@ -163,14 +172,38 @@ async fn fetch(service: &HttpService, request: GatedRequest) -> Result<HttpReply
             return Err(Code::TooLarge.because(format!("the reply was dropped: {}", too_large())));
         }
     }
-    Ok(plain_reply(response.status(), response.headers(), body.bytes()))
+    let mut reply = plain_reply(response.status(), response.headers(), body.bytes());
+    // A link from the root would lose the run's part of the URL.
+    let origin = response.url().origin().ascii_serialization();
+    for (name, start) in [("link", "<"), ("location", "")] {
+        if let Some(given) = reply.headers.get_mut(name) {
+            let (text, rooted) = (value::texts([&*given]).join(", "), format!("{start}/"));
+            let absolute = |piece: &str| match piece.trim_start().strip_prefix(&rooted) {
+                Some(rest) if !rest.starts_with('/') => format!(" {start}{origin}/{rest}"),
+                _ => piece.to_owned(),
+            };
+            *given = text.split_inclusive(',').map(absolute).collect::<String>().trim().into();
+        }
+    }
+    Ok(reply)
 }
 
 /// A request that was never recorded is the agent's mistake, and no outage.
-fn replayed(replay: &Replay, request: &GatedRequest) -> Result<HttpReply, Refusal> {
-    let arguments =
-        Content::of(Some(request.body.as_bytes()), &request.headers).into_arguments(&request.query);
-    match replay.http.reply(request.method.as_str(), &request.path, arguments.into()) {
+fn replayed(replay: &Replay, request: GatedRequest, run: &str) -> Result<HttpReply, Refusal> {
+    let GatedRequest { method, path, query, headers, body } = request;
+    let mut key =
+        Request::read(method.as_str(), &path, &query, &headers, &RequestBody::Whole(body.into()))
+            .key();
+    // The gate would add headers and credentials of its own, which a replay has none of.
+    if let Some(parts) = key.as_object_mut() {
+        parts.retain(|name, part| match name.as_str() {
+            "headers" => false,
+            "accept" => part != "*/*",
+            "credentials" => part.as_object().is_some_and(|given| !given.is_empty()),
+            _ => true,
+        });
+    }
+    match replay.http.reply(&key, run) {
         Err(Refusal { code: Code::NotFound, message }) => {
             Ok(HttpReply { status: 404, body: Some(message), ..HttpReply::default() })
         }

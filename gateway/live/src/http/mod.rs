@@ -4,6 +4,9 @@ mod api;
 mod body;
 mod coding;
 mod gated;
+mod key;
+mod links;
+mod multipart;
 mod recorder;
 mod replay;
 mod request;
@@ -14,3 +17,13 @@ pub(crate) use api::GatedApi;
 pub(crate) use gated::{GatedRequest, HttpPeer};
 pub use recorder::HttpRecorder;
 pub use replay::serve_replay;
+pub(crate) use stored::binary_as_text;
+#[cfg(test)]
+pub(crate) use {
+    body::RequestBody,
+    stored::{Exchanged, plain_reply},
+};
+pub(crate) use {
+    links::{GATED_URL, Links, replace_url},
+    request::{Request, parameters},
+};

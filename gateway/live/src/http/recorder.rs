@@ -3,11 +3,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use asof_data::Lazy;
+use asof_data::value;
 use asof_gateway::{HttpRefusal, Listener};
 use asof_policies::Instant;
 use asof_store::{Journal, Receipt, Store, StoreError, wall_clock};
-use asof_trace::{Act, Body, Call, Code, Ending, HttpReply, LiveCall, Refusal};
+use asof_trace::{Body, Code, Ending, HttpReply, Refusal};
 use axum::{
     Router,
     body::Bytes,
@@ -16,20 +16,22 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::{sync::oneshot, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     body::{BodyCopy, MAX_BODY_BYTES, read_request, streamed},
-    request::Content,
+    links::OwnUrl,
+    request,
     service::{HttpService, outage, remove_connection_headers},
-    stored::{plain_reply, stored_reply, stored_request},
+    stored::{Exchanged, plain_reply, stored_request},
 };
 use crate::{
     Environment, LiveError, credentials,
     failure::timed_out,
     recorded::{MAX_IN_FLIGHT_REQUESTS, Recording, end_recording},
+    replay::Fingerprinter,
 };
 
 /// A body that is whole within this time is stored, and then sent. Any other is streamed.
@@ -40,6 +42,8 @@ pub struct HttpRecorder {
     service: HttpService,
     store: Store,
     journal: Mutex<Journal>,
+    fingerprinter: Fingerprinter,
+    own_url: OwnUrl,
     timeout: Duration,
     /// One for each request, so that a client that hangs up cannot keep it from the trace.
     tasks: TaskTracker,
@@ -49,11 +53,9 @@ pub struct HttpRecorder {
 
 /// A request that has arrived whole.
 struct Arrived {
-    /// The credentials in its headers and its query.
-    secrets: Vec<String>,
-    /// The call's name and arguments, redacted.
-    name: String,
-    arguments: Value,
+    sent: request::Request,
+    /// The recorder's URL as the client addressed it.
+    own_url: String,
     at: Instant,
 }
 
@@ -68,9 +70,10 @@ impl HttpRecorder {
     pub async fn start(recording: &Recording, store: Store) -> Result<Self, LiveError> {
         let mut environment = Environment::default();
         let service = HttpService::new(&recording.address, &mut environment)?;
-        let journal = recording.begin(&environment.secrets, &store).await?.into();
-        let (tasks, stop, failure) = Default::default();
-        Ok(Self { service, store, journal, timeout: recording.timeout, tasks, stop, failure })
+        let (journal, fingerprinter) = recording.begin(&environment.secrets, &store).await?;
+        let (journal, timeout) = (journal.into(), recording.timeout);
+        let (own_url, tasks, stop, failure) = Default::default();
+        Ok(Self { service, store, journal, fingerprinter, own_url, timeout, tasks, stop, failure })
     }
 
     /// Serves until it is interrupted, or the store fails. Requests that are under way are cut short,
@@ -80,7 +83,7 @@ impl HttpRecorder {
         listener: Listener,
         interrupt: &CancellationToken,
     ) -> Result<Ending, StoreError> {
-        let recorder = Arc::new(self);
+        let recorder = Arc::new(Self { own_url: OwnUrl::of(&listener), ..self });
         let router = Router::new().fallback(accept).with_state(recorder.clone());
         let serving = recorder.stop.run_until_cancelled(listener.serve_router(router));
         interrupt.run_until_cancelled(serving).await;
@@ -110,18 +113,20 @@ impl HttpRecorder {
             );
             return Ok(());
         };
-        let content = Content::of(copy.as_deref(), &parts.headers);
+        let (own_url, at) = (self.own_url.for_request(&parts.headers), wall_clock());
         remove_connection_headers(&mut parts.headers);
-        let secrets =
-            credentials::of_message(parts.uri.query().unwrap_or_default(), &parts.headers);
-        let (name, arguments) =
-            stored_request(&parts, content, &secrets, &mut self.journal.lock().redactor);
-        let request = Arrived { secrets, name, arguments, at: wall_clock() };
+        let (path, query) = (parts.uri.path(), parts.uri.query().unwrap_or_default());
+        self.journal.lock().redactor.learn(&credentials::of_message(query, &parts.headers));
+        let forwarded = self.forward(&parts, body).await;
+        // Only now is the hash of a large body known.
+        let sent =
+            request::Request::read(parts.method.as_str(), path, query, &parts.headers, &copy);
+        let request = Arrived { sent, own_url, at };
 
-        match self.forward(&parts, body).await {
+        match forwarded {
             Ok((reply, start, None)) => {
-                self.record(&request, Ok(self.stored(&request, &reply, false)), false).await?;
-                drop(client.send(reply.response(start.into())));
+                self.record(&request, Ok(self.plain(&reply)), false).await?;
+                drop(client.send(self.response(&request, &reply, start.into())));
             }
             Ok((reply, start, Some(rest))) => {
                 self.stream(&request, reply, start, rest, client).await?
@@ -177,14 +182,16 @@ impl HttpRecorder {
     ) -> Result<(), StoreError> {
         let (head_seq, stored) = {
             let mut journal = self.journal.lock();
-            let (seq, params) = (journal.next_seq(), request.arguments.clone());
+            let (seq, stored) =
+                (journal.next_seq(), stored_request(&request.sent, &mut journal.redactor));
             let head = json!({"status": reply.status.as_u16()});
-            journal.record(Body::Exchange { method: request.name.clone(), params, reply: head });
+            let (method, params) = (stored.name(), json!(stored.arguments));
+            journal.record_redacted(Body::Exchange { method, params, reply: head });
             (seq, journal.send(&self.store))
         };
         stored.await?;
         let (pieces, body) = streamed();
-        drop(client.send(reply.response(body)));
+        drop(client.send(self.response(request, &reply, body)));
         // `None` if the client has hung up.
         let end = loop {
             // With the last byte that `Content-Length` promises, the client would have the whole.
@@ -209,7 +216,7 @@ impl HttpRecorder {
         };
         let is_whole = end == Ok(Some(()));
         let stored =
-            HttpReply { head_seq: Some(head_seq), ..self.stored(request, &reply, !is_whole) };
+            HttpReply { head_seq: Some(head_seq), broke_off: !is_whole, ..self.plain(&reply) };
         self.record(request, Ok(stored), end.is_err()).await?;
         for last in [Some(piece), None].into_iter().filter(|_| is_whole) {
             drop(self.stop.run_until_cancelled(pieces.send(last)).await);
@@ -231,12 +238,19 @@ impl HttpRecorder {
         }
     }
 
-    fn stored(&self, request: &Arrived, reply: &Received, broke_off: bool) -> HttpReply {
-        let plain = HttpReply {
-            broke_off,
-            ..plain_reply(reply.status, &reply.headers, reply.body.bytes())
-        };
-        stored_reply(&request.secrets, plain, &reply.headers, &mut self.journal.lock().redactor)
+    fn plain(&self, reply: &Received) -> HttpReply {
+        let (plain, links) =
+            (plain_reply(reply.status, &reply.headers, reply.body.bytes()), &self.service.links);
+        let is_linked = value::texts(plain.headers.values()).iter().any(|text| links.are_in(text))
+            || plain.body.as_ref().is_some_and(|body| links.are_in(body));
+        HttpReply { base: is_linked.then(|| links.base.clone()), ..plain }
+    }
+
+    fn response(&self, request: &Arrived, reply: &Received, body: axum::body::Body) -> Response {
+        let mut response = Response::new(body);
+        (*response.status_mut(), *response.headers_mut()) = (reply.status, reply.headers.clone());
+        self.service.links.redirect_headers(response.headers_mut(), &request.own_url);
+        response
     }
 
     /// `is_outage` is set if it was one whatever the reply's status.
@@ -246,28 +260,12 @@ impl HttpRecorder {
         reply: Result<HttpReply, Refusal>,
         is_outage: bool,
     ) -> Receipt {
-        let mut call = Call::new(request.name.clone(), request.arguments.clone(), request.at);
-        let live = LiveCall { failed: reply.is_err(), http: true, ..LiveCall::default() };
-        call.act = Some(Act::Live(live.into()));
-        call.outcome.outage = is_outage || reply.as_ref().is_ok_and(HttpReply::is_outage);
-        match reply {
-            Ok(reply) => {
-                (call.outcome.server_error, call.reply) = (reply.is_error(), Lazy::new(&reply))
-            }
-            Err(refusal) => call.refuse(refusal),
-        }
         let mut journal = self.journal.lock();
-        // The reply has been redacted, in a way that keeps its shape.
-        journal.record_call(call, &[]);
+        let exchanged = Exchanged { request: &request.sent, at: request.at, reply };
+        let mut call = exchanged.into_call(&mut journal.redactor, &self.fingerprinter);
+        call.outcome.outage |= is_outage;
+        journal.record_redacted(Body::Call(call.into()));
         journal.send(&self.store)
-    }
-}
-
-impl Received {
-    fn response(&self, body: axum::body::Body) -> Response {
-        let mut response = Response::new(body);
-        (*response.status_mut(), *response.headers_mut()) = (self.status, self.headers.clone());
-        response
     }
 }
 

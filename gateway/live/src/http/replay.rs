@@ -11,30 +11,47 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
+use futures_util::TryStreamExt;
+
 use super::{
     body::{read_request, streamed},
-    request::Content,
+    links::{OwnUrl, replace_url},
+    request,
+    service::remove_connection_headers,
     stored::response,
 };
 use crate::Replay;
 
 /// Answers HTTP requests from the recording, until the future is dropped.
 pub async fn serve_replay(replay: Replay, listener: Listener) {
-    listener.serve_router(Router::new().fallback(answer).with_state(Arc::new(replay))).await
+    let state = Arc::new((replay, OwnUrl::of(&listener)));
+    listener.serve_router(Router::new().fallback(answer).with_state(state)).await
 }
 
 async fn answer(
-    State(replay): State<Arc<Replay>>,
+    State(state): State<Arc<(Replay, OwnUrl)>>,
     request: Request,
 ) -> Result<Response, HttpRefusal> {
-    let (parts, body) = request.into_parts();
+    let ((replay, own_url), (mut parts, body)) = (&*state, request.into_parts());
     let cut_short = |_| Code::InvalidArguments.because("the request did not arrive whole");
-    let content =
-        Content::of(read_request(body).await.map_err(cut_short)?.0.as_deref(), &parts.headers);
-    let arguments = content.into_arguments(parts.uri.query().unwrap_or_default());
-    let reply = replay.http.reply(parts.method.as_str(), parts.uri.path(), arguments.into())?;
+    let (known, all) = read_request(body).await.map_err(cut_short)?;
+    Body::new(all).into_data_stream().try_for_each(async |_| Ok(())).await.map_err(cut_short)?;
+    let own_url = own_url.for_request(&parts.headers);
+    remove_connection_headers(&mut parts.headers);
+    let (path, query) = (parts.uri.path(), parts.uri.query().unwrap_or_default());
+    let mut key =
+        request::Request::read(parts.method.as_str(), path, query, &parts.headers, &known).key();
+    if let Some(links) = replay.http.links.last() {
+        replace_url(&mut key, &own_url, &links.base);
+    }
+    let mut reply = replay.http.reply(&key, "")?;
+    let links = replay.http.links.iter().find(|links| reply.base.as_ref() == Some(&links.base));
+    if let Some((links, body)) = links.zip(reply.body.as_mut()) {
+        *body = links.redirected(body, &own_url, None).into_owned();
+    }
     let broke_off = reply.broke_off;
-    let HttpResponse { status, headers, body } = response(reply);
+    let HttpResponse { status, mut headers, body } = response(reply);
+    links.inspect(|links| links.redirect_headers(&mut headers, &own_url));
     let body = match broke_off {
         false => Body::from(body),
         true => {

@@ -1,63 +1,178 @@
-//! An HTTP request as the arguments of a call: `{query, body}`.
+//! An HTTP request, read into its parts.
 
 use asof_data::{json, value};
-use memchr::memmem;
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use asof_store::REDACTED;
+use asof_trace::Call;
+use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::coding::decoded;
-use crate::credentials::header_text;
+use super::{
+    body::RequestBody,
+    coding::decoded,
+    multipart::{Part, parts},
+};
+use crate::{credentials::header_text, route};
 
 pub(super) const FORM: &str = "application/x-www-form-urlencoded";
 
-/// What a request's body holds.
-pub(super) enum Content {
-    Empty,
-    Json(Value),
-    Form(Value),
-    /// The parts of `multipart/form-data`, by name.
-    Parts(Value),
-    Text(String),
-    /// It is not kept, for this reason.
-    Omitted(String),
+/// A request as it was sent, or as a store holds it.
+#[derive(Clone)]
+pub(crate) struct Request {
+    pub(crate) method: String,
+    /// Encoded.
+    pub(crate) path: String,
+    pub(crate) arguments: HttpArguments,
+    pub(super) format: Format,
+    /// A hash of the bytes that `arguments` cannot hold, such as a binary upload.
+    pub(super) digest: Option<String>,
 }
 
-impl Content {
-    /// `body` is `None` if it was past the limit.
-    pub(super) fn of(body: Option<&[u8]>, headers: &HeaderMap) -> Self {
-        let body = match decoded(body, headers) {
-            Ok(body) if body.is_empty() => return Self::Empty,
-            Ok(body) => body,
-            Err(cause) => return Self::Omitted(cause),
+/// The `arguments` of a call that is an HTTP request. What is empty is left out.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct HttpArguments {
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub(super) query: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) body: Option<Value>,
+    /// Why there is no `body`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) omitted: Option<String>,
+    /// The file name of each part of a multipart body that has one.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub(super) files: Map<String, Value>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub(super) headers: Map<String, Value>,
+}
+
+/// How a body was read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Format {
+    Json,
+    Form,
+    Multipart,
+    /// As text, or not at all.
+    Other,
+}
+
+impl Request {
+    /// `path` and `query` are encoded.
+    pub(crate) fn read(
+        method: &str,
+        path: &str,
+        query: &str,
+        headers: &HeaderMap,
+        body: &RequestBody,
+    ) -> Self {
+        let named = headers.iter().filter(|(name, _)| **name != CONTENT_LENGTH);
+        let named =
+            grouped(named.map(|(name, value)| (name.to_string(), header_text(value).into())));
+        let mut arguments = HttpArguments {
+            query: parameters(query.as_bytes()),
+            headers: named,
+            ..HttpArguments::default()
         };
+        let mut unread = Vec::new();
+        let format = arguments.read_body(body, headers, &mut unread);
+        unread.extend(
+            [path, query]
+                .into_iter()
+                .filter(|text| is_lossy(text))
+                .map(|text| blake3::hash(text.as_bytes())),
+        );
+        let digest = (!unread.is_empty()).then(|| unread.iter().map(ToString::to_string).collect());
+        Self { method: method.into(), path: path.into(), arguments, format, digest }
+    }
+
+    /// The `tool` of its call.
+    pub(super) fn name(&self) -> String {
+        format!("{} {}", self.method, self.path)
+    }
+
+    /// The request of a recorded call.
+    pub(crate) fn stored(call: &Call) -> Self {
+        let (method, path) = call.tool.split_once(' ').unwrap_or_default();
+        let fingerprints = call.live().and_then(|live| live.fingerprints.as_ref());
+        let has_digest =
+            fingerprints.is_some_and(|all| all.keys().any(|at| at.starts_with("/uploads/digest")));
+        Self {
+            method: method.into(),
+            path: path.into(),
+            arguments: HttpArguments::deserialize(&call.arguments).unwrap_or_default(),
+            format: Format::Other,
+            digest: has_digest.then(|| REDACTED.into()),
+        }
+    }
+}
+
+impl HttpArguments {
+    /// Adds to `unread` the hash of whatever it leaves out.
+    fn read_body(
+        &mut self,
+        sent: &RequestBody,
+        headers: &HeaderMap,
+        unread: &mut Vec<blake3::Hash>,
+    ) -> Format {
+        let (bytes, hash): (_, &dyn Fn() -> _) = match sent {
+            RequestBody::Whole(bytes) => (Some(&bytes[..]), &|| blake3::hash(bytes)),
+            RequestBody::Large(hasher) => (None, &|| hasher.lock().finalize()),
+        };
+        match decoded(bytes, headers).and_then(|body| self.read_content(&body, headers, unread)) {
+            Ok(format) => format,
+            Err(cause) => {
+                self.omitted = Some(cause);
+                unread.push(hash());
+                Format::Other
+            }
+        }
+    }
+
+    /// An error says why the content is not kept.
+    fn read_content(
+        &mut self,
+        body: &[u8],
+        headers: &HeaderMap,
+        unread: &mut Vec<blake3::Hash>,
+    ) -> Result<Format, String> {
         let kind = media_type(headers);
         // `curl -d` calls JSON a form.
         let may_be_json =
             kind.ends_with("json") || matches!(body.trim_ascii_start(), [b'{' | b'[', ..]);
-        match may_be_json.then(|| json::parse(&body)) {
-            Some(Ok(json)) if value::depth(&json) < value::MAX_DEPTH => Self::Json(json),
-            None if kind == FORM => Self::Form(parameters(&body).into()),
-            _ if kind == "multipart/form-data" => parts(&body, headers)
-                .map_or_else(|| Self::Omitted("its parts cannot be read".into()), Self::Parts),
-            _ => match String::from_utf8(body.into_owned()) {
-                Ok(text) => Self::Text(text),
-                Err(other) => Self::Omitted(not_text(other.as_bytes())),
-            },
-        }
-    }
-
-    /// The arguments of a request with this query and this body. What is empty is left out.
-    pub(super) fn into_arguments(self, query: &str) -> Map<String, Value> {
-        let query = Some(parameters(query.as_bytes())).filter(|query| !query.is_empty());
-        let body = match self {
-            Self::Empty => None,
-            Self::Json(body) | Self::Form(body) | Self::Parts(body) => Some(("body", body)),
-            Self::Text(text) => Some(("body", text.into())),
-            Self::Omitted(cause) => Some(("omitted", cause.into())),
+        let is_markup = body.trim_ascii_start().starts_with(b"<");
+        let (content, format) = match may_be_json.then(|| json::parse(body)) {
+            _ if body.is_empty() => return Ok(Format::Other),
+            Some(Ok(json)) if value::depth(&json) < value::MAX_DEPTH => (json, Format::Json),
+            None if kind == FORM && !is_markup => {
+                unread.extend(is_lossy(&String::from_utf8_lossy(body)).then(|| blake3::hash(body)));
+                (parameters(body).into(), Format::Form)
+            }
+            _ if kind == "multipart/form-data" => {
+                let content_type = headers.get(CONTENT_TYPE).map(header_text).unwrap_or_default();
+                let parts = parts(body, &content_type).ok_or("its parts cannot be read")?;
+                let named = |part: &Part| Some((part.name.clone(), part.file_name.clone()?.into()));
+                self.files = grouped(parts.iter().filter_map(named));
+                let contents = parts.into_iter().map(|Part { name, content, .. }| {
+                    match str::from_utf8(&content) {
+                        Ok(text) => (name, text.into()),
+                        Err(_) => {
+                            unread.push(blake3::hash(&content));
+                            (name, json!({"omitted": not_text(&content)}))
+                        }
+                    }
+                });
+                (grouped(contents).into(), Format::Multipart)
+            }
+            _ => (str::from_utf8(body).map_err(|_| not_text(body))?.into(), Format::Other),
         };
-        let parts = query.map(|query| ("query", query.into())).into_iter().chain(body);
-        parts.map(|(name, part)| (name.to_owned(), part)).collect()
+        self.body = Some(content);
+        Ok(format)
     }
+}
+
+/// Whether decoding it loses bytes that are not UTF-8.
+fn is_lossy(encoded: &str) -> bool {
+    route::decoded(encoded).contains(char::REPLACEMENT_CHARACTER)
 }
 
 /// In lower case, without its parameters.
@@ -84,7 +199,7 @@ pub(super) fn grouped(pairs: impl IntoIterator<Item = (String, Value)>) -> Map<S
     all
 }
 
-fn parameters(encoded: &[u8]) -> Map<String, Value> {
+pub(crate) fn parameters(encoded: &[u8]) -> Map<String, Value> {
     grouped(form_urlencoded::parse(encoded).map(|(name, value)| (name.into(), value.into())))
 }
 
@@ -104,26 +219,6 @@ fn not_text(bytes: &[u8]) -> String {
     format!("it is {} bytes that are not text", bytes.len())
 }
 
-/// Clients draw the boundary at random, so a replay could match no such body as it was sent.
-fn parts(body: &[u8], headers: &HeaderMap) -> Option<Value> {
-    let parameter = |text: &str, name: &str| {
-        let mut all = text.split([';', '\r']).filter_map(|one| one.trim().split_once('='));
-        let (_, value) = all.find(|(found, _)| found.eq_ignore_ascii_case(name))?;
-        Some(value.trim_matches('"').to_owned())
-    };
-    let delimiter =
-        format!("--{}", parameter(&header_text(headers.get(CONTENT_TYPE)?), "boundary")?);
-    let starts: Vec<_> = memmem::find_iter(body, &delimiter).collect();
-    let read = |bounds: &[usize]| {
-        let part = body[bounds[0] + delimiter.len()..bounds[1]].strip_suffix(b"\r\n")?;
-        let (head, content) = part.split_at(memmem::find(part, b"\r\n\r\n")? + 4);
-        let content = str::from_utf8(content)
-            .map_or_else(|_| json!({"omitted": not_text(content)}), Value::from);
-        Some((parameter(&String::from_utf8_lossy(head), "name")?, content))
-    };
-    Some(grouped(starts.windows(2).map(read).collect::<Option<Vec<_>>>()?).into())
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
@@ -132,7 +227,9 @@ mod tests {
 
     fn arguments(kind: &str, query: &str, body: &[u8]) -> Value {
         let headers = HeaderMap::from_iter([(CONTENT_TYPE, kind.parse().unwrap())]);
-        Content::of(Some(body), &headers).into_arguments(query).into()
+        let body = RequestBody::Whole(body.to_vec().into());
+        let read = Request::read("POST", "/", query, &headers, &body).arguments;
+        json!(HttpArguments { headers: Map::new(), ..read })
     }
 
     #[test]
@@ -146,8 +243,13 @@ mod tests {
             ("text/plain", "7", json!("7")),
             ("multipart/form-data; boundary=x", part, json!({"a": "1"})),
         ] {
-            assert_eq!(arguments(kind, "", body.as_bytes()), json!({"body": read}), "{body}");
+            assert_eq!(arguments(kind, "", body.as_bytes())["body"], read, "{body}");
         }
+        let quoted = "--x\r\nContent-Disposition: form-data; name=\"a;b\"; filename=\"f\"\r\n\r\n1--x2\r\n--x--";
+        assert_eq!(
+            arguments("multipart/form-data; boundary=\"x\"", "", quoted.as_bytes()),
+            json!({"body": {"a;b": "1--x2"}, "files": {"a;b": "f"}})
+        );
     }
 
     proptest! {

@@ -9,6 +9,7 @@ use reqwest::{
     redirect,
 };
 
+use super::links::Links;
 use crate::{
     Address, Environment, LiveError,
     credentials::{self, header_text},
@@ -36,6 +37,7 @@ const CONNECTION_HEADERS: [&str; 10] = [
 pub(super) struct HttpService {
     client: Client,
     base: Url,
+    pub(super) links: Links,
     /// Added to each request, in place of any of the same name.
     headers: HeaderMap,
 }
@@ -59,8 +61,14 @@ impl HttpService {
         environment
             .secrets
             .extend(credentials::of_message(base.query().unwrap_or_default(), &headers));
+        let links = Links::to(&url).ok_or_else(|| LiveError("its URL has no host".into()))?;
         let client = http_client(&base).no_proxy().redirect(redirect::Policy::none()).build();
-        Ok(Self { client: client.map_err(|cause| LiveError(cause.to_string()))?, base, headers })
+        Ok(Self {
+            client: client.map_err(|cause| LiveError(cause.to_string()))?,
+            base,
+            links,
+            headers,
+        })
     }
 
     /// Where a request goes. `path` and `query` are encoded.

@@ -1,23 +1,25 @@
 //! An HTTP request and its reply as the store keeps them, and a stored reply as HTTP again.
 
-use asof_data::{json, value};
+use asof_data::{Lazy, value};
 use asof_gateway::HttpResponse;
-use asof_store::{REDACTED, Redactor};
-use asof_trace::HttpReply;
-use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header, request::Parts};
+use asof_policies::Instant;
+use asof_store::{REDACTED, Redactor, is_secret_header};
+use asof_trace::{Act, Call, HttpReply, LiveCall, Refusal, ReplyKind};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{
     coding::decoded,
-    request::{Content, FORM, grouped, media_type},
+    request::{Format, HttpArguments, Request, grouped},
 };
-use crate::credentials::{
-    self, header_text, is_secret_header, is_secret_parameter, without_secret_parameters,
+use crate::{
+    credentials::{self, header_text},
+    replay::Fingerprinter,
 };
 
 /// Any header of a request may be some service's credential, so only these keep their values.
-const PLAIN_REQUEST_HEADERS: [&str; 11] = [
+const PLAIN_REQUEST_HEADERS: [&str; 13] = [
     "accept",
     "accept-encoding",
     "accept-language",
@@ -27,41 +29,91 @@ const PLAIN_REQUEST_HEADERS: [&str; 11] = [
     "if-match",
     "if-modified-since",
     "if-none-match",
+    "if-range",
+    "if-unmodified-since",
     "range",
     "user-agent",
 ];
 
-/// The name and the arguments of a request's call, without its credentials. `secrets` are those of its
-/// headers and its query.
-pub(super) fn stored_request(
-    parts: &Parts,
-    content: Content,
-    secrets: &[String],
-    redactor: &mut Redactor,
-) -> (String, Value) {
-    let query = parts.uri.query().unwrap_or_default();
-    redactor.learn(secrets);
-    let name = redactor.text(&format!("{} {}", parts.method, parts.uri.path()));
-    let is_form = matches!(content, Content::Form(_));
-    let mut arguments = content.into_arguments(query);
-    for (part, given) in &mut arguments {
-        if let Some(parameters) = given.as_object_mut().filter(|_| part == "query" || is_form) {
-            let secret = parameters.iter_mut().filter(|(name, _)| is_secret_parameter(name));
-            secret.for_each(|(_, value)| *value = REDACTED.into());
+/// A request and what came of it, with nothing redacted.
+pub(crate) struct Exchanged<'a> {
+    pub(crate) request: &'a Request,
+    pub(crate) at: Instant,
+    /// The service's, or the refusal that the recorder gave in its place.
+    pub(crate) reply: Result<HttpReply, Refusal>,
+}
+
+impl Exchanged<'_> {
+    /// The call that the store gets. `redactor` has learned the credentials of the request's headers.
+    pub(crate) fn into_call(self, redactor: &mut Redactor, fingerprinter: &Fingerprinter) -> Call {
+        let mut request = stored_request(self.request, redactor);
+        let reply = match self.reply {
+            Ok(reply) => Ok(stored_reply(reply, redactor)),
+            Err(refusal) => Err(refusal.code.because(redactor.text(&refusal.message))),
+        };
+        // The reply may have shown that a value of the request is a credential.
+        request = stored_request(&request, redactor);
+        let fingerprints = Some(fingerprinter.of(&self.request.key(), &request.key()));
+        let status = reply.as_ref().ok().map(|reply| reply.status).filter(|status| *status >= 300);
+        let live = LiveCall {
+            failed: reply.is_err(),
+            http: true,
+            status,
+            fingerprints,
+            ..LiveCall::default()
+        };
+        let mut call = Call::new(request.name(), json!(request.arguments), self.at);
+        call.act = Some(Act::Live(live.into()));
+        match reply {
+            Ok(reply) => {
+                let kind = ReplyKind::of_http(&reply, &call.arguments);
+                call.outcome.outage = kind == ReplyKind::Outage;
+                call.outcome.server_error =
+                    !matches!(kind, ReplyKind::Answered | ReplyKind::Redirected);
+                call.reply = Lazy::new(&reply);
+            }
+            Err(refusal) => call.refuse(refusal),
         }
-        redactor.document(given);
+        call
     }
-    let headers = parts.headers.iter().filter(|(name, _)| **name != header::CONTENT_LENGTH);
-    let headers = grouped(headers.map(|(name, value)| {
-        let is_plain = PLAIN_REQUEST_HEADERS.contains(&name.as_str());
-        (name.to_string(), if is_plain { header_text(value).into() } else { REDACTED.into() })
-    }));
-    arguments.insert("headers".into(), headers.into());
-    (name, arguments.into())
+}
+
+/// The request without its credentials.
+pub(super) fn stored_request(request: &Request, redactor: &mut Redactor) -> Request {
+    let HttpArguments { query, mut body, omitted, files, mut headers } = request.arguments.clone();
+    let [mut query, mut files] = [query, files].map(Value::from);
+    redactor.parameters(&mut query);
+    if let Some(form) =
+        body.as_mut().filter(|_| matches!(request.format, Format::Form | Format::Multipart))
+    {
+        redactor.parameters(form);
+    }
+    match &mut body {
+        Some(Value::String(text)) => redactor.body(text),
+        body => body.iter_mut().for_each(|body| redactor.document(body)),
+    }
+    [&mut query, &mut files].into_iter().for_each(|part| redactor.document(part));
+    for (name, given) in &mut headers {
+        match PLAIN_REQUEST_HEADERS.contains(&name.as_str()) {
+            true => redactor.by_value(given),
+            false => *given = REDACTED.into(),
+        }
+    }
+    let [query, files] = [query, files].map(|part| match part {
+        Value::Object(fields) => fields,
+        _ => Map::new(),
+    });
+    Request {
+        method: request.method.clone(),
+        path: redactor.text(&request.path),
+        arguments: HttpArguments { query, body, omitted, files, headers },
+        format: request.format,
+        digest: request.digest.as_ref().map(|_| REDACTED.into()),
+    }
 }
 
 /// A reply with its body decoded, and nothing redacted. `body` is `None` if it was past the limit.
-pub(super) fn plain_reply(
+pub(crate) fn plain_reply(
     status: StatusCode,
     headers: &HeaderMap,
     body: Option<&[u8]>,
@@ -77,15 +129,19 @@ pub(super) fn plain_reply(
     reply
 }
 
-/// The same without credentials: its own, and the request's `secrets`, which it may repeat.
-pub(super) fn stored_reply(
-    secrets: &[String],
-    mut reply: HttpReply,
-    headers: &HeaderMap,
-    redactor: &mut Redactor,
-) -> HttpReply {
-    redactor.learn(&credentials::of_message("", headers));
-    redactor.learn(secrets);
+/// The same without credentials: its own, and those of requests, which it may repeat.
+fn stored_reply(mut reply: HttpReply, redactor: &mut Redactor) -> HttpReply {
+    let secret = reply.headers.iter().filter(|(name, _)| is_secret_header(name));
+    redactor.learn(&credentials::of_message("", &header_map(secret)));
+    let is_stream = reply
+        .headers
+        .get("content-type")
+        .is_some_and(|kind| kind.to_string().contains("event-stream"));
+    // Pointers find nothing in half a JSON document.
+    if reply.broke_off && !is_stream {
+        (reply.body, reply.base64, reply.omitted) = (None, None, Some("it broke off".into()));
+    }
+    reply.body.iter_mut().chain(&mut reply.base).for_each(|text| redactor.body(text));
     for (name, values) in &mut reply.headers {
         let redact = |text: &str| match text.split_once('=') {
             // A client may look for a cookie by its name.
@@ -93,51 +149,22 @@ pub(super) fn stored_reply(
                 format!("{cookie}={REDACTED}{}", rest.find(';').map_or("", |end| &rest[end..]))
             }
             _ if is_secret_header(name) => REDACTED.to_owned(),
-            _ => redactor.text(&without_secret_parameters(text)),
+            _ => redactor.text(text),
         };
         let texts: Vec<_> = value::texts([&*values]).iter().map(|text| redact(text)).collect();
         *values = if values.is_array() { texts.into() } else { texts.concat().into() };
     }
-    let kind = media_type(headers);
-    // Names and pointers find nothing in half a JSON document.
-    if reply.broke_off && kind != "text/event-stream" {
-        (reply.body, reply.base64, reply.omitted) = (None, None, Some("it broke off".into()));
-    }
-    reply.body = reply.body.map(|text| match kind == FORM {
-        true => redactor.text(&without_secret_parameters(&text)),
-        false => redacted_text(&text, redactor),
-    });
-    let holds_credential = |encoded: &mut String| {
-        let bytes = BASE64_STANDARD.decode(encoded).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
-        redactor.text(&text) != text
-    };
-    if reply.base64.take_if(holds_credential).is_some() {
-        reply.omitted = Some("it is not text, and holds a credential".into());
+    if binary_as_text(&reply).is_some_and(|text| redactor.text(&text) != text) {
+        (reply.base64, reply.omitted) =
+            (None, Some("it is not text, and holds a credential".into()));
     }
     reply
 }
 
-/// The text may be JSON, or have JSON on its lines, as an event stream does. It keeps its bytes wherever
-/// there is nothing to take out.
-fn redacted_text(text: &str, redactor: &mut Redactor) -> String {
-    let mut as_json = |text: &str| {
-        let start = text.find(['{', '[']).filter(|at| {
-            ["", "data:"].contains(&text[..*at].trim_start_matches('\u{feff}').trim())
-        })?;
-        let (before, json) = text.split_at(start);
-        let sent: Value = json::parse(json).ok()?;
-        let mut redacted = sent.clone();
-        redactor.document(&mut redacted);
-        let after = &json[json.trim_end().len()..];
-        Some(if redacted == sent { text.to_owned() } else { format!("{before}{redacted}{after}") })
-    };
-    let by_lines = match as_json(text) {
-        Some(whole) => return whole,
-        None => text.split_inclusive('\n').map(|line| as_json(line).unwrap_or_else(|| line.into())),
-    };
-    let by_lines: String = by_lines.collect();
-    redactor.text(&by_lines)
+/// What can be read of a body that is not UTF-8. It may be text all the same, in Latin-1 or UTF-16.
+pub(crate) fn binary_as_text(reply: &HttpReply) -> Option<String> {
+    let bytes = BASE64_STANDARD.decode(reply.base64.as_ref()?).ok()?;
+    Some(String::from_utf8_lossy(&bytes).replace('\0', ""))
 }
 
 /// A stored reply as HTTP. Its body has no content coding, and perhaps another length than it had.
@@ -155,8 +182,10 @@ pub(super) fn response(reply: HttpReply) -> HttpResponse {
 }
 
 /// Leaves out what HTTP does not allow.
-pub(super) fn header_map(stored: &Map<String, Value>) -> HeaderMap {
-    let pairs = stored.iter().flat_map(|(name, values)| {
+pub(super) fn header_map<'a>(
+    stored: impl IntoIterator<Item = (&'a String, &'a Value)>,
+) -> HeaderMap {
+    let pairs = stored.into_iter().flat_map(|(name, values)| {
         value::texts([values]).into_iter().filter_map(move |text| {
             Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(&*text).ok()?))
         })

@@ -18,6 +18,7 @@ use crate::{Address, LiveError};
 
 pub(super) use incoming::Incoming;
 pub(super) use message::RpcMessage;
+pub(super) use rejection::rejected_status;
 
 /// A server that sends faster than its messages are handled is made to wait.
 const MAX_QUEUED_MESSAGES: usize = 32;

@@ -9,6 +9,8 @@ use super::{
     message::RpcMessage,
 };
 
+const WITH_STATUS: &str = "the upstream answered with HTTP status ";
+
 /// The status of a response, and the first message of its body.
 pub(super) struct Rejection {
     pub(super) status: StatusCode,
@@ -79,6 +81,10 @@ fn failure(status: StatusCode, body: &str) -> Refusal {
         404 | 405 => "; give the URL of its streamable HTTP endpoint, which often ends in /mcp",
         _ => "",
     };
-    Code::Unavailable
-        .because(format!("the upstream answered with HTTP status {status}, and {body}{hint}"))
+    Code::Unavailable.because(format!("{WITH_STATUS}{status}, and {body}{hint}"))
+}
+
+/// The HTTP status of the response, if that is what the refusal tells of.
+pub(crate) fn rejected_status(refusal: &Refusal) -> Option<u16> {
+    refusal.message.strip_prefix(WITH_STATUS)?.get(..3)?.parse().ok()
 }

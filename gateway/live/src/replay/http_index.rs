@@ -5,14 +5,21 @@ use std::collections::BTreeSet;
 use asof_data::{text, value, words};
 use asof_trace::{Call, Code, HttpReply, Refusal, RefusalBody};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::requests::RecordedRequests;
-use crate::{credentials::is_secret_parameter, route::segments};
+use super::requests::{AMBIGUOUS, REQUEST, Recorded, RecordedRequests, Unanswered};
+use crate::http::{Links, Request};
+
+/// The parts of a key that releases up to 0.2 did not store.
+const NEWER_PARTS: [&str; 3] = ["credentials", "headers", "uploads"];
 
 /// The recorded requests to HTTP services.
 #[derive(Default)]
-pub(crate) struct RecordedHttp(RecordedRequests);
+pub(crate) struct RecordedHttp {
+    requests: RecordedRequests,
+    /// To each service that a reply links to.
+    pub(crate) links: Vec<Links>,
+}
 
 /// A request that a service answered.
 pub struct RecordedRequest<'a> {
@@ -25,20 +32,32 @@ pub struct RecordedRequest<'a> {
 }
 
 impl RecordedHttp {
-    pub(super) fn add(&mut self, call: Call) {
+    /// `recorded` makes an item of a key and a reply.
+    pub(super) fn add(&mut self, call: Call, recorded: impl FnOnce(Value, Value) -> Recorded) {
         // What the recorder refused never reached the service.
-        if call.outcome.refusal.is_none() || call.outcome.outage {
-            let (method, path) = call.tool.split_once(' ').unwrap_or_default();
-            self.0.add(key(method, path, call.arguments), call.reply.into_parsed());
+        if call.outcome.refusal.is_some() && !call.outcome.outage {
+            return;
         }
+        let mut key = Request::stored(&call).key();
+        let is_old = call.live().is_some_and(|live| live.fingerprints.is_none());
+        if let Some(parts) = key.as_object_mut().filter(|_| is_old) {
+            parts.retain(|name, _| !NEWER_PARTS.contains(&name.as_str()));
+        }
+        let reply = call.reply.into_parsed();
+        let base = reply["base"]
+            .as_str()
+            .filter(|base| self.links.iter().all(|known| known.base != *base));
+        self.links.extend(base.and_then(Links::to));
+        self.requests.add(recorded(key, reply));
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.0.all.is_empty()
+        self.requests.all.is_empty()
     }
 
     pub(super) fn answered(&self) -> impl Iterator<Item = RecordedRequest<'_>> {
-        self.0.all.iter().filter_map(|(key, reply)| {
+        self.requests.all.iter().filter_map(|Recorded { key, reply, .. }| {
+            let key = &key[REQUEST];
             Some(RecordedRequest {
                 method: key["method"].as_str()?,
                 segments: value::texts([&key["path"]]).into_iter().map(Into::into).collect(),
@@ -50,14 +69,11 @@ impl RecordedHttp {
     }
 
     /// The recorded reply. An outage of the recording is a refusal, as is a request that it lacks.
-    pub(crate) fn reply(
-        &self,
-        method: &str,
-        path: &str,
-        arguments: Value,
-    ) -> Result<HttpReply, Refusal> {
-        let wanted = key(method, path, arguments);
-        let reply = read(self.0.reply(&wanted).ok_or_else(|| self.nearest(&wanted))?)?;
+    pub(crate) fn reply(&self, key: &Value, run: &str) -> Result<HttpReply, Refusal> {
+        let reply = read(self.requests.reply(key, run).map_err(|cause| match cause {
+            Unanswered::NeverRecorded => self.nearest(key),
+            Unanswered::Ambiguous => Code::Unavailable.because(AMBIGUOUS),
+        })?)?;
         match &reply.omitted {
             Some(cause) => Err(Code::Unavailable
                 .because(format!("the recording lacks this reply's body: {cause}"))),
@@ -67,20 +83,30 @@ impl RecordedHttp {
 
     fn nearest(&self, wanted: &Value) -> Refusal {
         let word_set = |key: &Value| words(&key.to_string()).into_iter().collect::<BTreeSet<_>>();
-        let (wanted_words, keys) = (word_set(wanted), self.0.all.iter().map(|(key, _)| key));
+        let (wanted_words, keys) = (word_set(wanted), self.requests.all.iter().map(|one| &one.key));
         let nearest = keys.min_by_key(|key| {
+            let differs = |pointer| key.pointer(pointer) != wanted.pointer(pointer);
             (
-                key["path"] != wanted["path"],
+                differs("/request/path"),
+                differs("/request"),
                 word_set(key).symmetric_difference(&wanted_words).count(),
             )
         });
-        let described = |key: &Value| {
+        let described = |whole: &Value| {
+            let key = &whole[REQUEST];
             let [method, path] =
                 ["method", "path"].map(|part| value::texts([&key[part]]).join("/"));
             let given = ["query", "body"].into_iter().filter(|part| !key[*part].is_null());
             let given: String =
                 given.map(|part| format!(", with the {part} {}", key[part])).collect();
-            format!("; the nearest that was is {method} /{path}{given}")
+            let others = whole.as_object().into_iter().flatten().filter(|(name, part)| {
+                *name != REQUEST
+                    && *key == wanted[REQUEST]
+                    && wanted.get(name).is_some_and(|given| given != *part)
+            });
+            let others: String =
+                others.map(|(name, part)| format!(", with the {name} {part}")).collect();
+            format!("; the nearest that was is {method} /{path}{given}{others}")
         };
         let message = format!(
             "this request was never recorded{}",
@@ -88,20 +114,6 @@ impl RecordedHttp {
         );
         Code::NotFound.because(text::clip(&message, 2000))
     }
-}
-
-/// What must agree between two requests. Headers need not, nor the credentials in a query, so a client
-/// of a replay needs none.
-fn key(method: &str, path: &str, mut arguments: Value) -> Value {
-    let mut take = |part| arguments.get_mut(part).map(Value::take).unwrap_or_default();
-    let (mut query, body, omitted) = (take("query"), take("body"), take("omitted"));
-    if let Some(parameters) = query.as_object_mut() {
-        parameters.retain(|name, _| !is_secret_parameter(name));
-        if parameters.is_empty() {
-            query = Value::Null;
-        }
-    }
-    json!({"method": method, "path": segments(path), "query": query, "body": body, "omitted": omitted})
 }
 
 fn read(reply: &Value) -> Result<HttpReply, Refusal> {

@@ -1,16 +1,20 @@
 //! What recordings hold, indexed by request.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use asof_data::{text, words};
 use asof_policies::{Actor, Instant};
 use asof_store::{Database, StoreError};
-use asof_trace::{Body, Code, Entry, mcp_result};
+use asof_trace::{Body, Code, Entry, Refusal, ReplyKind, mcp_result};
 use serde_json::{Value, json};
 
 use super::{
+    fingerprint::Fingerprinter,
     http_index::{RecordedHttp, RecordedRequest},
-    requests::RecordedRequests,
+    requests::{AMBIGUOUS, REQUEST, Recorded, RecordedRequests, Unanswered},
 };
 
 /// Each list method, with the field that holds its items and the field that names an item.
@@ -20,6 +24,14 @@ const LIST_METHODS: [[&str; 3]; 4] = [
     ["resources/list", "resources", "uri"],
     ["resources/templates/list", "resourceTemplates", "uriTemplate"],
 ];
+
+/// What must agree between two MCP requests of one method and name. Only a resource has a `uri`.
+pub(crate) fn mcp_key(uri: &Value, arguments: &Value) -> Value {
+    match (uri, arguments) {
+        (Value::Null, Value::Null) => json!({REQUEST: {}}),
+        (Value::Null, given) | (given, _) => json!({REQUEST: given}),
+    }
+}
 
 /// The requests and replies of one or more recordings, indexed so that they can be served again.
 #[derive(Default)]
@@ -31,6 +43,7 @@ pub struct Replay {
     /// By method and name.
     recorded: BTreeMap<(String, String), RecordedRequests>,
     pub(crate) http: RecordedHttp,
+    actors: BTreeSet<Actor>,
     last_call: Option<(Actor, Instant)>,
     /// The `instructions` that the server gave in its handshake.
     pub(super) instructions: Option<String>,
@@ -48,24 +61,45 @@ impl Replay {
                 Body::Start(start)
                     if start.recorded.is_some() && run.is_none_or(|run| run == &*id) =>
                 {
-                    drop(recordings.insert(id, start.actor))
+                    let recording = Arc::new(Fingerprinter::new(&id));
+                    recordings.insert(id, (start, recording));
                 }
                 _ if !recordings.contains_key(&id) => {}
                 Body::Call(call) => {
-                    replay.last_call = recordings.get(&id).map(|actor| (actor.clone(), at));
+                    let (start, recording) = &recordings[&id];
+                    replay.actors.insert(start.actor.clone());
+                    replay.last_call = Some((start.actor.clone(), at));
+                    let fingerprints = call.live().and_then(|live| live.fingerprints.clone());
+                    // Two services may get the same request. Older stores name them without their ports.
+                    let server = start.recorded.as_ref().filter(|_| fingerprints.is_some());
+                    let recorded = |mut key: Value, reply| {
+                        key["server"] = json!(server);
+                        Recorded {
+                            key,
+                            fingerprints: fingerprints.clone(),
+                            recording: recording.clone(),
+                            reply,
+                        }
+                    };
                     if call.is_http() {
-                        replay.http.add(*call);
+                        replay.http.add(*call, recorded);
                         continue;
                     }
                     let mut reply = call.reply.into_parsed();
                     // An HTTP status showed this outage, and a replay has none.
-                    if call.outcome.outage && !mcp_result::is_outage(&reply) {
+                    if call.outcome.outage
+                        && ReplyKind::of_mcp(&reply, &call.arguments) != ReplyKind::Outage
+                    {
                         reply = Code::Unavailable.because(reply.to_string()).body();
                     }
-                    replay.add("tools/call", &call.tool, call.arguments, reply);
+                    replay.add(
+                        "tools/call",
+                        &call.tool,
+                        recorded(mcp_key(&Value::Null, &call.arguments), reply),
+                    );
                 }
                 Body::Exchange { method, params, reply } => {
-                    replay.exchange(&method, &params, reply)
+                    replay.exchange(&method, &params, reply, &recordings[&id].1)
                 }
                 _ => {}
             }
@@ -78,6 +112,11 @@ impl Replay {
                 .collect()
         });
         Ok((!recordings.is_empty()).then_some(replay))
+    }
+
+    /// All for whom a call was made.
+    pub fn actors(&self) -> &BTreeSet<Actor> {
+        &self.actors
     }
 
     /// For whom the last tool call was made, and when.
@@ -108,14 +147,20 @@ impl Replay {
     /// The arguments and the reply of each call of a tool.
     pub fn calls(&self, tool: &str) -> impl Iterator<Item = (&Value, &Value)> {
         let calls = self.recorded.get(&("tools/call".to_owned(), tool.to_owned()));
-        calls.into_iter().flat_map(|calls| &calls.all).map(|(arguments, reply)| (arguments, reply))
+        calls.into_iter().flat_map(|calls| &calls.all).map(|call| (&call.key[REQUEST], &call.reply))
     }
 
     pub(super) fn list(&self, field: &str) -> &[Value] {
         self.lists.get(field).map_or(&[], Vec::as_slice)
     }
 
-    fn exchange(&mut self, method: &str, params: &Value, reply: Value) {
+    fn exchange(
+        &mut self,
+        method: &str,
+        params: &Value,
+        reply: Value,
+        recording: &Arc<Fingerprinter>,
+    ) {
         if let Some([_, field, key]) = LIST_METHODS.iter().find(|[known, ..]| *known == method) {
             for item in reply[field].as_array().into_iter().flatten() {
                 let list = self.lists.entry(field).or_default();
@@ -131,19 +176,18 @@ impl Replay {
         {
             self.handshakes.insert(method.to_owned());
             self.instructions = reply["instructions"].as_str().map(Into::into);
-        } else if let Some(name) = params["name"].as_str().or(params["uri"].as_str()) {
-            self.add(method, name, params["arguments"].clone(), reply);
+        } else if matches!(method, "prompts/get" | "resources/read") {
+            let key = mcp_key(&params["uri"], &params["arguments"]);
+            let fingerprints = serde_json::from_value(params["fingerprints"].clone()).ok();
+            let recorded = Recorded { key, fingerprints, recording: recording.clone(), reply };
+            self.add(method, params["name"].as_str().unwrap_or_default(), recorded);
         }
     }
 
-    fn add(&mut self, method: &str, name: &str, arguments: Value, reply: Value) {
-        let arguments = if arguments.is_null() { json!({}) } else { arguments };
+    fn add(&mut self, method: &str, name: &str, recorded: Recorded) {
         // A request for more input is not the final reply, which a later entry holds.
-        if reply["resultType"] != "input_required" {
-            self.recorded
-                .entry((method.to_owned(), name.to_owned()))
-                .or_default()
-                .add(arguments, reply);
+        if recorded.reply["resultType"] != "input_required" {
+            self.recorded.entry((method.to_owned(), name.to_owned())).or_default().add(recorded);
         }
     }
 
@@ -151,11 +195,18 @@ impl Replay {
         &self,
         method: &str,
         name: &str,
-        arguments: &Value,
-    ) -> Result<&Value, String> {
+        key: &Value,
+        run: &str,
+    ) -> Result<&Value, Refusal> {
         let requests = self.recorded.get(&(method.to_owned(), name.to_owned()));
-        let reply = requests.and_then(|requests| requests.reply(arguments));
-        reply.ok_or_else(|| self.nearest(method, name, arguments))
+        let reply =
+            requests.map_or(Err(Unanswered::NeverRecorded), |requests| requests.reply(key, run));
+        reply.map_err(|cause| match cause {
+            Unanswered::NeverRecorded => {
+                Code::NotFound.because(self.nearest(method, name, &key[REQUEST]))
+            }
+            Unanswered::Ambiguous => Code::Unavailable.because(AMBIGUOUS),
+        })
     }
 
     /// The error message for a request that was never recorded, naming the most similar one that
@@ -167,13 +218,13 @@ impl Replay {
         let wanted = word_set(name, arguments);
         let candidates = self.recorded.iter().filter(|((known, _), _)| known == method);
         let candidates = candidates.flat_map(|((_, known), requests)| {
-            requests.all.iter().map(move |(given, _)| (known, given))
+            requests.all.iter().map(move |one| (known, &one.key[REQUEST]))
         });
         let nearest = candidates.min_by_key(|(known, given)| {
             (*known != name, word_set(known, given).symmetric_difference(&wanted).count())
         });
         let nearest = nearest.map_or("none of its kind was".into(), |(known, given)| {
-            format!("the nearest that was is {known} {given}")
+            format!("the nearest that was is {}", format!("{known} {given}").trim_start())
         });
         text::clip(&format!("this request was never recorded; {nearest}"), 2000)
     }

@@ -1,9 +1,13 @@
 //! Recordings, indexed by request, and served again as an MCP server.
 
+mod fingerprint;
 mod http_index;
 mod index;
+#[cfg(test)]
+mod properties;
 mod requests;
 mod server;
 
 pub use http_index::RecordedRequest;
 pub use index::Replay;
+pub(crate) use {fingerprint::Fingerprinter, index::mcp_key, server::RUN_KEY};

@@ -1,7 +1,7 @@
 //! The MCP server of a replay. rmcp handles the lifecycle. Replies bypass its types, which would
 //! drop the fields that they do not know.
 
-use asof_trace::{Code, mcp_result::rpc_error};
+use asof_trace::{Refusal, mcp_result::rpc_error};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, Service,
     model::{
@@ -12,8 +12,11 @@ use rmcp::{
 };
 use serde_json::{Map, Value, json};
 
-use super::index::Replay;
+use super::index::{Replay, mcp_key};
 use crate::failure::tool_error;
+
+/// Under this key of a request's `_meta`, the gate names the run that is asking.
+pub(crate) const RUN_KEY: &str = "asof/run";
 
 impl Replay {
     pub async fn serve(self) -> std::io::Result<()> {
@@ -47,12 +50,14 @@ impl ReplayServer {
     }
 
     /// The recorded result, or error, of a request that a recording can answer.
-    fn answer(&self, request: &ClientRequest) -> Option<Value> {
+    fn answer(&self, request: &ClientRequest, run: &str) -> Option<Value> {
         let list = |field: &str| json!({field: self.replay.list(field)});
         let find = |method, name: &str, arguments: Option<&Map<String, Value>>| {
-            self.replay.reply(method, name, &arguments.cloned().unwrap_or_default().into()).cloned()
+            let key = mcp_key(&Value::Null, &arguments.cloned().unwrap_or_default().into());
+            self.replay.reply(method, name, &key, run).cloned()
         };
-        let invalid = |cause| json!({"error": ErrorData::invalid_params(cause, None)});
+        let invalid =
+            |cause: Refusal| json!({"error": ErrorData::invalid_params(cause.message, None)});
         Some(match request {
             ClientRequest::ListToolsRequest(_) => list("tools"),
             ClientRequest::ListPromptsRequest(_) => list("prompts"),
@@ -67,7 +72,7 @@ impl ReplayServer {
                         tool_error(&reply)
                     }
                     Ok(reply) => reply,
-                    Err(cause) => tool_error(&Code::NotFound.because(cause).body()),
+                    Err(cause) => tool_error(&cause.body()),
                 }
             }
             ClientRequest::GetPromptRequest(get) => {
@@ -75,7 +80,8 @@ impl ReplayServer {
                     .unwrap_or_else(invalid)
             }
             ClientRequest::ReadResourceRequest(read) => {
-                find("resources/read", &read.params.uri, None).unwrap_or_else(invalid)
+                let key = mcp_key(&read.params.uri.as_str().into(), &Value::Null);
+                self.replay.reply("resources/read", "", &key, run).cloned().unwrap_or_else(invalid)
             }
             // Refuse discovery, so that a client that knows both revisions uses the recorded one.
             ClientRequest::DiscoverRequest(_)
@@ -94,7 +100,8 @@ impl Service<RoleServer> for ReplayServer {
         request: ClientRequest,
         context: RequestContext<RoleServer>,
     ) -> Result<ServerResult, ErrorData> {
-        let Some(mut reply) = self.answer(&request) else {
+        let run = context.meta.get(RUN_KEY).and_then(Value::as_str).unwrap_or_default();
+        let Some(mut reply) = self.answer(&request, run) else {
             return self.lifecycle.handle_request(request, context).await;
         };
         if let Some(error) = rpc_error(&reply) {

@@ -3,38 +3,37 @@
 use asof_data::value::split_at_star;
 use serde_json::{Map, Value};
 
-use super::values::{Learned, MAX_JSON_LAYERS, REDACTED};
-
-const ENDINGS: [&str; 12] = [
-    "password",
-    "passwd",
-    "passphrase",
-    "secret",
-    "token",
-    "apikey",
-    "accesskey",
-    "privatekey",
-    "secretkey",
-    "authorization",
-    "cookie",
-    "credentials",
-];
-/// These end like credentials, but only mark a place or a request.
-const EXCEPTIONS: [&str; 5] =
-    ["pagetoken", "nexttoken", "continuationtoken", "synctoken", "progresstoken"];
-
-/// Whether an argument, header or variable of this name holds a credential.
-pub fn is_credential(name: &str) -> bool {
-    let letters: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
-    let letters = letters.to_ascii_lowercase();
-    let ends = |ending: &&str| letters.ends_with(ending);
-    ENDINGS.iter().any(ends) && !EXCEPTIONS.iter().any(ends)
-}
+use super::{
+    names::{
+        ends_in_token, is_credential, is_plain_value, is_secret_parameter, may_name_credential,
+    },
+    scan::without_credentials,
+    values::{Learned, MAX_JSON_LAYERS},
+};
 
 impl Learned {
     /// Hides what stands under a credential's name, at any depth.
     pub(super) fn by_name(&mut self, value: &mut Value) {
         self.within(value, 0);
+    }
+
+    /// Hides the values of a query's or a form's secret parameters.
+    pub(super) fn by_parameter(&mut self, parameters: &mut Value) {
+        for (name, value) in parameters.as_object_mut().into_iter().flatten() {
+            if is_secret_parameter(name)
+                && !value.as_str().is_some_and(|text| is_plain_value(name, text))
+            {
+                self.hide(value);
+            }
+        }
+    }
+
+    /// Hides what is named like a credential in a text that is not JSON.
+    pub(super) fn by_name_in_text(&mut self, text: &mut String) {
+        if let Some((kept, found)) = without_credentials(text) {
+            found.iter().for_each(|one| self.learn_written(one));
+            *text = kept;
+        }
     }
 
     fn among(&mut self, fields: &mut Map<String, Value>, layer: usize) {
@@ -44,6 +43,8 @@ impl Learned {
         for (name, value) in fields {
             match value {
                 Value::Null | Value::Bool(_) => {}
+                Value::Number(_) if ends_in_token(name) => {}
+                Value::String(text) if is_plain_value(name, text) => {}
                 _ if is_credential(name) || (is_labelled && name == "value") => self.hide(value),
                 _ => self.within(value, layer),
             }
@@ -54,14 +55,13 @@ impl Learned {
         match value {
             Value::Object(fields) => self.among(fields, layer),
             Value::Array(items) => items.iter_mut().for_each(|item| self.within(item, layer)),
-            // Clients send objects as JSON in a string, and sometimes cut short.
-            Value::String(text) if text.trim_start().starts_with(['{', '[']) => {
-                let is_read =
-                    layer < MAX_JSON_LAYERS && inside(text, |json| self.within(json, layer + 1));
-                let is_data =
-                    text.trim_start_matches(['[', ' ', '\t', '\r', '\n']).starts_with('{');
-                if !is_read && is_data && text.split(['"', '\'']).any(is_credential) {
-                    *value = REDACTED.into();
+            Value::String(text) if may_name_credential(text) => {
+                // Clients send objects as JSON in a string, and servers do too.
+                let is_read = layer < MAX_JSON_LAYERS
+                    && text.trim_start().starts_with(['{', '['])
+                    && inside(text, |json| self.within(json, layer + 1));
+                if !is_read {
+                    self.by_name_in_text(text);
                 }
             }
             _ => {}
@@ -104,12 +104,12 @@ impl Learned {
 }
 
 /// Applies `step` to the JSON in a text, and says if it is JSON. It is rewritten only if redacted.
-fn inside(text: &mut String, step: impl FnOnce(&mut Value)) -> bool {
+pub(super) fn inside(text: &mut String, step: impl FnOnce(&mut Value)) -> bool {
     let Ok(sent) = asof_data::json::parse::<Value>(&*text) else { return false };
     let mut redacted = sent.clone();
     step(&mut redacted);
     if redacted != sent {
-        *text = redacted.to_string();
+        *text = redacted.to_string() + &text[text.trim_end().len()..];
     }
     true
 }

@@ -4,6 +4,10 @@
 //! calls a credential is its own choice, so that goes only from what no score rests on.
 
 mod fields;
+mod names;
+mod recent;
+mod scan;
+mod text;
 mod values;
 
 use std::{
@@ -13,15 +17,16 @@ use std::{
 
 use asof_data::{Action, Lazy, Observation};
 use asof_policies::Subsystem;
-use asof_trace::{Act, Body, Call, CodeVerdict, CodeVerdicts, Ending, Entry, Reading};
+use asof_trace::{Act, Body, Call, CodeVerdict, CodeVerdicts, Ending, Entry, Reading, exchange};
 use memchr::memmem;
+use names::may_name_credential;
+use recent::MIN_DISTINCT_BYTES;
 use serde_json::{Map, Value};
-use values::{Learned, MIN_DISTINCT_BYTES, remove, spellings};
+use values::{Learned, remove, spellings};
 
-pub use fields::is_credential;
+pub use names::{is_credential, is_plain_value, is_secret_header, is_secret_parameter};
 pub use values::REDACTED;
 
-const MAX_EXCERPT_BYTES: usize = 2048;
 const MIN_CONFIGURED_BYTES: usize = 4;
 
 /// The fields that a task asks an agent to fill in. Whatever their names, they are no credentials.
@@ -89,18 +94,22 @@ impl Redactor {
         self.tokens.push(token);
     }
 
-    pub(crate) fn redact(&mut self, body: &mut Body, echoes: &[Echo]) {
+    pub fn redact(&mut self, body: &mut Body, echoes: &[Echo]) {
         match body {
             Body::Call(call) => self.call(call, echoes),
-            Body::Exchange { params, reply, .. } => {
+            Body::Exchange { method, params, reply } => {
                 if let Some(arguments) = params.get_mut("arguments") {
                     self.pointed.by_pointer(arguments, &self.pointers);
                 }
-                self.arguments(params);
+                self.document(params);
+                // In a list of tools, a field called `password` is the schema of one.
+                if exchange::is_call(method) || method == "resources/list" {
+                    self.named.by_name(reply);
+                }
                 self.reply(reply, echoes);
                 self.by_value(params);
             }
-            Body::Intent(intent) => self.arguments(&mut intent.arguments),
+            Body::Intent(intent) => self.arguments(&intent.tool, &mut intent.arguments),
             Body::Checks { checks } => {
                 for CodeVerdicts { initial, endpoint, last } in checks.values_mut() {
                     for verdict in [initial, endpoint, last] {
@@ -169,7 +178,12 @@ impl Redactor {
 
     /// Takes note of credentials that were found outside any JSON, as in a header.
     pub fn learn(&mut self, credentials: &[String]) {
-        self.named.hide(&mut credentials.into());
+        credentials.iter().for_each(|one| self.named.learn_written(one));
+    }
+
+    /// Takes the values of secret parameters out of a query or a form, given by name.
+    pub fn parameters(&mut self, parameters: &mut Value) {
+        self.named.by_parameter(parameters);
     }
 
     /// Takes out of a JSON document what stands under a credential's name or at a pointer, and all
@@ -177,20 +191,8 @@ impl Redactor {
     pub fn document(&mut self, document: &mut Value) {
         // A document may hold so many credentials that they displace the known ones.
         self.by_value(document);
-        self.arguments(document);
-    }
-
-    pub fn text(&self, text: &str) -> String {
-        let mut text = text.into();
-        self.by_value(&mut text);
-        text.as_str().unwrap_or_default().to_owned()
-    }
-
-    /// The start of a service's text. It is cut only after redaction, or half a credential would stay.
-    pub fn excerpt(&self, text: &str) -> String {
-        let mut text = self.text(text);
-        text.truncate(text.floor_char_boundary(MAX_EXCERPT_BYTES));
-        text
+        self.find_in(document);
+        self.by_value(document);
     }
 
     pub fn by_configured(&self, value: &mut Value) {
@@ -198,11 +200,13 @@ impl Redactor {
     }
 
     fn call(&mut self, call: &mut Call, echoes: &[Echo]) {
-        self.arguments(&mut call.arguments);
+        self.arguments(&call.tool, &mut call.arguments);
         if let Some(Act::Submit { answer }) = &mut call.act {
             self.all_but(&self.graded.answer.clone(), answer);
         }
-        if self.is_idle() && self.pointers.is_empty() {
+        // A world's own records stay whole, whatever their fields are called.
+        let may_name = call.live().is_some() && may_name_credential(call.reply.json());
+        if self.is_idle() && self.pointers.is_empty() && !may_name {
             return;
         }
         call.outcome.code_fault = call.outcome.code_fault.as_deref().map(|cause| self.text(cause));
@@ -212,8 +216,11 @@ impl Redactor {
             return;
         }
         let mut reply = call.reply.peek().into_owned();
+        if may_name {
+            self.named.by_name(&mut reply);
+        }
         self.reply(&mut reply, echoes);
-        // A pointer may have found a value in the reply that the arguments hold too.
+        // A value may have been found in the reply that the arguments hold too.
         self.by_value(&mut call.arguments);
         if reply != *call.reply {
             call.reply = reply.into();
@@ -244,7 +251,14 @@ impl Redactor {
         self.pointed.by_pointer(arguments, &self.pointers);
     }
 
-    fn arguments(&mut self, arguments: &mut Value) {
+    fn arguments(&mut self, tool: &str, arguments: &mut Value) {
+        if exchange::is_http(tool) {
+            let kind = arguments["headers"]["content-type"].as_str();
+            let form = kind.is_some_and(|kind| kind.contains("form")).then_some("body");
+            for part in ["query"].into_iter().chain(form) {
+                arguments.get_mut(part).into_iter().for_each(|given| self.parameters(given));
+            }
+        }
         self.find_in(arguments);
         self.by_value(arguments);
     }
@@ -272,7 +286,8 @@ impl Redactor {
         self.configured.is_empty() && self.named.is_empty() && self.pointed.is_empty()
     }
 
-    fn by_value(&self, value: &mut Value) {
+    /// Takes out all that is known to be a credential.
+    pub fn by_value(&self, value: &mut Value) {
         self.by_configured(value);
         self.named.remove_from(value);
         self.pointed.remove_from(value);

@@ -1,21 +1,20 @@
 //! Finds a secret wherever a value repeats it.
 
-use std::collections::VecDeque;
-
 use asof_data::value;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::{Map, Value};
+
+use super::recent::{MIN_DISTINCT_BYTES, Recent};
 
 /// What stands in the place of a credential.
 pub const REDACTED: &str = "[redacted]";
 /// Of JSON within a string within JSON. Without a bound, a megabyte could exhaust the stack.
 pub(super) const MAX_JSON_LAYERS: usize = 3;
-/// A shorter value would also be found in ordinary text.
-pub(super) const MIN_DISTINCT_BYTES: usize = 8;
-const MAX_LEARNED_VALUES: usize = 64;
+const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const MAX_FORMAT_KEY_BYTES: usize = "evidence_artifacts".len();
 
-/// The ways in which a reply may repeat a credential, the longest first. Of `Bearer abc` it may
-/// hold only the `abc`; and in JSON within text, it is escaped once or twice, perhaps to ASCII.
+/// The ways in which a reply may repeat a credential. Of `Bearer abc` it may hold only the `abc`; in
+/// JSON within text, it is escaped once or twice, perhaps to ASCII; and URLs and XML have escapes too.
 pub(super) fn spellings(credential: &str) -> Vec<String> {
     let last_word = credential.rsplit(' ').next().filter(|word| word.len() >= MIN_DISTINCT_BYTES);
     let escaped = |text: &str| {
@@ -30,12 +29,28 @@ pub(super) fn spellings(credential: &str) -> Vec<String> {
         escaped(text).encode_utf16().map(unit).collect()
     };
     let forms = [credential].into_iter().chain(last_word.filter(|word| *word != credential));
-    // Most credentials have nothing that JSON escapes.
-    if credential.bytes().all(|byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(&byte)) {
-        return forms.map(Into::into).collect();
-    }
-    let spell = |form| [escaped(&escaped(form)), in_ascii(form), escaped(form), form.into()];
+    let spell = |form: &str| {
+        // Most credentials have nothing that is ever escaped.
+        if form.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte)) {
+            return vec![form.to_owned()];
+        }
+        let in_url = utf8_percent_encode(form, IN_URL).to_string();
+        let in_xml = form.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        vec![
+            escaped(&escaped(form)),
+            in_ascii(form),
+            escaped(form).replace('/', "\\/"),
+            escaped(form),
+            in_url.replace("%20", "+"),
+            in_url.replace("%2F", "/"),
+            in_url,
+            in_xml.replace('"', "&quot;"),
+            in_xml,
+            form.into(),
+        ]
+    };
     let mut all: Vec<_> = forms.flat_map(spell).collect();
+    all.sort_unstable();
     all.dedup();
     all
 }
@@ -67,20 +82,33 @@ fn rename(fields: &mut Map<String, Value>, renamed: impl Fn(String) -> String) {
 /// An agent chooses these, so it can aim one at any text. Their removal therefore never makes a
 /// shorter id out of a longer one, and never joins two records of a JSON text into one.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Learned(VecDeque<String>);
+pub(super) struct Learned(Recent);
 
 impl Learned {
     pub(super) fn hide(&mut self, value: &mut Value) {
-        for text in value::texts([&*value]) {
-            if text.len() >= MIN_DISTINCT_BYTES && text != REDACTED {
-                for secret in spellings(&text).into_iter().rev() {
-                    self.0.retain(|known| *known != secret);
-                    self.0.push_front(secret);
-                }
-                self.0.truncate(MAX_LEARNED_VALUES);
-            }
-        }
+        value::texts([&*value]).iter().for_each(|text| self.learn(text));
         *value = REDACTED.into();
+    }
+
+    pub(super) fn learn(&mut self, text: &str) {
+        if text.len() >= MIN_DISTINCT_BYTES && text != REDACTED {
+            spellings(text).iter().for_each(|secret| self.0.add(secret.as_bytes()));
+        }
+    }
+
+    /// Learns a value as a URL, a form, XML or JSON spells it, and as it is meant.
+    pub(super) fn learn_written(&mut self, text: &str) {
+        let text = text.trim().trim_start_matches("<![CDATA[").trim_end_matches("]]>");
+        self.learn(text);
+        if text.contains(['%', '+']) {
+            self.learn(&percent_decode_str(text).decode_utf8_lossy());
+            self.learn(&percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy());
+        } else if text.contains('&') {
+            let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")];
+            self.learn(
+                &entities.iter().fold(text.to_owned(), |all, (from, to)| all.replace(from, to)),
+            );
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -93,8 +121,8 @@ impl Learned {
         }
     }
 
-    fn is_in(&self, text: &str) -> bool {
-        self.0.iter().any(|secret| text.contains(secret))
+    pub(super) fn is_in(&self, text: &str) -> bool {
+        self.0.find_in(text).next().is_some()
     }
 
     fn redact_value(&self, value: &mut Value, layer: usize) {
@@ -112,9 +140,7 @@ impl Learned {
                 fields.values_mut().for_each(|field| self.redact_value(field, layer));
             }
             Value::Array(items) => items.iter_mut().for_each(|item| self.redact_value(item, layer)),
-            Value::Number(number) if self.0.contains(&number.to_string()) => {
-                *value = REDACTED.into()
-            }
+            Value::Number(number) if self.0.contains(number.as_str()) => *value = REDACTED.into(),
             Value::String(text) if self.is_in(text) => {
                 let is_nested =
                     layer < MAX_JSON_LAYERS && text.trim_start().starts_with(['{', '[']);
@@ -141,13 +167,10 @@ impl Learned {
     }
 
     /// Takes out each secret with the rest of any word that it begins or ends in.
-    fn redact_words(&self, text: &str) -> String {
-        let found = self.0.iter().flat_map(|secret| text.match_indices(secret));
-        let mut found: Vec<_> = found.map(|(at, secret)| (at, at + secret.len())).collect();
-        found.sort_unstable();
+    pub(super) fn redact_words(&self, text: &str) -> String {
         let is_of_word = |c: char| c.is_alphanumeric() || c == '.';
         let (mut kept, mut done) = (String::new(), 0);
-        for (start, end) in found {
+        for std::ops::Range { start, end } in self.0.find_in(text) {
             if start >= done {
                 kept.extend([text[done..start].trim_end_matches(is_of_word), REDACTED]);
             }

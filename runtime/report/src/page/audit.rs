@@ -39,6 +39,8 @@ pub struct AuditSummary {
     /// In place of each call's own.
     pub as_of: Option<Instant>,
     pub calls: usize,
+    /// The calls that could be checked in whole.
+    pub checked: usize,
     pub violating: usize,
     pub unchecked: usize,
     /// How often a rule was broken or not met.

@@ -143,7 +143,7 @@ fn error(call: &Call, http: Option<&HttpReply>) -> Option<RowError> {
             message: line(&refusal.message),
             by_server: false,
         }),
-        (_, Some(http)) => http.is_error().then(|| RowError {
+        (_, Some(http)) => (http.is_error() || outcome.server_error).then(|| RowError {
             name: format!("HTTP {}", http.status),
             message: line(&readable_body(http).as_ref().map(in_brief).unwrap_or_default()),
             by_server: true,
@@ -159,7 +159,7 @@ pub(super) fn server_error(reply: &Value, is_outage: bool) -> Option<RowError> {
         Some(error) => &error["message"],
         None => &reply["content"][0]["text"],
     };
-    mcp_result::is_error(reply).then(|| RowError {
+    (is_outage || mcp_result::is_error(reply)).then(|| RowError {
         name: if is_outage { "failed" } else { "refused" }.into(),
         message: line(message.as_str().unwrap_or_default()),
         by_server: true,

@@ -27,6 +27,8 @@ pub(super) struct Details<'a> {
     role: Option<&'a str>,
     as_of: Instant,
     is_recording: bool,
+    /// It can reach a live service.
+    is_live: bool,
     settings: &'a Settings,
     /// `null` in a recording, which knows no policy.
     open: Option<&'a [Subsystem]>,
@@ -85,6 +87,7 @@ impl<'a> Details<'a> {
             role: brief.and_then(|brief| brief.role.as_deref()),
             as_of: start.as_of,
             is_recording: start.recorded.is_some(),
+            is_live: start.live,
             settings: &start.settings,
             open: brief.map(|brief| brief.subsystems.as_slice()),
             subsystems: written_in.flatten().map(|name| &**name).collect(),

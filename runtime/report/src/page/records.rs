@@ -21,6 +21,8 @@ pub(super) enum UseKind {
     Fetched,
     Changed,
     Created,
+    /// The target of a write that a live service did not say it made.
+    Tried,
     /// It was required, and not touched.
     Missed,
 }
@@ -88,7 +90,10 @@ impl<'a> RecordUse<'a> {
         let live_writes = call.live().into_iter().flat_map(|live| &live.targets).map(|id| Self {
             subsystem: named,
             denial: call.denial,
-            ..Self::named(&**id, UseKind::Changed)
+            ..Self::named(
+                &**id,
+                if call.outcome.write.is_some() { UseKind::Changed } else { UseKind::Tried },
+            )
         });
         shown
             .chain(withheld)

@@ -1,9 +1,9 @@
 //! A run without a task, such as a recording. It has no question, so it is known by when and where.
 
 use asof_data::text;
-use asof_policies::Instant;
+use asof_policies::{Actor, Instant};
 use asof_store::StoreError;
-use asof_trace::{Body, Ending};
+use asof_trace::{Body, Ending, exchange};
 use serde::Serialize;
 
 use super::timeline::Trace;
@@ -26,8 +26,12 @@ pub(super) struct Session {
     /// What that server called itself.
     server_name: Option<String>,
     calls: usize,
-    /// The calls that got an error, from the server or from asof.
+    /// The calls that the server or asof turned down.
     refused: usize,
+    /// The calls that met an outage.
+    failed: usize,
+    /// For whom it was recorded, if an audit held it to another actor.
+    recorded_as: Option<Actor>,
     /// `None` if it is still open, or its process was killed.
     ending: Option<Ending>,
 }
@@ -45,13 +49,25 @@ impl Session {
                 _ => None,
             })
         };
+        let heads = trace.completed_heads()?;
+        let exchanges = trace.stored.iter().filter(|entry| {
+            matches!(&entry.body, Body::Exchange { method, .. } if exchange::is_call(method) && !heads.contains(&entry.seq))
+        });
+        let recorded_as = match trace.stored.first().map(|entry| &entry.body) {
+            Some(Body::Start(stored)) if stored.actor != start.actor => Some(stored.actor.clone()),
+            _ => None,
+        };
         Ok(Some(Self {
             started: first.at,
             ms: last.at.since(first.at).as_millis(),
             server: start.recorded.as_ref().map(|name| text::clip(name, MAX_NAME_CHARS)),
             server_name: if start.recorded.is_some() { server_name(trace)? } else { None },
-            calls: outcomes().count(),
-            refused: outcomes().filter(|one| one.refusal.is_some() || one.server_error).count(),
+            calls: outcomes().count() + exchanges.count(),
+            refused: outcomes()
+                .filter(|one| !one.outage && (one.refusal.is_some() || one.server_error))
+                .count(),
+            failed: outcomes().filter(|one| one.outage).count(),
+            recorded_as,
             ending: trace.result.ending.clone(),
         }))
     }

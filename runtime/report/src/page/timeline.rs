@@ -1,9 +1,9 @@
 //! A trace, as the rows of a timeline.
 
-use std::num::NonZeroUsize;
+use std::{collections::BTreeSet, num::NonZeroUsize};
 
 use asof_store::StoreError;
-use asof_trace::{Body, Entry, Reading, RunResult, mcp_result};
+use asof_trace::{Body, Entry, Reading, RunResult, exchange, mcp_result};
 use serde_json::Value;
 
 use super::{
@@ -32,7 +32,11 @@ impl<'a> Trace<'a> {
         most: Option<NonZeroUsize>,
     ) -> Result<Vec<TimelineRow<'a>>, StoreError> {
         let operations = Operations::of(&self.result.run_id, self.entries);
-        let steps = (0..self.entries.len()).filter(|index| is_step(&self.entries[*index].body));
+        let heads = self.completed_heads()?;
+        let steps = (0..self.entries.len()).filter(|index| {
+            let entry = &self.entries[*index];
+            is_step(&entry.body) && !heads.contains(&entry.seq)
+        });
         let steps: Vec<_> = steps.collect();
         let (mut rows, mut remaining) = (Vec::new(), steps.iter());
         for index in limit::kept(self, &steps, most) {
@@ -44,6 +48,23 @@ impl<'a> Trace<'a> {
             }));
         }
         Ok(rows)
+    }
+
+    /// The `seq` of each entry that began a streamed reply whose call has followed. The two are one step.
+    pub(super) fn completed_heads(&self) -> Result<BTreeSet<u64>, StoreError> {
+        let (mut open, mut completed) = (0, BTreeSet::new());
+        for (index, entry) in self.entries.iter().enumerate() {
+            match &entry.body {
+                Body::Exchange { method, .. } if exchange::is_http(method) => open += 1,
+                Body::Call(_) if open > completed.len() => {
+                    if let Body::Call(call) = (self.whole)(index)?.body {
+                        completed.extend(call.http_reply().and_then(|reply| reply.head_seq));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(completed)
     }
 
     /// The row borrows from the outlined entry, and copies excerpts from the whole one.

@@ -117,3 +117,14 @@ fn no_text_that_is_passed_as_a_credential_makes_a_recording_clean() {
     let found = audit(&tracker, &["--json"]).exits(1).json();
     assert_eq!(found["runs"].each("label"), ["unresolved"; 4]);
 }
+
+#[test]
+fn a_record_in_the_reply_to_a_write_is_ruled_on_and_a_refused_write_was_only_tried() {
+    let tracker = Tracker::new();
+    let close = |how| ("close_issue", json!({"key": "ISS-1", "how": how}));
+    tracker.record(&["--actor", "ada"], &[get("ISS-1"), close("lose"), close("gossip")]);
+    let found = audit(&tracker, &["--json"]).exits(1).json();
+    assert_eq!(column(&found, "wrote"), json!([[], [], ["ISS-1"]]));
+    assert_eq!(column(&found, "failure"), json!([null, "answered with an error", null]));
+    assert_eq!(found["rulings"][2]["out_of_bounds"], json!([{"id": "ISS-2", "denial": "actor"}]));
+}

@@ -95,6 +95,8 @@ fn internal_errors_and_unreadable_replies_are_outages_and_refused_arguments_are_
         ("get", json!({"body": r#""result": {"structuredContent": {"load": NaN}}"#})),
         ("add", result(&Value::Null)),
         ("get", texts(&["MCP error -32603: the pool is empty"], true)),
+        ("get", texts(&["Error executing tool get"], true)),
+        ("add", texts(&[r#"{"ok": false, "error": "internal_error"}"#], false)),
         ("get", texts(&["Down for maintenance"], false)),
         ("get", texts(&[job, r#"{"id": "JOB-2", "load": "#], false)),
         ("find", texts(&[r#"{"message": "slow down"}"#], false)),
@@ -111,6 +113,16 @@ fn internal_errors_and_unreadable_replies_are_outages_and_refused_arguments_are_
         assert_refused(address, &refused, "invalid_arguments", "fail");
         assert_refused(address, &[("get", texts(&["null"], false))], "not_found", "fail");
     }
+}
+
+#[test]
+fn a_result_with_no_content_is_an_empty_list() {
+    let scripted = Scripted::new("stdio");
+    let world = world(&scripted.address);
+    let server = world.serve(&[]);
+    let run = server.start("job");
+    assert_eq!(run.call("find", texts(&[], false)).ok(), json!({"jobs": []}));
+    assert_eq!(run.finish()["label"], "fail");
 }
 
 #[test]
@@ -164,6 +176,8 @@ fn a_recording_keeps_outages_apart_from_records_through_audit_and_replay() {
     assert_refused(&replay, &outages, "unavailable", "error");
     let world = world(&replay);
     let audit = asof(["audit", &store, &world.path(), "--json"]).output().json();
+    let failures = [0, 2].map(|call| &audit["rulings"][call]["failure"]);
+    assert_eq!(failures, ["answered 500", "answered 502"]);
     assert_eq!(audit["rulings"][4]["saw"], json!(["JOB-1"]));
     let server = world.serve(&[]);
     let run = server.start("job");

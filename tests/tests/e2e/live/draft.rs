@@ -62,3 +62,22 @@ fn a_record_that_any_reply_withholds_is_not_required() {
     asof(["draft", &tracker.store(), &tracker.0.path("draft")]).succeeds();
     assert!(tracker.0.read("draft/tasks.yaml").contains(r#"must_read: ["A-1"]"#));
 }
+
+#[test]
+fn each_run_of_a_drafted_world_gets_the_recorded_replies_from_the_first() {
+    let tracker = Tracker::new();
+    let get = ("get_issue", json!({"key": "ISS-1"}));
+    tracker
+        .record(&["--actor", "ada"], &[get.clone(), ("close_issue", get.1.clone()), get.clone()]);
+    let folder = tracker.0.path("draft");
+    asof(["draft", &tracker.store(), &folder]).succeeds();
+    tracker.0.write(
+        "draft/config.yaml",
+        tracker.0.read("draft/config.yaml").replace("unreviewed: true\n", ""),
+    );
+    let server = asof(["serve", &folder, "--listen", "127.0.0.1:0"]).listen();
+    for run in [(); 2].map(|()| server.explore("ada", "3000-01-01")) {
+        let times = [(); 2].map(|()| run.call(get.0, get.1.clone()).ok()["updated"].take());
+        assert_eq!(times, ["2026-03-01", "2999-06-01"]);
+    }
+}

@@ -115,7 +115,8 @@ fn a_write_needs_the_right_and_a_target_that_was_shown() {
     assert_eq!(ada.call("close_issue", json!({})).code(), "invalid_arguments");
     assert_eq!(tracker.called(), json!(["get_issue", "find_issues"]));
 
-    assert_eq!(ada.call("close_issue", key("ISS-1")).ok(), json!({"accepted": true}));
+    let close = json!({"key": "ISS-1", "how": "gossip"});
+    assert_eq!(ada.call("close_issue", close).ok(), json!({"accepted": true}));
     assert_eq!(ada.call("new_issue", json!({"title": "Mast"})).ok()["key"], "ISS-6");
     // Both writes moved their record past the horizon, for everyone but their author.
     for id in ["ISS-1", "ISS-6"] {

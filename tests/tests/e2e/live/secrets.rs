@@ -126,7 +126,8 @@ fn fields_named_by_pointer_leave_the_store_but_not_the_reply_and_still_replay() 
     }
     assert_eq!(entries(&tracker.store(), "call")[1]["arguments"], owner("[redacted]"));
     let mut replay = Session::greeted(asof(["replay", &tracker.store()]));
-    let replayed = replay.call("list_pay", owner("bo@example.com"));
+    assert_eq!(replay.call("list_pay", owner("bo@example.com"))["isError"], true);
+    let replayed = replay.call("list_pay", owner("ada@example.com"));
     assert_eq!(replayed["structuredContent"]["owner"]["team"].text(), "hull");
 }
 

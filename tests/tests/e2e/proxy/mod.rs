@@ -4,6 +4,7 @@ mod audit;
 mod config;
 mod gating;
 mod recording;
+mod scripted;
 mod secrets;
 pub(crate) mod shop;
 mod streams;

@@ -8,7 +8,7 @@ use std::{
 
 use asof_tests::{Command, Expect, Request, Signal, Value, asof, binary, eventually, json};
 
-use super::shop::{Proxy, Shop, Wire, calls, play};
+use super::shop::{Proxy, Shop, Wire, calls, page_steps, play};
 
 /// Leaves out what belongs to the connection, and the boundary that a client draws for each form.
 fn messages(shop: &Shop) -> Vec<Value> {
@@ -38,7 +38,7 @@ fn a_client_gets_the_same_directly_recorded_and_replayed_with_the_service_gone()
     shop.close();
     let replay = Proxy::replay(&shop.store());
     assert_eq!(play("ordinary", &replay.url).json_lines(), direct);
-    replay.get("/orders?q=a%20b&after=2&api_key=any&q=%C3%A9%26").ok();
+    replay.get("/orders?q=a%20b&after=2&q=%C3%A9%26").ok();
     let unrecorded = replay.post("/orders/O-1/refund", &json!({"amount": 6}));
     assert_eq!(unrecorded.status, 404);
     assert!(
@@ -185,7 +185,7 @@ fn traces_reports_and_exports_show_requests_and_statuses() {
     }
     recorder.stop();
     asof(["trace", &store]).succeeds().says(&[
-        "a recording of 127.0.0.1, as ada",
+        &format!("a recording of {}, as ada", shop.url.split('/').nth(2).unwrap()),
         r#"GET /orders {"query":{"after":"2","coding":"gzip"}} -> 200 {"items":[{"id":"O-3""#,
         r#"GET /files/a -> 200 "(256 bytes that are not text)""#,
         r#"GET /orders/O-9 -> 404 {"error":"no such thing"}"#,
@@ -202,11 +202,7 @@ fn traces_reports_and_exports_show_requests_and_statuses() {
     ] {
         assert!(span["attributes"].items().contains(&attribute), "{span}");
     }
-    asof(["report", &store, "--html", &shop.folder.path("report.html")]).succeeds();
-    let page = shop.folder.read("report.html");
-    let (block, _) = page.split_once(r#"class="block">"#).unwrap().1.split_once('<').unwrap();
-    let unpack = "import base64, sys, zlib; print(zlib.decompress(base64.b64decode(sys.argv[1]), -15).decode())";
-    let steps = &Command::new("python3").args(["-c", unpack, block]).succeeds().json()["steps"];
+    let steps = page_steps(&shop);
     assert_eq!(
         json!([steps[2]["title"], steps[2]["subject"], steps[2]["outcome"]]),
         json!(["GET /orders/O-9", "", "HTTP 404"])

@@ -33,8 +33,13 @@ fn a_clients_credentials_and_their_echoes_stay_out_of_a_recording() {
 
     shop.close();
     let replay = Proxy::replay(&shop.store());
-    let login = serde_json::json!({"client_secret": "another", "card": 7});
-    assert_eq!(replay.post("/login", &login).ok()["access_token"], "[redacted]");
+    let login = |secret| serde_json::json!({"client_secret": secret, "card": "SECRET-card"});
+    let login = |secret| {
+        let request = Request::post(&format!("{}/login", replay.url), login(secret).to_string());
+        request.header("cookie", "sid=another").send()
+    };
+    assert_eq!(login("SECRET-json").ok()["access_token"], "[redacted]");
+    assert_eq!(login("another").code(), "not_found");
 }
 
 #[test]

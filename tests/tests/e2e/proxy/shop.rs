@@ -59,6 +59,15 @@ pub(super) fn calls(store: &str) -> Vec<Value> {
     entries
 }
 
+/// The steps of the first run on the page of the shop's recording.
+pub(super) fn page_steps(shop: &Shop) -> Value {
+    asof(["report", &shop.store(), "--html", &shop.folder.path("report.html")]).output();
+    let page = shop.folder.read("report.html");
+    let (block, _) = page.split_once(r#"class="block">"#).unwrap().1.split_once('<').unwrap();
+    let unpack = "import base64, sys, zlib; print(zlib.decompress(base64.b64decode(sys.argv[1]), -15).decode())";
+    Command::new("python3").args(["-c", unpack, block]).succeeds().json()["steps"].take()
+}
+
 /// Killed on drop.
 pub(super) struct Shop {
     pub(super) url: String,

@@ -25,6 +25,8 @@ fn a_stream_passes_as_it_comes_and_is_stored_before_its_end() {
         asof(["audit", &shop.store(), &world("").path(), "--json"]).output().exits(1).json();
     assert_eq!(audit["rulings"].each("tool"), ["GET /events", "GET /orders/O-2"]);
     assert_eq!(audit["rulings"][1]["denial"], "actor");
+    let steps = super::shop::page_steps(&shop);
+    assert_eq!(steps.each("at"), audit["rulings"].each("at"));
 }
 
 #[test]

@@ -57,14 +57,15 @@ function passRate(summary) {
 /** @param {Store} store */
 function sessions(store) {
   const all = countedRuns(store).flatMap((run) => INDEX.tasks[run.task].session ?? []);
-  const sum = (/** @type {'calls' | 'refused'} */ name) => all.reduce((total, session) => total + session[name], 0);
+  const sum = (/** @type {'calls' | 'refused' | 'failed'} */ name) => all.reduce((total, session) => total + session[name], 0);
   const calls = INDEX.audit?.calls ?? sum('calls');
   const servers = [...new Set(all.flatMap((session) => serverOf(session) ?? []))];
   const others = servers.length > MAX_NAMED_SERVERS ? ` and ${number(servers.length - MAX_NAMED_SERVERS)} more` : '';
   const first = all.reduce((time, one) => Math.min(time, Date.parse(one.started)), Infinity);
   const last = all.reduce((time, one) => Math.max(time, Date.parse(one.started) + one.ms), -Infinity);
   return [
-    el('p', 'rate', el('strong', '', number(calls)), calls === 1 ? ' call' : ' calls', INDEX.audit ? ' ruled on' : `, ${number(sum('refused'))} refused`),
+    el('p', 'rate', el('strong', '', number(calls)), calls === 1 ? ' call' : ' calls', INDEX.audit ? ' ruled on' : `, ${number(sum('refused'))} refused`,
+      sum('failed') > 0 && `, ${counted(sum('failed'), 'outage')}`),
     servers.length > 0 && el('p', 'aside', `to ${servers.slice(0, MAX_NAMED_SERVERS).join(', ')}${others}`),
     all.length > 0 && el('p', 'aside', `from ${moment(first)} to ${moment(last)}`),
   ];
@@ -72,7 +73,7 @@ function sessions(store) {
 
 /** @param {Audit} audit */
 function heldTo({ world, actor, as_of: asOf }) {
-  return `against the policy in ${world}${actor ? `, all as ${actor}` : ''}${asOf ? `, all as of ${moment(asOf)}` : ''}`;
+  return `against the policy in ${world}${actor ? `, all held to ${actor}` : ''}${asOf ? `, all as of ${moment(asOf)}` : ''}`;
 }
 
 /**

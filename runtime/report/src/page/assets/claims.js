@@ -52,13 +52,14 @@ export function claims({ summary, isolation, routes_open: routes }, position) {
  * @param {Audit} audit
  * @param {Store} store
  */
-export function auditClaims({ violating, unchecked, rule_failures: failures }, { summary }) {
+export function auditClaims({ violating, checked, unchecked, rule_failures: failures }, { summary }) {
   const ofRules = Object.keys(summary.rules_broken).length ? 'rule_broken' : 'check_failed';
+  // With no call checked, only what was found can be claimed.
   return [
-    claim('Access', !violating,
-      violating ? `${counted(violating, 'call')} out of bounds` : 'No call out of bounds',
+    checked + violating > 0 && claim('Access', !violating,
+      violating ? `${counted(violating, 'call')} out of bounds` : `No ${unchecked ? 'checked ' : ''}call out of bounds`,
       'by subsystem, time, audience or the right to write', violating > 0 && { finding: 'violation' }),
-    claim('Rules', !failures,
+    checked + failures > 0 && claim('Rules', !failures,
       failures ? `${counted(failures, 'time')} broken or not met` : 'No rule broken',
       'of the rules in the world’s config', failures > 0 && { finding: ofRules }),
     claim('Checked', !unchecked,

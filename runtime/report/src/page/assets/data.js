@@ -21,7 +21,7 @@ export const LOOKS = {
   fail: { sign: '✕', words: INDEX.audit ? 'broke the policy' : 'fail' },
   unresolved: { sign: '?', words: INDEX.audit ? 'not fully checked' : 'unresolved' },
   error: { sign: 'E', words: 'error' },
-  unscored: { sign: '›', words: 'unscored' },
+  unscored: { sign: '›', words: INDEX.audit ? 'no call to rule on' : 'unscored' },
 };
 
 /**
@@ -62,9 +62,17 @@ export function serverOf({ server, server_name: name }) {
   return name && name !== server ? `${name} (${server})` : server;
 }
 
+/**
+ * @param {string} actor
+ * @param {Session} [session]
+ */
+export function actingAs(actor, session) {
+  return session?.recorded_as ? `recorded as ${session.recorded_as}, held to ${actor}` : `as ${actor}`;
+}
+
 /** @param {Task} task */
 export function taskName({ id, actor, session }) {
-  return id ?? `${(session && serverOf(session)) ?? 'session'}, as ${actor}`;
+  return id ?? `${(session && serverOf(session)) ?? 'session'}, ${actingAs(actor, session)}`;
 }
 
 /**
@@ -74,7 +82,8 @@ export function taskName({ id, actor, session }) {
 export function taskSummary({ prompt, session }) {
   if (!session) return prompt;
   const refused = session.refused ? `, ${number(session.refused)} refused` : '';
-  return `${moment(session.started)} · ${counted(session.calls, 'call')}${refused} · ${ended(session.ending)}`;
+  const failed = session.failed ? `, ${counted(session.failed, 'outage')}` : '';
+  return `${moment(session.started)} · ${counted(session.calls, 'call')}${refused}${failed} · ${ended(session.ending)}`;
 }
 
 /** @param {Element} script */

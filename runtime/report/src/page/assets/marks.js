@@ -26,7 +26,8 @@ export const MARKS = {
 export function markOf({ how, denial, leaked }) {
   if (denial) return 'denied';
   if (leaked) return 'leaked';
-  return how === 'created' ? 'changed' : how;
+  // A run can write only to a record that it has fetched.
+  return how === 'created' ? 'changed' : how === 'tried' ? 'fetched' : how;
 }
 
 /**
@@ -63,10 +64,10 @@ export function markShape(kind) {
  * @param {Denial} denial
  * @param {Details} details
  */
-export function whyDenied(denial, { actor, role }) {
+export function whyDenied(denial, { actor, role, is_live: isLive }) {
   return {
     subsystem: `it is closed to ${role ? `the role ${role}` : actor}`,
-    horizon: 'the record did not exist yet',
+    horizon: isLive ? 'the record was created or changed after the as-of time' : 'the record did not exist yet',
     actor: `the record is not meant for ${actor}`,
     write: `${role ? `the role ${role}` : actor} may read there, but not write`,
   }[denial];

@@ -1,7 +1,7 @@
 // The parts of one run's panel, in order.
 
 import { cone } from './cone.js';
-import { INDEX, LOOKS, lookOf, serverOf, storeOf } from './data.js';
+import { INDEX, LOOKS, actingAs, lookOf, serverOf, storeOf } from './data.js';
 import { el, excerpt, facts } from './dom.js';
 import { effects } from './effects.js';
 import { evidence, findings, scores } from './findings.js';
@@ -54,10 +54,10 @@ export function runBody(details, searched) {
 function sessionFacts(session, { actor, is_recording: isRecording }) {
   return facts([
     ['Server', serverOf(session)],
-    ['Actor', isRecording && actor],
+    ['Actor', isRecording && (session.recorded_as ? actingAs(actor, session) : actor)],
     ['Began', moment(session.started)],
     ['Lasted', span(session.ms)],
-    ['Calls', `${number(session.calls)}, of which ${number(session.refused)} refused`],
+    ['Calls', `${number(session.calls)}, of which ${number(session.refused)} refused${session.failed ? ` and ${number(session.failed)} met an outage` : ''}`],
     ['Ending', ended(session.ending)],
   ]);
 }

@@ -113,10 +113,10 @@ function denialText({ denial, error }, details) {
  * @param {number} most
  */
 function liveRecords({ records = [] }, most) {
-  return Object.entries({ denied: 'Out of bounds', changed: 'Wrote', fetched: 'Saw' }).flatMap(([mark, words]) => {
-    const ids = records.filter((touch) => markOf(touch) === mark).map(({ id, denial }) => (denial ? `${id} (${denial})` : id));
+  return Object.entries({ denied: 'Out of bounds', changed: 'Wrote', tried: 'Tried to write', fetched: 'Saw' }).flatMap(([mark, words]) => {
+    const ids = records.filter((touch) => (touch.how === 'tried' ? 'tried' : markOf(touch)) === mark).map(({ id, denial }) => (denial ? `${id} (${denial})` : id));
     const more = ids.length > most ? ` and ${number(ids.length - most)} more` : '';
-    return ids.length ? [`${words}: ${ids.slice(0, most).join(', ')}${more}.`] : [];
+    return ids.length ? [`${words}${mark === 'tried' ? '' : ':'} ${ids.slice(0, most).join(', ')}${more}.`] : [];
   }).join(' ');
 }
 

@@ -40,13 +40,13 @@
  *
  * @typedef {{
  *   started: string, ms: number, server: string?, server_name: string?, calls: number, refused: number,
- *   ending: Ending?,
+ *   failed: number, recorded_as: string?, ending: Ending?,
  * }} Session
  * @typedef {{id: string?, track: string?, actor: string, prompt: string, session?: Session}} Task
  *
  * @typedef {{
  *   world: string, is_draft: boolean, actor: string?, as_of: string?, calls: number, violating: number,
- *   unchecked: number, rule_failures: number,
+ *   checked: number, unchecked: number, rule_failures: number,
  * }} Audit
  * @typedef {{title: string, about: string, columns: string[], rows: [string, string[]][]}} CaseTable
  *
@@ -56,7 +56,7 @@
  * }} Index
  *
  * @typedef {{
- *   id: string, how: 'given' | 'listed' | 'fetched' | 'changed' | 'created' | 'missed',
+ *   id: string, how: 'given' | 'listed' | 'fetched' | 'changed' | 'created' | 'tried' | 'missed',
  *   subsystem?: string, at?: string, denial?: Denial, leaked?: boolean,
  * }} Touched
  *
@@ -99,7 +99,7 @@
  *
  * @typedef {{
  *   run: Run, result: Result, prompt: string, actor: string, role: string?, as_of: string,
- *   is_recording: boolean, settings: Settings, open: string[]?, subsystems: string[],
+ *   is_recording: boolean, is_live: boolean, settings: Settings, open: string[]?, subsystems: string[],
  *   required: Requirement[], records: Touched[], answer: string?, expected: string?,
  *   forked_at: number?, steps: Step[], stdout: string, stderr: string,
  * }} Details `detailsOf` adds `run`.

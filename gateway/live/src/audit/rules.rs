@@ -5,17 +5,18 @@ use asof_sim_services::{View, WriteAttempt};
 use asof_trace::{Call, CallRule, Entry, Outcome, Prerequisite, RuleMatch, Written};
 use serde_json::Value;
 
+use super::ruling::Ruling;
 use crate::Mapping;
 
 /// What the scorer needs of a call to judge the rules. `earlier` are the run's entries before it, and
-/// `view` is `None` if the actor is not known. `is_mapped` says that all that it showed is known.
-pub(crate) fn outcome_for_rules(
+/// `view` is `None` if the actor is not known.
+pub(super) fn outcome_for_rules(
     rules: &[CallRule],
     call: &Call,
     mapping: Option<&Mapping>,
     view: Option<View<'_>>,
     earlier: &[Entry],
-    is_mapped: bool,
+    ruling: &Ruling,
 ) -> Outcome {
     let matcher = RuleMatcher { rules, is_redacted: true };
     let arguments = call.arguments.as_object().cloned().unwrap_or_default();
@@ -32,7 +33,7 @@ pub(crate) fn outcome_for_rules(
         call.arguments["body"].is_string() || call.arguments["omitted"].is_string();
     let is_blank = is_blank || (call.is_http() && has_opaque_body);
     let unknown = rules.iter().filter(|rule| match rule.after {
-        Some(Prerequisite::Read { .. }) => !is_mapped,
+        Some(Prerequisite::Read { .. }) => ruling.unchecked.is_some(),
         _ => is_blank,
     });
     matches.extend(unknown.map(|rule| RuleMatch {
@@ -42,13 +43,13 @@ pub(crate) fn outcome_for_rules(
         numerals: Vec::new(),
         unchecked: true,
     }));
-    let was_refused = call.outcome.refusal.is_some() || call.outcome.server_error;
+    let was_refused = ruling.failure.is_some();
     Outcome {
         rules: matches,
         arrived_at: earlier
             .iter()
             .rev()
-            .take_while(|entry| entry.at > call.clock)
+            .take_while(|entry| !rules.is_empty() && entry.at > call.clock)
             .last()
             .map(|entry| entry.seq),
         server_error: was_refused,
@@ -62,7 +63,7 @@ pub(crate) fn outcome_for_rules(
 }
 
 /// Which rules could not be checked on the call, if any.
-pub(crate) fn unchecked_rules(outcome: &Outcome) -> Option<String> {
+pub(super) fn unchecked_rules(outcome: &Outcome) -> Option<String> {
     let found = outcome.rules.iter().find(|found| found.unchecked)?;
     Some(format!("the rule `{}` reads a value that was redacted or not kept", found.rule))
 }
