@@ -110,7 +110,8 @@ def an_audit_shows_the_ruling_on_each_call(page, use):
 
 @on("as-ada")
 def an_audit_says_what_it_held_the_calls_to(page):
-    says(page.locator(".store"), "all held to ada, all as of 2026-03-03 12:00 UTC", "No rule broken")
+    card = page.locator(".store")
+    says(card, "all held to ada, all as of 2026-03-03 12:00 UTC", "No rule broken")
     says(page.locator("#rows tr").nth(1), "recorded as bo, held to ada", "4 calls, 1 refused")
 
 

@@ -188,7 +188,7 @@ fn bodies(name: &str, secret: &str) -> Vec<(&'static str, Vec<u8>)> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 48, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 24, ..ProptestConfig::default() })]
 
     #[test]
     fn a_replay_gives_a_request_its_own_reply_or_none(

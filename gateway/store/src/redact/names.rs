@@ -71,7 +71,10 @@ pub(super) fn may_name_credential(text: &str) -> bool {
         let any = |names: &[&str]| Vec::from_iter(names.iter().map(spaced)).join("|");
         let parameters = [any(&PARAMETER_NAMES), any(&PARAMETER_ENDINGS)].join("|");
         let (fields, userinfo) = (any(&ENDINGS), r#"/[^/@"\x20]*:[^/@"\x20]+@"#);
-        Regex::new(&format!(r"(?i-u){fields}|(?:{parameters})(?:=|%3d|\\+u003d)|{userinfo}")).ok()
+        Regex::new(&format!(
+            r#"(?i-u){fields}|(?:{parameters})(?:=|%3d|\\+u003d|\\*"(?:\r|\\+r))|{userinfo}"#
+        ))
+        .ok()
     });
     PATTERN.as_ref().is_none_or(|pattern| pattern.is_match(text.as_bytes()))
 }
