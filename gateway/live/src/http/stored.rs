@@ -47,34 +47,27 @@ impl Exchanged<'_> {
     /// The call that the store gets. `redactor` has learned the credentials of the request's headers.
     pub(crate) fn into_call(self, redactor: &mut Redactor, fingerprinter: &Fingerprinter) -> Call {
         let mut request = stored_request(self.request, redactor);
-        let reply = match self.reply {
-            Ok(reply) => Ok(stored_reply(reply, redactor)),
-            Err(refusal) => Err(refusal.code.because(redactor.text(&refusal.message))),
-        };
-        // The reply may have shown that a value of the request is a credential.
-        request = stored_request(&request, redactor);
-        let fingerprints = Some(fingerprinter.of(&self.request.key(), &request.key()));
-        let status = reply.as_ref().ok().map(|reply| reply.status).filter(|status| *status >= 300);
-        let live = LiveCall {
-            failed: reply.is_err(),
-            http: true,
-            status,
-            fingerprints,
-            ..LiveCall::default()
-        };
-        let mut call = Call::new(request.name(), json!(request.arguments), self.at);
-        call.act = Some(Act::Live(live.into()));
-        match reply {
+        let mut arguments = json!(request.arguments);
+        let mut call = Call::new(String::new(), Value::Null, self.at);
+        let mut live = LiveCall { failed: self.reply.is_err(), http: true, ..LiveCall::default() };
+        match self.reply {
             Ok(reply) => {
-                let kind = ReplyKind::of_http(&reply, &call.arguments);
+                let kind = ReplyKind::of_http(&reply, &arguments);
                 call.outcome.outage = kind == ReplyKind::Outage;
                 call.outcome.server_error =
                     !matches!(kind, ReplyKind::Answered | ReplyKind::Redirected);
-                call.reply = Lazy::new(&reply);
+                live.status = Some(reply.status).filter(|status| *status >= 300);
+                call.reply = Lazy::new(&stored_reply(reply, redactor));
             }
-            Err(refusal) => call.refuse(refusal),
+            Err(refusal) => call.refuse(refusal.code.because(redactor.text(&refusal.message))),
         }
-        call
+        // The reply may have shown that a value of the request is a credential.
+        if call.reply.json().contains(REDACTED) {
+            request = stored_request(&request, redactor);
+            arguments = json!(request.arguments);
+        }
+        live.fingerprints = Some(fingerprinter.of(&self.request.key(), &request.key()));
+        Call { tool: request.name(), arguments, act: Some(Act::Live(live.into())), ..call }
     }
 }
 
