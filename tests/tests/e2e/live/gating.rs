@@ -182,7 +182,11 @@ fn monitoring_withholds_no_record_but_still_enforces_writes() {
     let run = server.start("leak");
     assert_eq!(run.call("get_issue", key("ISS-2")).ok()["title"], "Layoffs");
     assert_eq!(run.call("close_issue", key("ISS-2")).code(), "not_found");
-    assert_eq!(run.finish()["violations"]["actor"], 2);
+    assert_eq!(tracker.called(), json!(["get_issue"]));
+    // The write followed a reply that named its target.
+    let result = run.finish();
+    assert_eq!(result["violations"]["actor"], 1);
+    assert!(result["findings"].each("kind").contains(&"denied"), "{result}");
 }
 
 #[test]

@@ -179,11 +179,12 @@ fn only_a_seal_kept_elsewhere_catches_a_chain_that_was_wholly_rewritten() {
 }
 
 #[test]
-fn a_seal_still_holds_when_more_is_appended() {
+fn entries_that_follow_a_seal_are_counted_and_fail_it() {
     let (original, world) = (Original::new(), gated::world());
     let store = original.altered(|_| ());
     crate::mcp::read_the_brief(world.asof("mcp").args(["--task", gated::TASK, "--store", &store]));
-    let verified = asof(["verify", &store, "--seal", &original.seal]).json();
+    let verified =
+        asof(["verify", &store, "--seal", &original.seal, "--json"]).output().exits(1).json();
     let added = verified["entries"].number() as u32 - original.length;
     assert!(added > 0);
     assert_eq!(json!([verified["seal"], verified["unsealed"]]), json!([original.seal, added]));
