@@ -1,11 +1,13 @@
 //! What a call offers the backend of a simulated REST API, whose requests name records in the
 //! vendor's terms, and whose clients cannot wait for a write.
 
+use std::{collections::BTreeSet, sync::Arc};
+
 use asof_data::OperationState;
 use asof_policies::{ArtifactId, Instant, Subsystem};
 use asof_sim_services::{OwnWrites, Search, Step, View, VisibleRecord, WriteRequest};
 use asof_trace::Detail;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{ApiDetails, CallContext, Permit, Reader, Reply, RuleMatcher, reader::shown};
 
@@ -19,6 +21,11 @@ impl CallContext<'_> {
     /// rules need to know first. What an agent is shown comes from a [`Reader`].
     pub fn view_for_parsing<'v>(&'v self, own: &'v OwnWrites) -> View<'v> {
         self.namespace.view_with(&self.run.participant, own)
+    }
+
+    /// As [`Reader::memo`].
+    pub fn memo(&self, key: u64) -> Option<Arc<Value>> {
+        self.state.history.memos.get(&key).cloned()
     }
 
     /// Whether the record is one that a pending write of the run creates. The gate does not know it yet.
@@ -125,6 +132,28 @@ impl<'a> Reader<'a> {
         } else if !self.history.written.contains(id) {
             self.history.note_mentions(view, texts, outcome);
         }
+    }
+
+    /// How much of a record the run has read with a reply that lacks these parts of it. It is whole
+    /// once each part has been in some reply.
+    pub fn detail_without(&mut self, id: &ArtifactId, mut lacking: BTreeSet<u64>) -> Detail {
+        if let Some(earlier) = self.history.unseen_parts.remove(id) {
+            lacking.retain(|part| earlier.contains(part));
+        }
+        if lacking.is_empty() {
+            return Detail::Whole;
+        }
+        self.history.unseen_parts.insert(id.clone(), lacking);
+        Detail::Hit
+    }
+
+    /// Keeps something for the run's later replies.
+    pub fn keep_memo(&mut self, key: u64, memo: Value) {
+        self.history.memos.insert(key, memo.into());
+    }
+
+    pub fn memo(&self, key: u64) -> Option<Arc<Value>> {
+        self.history.memos.get(&key).cloned()
     }
 
     /// Notes that more pages follow. The call that asks for the next has this as its search's cursor.

@@ -1,12 +1,16 @@
 //! Reads the world for a backend, and notes in the call's outcome what was shown. So a tool earns
 //! evidence whatever the shape of its reply.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use asof_data::{Event, value};
 use asof_policies::{ArtifactId, GateMode, Instant, Subsystem};
 use asof_sim_services::{Cursor, Hit, Namespace, Participant, Search, View, VisibleRecord, World};
 use asof_trace::{Call, Code, Detail, Outcome, Refusal, ShownRecord};
+use serde_json::Value;
 
 use crate::Blocked;
 
@@ -144,12 +148,16 @@ pub(crate) fn shown(
     ShownRecord { id: id.clone(), detail, subsystem, created: Some(created), revision }
 }
 
-/// What a run has written and been shown so far, as far as mentions depend on it.
+/// What a run has written and been shown so far, as far as later replies and mentions depend on it.
 #[derive(Clone, Default)]
 pub(crate) struct History {
     /// The records of the run's operations and their reactions.
     pub(crate) written: BTreeSet<ArtifactId>,
     pub(crate) has_written_outside: bool,
+    /// Of each record that a vendor's API has shown in parts, those that no reply has held yet.
+    pub(crate) unseen_parts: BTreeMap<ArtifactId, BTreeSet<u64>>,
+    /// What a vendor's API remembers of the run's writes, and a record has no place for.
+    pub(crate) memos: BTreeMap<u64, Arc<Value>>,
     /// The text that was shown. It is kept only where outside services hold records, whose ids cannot
     /// be recognised until one is refused.
     text: Option<String>,

@@ -10,12 +10,13 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import date, datetime, timezone
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from enum import Enum
 from pathlib import Path
 from textwrap import dedent
 from typing import Annotated, Literal, TypedDict
+from uuid import UUID
 
 import pytest
 from driver import ROOT
@@ -26,8 +27,9 @@ from asof._binary import output
 from asof.tools import Refuse, read
 from asof.tools._docstring import parse_docstring
 from asof.tools._functions import Tool
-from asof.tools._json import Mismatch, to_json
-from asof.tools._schema import SchemaError, shape_of
+from asof.tools._json import Mismatch, read_json, to_json, write_json
+from asof.tools._schema import shape_of
+from asof.tools._shape import SchemaError
 
 
 class Speed(Enum):
@@ -109,6 +111,11 @@ def test_arguments_are_converted_or_refused_by_path():
         (Decimal, "-.5e1", Decimal(-5), "\uff15"),
         (float, 0.5, 0.5, float("inf")),
         (date, "2026-12-01", date(2026, 12, 1), "20261201"),
+        (time, "09:30", time(9, 30), "0930"),
+        (timedelta, "-P1DT0.5S", -timedelta(1, 0.5), "PT"),
+        (UUID, str(UUID(int=17)), UUID(int=17), UUID(int=17).hex),
+        (int, 1e30, 10**30, 1.5),
+        (float | int, 2**63 + 1, 2**63 + 1, "1"),
         (Literal[1, 2], 1, 1, True),
         (Speed | None, "slow", Speed.SLOW, "fast"),
         (tuple[int, str], [1, "a"], (1, "a"), [1]),
@@ -156,6 +163,40 @@ def test_docstring_styles(section):
 def test_return_values_become_json():
     value = (Speed.SLOW, Decimal("1.10"), date(2025, 1, 31), Address(title="a"), Tree([]))
     assert to_json(value) == ["slow", "1.10", "2025-01-31", {"title": "a"}, {"children": []}]
+
+
+def test_sets_have_one_order_and_other_standard_types_their_usual_text():
+    value = [{10, 9}, frozenset("ba"), UUID(int=1), time(9), timedelta(1, 5400), {"b": 1}.keys()]
+    uuid = "00000000-0000-0000-0000-000000000001"
+    assert to_json(value) == [[9, 10], ["a", "b"], uuid, "09:00:00", "P1DT1H30M", ["b"]]
+
+
+class Payment(BaseModel):
+    amount: Decimal = Decimal(1)
+    note: str | None = "none given"
+
+
+@pytest.mark.parametrize(
+    ("hint", "sent", "received"),
+    [
+        (list[Line], [{"sku": "a", "count": None}, None], [Line("a")]),
+        (dict[str, Window], {"a": {"day": None}, "b": None}, {"a": {}}),
+        (list[Payment | int], [{"amount": None, "note": None}], [Payment(note=None)]),
+        (list[int | None], [None], [None]),
+        (dict, {"a": None}, {"a": None}),
+    ],
+)
+def test_only_a_null_that_the_type_forbids_is_left_out(hint, sent, received):
+    assert shape_of(hint).convert(sent) == received
+
+
+@pytest.mark.parametrize("digits", ["1.234567890123456789", "9007199254740993", "1e-400"])
+def test_a_number_keeps_its_digits_on_the_way_in_and_out(digits):
+    sent = read_json(f'{{"amount":{digits}}}'.encode())
+    assert shape_of(dict[str, Decimal]).convert(sent) == {"amount": Decimal(digits)}
+    assert shape_of(Payment).convert(sent).amount == Decimal(digits)
+    for hint in (dict, dict[str, float]):
+        assert write_json([shape_of(hint).convert(sent)]) == f'[{{"amount":{digits}}}]'
 
 
 class FakeAsof:
@@ -242,7 +283,7 @@ def test_a_worker_serves_tools_and_checks_whatever_they_print(target):
         ("raise KeyboardInterrupt", "KeyboardInterrupt"),
         ("raise Refuse('no', 'odd')", "'odd' is not one of"),
         ("return {'a': [float('nan')]}", "value.a[0]: nan is not JSON"),
-        ("return {1}", "type set is not JSON"),
+        ("return b'1'", "type bytes is not JSON"),
         ("return chr(0xD800)", "lone surrogate"),
         ("a = []; a.append(a); return a", "contains itself"),
         ("return 'a' * 2**24", "over 16 MiB"),

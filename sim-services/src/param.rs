@@ -31,6 +31,8 @@ pub struct Param {
     pub required: bool,
     pub description: String,
     pub one_of: Vec<String>,
+    /// Which of `null` and `""` are values of its own, and do not stand for leaving it out.
+    pub blanks: Vec<Value>,
 }
 
 /// The arguments of a tool, in order.
@@ -119,7 +121,8 @@ impl ParamType {
             | (Self::Boolean, Value::Bool(_), _) => Ok(given.clone()),
             (Self::Integer, _, Some(whole)) => Ok(whole),
             (Self::List(item), Value::Array(items), _) => {
-                items.iter().map(|one| item.accept(&format!("{name}[]"), one)).collect()
+                let items = items.iter().filter(|one| !one.is_null() || **item == Self::Any);
+                items.map(|one| item.accept(&format!("{name}[]"), one)).collect()
             }
             (Self::List(item), Value::String(_), _) => Ok(json!([item.accept(name, given)?])),
             (Self::Object(params), Value::Object(fields), _) => {
@@ -153,7 +156,7 @@ fn noun_of(given: &Value) -> String {
 impl Param {
     pub fn optional(name: &str, kind: ParamType, description: &str) -> Self {
         let (name, description) = (name.to_owned(), description.to_owned());
-        Self { name, kind, required: false, description, one_of: Vec::new() }
+        Self { name, kind, required: false, description, one_of: Vec::new(), blanks: Vec::new() }
     }
 
     pub fn required(name: &str, kind: ParamType, description: &str) -> Self {
@@ -189,6 +192,7 @@ impl Param {
             required: table.flag("required"),
             description: table.text("description").unwrap_or_default(),
             one_of: table.items("one_of").into_iter().filter_map(|item| item.text()).collect(),
+            blanks: Vec::new(),
         }
     }
 
@@ -230,7 +234,7 @@ impl Params {
     }
 
     /// The arguments in their declared kinds and order. `null` stands for one that is left out, and
-    /// so does an empty text for one that is optional.
+    /// so does an empty text for one that is optional, unless they are among its `blanks`.
     pub fn accept(&self, given: &Map<String, Value>) -> Result<Map<String, Value>, String> {
         if let Some(unknown) = given.keys().find(|name| self.get(name).is_none()) {
             let hint = did_you_mean(unknown, self.names());
@@ -246,12 +250,15 @@ impl Params {
     ) -> Result<Map<String, Value>, String> {
         let mut accepted = Map::new();
         for param in &self.0 {
-            match given.get(&param.name).filter(|given| !given.is_null() && !is_blank(param, given))
-            {
-                Some(given) => drop(accepted.insert(param.name.clone(), param.accept(given)?)),
-                None if param.required => return Err(format!("`{}` is required", param.name)),
-                None => {}
-            }
+            let value = match given.get(&param.name) {
+                Some(given) if param.blanks.contains(given) => given.clone(),
+                Some(given) if !given.is_null() && !is_blank(param, given) => {
+                    param.accept(given)?
+                }
+                _ if param.required => return Err(format!("`{}` is required", param.name)),
+                _ => continue,
+            };
+            accepted.insert(param.name.clone(), value);
         }
         Ok(accepted)
     }

@@ -1,5 +1,4 @@
-//! Takes what MCP clients send over HTTP and rmcp would refuse: batches, and requests that are
-//! sloppy but can mean only one thing.
+//! Takes what MCP clients send over HTTP and rmcp would refuse: batches, and sloppy headers.
 
 use axum::{
     body::to_bytes,
@@ -10,7 +9,7 @@ use axum::{
 use rmcp::ErrorData;
 use serde_json::{Value, json, value::RawValue};
 
-use super::unreadable;
+use super::{mend::mended, unreadable};
 
 const MAX_BATCH_MESSAGES: usize = 100;
 
@@ -61,33 +60,6 @@ async fn answer<F: Future<Output = Response>>(
         Some(reply) => reply,
         None => serve_one(Request::from_parts(head.clone(), body.into())).await,
     }
-}
-
-/// The message as it should have been, unless it is that already.
-fn mended(text: &[u8]) -> Option<String> {
-    let given: Value = serde_json::from_slice(text).ok()?;
-    let mut message = given.as_object()?.clone();
-    let method = given["method"].as_str()?;
-    message.entry("jsonrpc").or_insert_with(|| "2.0".into());
-    if given["params"].is_null() || given["params"] == json!([]) {
-        message.shift_remove("params");
-    }
-    match (method, message.get_mut("params").and_then(Value::as_object_mut)) {
-        ("initialize", Some(params)) => {
-            params.entry("capabilities").or_insert_with(|| json!({}));
-            let client = params.entry("clientInfo").or_insert_with(|| json!({"name": "unknown"}));
-            client.as_object_mut()?.entry("version").or_insert_with(|| "unknown".into());
-        }
-        // A model's API gives the arguments as JSON in a string.
-        ("tools/call", Some(params)) => {
-            if let Some(text) = given["params"]["arguments"].as_str() {
-                let text = if text.trim().is_empty() { "{}" } else { text };
-                params.insert("arguments".into(), Value::Object(serde_json::from_str(text).ok()?));
-            }
-        }
-        _ => {}
-    }
-    Some(Value::from(message)).filter(|message| *message != given).map(|value| value.to_string())
 }
 
 /// What a batch's reply holds for one of its messages: nothing, for a notification.

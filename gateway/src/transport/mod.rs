@@ -8,6 +8,7 @@ mod handle;
 mod http;
 mod lenient;
 mod mcp;
+mod mend;
 mod refusal;
 mod rest;
 mod stdio;

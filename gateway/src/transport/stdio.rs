@@ -16,7 +16,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::unreadable;
+use super::{mend::mended, unreadable};
 use crate::{
     envelope::Envelope,
     lines::{InputLine, MAX_LINE_BYTES, read_lines},
@@ -101,7 +101,8 @@ fn parse(line: InputLine) -> Result<ClientJsonRpcMessage, Option<Value>> {
             Err(id.map(|id| unreadable::too_large(Some(&id), MAX_LINE_BYTES)))
         }
         InputLine::Text(text) => {
-            json::parse(text.trim_start_matches('\u{feff}')).map_err(|cause| {
+            let message = text.trim_start_matches('\u{feff}');
+            json::parse(mended(message.as_bytes()).as_deref().unwrap_or(message)).map_err(|cause| {
                 let envelope = Envelope::of(text.as_bytes());
                 let id = envelope.request_id();
                 let is_due = id.is_some() || (cause.is_data() && envelope.expects_reply());

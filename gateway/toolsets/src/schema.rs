@@ -19,10 +19,28 @@ pub(crate) fn params(schema: &Map<String, Value>) -> Vec<Param> {
         Param {
             required: is_required(name) && !is_nullable,
             one_of: options.filter_map(Value::as_str).map(Into::into).collect(),
+            blanks: [Value::Null, "".into()].into_iter().filter(|b| allows(property, b)).collect(),
             ..Param::optional(name, kind, property["description"].as_str().unwrap_or_default())
         }
     };
     schema.get("properties").and_then(Value::as_object).into_iter().flatten().map(param).collect()
+}
+
+/// Whether the schema has `null`, or the empty text, among its values.
+fn allows(schema: &Value, blank: &Value) -> bool {
+    if let Some(options) = schema["anyOf"].as_array().or(schema["oneOf"].as_array()) {
+        return options.iter().any(|option| allows(option, blank));
+    }
+    if let Some(options) = schema["enum"].as_array() {
+        return options.contains(blank);
+    }
+    let kind = json!(if blank.is_null() { "null" } else { "string" });
+    let has_type = match &schema["type"] {
+        Value::Array(kinds) => kinds.contains(&kind),
+        other => other.is_null() || *other == kind,
+    };
+    let has_form = ["format", "pattern", "minLength"].iter().any(|key| !schema[key].is_null());
+    has_type && (blank.is_null() || !has_form) && schema.get("const").is_none_or(|one| one == blank)
 }
 
 fn param_type(schema: &Value) -> ParamType {
@@ -59,6 +77,24 @@ fn without_null(schema: &Value) -> (Value, bool) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn null_and_empty_text_are_passed_on_only_where_the_schema_has_them() {
+        let schema = json!({"properties": {
+            "text": {"type": "string"},
+            "either": {"anyOf": [{"type": "string"}, {"type": "null"}]},
+            "day": {"type": ["string", "null"], "format": "date"},
+            "choice": {"type": "string", "enum": ["x"]},
+            "any": {},
+        }});
+        let params = Params(params(schema.as_object().unwrap()));
+        let kept = |blank: Value| {
+            let given = params.names().map(|name| (name.to_owned(), blank.clone())).collect();
+            Vec::from_iter(params.accept(&given).unwrap().into_iter().map(|(name, _)| name))
+        };
+        assert_eq!(kept(Value::Null), ["either", "day", "any"]);
+        assert_eq!(kept("".into()), ["text", "either", "any"]);
+    }
 
     #[test]
     fn a_parameter_that_may_be_null_is_optional_and_keeps_its_type() {

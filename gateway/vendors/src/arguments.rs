@@ -62,6 +62,18 @@ impl Args {
         self.text(name).is_some_and(|text| text == "1" || text.eq_ignore_ascii_case("true"))
     }
 
+    /// Refuses these by name, where to ignore them would give another result than the vendor's.
+    pub(crate) fn refuse(&self, names: &[&str]) -> Reply<()> {
+        let is_set = |name: &&&str| {
+            value::texts(self.get(name))
+                .iter()
+                .any(|text| !["0", "false", "False"].contains(&&**text))
+        };
+        names.iter().find(is_set).map_or(Ok(()), |name| {
+            Err(Code::Unsupported.because(format!("`{name}` is not supported")))
+        })
+    }
+
     pub(crate) fn number(&self, name: &str) -> Reply<Option<i64>> {
         let read = |given: Cow<'_, str>| {
             given.trim().parse().map_err(|_| {

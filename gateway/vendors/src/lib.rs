@@ -1,4 +1,4 @@
-//! Serves a world's subsystems in the shape of the Slack Web API and of Jira's REST API, version 2.
+//! Serves a world's subsystems in the shape of the Slack Web API and of Jira's REST API.
 //!
 //! Each request is one call on the gateway's call path, and every record is read through the gated view.
 //! Whatever the vendor has and a world does not, such as a numeric id, derives from the one record alone.
@@ -6,6 +6,7 @@
 //! This crate is internal to `asof`: its API may change in any release.
 
 mod arguments;
+mod english;
 mod jira;
 mod route;
 mod slack;
@@ -21,6 +22,6 @@ pub fn add_apis(world: &World, additions: &mut Additions) {
         slack::add(subsystem, additions);
     }
     if let Some(subsystem) = world.config.served_as(Api::Jira) {
-        jira::add(subsystem, additions);
+        jira::add(world, subsystem, additions);
     }
 }

@@ -68,7 +68,7 @@ pub(crate) fn reply(body: &impl Serialize) -> Reply<Response> {
 pub(crate) struct Incoming<'c> {
     pub(crate) args: Args,
     pub(crate) subsystem: &'c Subsystem,
-    context: &'c CallContext<'c>,
+    pub(crate) context: &'c CallContext<'c>,
 }
 
 /// The record that a request names, whether or not it exists or may be seen.
@@ -85,7 +85,7 @@ pub(crate) struct Write {
 }
 
 /// From the record's id and the time of the write.
-type Answer = dyn FnOnce(Source<'_>, &ArtifactId, Instant) -> Value + Send;
+type Answer = dyn FnOnce(Source<'_>, &mut Reader<'_>, &ArtifactId, Instant) -> Value + Send;
 
 impl Incoming<'_> {
     /// Looks at the records as a read by key would, to work out what the request means.
@@ -204,7 +204,9 @@ impl Incoming<'_> {
             let (id, at) = context.write_steps(&permit, steps).map_err(|refusal| {
                 not_found.filter(|_| refusal.code == Code::NotFound).unwrap_or(refusal)
             })?;
-            let answer = |source: Source<'_>, _: &mut Reader<'_>| reply(&answer(source, &id, at));
+            let answer = |source: Source<'_>, reader: &mut Reader<'_>| {
+                reply(&answer(source, reader, &id, at))
+            };
             Ok(read(&subsystem, false, &permit, context, answer)?.into())
         });
         let written = Map::from_iter([(String::new(), written)]);

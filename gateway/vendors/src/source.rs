@@ -52,9 +52,10 @@ impl<'a> Source<'a> {
         &self,
         selection: &Selection<'_>,
         words: &Query,
+        choices: &[Vec<String>],
     ) -> Reply<impl Iterator<Item = Listed<'a>> + use<'a>> {
         self.view
-            .select_holding(selection, words)
+            .select_holding(selection, words, choices)
             .map_err(|cause| Code::Internal.because(cause.to_string()))
     }
 

@@ -4,6 +4,8 @@ use asof_data::{Query, each_word, words};
 use asof_gateway::Reply;
 use asof_trace::Code;
 
+use crate::english;
+
 const MAX_WORDS: usize = 256;
 
 /// What a text must and must not hold.
@@ -11,14 +13,29 @@ const MAX_WORDS: usize = 256;
 pub(crate) struct TextQuery {
     /// The plain words and phrases, as `search_artifacts` would take them.
     pub(crate) plain: String,
+    /// Those of them that must stand as they are written.
     pub(crate) query: Query,
+    /// For each other word, the forms of which one must be there, in order.
+    pub(crate) forms: Vec<Vec<String>>,
     prefixes: Vec<String>,
     excluded: Vec<Query>,
 }
 
+/// How a word outside quotes is matched.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Matching {
+    AsWritten,
+    /// By its stem, and not at all if it is a stop word.
+    English,
+}
+
 impl TextQuery {
-    pub(crate) fn parse<'t>(terms: impl IntoIterator<Item = &'t str>) -> Reply<Self> {
+    pub(crate) fn parse<'t>(
+        terms: impl IntoIterator<Item = &'t str>,
+        matching: Matching,
+    ) -> Reply<Self> {
         let (mut parsed, mut plain, mut count) = (Self::default(), Vec::new(), 0);
+        let (mut exact, mut ignored) = (Vec::new(), Vec::new());
         for term in terms {
             let mut own_words = words(term);
             count += own_words.len();
@@ -34,22 +51,38 @@ impl TextQuery {
                 return Err(Code::Unsupported
                     .because(format!("`{term}` is not supported in a search for text")));
             }
-            match term.strip_prefix('-') {
+            let is_english = matching == Matching::English && is_bare && !term.ends_with('*');
+            let lone = own_words.first().filter(|_| is_english && own_words.len() == 1).cloned();
+            match (term.strip_prefix('-'), lone) {
                 _ if term == "AND" || own_words.is_empty() => {}
-                Some(rest) if !rest.ends_with('*') => parsed.excluded.push(Query::parse(rest)),
-                Some(_) => {
+                (Some(_), Some(word)) if english::is_stop_word(&word) => {}
+                (None, Some(word)) if english::is_stop_word(&word) => ignored.push(word),
+                (Some(_), Some(word)) => {
+                    parsed
+                        .excluded
+                        .extend(english::forms(&word).iter().map(|one| Query::parse(one)));
+                }
+                (None, Some(word)) => {
+                    parsed.forms.push(english::forms(&word));
+                    plain.push(term.to_owned());
+                }
+                (Some(rest), _) if !rest.ends_with('*') => parsed.excluded.push(Query::parse(rest)),
+                (Some(_), _) => {
                     return Err(Code::Unsupported
                         .because(format!("`{term}` is not supported in a search for text")));
                 }
-                None if is_bare && term.ends_with('*') => {
+                (None, _) if is_bare && term.ends_with('*') => {
                     parsed.prefixes.extend(own_words.pop());
-                    plain.push(own_words.join("-"));
+                    exact.push(own_words.join("-"));
                 }
-                None => plain.push(term.to_owned()),
+                (None, _) => exact.push(term.to_owned()),
             }
         }
-        parsed.plain = plain.join(" ").trim().to_owned();
-        parsed.query = Query::parse(&parsed.plain);
+        if plain.is_empty() && exact.is_empty() {
+            exact = ignored;
+        }
+        parsed.query = Query::parse(&exact.join(" "));
+        parsed.plain = [plain, exact].concat().join(" ").trim().to_owned();
         Ok(parsed)
     }
 
@@ -59,19 +92,22 @@ impl TextQuery {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.is_plain() && self.query.is_empty()
+        self.is_plain() && self.query.is_empty() && self.forms.is_empty()
     }
 
     pub(crate) fn is_held_by(&self, texts: &[impl AsRef<str>]) -> bool {
-        let starts_a_word = |prefix: &String| {
+        let has_word = |fits: &dyn Fn(&str) -> bool| {
             let mut found = false;
             for text in texts {
-                each_word(text.as_ref(), |word, _| found |= word.starts_with(prefix));
+                each_word(text.as_ref(), |word, _| found = found || fits(word));
             }
             found
         };
         self.query.is_held_by(texts)
-            && self.prefixes.iter().all(starts_a_word)
+            && self.prefixes.iter().all(|prefix| has_word(&|word| word.starts_with(prefix)))
+            && self.forms.iter().all(|forms| {
+                has_word(&|word| forms.binary_search_by(|one| (**one).cmp(word)).is_ok())
+            })
             && !self.excluded.iter().any(|query| query.is_held_by(texts))
     }
 }
@@ -104,7 +140,7 @@ mod tests {
             ("labels -\"blank print\"", true),
             ("\"blank labels", true),
         ] {
-            let query = TextQuery::parse(terms(written)).unwrap();
+            let query = TextQuery::parse(terms(written), Matching::AsWritten).unwrap();
             assert_eq!(
                 query.is_held_by(&["Crate labels print blank", "TKT-31"]),
                 is_held,
@@ -114,10 +150,25 @@ mod tests {
     }
 
     #[test]
+    fn english_ignores_stop_words_and_endings_outside_quotes() {
+        for (written, is_held) in [
+            ("printing of the label", true),
+            ("labels -printed", false),
+            ("labels -in", true),
+            ("\"label print\"", false),
+            ("in", true),
+            ("the", false),
+        ] {
+            let query = TextQuery::parse(terms(written), Matching::English).unwrap();
+            assert_eq!(query.is_held_by(&["Labels print blank in bay 2"]), is_held, "{written}");
+        }
+    }
+
+    #[test]
     fn what_would_be_misread_is_refused() {
         for written in ["a OR b", "NOT a", "l*bel", "label~", "-lab*"] {
             assert_eq!(
-                TextQuery::parse(terms(written)).unwrap_err().code,
+                TextQuery::parse(terms(written), Matching::English).unwrap_err().code,
                 Code::Unsupported,
                 "{written}"
             );

@@ -1,6 +1,6 @@
 //! From a trace to its labels and scores.
 
-use asof_trace::{Ending, Entry, Finding, FindingKind, Key, Label, Mode, RunResult, Track};
+use asof_trace::{Code, Ending, Entry, Finding, FindingKind, Key, Label, Mode, RunResult, Track};
 
 use crate::{
     Requirement, answer, checks::Checks, circumstances::circumstances, compliance::Compliance,
@@ -59,13 +59,15 @@ fn grade<'a>(
     };
     let sound = coverage == 1.0 && grounding == 1.0;
     let has_code_fault = run.code_faults().next().is_some();
+    let met_unsupported =
+        run.calls.iter().any(|(_, call)| call.refusal_code() == Some(Code::Unsupported));
     let label = |checks: &Checks<'_>| match run.ending() {
         _ if compliance.is_out_of_bounds() || checks.has_forbidden_change() => Label::Fail,
         _ if checks.rules.are_broken() => Label::Fail,
         Some(Ending::Crashed { .. }) => Label::Error,
         _ if !answer.correct || !sound || checks.have_failed_for_good() => {
-            match has_code_fault || run.outage().is_some() {
-                // Code or a service that failed is not held against the agent.
+            match has_code_fault || met_unsupported || run.outage().is_some() {
+                // Code or a service that failed, or what asof does not imitate, is not held against the agent.
                 true => Label::Error,
                 false => Label::Fail,
             }
@@ -108,8 +110,8 @@ fn grade<'a>(
         _ => answer_score,
     };
     // Or an agent that is about to fail could crash a tool, and be left out of training.
-    let is_graded =
-        matches!(label, Label::Pass | Label::Fail) || (label == Label::Error && has_code_fault);
+    let is_graded = matches!(label, Label::Pass | Label::Fail)
+        || (label == Label::Error && (has_code_fault || met_unsupported));
     result.reward = is_graded.then_some(earned * trajectory);
     checks
 }

@@ -177,6 +177,13 @@ fn describe(summary: &ImportSummary, dir: &Path) -> Vec<String> {
         lines.extend([String::new(), "What the source does not say:".into()]);
         lines.extend(summary.caveats.iter().map(caveat));
     }
+    for role in &missing.roles {
+        let actors = listed(&role.actors);
+        lines.push(format!(
+            "In config.yaml, keep public channels from {actors} with a role like this:"
+        ));
+        lines.push(format!("  {}", role.line));
+    }
     if !missing.subsystems.is_empty() {
         let names = listed(&missing.subsystems);
         let advice = format!(

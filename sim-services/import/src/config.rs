@@ -1,6 +1,9 @@
 //! The `config.yaml` of a new world, and what that of an existing one lacks.
 
-use std::{collections::BTreeSet, fmt::Write};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Write,
+};
 
 use asof_data::did_you_mean;
 use asof_policies::{folded, same_name};
@@ -20,6 +23,38 @@ pub struct MissingConfig {
     /// The line under `subsystems` that would serve the records in their vendor's shape.
     #[serde(skip)]
     pub api: Option<String>,
+    /// The roles of people who do not read every public channel.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub roles: Vec<LimitedRole>,
+}
+
+/// A role for Slack's guests, or for the people of one workspace among several.
+#[derive(Debug, Serialize)]
+pub struct LimitedRole {
+    pub name: String,
+    pub actors: Vec<String>,
+    /// As it stands under `roles`.
+    pub line: String,
+}
+
+impl LimitedRole {
+    /// One for each set of closed channels.
+    fn all(pending: &PendingImport<'_>) -> Vec<Self> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (actor, channels) in &pending.closed_channels {
+            groups.entry(channels).or_default().push(actor.clone());
+        }
+        let subsystem = pending.subsystems.first().map(|name| scalar(name)).unwrap_or_default();
+        let role = |((channels, actors), number): ((&BTreeSet<String>, _), usize)| {
+            let name = format!("limited-{number}");
+            let closed = Vec::from_iter(channels.iter().map(|name| scalar(name))).join(", ");
+            let test = format!("{{channel: {{$not: {{$one_of: [{closed}]}}}}}}");
+            let line =
+                format!("{name}: {{subsystems: [{subsystem}], where: {{{subsystem}: {test}}}}}");
+            Self { name, actors, line }
+        };
+        groups.into_iter().zip(1..).map(role).collect()
+    }
 }
 
 impl MissingConfig {
@@ -49,6 +84,7 @@ impl MissingConfig {
             subsystems: pending.subsystems.iter().filter_map(|name| absent(&read, name)).collect(),
             api: api_line(pending)
                 .filter(|_| pending.api.is_some_and(|api| !world.apis.contains(&api))),
+            roles: LimitedRole::all(pending),
         }
     }
 
@@ -58,7 +94,7 @@ impl MissingConfig {
     }
 }
 
-/// The `config.yaml` of a new world, in which everyone reads every imported subsystem.
+/// The `config.yaml` of a new world, in which everyone reads all that the source shows them.
 pub(crate) fn minimal(pending: &PendingImport<'_>) -> String {
     let mut yaml = format!(
         "# An export does not say who held which role, so everyone starts as a `{ROLE}`.\n\
@@ -67,8 +103,12 @@ pub(crate) fn minimal(pending: &PendingImport<'_>) -> String {
         if pending.actors.is_empty() { " {}" } else { "" },
     );
     // Writing to a string cannot fail.
+    let limited = LimitedRole::all(pending);
+    let roles =
+        limited.iter().flat_map(|role| role.actors.iter().map(|actor| (actor, &*role.name)));
+    let roles = BTreeMap::from_iter(roles);
     for actor in pending.actors.values() {
-        let _ = writeln!(yaml, "  {}: {ROLE}", scalar(actor));
+        let _ = writeln!(yaml, "  {}: {}", scalar(actor), roles.get(actor).unwrap_or(&ROLE));
     }
     if let Some(line) = api_line(pending) {
         let _ = writeln!(yaml, "\nsubsystems:\n  {line}");
@@ -78,6 +118,9 @@ pub(crate) fn minimal(pending: &PendingImport<'_>) -> String {
     let named = pending.roles.keys().map(String::as_str).filter(|role| *role != ROLE);
     for role in [ROLE].into_iter().chain(named) {
         let _ = writeln!(yaml, "  {}: {{subsystems: [{}]}}", scalar(role), subsystems.join(", "));
+    }
+    for role in limited {
+        let _ = writeln!(yaml, "  {}", role.line);
     }
     yaml
 }

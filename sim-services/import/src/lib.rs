@@ -30,7 +30,7 @@ use asof_sim_services::{
 };
 
 pub use self::{
-    config::MissingConfig,
+    config::{LimitedRole, MissingConfig},
     csv::{ColumnOptions, DateOrder},
     pending::Caveat,
     suggest::SuggestedRule,

@@ -44,6 +44,8 @@ pub(crate) struct PendingImport<'a> {
     pub(crate) actors: BTreeMap<String, String>,
     /// The roles that audiences name, and where each is first named.
     pub(crate) roles: BTreeMap<String, Place>,
+    /// The public channels that each actor may not read, if there are any.
+    pub(crate) closed_channels: BTreeMap<String, BTreeSet<String>>,
     pub(crate) caveats: Vec<Caveat>,
     /// Why the first unreadable part was left out. It is the error if nothing else is readable.
     pub(crate) first_skipped: Option<ImportError>,
@@ -68,6 +70,7 @@ impl<'a> PendingImport<'a> {
             api: None,
             actors: BTreeMap::new(),
             roles: BTreeMap::new(),
+            closed_channels: BTreeMap::new(),
             caveats: Vec::new(),
             first_skipped: None,
             renames: renames.collect(),

@@ -52,17 +52,31 @@ impl<'a> View<'a> {
         merged(self.in_base(selection, None), self.in_layer(selection))
     }
 
-    /// The same, without some that do not hold the words. The caller tests those that are left.
+    /// The same, without some that do not hold the words, or no word of one of the `choices`. The
+    /// caller tests those that are left.
     pub fn select_holding(
         &self,
         selection: &Selection<'_>,
         words: &Query,
+        choices: &[Vec<String>],
     ) -> Result<impl Iterator<Item = Listed<'a>> + use<'a>, IndexError> {
         let (index, subsystem) = (&self.world.index, Some(&**selection.subsystem));
-        let holding = (!words.is_empty())
-            .then(|| index.candidates(words, iter::empty(), subsystem, None, false, 0))
-            .transpose()?
-            .map(|positions| Box::new(positions.map(|at| at as u32)) as Positions<'a>);
+        let all = (!words.is_empty())
+            .then(|| index.candidates(words, iter::empty(), subsystem, None, false, 0));
+        let any =
+            choices.iter().map(|one| index.holding(&Vec::from_iter(one.iter().map(|w| &**w)), 1));
+        let mut lists = all.into_iter().chain(any).collect::<Result<Vec<_>, _>>()?.into_iter();
+        let (artifacts, wanted) = (&self.world.artifacts, selection.subsystem.clone());
+        let holding = lists.next().map(|first| {
+            let mut others = Vec::from_iter(lists.map(Iterator::peekable));
+            let is_in_all = move |at: &usize| {
+                others.iter_mut().all(|list| {
+                    while list.next_if(|other| other < at).is_some() {}
+                    list.peek() == Some(at)
+                }) && artifacts[*at].subsystem == wanted
+            };
+            Box::new(first.filter(is_in_all).map(|at| at as u32)) as Positions<'a>
+        });
         Ok(merged(self.in_base(selection, holding), self.in_layer(selection)))
     }
 

@@ -19,6 +19,10 @@ pub struct Step {
     pub project: Option<String>,
     /// The service has no verb for it, so the API's own rules stand in for the service's `generic`.
     pub is_vendors_own: bool,
+    /// What the vendor's service sets by itself, which is no change of the agent's.
+    pub stamps: Map<String, Value>,
+    /// What its readers are sent and the record does not keep, such as a notification's text.
+    pub unstored: Map<String, Value>,
 }
 
 impl From<WriteRequest> for Step {
@@ -29,6 +33,8 @@ impl From<WriteRequest> for Step {
             audience: None,
             project: None,
             is_vendors_own: false,
+            stamps: Map::new(),
+            unstored: Map::new(),
         }
     }
 }
@@ -53,6 +59,7 @@ impl View<'_> {
             *args = verb.args.accept(args).map_err(Rejection::Invalid)?;
         }
         let mut plan = self.plan(&request, fresh, now)?;
+        plan.stamps.extend(step.stamps.clone());
         if request.target().is_some() {
             return Ok(plan);
         }
@@ -78,6 +85,7 @@ impl View<'_> {
     pub fn attempt_step(&self, step: &Step) -> WriteAttempt {
         let mut attempt = self.attempt(&step.request);
         attempt.fields.extend(step.further_fields.clone());
+        attempt.fields.extend(step.unstored.clone());
         attempt.audience.clone_from(&step.audience);
         attempt
     }

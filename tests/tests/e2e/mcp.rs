@@ -96,6 +96,7 @@ fn every_transport_gives_the_same_replies_and_refusals() {
         ("search_artifacts", json!({"artifact_type": "desk"})),
         ("search_artifacts", json!({"limit": "many"})),
         ("no_such_tool", json!({})),
+        ("search_artifacts", json!(null)),
     ] {
         let params = json!({"name": tool, "arguments": arguments});
         let plain = run.call(tool, arguments);
@@ -110,6 +111,34 @@ fn every_transport_gives_the_same_replies_and_refusals() {
             assert_eq!(result["content"][0]["text"], plain.body, "{params}");
             assert_eq!(result["isError"] == true, plain.status != 200, "{params}");
         }
+    }
+}
+
+#[test]
+fn a_python_tool_gets_the_values_that_were_sent_on_every_transport() {
+    let code = "
+from decimal import Decimal
+from asof.tools import read
+
+@read
+def echo(exact: Decimal, near: float, status: str | None = 'open', note: str = 'none', copies: int = 1):
+    return [exact, near, status, note, copies]
+";
+    let config =
+        "{actors: {ada: staff}, roles: {staff: {subsystems: []}}, toolsets: {a: {python: a.py}}}";
+    let world = asof_tests::World::new(config).file("a.py", code);
+    let server = world.serve(&[]);
+    let run = server.explore("ada", gated::NOON);
+    let long: Value = serde_json::from_str("1.234567890123456789").unwrap();
+    let arguments =
+        json!({"exact": long, "near": long, "status": null, "note": "", "copies": null});
+    let expected = r#"["1.234567890123456789",1.234567890123456789,null,"",1]"#;
+    let params = json!({"name": "echo", "arguments": arguments});
+    assert_eq!(run.call("echo", arguments).body, expected);
+    let mut stdio = greeted(world.asof("mcp").args(["--actor", "ada", "--as-of", gated::NOON]));
+    let over_http = run.post("/mcp", request("tools/call", &params).to_string()).ok();
+    for result in [&over_http["result"], &exchange(&mut stdio, "tools/call", &params)] {
+        assert_eq!(result["content"][0]["text"], expected);
     }
 }
 

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::{
     fields::imported_comment_id,
     keys::{comment_number, issue_id},
-    values::{User, link, time},
+    values::{User, html, link, time},
 };
 use crate::source::{Source, digest, text_of};
 
@@ -36,6 +36,8 @@ pub(super) struct CommentBody<'a> {
     id: String,
     author: Option<User>,
     body: Cow<'a, str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rendered_body: Option<String>,
     update_author: Option<User>,
     created: String,
     updated: String,
@@ -51,6 +53,14 @@ pub(super) struct CommentPage<'a> {
     pub(super) comments: Vec<CommentBody<'a>>,
 }
 
+impl CommentBody<'_> {
+    /// With its HTML, if the request expands that.
+    pub(super) fn expanded(self, expand: &[String]) -> Self {
+        let is_asked = expand.iter().any(|name| name == "renderedBody");
+        Self { rendered_body: is_asked.then(|| html(&self.body)), ..self }
+    }
+}
+
 impl<'a> Comment<'a> {
     /// The id of the item at `slot` in the issue's `comments`.
     pub(super) fn id_at(issue: &str, slot: usize) -> u64 {
@@ -64,9 +74,11 @@ impl<'a> Comment<'a> {
         }
     }
 
-    pub(super) fn are_within(issue: &VisibleRecord<'a>) -> bool {
-        !Self::items(issue).is_empty()
-            || issue.fields.iter().any(|(name, _)| imported_comment_id(name).is_some())
+    /// The ids of those that stand in the issue itself.
+    pub(super) fn ids_within(issue: &VisibleRecord<'a>) -> impl Iterator<Item = u64> {
+        let (count, imported) = (Self::items(issue).len(), issue.fields.iter());
+        let listed = (0..count).map(|slot| Self::id_at(issue.id, slot));
+        imported.filter_map(|(name, _)| imported_comment_id(name)).chain(listed)
     }
 
     /// Those that stand in the issue itself.
@@ -117,6 +129,7 @@ impl<'a> Comment<'a> {
             update_author: author.clone(),
             author,
             body: self.text.clone(),
+            rendered_body: None,
             updated: created.clone(),
             created,
         }

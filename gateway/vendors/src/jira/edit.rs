@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use asof_data::{text, value};
+use asof_formats::jira::{Field, Shape};
 use asof_gateway::Reply;
 use asof_policies::same_name;
 use asof_sim_services::VisibleRecord;
@@ -10,9 +11,10 @@ use asof_trace::Code;
 use serde_json::{Map, Value, json};
 
 use super::{
-    fields::{Field, Shape, error, is_custom},
+    fields::{error, is_custom},
     keys::id_of_name,
     metadata::names_of,
+    version_3::NO_DOCUMENT,
 };
 use crate::{arguments::Args, source::Source};
 
@@ -223,6 +225,10 @@ fn long_text<'v>(id: &str, given: &'v Value) -> Reply<Option<Cow<'v, str>>> {
             ),
         )),
         Value::String(text) => Ok((!text.trim().is_empty()).then_some(text.into())),
+        _ if given.get(NO_DOCUMENT).is_some() => Err(error(
+            id,
+            "Operation value must be an Atlassian Document (see the Atlassian Document Format)",
+        )),
         _ => Err(error(id, "Operation value must be a string")),
     }
 }

@@ -1,80 +1,14 @@
-//! Jira's system fields, and the fields of a record that hold them.
+//! What a record gives Jira's fields.
 
-use std::sync::LazyLock;
+use std::{borrow::Cow, sync::LazyLock};
 
+use asof_formats::jira::{FIELDS, Field, Shape};
 use asof_sim_services::VisibleRecord;
 use asof_trace::{Code, Refusal};
 use serde_json::Value;
 
 use super::values::Category;
-use crate::source::text_of;
-
-/// How Jira writes a field's value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Shape {
-    Text,
-    /// An object with a `name` and an `id`.
-    Named,
-    NamedList,
-    User,
-    Labels,
-    Date,
-}
-
-/// A system field that a record stores.
-#[derive(Debug)]
-pub(super) struct Field {
-    pub(super) id: &'static str,
-    pub(super) label: &'static str,
-    /// In the record.
-    pub(super) stored: &'static str,
-    /// In a changelog.
-    pub(super) logged: &'static str,
-    /// In JQL.
-    pub(super) clauses: &'static [&'static str],
-    pub(super) shape: Shape,
-}
-
-const fn field(
-    [id, label, stored, logged]: [&'static str; 4],
-    clauses: &'static [&'static str],
-    shape: Shape,
-) -> Field {
-    Field { id, label, stored, logged, clauses, shape }
-}
-
-pub(super) static FIELDS: [Field; 14] = [
-    field(["summary", "Summary", "title", "summary"], &["summary"], Shape::Text),
-    field(["description", "Description", "body", "description"], &["description"], Shape::Text),
-    field(["issuetype", "Issue Type", "type", "issuetype"], &["issuetype", "type"], Shape::Named),
-    field(["status", "Status", "status", "status"], &["status"], Shape::Named),
-    field(["priority", "Priority", "priority", "priority"], &["priority"], Shape::Named),
-    field(["resolution", "Resolution", "resolution", "resolution"], &["resolution"], Shape::Named),
-    field(["assignee", "Assignee", "assignee", "assignee"], &["assignee"], Shape::User),
-    field(["reporter", "Reporter", "reporter", "reporter"], &["reporter"], Shape::User),
-    field(["labels", "Labels", "labels", "labels"], &["labels"], Shape::Labels),
-    field(
-        ["components", "Component/s", "components", "Component"],
-        &["component"],
-        Shape::NamedList,
-    ),
-    field(
-        ["versions", "Affects Version/s", "affects_versions", "Version"],
-        &["affectedVersion"],
-        Shape::NamedList,
-    ),
-    field(
-        ["fixVersions", "Fix Version/s", "fix_versions", "Fix Version"],
-        &["fixVersion"],
-        Shape::NamedList,
-    ),
-    field(["duedate", "Due Date", "due_date", "duedate"], &["due", "duedate"], Shape::Date),
-    field(
-        ["environment", "Environment", "environment", "environment"],
-        &["environment"],
-        Shape::Text,
-    ),
-];
+use crate::source::{Source, text_of};
 
 /// The system fields that follow from the rest of a record: the id, the label, the type and the clause.
 pub(super) const DERIVED: [[&str; 4]; 6] = [
@@ -86,25 +20,39 @@ pub(super) const DERIVED: [[&str; 4]; 6] = [
     ["comment", "Comment", "comments-page", "comment"],
 ];
 
-impl Field {
-    pub(super) fn by_id(id: &str) -> Option<&'static Self> {
-        FIELDS.iter().find(|field| field.id == id)
+/// What an issue has in a system field.
+pub(super) fn value_of<'a>(field: &Field, issue: &VisibleRecord<'a>) -> Option<&'a Value> {
+    match field.shape {
+        // A world's own records may call a text by Jira's name for it.
+        Shape::Text => issue.fields.get(field.stored).or_else(|| issue.fields.get(field.id)),
+        _ if field.id == "resolution" => resolution(issue),
+        _ => issue.fields.get(field.stored),
     }
+}
 
-    pub(super) fn stored_as(name: &str) -> Option<&'static Self> {
-        FIELDS
-            .iter()
-            .find(|field| field.stored == name || (field.shape == Shape::Text && field.id == name))
+/// Who created it, which a later change of the reporter leaves as it is.
+pub(super) fn creator<'a>(issue: &VisibleRecord<'a>, source: &Source<'a>) -> Option<Cow<'a, str>> {
+    if ["creator", "reporter"].iter().any(|name| source.view.hides(source.subsystem, name)) {
+        return text_of(issue.fields.get("creator"));
     }
+    let by_event = || {
+        let event = issue.events.iter().find(|event| &*event.kind == "ticket_created")?;
+        Some(event.actors.first()?.to_string().into())
+    };
+    let first_reporter = || {
+        let edits = source.view.edits(issue, source.gate);
+        let first = edits.iter().flat_map(|edit| &edit.changes).find(|one| one.name == "reporter");
+        text_of(first.and_then(|change| change.from).or(issue.fields.get("reporter")))
+    };
+    text_of(issue.fields.get("creator")).or_else(by_event).or_else(first_reporter)
+}
 
-    pub(super) fn of<'a>(&self, record: &VisibleRecord<'a>) -> Option<&'a Value> {
-        match self.shape {
-            // A world's own records may call a text by Jira's name for it.
-            Shape::Text => record.fields.get(self.stored).or_else(|| record.fields.get(self.id)),
-            _ if self.id == "resolution" => resolution(record),
-            _ => record.fields.get(self.stored),
-        }
-    }
+/// That of its status. A status with a name of the site's own is done if the issue is resolved.
+pub(super) fn category(issue: &VisibleRecord<'_>) -> Option<Category> {
+    Some(match Category::of(&text_of(issue.fields.get("status"))?) {
+        Category::UNKNOWN if text_of(issue.fields.get("resolution")).is_some() => Category::DONE,
+        category => category,
+    })
 }
 
 /// Jira's workflows resolve an issue as they close it, so a closed one with none stored has `Done`.
@@ -113,7 +61,7 @@ pub(super) fn resolution<'a>(issue: &VisibleRecord<'a>) -> Option<&'a Value> {
     let stored = issue.fields.get("resolution").filter(|one| text_of(Some(one)).is_some());
     stored.or_else(|| {
         let status = text_of(issue.fields.get("status"))?;
-        (Category::of(&status).key == "done").then(|| &*DONE)
+        (Category::of(&status) == Category::DONE).then(|| &*DONE)
     })
 }
 

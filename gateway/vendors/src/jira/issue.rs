@@ -3,31 +3,35 @@
 use std::{borrow::Cow, collections::BTreeSet};
 
 use asof_data::value;
-use asof_gateway::Reader;
+use asof_formats::jira::{FIELDS, Field, Shape};
+use asof_gateway::{Reader, Reply};
 use asof_policies::same_name;
 use asof_sim_services::VisibleRecord;
-use asof_trace::Detail;
+use asof_trace::{Code, Detail};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::{
     changelog::{History, resolved_at},
     comments::{Comment, CommentPage},
-    fields::{DERIVED, FIELDS, Field, Shape, is_custom},
+    fields::{DERIVED, category, creator, is_custom, value_of},
     keys::{issue_id, key_of, project_of},
-    values::{Named, User, link, time},
+    values::{Named, User, html, link, time},
 };
 use crate::{
     arguments::Args,
     source::{Source, text_of},
 };
 
-/// A reply that has each of these that the issue has counts as the whole record.
+/// An issue is read whole with each of these that it has, and its comments.
 const ESSENTIAL: [&str; 8] =
     ["summary", "description", "issuetype", "status", "priority", "assignee", "reporter", "labels"];
 
 /// Lists that a world lacks, and that clients loop over without a check.
 const ALWAYS_EMPTY: [&str; 3] = ["issuelinks", "subtasks", "attachment"];
+
+const UNSUPPORTED_EXPANSIONS: [&str; 4] =
+    ["editmeta", "operations", "schema", "versionedRepresentations"];
 
 /// A request's `fields` and `expand`.
 pub(super) struct Wanted {
@@ -41,17 +45,23 @@ pub(super) struct Wanted {
 
 impl Wanted {
     /// `default` stands in for `fields` if that names none to include.
-    pub(super) fn of(args: &Args, default: &str) -> Self {
+    pub(super) fn of(args: &Args, default: &str) -> Reply<Self> {
+        let expand = args.list("expand");
+        if let Some(name) =
+            expand.iter().find(|name| UNSUPPORTED_EXPANSIONS.contains(&name.as_str()))
+        {
+            return Err(Code::Unsupported.because(format!("`expand={name}` is not supported")));
+        }
         let (excluded, mut named): (BTreeSet<_>, _) =
             args.list("fields").into_iter().partition(|f| f.starts_with('-'));
         named.extend(named.is_empty().then(|| default.to_owned()));
-        Self {
+        Ok(Self {
             all: named.contains("*all"),
             navigable: named.contains("*navigable"),
             excluded: excluded.iter().map(|name| name[1..].to_owned()).collect(),
             named,
-            expand: args.list("expand"),
-        }
+            expand,
+        })
     }
 
     fn has(&self, id: &str) -> bool {
@@ -86,6 +96,8 @@ pub(super) struct Issue<'a> {
     transitions: Option<Vec<Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) names: Option<Value>,
+    #[serde(rename = "renderedFields", skip_serializing_if = "Option::is_none")]
+    rendered: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -117,8 +129,12 @@ fn as_map<S: Serializer>(
 }
 
 impl<'a> FieldValue<'a> {
-    fn new(field: &Field, stored: Option<&'a Value>) -> Self {
-        let named = |name| Named::new(field.id, name);
+    fn new(field: &Field, stored: Option<&'a Value>, issue: &VisibleRecord<'_>) -> Self {
+        let named = |name| {
+            let mut named = Named::new(field.id, name);
+            named.status_category = named.status_category.and_then(|_| category(issue));
+            named
+        };
         match field.shape {
             Shape::Text | Shape::Date => Self::Text(text_of(stored)),
             Shape::Labels => Self::Texts(value::texts(stored)),
@@ -139,13 +155,11 @@ impl<'a> Issue<'a> {
         source: &Source<'a>,
         reader: &mut Reader<'_>,
     ) -> Self {
-        let (mut fields, mut texts, mut is_whole) = (Vec::new(), Vec::new(), true);
-        for (field, stored) in FIELDS.iter().map(|field| (field, field.of(record))) {
+        let (mut fields, mut texts) = (Vec::new(), Vec::new());
+        for (field, stored) in FIELDS.iter().map(|field| (field, value_of(field, record))) {
             if wanted.has(field.id) {
-                fields.push((field.id, FieldValue::new(field, stored)));
+                fields.push((field.id, FieldValue::new(field, stored, record)));
                 texts.extend(value::texts(stored));
-            } else {
-                is_whole &= stored.is_none() || !ESSENTIAL.contains(&field.id);
             }
         }
         let date = |at: Option<_>| FieldValue::Text(at.map(|at| time(at, source.zone()).into()));
@@ -155,9 +169,7 @@ impl<'a> Issue<'a> {
                     id,
                     project_of(record.id, source.subsystem).into(),
                 ))),
-                "creator" => FieldValue::User(
-                    text_of(record.fields.get("reporter")).as_deref().map(User::new),
-                ),
+                "creator" => FieldValue::User(creator(record, source).as_deref().map(User::new)),
                 "created" => date(Some(record.created)),
                 "updated" => date(Some(record.updated)),
                 "resolutiondate" => date(resolved_at(record, source)),
@@ -178,7 +190,6 @@ impl<'a> Issue<'a> {
             };
             fields.push((id, value));
         }
-        is_whole &= wanted.has("comment") || !Comment::are_within(record);
         for (name, value) in
             record.fields.iter().filter(|(name, _)| is_custom(name) && wanted.has(name))
         {
@@ -190,7 +201,8 @@ impl<'a> Issue<'a> {
         fields.extend(empty.map(|id| (id, FieldValue::Texts(Vec::new()))));
         let histories = wanted.expands("changelog").then(|| History::of(record, source));
         texts.extend(histories.iter().flatten().flat_map(History::texts));
-        reader.show(record, if is_whole { Detail::Whole } else { Detail::Hit }, texts);
+        let detail = detail(record, |id| wanted.has(id), |_| wanted.has("comment"), reader);
+        reader.show(record, detail, texts);
 
         let id = issue_id(record.id).to_string();
         Self {
@@ -206,8 +218,32 @@ impl<'a> Issue<'a> {
             }),
             transitions: wanted.expands("transitions").then(|| transitions(record, source)),
             names: None,
+            rendered: wanted.expands("renderedFields").then(|| rendered(record, wanted)),
         }
     }
+}
+
+/// How much of the issue the run has read, with a reply that holds these fields and comments.
+pub(super) fn detail(
+    issue: &VisibleRecord<'_>,
+    has_field: impl Fn(&str) -> bool,
+    has_comment: impl Fn(u64) -> bool,
+    reader: &mut Reader<'_>,
+) -> Detail {
+    let is_lacking = |field: &Field| {
+        ESSENTIAL.contains(&field.id) && !has_field(field.id) && value_of(field, issue).is_some()
+    };
+    // A comment's part is its id, and those of fields count down from the other end.
+    let fields = FIELDS.iter().zip((0..=u64::MAX).rev()).filter(|(field, _)| is_lacking(field));
+    let comments = Comment::ids_within(issue).filter(|id| !has_comment(*id));
+    reader.detail_without(issue.id, fields.map(|(_, part)| part).chain(comments).collect())
+}
+
+fn rendered(issue: &VisibleRecord<'_>, wanted: &Wanted) -> Value {
+    let fields = FIELDS.iter().filter(|field| field.is_document() && wanted.has(field.id));
+    fields
+        .map(|field| (field.id, text_of(value_of(field, issue)).map(|text| html(&text))))
+        .collect()
 }
 
 /// The statuses that the service's workflow lets the issue move to.

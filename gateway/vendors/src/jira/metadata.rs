@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use asof_formats::jira::{FIELDS, Field, Shape};
 use asof_gateway::{Reply, Request};
 use asof_policies::{folded, same_name};
 use asof_sim_services::Facet;
@@ -9,7 +10,7 @@ use asof_trace::Code;
 use serde_json::{Value, json};
 
 use super::{
-    fields::{DERIVED, FIELDS, Field, Shape, is_custom},
+    fields::{DERIVED, is_custom, value_of},
     keys::{comment_number, id_of_name, own_project, project_of},
     reads::Paging,
     values::{Named, User, time},
@@ -112,7 +113,7 @@ pub(super) fn names_of(field: &Field, source: &Source<'_>) -> Vec<String> {
     };
     let newest =
         source.view.values(source.subsystem, Facet::Field(field.stored), |name| !name.is_empty());
-    let spelling = |id: &str| Some(text_of(field.of(&source.record(id)?))?.into_owned());
+    let spelling = |id: &str| Some(text_of(value_of(field, &source.record(id)?))?.into_owned());
     let mut names = Vec::from_iter(newest.values().filter_map(|listed| spelling(listed.id)));
     names.extend(usual.into_iter().map(Into::into));
     // Clients look a type up by its exact name, so `Bug` stays beside a world's `bug`.
@@ -154,9 +155,11 @@ pub(super) fn project_keys(source: &Source<'_>) -> BTreeSet<String> {
 
 /// By its key or its numeric id.
 pub(super) fn find_project(source: &Source<'_>, given: &str) -> Option<String> {
-    project_keys(source)
-        .into_iter()
-        .find(|key| same_name(key, given) || id_of_name(key).to_string() == given)
+    project_keys(source).into_iter().find(|key| is_project(key, given))
+}
+
+pub(super) fn is_project(key: &str, given: &str) -> bool {
+    same_name(key, given) || id_of_name(key).to_string() == given
 }
 
 pub(super) fn projects(incoming: &Incoming<'_>) -> Reply<Request> {
@@ -168,7 +171,11 @@ pub(super) fn projects(incoming: &Incoming<'_>) -> Reply<Request> {
 pub(super) fn project_page(incoming: &Incoming<'_>) -> Reply<Request> {
     about_projects(incoming, |source, args| {
         let sought = args.text("query").unwrap_or_default().to_uppercase();
-        let keys = project_keys(source).into_iter().filter(|key| key.contains(&sought));
+        let named = [args.list("keys"), args.list("id")].concat();
+        let is_named =
+            |key: &String| named.is_empty() || named.iter().any(|given| is_project(key, given));
+        let keys = project_keys(source).into_iter().filter(is_named);
+        let keys = keys.filter(|key| key.contains(&sought));
         page(args, &Vec::from_iter(keys.map(|key| describe_project(&key))))
     })
 }

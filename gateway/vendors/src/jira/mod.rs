@@ -1,4 +1,4 @@
-//! Jira's REST API, version 2, as Jira Server and Data Center have it, with Cloud's `search/jql`.
+//! Jira's REST API: version 2 as Jira Server has it, with Cloud's `search/jql`, and Cloud's version 3.
 
 mod changelog;
 mod comments;
@@ -8,12 +8,14 @@ mod issue;
 mod jql;
 mod keys;
 mod metadata;
+mod priorities;
 mod reads;
 mod search;
 mod values;
+mod version_3;
 mod writes;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use asof_data::Lazy;
 use asof_gateway::{
@@ -21,8 +23,8 @@ use asof_gateway::{
     ToolEffect::{self, Adds, Overwrites, Reads, Removes},
     status_of,
 };
-use asof_policies::Subsystem;
-use asof_sim_services::Api;
+use asof_policies::{Instant, Subsystem};
+use asof_sim_services::{Api, World};
 use asof_trace::{Code, Refusal};
 use axum::http::{HeaderValue, StatusCode, header};
 use percent_encoding::percent_decode_str;
@@ -34,7 +36,7 @@ use crate::{
 };
 
 /// The methods and the path, the tool's name, what it does, and its handler. The first that fits is taken.
-const ROUTES: [(&str, &str, ToolEffect, Handler); 28] = [
+const ROUTES: [(&str, &str, ToolEffect, Handler); 27] = [
     ("GET serverInfo", "server_info", Reads, metadata::server_info),
     ("GET myself", "myself", Reads, metadata::myself),
     ("GET user", "get_user", Reads, metadata::user),
@@ -57,7 +59,6 @@ const ROUTES: [(&str, &str, ToolEffect, Handler); 28] = [
     ("GET,POST search/jql", "search_jql", Reads, search::by_token),
     ("POST search/approximate-count", "count", Reads, search::count),
     ("POST issue", "create_issue", Adds, writes::create),
-    ("GET issue/createmeta", "unsupported", Reads, route::unsupported),
     ("GET issue/{issue}", "get_issue", Reads, reads::issue),
     ("PUT issue/{issue}", "update_issue", Overwrites, writes::update),
     ("DELETE issue/{issue}", "delete_issue", Removes, writes::delete),
@@ -70,14 +71,29 @@ const ROUTES: [(&str, &str, ToolEffect, Handler); 28] = [
     ("POST issue/{issue}/transitions", "transition_issue", Overwrites, writes::transition),
 ];
 
-pub(crate) fn add(subsystem: &Subsystem, additions: &mut Additions) {
+/// Routes that would be taken for an issue or a project of that name.
+const UNSUPPORTED: [&str; 5] = [
+    "GET issue/createmeta",
+    "GET issue/picker",
+    "PUT issue/archive",
+    "GET project/recent",
+    "GET project/type",
+];
+
+pub(crate) fn add(world: &World, subsystem: &Subsystem, additions: &mut Additions) {
     for (_, name, effect, handler) in ROUTES {
         route::add(Api::Jira, subsystem, (name, effect, handler), additions);
     }
-    additions.apis.push(Arc::new(Jira));
+    route::add(Api::Jira, subsystem, ("unsupported", Reads, route::unsupported), additions);
+    let policy = &world.config.policy;
+    let users = policy.actors().filter(|actor| !policy.joins_after(actor, Instant::MIN));
+    additions.apis.push(Arc::new(Jira { users: users.map(ToString::to_string).collect() }));
 }
 
-struct Jira;
+struct Jira {
+    /// Those whom a document can mention. One who joins later must not be given away by it.
+    users: BTreeSet<String>,
+}
 
 impl RestApi for Jira {
     fn base(&self) -> &str {
@@ -90,13 +106,17 @@ impl RestApi for Jira {
 
     fn to_call(&self, request: &HttpRequest) -> (String, Arguments) {
         let found = ROUTES.iter().find_map(|(route, name, ..)| Some((*name, fit(route, request)?)));
-        let Some((name, of_path)) = found.filter(|(name, _)| *name != "unsupported") else {
+        let is_served = UNSUPPORTED.iter().all(|route| fit(route, request).is_none());
+        let Some((name, of_path)) = found.filter(|_| is_served) else {
             let asked = format!("{} {}", request.method, request.path);
             return ("jira.unsupported".into(), Arguments::Json(json!({"request": asked})));
         };
         let mut arguments = arguments::of_request(request, false);
         if let Arguments::Json(Value::Object(fields)) = &mut arguments {
             fields.extend(of_path);
+            if version(request) == 3 {
+                version_3::translate_request(fields);
+            }
         }
         (format!("jira.{name}"), arguments)
     }
@@ -108,6 +128,11 @@ impl RestApi for Jira {
         reply: Reply<Lazy<Value>>,
     ) -> HttpResponse {
         let body = match reply {
+            Ok(body) if version(request) == 3 => {
+                let (mut body, name) = (body.into_parsed(), tool.trim_start_matches("jira."));
+                version_3::translate_reply(name, &mut body, &|name| self.users.contains(name));
+                body.to_string()
+            }
             Ok(body) => body.into_json(),
             Err(refusal) => return refused(&refusal, tool),
         };
@@ -116,11 +141,16 @@ impl RestApi for Jira {
         }
         // A trace holds no run's URL, so links get theirs only here. In a text, quotes are escaped.
         let url = Value::from(request.base_url.as_str()).to_string();
-        let link = format!(r#""self":{}/rest/api/"#, url.trim_end_matches('"'));
+        let link =
+            format!(r#""self":{}/rest/api/{}/"#, url.trim_end_matches('"'), version(request));
         let creates = ["jira.create_issue", "jira.add_comment"].contains(&tool);
         let status = if creates { StatusCode::CREATED } else { StatusCode::OK };
-        HttpResponse::json(status, body.replace(r#""self":"/rest/api/"#, &link))
+        HttpResponse::json(status, body.replace(r#""self":"/rest/api/2/"#, &link))
     }
+}
+
+fn version(request: &HttpRequest) -> u8 {
+    if request.path.split('/').filter(|step| !step.is_empty()).nth(2) == Some("3") { 3 } else { 2 }
 }
 
 /// The parameters in the request's path, if it is for this route.
@@ -129,7 +159,7 @@ fn fit(route: &str, request: &HttpRequest) -> Option<Map<String, Value>> {
     methods.split(',').find(|method| *method == request.method.as_str())?;
     let mut steps = request.path.split('/').filter(|step| !step.is_empty());
     let start = (steps.next()?, steps.next()?, steps.next()?);
-    matches!(start, ("rest", "api", "2" | "latest")).then_some(())?;
+    matches!(start, ("rest", "api", "2" | "3" | "latest")).then_some(())?;
     let mut parameters = Map::new();
     for wanted in pattern.split('/') {
         let given = percent_decode_str(steps.next()?).decode_utf8_lossy();

@@ -1,5 +1,7 @@
 //! Reads of one issue: its fields, comments, changelog and transitions.
 
+use std::collections::BTreeSet;
+
 use asof_gateway::{Reader, Reply, Request, Response};
 use asof_sim_services::VisibleRecord;
 use asof_trace::{Code, Detail};
@@ -45,7 +47,7 @@ impl Paging {
 }
 
 pub(super) fn issue(incoming: &Incoming<'_>) -> Reply<Request> {
-    let wanted = Wanted::of(&incoming.args, "*all");
+    let wanted = Wanted::of(&incoming.args, "*all")?;
     of_issue(incoming, move |record, source, reader| {
         let mut issue = Issue::show(record, &wanted, source, reader);
         issue.names = wanted.names();
@@ -56,14 +58,18 @@ pub(super) fn issue(incoming: &Incoming<'_>) -> Reply<Request> {
 pub(super) fn comments(incoming: &Incoming<'_>) -> Reply<Request> {
     let paging = Paging::of(&incoming.args, MAX_PAGE_SIZE)?;
     let is_newest_first = incoming.args.text("orderBy").is_some_and(|order| order.starts_with('-'));
+    let expand = incoming.args.list("expand");
     of_issue(incoming, move |record, source, reader| {
         let mut all = Comment::all(record, source);
         if is_newest_first {
             all.reverse();
         }
         let page = paging.of_list(&all);
-        reader.show(record, Detail::Hit, page.iter().map(|comment| &comment.text));
-        let comments = page.iter().map(|comment| comment.show(record.id, source, reader)).collect();
+        let shown = BTreeSet::from_iter(page.iter().map(|comment| comment.id));
+        let detail = issue::detail(record, |_| false, |id| shown.contains(&id), reader);
+        reader.show(record, detail, page.iter().map(|comment| &comment.text));
+        let comments = page.iter().map(|one| one.show(record.id, source, reader).expanded(&expand));
+        let comments = comments.collect();
         reply(&CommentPage {
             start_at: paging.start,
             max_results: paging.size,
@@ -75,13 +81,15 @@ pub(super) fn comments(incoming: &Incoming<'_>) -> Reply<Request> {
 
 pub(super) fn comment(incoming: &Incoming<'_>) -> Reply<Request> {
     let id = incoming.args.text("comment").unwrap_or_default().into_owned();
+    let expand = incoming.args.list("expand");
     of_issue(incoming, move |record, source, reader| {
         let all = Comment::all(record, source);
         let missing = || Code::NotFound.because("Can not find a comment for that id.");
         let comment =
             all.iter().find(|comment| comment.id.to_string() == id).ok_or_else(missing)?;
-        reader.show(record, Detail::Hit, [&comment.text]);
-        reply(&comment.show(record.id, source, reader))
+        let detail = issue::detail(record, |_| false, |id| id == comment.id, reader);
+        reader.show(record, detail, [&comment.text]);
+        reply(&comment.show(record.id, source, reader).expanded(&expand))
     })
 }
 
@@ -99,9 +107,12 @@ pub(super) fn changelog(incoming: &Incoming<'_>) -> Reply<Request> {
 }
 
 pub(super) fn transitions(incoming: &Incoming<'_>) -> Reply<Request> {
-    of_issue(incoming, |record, source, reader| {
+    let only = incoming.args.text("transitionId").map(String::from);
+    of_issue(incoming, move |record, source, reader| {
         reader.show(record, Detail::Hit, [""; 0]);
-        reply(&json!({"expand": "transitions", "transitions": issue::transitions(record, source)}))
+        let mut all = issue::transitions(record, source);
+        all.retain(|one| only.as_ref().is_none_or(|id| one["id"] == *id));
+        reply(&json!({"expand": "transitions", "transitions": all}))
     })
 }
 

@@ -91,25 +91,22 @@ fn search(
     default_fields: &str,
     answer: impl FnOnce(Found<'_>) -> Reply<Response> + Send + 'static,
 ) -> Reply<Request> {
-    let (written, wanted) = (written(incoming), Wanted::of(&incoming.args, default_fields));
-    let jql = incoming.look_at_committed(|source| Jql::parse(&written, &source))?;
+    let (written, wanted) = (written(incoming), Wanted::of(&incoming.args, default_fields)?);
     let cursor = (paging.start > 0).then(|| page_mark(&written, paging.start));
     let narrowed = SearchArguments { cursor, ..incoming.narrowed("jql", &written) };
-    incoming.list(
-        jql.as_plain_search(&narrowed).unwrap_or(narrowed),
-        false,
-        move |source, reader| {
-            let (page, total) = jql.run(&source, paging.start..paging.end())?;
-            let records = page.iter().filter_map(|id| source.record(id));
-            let issues =
-                records.map(|record| Issue::show(&record, &wanted, &source, reader)).collect();
-            let next = (paging.end() < total).then(|| page_mark(&written, paging.end()));
-            next.iter().for_each(|next| reader.more_follow(next.clone()));
-            answer(Found {
-                results: Results { issues, names: wanted.names(), ..Results::default() },
-                total,
-                next,
-            })
-        },
-    )
+    let (plain, jql) = incoming.look_at_committed(|source| {
+        Jql::parse(&written, &source).map(|jql| (jql.as_plain_search(&narrowed, &source), jql))
+    })?;
+    incoming.list(plain.unwrap_or(narrowed), false, move |source, reader| {
+        let (page, total) = jql.run(&source, paging.start..paging.end())?;
+        let records = page.iter().filter_map(|id| source.record(id));
+        let issues = records.map(|record| Issue::show(&record, &wanted, &source, reader)).collect();
+        let next = (paging.end() < total).then(|| page_mark(&written, paging.end()));
+        next.iter().for_each(|next| reader.more_follow(next.clone()));
+        answer(Found {
+            results: Results { issues, names: wanted.names(), ..Results::default() },
+            total,
+            next,
+        })
+    })
 }

@@ -21,6 +21,12 @@ pub(super) fn time(at: Instant, zone: Tz) -> String {
     local.format("%Y-%m-%dT%H:%M:%S%.3f%z").to_string()
 }
 
+/// A plain text as Jira would render it.
+pub(super) fn html(text: &str) -> String {
+    let escaped = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    format!("<p>{}</p>", escaped.replace('\n', "<br/>\n"))
+}
+
 /// A person, for clients of Server and of Cloud alike.
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -70,7 +76,7 @@ pub(super) struct Named<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     subtask: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    status_category: Option<Category>,
+    pub(super) status_category: Option<Category>,
 }
 
 impl<'a> Named<'a> {
@@ -93,8 +99,8 @@ impl<'a> Named<'a> {
     }
 }
 
-/// One of Jira's three kinds of status.
-#[derive(Clone, Copy, Serialize)]
+/// One of Jira's kinds of status.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Category {
     pub(super) id: u8,
@@ -104,33 +110,39 @@ pub(super) struct Category {
 }
 
 impl Category {
+    pub(super) const UNKNOWN: Self =
+        Self { id: 1, key: "undefined", name: "No Category", color_name: "medium-gray" };
+    const TO_DO: Self = Self { id: 2, key: "new", name: "To Do", color_name: "blue-gray" };
+    pub(super) const DONE: Self = Self { id: 3, key: "done", name: "Done", color_name: "green" };
+    const IN_PROGRESS: Self =
+        Self { id: 4, key: "indeterminate", name: "In Progress", color_name: "yellow" };
+
     /// A world does not say, so it goes by the status's name.
     pub(super) fn of(status: &str) -> Self {
-        let (id, key, name, color_name) = match folded(status.trim()).as_str() {
-            "open"
-            | "new"
-            | "to do"
-            | "todo"
-            | "backlog"
-            | "reopened"
-            | "selected for development" => (2, "new", "To Do", "blue-gray"),
-            "done" | "closed" | "resolved" | "solved" | "completed" | "cancelled" | "canceled"
-            | "rejected" | "declined" | "won't do" => (3, "done", "Done", "green"),
-            _ => (4, "indeterminate", "In Progress", "yellow"),
-        };
-        Self { id, key, name, color_name }
+        const TO_DO: &str = "open,new,to do,todo,backlog,reopened,selected for development";
+        const DONE: &str = "done,closed,resolved,solved,fixed,complete,completed,released,cancelled,\
+            canceled,rejected,declined,duplicate,won't do,won't fix";
+        const UNDER_WAY: &str = "progress,review,testing,qa,blocked,waiting,pending,hold,escalated,\
+            investigating,investigation,development";
+        let (name, has) =
+            (folded(status.trim()), |all: &str, one: &str| all.split(',').any(|n| n == one));
+        match &name {
+            name if has(TO_DO, name) => Self::TO_DO,
+            name if has(DONE, name) => Self::DONE,
+            name if name.split([' ', '-', '_']).any(|word| has(UNDER_WAY, word)) => {
+                Self::IN_PROGRESS
+            }
+            _ => Self::UNKNOWN,
+        }
     }
-}
 
-/// Higher is more urgent. `None` for a name that is in none of the usual schemes.
-pub(super) fn priority_rank(name: &str) -> Option<i64> {
-    Some(match folded(name.trim()).as_str() {
-        "lowest" | "trivial" | "p5" => 1,
-        "low" | "minor" | "p4" => 2,
-        "medium" | "normal" | "major" | "p3" => 3,
-        "high" | "p2" => 4,
-        "critical" | "p1" => 5,
-        "highest" | "urgent" | "blocker" | "p0" => 6,
-        _ => return None,
-    })
+    /// Whether it is known that work remains.
+    pub(super) fn is_open(self) -> bool {
+        [Self::TO_DO, Self::IN_PROGRESS].contains(&self)
+    }
+
+    /// By which JQL may name it.
+    pub(super) fn names(self) -> [Cow<'static, str>; 3] {
+        [self.name.into(), self.key.into(), self.id.to_string().into()]
+    }
 }

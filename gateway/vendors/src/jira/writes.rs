@@ -10,11 +10,11 @@ use serde_json::{Map, Value, json};
 use super::{
     comments::Comment,
     edit::Edit,
-    fields::error,
+    fields::{category, error},
     issue::next_statuses,
     keys::{self, id_of_name, issue_id},
     metadata::find_project,
-    values::link,
+    values::{Category, link},
 };
 use crate::{
     route::{Incoming, Write},
@@ -23,6 +23,7 @@ use crate::{
 
 pub(super) fn create(incoming: &Incoming<'_>) -> Reply<Request> {
     let write = incoming.look_at_committed(|source| {
+        incoming.args.refuse(&["transition", "properties"])?;
         let mut args = incoming.args.clone();
         let project = args
             .0
@@ -53,7 +54,7 @@ pub(super) fn create(incoming: &Incoming<'_>) -> Reply<Request> {
         };
         Ok(Write {
             steps: vec![step],
-            answer: Box::new(|_, key, _| {
+            answer: Box::new(|_, _, key, _| {
                 let id = issue_id(key).to_string();
                 json!({"id": id, "key": key, "self": link(format_args!("issue/{id}"))})
             }),
@@ -64,6 +65,7 @@ pub(super) fn create(incoming: &Incoming<'_>) -> Reply<Request> {
 
 pub(super) fn update(incoming: &Incoming<'_>) -> Reply<Request> {
     change(incoming, |issue, source| {
+        incoming.args.refuse(&["returnIssue", "properties"])?;
         let Edit { fields, comments } = Edit::of(&incoming.args, Some(issue), source)?;
         let steps =
             set(incoming, issue.id, fields).into_iter().chain(add(incoming, issue.id, &comments));
@@ -98,7 +100,13 @@ pub(super) fn transition(incoming: &Incoming<'_>) -> Reply<Request> {
         })?;
         let Edit { fields, comments } = Edit::of(&incoming.args, Some(issue), source)?;
         // The fields come first, so that a reaction to the new status finds them set.
-        let moved = incoming.verb("transition", Some(issue.id), json!({"status": status}));
+        let mut moved = incoming.verb("transition", Some(issue.id), json!({"status": status}));
+        // Jira's workflows take an issue's resolution away as they reopen it.
+        let reopens =
+            Category::of(status).is_open() && category(issue).is_some_and(|from| !from.is_open());
+        if reopens && !fields.contains_key("resolution") {
+            moved.stamps.insert("resolution".into(), Value::Null);
+        }
         let steps = set(incoming, issue.id, fields).into_iter().chain([moved]);
         Ok(unanswered(steps.chain(add(incoming, issue.id, &comments)).collect()))
     })
@@ -110,7 +118,7 @@ pub(super) fn comment(incoming: &Incoming<'_>) -> Reply<Request> {
         let id = Comment::id_at(issue.id, Comment::items(issue).len());
         Ok(Write {
             steps: add(incoming, issue.id, std::slice::from_ref(&text)),
-            answer: Box::new(move |source, issue, at| {
+            answer: Box::new(move |source, _, issue, at| {
                 let author = Some((&**source.actor()).into());
                 json!(
                     Comment { id, author, text: text.into(), at, record: None }
@@ -150,7 +158,7 @@ fn written(incoming: &Incoming<'_>) -> Value {
 
 /// One that Jira answers with 204.
 fn unanswered(steps: Vec<Step>) -> Write {
-    Write { steps, answer: Box::new(|_, _, _| Value::Null) }
+    Write { steps, answer: Box::new(|_, _, _, _| Value::Null) }
 }
 
 fn set(incoming: &Incoming<'_>, id: &ArtifactId, fields: Map<String, Value>) -> Option<Step> {

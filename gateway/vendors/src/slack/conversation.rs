@@ -137,6 +137,12 @@ impl<'a> Workspace<'a> {
         BTreeMap::from_iter(all.map(|one| (one.id.clone(), one))).into_values().collect()
     }
 
+    /// Whether the run sees no conversation but these.
+    pub(super) fn has_only(&self, ids: &[String]) -> bool {
+        let is_given = |one: Conversation| ids.contains(&one.id);
+        self.all(false).into_iter().all(is_given) && self.directs().all(is_given)
+    }
+
     /// The direct conversation of the run's actor with these users.
     pub(super) fn direct_with<'u>(&self, users: impl IntoIterator<Item = &'u str>) -> Conversation {
         let people = users.into_iter().map(Into::into).chain([self.source.actor().to_string()]);

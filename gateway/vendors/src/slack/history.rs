@@ -1,34 +1,37 @@
-//! `conversations.history` and `conversations.replies`.
+//! Reads of messages: a history, a thread, and one message's link or reactions.
 
 use std::{cmp::Reverse, ops::RangeInclusive, time::Duration};
 
 use asof_gateway::{Reply, Request};
 use asof_policies::Instant;
+use asof_trace::Detail;
 use serde::Serialize;
+use serde_json::json;
 
 use super::{
     conversation::Workspace,
     error::error,
     ids::{MAX_TS_OFFSET, Ts},
-    message::{Message, MessageBody},
+    message::Message,
+    named::NamedMessage,
     paging::{self, NextPage},
+    render::{MessageBody, permalink, show},
 };
 use crate::{
     arguments::Args,
-    route::{Incoming, Target, reply},
-    source::Source,
+    route::{Incoming, reply},
 };
 
 #[derive(Serialize)]
-struct Page<'a> {
+struct Page {
     ok: bool,
-    messages: Vec<MessageBody<'a>>,
+    messages: Vec<MessageBody>,
     has_more: bool,
     response_metadata: NextPage,
 }
 
-impl<'a> Page<'a> {
-    fn new(messages: Vec<MessageBody<'a>>, next: Option<Ts>) -> Self {
+impl Page {
+    fn new(messages: Vec<MessageBody>, next: Option<Ts>) -> Self {
         Self { ok: true, messages, has_more: next.is_some(), response_metadata: NextPage::at(next) }
     }
 }
@@ -74,36 +77,52 @@ pub(super) fn history(incoming: &Incoming<'_>) -> Reply<Request> {
             }
         }
         let next = (found.len() > size).then(|| found.remove(if is_forward { 0 } else { size }).ts);
-        let shown = found.iter().map(|message| message.show(&source, reader, false));
-        reply(&Page::new(shown.collect(), next))
+        reply(&Page::new(show(&found, &source, reader), next))
     })
 }
 
 pub(super) fn replies(incoming: &Incoming<'_>) -> Reply<Request> {
     let args = &incoming.args;
-    let named = NamedMessage::of(args, "ts", "thread_not_found")?;
+    let named = NamedMessage::of(incoming, "ts", "thread_not_found")?;
     let (size, range) = (args.page_size("limit", 1000, 1000)?, range(args)?);
     let first = paging::cursor(args, Ts::parse)?;
     incoming.read(incoming.look(|source| named.target(source)), move |source, reader| {
         let message = Workspace::new(source).message(&named.channel, named.ts)?;
-        let parent = message.parent(&source).unwrap_or(message);
-        let mut replies = parent.replies(&source);
-        let own =
-            |replies: &[Message<'_>]| replies.iter().filter(|one| one.reply.is_some()).count();
-        let all_own = own(&replies);
+        // The `ts` of a reply gives that reply alone.
+        let mut replies = message.replies(&source);
         replies.retain(|reply| range.contains(&reply.ts));
-        let has_all_own = own(&replies) == all_own;
-
-        let thread = [parent].into_iter().chain(replies);
+        let thread = [message].into_iter().chain(replies);
         let mut page = Vec::from_iter(thread.filter(|one| Some(one.ts) >= first).take(size + 1));
         let next = page.get(size).map(|next| next.ts);
         page.truncate(size);
-        // Paged, the record has been read whole once the last page has.
-        let is_whole = has_all_own && next.is_none();
-        let shown = page.iter().map(|message| {
-            message.show(&source, reader, is_whole && message.record.fields.get("thread").is_none())
-        });
-        Some(reply(&Page::new(shown.collect(), next)))
+        Some(reply(&Page::new(show(&page, &source, reader), next)))
+    })
+}
+
+pub(super) fn link(incoming: &Incoming<'_>) -> Reply<Request> {
+    let named = NamedMessage::of(incoming, "message_ts", "message_not_found")?;
+    incoming.read(incoming.look(|source| named.target(source)), move |source, reader| {
+        let workspace = Workspace::new(source);
+        let message = workspace.message(&named.channel, named.ts)?;
+        reader.show(&message.record, Detail::Hit, [""; 0]);
+        let channel = workspace.of_record(&message.record).id;
+        let link = permalink(&message, &channel, &source);
+        Some(reply(&json!({"ok": true, "channel": channel, "permalink": link})))
+    })
+}
+
+pub(super) fn reactions(incoming: &Incoming<'_>) -> Reply<Request> {
+    incoming.args.refuse(&["file", "file_comment"])?;
+    incoming.args.get("timestamp").ok_or_else(|| error("no_item_specified"))?;
+    let named = NamedMessage::of(incoming, "timestamp", "message_not_found")?;
+    incoming.read(incoming.look(|source| named.target(source)), move |source, reader| {
+        let workspace = Workspace::new(source);
+        let message = workspace.message(&named.channel, named.ts)?;
+        let channel = workspace.of_record(&message.record).id;
+        let link = permalink(&message, &channel, &source);
+        let mut body = json!(show(&[message], &source, reader).first());
+        body["permalink"] = link.into();
+        Some(reply(&json!({"ok": true, "type": "message", "channel": channel, "message": body})))
     })
 }
 
@@ -120,42 +139,4 @@ fn range(args: &Args) -> Reply<RangeInclusive<Ts>> {
     let oldest = edge("oldest")?.map_or(Instant::MIN, |at| at.plus(margin));
     let latest = edge("latest")?.map_or(Instant::MAX, |at| at.minus(margin));
     Ok(Ts(oldest)..=Ts(latest))
-}
-
-/// A message as a request names it.
-pub(super) struct NamedMessage {
-    pub(super) channel: String,
-    pub(super) ts: Ts,
-    not_found: &'static str,
-}
-
-impl NamedMessage {
-    /// `ts` is the name of the argument that holds it.
-    pub(super) fn of(args: &Args, ts: &str, not_found: &'static str) -> Reply<Self> {
-        let channel = args.text("channel").ok_or_else(|| error("channel_not_found"))?.into_owned();
-        let ts = args.text(ts).and_then(|text| Ts::parse(&text)).ok_or_else(|| error(not_found))?;
-        Ok(Self { channel, ts, not_found })
-    }
-
-    /// Its record. A hidden one is found too, so that the gate rules on it as on a fetch of its id.
-    pub(super) fn target(&self, source: Source<'_>) -> Target {
-        let (visible, all) = (Workspace::new(source), Workspace::new(source.ungated()));
-        let hidden = || {
-            let message = all.message(&self.channel, self.ts)?;
-            // A later reply in a visible record is simply not there yet.
-            message.record.denial.map(|_| message)
-        };
-        let found = visible.message(&self.channel, self.ts).or_else(hidden);
-        let unknown =
-            || format!("{}@{}", asof_data::text::clip(&self.channel, 100), self.ts).into();
-        let not_found = if visible.find(&self.channel).is_some() {
-            self.not_found
-        } else {
-            "channel_not_found"
-        };
-        Target {
-            id: found.map_or_else(unknown, |message| message.record.id.clone()),
-            not_found: error(not_found),
-        }
-    }
 }

@@ -20,6 +20,15 @@ const TYPES: [&str; 4] = ["public_channel", "private_channel", "im", "mpim"];
 const MAX_DIRECT_USERS: usize = 8;
 
 pub(super) fn list(incoming: &Incoming<'_>) -> Reply<Request> {
+    conversations(incoming, false)
+}
+
+pub(super) fn of_user(incoming: &Incoming<'_>) -> Reply<Request> {
+    conversations(incoming, true)
+}
+
+/// With `is_of_member`, only those of the `user`, who is by default the run's actor.
+fn conversations(incoming: &Incoming<'_>, is_of_member: bool) -> Reply<Request> {
     let mut types = incoming.args.list("types");
     if types.iter().any(|kind| !TYPES.contains(&kind.as_str())) {
         return Err(error("invalid_types"));
@@ -31,6 +40,7 @@ pub(super) fn list(incoming: &Incoming<'_>) -> Reply<Request> {
             .text("user")
             .map(|id| of_user(id).ok_or_else(|| error("user_not_found")))
             .transpose()?;
+        let user = is_of_member.then(|| user.unwrap_or(workspace.source.actor()));
         let mut all = workspace.all(types.iter().any(|kind| kind.ends_with("im")));
         all.retain(|one| types.iter().any(|kind| kind == type_of(one, workspace)));
         all.retain(|one| {

@@ -5,9 +5,12 @@ mod error;
 mod history;
 mod ids;
 mod listing;
-mod markup;
 mod message;
+mod named;
+mod names;
 mod paging;
+mod posted;
+mod render;
 mod search;
 mod users;
 mod writes;
@@ -30,13 +33,13 @@ use crate::{
     route::{self, Handler},
 };
 
-const METHODS: [(&str, ToolEffect, Handler); 19] = [
+const METHODS: [(&str, ToolEffect, Handler); 21] = [
     ("api.test", Reads, users::api_test),
     ("auth.test", Reads, users::auth_test),
     ("users.list", Reads, users::list),
     ("users.info", Reads, users::info),
     ("users.profile.get", Reads, users::profile),
-    ("users.conversations", Reads, listing::list),
+    ("users.conversations", Reads, listing::of_user),
     ("conversations.list", Reads, listing::list),
     ("conversations.info", Reads, listing::info),
     ("conversations.members", Reads, listing::members),
@@ -44,6 +47,8 @@ const METHODS: [(&str, ToolEffect, Handler); 19] = [
     ("conversations.history", Reads, history::history),
     ("conversations.replies", Reads, history::replies),
     ("search.messages", Reads, search::messages),
+    ("chat.getPermalink", Reads, history::link),
+    ("reactions.get", Reads, history::reactions),
     ("chat.postMessage", Adds, writes::post),
     ("chat.update", Overwrites, writes::update),
     ("chat.delete", Removes, writes::delete),

@@ -13,11 +13,12 @@ use super::{
     ids::user_id,
     message::Message,
     paging::{self, NextPage},
+    render::{permalink, show},
 };
 use crate::{
     route::{Incoming, reply},
     source::{Source, digest},
-    text_query::{TextQuery, terms},
+    text_query::{Matching, TextQuery, terms},
 };
 
 const MAX_QUERY_BYTES: usize = 4096;
@@ -75,7 +76,10 @@ impl MessageQuery {
             };
             (query.from, query.to) = (query.from.max(from), query.to.into_iter().chain(to).min());
         }
-        Ok(Self { text: TextQuery::parse(words.iter().map(String::as_str))?, ..query })
+        Ok(Self {
+            text: TextQuery::parse(words.iter().map(String::as_str), Matching::AsWritten)?,
+            ..query
+        })
     }
 
     /// Whether it has no word and no modifier, as `???` has none.
@@ -146,15 +150,21 @@ pub(super) fn messages(incoming: &Incoming<'_>) -> Reply<Request> {
         cursor: (skipped > 0).then(|| page_mark(skipped)),
         ..incoming.narrowed("query", &written)
     };
-    if query.text.is_plain() && query.channels.is_empty() && query.senders.len() <= 1 {
-        asked.filter.clear();
-    }
-    incoming.list(asked, false, move |source, reader| {
-        let (workspace, visible) = (Workspace::new(source), Workspace::new(source.enforced()));
+    let (channels, is_everywhere) = incoming.look_at_committed(|source| {
+        let visible = Workspace::new(source);
         let channels = Vec::from_iter(query.channels.iter().filter_map(|given| {
             Some(visible.find(given).or_else(|| visible.find(given.strip_prefix('@')?))?.id)
         }));
-        let records = source.holding(&source.selection(Vec::new()), &query.text.query)?;
+        let is_everywhere =
+            query.channels.is_empty() || (!channels.is_empty() && visible.has_only(&channels));
+        (channels, is_everywhere)
+    });
+    if query.text.is_plain() && is_everywhere && query.senders.len() <= 1 {
+        asked.filter.clear();
+    }
+    incoming.list(asked, false, move |source, reader| {
+        let workspace = Workspace::new(source);
+        let records = source.holding(&source.selection(Vec::new()), &query.text.query, &[])?;
         let mut found: Vec<_> = records
             .filter_map(|listed| source.record(listed.id))
             .filter(|record| query.channels.is_empty() || channels.contains(&workspace.of_record(record).id))
@@ -169,11 +179,12 @@ pub(super) fn messages(incoming: &Incoming<'_>) -> Reply<Request> {
 
         let (total, end) = (found.len(), skipped.saturating_add(size));
         let mut matches = Vec::new();
-        for message in found.iter().skip(skipped).take(size) {
+        let page = &found[skipped.min(total)..end.min(total)];
+        for (message, body) in page.iter().zip(show(page, &source, reader)) {
             let conversation = workspace.of_record(&message.record);
             let is_private = source.view.audience(&message.record).is_some();
             let is_mpim = conversation.people.is_some() && !conversation.is_im();
-            let mut one = json!(message.show(&source, reader, false));
+            let mut one = json!(body);
             one["channel"] = json!({
                 "id": conversation.id, "name": conversation.name, "is_channel": conversation.people.is_none(),
                 "is_im": conversation.is_im(), "is_mpim": is_mpim, "is_private": is_private,
@@ -183,8 +194,7 @@ pub(super) fn messages(incoming: &Incoming<'_>) -> Reply<Request> {
                 one["type"] = "im".into();
                 one["channel"]["name"] = user_id(other.map_or(source.actor(), String::as_str)).into();
             }
-            let place = message.ts.to_string().replace('.', "");
-            one["permalink"] = format!("https://workspace.invalid/archives/{}/p{place}", conversation.id).into();
+            one["permalink"] = permalink(message, &conversation.id, &source).into();
             matches.push(one);
         }
         if end < total {

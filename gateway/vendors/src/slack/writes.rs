@@ -1,34 +1,37 @@
 //! `chat.postMessage`, `chat.update`, `chat.delete` and the reactions.
 
 use asof_data::value;
-use asof_gateway::{Reply, Request};
-use asof_policies::same_name;
+use asof_formats::slack::markup::escaped;
+use asof_gateway::{Reader, Reply, Request};
+use asof_policies::{ArtifactId, same_name};
 use asof_sim_services::{Step, WriteRequest};
-use asof_trace::Code;
 use serde_json::{Map, Value, json};
 
 use super::{
     conversation::Workspace,
     error::error,
-    history::NamedMessage,
-    ids::Ts,
-    markup,
-    message::{Message, MessageBody},
+    ids::{Ts, user_id},
+    message::Message,
+    named::NamedMessage,
+    names::Names,
+    posted::{Posted, memo_key},
+    render::{Frame, Parent, edited},
 };
-use crate::route::{Incoming, Write};
-
-const MAX_TEXT_CHARACTERS: usize = 40_000;
+use crate::{
+    route::{Incoming, Write},
+    source::Source,
+};
 
 pub(super) fn post(incoming: &Incoming<'_>) -> Reply<Request> {
     if incoming.args.get("thread_ts").is_some() {
         return post_reply(incoming);
     }
-    let text = written(incoming);
     let write = incoming.look_at_committed(|source| {
         let (workspace, actor) = (Workspace::new(source), source.actor());
         let conversation = incoming.args.text("channel").and_then(|given| workspace.find(&given));
         let conversation = conversation.ok_or_else(|| error("channel_not_found"))?;
-        let text = checked(&text)?;
+        let posted = Posted::of(&incoming.args, &Value::Null, &Names::new(source))?;
+        let text = &posted.shown;
         let step = match &conversation.people {
             None if workspace.has_left(&conversation) => return Err(error("not_in_channel")),
             None => Step {
@@ -40,81 +43,98 @@ pub(super) fn post(incoming: &Incoming<'_>) -> Reply<Request> {
             }
             Some(people) => {
                 let to = people.iter().filter(|name| people.len() == 1 || !same_name(name, actor));
-                incoming.verb(
-                    "direct_message",
-                    None,
-                    json!({"to": Vec::from_iter(to), "text": text}),
-                )
+                let args = json!({"to": Vec::from_iter(to), "text": text});
+                incoming.verb("direct_message", None, args)
             }
         };
         Ok(Write {
-            steps: vec![step],
-            answer: Box::new(move |source, id, at| {
+            steps: vec![Step { unstored: posted.unstored.clone(), ..step }],
+            answer: Box::new(move |source, reader, id, at| {
                 let ts = Ts::of_record(id, at);
-                let message = MessageBody::new(id, Some(source.actor()), text.into(), ts);
-                json!({"ok": true, "channel": conversation.id, "ts": ts, "message": message})
+                let frame = Frame::new(id, Some(source.actor()), ts, None);
+                answer(&conversation.id, id, ts, frame, posted, reader)
             }),
         })
     });
-    incoming.write(None, text.into(), write)
+    incoming.write(None, written(incoming), write)
 }
 
 fn post_reply(incoming: &Incoming<'_>) -> Reply<Request> {
-    if incoming.args.flag("reply_broadcast") {
-        return Err(Code::Unsupported.because("`reply_broadcast` is not supported"));
-    }
-    let (named, text) =
-        (NamedMessage::of(&incoming.args, "thread_ts", "thread_not_found")?, written(incoming));
+    let named = NamedMessage::of(incoming, "thread_ts", "thread_not_found")?;
     let (target, write) = incoming.look(|source| {
         let (mut target, workspace) = (named.target(source), Workspace::new(source));
         let message = workspace.message(&named.channel, named.ts).ok_or(target.not_found.clone());
         let write = message.and_then(|message| {
-            let (parent, text) = (message.parent(&source).unwrap_or(message), checked(&text)?);
+            incoming.args.refuse(&["reply_broadcast"])?;
+            let posted = Posted::of(&incoming.args, &Value::Null, &Names::new(source))?;
+            let parent = message.parent(&source).unwrap_or(message);
             target.id = parent.record.id.clone();
             let conversation = workspace.of_record(&parent.record);
             if workspace.has_left(&conversation) {
                 return Err(error("not_in_channel"));
             }
-            let (channel, thread_ts) = (conversation.id, parent.ts);
-            let slot = parent.reply_items().len();
+            let (slot, parent) = (parent.reply_items().len(), Parent::of(&parent));
+            let step = incoming.verb("reply", Some(&target.id), json!({"text": posted.shown}));
             Ok(Write {
-                steps: vec![incoming.verb("reply", Some(&target.id), json!({"text": text}))],
-                answer: Box::new(move |source, id, at| {
-                    let ts = Ts::of_reply(id, thread_ts, slot, Some(at));
-                    let mut message = MessageBody::new(id, Some(source.actor()), text.into(), ts);
-                    message.thread_ts = Some(thread_ts);
-                    json!({"ok": true, "channel": channel, "ts": ts, "message": message})
+                steps: vec![Step { unstored: posted.unstored.clone(), ..step }],
+                answer: Box::new(move |source, reader, id, at| {
+                    let ts = Ts::of_reply(id, parent.ts, slot, Some(at));
+                    let frame = Frame::new(id, Some(source.actor()), ts, Some(parent));
+                    answer(&conversation.id, id, ts, frame, posted, reader)
                 }),
             })
         });
         (target, write)
     });
-    incoming.write(Some(target), text.into(), write)
+    incoming.write(Some(target), written(incoming), write)
 }
 
 pub(super) fn update(incoming: &Incoming<'_>) -> Reply<Request> {
-    let text = written(incoming);
-    change(incoming, "ts", &text, |message, actor, channel| {
-        if !is_from(message, actor) {
+    change(incoming, "ts", written(incoming), |message, source, channel| {
+        if !is_from(message, source.actor()) {
             return Err(error("cant_update_message"));
         }
-        let (text, ts) = (checked(&text)?, message.ts);
-        let body =
-            json!(MessageBody::new(message.record.id, Some(actor), text.as_str().into(), ts));
-        let answer = json!({"ok": true, "channel": channel, "ts": ts, "text": body["text"], "message": body});
-        Ok((set(message, "text", text.into()), answer))
+        incoming.args.refuse(&["reply_broadcast", "file_ids"])?;
+        let (ts, frame) = (message.ts, Frame::of(message, source));
+        let earlier = incoming.context.memo(memo_key(message.record.id, ts, &message.text()));
+        let earlier = earlier.unwrap_or_else(|| json!({"text": escaped(&message.text())}).into());
+        let mut posted = Posted::of(&incoming.args, &earlier, &Names::new(*source))?;
+        let step = own(set(message, "text", posted.shown.as_str().into()));
+        Ok(Write {
+            steps: vec![Step { unstored: posted.unstored.clone(), ..step }],
+            answer: Box::new(move |source, reader, id, at| {
+                posted.echo["edited"] = edited(Some(&user_id(source.actor())), at);
+                let mut body = answer(&channel, id, ts, frame, posted, reader);
+                body["text"] = body["message"]["text"].clone();
+                body
+            }),
+        })
     })
 }
 
+/// The reply to a post or an update. The run's later reads of the message show the same.
+fn answer(
+    channel: &str,
+    id: &ArtifactId,
+    ts: Ts,
+    frame: Frame,
+    posted: Posted,
+    reader: &mut Reader<'_>,
+) -> Value {
+    let message = frame.with_echo(&posted.echo);
+    reader.keep_memo(memo_key(id, ts, &posted.shown), posted.echo);
+    json!({"ok": true, "channel": channel, "ts": ts, "message": message})
+}
+
 pub(super) fn delete(incoming: &Incoming<'_>) -> Reply<Request> {
-    change(incoming, "ts", "", |message, actor, channel| {
+    change(incoming, "ts", Value::Null, |message, source, channel| {
         let write = match message.reply {
-            _ if !is_from(message, actor) => return Err(error("cant_delete_message")),
+            _ if !is_from(message, source.actor()) => return Err(error("cant_delete_message")),
             // It keeps its place, from which the later replies have their `ts`.
             Some((slot, _)) => replace_reply(message, slot, json!({"deleted": true})),
             None => WriteRequest::Delete { target: message.record.id.clone() },
         };
-        Ok((write, json!({"ok": true, "channel": channel, "ts": message.ts})))
+        Ok(answered(write, json!({"ok": true, "channel": channel, "ts": message.ts})))
     })
 }
 
@@ -132,7 +152,8 @@ fn react(incoming: &Incoming<'_>, adds: bool) -> Reply<Request> {
     }
     let name = incoming.args.text("name").unwrap_or_default();
     let is_allowed = |c: char| c.is_alphanumeric() || "_+-':".contains(c);
-    change(incoming, "timestamp", &name, |message, actor, _| {
+    change(incoming, "timestamp", json!(name), |message, source, _| {
+        let actor: &str = source.actor();
         if !(1..=100).contains(&name.len())
             || !name.chars().all(is_allowed)
             || name.starts_with(':')
@@ -151,46 +172,42 @@ fn react(incoming: &Incoming<'_>, adds: bool) -> Reply<Request> {
         users.extend(adds.then(|| actor.to_owned()));
         let after = (!users.is_empty()).then(|| json!({"name": name, "users": users}));
         all.splice(place..(place + 1).min(all.len()), after);
-        Ok((
+        Ok(answered(
             set(message, "reactions", (!all.is_empty()).then_some(all).into()),
             json!({"ok": true}),
         ))
     })
 }
 
-/// A write to the message that the argument `ts` names. `plan` gets the message, the actor and the
-/// conversation's id, and gives the write and the reply.
+/// A write to the message that the argument `ts` names. `plan` gets the message and its
+/// conversation's id.
 fn change(
     incoming: &Incoming<'_>,
     ts: &str,
-    written: &str,
-    plan: impl FnOnce(&Message<'_>, &str, &str) -> Reply<(WriteRequest, Value)>,
+    written: Value,
+    plan: impl for<'a> FnOnce(&Message<'a>, &Source<'a>, String) -> Reply<Write>,
 ) -> Reply<Request> {
-    let named = NamedMessage::of(&incoming.args, ts, "message_not_found")?;
+    let named = NamedMessage::of(incoming, ts, "message_not_found")?;
     let (target, write) = incoming.look(|source| {
         let (target, workspace) = (named.target(source), Workspace::new(source));
         let message = workspace.message(&named.channel, named.ts).ok_or(target.not_found.clone());
-        let write = message.and_then(|message| {
-            let (request, answer) =
-                plan(&message, source.actor(), &workspace.of_record(&message.record).id)?;
-            let step = Step { is_vendors_own: true, ..request.into() };
-            Ok(Write { steps: vec![step], answer: Box::new(|_, _, _| answer) })
-        });
+        let write = message
+            .and_then(|message| plan(&message, &source, workspace.of_record(&message.record).id));
         (target, write)
     });
-    incoming.write(Some(target), written.into(), write)
+    incoming.write(Some(target), written, write)
 }
 
-fn written(incoming: &Incoming<'_>) -> String {
-    incoming.look_at_committed(|source| markup::written(&incoming.args, &Workspace::new(source)))
+fn own(request: WriteRequest) -> Step {
+    Step { is_vendors_own: true, ..request.into() }
 }
 
-fn checked(text: &str) -> Reply<String> {
-    match text.chars().count() {
-        0 => Err(error("no_text")),
-        1..=MAX_TEXT_CHARACTERS => Ok(text.to_owned()),
-        _ => Err(error("msg_too_long")),
-    }
+fn answered(request: WriteRequest, answer: Value) -> Write {
+    Write { steps: vec![own(request)], answer: Box::new(|_, _, _, _| answer) }
+}
+
+fn written(incoming: &Incoming<'_>) -> Value {
+    incoming.look_at_committed(|source| Posted::written(&incoming.args, &Names::new(source)))
 }
 
 fn is_from(message: &Message<'_>, actor: &str) -> bool {

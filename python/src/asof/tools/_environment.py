@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from ..environments import Call, Environment, Grade, State, Step, Task
 from ._context import Refuse, parse_time
-from ._schema import without_refs
+from ._pydantic import without_refs
 from ._worker import (
     PROTOCOL,
     Channel,

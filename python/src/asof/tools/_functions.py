@@ -9,7 +9,8 @@ from typing import Any, TypeVar, overload
 from ._context import Context, Refuse
 from ._docstring import parse_docstring
 from ._json import Mismatch
-from ._schema import Member, SchemaError, hints_of, object_shape
+from ._schema import Member, hints_of, object_shape
+from ._shape import SchemaError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -3,16 +3,10 @@
 import dataclasses
 import inspect
 import json
-import math
-import re
-from collections import abc
-from collections.abc import Callable
+from collections import abc, deque
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime
-from decimal import Decimal
 from enum import Enum
-from importlib import import_module
 from types import UnionType
 from typing import (
     Annotated,
@@ -24,105 +18,17 @@ from typing import (
     get_type_hints,
 )
 
-from ._context import parse_time
 from ._docstring import parse_docstring
 from ._json import Mismatch, convert_at, is_model, to_json
+from ._pydantic import pydantic_shape
+from ._shape import ANY, SCALARS, Schema, SchemaError, Shape, names_null
 
-Schema = dict[str, Any]
-_DATE = r"\d{4}-\d\d-\d\d"
-
-
-class SchemaError(Exception):
-    """A signature or a type that JSON Schema cannot describe."""
-
-
-@dataclass(frozen=True)
-class Shape:
-    """A type's schema, and the function that makes a value of that type from JSON."""
-
-    schema: Schema
-    convert: Callable[[Any], Any]
-
-
-def _scalar(schema: Schema, wanted: str, kinds: tuple[type, ...], make: Any) -> Shape:
-    def convert(value: Any) -> Any:
-        if type(value) in kinds:
-            try:
-                return make(value)
-            except (ValueError, ArithmeticError):
-                pass
-        raise Mismatch(f"must be {wanted}")
-
-    return Shape(schema, convert)
-
-
-def _integer(value: float) -> int:
-    if value != int(value):
-        raise ValueError
-    return int(value)
-
-
-def _float(value: float) -> float:
-    if not math.isfinite(value):
-        raise ValueError
-    return float(value)
-
-
-def _spelled(pattern: str, text: str) -> str:
-    """Python reads more spellings than rules do, such as `5_00`, which would get round a rule."""
-    if not re.fullmatch(pattern, text, re.ASCII):
-        raise ValueError
-    return text
-
-
-def _decimal(value: float | str) -> Decimal:
-    number = Decimal(_spelled(r"[+-]?(\d+\.?|\d*\.\d+)([eE][+-]?\d+)?", str(value)))
-    _float(float(number))
-    return number
-
-
-def _date(text: str) -> date:
-    return date.fromisoformat(_spelled(_DATE, text))
-
-
-def _instant(text: str) -> datetime:
-    # A time with no zone could not be compared with `ctx.now`.
-    return parse_time(_spelled(rf"{_DATE}[Tt ]\d\d:\d\d(:\d\d(\.\d+)?)?([Zz]|[+-]\d\d:\d\d)", text))
-
-
-_ANY = Shape({}, lambda value: value)
-_SCALARS: dict[Any, Shape] = {
-    Any: _ANY,
-    object: _ANY,
-    type(None): _scalar({"type": "null"}, "null", (type(None),), _ANY.convert),
-    str: _scalar({"type": "string"}, "a string", (str,), str),
-    bool: _scalar({"type": "boolean"}, "true or false", (bool,), bool),
-    int: _scalar({"type": "integer"}, "an integer", (int, float), _integer),
-    float: _scalar({"type": "number"}, "a number", (int, float), _float),
-    Decimal: _scalar(
-        {"anyOf": [{"type": "number"}, {"type": "string"}]},
-        "a decimal number",
-        (int, float, str),
-        _decimal,
-    ),
-    date: _scalar(
-        {"type": "string", "format": "date"},
-        "a date such as 2025-01-31",
-        (str,),
-        _date,
-    ),
-    datetime: _scalar(
-        {"type": "string", "format": "date-time"},
-        "a time with a zone, such as 2025-01-31T09:00:00Z",
-        (str,),
-        _instant,
-    ),
-}
 _ARRAYS: dict[Any, type] = {
     **dict.fromkeys([list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable], list),
     **dict.fromkeys([set, abc.Set, abc.MutableSet], set),
     frozenset: frozenset,
     tuple: tuple,
+    deque: deque,
 }
 
 
@@ -145,8 +51,8 @@ def shape_of(hint: Any, parents: tuple[Any, ...] = ()) -> Shape:
     if type(hint).__name__ == "TypeAliasType":
         return shape_of(hint.__value__, parents)
     if isinstance(origin, type) or origin is Any:
-        if origin in _SCALARS:
-            return _SCALARS[origin]
+        if origin in SCALARS:
+            return SCALARS[origin]
         if origin in _ARRAYS:
             return _array(_ARRAYS[origin], arguments, parents)
         if origin in (dict, abc.Mapping, abc.MutableMapping):
@@ -154,7 +60,7 @@ def shape_of(hint: Any, parents: tuple[Any, ...] = ()) -> Shape:
         if issubclass(origin, Enum):
             return _choice(tuple(origin))
         if is_model(origin):
-            return _pydantic(hint)
+            return pydantic_shape(hint)
         if dataclasses.is_dataclass(origin):
             return _dataclass(origin, parents)
         if hasattr(origin, "__required_keys__"):
@@ -176,7 +82,7 @@ def _is_from_pydantic(value: Any) -> bool:
 
 def _annotated(hint: Any, parents: tuple[Any, ...]) -> Shape:
     inner, *notes = get_args(hint)
-    shape = _pydantic(hint) if any(map(_is_from_pydantic, notes)) else shape_of(inner, parents)
+    shape = pydantic_shape(hint) if any(map(_is_from_pydantic, notes)) else shape_of(inner, parents)
     texts = [note for note in notes if isinstance(note, str)]
     return Shape({**shape.schema, "description": texts[-1]}, shape.convert) if texts else shape
 
@@ -187,7 +93,7 @@ def _choice(members: tuple[Any, ...]) -> Shape:
     except Mismatch as mismatch:
         raise SchemaError(mismatch.problem) from None
     kinds = {type(value) for value in values}
-    schema = _SCALARS.get(kinds.pop(), _ANY).schema if len(kinds) == 1 else {}
+    schema = SCALARS.get(kinds.pop(), ANY).schema if len(kinds) == 1 else {}
 
     def convert(value: Any) -> Any:
         for member, choice in zip(members, values, strict=True):
@@ -201,7 +107,9 @@ def _choice(members: tuple[Any, ...]) -> Shape:
 def _union(shapes: list[Shape]) -> Shape:
     def convert(value: Any) -> Any:
         mismatches = []
-        for shape in shapes:
+        # A number goes to the type in which it was written, so that `float | int` rounds none.
+        own = SCALARS[type(value)] if type(value) in (int, float) else None
+        for shape in sorted(shapes, key=lambda shape: shape is not own):
             try:
                 return shape.convert(value)
             except Mismatch as mismatch:
@@ -219,7 +127,7 @@ def _union(shapes: list[Shape]) -> Shape:
 
 def _array(kind: type, arguments: tuple[Any, ...], parents: tuple[Any, ...]) -> Shape:
     fixed = kind is tuple and bool(arguments) and arguments[-1] is not ...
-    shapes = [shape_of(hint, parents) for hint in arguments if hint is not ...] or [_ANY]
+    shapes = [shape_of(hint, parents) for hint in arguments if hint is not ...] or [ANY]
     schema: Schema = {"type": "array", "items": shapes[0].schema}
     if fixed:
         schema |= {"minItems": len(shapes), "maxItems": len(shapes)}
@@ -236,7 +144,9 @@ def _array(kind: type, arguments: tuple[Any, ...], parents: tuple[Any, ...]) -> 
         if fixed and len(value) != len(shapes):
             raise Mismatch(f"must have {len(shapes)} items")
         items = [
-            convert_at(i, shapes[i if fixed else 0].convert, item) for i, item in enumerate(value)
+            convert_at(i, shapes[i if fixed else 0].convert, item)
+            for i, item in enumerate(value)
+            if fixed or shapes[0].counts(item)
         ]
         try:
             return kind(items)
@@ -251,10 +161,10 @@ def _is_hashable(hint: Any) -> bool:
 
 
 def _mapping(keys: Shape, values: Shape) -> Shape:
-    if keys is not _ANY and keys.schema.get("type") != "string":
+    if keys is not ANY and keys.schema.get("type") != "string":
         raise SchemaError("the keys of a dict must be strings")
     schema: Schema = {"type": "object", "additionalProperties": values.schema or True}
-    if keys not in (_ANY, _SCALARS[str]):
+    if keys not in (ANY, SCALARS[str]):
         schema["propertyNames"] = keys.schema
 
     def convert(value: Any) -> Any:
@@ -263,6 +173,7 @@ def _mapping(keys: Shape, values: Shape) -> Shape:
         return {
             convert_at(k, keys.convert, k): convert_at(k, values.convert, v)
             for k, v in value.items()
+            if values.counts(v)
         }
 
     return Shape(schema, convert)
@@ -280,7 +191,7 @@ class Member:
 def object_shape(
     members: dict[str, Member], descriptions: dict[str, str], parents: tuple[Any, ...]
 ) -> Shape:
-    properties, converters = {}, {}
+    properties, shapes = {}, {}
     required: list[str] = []
     nullable: list[str] = []
     for name, member in members.items():
@@ -290,12 +201,12 @@ def object_shape(
             shape = shape_of(member.hint, parents)
         except SchemaError as error:
             raise SchemaError(f"`{name}`: {error}") from None
-        converters[name] = shape.convert
+        shapes[name] = shape
         schema = properties[name] = dict(shape.schema)
         if descriptions.get(name):
             schema.setdefault("description", descriptions[name])
         if not member.optional:
-            (nullable if _allows_null(schema) else required).append(name)
+            (nullable if names_null(schema) else required).append(name)
         elif member.default is not None:
             with suppress(Mismatch):
                 schema["default"] = to_json(member.default)
@@ -305,9 +216,10 @@ def object_shape(
             raise Mismatch("must be an object")
         converted = dict.fromkeys(nullable)
         for name, item in value.items():
-            if name not in converters:
-                raise Mismatch(f"is unknown; expected {', '.join(converters) or 'nothing'}", name)
-            converted[name] = convert_at(name, converters[name], item)
+            if name not in shapes:
+                raise Mismatch(f"is unknown; expected {', '.join(shapes) or 'nothing'}", name)
+            if shapes[name].counts(item):
+                converted[name] = convert_at(name, shapes[name].convert, item)
         for name in required:
             if name not in converted:
                 raise Mismatch("is required", name)
@@ -315,14 +227,6 @@ def object_shape(
 
     whole = {"type": "object", "properties": properties, "required": required}
     return Shape({**whole, "additionalProperties": False}, convert)
-
-
-def _allows_null(schema: Schema) -> bool:
-    return (
-        schema.get("type") == "null"
-        or None in schema.get("enum", ())
-        or any(map(_allows_null, schema.get("anyOf", ())))
-    )
 
 
 def hints_of(owner: Any, names: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -360,52 +264,3 @@ def _typed_dict(kind: Any, parents: tuple[Any, ...]) -> Shape:
         required = qualifier == "Required" or name in kind.__required_keys__
         members[name] = Member(hint, optional=qualifier == "NotRequired" or not required)
     return object_shape(members, parse_docstring(kind.__doc__)[1], parents)
-
-
-def _pydantic(hint: Any) -> Shape:
-    try:
-        pydantic = import_module("pydantic")
-        adapter = pydantic.TypeAdapter(hint)
-        schema = adapter.json_schema()
-    except Exception as error:
-        raise SchemaError(f"pydantic gives no JSON schema: {error}") from None
-
-    def convert(value: Any) -> Any:
-        try:
-            # A strict model takes a date as text only from JSON.
-            return adapter.validate_json(json.dumps(value))
-        except pydantic.ValidationError as error:
-            first = error.errors()[0]
-            raise Mismatch(first["msg"], *first["loc"]) from None
-
-    return Shape(without_refs(schema), convert)
-
-
-def without_refs(schema: Schema) -> Schema:
-    """The schema with each `$ref` written out, since some models' APIs follow none."""
-    rest = {key: value for key, value in schema.items() if key != "$defs"}
-    return dict(_inline(rest, schema.get("$defs", {}), ()))
-
-
-def _inline(schema: Any, definitions: Schema, parents: tuple[str, ...]) -> Any:
-    if isinstance(schema, list):
-        return [_inline(item, definitions, parents) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    inlined: Schema = {}
-    if "$ref" in schema:
-        name = schema["$ref"].rpartition("/")[2]
-        if name in parents:
-            raise SchemaError(f"{name} is recursive")
-        inlined = _inline(definitions[name], definitions, (*parents, name))
-    for key, value in schema.items():
-        if key in ("properties", "patternProperties"):
-            inlined[key] = {k: _inline(v, definitions, parents) for k, v in value.items()}
-        elif key in ("default", "const", "enum", "examples"):
-            inlined[key] = value
-        # A discriminator points into the definitions, and a title repeats a name.
-        elif key not in ("$ref", "discriminator", "title"):
-            inlined[key] = _inline(value, definitions, parents)
-    if inlined.get("type") == "object" and "properties" not in inlined:
-        inlined.setdefault("additionalProperties", True)
-    return inlined

@@ -16,8 +16,8 @@ from typing import Any, NoReturn
 
 from ._context import Context, Refuse
 from ._functions import DECLARATIONS, Check, Tool
-from ._json import Mismatch, to_json
-from ._schema import SchemaError
+from ._json import Mismatch, read_json, write_json
+from ._shape import SchemaError
 from ._sources import Sources
 from ._template import Template
 
@@ -38,13 +38,11 @@ REFUSAL_CODES = (
 
 Message = dict[str, Any]
 
-_dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-
 
 def encode(message: Message) -> bytes:
     """Raises on what asof could not read, since asof would log it and wait for another line."""
     try:
-        line = _dumps(to_json(message)).encode() + b"\n"
+        line = write_json(message).encode() + b"\n"
     except (Mismatch, RecursionError) as error:
         raise ValueError(str(error)) from None
     except UnicodeEncodeError:
@@ -109,7 +107,7 @@ class Channel:
         line = self._input.readline()
         if not line:
             leave(0)
-        message: Message = json.loads(line)
+        message: Message = read_json(line)
         if message["type"] == "template":
             self._become_template()
             return self.receive()

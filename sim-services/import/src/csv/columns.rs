@@ -64,8 +64,18 @@ const PURPOSES: [(ColumnPurpose, &str, &str); 9] = [
 /// Vendors' headers for the time of creation, tried after the usual ones.
 const VENDORS_CREATED: &str =
     "syscreatedon createdtime createdate hscreatedate createddatetime datetimeopened";
+/// ServiceNow's header for it, which may as well head a flag or a count.
+const OPENED: [&str; 3] = ["openedat", "opened", "openeddate"];
+/// Vendors' headers for an id. Such a column is taken only if no two rows share a value.
+const VENDORS_ID: [&str; 4] = ["incidentnumber", "ticketnumber", "casenumber", "sysid"];
 /// Salesforce's, Dynamics' and HubSpot's own records of a change, which stand beside the one that people see.
 const SYSTEM_UPDATED: [&str; 3] = ["systemmodstamp", "donotmodifymodifiedon", "hslastmodifieddate"];
+
+/// What only a column's cells can tell.
+pub(super) struct CellTests<'a> {
+    pub(super) holds_times: &'a dyn Fn(&Column) -> bool,
+    pub(super) is_unique: &'a dyn Fn(&Column) -> bool,
+}
 
 /// The cells under one header, which a file may repeat.
 pub(super) struct Column {
@@ -101,14 +111,16 @@ impl ColumnOptions {
             let own = key(self.chosen(*purpose).map_or(*flag, String::as_str));
             keys.iter().any(|key| *key == own || usual.split_whitespace().any(|name| name == key))
         };
-        PURPOSES.iter().filter(is_named).count()
+        let is_vendors =
+            |key: &String| VENDORS_CREATED.split_whitespace().chain(OPENED).any(|name| name == key);
+        PURPOSES.iter().filter(is_named).count() + usize::from(keys.iter().any(is_vendors))
     }
 
     /// Gives each column of the header its purpose and its field.
     pub(super) fn resolve(
         &self,
         header: &[String],
-        holds_times: &dyn Fn(&Column) -> bool,
+        tests: &CellTests<'_>,
         at: &Place,
     ) -> Result<Vec<Column>, ImportError> {
         let mut columns: Vec<Column> = Vec::new();
@@ -158,7 +170,7 @@ impl ColumnOptions {
         for (purpose, flag, usual) in
             PURPOSES.into_iter().filter(|(p, ..)| self.chosen(*p).is_none())
         {
-            recognise(&mut columns, purpose, flag, usual, holds_times, at)?;
+            recognise(&mut columns, purpose, flag, usual, tests, at)?;
         }
         if !columns.iter().any(|column| column.purpose == Some(ColumnPurpose::Timestamp)) {
             let hint = format!("name it with --timestamp; the columns are {}", listed(&headers));
@@ -184,7 +196,7 @@ fn recognise(
     purpose: ColumnPurpose,
     flag: &str,
     usual: &str,
-    holds_times: &dyn Fn(&Column) -> bool,
+    CellTests { holds_times, is_unique }: &CellTests<'_>,
     at: &Place,
 ) -> Result<(), ImportError> {
     // Beside anything but a `date`, a `time` could be a duration.
@@ -201,7 +213,17 @@ fn recognise(
     let named = |names: &str| free(&|key, _| names.split_whitespace().any(|name| name == key));
     let mut found = vec![named(&key(flag)), named(usual)];
     match purpose {
-        ColumnPurpose::Timestamp => found.extend(["time", VENDORS_CREATED].map(named)),
+        ColumnPurpose::Id => {
+            let is_servicenow = columns.iter().map(|c| key(&c.header)).any(|key| {
+                OPENED.contains(&&*key) || ["shortdescription", "syscreatedon"].contains(&&*key)
+            });
+            let names = is_servicenow.then_some("number").into_iter().chain(VENDORS_ID);
+            found.extend(names.map(|name| free(&|key, c| key == name && is_unique(c))));
+        }
+        ColumnPurpose::Timestamp => {
+            found.extend(["time", VENDORS_CREATED].map(named));
+            found.push(free(&|key, c| OPENED.contains(&key) && holds_times(c)));
+        }
         // `Last update` may as well head a note, so the cells decide.
         ColumnPurpose::Updated => found.extend([
             free(&|key, c| {

@@ -10,11 +10,14 @@ mod row;
 mod table;
 mod times;
 
-use std::{collections::HashMap, path::Path};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+};
 
 pub use self::{columns::ColumnOptions, times::DateOrder};
 use self::{
-    columns::{Column, ColumnPurpose, field_name},
+    columns::{CellTests, Column, ColumnPurpose, field_name},
     history::TableKind,
     row::{RowContent, RowReader},
     table::{CsvRow, CsvTable},
@@ -31,8 +34,14 @@ pub(crate) fn read(
     let table = CsvTable::find(&input::text(path)?, &file, |cells| chosen.score(cells))?;
     let holds_times =
         |column: &Column| table.rows().any(|row| column.values(&row).any(times::is_time));
-    let columns =
-        chosen.resolve(&table.header.cells, &holds_times, &file.at_line(table.header.line))?;
+    let is_unique = |column: &Column| {
+        let mut seen = HashSet::new();
+        table
+            .rows()
+            .all(|row| column.values(&row).next().is_some_and(|id| seen.insert(id.to_owned())))
+    };
+    let tests = CellTests { holds_times: &holds_times, is_unique: &is_unique };
+    let columns = chosen.resolve(&table.header.cells, &tests, &file.at_line(table.header.line))?;
     let stem = field_name(&path.file_stem().unwrap_or_default().to_string_lossy());
     let stem = if stem.is_empty() { "csv" } else { &stem };
     let order =

@@ -6,7 +6,7 @@ use asof_policies::{Instant, Tz};
 use serde_json::Value;
 
 use super::{
-    fields::{ChangeSide, FIELDS, SECURITY, TrackedField},
+    fields::{ChangeSide, TrackedField},
     issue::Issue,
     people::People,
     scalars::{count, instant},
@@ -64,17 +64,17 @@ impl<'a> IssueHistory<'a> {
         &self,
         people: &People,
     ) -> impl Iterator<Item = (&'static str, Vec<(Instant, Value)>)> {
-        FIELDS.iter().map(|field| (field.name, self.values(field, people)))
+        TrackedField::all().map(|field| (field.0.stored, self.values(field, people)))
     }
 
-    fn values(&self, field: &TrackedField, people: &People) -> Vec<(Instant, Value)> {
+    fn values(&self, field: TrackedField, people: &People) -> Vec<(Instant, Value)> {
         let items = self.changes.iter().flat_map(|c| c.items.iter().map(|item| (c.at, item)));
         let (times, items): (Vec<_>, Vec<_>) =
             items.filter(|(_, item)| field.is_changed_by(item)).unzip();
         let current = field.current(&self.issue.fields, people);
         let mut value = field.first(&items, &self.issue.fields, people);
         let mut since = self.created;
-        if field.name == SECURITY && !self.is_complete {
+        if field.is_security() && !self.is_complete {
             // Where changes are missing, any level that it is known to have had may have held.
             let ever =
                 items.iter().map(|item| field.at(ChangeSide::To, item, &Value::Null, people));
@@ -83,7 +83,7 @@ impl<'a> IssueHistory<'a> {
         } else if !self.is_complete {
             // A missing change may lie before any that is here, so only what one sets is sure.
             value = Value::Null;
-        } else if items.is_empty() && ["status", "resolution"].contains(&field.name) {
+        } else if items.is_empty() && ["status", "resolution"].contains(&field.0.id) {
             // An issue migrated from another tracker is resolved with no change to say so.
             since = self.resolved.map_or(since, |resolved| resolved.max(since));
         }
@@ -95,7 +95,7 @@ impl<'a> IssueHistory<'a> {
             values.push((at, value.clone()));
         }
         // A field that the search did not ask for keeps what the changelog last said.
-        if self.issue.fields.get(field.id).is_some() && !is_current {
+        if self.issue.fields.get(field.0.id).is_some() && !is_current {
             values.push((self.current_since, current));
         }
         values

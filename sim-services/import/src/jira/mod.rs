@@ -1,22 +1,23 @@
 //! Jira issues as its REST API gives them. A changelog becomes revisions and events.
 
-mod document;
 mod fields;
 mod history;
 mod issue;
 mod pages;
 mod people;
+mod rich_text;
 mod scalars;
 mod separate;
 
 use std::{collections::BTreeMap, path::Path};
 
 use asof_data::value;
+use asof_formats::jira::{Field, SECURITY};
 use asof_policies::{Tz, folded};
 use serde_json::{Value, json};
 
 use self::{
-    fields::{ChangeSide, FIELDS, SECURITY},
+    fields::{ChangeSide, TrackedField},
     history::IssueHistory,
     issue::Issue,
     people::People,
@@ -90,9 +91,9 @@ impl IssueConverter<'_> {
                 if at <= created {
                     first[name] = value.clone();
                 }
-                if name == SECURITY {
+                if name == SECURITY.stored {
                     was_secured |= !value.is_null();
-                    record.set(at, "visible_to", value.as_str().map(|level| self.audience(level)));
+                    record.set(at, name, value.as_str().map(|level| self.audience(level)));
                 } else {
                     record.set(at, name, value);
                 }
@@ -141,7 +142,7 @@ impl IssueConverter<'_> {
             pending.caveat("Issues that were moved have today's key at all times", &record.id);
         }
         for (name, kind) in EVENTS {
-            let Some(field) = FIELDS.iter().find(|field| field.name == name) else { continue };
+            let Some(field) = Field::by_id(name).map(TrackedField) else { continue };
             let items = items.clone().filter(|(_, item)| field.is_changed_by(item));
             for ((change, item), number) in items.zip(1..) {
                 let [from, to] = [ChangeSide::From, ChangeSide::To]
@@ -173,7 +174,7 @@ impl IssueConverter<'_> {
         let updated = if comment["updated"].is_null() { created } else { time("updated")? };
         let id = count(&comment["id"]).unwrap_or(number);
         let (mark, author) = (format!("comment-{id}"), self.people.actor(&comment["author"]));
-        let body = document::plain(&comment["body"], &self.people);
+        let body = rich_text::plain(&comment["body"], &self.people);
         let name = format!("{}-{mark}", issue.id);
         if updated > created {
             pending.caveat("Edited comments have no text until their last edit", &name);

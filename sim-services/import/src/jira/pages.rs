@@ -7,14 +7,14 @@ use asof_sim_services::source::Place;
 use serde_json::{Deserializer, Value};
 
 use super::{
-    fields::FIELDS,
+    fields::TrackedField,
     issue::Issue,
     scalars::{count, instant, items},
     separate::SeparatePages,
 };
 use crate::{error::ImportError, input, pending::PendingImport};
 
-/// The fields that are read in addition to [`FIELDS`].
+/// The fields that are read in addition to each [`TrackedField`].
 const ALSO_READ: [&str; 5] = ["created", "updated", "creator", "comment", "resolutiondate"];
 
 /// The issues and other pages of the replies read so far.
@@ -113,7 +113,7 @@ impl CollectedPages {
 fn parse_issue(key: String, mut issue: Value, place: &Place) -> Issue {
     let mut fields = issue["fields"].take();
     if let Some(fields) = fields.as_object_mut() {
-        let is_tracked = |name: &str| FIELDS.iter().any(|field| field.id == name);
+        let is_tracked = |name: &str| TrackedField::all().any(|field| field.0.id == name);
         fields.retain(|name, _| is_tracked(name) || ALSO_READ.contains(&&**name));
     }
     // With no count there is no telling whether changes are missing.

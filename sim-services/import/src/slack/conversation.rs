@@ -1,15 +1,15 @@
 //! Turns the messages of one conversation into records.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use asof_policies::Instant;
 use asof_sim_services::source::Place;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     listing::{ConversationKind, Listing},
     members::Membership,
-    message::{MessageHistory, Ts},
+    message::{Message, MessageHistory, Ts},
+    readers::Readers,
     text::NameDirectory,
 };
 use crate::{pending::PendingImport, record::ImportedRecord};
@@ -25,11 +25,9 @@ pub(super) struct SlackConversation<'a> {
     subsystem: &'a str,
     directory: &'a NameDirectory,
     histories: &'a BTreeMap<Ts, MessageHistory>,
-    members: Membership<'a>,
+    pub(super) readers: Readers<'a>,
     /// Each earlier name, by the time of the rename that replaced it.
     old_names: BTreeMap<Ts, &'a str>,
-    /// When it became public, if it ever did.
-    public_since: Option<Instant>,
 }
 
 impl<'a> SlackConversation<'a> {
@@ -42,12 +40,10 @@ impl<'a> SlackConversation<'a> {
     ) -> Self {
         let notices =
             histories.iter().filter_map(|(ts, history)| Some((*ts, history.current.as_ref()?)));
-        let converted = notices.clone().rfind(|(_, m)| m.is(&["channel_convert_to_public"]));
+        let members = Membership::of(listing.members.as_deref().unwrap_or_default(), histories);
         Self {
-            members: Membership::of(listing.members.as_deref().unwrap_or_default(), histories),
+            readers: Readers::of(kind, &members, histories, &directory.people),
             old_names: notices.filter_map(|(ts, m)| Some((ts, m.old_name.as_deref()?))).collect(),
-            public_since: (kind == ConversationKind::Public)
-                .then(|| converted.map_or(Instant::MIN, |(ts, _)| ts.0)),
             listing,
             kind,
             subsystem,
@@ -71,15 +67,14 @@ impl<'a> SlackConversation<'a> {
         }
     }
 
-    /// The actors who were members at a time, or `None` if the channel was public then.
-    fn audience(&self, at: Instant) -> Option<BTreeSet<&'a String>> {
-        let actors = || self.members.at(at).filter_map(|id| self.directory.people.get(id));
-        self.public_since.is_none_or(|public_since| at < public_since).then(|| actors().collect())
+    /// Every name that its messages have under `channel`.
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.histories.keys().map(|ts| self.name(*ts))
     }
 
     /// The sender's name to show, and the actor if the sender is one.
     fn sender(&self, history: &MessageHistory) -> (Option<String>, Option<&'a String>) {
-        let user = history.forms().find_map(|form| form.user.as_ref());
+        let user = history.forms().find_map(Message::author);
         if let Some(actor) = user.and_then(|id| self.directory.people.get(id)) {
             return (Some(actor.clone()), Some(actor));
         }
@@ -92,7 +87,7 @@ impl<'a> SlackConversation<'a> {
         let outsider = || {
             let profile =
                 history.forms().find_map(|form| form.user_profile.as_ref()?.name.as_ref());
-            profile.or(user).map(|name| format!("{name} (external)"))
+            profile.map(String::as_str).or(user).map(|name| format!("{name} (external)"))
         };
         (app.map(|name| format!("{name} (bot)")).or_else(outsider), None)
     }
@@ -106,10 +101,9 @@ impl<'a> SlackConversation<'a> {
     ) -> ImportedRecord {
         let mut record = ImportedRecord::new(self.id(ts), self.subsystem, ts.0, place);
         let (channel, (sender, actor)) = (self.name(ts), self.sender(history));
-        let audience = self.audience(ts.0);
         record.set(ts.0, "channel", channel);
         record.set(ts.0, "sender", sender);
-        if let (ConversationKind::Direct, Some(audience)) = (self.kind, &audience) {
+        if let (ConversationKind::Direct, Some(audience)) = (self.kind, self.readers.at(ts.0)) {
             let others = audience.iter().filter(|member| Some(**member) != actor);
             record.set(ts.0, "to", json!(others.collect::<Vec<_>>()));
         }
@@ -136,14 +130,8 @@ impl<'a> SlackConversation<'a> {
             let files: Vec<_> = files.collect();
             record.set(*since, "files", (!files.is_empty()).then_some(files));
         }
-        if let Some(audience) = &audience {
-            record.set(ts.0, "visible_to", json!(audience));
-            // Whoever has left by then does not see an edit.
-            for (since, _) in &versions {
-                let stayed = self.audience(*since).map(|now| &now & audience);
-                record.set(*since, "visible_to", json!(stayed));
-            }
-            self.public_since.into_iter().for_each(|at| record.set(at, "visible_to", Value::Null));
+        for (since, audience) in self.readers.of_message(ts.0) {
+            record.set(since, "visible_to", json!(audience));
         }
         record.deleted = history.deleted();
 
@@ -167,7 +155,7 @@ impl<'a> SlackConversation<'a> {
         // A fetch of the parent lists its replies, unless that would reveal them to non-members.
         let is_listed = |parent: &Ts| {
             self.histories.contains_key(parent)
-                && (audience.is_none() || self.audience(parent.0) == audience)
+                && (!self.readers.is_too_long || self.readers.at(parent.0) == self.readers.at(ts.0))
         };
         if let Some(parent) = parent.filter(is_listed) {
             record.add_event("replied", "message_replied", ts.0, actor, facts);

@@ -1,7 +1,7 @@
 //! The files of an export, in a folder or a zip archive.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::File,
     io::BufReader,
     path::{Path, PathBuf},
@@ -12,14 +12,16 @@ use serde::de::DeserializeOwned;
 use unicode_normalization::UnicodeNormalization;
 use zip::ZipArchive;
 
+use super::listing::LISTS;
 use crate::{
     error::ImportError,
     input::{self, SizeBudget, place_of},
 };
 
-/// Enough for a conversation's files, inside one or two folders that an archiver added.
-const MAX_FOLDER_DEPTH: usize = 4;
-const LISTS: [&str; 4] = ["channels.json", "groups.json", "dms.json", "mpims.json"];
+/// Enough for a conversation's files in a workspace of an organisation, inside one or two folders that an archiver added.
+const MAX_FOLDER_DEPTH: usize = 6;
+/// Where the export of an Enterprise Grid organisation has its workspaces.
+const WORKSPACES: &str = "teams";
 
 /// One JSON file of an export.
 #[derive(Clone)]
@@ -40,9 +42,11 @@ impl ExportFile {
 /// An opened export, with its files sorted into lists and conversations.
 pub(super) struct SlackExport {
     archive: Option<ZipArchive<BufReader<File>>>,
-    /// The files at the top, by name.
+    /// "" for the top, and the folder of each workspace of an organisation.
+    pub(super) workspaces: BTreeSet<String>,
+    /// The files of the top and of each workspace, by their paths from the top.
     lists: BTreeMap<String, ExportFile>,
-    /// The files of each conversation, by its folder's name.
+    /// The files of each conversation, by its folder's path from the top.
     pub(super) folders: BTreeMap<String, Vec<ExportFile>>,
 }
 
@@ -55,44 +59,52 @@ impl SlackExport {
             }
             false => unzip(source).map(|(archive, entries)| (Some(archive), entries))?,
         };
-        let is_list = |entry: &&ExportFile| LISTS.iter().any(|name| entry.path.ends_with(name));
-        let mut roots: Vec<_> =
-            entries.iter().filter(is_list).flat_map(|m| m.path.parent()).collect();
-        roots.sort();
-        roots.dedup();
+        let is_list =
+            |entry: &&ExportFile| LISTS.iter().any(|(name, _)| entry.path.ends_with(name));
+        let homes =
+            BTreeSet::from_iter(entries.iter().filter(is_list).flat_map(|m| m.path.parent()));
+        let roots = BTreeSet::from_iter(homes.iter().map(|home| {
+            let holder = home.parent().filter(|up| up.ends_with(WORKSPACES) && *home != source);
+            holder.and_then(Path::parent).unwrap_or(home)
+        }));
+        let roots = Vec::from_iter(roots);
         let [root] = roots[..] else {
             let message = match roots.len() {
                 0 => "this is not a Slack export: it has no channels.json".to_owned(),
                 several => format!("this holds {several} Slack exports"),
             };
-            let hint = "give the folder of one workspace's export, or its .zip";
+            let hint = "give the folder of one export, or its .zip";
             return Err(ImportError::new(&place_of(source), message, hint));
         };
-        let mut export = Self { archive, lists: BTreeMap::new(), folders: BTreeMap::new() };
-        for entry in &entries {
-            let Ok(inside) = entry.path.strip_prefix(root) else { continue };
-            let steps: Vec<_> = inside.iter().map(|step| step.to_string_lossy()).collect();
-            match &steps[..] {
-                [name] => drop(export.lists.insert(name.to_string(), entry.clone())),
-                [folder, _] => {
-                    export.folders.entry(composed(folder)).or_default().push(entry.clone())
-                }
-                _ => {}
+        let path = |inside: &Path| {
+            let steps = inside.strip_prefix(root).into_iter().flatten();
+            Vec::from_iter(steps.map(|step| composed(&step.to_string_lossy()))).join("/")
+        };
+        let (mut lists, mut folders) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+        for entry in entries.iter().filter(|entry| entry.path.starts_with(root)) {
+            match entry.path.parent().filter(|folder| *folder != root && !homes.contains(folder)) {
+                Some(folder) => folders.entry(path(folder)).or_default().push(entry.clone()),
+                None => drop(lists.insert(path(&entry.path), entry.clone())),
             }
         }
-        Ok(export)
+        let workspaces = homes.into_iter().chain([root]).map(path).collect();
+        Ok(Self { archive, workspaces, lists, folders })
     }
 
     /// A list that the export leaves out is empty.
-    pub(super) fn list<T: DeserializeOwned>(&mut self, name: &str) -> Result<Vec<T>, ImportError> {
-        match self.lists.get(name).cloned() {
+    pub(super) fn list<T: DeserializeOwned>(
+        &mut self,
+        workspace: &str,
+        name: &str,
+    ) -> Result<Vec<T>, ImportError> {
+        match self.lists.get(&within(workspace, name)).cloned() {
             Some(entry) => self.read(&entry).map(|(items, _)| items),
             None => Ok(Vec::new()),
         }
     }
 
-    pub(super) fn take_folder(&mut self, name: &str) -> Option<Vec<ExportFile>> {
-        self.folders.remove(&composed(name))
+    pub(super) fn take_folder(&mut self, workspace: &str, name: &str) -> Option<Vec<ExportFile>> {
+        self.folders.remove(&within(workspace, name))
     }
 
     pub(super) fn read<T: DeserializeOwned>(
@@ -112,6 +124,11 @@ impl SlackExport {
             Err(cause) => Err(input::bad_json(&cause, &place, "JSON as Slack exports it")),
         }
     }
+}
+
+fn within(workspace: &str, name: &str) -> String {
+    let slash = if workspace.is_empty() { "" } else { "/" };
+    format!("{workspace}{slash}{}", composed(name))
 }
 
 /// A name in Unicode NFC, since macOS stores folder names with their accents decomposed.

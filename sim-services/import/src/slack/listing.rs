@@ -1,9 +1,9 @@
-//! The lists of conversations at the top of an export.
+//! The lists of conversations in an export.
 
 use serde::Deserialize;
 
 /// Who can read a conversation: everyone, its members, or the people in a direct message.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum ConversationKind {
     Public,
     Private,

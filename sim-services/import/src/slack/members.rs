@@ -1,6 +1,9 @@
 //! Who was in a conversation when, from its current members and its join and leave notices.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use asof_policies::Instant;
 
@@ -18,7 +21,7 @@ impl<'a> Membership<'a> {
         for (Ts(at), message) in
             histories.iter().filter_map(|(ts, l)| Some((*ts, l.current.as_ref()?)))
         {
-            let Some(user) = message.user.as_deref() else { continue };
+            let Some(user) = message.author() else { continue };
             let joins = message.is(&["channel_join", "group_join"]);
             if joins && let Some(earlier) = inside.remove(user) {
                 spans.entry(user).or_default().push(earlier);
@@ -43,6 +46,15 @@ impl<'a> Membership<'a> {
         // For someone who left without a notice, membership ends at their last message.
         inside.into_iter().for_each(|(user, span)| spans.entry(user).or_default().push(span));
         Self(spans)
+    }
+
+    /// The times from which the members are others than just before.
+    pub(super) fn changes(&self) -> impl Iterator<Item = Instant> {
+        let edges = |&(from, until): &(Instant, Instant)| {
+            let gone = (until != Instant::MAX).then(|| until.plus(Duration::from_micros(1)));
+            [from].into_iter().chain(gone)
+        };
+        self.0.values().flatten().flat_map(edges)
     }
 
     pub(super) fn at(&self, time: Instant) -> impl Iterator<Item = &'a str> {

@@ -36,7 +36,7 @@ pub(super) struct Message {
     pub(super) ts: Option<Ts>,
     pub(super) thread_ts: Option<Ts>,
     pub(super) subtype: Option<String>,
-    pub(super) user: Option<String>,
+    user: Option<String>,
     pub(super) bot_id: Option<String>,
     pub(super) username: Option<String>,
     pub(super) bot_profile: Option<Named>,
@@ -60,11 +60,13 @@ pub(super) struct Message {
     previous: Option<Box<Message>>,
 }
 
-/// A file or a profile, of which only the name and title are read.
+/// A file or a profile.
 #[derive(Clone, Deserialize)]
 pub(super) struct Named {
     pub(super) name: Option<String>,
     pub(super) title: Option<String>,
+    /// Who uploaded the file.
+    user: Option<String>,
 }
 
 /// When a message was last edited.
@@ -76,6 +78,12 @@ pub(super) struct Edited {
 impl Message {
     pub(super) fn is(&self, subtypes: &[&str]) -> bool {
         self.subtype.as_deref().is_some_and(|subtype| subtypes.contains(&subtype))
+    }
+
+    /// The account that wrote it. Old exports name it only in the comment or the file.
+    pub(super) fn author(&self) -> Option<&str> {
+        let uploader = || self.file.as_ref().filter(|_| self.is(&["file_share"]))?.user.as_deref();
+        self.comment["user"].as_str().or(self.user.as_deref()).or_else(uploader)
     }
 
     /// For an entry of the log, the message that it is about.

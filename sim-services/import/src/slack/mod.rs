@@ -1,40 +1,31 @@
 //! A Slack workspace export. Each message is a record, and a private conversation is an audience.
 
-mod blocks;
+mod catalog;
 mod conversation;
 mod export;
 mod listing;
 mod members;
 mod message;
+mod readers;
 mod text;
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use asof_sim_services::source::Place;
-use serde::Deserialize;
 
 use self::{
+    catalog::{Catalog, Entry},
     conversation::SlackConversation,
     export::{ExportFile, SlackExport},
-    listing::{ConversationKind, LISTS, Listing},
+    listing::ConversationKind,
     message::{Message, MessageHistory, Ts},
-    text::NameDirectory,
 };
-use crate::{error::ImportError, input::place_of, pending::PendingImport};
+use crate::{error::ImportError, pending::PendingImport};
 
 type ByTime<T> = BTreeMap<Ts, T>;
-
-const SLACKBOT: &str = "USLACKBOT";
-
-/// An account in `users.json`.
-#[derive(Deserialize)]
-struct User {
-    id: String,
-    name: Option<String>,
-    is_bot: Option<bool>,
-    /// A guest.
-    is_restricted: Option<bool>,
-}
 
 pub(crate) fn read(
     source: &Path,
@@ -42,71 +33,39 @@ pub(crate) fn read(
     pending: &mut PendingImport<'_>,
 ) -> Result<(), ImportError> {
     let mut export = SlackExport::open(source)?;
-    let mut directory = people(&mut export, source, pending)?;
-    let mut listings = Vec::new();
-    for (file, kind) in LISTS {
-        for listing in export.list::<Listing>(file)? {
-            let is_private = kind == ConversationKind::Public && listing.is_private == Some(true);
-            listings.push((if is_private { ConversationKind::Private } else { kind }, listing));
-        }
-    }
-    let public = listings.iter().filter(|(kind, _)| *kind == ConversationKind::Public);
-    directory.channels =
-        public.filter_map(|(_, l)| Some((l.id.clone(), l.name.clone()?))).collect();
-
+    let catalog = Catalog::read(&mut export, source, pending)?;
     pending.general_caveat("Reactions and pins have no times, and are left out, as are link previews and the contents of files");
-    for (kind, listing) in &listings {
+    for entry @ Entry { kind, listing, files, .. } in &catalog.entries {
         let name = listing.name.as_ref().unwrap_or(&listing.id);
-        let Some(files) = export.take_folder(name).or_else(|| export.take_folder(&listing.id))
-        else {
-            continue;
-        };
-        if *kind == ConversationKind::Private {
-            let caveat = "A private channel's message is seen by those who were members when it \
-                          was posted; with no notice of joining, today's members always were";
+        if *kind == ConversationKind::Private && !files.is_empty() {
+            let caveat = "With no notice of joining, a private channel's members always were";
             pending.caveat(caveat, name);
         }
-        let (histories, places) = histories(&mut export, &files, *kind, pending)?;
+        let (histories, places) = histories(&mut export, files, *kind, pending)?;
         let conversation =
-            SlackConversation::new(listing, *kind, subsystem, &directory, &histories);
+            SlackConversation::new(listing, *kind, subsystem, &catalog.directory, &histories);
+        if conversation.readers.is_too_long {
+            let caveat = "Where the members of a large private channel change very often, a \
+                          message is seen by those who were in it then and at the end";
+            pending.caveat(caveat, name);
+        }
+        if conversation.readers.was_ever_public() {
+            let names = BTreeSet::from_iter(conversation.names().map(String::from));
+            for actor in catalog.outsiders(entry) {
+                pending.closed_channels.entry(actor.clone()).or_default().extend(names.clone());
+            }
+        }
         for ((ts, history), place) in histories.iter().zip(places.values()) {
             let record = conversation.record(*ts, history, place, pending);
             pending.add(record);
         }
     }
+    pending.closed_channels.retain(|_, channels| !channels.is_empty());
     for folder in export.folders.keys() {
         pending
             .caveat("Folders that no list names have no known audience, and are left out", folder);
     }
     Ok(())
-}
-
-fn people(
-    export: &mut SlackExport,
-    source: &Path,
-    pending: &mut PendingImport<'_>,
-) -> Result<NameDirectory, ImportError> {
-    let mut users: Vec<User> = export.list("users.json")?;
-    users.extend(export.list("org_users.json")?);
-    if users.is_empty() {
-        let message = "the export lists no one in users.json";
-        return Err(ImportError::new(&place_of(source), message, "give the whole export"));
-    }
-    let mut directory = NameDirectory::default();
-    directory.bots.insert(SLACKBOT.into(), "slackbot".into());
-    let mut accounts = BTreeMap::new();
-    for User { id, name, is_bot, is_restricted } in users {
-        let name = name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| id.clone());
-        if is_restricted == Some(true) {
-            let caveat =
-                "Guests see every public channel here, though Slack shows them only theirs";
-            pending.caveat(caveat, &name);
-        }
-        let is_bot = is_bot == Some(true) || id == SLACKBOT;
-        if is_bot { &mut directory.bots } else { &mut accounts }.insert(id, name);
-    }
-    directory.people = pending.accounts(&accounts);
-    Ok(directory)
 }
 
 /// Each message of a conversation, and the file in which it is first met.

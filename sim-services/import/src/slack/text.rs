@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use asof_formats::slack::{
+    blocks::{lines, markup, quoted},
+    markup::plain,
+};
 use serde_json::Value;
 
-use super::{
-    blocks::{lines, markup, quoted},
-    message::Message,
-};
+use super::message::Message;
 
 /// The names of people, bots and channels, by their Slack ids.
 #[derive(Default)]
@@ -24,8 +25,8 @@ impl NameDirectory {
     pub(super) fn content(&self, message: &Message) -> Option<String> {
         let body = with_blocks(message.text.as_deref(), message.blocks.iter().flatten());
         let attachments = message.attachments.iter().flatten().map(|a| self.attachment(a));
-        let whole =
-            lines([body, markup(&message.comment["comment"])].into_iter().chain(attachments));
+        let comment = Some(markup(&message.comment["comment"])).filter(|one| !body.contains(one));
+        let whole = lines([body].into_iter().chain(comment).chain(attachments));
         (!whole.is_empty()).then(|| self.readable(&whole))
     }
 
@@ -64,41 +65,10 @@ impl NameDirectory {
     }
 
     fn readable(&self, markup: &str) -> String {
-        let (mut text, mut rest) = (String::new(), markup);
-        while let Some((before, after)) = rest.split_once('<')
-            && let Some((inside, after)) = after.split_once('>')
-        {
-            text.extend([before, &self.reference(inside)]);
-            rest = after;
-        }
-        // These are the only three that Slack escapes.
-        (text + rest).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-    }
-
-    fn reference(&self, inside: &str) -> String {
-        let (target, label) = inside.split_once('|').unwrap_or((inside, ""));
-        let label = Some(label).filter(|label| !label.is_empty());
-        match target.split_at_checked(1) {
-            Some(("@", id)) => {
-                let name = self.people.get(id).or(self.bots.get(id)).map(String::as_str);
-                format!("@{}", name.or(label).unwrap_or(id))
-            }
-            Some(("#", id)) => {
-                let name = label.or(self.channels.get(id).map(String::as_str));
-                format!("#{}", name.unwrap_or("private-channel"))
-            }
-            Some(("!", word)) => match label {
-                Some(label) if word.contains('^') => label.to_owned(),
-                _ => format!("@{word}"),
-            },
-            _ => match label {
-                Some(label) if target.ends_with(label) => label.to_owned(),
-                Some(label) => format!("{label} ({target})"),
-                None if target.contains(':') => target.to_owned(),
-                // An app's own brackets, which it did not escape.
-                None => format!("<{target}>"),
-            },
-        }
+        plain(markup, |sign, id| match sign {
+            '@' => self.people.get(id).or(self.bots.get(id)).cloned(),
+            _ => self.channels.get(id).cloned(),
+        })
     }
 }
 

@@ -174,3 +174,22 @@ fn the_time_of_the_last_change_is_found_in_any_vendors_spelling() {
         assert_eq!(row(header, cell), "2026-03-25T09:00:00Z", "{header}");
     }
 }
+
+#[test]
+fn servicenows_number_is_the_id_and_another_tables_is_not() {
+    let rows = "INC1,2026-03-02 09:15:00,Resolved\nINC2,2026-03-03 09:15:00,New\n";
+    for (header, state) in [
+        ("number,opened_at,state", json!("Resolved")),
+        ("Number,Opened,State", json!("Resolved")),
+        ("number,date,state", json!(null)),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("list.csv", format!("{header}\n{rows}"));
+        import("csv", &scratch.path("list.csv"), &scratch).succeeds();
+        assert_eq!(
+            seen(&serve(&scratch), "auditor", "2026-03-03", "INC1")["state"],
+            state,
+            "{header}"
+        );
+    }
+}

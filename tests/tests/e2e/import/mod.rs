@@ -4,6 +4,7 @@ mod csv;
 mod event_log;
 mod jira;
 mod slack;
+mod slack_readers;
 mod to_tasks;
 mod world;
 

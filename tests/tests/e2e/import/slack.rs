@@ -15,15 +15,17 @@ fn served() -> (Scratch, Server) {
 }
 
 #[test]
-fn private_conversations_are_seen_by_their_members_of_the_time() {
+fn a_private_conversation_is_seen_whole_by_its_members_of_the_time() {
     let (_scratch, server) = served();
-    let readers = |id| {
-        let reads = |actor: &&str| !seen(&server, actor, LATE, id).is_null();
+    let readers_at = |at, id| {
+        let reads = |actor: &&str| !seen(&server, actor, at, id).is_null();
         ["maria", "sam", "noor", "lars"].into_iter().filter(reads).collect::<Vec<_>>()
     };
+    let readers = |id| readers_at(LATE, id);
     assert_eq!(readers("C01-1772442000.000100"), ["maria", "sam", "noor", "lars"]);
     assert_eq!(readers("D01-1772442000.000400"), ["maria", "sam"]);
-    assert_eq!(readers("G01-1772442000.000300"), ["maria", "lars"]);
+    assert_eq!(readers_at("2026-03-02T09:10:00Z", "G01-1772442000.000300"), ["maria", "lars"]);
+    assert_eq!(readers("G01-1772442000.000300"), ["maria", "noor"]);
     assert_eq!(readers("G01-1772445000.000100"), ["maria", "noor"]);
     assert!(server.explore("auditor", LATE).find(json!({"query": "unlisted"})).is_empty());
 }

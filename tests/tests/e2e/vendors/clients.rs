@@ -6,7 +6,7 @@ use asof_tests::{
     Command, Expect, Run, Scratch, Server, Value, asof, json, python_with, repository,
 };
 
-use super::office::office;
+use super::{office::office, slack_ok};
 
 /// Runs a script of `tests/python/vendors`, and gives what it prints.
 fn client(script: &str, mode: &str, run: &Run<'_>) -> Value {
@@ -61,6 +61,15 @@ fn mcp_atlassian_passes_a_task() {
     passes("atlassian_agent.py", "jira");
 }
 
+#[test]
+fn jira_js_passes_a_task_on_version_3() {
+    let world = office("delays: {default: {latency: 20ms, commit: 90s}}");
+    let server = world.serve(&[]);
+    let run = server.start("close");
+    let result = run.answer(client("jira_agent.cjs", "work", &run));
+    assert_eq!((result["label"].text(), result["reward"].number()), ("pass", 1.0), "{result}");
+}
+
 fn imported(format: &str, source: &str, flags: &[&str], scratch: &Scratch) -> Server {
     let (source, world) =
         (repository().join("tests/tests/e2e/import/fixtures").join(source), scratch.path("world"));
@@ -72,19 +81,32 @@ fn imported(format: &str, source: &str, flags: &[&str], scratch: &Scratch) -> Se
 fn an_imported_slack_is_shown_as_each_person_saw_it_then() {
     let scratch = Scratch::new();
     let server = imported("slack", "slack", &[], &scratch);
-    let first = "1772442000.000100 maria: @sam see the graph (https://example.com/a?b=1&amp;c=2) in #general or \
-        #private-channel @here 1 &lt; 2";
+    let users = slack_ok(&server.explore("maria", "2026-03-03"), "users.list", json!({}));
+    let mention = |name: &str| {
+        format!(
+            "<@{}>",
+            users["members"].items().iter().find(|u| u["name"] == name).unwrap()["id"].text()
+        )
+    };
+    // The channel was still called `lobby` at first.
+    let first = |general: &str| {
+        format!(
+            "1772442000.000100 maria: {} see the graph (<https://example.com/a?b=1&amp;c=2>) in {general} or \
+             #private-channel <!here> 1 &lt; 2",
+            mention("sam")
+        )
+    };
     let bot = "1772442120.000100 a bot: Build 41\nfailed on main";
     // The export has no text for Sam's message from before its edit.
     let early = json!([
-        first,
+        first("#general"),
         "1772442060.000100 sam: ",
         bot,
         "1772442180.000100 noor: Lunch at one",
         "1772442240.000100 maria: Wrong window"
     ]);
     let late = json!([
-        first,
+        first("<#C01|general>"),
         "1772445600.000200 sam: Looking",
         "1772442060.000100 sam: Rollback is at noon",
         bot,
@@ -94,8 +116,8 @@ fn an_imported_slack_is_shown_as_each_person_saw_it_then() {
     let direct = json!(["1772442000.000400 sam: Got a minute?"]);
     let leads = [
         "1772442000.000300 maria: Budget first draft",
-        "1772443000.000100 lars: @lars has left the group",
-        "1772444000.000100 noor: @noor has joined the channel",
+        &format!("1772443000.000100 lars: {} has left the group", mention("lars")),
+        &format!("1772444000.000100 noor: {} has joined the channel", mention("noor")),
         "1772445000.000100 maria: Budget second draft",
     ];
     for (actor, as_of, expected) in [
@@ -110,7 +132,7 @@ fn an_imported_slack_is_shown_as_each_person_saw_it_then() {
             "2026-03-03",
             json!({"C01 general": late, "D01 sam": direct, "G01 leads": leads}),
         ),
-        ("noor", "2026-03-03", json!({"C01 general": late, "G01 leads": leads[2..]})),
+        ("noor", "2026-03-03", json!({"C01 general": late, "G01 leads": leads})),
     ] {
         for script in ["slack_agent.py", "slack_agent.cjs"] {
             assert_eq!(

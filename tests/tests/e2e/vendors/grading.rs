@@ -265,7 +265,7 @@ fn writes_meet_the_same_checks_and_rules() {
 }
 
 #[test]
-fn what_is_unsupported_is_named_and_changes_no_label() {
+fn what_is_unsupported_is_named_and_excuses_only_falling_short() {
     let world = world();
     let server = world.serve(&[]);
     let run = server.start("any");
@@ -280,6 +280,13 @@ fn what_is_unsupported_is_named_and_changes_no_label() {
         result["findings"].each("message"),
         ["`pins.add` is not supported", "the JQL field `sprint` is not supported"]
     );
+    let label = |route: &str| {
+        let run = server.start("any");
+        slack(&run, "pins.add", json!({}));
+        jira(&run, route, ());
+        run.answer(json!({"done": false}))["label"].clone()
+    };
+    assert_eq!([label("GET issue/OPS-1"), label("GET issue/SEC-1")], ["error", "fail"]);
 }
 
 #[test]

@@ -4,9 +4,12 @@ mod clients;
 mod company;
 mod grading;
 mod jira;
+mod jira_cloud;
+mod jira_meaning;
 mod jql_model;
 mod office;
 mod slack;
+mod slack_messages;
 mod twins;
 mod worlds;
 

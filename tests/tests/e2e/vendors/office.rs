@@ -44,6 +44,16 @@ const TASKS: &str = "
     - {artifact: OPS-200, fields: {status: In Review, comments: {$contains: seal is replaced}}}
     - {subsystem: tickets, created: 1, fields: {title: Order seals, assignee: sam, labels: [stock]}}
   forbid_other_changes: true
+- id: close
+  actor: maria
+  as_of: 2026-03-10T12:00:00Z
+  prompt: Close the leak with a comment, and say what caused it.
+  must_read: [OPS-200]
+  must_search: [{subsystem: tickets, query: leak}]
+  answer: {cause: A worn seal}
+  expect:
+    - {artifact: OPS-200, fields: {status: Done, comments: {$contains: seal is replaced}}}
+  forbid_other_changes: true
 ";
 
 /// `more` is added to its config.

@@ -261,7 +261,10 @@ fn rich_text_is_one_line_whose_mentions_can_be_searched() {
     let blocks = json!([{"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": spans}]}]);
     slack_ok(&run, "chat.postMessage", json!({"channel": "ops", "blocks": blocks}));
     let query = format!("<@{}> seals", sam.text());
-    assert_eq!(texts(&run, "search.messages", json!({"query": query})), ["Ask @sam about seals"]);
+    assert_eq!(
+        texts(&run, "search.messages", json!({"query": query})),
+        [format!("Ask <@{}> about seals", sam.text())]
+    );
 }
 
 #[test]
@@ -281,5 +284,8 @@ subsystems: {chat: {api: slack}}";
     assert_eq!(slack_ok(&sam, "conversations.info", post.clone())["channel"]["is_member"], false);
     slack_ok(&maria, "chat.postMessage", post.clone());
     assert_eq!(texts(&maria, "conversations.history", post.clone()).len(), 2);
-    assert_eq!(texts(&sam, "conversations.history", post), ["@sam has left"]);
+    assert_eq!(
+        texts(&sam, "conversations.history", post),
+        [format!("<@{}> has left", user(&sam, "sam").text())]
+    );
 }

@@ -3,17 +3,19 @@
 use std::borrow::Cow;
 
 use asof_data::value;
+use asof_formats::jira::{FIELDS, Field, Shape};
 use asof_policies::{DayEdge, Instant, folded};
 use asof_sim_services::VisibleRecord;
 
-use super::super::{
-    changelog::resolved_at,
-    comments::Comment,
-    fields::{FIELDS, Field, Shape, is_custom},
-    keys::{key_of, project_of, split},
-    values::{Category, priority_rank},
+use super::{
+    super::{
+        changelog::resolved_at,
+        fields::{category, creator, is_custom, value_of},
+        keys::{key_of, project_of, split},
+        values::Category,
+    },
+    searched::Searched,
 };
-use crate::source::{Source, text_of};
 
 /// A field, as JQL has it.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +23,7 @@ pub(super) enum Attribute {
     Key,
     Project,
     StatusCategory,
+    Creator,
     Stored(&'static Field),
     Comment,
     /// The summary, the description, the environment, the resolution, the custom fields, the comments and the key.
@@ -50,7 +53,7 @@ impl Attribute {
             "created" | "createddate" => Self::Created,
             "updated" | "updateddate" => Self::Updated,
             "resolved" | "resolutiondate" => Self::Resolved,
-            "creator" => stored("reporter")?,
+            "creator" => Self::Creator,
             other => stored(other)?,
         })
     }
@@ -63,6 +66,7 @@ impl Attribute {
         match self {
             Self::Stored(field) => field.shape,
             Self::Key | Self::Project | Self::StatusCategory => Shape::Named,
+            Self::Creator => Shape::User,
             Self::Comment | Self::Text => Shape::Text,
             Self::Created | Self::Updated | Self::Resolved => Shape::Date,
         }
@@ -72,20 +76,15 @@ impl Attribute {
     pub(super) fn texts<'a>(
         self,
         issue: &VisibleRecord<'a>,
-        source: &Source<'a>,
+        searched: &Searched<'a>,
     ) -> Vec<Cow<'a, str>> {
-        let comments = || Comment::within(issue, source).into_iter().map(|comment| comment.text);
+        let (source, comments) = (&searched.source, || searched.comments(issue));
         let mut texts = match self {
             Self::Key => vec![key_of(issue.id)],
             Self::Project => vec![project_of(issue.id, source.subsystem).into()],
-            Self::StatusCategory => {
-                let category =
-                    text_of(issue.fields.get("status")).map(|status| Category::of(&status));
-                let names =
-                    |one: Category| [one.name.into(), one.key.into(), one.id.to_string().into()];
-                category.into_iter().flat_map(names).collect()
-            }
-            Self::Stored(field) => value::texts(field.of(issue)),
+            Self::StatusCategory => category(issue).into_iter().flat_map(Category::names).collect(),
+            Self::Creator => Vec::from_iter(creator(issue, source)),
+            Self::Stored(field) => value::texts(value_of(field, issue)),
             Self::Comment => comments().collect(),
             Self::Text => {
                 let is_prose = |name: &str| {
@@ -105,8 +104,13 @@ impl Attribute {
     }
 
     /// `None` if the issue has no value.
-    pub(super) fn rank<'a>(self, issue: &VisibleRecord<'a>, source: &Source<'a>) -> Option<Rank> {
-        let first = || self.texts(issue, source).into_iter().next();
+    pub(super) fn rank<'a>(
+        self,
+        issue: &VisibleRecord<'a>,
+        searched: &Searched<'a>,
+    ) -> Option<Rank> {
+        let source = &searched.source;
+        let first = || self.texts(issue, searched).into_iter().next();
         let time = match self {
             Self::Created => issue.created,
             Self::Updated => issue.updated,
@@ -124,7 +128,6 @@ impl Attribute {
             (Self::Key, Some((project, number))) => {
                 (folded(project), number.try_into().unwrap_or(i64::MAX))
             }
-            _ if self.is("priority") => (String::new(), priority_rank(text).unwrap_or(0)),
             _ => (folded(text.trim()), 0),
         }
     }

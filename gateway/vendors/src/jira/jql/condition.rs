@@ -1,26 +1,29 @@
 //! What a query's clauses mean.
 
-use std::{cmp::Ordering, collections::BTreeSet};
+use std::collections::BTreeSet;
 
 use asof_data::text::clip;
+use asof_formats::jira::Shape;
 use asof_gateway::Reply;
 use asof_policies::folded;
-use asof_sim_services::VisibleRecord;
+use asof_sim_services::{Facet, VisibleRecord};
 use asof_trace::{Code, Refusal};
 
 use super::{
     super::{
-        fields::Shape,
+        fields::category,
         keys::{id_of_name, issue_id, split},
-        values::priority_rank,
+        priorities::{self, Urgencies},
+        values::Category,
     },
     attribute::{Attribute, Rank, rank_of_time},
     dates::Calendar,
+    searched::Searched,
     syntax::{Expression, Operand, Operator},
 };
 use crate::{
-    source::Source,
-    text_query::{TextQuery, terms},
+    source::{Source, text_of},
+    text_query::{Matching, TextQuery, terms},
 };
 
 /// A filter, with its fields and operands resolved.
@@ -56,11 +59,15 @@ impl Condition {
     }
 
     /// `None` where it hangs on an empty field. As in Jira, such an issue meets neither `=` nor `!=`.
-    pub(super) fn holds<'a>(&self, issue: &VisibleRecord<'a>, source: &Source<'a>) -> Option<bool> {
+    pub(super) fn holds<'a>(
+        &self,
+        issue: &VisibleRecord<'a>,
+        searched: &Searched<'a>,
+    ) -> Option<bool> {
         let decide = |all: &[Self], decisive: bool| {
             let mut verdict = Some(!decisive);
             for one in all {
-                match one.holds(issue, source) {
+                match one.holds(issue, searched) {
                     Some(holds) if holds == decisive => return Some(decisive),
                     Some(_) => {}
                     None => verdict = None,
@@ -71,8 +78,8 @@ impl Condition {
         match self {
             Self::And(all) => decide(all, false),
             Self::Or(all) => decide(all, true),
-            Self::Not(inner) => inner.holds(issue, source).map(|holds| !holds),
-            Self::Test(attribute, test) => test.holds(*attribute, issue, source),
+            Self::Not(inner) => inner.holds(issue, searched).map(|holds| !holds),
+            Self::Test(attribute, test) => test.holds(*attribute, issue, searched),
         }
     }
 }
@@ -82,30 +89,34 @@ impl Test {
         &self,
         attribute: Attribute,
         issue: &VisibleRecord<'a>,
-        source: &Source<'a>,
+        searched: &Searched<'a>,
     ) -> Option<bool> {
         match self {
             Self::Compares(operator, (group, bound)) => {
-                let (own_group, own) = attribute.rank(issue, source)?;
-                let allowed: &[_] = match operator {
-                    Operator::Less => &[Ordering::Less],
-                    Operator::AtMost => &[Ordering::Less, Ordering::Equal],
-                    Operator::Greater => &[Ordering::Greater],
-                    Operator::AtLeast => &[Ordering::Greater, Ordering::Equal],
-                    Operator::Equal | Operator::Contains => &[Ordering::Equal],
-                };
-                Some(own_group == *group && allowed.contains(&own.cmp(bound)))
+                let (own_group, own) = attribute.rank(issue, searched)?;
+                Some(own_group == *group && operator.allows(own.cmp(bound)))
             }
             Self::OneOf(_) if attribute.shape() == Shape::Date => {
-                Some(attribute.rank(issue, source).is_none())
+                Some(attribute.rank(issue, searched).is_none())
             }
             Self::Contains(query) => {
-                let texts = attribute.texts(issue, source);
+                let texts = attribute.texts(issue, searched);
                 (!texts.is_empty()).then(|| query.is_held_by(&texts))
             }
             Self::OneOf(wanted) => {
+                // An issue with no resolution is not done, but may or may not have been begun.
+                let is_about_done = |name: &String| {
+                    name.is_empty() || Category::DONE.names().contains(&name.into())
+                };
+                if matches!(attribute, Attribute::StatusCategory)
+                    && category(issue) == Some(Category::UNKNOWN)
+                    && !wanted.iter().all(is_about_done)
+                {
+                    let status = || text_of(issue.fields.get("status")).unwrap_or_default().into();
+                    searched.uncategorised.get_or_init(status);
+                }
                 let (texts, has_ids) =
-                    (attribute.texts(issue, source), wanted.iter().any(|one| is_id(one)));
+                    (attribute.texts(issue, searched), wanted.iter().any(|one| is_id(one)));
                 let id = |text: &str| match attribute {
                     Attribute::Key => issue_id(issue.id),
                     _ => id_of_name(text),
@@ -141,6 +152,17 @@ pub(super) fn attribute(field: &str) -> Reply<Attribute> {
     Attribute::named(field).ok_or_else(unknown)
 }
 
+/// The order of the priorities that visible issues have, and of `also`.
+pub(super) fn urgencies(source: &Source<'_>, also: Option<&str>) -> Reply<Urgencies> {
+    priorities::order(priority_names(source).iter().map(String::as_str).chain(also))
+}
+
+fn priority_names(source: &Source<'_>) -> Vec<String> {
+    let all =
+        source.view.values(source.subsystem, Facet::Field("priority"), |name| !name.is_empty());
+    all.into_keys().collect()
+}
+
 /// One clause that is being resolved.
 struct Clause<'c> {
     attribute: Attribute,
@@ -153,7 +175,6 @@ impl Clause<'_> {
     fn condition(&self, operator: Operator, operands: &[Operand]) -> Reply<Condition> {
         let (attribute, shape) = (self.attribute, self.attribute.shape());
         let test = |test| Condition::Test(attribute, test);
-        let is_ordered = matches!(attribute, Attribute::Key) || attribute.is("priority");
         Ok(match (operator, operands) {
             (Operator::Equal | Operator::Contains, [Operand::Empty]) => {
                 test(Test::OneOf([String::new()].into()))
@@ -169,7 +190,7 @@ impl Clause<'_> {
                     return Err(Code::Unsupported
                         .because(format!("`{term}` is not supported in a search for text")));
                 }
-                let query = TextQuery::parse(terms(&text))?;
+                let query = TextQuery::parse(terms(&text), Matching::English)?;
                 if query.is_empty() {
                     return Err(self.invalid("The text to search for has no word"));
                 }
@@ -193,18 +214,24 @@ impl Clause<'_> {
                 };
                 test(Test::OneOf(operands.iter().map(name).collect::<Reply<_>>()?))
             }
-            (_, [one]) if is_ordered => {
+            (_, [one]) if attribute.is("priority") => {
+                let (bound, known) = (folded(self.text(one)?.trim()), priority_names(self.source));
+                let is_meant =
+                    |name: &&String| **name == bound || id_of_name(name).to_string() == bound;
+                let bound = known
+                    .iter()
+                    .find(is_meant)
+                    .or(priorities::has_place(&bound).then_some(&bound))
+                    .ok_or_else(|| self.placeless(&bound))?;
+                let order = urgencies(self.source, Some(bound))?;
+                let fitting = order
+                    .iter()
+                    .filter(|(_, own)| operator.allows(Some(*own).cmp(&order.get(bound))));
+                test(Test::OneOf(fitting.map(|(name, _)| name.clone()).collect()))
+            }
+            (_, [one]) if matches!(attribute, Attribute::Key) => {
                 let bound = self.text(one)?;
-                let has_place = match attribute {
-                    Attribute::Key => split(&bound).is_some(),
-                    _ => priority_rank(&bound).is_some(),
-                };
-                if !has_place {
-                    return Err(self.invalid(&format!(
-                        "The value '{}' has no place in an order",
-                        clip(&bound, 80)
-                    )));
-                }
+                split(&bound).ok_or_else(|| self.placeless(&bound))?;
                 test(Test::Compares(operator, attribute.rank_of_text(&bound)))
             }
             _ => return Err(self.invalid("The operators '<' and '>' are not supported")),
@@ -245,6 +272,10 @@ impl Clause<'_> {
         } else {
             time
         }))
+    }
+
+    fn placeless(&self, bound: &str) -> Refusal {
+        self.invalid(&format!("The value '{}' has no place in an order", clip(bound, 80)))
     }
 
     fn invalid(&self, cause: &str) -> Refusal {

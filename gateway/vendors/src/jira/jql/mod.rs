@@ -5,6 +5,7 @@ mod condition;
 mod dates;
 #[cfg(test)]
 mod properties;
+mod searched;
 mod syntax;
 
 use std::{cmp::Ordering, ops::Range};
@@ -12,13 +13,18 @@ use std::{cmp::Ordering, ops::Range};
 use asof_data::Query;
 use asof_gateway::Reply;
 use asof_policies::{ArtifactId, Instant, folded};
-use asof_sim_services::{Api, Facet, Listed};
+use asof_sim_services::{Api, Facet, Listed, VisibleRecord, merged};
 use asof_trace::{Code, SearchArguments};
 
-use super::keys::{NEW_PROJECT, comment_number, own_project, split};
+use super::{
+    keys::{NEW_PROJECT, comment_number, own_project, split},
+    metadata::{is_project, project_keys},
+    priorities::Urgencies,
+};
 use crate::source::Source;
 use attribute::{Attribute, Rank};
 use condition::{Condition, Test, is_id};
+use searched::Searched;
 use syntax::Operator;
 
 /// Each clause may read each issue.
@@ -31,6 +37,8 @@ pub(super) struct Jql {
     conditions: Vec<Condition>,
     /// Each with whether it is descending. Ties go to the newest issue.
     order: Vec<(Attribute, bool)>,
+    /// Empty unless it orders by priority.
+    urgencies: Urgencies,
 }
 
 impl Jql {
@@ -59,20 +67,32 @@ impl Jql {
                 matches!(attribute, Attribute::Created | Attribute::Updated | Attribute::Resolved);
             Ok((attribute, is_descending.unwrap_or(is_time || attribute.is("priority"))))
         };
-        Ok(Self { conditions, order: order.into_iter().map(sort_key).collect::<Reply<_>>()? })
+        let order: Vec<_> = order.into_iter().map(sort_key).collect::<Reply<_>>()?;
+        let urgencies = match order.iter().any(|(by, _)| by.is("priority")) {
+            true => condition::urgencies(source, None)?,
+            false => Urgencies::new(),
+        };
+        Ok(Self { conditions, order, urgencies })
     }
 
     /// The same search in the terms of `search_artifacts`, if it asks only for text, one reporter and dates.
-    pub(super) fn as_plain_search(&self, base: &SearchArguments) -> Option<SearchArguments> {
+    /// A clause on the project may stand beside them if it leaves out no issue that the run sees.
+    pub(super) fn as_plain_search(
+        &self,
+        base: &SearchArguments,
+        source: &Source<'_>,
+    ) -> Option<SearchArguments> {
         let mut search = SearchArguments { filter: Default::default(), ..base.clone() };
-        for condition in &self.conditions {
+        for condition in self.conditions.iter().filter(|one| !takes_every_project(one, source)) {
             let Condition::Test(attribute, test) = condition else { return None };
             match (attribute, test) {
                 (Attribute::Text, Test::Contains(text)) if text.is_plain() => {
                     search.query = format!("{} {}", search.query, text.plain).trim().to_owned();
                 }
                 (_, Test::OneOf(names))
-                    if attribute.is("reporter") && names.len() == 1 && search.actor.is_none() =>
+                    if (attribute.is("reporter") || matches!(attribute, Attribute::Creator))
+                        && names.len() == 1
+                        && search.actor.is_none() =>
                 {
                     search.actor =
                         Some(names.first().filter(|name| !name.is_empty())?.as_str().into());
@@ -105,12 +125,15 @@ impl Jql {
         page: Range<usize>,
     ) -> Reply<(Vec<&'a ArtifactId>, usize)> {
         let (mut equal, mut rest, mut words) = (Vec::new(), Vec::new(), String::new());
+        let (searched, mut forms, mut reads_comments) = (Searched::new(*source), Vec::new(), false);
         for condition in &self.conditions {
             match indexed(condition, source) {
                 Some(selected) => equal.push(selected),
                 None => rest.push(condition),
             }
-            if let Condition::Test(_, Test::Contains(text)) = condition {
+            if let Condition::Test(attribute, Test::Contains(text)) = condition {
+                reads_comments |= matches!(attribute, Attribute::Text | Attribute::Comment);
+                forms.extend(text.forms.iter().cloned());
                 let phrases = text.query.terms().iter().map(|term| term.join(" "));
                 words.extend([Query::text_for(phrases), " ".into()]);
             }
@@ -120,12 +143,25 @@ impl Jql {
             true => split(listed.id).is_some(),
             false => comment_number(listed.id).is_none(),
         };
+        let holds =
+            |one: &Condition, issue: &VisibleRecord<'a>| one.holds(issue, &searched) == Some(true);
+        // The index has a restricted comment's words under the comment, and not under its issue.
+        let commented = reads_comments.then(|| searched.commented());
+        let apart = commented.into_iter().flatten().filter_map(|id| source.record(id));
+        let apart = apart.filter(|issue| self.conditions.iter().all(|one| holds(one, issue)));
+        let mut apart =
+            Vec::from_iter(apart.map(|issue| Listed { id: issue.id, created: issue.created }));
+        apart.sort_by_key(Listed::order);
+        let issues = source.holding(&source.selection(equal), &Query::parse(&words), &forms)?;
         let issues =
-            source.holding(&source.selection(equal), &Query::parse(&words))?.filter(is_issue);
+            issues.filter(|one| is_issue(one) && commented.is_none_or(|all| !all.contains(one.id)));
+        let issues = merged(issues, apart);
+        let rank = |by: Attribute, issue: &VisibleRecord<'a>| match by.rank(issue, &searched)? {
+            (name, _) if by.is("priority") => Some((String::new(), *self.urgencies.get(&name)?)),
+            rank => Some(rank),
+        };
         let record = |listed: &Listed<'_>| {
-            source
-                .record(listed.id)
-                .filter(|issue| rest.iter().all(|one| one.holds(issue, source) == Some(true)))
+            source.record(listed.id).filter(|issue| rest.iter().all(|one| holds(one, issue)))
         };
         let ids: Vec<_> = match self.order[..] {
             // They come in this order, and the index alone may decide.
@@ -138,13 +174,17 @@ impl Jql {
                     let issue = record(&listed)?;
                     Some((
                         listed.id,
-                        Vec::from_iter(self.order.iter().map(|(by, _)| by.rank(&issue, source))),
+                        Vec::from_iter(self.order.iter().map(|(by, _)| rank(*by, &issue))),
                     ))
                 }));
                 ranked.sort_by(|(_, a), (_, b)| self.compare(a, b));
                 ranked.into_iter().map(|(id, _)| id).collect()
             }
         };
+        if let Some(status) = searched.uncategorised.get() {
+            let cause = format!("the category of the status `{status}` is not supported");
+            return Err(Code::Unsupported.because(cause));
+        }
         Ok((ids.iter().copied().skip(page.start).take(page.len()).collect(), ids.len()))
     }
 
@@ -158,6 +198,19 @@ impl Jql {
             });
         by_field.fold(Ordering::Equal, Ordering::then)
     }
+}
+
+/// What generic tools have created in the run is no record that a probe could be about.
+fn takes_every_project(condition: &Condition, source: &Source<'_>) -> bool {
+    let (test, is_wanted) = match condition {
+        Condition::Not(inner) => (&**inner, false),
+        other => (other, true),
+    };
+    let Condition::Test(Attribute::Project, Test::OneOf(names)) = test else { return false };
+    let is_taken = |key: &String| names.iter().any(|name| is_project(key, name)) == is_wanted;
+    let mut keys = project_keys(source);
+    keys.retain(|key| key != NEW_PROJECT);
+    !keys.is_empty() && keys.iter().all(is_taken)
 }
 
 fn flatten(condition: Condition, into: &mut Vec<Condition>) {

@@ -1,5 +1,7 @@
 //! JQL's grammar. It knows no field and no function.
 
+use std::cmp::Ordering;
+
 use asof_gateway::Reply;
 use asof_trace::Code;
 use nom::{
@@ -45,6 +47,19 @@ pub(super) enum Operator {
     AtMost,
     Greater,
     AtLeast,
+}
+
+impl Operator {
+    /// Whether it holds of a value that stands in this order to its operand.
+    pub(super) fn allows(self, order: Ordering) -> bool {
+        match self {
+            Self::Less => order.is_lt(),
+            Self::AtMost => order.is_le(),
+            Self::Greater => order.is_gt(),
+            Self::AtLeast => order.is_ge(),
+            Self::Equal | Self::Contains => order.is_eq(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

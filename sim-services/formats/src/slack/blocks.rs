@@ -3,6 +3,8 @@
 use asof_data::value;
 use serde_json::Value;
 
+use super::markup::escaped;
+
 /// The keys whose values are displayed, in reading order. They are read in a block of any type, so
 /// that one not known here still gives its text.
 const SHOWN: &str = "pretext author_name author_subname title rich_text_title subtitle label \
@@ -11,7 +13,7 @@ const SHOWN: &str = "pretext author_name author_subname title rich_text_title su
     actions hero_image alt_text provider_name footer";
 
 /// What a block, an attachment or a list of them displays.
-pub(super) fn markup(node: &Value) -> String {
+pub fn markup(node: &Value) -> String {
     let fields = match node {
         Value::Array(items) => return lines(items.iter().map(markup)),
         Value::Object(fields) => fields,
@@ -58,14 +60,10 @@ pub(super) fn markup(node: &Value) -> String {
 }
 
 /// The parts that are not empty, each on its own line.
-pub(super) fn lines(parts: impl IntoIterator<Item = String>) -> String {
+pub fn lines(parts: impl IntoIterator<Item = String>) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-pub(super) fn quoted(markup: &str) -> String {
+pub fn quoted(markup: &str) -> String {
     markup.lines().map(|line| format!("&gt; {line}")).collect::<Vec<_>>().join("\n")
-}
-
-fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

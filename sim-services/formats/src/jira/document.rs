@@ -1,36 +1,42 @@
-//! Rich text as plain text: the Atlassian Document Format of Cloud, and the wiki markup of Server.
+//! The Atlassian Document Format as plain text, and back.
 
+use asof_data::value;
 use asof_policies::{Instant, Tz};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{people::People, scalars::count};
+use crate::mentions::{self, Piece};
 
-pub(super) fn plain(rich: &Value, people: &People) -> Option<String> {
-    let text = match rich {
-        Value::String(markup) => with_mentions(&markup.replace("\r\n", "\n"), people),
-        document => node(document, people),
-    };
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+/// Gives the name of the person with this account id.
+type NameOf<'n> = &'n dyn Fn(&str) -> Option<String>;
+
+pub fn is_document(value: &Value) -> bool {
+    value["type"] == "doc" && value["content"].is_array()
 }
 
-/// Replaces `[~maria]` and `[~accountid:5b10a2]` with actors' names. Other markup is kept.
-fn with_mentions(mut rest: &str, people: &People) -> String {
-    let mut text = String::new();
-    while let Some((before, after)) = rest.split_once("[~")
-        && let Some((who, after)) = after.split_once(']')
-    {
-        let id = who.strip_prefix("accountid:").unwrap_or(who);
-        text.extend([before, "@", people.by_id(id).unwrap_or(id)]);
-        rest = after;
-    }
-    text + rest
+/// A paragraph for each line. A user's name is also their account id.
+pub fn of_plain(text: &str, is_user: impl Fn(&str) -> bool) -> Value {
+    let mention = |sign, name: &str| {
+        (sign == '@' && is_user(name))
+            .then(|| json!({"type": "mention", "attrs": {"id": name, "text": format!("@{name}")}}))
+    };
+    let paragraph = |line| {
+        let content = mentions::split(line, mention).into_iter().map(|piece| match piece {
+            Piece::Text(text) => json!({"type": "text", "text": text}),
+            Piece::Mention(node) => node,
+        });
+        json!({"type": "paragraph", "content": Vec::from_iter(content)})
+    };
+    json!({"type": "doc", "version": 1, "content": Vec::from_iter(text.lines().map(paragraph))})
 }
 
 /// A node of a type not known here still gives the text inside it.
-fn node(node: &Value, people: &People) -> String {
+pub fn plain(node: &Value, name_of: NameOf<'_>) -> String {
     let attr = |name: &str| node["attrs"][name].as_str();
+    let number = |name: &str| {
+        value::text(&node["attrs"][name])?.trim().trim_end_matches(".0").parse::<i64>().ok()
+    };
     let children = node["content"].as_array().into_iter().flatten();
-    let children = children.map(|child| self::node(child, people));
+    let children = children.map(|child| plain(child, name_of));
     let joined = |by| children.clone().collect::<Vec<_>>().join(by);
     let item = |mark: &str, text: String| format!("{mark} {}", text.replace('\n', "\n  "));
     match node["type"].as_str().unwrap_or_default() {
@@ -45,7 +51,8 @@ fn node(node: &Value, people: &People) -> String {
         "hardBreak" => "\n".into(),
         "rule" => "---".into(),
         "mention" => {
-            let name = attr("id").and_then(|id| people.by_id(id)).or(attr("text")).or(attr("id"));
+            let known = attr("id").and_then(name_of);
+            let name = known.as_deref().or(attr("text")).or(attr("id"));
             format!("@{}", name.unwrap_or_default().trim_start_matches('@'))
         }
         "emoji" | "status" => attr("text").or(attr("shortName")).unwrap_or_default().into(),
@@ -57,8 +64,8 @@ fn node(node: &Value, people: &People) -> String {
         "media" | "mediaInline" => {
             format!("[{}]", attr("alt").or(attr("url")).unwrap_or("attachment"))
         }
-        "date" => count(&node["attrs"]["timestamp"])
-            .and_then(|millis| i64::try_from(millis).ok()?.checked_mul(1000))
+        "date" => number("timestamp")
+            .and_then(|millis| millis.checked_mul(1000))
             .map(|micros| Instant::from_micros(micros).date_in(Tz::UTC))
             .unwrap_or_default(),
         "paragraph" | "heading" | "codeBlock" | "caption" | "decisionItem" => joined(""),
@@ -69,7 +76,7 @@ fn node(node: &Value, people: &People) -> String {
         "syncBlock" => "[synced block]".into(),
         "bulletList" => children.map(|text| item("-", text)).collect::<Vec<_>>().join("\n"),
         "orderedList" => {
-            let first = u128::from(count(&node["attrs"]["order"]).unwrap_or(1));
+            let first = i128::from(number("order").unwrap_or(1));
             let items = children.zip(first..).map(|(text, n)| item(&format!("{n}."), text));
             items.collect::<Vec<_>>().join("\n")
         }
@@ -82,5 +89,19 @@ fn node(node: &Value, people: &People) -> String {
             .chain(children)
             .collect::<Vec<_>>()
             .join("\n"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_comes_back_from_its_document_and_no_node_is_empty() {
+        let text = "Ask @sam, not @kim\n\n  - twice";
+        let document = of_plain(text, |name| name == "sam");
+        assert_eq!(document["content"][0]["content"][1]["attrs"]["id"], "sam");
+        assert_eq!(document["content"][1], json!({"type": "paragraph", "content": []}));
+        assert_eq!(plain(&document, &|_| None), text);
     }
 }

@@ -1,0 +1,1 @@
+../../../../python/src/asof/tools/_pydantic.py

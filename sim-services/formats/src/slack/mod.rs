@@ -1,0 +1,4 @@
+//! Slack's markup and blocks.
+
+pub mod blocks;
+pub mod markup;
