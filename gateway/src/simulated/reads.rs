@@ -59,6 +59,7 @@ pub(super) fn search(mut args: Args<'_>) -> Result<Request, String> {
         to: args.time("to_date", DayEdge::End)?,
         cursor: args.text("cursor"),
         filter: args.object("where"),
+        stemmed: Vec::new(),
     };
     let search = Search {
         query: Query::parse(&asked.query),

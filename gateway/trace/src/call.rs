@@ -87,6 +87,9 @@ pub struct LiveCall {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SearchArguments {
     pub query: String,
+    /// The words of `query` that the service matched by their stems.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stemmed: Vec<String>,
     pub subsystem: Option<Subsystem>,
     pub actor: Option<Actor>,
     pub from: Option<Instant>,

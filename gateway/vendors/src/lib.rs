@@ -6,7 +6,6 @@
 //! This crate is internal to `asof`: its API may change in any release.
 
 mod arguments;
-mod english;
 mod jira;
 mod route;
 mod slack;

@@ -132,6 +132,7 @@ impl Incoming<'_> {
     pub(crate) fn narrowed(&self, clause: &str, value: &str) -> SearchArguments {
         SearchArguments {
             query: String::new(),
+            stemmed: Vec::new(),
             subsystem: Some(self.subsystem.clone()),
             actor: None,
             from: None,

@@ -1,10 +1,8 @@
 //! The words of a search, as both vendors write them: `word`, `"a phrase"`, `pre*` and `-without`.
 
-use asof_data::{Query, each_word, words};
+use asof_data::{Query, each_word, english, words};
 use asof_gateway::Reply;
 use asof_trace::Code;
-
-use crate::english;
 
 const MAX_WORDS: usize = 256;
 
@@ -15,7 +13,9 @@ pub(crate) struct TextQuery {
     pub(crate) plain: String,
     /// Those of them that must stand as they are written.
     pub(crate) query: Query,
-    /// For each other word, the forms of which one must be there, in order.
+    /// The others, which match by their stems.
+    pub(crate) stemmed: Vec<String>,
+    /// For each of those, the forms of which one must be there, in order.
     pub(crate) forms: Vec<Vec<String>>,
     prefixes: Vec<String>,
     excluded: Vec<Query>,
@@ -34,7 +34,7 @@ impl TextQuery {
         terms: impl IntoIterator<Item = &'t str>,
         matching: Matching,
     ) -> Reply<Self> {
-        let (mut parsed, mut plain, mut count) = (Self::default(), Vec::new(), 0);
+        let (mut parsed, mut count) = (Self::default(), 0);
         let (mut exact, mut ignored) = (Vec::new(), Vec::new());
         for term in terms {
             let mut own_words = words(term);
@@ -64,7 +64,7 @@ impl TextQuery {
                 }
                 (None, Some(word)) => {
                     parsed.forms.push(english::forms(&word));
-                    plain.push(term.to_owned());
+                    parsed.stemmed.push(word);
                 }
                 (Some(rest), _) if !rest.ends_with('*') => parsed.excluded.push(Query::parse(rest)),
                 (Some(_), _) => {
@@ -78,11 +78,11 @@ impl TextQuery {
                 (None, _) => exact.push(term.to_owned()),
             }
         }
-        if plain.is_empty() && exact.is_empty() {
+        if parsed.stemmed.is_empty() && exact.is_empty() {
             exact = ignored;
         }
         parsed.query = Query::parse(&exact.join(" "));
-        parsed.plain = [plain, exact].concat().join(" ").trim().to_owned();
+        parsed.plain = [parsed.stemmed.clone(), exact].concat().join(" ").trim().to_owned();
         Ok(parsed)
     }
 

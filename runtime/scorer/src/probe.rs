@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use asof_data::{Query, words};
+use asof_data::{Query, english, words};
 use asof_policies::same_name;
 use asof_trace::{Act, Call, Code, Probe, Scope, SearchArguments};
 use serde_json::Number;
@@ -81,6 +81,10 @@ fn judge<'a>(
         // The agent saw numbers as they were written. A probe has them as a float prints them: where
         // that is exact, and in the stores of the first two releases always.
         let pieces = searched.query.split(' ').map(|piece| {
+            if searched.stemmed.iter().any(|word| word == piece) {
+                let is_held = |form: &String| Query::parse(form).is_held_by(&probe.texts);
+                return english::forms(piece).into_iter().find(is_held).unwrap_or(piece.into());
+            }
             let bare = piece.trim_matches('"');
             let number = bare.parse::<Number>().ok().filter(|n| !n.is_u64() && !n.is_i64());
             let float = number.and_then(|number| Number::from_f64(number.as_f64()?));

@@ -90,6 +90,7 @@ fn grep(word: &str) -> Request {
         to: None,
         cursor: None,
         filter: Default::default(),
+        stemmed: Vec::new(),
     });
     Request::new(Some(act), Access::default(), move |permit, context| {
         let (hits, _) = context.reader(&permit).search(&search, None, 10)?;

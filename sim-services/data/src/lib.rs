@@ -8,6 +8,7 @@
 mod chance;
 mod comparable;
 mod decimal;
+pub mod english;
 mod event;
 mod hint;
 pub mod json;

@@ -102,3 +102,18 @@ fn publicity(
     spans.insert(Instant::MIN, ends_public);
     spans
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn past_the_limit_a_message_has_fewer_readers_and_never_more() {
+        let [ann, bo, cy] = ["ann", "bo", "cy"].map(String::from);
+        let (start, later) = (Instant::from_micros(1), Instant::from_micros(9));
+        let changes = [(start, Some([&ann, &bo].into())), (later, Some([&bo, &cy].into()))];
+        let readers = |is_too_long| Readers { since: changes.clone().into(), is_too_long };
+        assert_eq!(readers(false).of_message(start), changes);
+        assert_eq!(readers(true).of_message(start), [(start, Some([&bo].into()))]);
+    }
+}

@@ -88,6 +88,7 @@ impl Jql {
             match (attribute, test) {
                 (Attribute::Text, Test::Contains(text)) if text.is_plain() => {
                     search.query = format!("{} {}", search.query, text.plain).trim().to_owned();
+                    search.stemmed.extend(text.stemmed.iter().cloned());
                 }
                 (_, Test::OneOf(names))
                     if (attribute.is("reporter") || matches!(attribute, Attribute::Creator))

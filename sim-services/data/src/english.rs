@@ -8,13 +8,13 @@ const STOP_WORDS: &str = "a and are as at be but by for if in into is it no not 
 const ENDINGS: &str = "e s es ed ing ings er ers ly y ies ied ion ions ation ations ment ments ness \
     al als able ance ence ent ity ities ive ate ates ated ating ize izes ized izing ization";
 
-pub(crate) fn is_stop_word(word: &str) -> bool {
+pub fn is_stop_word(word: &str) -> bool {
     STOP_WORDS.split(' ').any(|known| known == word)
 }
 
 /// The spellings that have the word's stem, in order. A world's index holds words as they are
 /// written, so a search asks it for each.
-pub(crate) fn forms(word: &str) -> Vec<String> {
+pub fn forms(word: &str) -> Vec<String> {
     let (stemmer, mut forms) = (Stemmer::create(Algorithm::English), vec![word.to_owned()]);
     if word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_lowercase()) {
         let stem = stemmer.stem(word);
