@@ -107,9 +107,9 @@ def _choice(members: tuple[Any, ...]) -> Shape:
 def _union(shapes: list[Shape]) -> Shape:
     def convert(value: Any) -> Any:
         mismatches = []
-        # A number goes to the type in which it was written, so that `float | int` rounds none.
-        own = SCALARS[type(value)] if type(value) in (int, float) else None
-        for shape in sorted(shapes, key=lambda shape: shape is not own):
+        # `float | int` must not round a whole number.
+        last = SCALARS[float] if type(value) is int else None
+        for shape in sorted(shapes, key=lambda shape: shape is last):
             try:
                 return shape.convert(value)
             except Mismatch as mismatch:
