@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence, Set, ValuesView
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -152,7 +152,7 @@ def to_json(value: Any, depth: int = 0) -> Any:
     if isinstance(value, Set) and not isinstance(value, MappingView):
         # A set's own order differs from one process to the next.
         return sorted(to_json(list(value), depth), key=_order)
-    if isinstance(value, Sequence | MappingView | Iterator) and not isinstance(
+    if isinstance(value, Sequence | Set | ValuesView | Iterator) and not isinstance(
         value, bytes | bytearray
     ):
         return to_json(list(value), depth)
