@@ -196,3 +196,24 @@ fn a_file_is_withheld_from_a_role_that_may_not_see_all_of_its_record() {
     let status = |actor| server.explore(actor, NOON).get("/http/shop/files/a").status;
     assert_eq!(["ada", "cy"].map(status), [200, 404]);
 }
+
+#[test]
+fn the_page_of_an_audit_says_only_what_is_so() {
+    let (shop, world) = (Shop::new(), world(""));
+    let page = |name: &str| {
+        let (store, page) = (shop.store(), shop.folder.path(name));
+        asof(["audit", &store, &world.path(), "--html", &page]).output().exits(1)
+    };
+    shop.recorder(&[]).stop();
+    let recorder = shop.recorder(&[]);
+    recorder.get("/echo");
+    page("unchecked.html");
+    for path in ["/orders/O-1", "/orders/O-3", "/orders/500"] {
+        recorder.get(path);
+    }
+    recorder.post(&say("/orders/O-1/refund", 403, &json!({}), &[]), &json!({}));
+    recorder.stop();
+    page("audit.html");
+    asof(["report", &shop.store(), "--html", &shop.folder.path("record.html")]).output();
+    crate::report::check_in_browser("audits.py", shop.folder.root());
+}
