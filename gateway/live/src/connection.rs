@@ -16,7 +16,7 @@ use crate::{
 /// A server that has been reached.
 pub(crate) enum Connection {
     /// With its tools as it describes them.
-    Mcp(Peer, Vec<ToolSpec>),
+    Mcp(Box<Peer>, Vec<ToolSpec>),
     Http(HttpPeer),
 }
 
@@ -75,7 +75,7 @@ impl Connection {
             }
         });
         match checked {
-            Ok(tools) => Ok(Self::Mcp(peer, tools)),
+            Ok(tools) => Ok(Self::Mcp(peer.into(), tools)),
             Err(cause) => {
                 peer.close().await;
                 Err(cause)
