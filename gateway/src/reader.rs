@@ -9,7 +9,7 @@ use std::{
 use asof_data::{Event, value};
 use asof_policies::{ArtifactId, GateMode, Instant, Subsystem};
 use asof_sim_services::{Cursor, Hit, Namespace, Participant, Search, View, VisibleRecord, World};
-use asof_trace::{Call, Code, Detail, Outcome, Refusal, ShownRecord};
+use asof_trace::{Call, Detail, Outcome, Refusal, ShownRecord};
 use serde_json::Value;
 
 use crate::Blocked;
@@ -53,10 +53,9 @@ impl<'a> Reader<'a> {
         search: &Search,
         after: Option<&Cursor>,
         limit: usize,
-    ) -> Result<(Vec<Hit>, Option<String>), Refusal> {
+    ) -> (Vec<Hit>, Option<String>) {
         let view = self.view();
         let page = view.search(search, after, limit, self.mode);
-        let page = page.map_err(|cause| Code::Internal.because(cause.to_string()))?;
         self.call.exposed_to.extend(self.namespace.exposure_of_search(
             self.participant,
             search,
@@ -84,7 +83,7 @@ impl<'a> Reader<'a> {
             }
         }
         self.call.outcome.next_cursor = page.next.map(|cursor| cursor.write(search));
-        Ok((page.hits, self.call.outcome.next_cursor.clone()))
+        (page.hits, self.call.outcome.next_cursor.clone())
     }
 
     /// Whether the run has begun a write to the record, which may then hold the agent's own words.

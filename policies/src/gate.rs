@@ -35,7 +35,7 @@ impl fmt::Display for Denial {
 }
 
 /// One entry of a `visible_to` list.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Member {
     Actor(Actor),
     Role(RoleName),

@@ -51,7 +51,7 @@ pub use param::{Param, ParamType, Params};
 pub use reaction::{Behaviour, Reaction};
 pub use restriction::Restrictions;
 pub use rule::{CausalRule, SilenceRule};
-pub use search::{Cursor, Hit, IndexError, Page, Search};
+pub use search::{Cursor, Hit, Page, Search};
 pub use service::{Service, Verb, is_reserved};
 pub use setup::Setup;
 pub use ungated::UngatedWorld;

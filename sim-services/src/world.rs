@@ -3,21 +3,24 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     path::PathBuf,
-    sync::OnceLock,
+    sync::{Arc, OnceLock},
 };
 
 use asof_data::Event;
 use asof_policies::{ArtifactId, EventType, Subsystem, same_name};
 
 use crate::{
-    Artifact, Config, Service, id_finder::IdFinder, index::Index, listing::FacetIndex,
+    Artifact, Config, Service,
+    id_finder::IdFinder,
+    index::{Index, RecentSights},
+    listing::FacetIndex,
     secret::SecretIndex,
 };
 
 /// A loaded world. Its records can be read only through a [`View`](crate::View).
 pub struct World {
     pub config: Config,
-    /// Newest first, then by id: the order of search results, and of the index's documents.
+    /// Newest first, then by id: the order of search results,.
     pub(crate) artifacts: Vec<Artifact>,
     pub(crate) positions: HashMap<ArtifactId, u32>,
     /// In time order, then by id.
@@ -28,7 +31,8 @@ pub struct World {
     pub(crate) written_in: BTreeMap<EventType, BTreeSet<Subsystem>>,
     pub(crate) secrets: SecretIndex,
     pub(crate) id_finder: IdFinder,
-    pub(crate) index: Index,
+    pub(crate) index: Arc<Index>,
+    pub(crate) sights: RecentSights,
     /// Of the subsystems that are served as Slack and as Jira.
     pub(crate) facets: [OnceLock<FacetIndex>; 2],
     pub(crate) digest: String,

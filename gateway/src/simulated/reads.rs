@@ -85,7 +85,7 @@ pub(super) fn search(mut args: Args<'_>) -> Result<Request, String> {
     let access = Access { subsystem: asked.subsystem.clone(), ..Access::default() };
     Ok(Request::new(Some(Act::Search(asked)), access, move |permit, context| {
         let mut reader = context.reader(&permit);
-        let (results, next_cursor) = reader.search(&search, after.as_ref(), limit)?;
+        let (results, next_cursor) = reader.search(&search, after.as_ref(), limit);
         let written = results.iter().enumerate().filter(|(_, hit)| reader.is_written(&hit.id));
         let echoes = written.map(|(at, _)| written_record(format!("/results/{at}"))).collect();
         let hint = (search.actor.is_some() && results.is_empty()).then_some(ACTOR_HINT);

@@ -46,9 +46,7 @@ pub(crate) fn read<'v>(
         Method::Search { query, .. } => search.query = Query::parse(query),
         _ => return Ok(Vec::new()),
     }
-    let page = view
-        .search(&search, None, MAX_FOUND, mode)
-        .map_err(|cause| Code::Internal.because(cause.to_string()))?;
+    let page = view.search(&search, None, MAX_FOUND, mode);
     if page.next.is_some() {
         return Err(Code::TooLarge.because(format!("more than {MAX_FOUND} records match")));
     }

@@ -3,10 +3,8 @@
 use std::{borrow::Cow, iter};
 
 use asof_data::{Query, value};
-use asof_gateway::Reply;
 use asof_policies::{Actor, GateMode, Instant, Subsystem, Tz, same_name};
 use asof_sim_services::{Facet, Listed, Selection, Service, View, VisibleRecord};
-use asof_trace::Code;
 use serde_json::Value;
 
 /// What a request is answered from.
@@ -53,10 +51,8 @@ impl<'a> Source<'a> {
         selection: &Selection<'_>,
         words: &Query,
         choices: &[Vec<String>],
-    ) -> Reply<impl Iterator<Item = Listed<'a>> + use<'a>> {
-        self.view
-            .select_holding(selection, words, choices)
-            .map_err(|cause| Code::Internal.because(cause.to_string()))
+    ) -> impl Iterator<Item = Listed<'a>> + use<'a> {
+        self.view.select_holding(selection, words, choices)
     }
 
     pub(crate) fn service(&self) -> Option<&'a Service> {

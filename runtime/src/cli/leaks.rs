@@ -52,7 +52,7 @@ impl Leaks {
         );
         let problems = Problems::default();
         let report =
-            LeakChecker::new(world).check(input, &Place::file(&name), self.words, &problems)?;
+            LeakChecker::new(world).check(input, &Place::file(&name), self.words, &problems);
         output::problems(Path::new(""), &problems, &[Severity::Error]);
         let errors = problems.count(Severity::Error);
         ensure!(errors == 0, "{name} has {errors} error(s)");

@@ -75,10 +75,7 @@ fn check(control: &Control, body: &[u8], words: usize) -> Result<LeakReport, Ref
         return invalid("the world holds no records to check answers against".into());
     }
     let problems = Problems::default();
-    let report = control
-        .leak_checker
-        .check(body, &Place::file("body"), words, &problems)
-        .map_err(internal)?;
+    let report = control.leak_checker.check(body, &Place::file("body"), words, &problems);
     match problems.of(Severity::Error).first() {
         Some(first) => invalid(format!(
             "line {}: {}; {}",

@@ -29,7 +29,7 @@ pub(super) fn records(
         task.setup.clone(),
     );
     let view = namespace.view(&participant);
-    let page = view.search(&Search::default(), None, MAX_CANDIDATE_RECORDS, GateMode::Enforce)?;
+    let page = view.search(&Search::default(), None, MAX_CANDIDATE_RECORDS, GateMode::Enforce);
     let mut others: Vec<_> = page.hits.into_iter().map(|hit| hit.id).collect();
     // Drawn at random, or a required record would stand out as the one old record among new ones.
     Chance::seeded(0).of(&task.id).shuffle(&mut others, |id| id);

@@ -15,7 +15,7 @@ use asof_data::Query;
 use asof_policies::{GateMode, Instant};
 
 use crate::{
-    Artifact, IndexError, Search, UngatedWorld, View, Withheld,
+    Artifact, Search, UngatedWorld, View, Withheld,
     load::{Answer, each_answer},
     source::{Place, Problems, Severity},
 };
@@ -46,24 +46,24 @@ impl LeakChecker {
         name: &Place,
         words: usize,
         problems: &Problems,
-    ) -> Result<LeakReport, IndexError> {
-        let (mut report, mut failure) = (LeakReport::default(), None);
+    ) -> LeakReport {
+        let mut report = LeakReport::default();
         let mut index = None;
         each_answer(input, name, &self.world, problems, |answer| {
             // After an error, the rest is read only for further errors.
-            if problems.count(Severity::Error) > 0 || failure.is_some() {
+            if problems.count(Severity::Error) > 0 {
                 return;
             }
             let view = self.world.view(&answer.viewpoint);
             report.checked += 1;
-            failure = self.check_ids(view, &answer, &mut report).err();
+            self.check_ids(view, &answer, &mut report);
             if !answer.text.trim().is_empty() {
                 report.leaks.extend(secrets(view, &answer));
                 let index = index.get_or_insert_with(|| self.index(words));
                 report.leaks.extend(passages::passages(index, view, &answer));
             }
         });
-        failure.map_or(Ok(report), Err)
+        report
     }
 
     fn index(&self, words: usize) -> Arc<PassageIndex> {
@@ -73,12 +73,7 @@ impl LeakChecker {
     }
 
     /// The ids under `ids`, and those in the text that no visible record names.
-    fn check_ids(
-        &self,
-        view: View<'_>,
-        answer: &Answer,
-        report: &mut LeakReport,
-    ) -> Result<(), IndexError> {
+    fn check_ids(&self, view: View<'_>, answer: &Answer, report: &mut LeakReport) {
         let (line, mut seen) = (answer.line, BTreeSet::new());
         let leak = |artifact: &Artifact, passage: Option<&str>| {
             let cause = view.withholds(artifact)?;
@@ -102,11 +97,10 @@ impl LeakChecker {
                 query: Query::parse(&Query::text_for([&leak.artifact_id])),
                 ..Search::default()
             };
-            if view.search(&search, None, 1, GateMode::Enforce)?.hits.is_empty() {
+            if view.search(&search, None, 1, GateMode::Enforce).hits.is_empty() {
                 report.leaks.push(leak);
             }
         }
-        Ok(())
     }
 }
 

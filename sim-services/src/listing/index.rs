@@ -7,7 +7,10 @@ use asof_policies::{Subsystem, folded};
 use serde_json::Value;
 
 use super::spans::{Span, SpanList};
-use crate::Artifact;
+use crate::{
+    Api, Artifact,
+    index::{Bits, Sight},
+};
 
 /// What records can be selected by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,16 +23,15 @@ pub enum Facet {
 
 /// The base records of one subsystem. Every list is in the world's order, newest first.
 pub(crate) struct FacetIndex {
+    api: Api,
     pub(super) all: SpanList,
-    by_value: BTreeMap<Facet, BTreeMap<String, SpanList>>,
+    lists: Vec<SpanList>,
+    /// Positions in `lists`.
+    by_value: BTreeMap<Facet, BTreeMap<String, usize>>,
 }
 
 impl FacetIndex {
-    pub(super) fn build(
-        artifacts: &[Artifact],
-        subsystem: &Subsystem,
-        fields: &[&'static str],
-    ) -> Self {
+    pub(super) fn build(artifacts: &[Artifact], subsystem: &Subsystem, api: Api) -> Self {
         let (mut all, mut by_value) = (Vec::new(), BTreeMap::<_, BTreeMap<_, Vec<_>>>::new());
         let mut add = |facet: Facet, values: Vec<String>, span: Span| {
             let lists = by_value.entry(facet).or_default();
@@ -43,7 +45,7 @@ impl FacetIndex {
             all.push(always);
             add(Facet::IdPrefix, vec![id_prefix(&artifact.id)], always);
             let changes: Vec<_> = artifact.changes().collect();
-            for name in fields {
+            for name in api.indexed_fields() {
                 let (mut values, mut from) = (values_of(None), artifact.created);
                 for (at, value) in
                     changes.iter().filter_map(|(at, set)| Some((*at, set.get(*name)?)))
@@ -57,11 +59,16 @@ impl FacetIndex {
                 add(Facet::Field(name), values, Span { from, ..always });
             }
         }
-        let finished = |lists: BTreeMap<_, _>| {
-            lists.into_iter().map(|(value, spans)| (value, SpanList::new(spans))).collect()
+        let mut lists = Vec::new();
+        let mut numbered = |(value, spans)| {
+            lists.push(SpanList::new(spans));
+            (value, lists.len() - 1)
         };
-        let by_value = by_value.into_iter().map(|(facet, lists)| (facet, finished(lists)));
-        Self { all: SpanList::new(all), by_value: by_value.collect() }
+        let by_value = by_value
+            .into_iter()
+            .map(|(facet, values)| (facet, values.into_iter().map(&mut numbered).collect()))
+            .collect();
+        Self { api, all: SpanList::new(all), lists, by_value }
     }
 
     /// Each value that a record has ever had.
@@ -69,8 +76,18 @@ impl FacetIndex {
         self.by_value.get(&facet).into_iter().flat_map(BTreeMap::keys).map(String::as_str)
     }
 
-    pub(super) fn spans(&self, facet: Facet, value: &str) -> Option<&SpanList> {
-        self.by_value.get(&facet)?.get(value)
+    /// `None` if no record in sight has the value. That is worked out for all values at once, so one
+    /// that only hidden records have costs as little as one that none has.
+    pub(super) fn spans(&self, facet: Facet, value: &str, sight: &Sight) -> Option<&SpanList> {
+        let seen = sight.facet_lists[self.api as usize].get_or_init(|| {
+            let is_seen = |list: &usize| {
+                let mut holders = self.lists[*list].positions(0, sight.horizon);
+                holders.any(|at| sight.records.has(at as usize))
+            };
+            Bits::of(self.lists.len(), (0..self.lists.len()).filter(is_seen))
+        });
+        let list = self.by_value.get(&facet)?.get(value).filter(|list| seen.has(**list))?;
+        Some(&self.lists[*list])
     }
 }
 

@@ -11,7 +11,10 @@ use std::{cmp::Reverse, collections::BTreeMap, iter};
 use asof_data::Query;
 use asof_policies::{ArtifactId, GateMode, Instant, Subsystem};
 
-use crate::{Api, Artifact, IndexError, View, VisibleRecord, Withheld};
+use crate::{
+    Artifact, View, VisibleRecord, Withheld,
+    index::{Bits, Within},
+};
 pub use history::{Edit, FieldChange};
 pub use index::Facet;
 pub(crate) use index::FacetIndex;
@@ -59,25 +62,14 @@ impl<'a> View<'a> {
         selection: &Selection<'_>,
         words: &Query,
         choices: &[Vec<String>],
-    ) -> Result<impl Iterator<Item = Listed<'a>> + use<'a>, IndexError> {
-        let (index, subsystem) = (&self.world.index, Some(&**selection.subsystem));
-        let all = (!words.is_empty())
-            .then(|| index.candidates(words, iter::empty(), subsystem, None, false, 0));
-        let any =
-            choices.iter().map(|one| index.holding(&Vec::from_iter(one.iter().map(|w| &**w)), 1));
-        let mut lists = all.into_iter().chain(any).collect::<Result<Vec<_>, _>>()?.into_iter();
-        let (artifacts, wanted) = (&self.world.artifacts, selection.subsystem.clone());
-        let holding = lists.next().map(|first| {
-            let mut others = Vec::from_iter(lists.map(Iterator::peekable));
-            let is_in_all = move |at: &usize| {
-                others.iter_mut().all(|list| {
-                    while list.next_if(|other| other < at).is_some() {}
-                    list.peek() == Some(at)
-                }) && artifacts[*at].subsystem == wanted
-            };
-            Box::new(first.filter(is_in_all).map(|at| at as u32)) as Positions<'a>
+    ) -> impl Iterator<Item = Listed<'a>> + use<'a> {
+        let holding = (!words.is_empty() || !choices.is_empty()).then(|| {
+            let sight = self.sight(selection.gate);
+            let all = sight.records_of(Some(selection.subsystem), None);
+            let holding = sight.holding(all, words.words(), Within::Text);
+            choices.iter().fold(holding, |left, any| sight.holding_any(left, any))
         });
-        Ok(merged(self.in_base(selection, holding), self.in_layer(selection)))
+        merged(self.in_base(selection, holding), self.in_layer(selection))
     }
 
     /// The selected records that a run or a task's `setup` has created.
@@ -125,22 +117,21 @@ impl<'a> View<'a> {
     /// It is built on first use, since most runs of most worlds use no API.
     fn facet_index(&self, subsystem: &Subsystem) -> Option<&'a FacetIndex> {
         let api = self.world.config.subsystems.get(subsystem)?.api?;
-        let [slack, jira] = &self.world.facets;
-        let build = || FacetIndex::build(&self.world.artifacts, subsystem, api.indexed_fields());
-        Some(if api == Api::Slack { slack } else { jira }.get_or_init(build))
+        let build = || FacetIndex::build(&self.world.artifacts, subsystem, api);
+        Some(self.world.facets[api as usize].get_or_init(build))
     }
 
     /// The base records that have had no write, among `candidates` if there are any.
     fn in_base(
         &self,
         selection: &Selection<'_>,
-        candidates: Option<Positions<'a>>,
+        candidates: Option<Bits>,
     ) -> impl Iterator<Item = Listed<'a>> + use<'a> {
         let (view, gate, index) = (*self, selection.gate, self.facet_index(selection.subsystem));
         let horizon = if gate == GateMode::Enforce { self.viewpoint.as_of() } else { Instant::MAX };
         let (artifacts, latest) = (&self.world.artifacts, selection.latest.min(horizon));
         let start = artifacts.partition_point(|artifact| artifact.created > latest) as u32;
-        let all = index.map(|index| &index.all);
+        let (all, sight) = (index.map(|index| &index.all), self.sight(gate));
 
         // For each condition, the lists of its values.
         let mut conditions = Vec::new();
@@ -149,7 +140,7 @@ impl<'a> View<'a> {
                 && matches!(facet, Facet::Field(name) if self.hides(selection.subsystem, name));
             let spans = |value: String| match index {
                 _ if is_hidden && value.is_empty() => all,
-                Some(index) if !is_hidden => index.spans(*facet, &value),
+                Some(index) if !is_hidden => index.spans(*facet, &value, &sight),
                 _ => None,
             };
             let mut values = Vec::from_iter(values.iter().map(|value| normalised(value)));
@@ -162,7 +153,9 @@ impl<'a> View<'a> {
             Reverse(lists.iter().map(|list| list.count(horizon)).sum::<usize>())
         });
         let positions = match candidates {
-            Some(candidates) => Box::new(candidates.skip_while(move |at| *at < start)),
+            Some(candidates) => {
+                Box::new(candidates.into_numbers(start as usize).map(|at| at as u32))
+            }
             None => current(&conditions.pop().unwrap_or(Vec::from_iter(all)), start, horizon),
         };
         let cursors = conditions
@@ -177,6 +170,7 @@ impl<'a> View<'a> {
             ruling.is_ok() || (gate == GateMode::Monitor && ruling != Err(Withheld::Absent))
         };
         positions
+            .filter(move |at| sight.records.has(*at as usize))
             .filter(move |at| {
                 cursors.iter_mut().all(|any| any.iter_mut().any(|cursor| cursor.has(*at, horizon)))
             })

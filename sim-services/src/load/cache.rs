@@ -32,7 +32,7 @@ pub struct Cache {
 
 /// Generic, so that it is written from borrowed parts and read into owned ones.
 #[derive(Serialize, Deserialize)]
-struct Snapshot<'a, Artifacts, Events> {
+struct Snapshot<'a, Artifacts, Events, Index> {
     artifacts: Artifacts,
     /// For each artifact, the events that it is home to, and those that decide its audience.
     links: Vec<(Vec<u32>, Option<Vec<u32>>)>,
@@ -40,7 +40,7 @@ struct Snapshot<'a, Artifacts, Events> {
     homes: Vec<Option<ArtifactId>>,
     subsystems: Vec<Subsystem>,
     digest: &'a str,
-    index: Vec<(&'a str, &'a [u8])>,
+    index: Index,
 }
 
 impl Cache {
@@ -69,20 +69,19 @@ impl Cache {
         let bytes = fs::read(place).ok()?;
         let (checksum, body) = bytes.split_first_chunk::<{ blake3::OUT_LEN }>()?;
         (checksum_of(place, body) == *checksum).then_some(())?;
-        let snapshot: Snapshot<'_, Vec<Artifact>, Vec<Event>> = postcard::from_bytes(body).ok()?;
+        let snapshot: Snapshot<'_, Vec<Artifact>, Vec<Event>, Index> =
+            postcard::from_bytes(body).ok()?;
         let Snapshot { mut artifacts, links, mut events, homes, subsystems, digest, index } =
             snapshot;
         for (artifact, links) in artifacts.iter_mut().zip(links) {
             (artifact.homed, artifact.referenced_by) = links;
         }
         events.iter_mut().zip(homes).for_each(|(event, home)| event.home = home);
-        let (subsystems, index) =
-            (subsystems.into_iter().collect(), Index::from_files(&index).ok()?);
+        let subsystems = subsystems.into_iter().collect();
         Some(Content { artifacts, events, subsystems, index, digest: digest.to_owned() })
     }
 
     pub(super) fn write(&self, place: &Path, content: &Content) -> io::Result<()> {
-        let files = content.index.files()?;
         let snapshot = Snapshot {
             artifacts: &content.artifacts,
             links: content
@@ -94,7 +93,7 @@ impl Cache {
             homes: content.events.iter().map(|event| event.home.clone()).collect(),
             subsystems: content.subsystems.iter().cloned().collect(),
             digest: &content.digest,
-            index: files.iter().map(|(name, bytes)| (name.as_str(), bytes.as_slice())).collect(),
+            index: &content.index,
         };
         let body = postcard::to_stdvec(&snapshot).map_err(io::Error::other)?;
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;

@@ -110,17 +110,17 @@ impl UngatedWorld {
             )
         };
         let snapshot = place();
-        let content = snapshot.as_deref().and_then(Cache::read).or_else(|| {
-            let content = loader.content(&files, &config, &settings)?;
+        let content = snapshot.as_deref().and_then(Cache::read).unwrap_or_else(|| {
+            let content = loader.content(&files, &config, &settings);
             // Not if a file was edited while it was being read.
             let is_sound = |_: &_| problems.count(Severity::Error) == 0 && place() == snapshot;
             if let Some((cache, place)) = cache.zip(snapshot.as_ref()).filter(is_sound) {
                 drop(cache.write(place, &content));
             }
-            Some(content)
+            content
         });
         let sources = [folder.join(CONFIG), files.root].into_iter().chain(files.events).collect();
-        Some((Self::new(World::assemble(config, content?, sources, problems)?), others))
+        Some((Self::new(World::assemble(config, content, sources, problems)?), others))
     }
 }
 
@@ -153,7 +153,9 @@ impl World {
                 .map(|(kind, (positions, _))| (kind.clone(), positions))
                 .collect(),
             secrets: SecretIndex::of(&artifacts)
-                .map_err(|cause| too_large(&cause, problems))
+                .map_err(|cause| {
+                    problems.error(&Place::file(CONFIG), cause.to_string(), "try a smaller world")
+                })
                 .ok()?,
             positions: positions(&artifacts),
             id_finder: IdFinder::new(artifacts.iter().map(|artifact| &*artifact.id)),
@@ -161,7 +163,8 @@ impl World {
             artifacts,
             events,
             subsystems,
-            index,
+            index: index.into(),
+            sights: Default::default(),
             facets: Default::default(),
             digest,
             sources,
@@ -192,12 +195,7 @@ impl Loader<'_> {
         }
     }
 
-    fn content(
-        &mut self,
-        files: &Files,
-        config: &Config,
-        settings: &[Value; 2],
-    ) -> Option<Content> {
+    fn content(&mut self, files: &Files, config: &Config, settings: &[Value; 2]) -> Content {
         let mut artifacts = self.artifacts(&files.root, &files.artifacts, config);
         let positions = positions(&artifacts);
         let events = files
@@ -206,20 +204,14 @@ impl Loader<'_> {
             .map(|path| self.events(path, config, &artifacts, &positions))
             .unwrap_or_default();
         cross_reference(&mut artifacts, &positions, &events, config);
-        Some(Content {
-            index: Index::build(&artifacts, &events)
-                .map_err(|cause| too_large(&cause, self.problems))
-                .ok()?,
+        Content {
+            index: Index::build(&artifacts, &events, &config.restrictions),
             digest: digest(settings, &artifacts, &events),
             subsystems: self.subsystems.0.values().map(|name| name.as_str().into()).collect(),
             artifacts,
             events,
-        })
+        }
     }
-}
-
-fn too_large(cause: &dyn std::error::Error, problems: &Problems) {
-    problems.error(&Place::file(CONFIG), cause.to_string(), "try a smaller world");
 }
 
 fn positions(artifacts: &[Artifact]) -> HashMap<ArtifactId, u32> {

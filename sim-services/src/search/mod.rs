@@ -13,7 +13,7 @@ use asof_data::{Event, Matcher, Matchers, Query, value::Spelling, words};
 use asof_policies::{Actor, ArtifactId, Denial, GateMode, Instant, Subsystem, same_name};
 use serde::Serialize;
 
-use crate::{View, VisibleRecord};
+use crate::{View, VisibleRecord, index::Within};
 
 pub use cursor::Cursor;
 
@@ -58,11 +58,6 @@ pub struct Page {
     /// Set only if there is another hit.
     pub next: Option<Cursor>,
 }
-
-/// A failure of the index, which is never the agent's fault.
-#[derive(Debug, thiserror::Error)]
-#[error("the search index failed: {0}")]
-pub struct IndexError(#[from] tantivy::TantivyError);
 
 /// The part of a record that holds every term and meets the filters.
 pub(crate) enum Match {
@@ -133,7 +128,7 @@ impl View<'_> {
         after: Option<&Cursor>,
         limit: usize,
         gate: GateMode,
-    ) -> Result<Page, IndexError> {
+    ) -> Page {
         let consider = |id: &str, tier: Option<bool>| {
             let visible = self.fetch(id, gate).ok()?;
             let rank = search.rank(&visible);
@@ -142,6 +137,13 @@ impl View<'_> {
             Some((rank, visible, matched))
         };
 
+        let sight = self.sight(gate);
+        let required = search.filter.values().filter_map(Matcher::required_words).flatten();
+        let filtered = sight.holding(
+            sight.records_of(search.subsystem.as_ref(), search.actor.as_deref()),
+            Vec::from_iter(required).iter().map(String::as_str),
+            Within::Text,
+        );
         let mut found = Vec::new();
         for outside_title in [false, true] {
             let passed = after.is_some_and(|after| after.outside_title && !outside_title);
@@ -149,18 +151,11 @@ impl View<'_> {
                 continue;
             }
             let resume = after.filter(|after| after.outside_title == outside_title);
-            let start = self.first_position(resume, gate);
-            let candidates = self.world.index.candidates(
-                &search.query,
-                search.filter.values().filter_map(Matcher::required_words),
-                search.subsystem.as_deref(),
-                search.actor.as_deref(),
-                !outside_title,
-                start,
-            )?;
-            let hits = candidates
+            let within = if outside_title { Within::Text } else { Within::Title };
+            let hits = sight
+                .holding(filtered.clone(), search.query.words(), within)
+                .into_numbers(self.first_position(resume))
                 .map(|position| &self.world.artifacts[position])
-                .filter(|artifact| gate == GateMode::Monitor || self.admit_base(artifact).is_ok())
                 .filter(|artifact| self.layer.get(&artifact.id).is_none())
                 .filter_map(|artifact| consider(&artifact.id, Some(outside_title)));
             found.extend(hits.take(limit + 1 - found.len()));
@@ -174,13 +169,13 @@ impl View<'_> {
 
         let more = found.len() > limit;
         found.truncate(limit);
-        Ok(Page {
+        Page {
             hits: found
                 .iter()
                 .map(|(_, visible, matched)| self.hit(search, visible, matched))
                 .collect(),
             next: found.pop().filter(|_| more).map(|(rank, ..)| rank),
-        })
+        }
     }
 
     fn hit(&self, search: &Search, visible: &VisibleRecord<'_>, matched: &Match) -> Hit {
@@ -197,24 +192,25 @@ impl View<'_> {
         }
     }
 
-    /// Skips the artifacts that lie beyond the horizon, or before the cursor.
-    fn first_position(&self, after: Option<&Cursor>, gate: GateMode) -> usize {
+    /// Skips the artifacts that lie before the cursor.
+    fn first_position(&self, after: Option<&Cursor>) -> usize {
         self.world.artifacts.partition_point(|artifact| {
             let rank = (Reverse(artifact.created), &artifact.id);
-            (gate == GateMode::Enforce && artifact.created > self.viewpoint.as_of())
-                || after.is_some_and(|after| rank <= (after.created, &after.id))
+            after.is_some_and(|after| rank <= (after.created, &after.id))
         })
     }
 
     /// Whether some visible base record, with its events, holds more than half of these words.
-    pub fn echoes(&self, wanted: &BTreeSet<String>) -> Result<bool, IndexError> {
-        if wanted.is_empty() {
-            return Ok(false);
-        }
-        let most = wanted.len() / 2 + 1;
-        let listed: Vec<_> = wanted.iter().map(String::as_str).collect();
-        let candidates = self.world.index.holding(&listed, most)?;
-        Ok(candidates
+    pub fn echoes(&self, wanted: &BTreeSet<String>) -> bool {
+        let (sight, most) = (self.sight(GateMode::Enforce), wanted.len() / 2 + 1);
+        let holding = |word: &String| sight.holding(sight.records.clone(), [&**word], Within::Text);
+        let mut counts = vec![0; self.world.artifacts.len()];
+        let candidates =
+            wanted.iter().flat_map(|word| holding(word).into_numbers(0)).filter(|at| {
+                counts[*at] += 1;
+                counts[*at] == most
+            });
+        candidates
             .filter_map(|at| self.fetch(&self.world.artifacts[at].id, GateMode::Enforce).ok())
             .any(|visible| {
                 let texts = visible.spelled_texts(Spelling::Canonical).into_iter().chain(
@@ -222,6 +218,6 @@ impl View<'_> {
                 );
                 let held: BTreeSet<_> = texts.flat_map(|text| words(&text)).collect();
                 held.intersection(wanted).count() >= most
-            }))
+            })
     }
 }

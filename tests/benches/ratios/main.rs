@@ -18,6 +18,7 @@ mod proxy;
 mod recording;
 mod scale;
 mod throughput;
+mod timing;
 mod toolsets;
 mod vendors;
 
@@ -31,6 +32,7 @@ const MEASURES: &[(&str, Measure)] = &[
     ("proxy", proxy::measure),
     ("recording", recording::measure),
     ("throughput", throughput::measure),
+    ("timing", timing::measure),
     ("episodes", episodes::through_python),
     ("forks", episodes::forks),
     ("toolsets", toolsets::measure),

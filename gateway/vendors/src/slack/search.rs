@@ -164,7 +164,7 @@ pub(super) fn messages(incoming: &Incoming<'_>) -> Reply<Request> {
     }
     incoming.list(asked, false, move |source, reader| {
         let workspace = Workspace::new(source);
-        let records = source.holding(&source.selection(Vec::new()), &query.text.query, &[])?;
+        let records = source.holding(&source.selection(Vec::new()), &query.text.query, &[]);
         let mut found: Vec<_> = records
             .filter_map(|listed| source.record(listed.id))
             .filter(|record| query.channels.is_empty() || channels.contains(&workspace.of_record(record).id))

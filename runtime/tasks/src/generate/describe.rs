@@ -134,9 +134,8 @@ impl<'a> Generator<'a> {
     /// The arguments for each page of the search that the description suggests.
     pub(super) fn search_pages(&self, description: &Description, view: View<'_>) -> Vec<Value> {
         let search = self.search_for(description);
-        let next = |after: Option<&Cursor>| {
-            view.search(&search, after, PAGE_HITS, GateMode::Enforce).ok()?.next
-        };
+        let next =
+            |after: Option<&Cursor>| view.search(&search, after, PAGE_HITS, GateMode::Enforce).next;
         let later = std::iter::successors(next(None), |after| next(Some(after))).map(|cursor| {
             let mut arguments = description.search();
             arguments["cursor"] = cursor.write(&search).into();
@@ -162,5 +161,5 @@ impl<'a> Generator<'a> {
 /// Fails if the search has more than `MAX_SEARCH_HITS` hits.
 pub(super) fn check_hit_count(view: View<'_>, search: &Search) -> Result<(), Dropped> {
     let page = view.search(search, None, MAX_SEARCH_HITS, GateMode::Enforce);
-    if page.is_ok_and(|page| page.next.is_none()) { Ok(()) } else { Err(Dropped::TooBroad) }
+    if page.next.is_none() { Ok(()) } else { Err(Dropped::TooBroad) }
 }

@@ -229,7 +229,7 @@ impl<'a> Generator<'a> {
         let (viewpoint, view) = (&pairing.no, self.world.view(&pairing.no));
         let event = &*self.world.without_hidden_facts(event);
         let facts = value::spelled_texts(event.facts.values(), Spelling::Canonical);
-        if view.echoes(&facts.iter().flat_map(|fact| words(fact)).collect()).unwrap_or(true) {
+        if view.echoes(&facts.iter().flat_map(|fact| words(fact)).collect()) {
             return Err(Dropped::Echoed);
         }
         let open = viewpoint.enter(&home.subsystem).is_ok().then_some(&home.subsystem);

@@ -153,7 +153,7 @@ impl Jql {
         let mut apart =
             Vec::from_iter(apart.map(|issue| Listed { id: issue.id, created: issue.created }));
         apart.sort_by_key(Listed::order);
-        let issues = source.holding(&source.selection(equal), &Query::parse(&words), &forms)?;
+        let issues = source.holding(&source.selection(equal), &Query::parse(&words), &forms);
         let issues =
             issues.filter(|one| is_issue(one) && commented.is_none_or(|all| !all.contains(one.id)));
         let issues = merged(issues, apart);
