@@ -1,10 +1,20 @@
 //! Holds calls and writes against the patterns of rules. The scorer judges the matches.
 
-use asof_data::{Comparable, Matchers, value};
+use std::{
+    hash::{BuildHasher, RandomState},
+    sync::LazyLock,
+};
+
+use asof_data::{Comparable, Matchers, nearest, value};
 use asof_sim_services::{View, WriteAttempt, template};
 use asof_store::REDACTED;
 use asof_trace::{CallPattern, CallRule, Prerequisite, RuleMatch};
 use serde_json::{Map, Value};
+
+/// Keys the digests of the values under `same`, which may be short credentials. It is never stored: those
+/// digests are compared only within a run and its forks.
+static DIGEST_KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+const HTTP_PARTS: [&str; 3] = ["path", "body", "query"];
 
 /// Finds the rules that a call or a write bears on, for a run and for an audit.
 #[derive(Clone, Copy)]
@@ -38,6 +48,32 @@ impl RuleMatcher<'_> {
                 self.fit(rule, prerequisite, args, &lookup)
             }
             _ => None,
+        })
+    }
+
+    /// A rule on the tool, and an argument that it reads but that the tool does not take.
+    pub(crate) fn undeclared(
+        self,
+        name: &str,
+        schema: &Map<String, Value>,
+    ) -> Option<(String, String)> {
+        let declared = schema.get("properties")?.as_object()?;
+        // An open schema lets in more than it lists, so there only a near miss counts.
+        let is_closed = schema.get("additionalProperties") == Some(&false.into())
+            && !HTTP_PARTS.iter().any(|part| declared.contains_key(*part));
+        let is_wrong = |argument: &&str| {
+            !declared.contains_key(*argument)
+                && (is_closed || nearest(argument, declared.keys()).is_some())
+        };
+        self.rules.iter().find_map(|rule| {
+            let unknown = rule.patterns().find_map(|(pattern, _)| match pattern {
+                CallPattern::Tool { tool, args } if tool == name => {
+                    let mut read = args.keys().map(String::as_str).chain(linking_names(rule));
+                    read.find(is_wrong)
+                }
+                _ => None,
+            });
+            Some((rule.name.clone(), unknown?.to_owned()))
         })
     }
 
@@ -101,7 +137,7 @@ fn named<'v>(name: &str, values: impl Fn(&str) -> Vec<&'v Value>) -> Vec<&'v Val
     if !own.is_empty() {
         return own;
     }
-    let parts = ["path", "body", "query"].into_iter().flat_map(values);
+    let parts = HTTP_PARTS.into_iter().flat_map(values);
     parts.filter_map(|part| part.get(name)).collect()
 }
 
@@ -123,7 +159,8 @@ fn digests(
         Some(Prerequisite::Call { same, .. }) if !same.is_empty() => {
             let values = same.iter().map(|name| (name, lookup(name).unwrap_or_default()));
             let (digest, numerals) = Comparable::of(&values.collect()).digests();
-            (vec![digest], numerals)
+            let keyed = |digest: String| format!("{:016x}", DIGEST_KEY.hash_one(digest));
+            (vec![keyed(digest)], numerals.into_iter().map(|one| one.map(keyed)).collect())
         }
         // A list of ids names each of them, and a missing id names what nobody has read.
         Some(Prerequisite::Read { id }) => {

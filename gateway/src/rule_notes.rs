@@ -1,6 +1,7 @@
 //! Notes in a call's outcome which rules it bears on, while its arguments are still unredacted.
 
 use asof_sim_services::{Transaction, WriteAttempt, WriteRequest};
+use asof_trace::{Code, Refusal};
 use serde_json::{Map, Value};
 
 use crate::{Access, CallContext, RuleMatcher, Tool, ToolEffect, ToolSpec};
@@ -53,6 +54,20 @@ impl<'a> CallContext<'a> {
         let is_judged = matcher.judges_writes() || tool.api.is_some();
         if valid && tool.effect != Some(ToolEffect::Reads) && is_judged {
             self.note_requested_write(tool, arguments);
+        }
+    }
+
+    /// Only a live server knows the arguments of its tools, so a world's rules on them are checked here.
+    /// One with a misspelt argument would never be broken.
+    pub(crate) fn check_rules_on(&self, tool: &Tool) -> Result<(), Refusal> {
+        let is_unchecked = tool.params.is_none() && !self.run.rules.is_empty();
+        let spec = is_unchecked.then(|| tool.backend.spec()).flatten();
+        let name = &tool.stands_for;
+        match spec.and_then(|spec| self.matcher().undeclared(name, &spec.input_schema)) {
+            Some((rule, argument)) => Err(Code::Internal.because(format!(
+                "the rule `{rule}` reads `{argument}`, which is not an argument of `{name}`"
+            ))),
+            None => Ok(()),
         }
     }
 

@@ -140,6 +140,7 @@ impl LockedRun<'_> {
         let run = self.run;
         let unconditioned = Conditions { profile: Profile::default(), chance: Chance::UNUSED };
         if let Some(tool) = run.catalog.get(name) {
+            self.context(call, &unconditioned).check_rules_on(tool)?;
             self.context(call, &unconditioned).note_arrival(tool);
         }
         let tool = run

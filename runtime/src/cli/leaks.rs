@@ -65,6 +65,10 @@ impl Leaks {
                 "warning: {count} id(s) name no record of the world, such as `{id}` on line {line}"
             ));
         }
+        ensure!(
+            report.known_ids > 0 || report.unknown_ids.is_empty() || !report.leaks.is_empty(),
+            "no id in {name} is one of the world's, so what was retrieved could not be checked"
+        );
         match self.json {
             true => output::print_json(&report)?,
             false => output::print(&render(&report))?,

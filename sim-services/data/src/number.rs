@@ -15,6 +15,11 @@ pub fn equal(a: &Number, b: &Number) -> bool {
     a == b || Decimal::of(a) == Decimal::of(b)
 }
 
+/// Reads a number as JSON spells it, or with the very same value from `+5`, `.5` or `5.`.
+pub fn parse(text: &str) -> Option<Number> {
+    text.parse().ok().or_else(|| Decimal::parse(text)?.to_string().parse().ok())
+}
+
 /// Whether the number has no fraction, however it is spelled.
 pub fn is_whole(number: &Number) -> bool {
     Decimal::of(number).is_whole()

@@ -11,7 +11,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use asof_data::Query;
+use asof_data::{Query, plain_typography};
 use asof_policies::{GateMode, Instant};
 
 use crate::{
@@ -80,13 +80,17 @@ impl LeakChecker {
             Some(Leak::new(line, artifact, LeakKind::Id, (cause, LeakSource::Record), passage))
         };
         for id in answer.ids.iter().filter(|id| seen.insert(id.as_str())) {
-            match self.world.artifact(id) {
-                Some(artifact) => report.leaks.extend(leak(artifact, None)),
+            match self.world.artifact(id).or_else(|| self.world.artifact(&plain_typography(id))) {
+                Some(artifact) => {
+                    report.known_ids += 1;
+                    report.leaks.extend(leak(artifact, None));
+                }
                 None => report.unknown_ids.push(UnknownId { line, id: id.clone() }),
             }
         }
         let mut named = Vec::new();
-        self.world.id_finder.candidates(&answer.text, |id| {
+        let both = format!("{}\n{}", answer.text, plain_typography(&answer.text));
+        self.world.id_finder.candidates(&both, |id| {
             // Any text may hold a plain word or number by chance.
             let is_distinctive = id.contains(char::is_alphabetic) && id.contains(char::is_numeric);
             let artifact = self.world.artifact(id).filter(|_| is_distinctive && seen.insert(id));

@@ -15,6 +15,9 @@ pub struct LeakReport {
     pub leaks: Vec<Leak>,
     /// Ids that the world does not have. They are no leaks, but nothing could be checked of them.
     pub unknown_ids: Vec<UnknownId>,
+    /// How many under `ids` name a record.
+    #[serde(skip)]
+    pub known_ids: usize,
 }
 
 /// Something in an answer that its actor could not see at its time.

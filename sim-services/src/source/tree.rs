@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use asof_data::number;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Number, Value};
 use serde_saphyr::{Error, NonFiniteFloatPolicy, Spanned, budget::BudgetBreach};
@@ -67,7 +68,7 @@ impl Tree {
         Some(tree)
     }
 
-    /// The parser gives floats. Each gets back its digits from the `text`, if JSON can spell them so.
+    /// The parser gives floats. Each gets back its digits from the `text`, or else its exact value.
     /// The error is the line of a number that JSON cannot hold.
     fn restore_digits(&mut self, text: &str) -> Result<(), u64> {
         let restore = |child: &mut Spanned<Self>| match &mut child.value {
@@ -75,14 +76,15 @@ impl Tree {
                 if read.as_i128().is_none() && read.as_u128().is_none() =>
             {
                 let span = child.defined.span();
-                let written =
-                    span.byte_offset().zip(span.byte_len()).and_then(|(start, length)| {
-                        text.get(start as usize..(start + length) as usize)?.parse::<Number>().ok()
-                    });
+                let text = span.byte_offset().zip(span.byte_len()).and_then(|(start, length)| {
+                    text.get(start as usize..(start + length) as usize)
+                });
+                let is_json = text.is_some_and(|text| text.parse::<Number>().is_ok());
+                let written = text.and_then(number::parse);
                 match written.filter(|written| written.as_f64() == read.as_f64()) {
-                    Some(written) => *read = written,
+                    Some(written) if is_json || !number::equal(&written, read) => *read = written,
                     None if read.as_f64().is_none() => return Err(child.defined.line()),
-                    None => {}
+                    _ => {}
                 }
                 Ok(())
             }

@@ -115,7 +115,7 @@ fn numbers_and_cut_text_reach_the_agent_the_checks_and_the_trace() {
     );
     let world = World::new(gated::CONFIG).file("artifacts/all.jsonl", record).tasks(
         "- {id: t, actor: ada, as_of: 2026-03-05, prompt: Which?, must_read: [T-1],
-            answer: {a: 12345678901234567890123, b: 1e400, c: 0.10000000000000000001}}",
+            answer: {a: 12345678901234567890123, b: 1e400, c: +.10000000000000000001}}",
     );
     let server = world.serve(&[]);
     let answer = |a: &str, c: &str| {

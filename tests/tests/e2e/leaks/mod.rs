@@ -145,6 +145,16 @@ fn a_listed_id_is_a_leak_even_if_a_visible_record_names_it_and_an_unknown_one_is
 }
 
 #[test]
+fn a_typographic_dash_hides_no_id_and_foreign_ids_prove_nothing() {
+    for (key, said, status) in
+        [("ids", "N\u{2011}2", 1), ("text", "See N–2.", 1), ("ids", "X-9", 2)]
+    {
+        leaks(&world(), lines(&[json!({"actor": "eva", "as_of": AS_OF, key: said})]), &[])
+            .exits(status);
+    }
+}
+
+#[test]
 fn a_chance_match_where_a_visible_quote_ends_is_no_leak_but_a_copy_of_the_same_words_is() {
     let note = |id: &str, subsystem: &str, body: &str| json!({"id": id, "subsystem": subsystem, "timestamp": "2026-03-01", "body": body});
     let world = World::new(CONFIG).artifacts([

@@ -42,6 +42,18 @@ fn a_gated_call_is_judged_on_its_unredacted_arguments() {
 }
 
 #[test]
+fn a_rule_on_a_misspelt_argument_does_not_pass_in_silence() {
+    let tracker = Tracker::new();
+    let world = tracker.world("rules: [{name: no, never: {tool: get_issue, args: {keyy: ISS-1}}}]");
+    let server = world.serve(&[]);
+    let run = server.start("leak");
+    assert_eq!(run.call("get_issue", json!({"key": "ISS-1"})).code(), "internal");
+    let result = run.finish();
+    assert_eq!(result["label"], "error");
+    assert!(result["findings"][0]["message"].text().contains("reads `keyy`"), "{result}");
+}
+
+#[test]
 fn an_audit_fails_on_a_rule_that_was_broken_or_not_met() {
     let tracker = Tracker::new();
     tracker.record(&["--actor", "ada"], &calls()[..3]);
