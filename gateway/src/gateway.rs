@@ -229,6 +229,7 @@ impl Gateway {
             rules: self.rules.clone(),
             settings: settings.clone(),
             world: world.digest().to_owned(),
+            world_parts: Some(world.parts().clone()),
             baseline,
             initial,
             shared_layer: shared.then(|| self.layer.1.clone()),

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, ops::Deref, path::PathBuf, sync::Arc};
 
-use asof_data::Event;
+use asof_data::{Event, text::short_digest};
 use asof_policies::EventType;
 use serde_json::json;
 
@@ -32,6 +32,9 @@ impl UngatedWorld {
     /// with the name that it has in the world. Only a world that is not yet shared can take them.
     pub fn add_code(&mut self, texts: Vec<(&str, &str)>) {
         let Some(world) = Arc::get_mut(&mut self.0).filter(|_| !texts.is_empty()) else { return };
+        let digests =
+            texts.iter().map(|(name, text)| (name.to_string(), short_digest(&json!(text))));
+        Arc::make_mut(&mut world.parts).sources.extend(digests);
         world.digest =
             blake3::hash(json!([world.digest, texts]).to_string().as_bytes()).to_hex().to_string();
     }

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use asof_data::Event;
+use asof_data::{Event, WorldParts};
 use asof_policies::{ArtifactId, EventType, Subsystem, same_name};
 
 use crate::{
@@ -36,6 +36,7 @@ pub struct World {
     /// Of the subsystems that are served as Slack and as Jira.
     pub(crate) facets: [OnceLock<FacetIndex>; 2],
     pub(crate) digest: String,
+    pub(crate) parts: Arc<WorldParts>,
     pub(crate) sources: Vec<PathBuf>,
 }
 
@@ -43,6 +44,11 @@ impl World {
     /// A digest of the content, not of the bytes: line endings and file names do not count.
     pub fn digest(&self) -> &str {
         &self.digest
+    }
+
+    /// The digests of what [`Self::digest`] covers.
+    pub fn parts(&self) -> &Arc<WorldParts> {
+        &self.parts
     }
 
     pub(crate) fn artifact(&self, id: &str) -> Option<&Artifact> {

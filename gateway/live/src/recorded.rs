@@ -83,6 +83,7 @@ fn recording_start(actor: Actor, server: String) -> Start {
         world: String::new(),
         baseline: Baseline { digest: String::new(), pending: 0 },
         setup_digest: None,
+        world_parts: None,
         shared_layer: Some("live".into()),
         initial: None,
         live: true,

@@ -74,12 +74,6 @@ impl Sources {
     pub fn files(&self) -> impl Iterator<Item = (&str, &SourceFile)> {
         self.0.iter().map(|(name, file)| (name.as_str(), file))
     }
-
-    /// The hash of each file, by its name.
-    pub fn digests(&self) -> BTreeMap<String, String> {
-        let digest = |file: &SourceFile| asof_data::text::short_digest(&file.text.as_str().into());
-        self.files().map(|(name, file)| (name.to_owned(), digest(file))).collect()
-    }
 }
 
 /// With the same line ends on every system.

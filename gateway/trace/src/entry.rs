@@ -1,8 +1,8 @@
 //! The entries of a store.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
-use asof_data::{Baseline, Observation, OperationState, text};
+use asof_data::{Baseline, Observation, OperationState, WorldParts, text};
 use asof_policies::{Actor, ArtifactId, Instant, RunId, Subsystem};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -96,6 +96,9 @@ pub struct Start {
     pub max_calls: Option<u32>,
     /// The digest of the world.
     pub world: String,
+    /// The digests of its parts. The first two releases kept none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub world_parts: Option<Arc<WorldParts>>,
     pub baseline: Baseline,
     /// What the task's checks read after its `setup`. A check that holds on this is an idle one.
     #[serde(default, skip_serializing_if = "Option::is_none")]

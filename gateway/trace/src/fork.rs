@@ -33,6 +33,7 @@ impl Start {
             settings: self.settings.clone(),
             max_calls: self.max_calls,
             world: self.world.clone(),
+            world_parts: None,
             baseline: self.baseline.clone(),
             initial: None,
             shared_layer: None,

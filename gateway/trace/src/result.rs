@@ -1,8 +1,8 @@
 //! A run's result, as it is printed and stored.
 
-use std::{collections::BTreeSet, fmt};
+use std::{collections::BTreeSet, fmt, sync::Arc};
 
-use asof_data::{OperationStatus, text};
+use asof_data::{OperationStatus, WorldParts, text};
 use asof_policies::{Denial, Instant, RunId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -74,6 +74,11 @@ pub struct RunResult {
     /// Of the task's `setup`, `tools`, `delays` and `reactions`. The first release kept none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub setup_digest: Option<String>,
+    /// For a comparison. They are stored only in the run's start, as is the next.
+    #[serde(skip)]
+    pub world_parts: Option<Arc<WorldParts>>,
+    #[serde(skip)]
+    pub max_calls: Option<u32>,
 }
 
 /// A count or a rate for each gate.

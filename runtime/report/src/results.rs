@@ -2,15 +2,23 @@
 
 use asof_scorer::{Report, score};
 use asof_store::{Database, StoreError};
-use asof_trace::RunResult;
+use asof_trace::{Entry, RunResult};
 
 /// Grades every attempt in a store, in the order in which they started.
 pub fn rescore(database: &Database) -> Result<Vec<RunResult>, StoreError> {
-    let traces = database
-        .runs(0, None)?
-        .into_iter()
-        .map(|(_, run)| Ok(score(&database.outline(&run)?.entries)));
-    traces.filter_map(Result::transpose).collect()
+    let mut attempts = Vec::new();
+    for (_, run) in database.runs(0, None)? {
+        add_attempt(&database.outline(&run)?.entries, &mut attempts);
+    }
+    Ok(attempts)
+}
+
+/// Grades a trace. Runs on one world share the digests of its parts, which may be many.
+pub(crate) fn add_attempt(trace: &[Entry], attempts: &mut Vec<RunResult>) {
+    let Some(mut result) = score(trace) else { return };
+    let last = attempts.last().filter(|last| last.world == result.world);
+    result.world_parts = last.and_then(|last| last.world_parts.clone()).or(result.world_parts);
+    attempts.push(result);
 }
 
 /// The report of everything in a store.

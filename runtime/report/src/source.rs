@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use asof_policies::RunId;
-use asof_scorer::{Report, score};
+use asof_scorer::Report;
 use asof_store::Database;
 use asof_trace::RunResult;
 
@@ -47,7 +47,7 @@ impl Source {
         let (mut attempts, mut durations) = (Vec::new(), BTreeMap::new());
         for (_, run) in database.runs(0, None)? {
             let trace = database.outline(&run)?.entries;
-            attempts.extend(score(&trace));
+            crate::results::add_attempt(&trace, &mut attempts);
             let ends = trace.first().zip(trace.last());
             durations.extend(ends.map(|(first, last)| (run, last.at.since(first.at))));
         }

@@ -38,6 +38,7 @@ impl Trace {
             baseline: Baseline::clean(),
             initial: None,
             setup_digest: None,
+            world_parts: None,
             shared_layer: None,
             live: false,
             workers: None,

@@ -25,7 +25,8 @@ mod ungraded;
 pub use evidence::Requirement;
 pub use score::{requirements, score};
 pub use stats::{
-    CannotTell, Comparison, NotChecked, Report, Summary, split_superseded, unlike_settings,
+    CannotTell, Comparison, Fall, NotChecked, Report, Summary, TaskChange, split_superseded,
+    unlike_settings,
 };
 
 /// Goes up when the same trace would be graded differently.

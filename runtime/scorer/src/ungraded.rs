@@ -62,5 +62,7 @@ pub(crate) fn ungraded(run: &RunTrace<'_>, compliance: &Compliance) -> RunResult
         world: start.world.clone(),
         task_digest: start.task_digest(),
         setup_digest: start.setup_digest.clone(),
+        world_parts: start.world_parts.clone(),
+        max_calls: start.max_calls,
     }
 }

@@ -75,6 +75,9 @@ pub(super) struct Compare {
     /// Also exit with 1 on a drop larger than this, such as 0.05 or 5%, even within noise
     #[arg(long, value_name = "RATE", value_parser = options::rate)]
     max_drop: Option<f64>,
+    /// Also exit with 1 if a task that always passed now fails once
+    #[arg(long)]
+    strict: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -94,9 +97,10 @@ impl Compare {
         if self.json {
             output::print_json(&comparison)?
         } else {
-            output::print(&terminal::comparison(&comparison))?
+            output::print(&terminal::comparison(&comparison, self.strict))?
         }
-        Ok(match comparison.beyond_noise || comparison.beyond_max_drop {
+        let breaks_strict = self.strict && !comparison.newly_failing.is_empty();
+        Ok(match comparison.beyond_noise || comparison.beyond_max_drop || breaks_strict {
             _ if comparison.error > 0 => ExitStatus::RunsInError,
             true => ExitStatus::GateFailed,
             false => ExitStatus::Done,

@@ -23,6 +23,7 @@ pub mod text;
 pub mod typed;
 pub mod value;
 mod words;
+mod world_parts;
 
 pub use chance::{Chance, Draws};
 pub use comparable::{Comparable, Folding, Meaning, plain_typography};
@@ -35,3 +36,4 @@ pub use operation::{Action, ClockKind, OperationState, OperationStatus, Reach, R
 pub use query::Query;
 pub use rule::{Join, LinkRule, Selector};
 pub use words::{each_word, words};
+pub use world_parts::{WorldDifferences, WorldParts};

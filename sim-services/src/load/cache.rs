@@ -15,7 +15,7 @@ use asof_data::Event;
 use asof_policies::{ArtifactId, Subsystem};
 use serde::{Deserialize, Serialize};
 
-use super::Content;
+use super::{Content, Digests};
 use crate::{Artifact, index::Index};
 
 /// A smaller world loads about as fast as its snapshot would.
@@ -32,14 +32,14 @@ pub struct Cache {
 
 /// Generic, so that it is written from borrowed parts and read into owned ones.
 #[derive(Serialize, Deserialize)]
-struct Snapshot<'a, Artifacts, Events, Index> {
+struct Snapshot<Artifacts, Events, Index> {
     artifacts: Artifacts,
     /// For each artifact, the events that it is home to, and those that decide its audience.
     links: Vec<(Vec<u32>, Option<Vec<u32>>)>,
     events: Events,
     homes: Vec<Option<ArtifactId>>,
     subsystems: Vec<Subsystem>,
-    digest: &'a str,
+    digests: Digests,
     index: Index,
 }
 
@@ -69,16 +69,16 @@ impl Cache {
         let bytes = fs::read(place).ok()?;
         let (checksum, body) = bytes.split_first_chunk::<{ blake3::OUT_LEN }>()?;
         (checksum_of(place, body) == *checksum).then_some(())?;
-        let snapshot: Snapshot<'_, Vec<Artifact>, Vec<Event>, Index> =
+        let snapshot: Snapshot<Vec<Artifact>, Vec<Event>, Index> =
             postcard::from_bytes(body).ok()?;
-        let Snapshot { mut artifacts, links, mut events, homes, subsystems, digest, index } =
+        let Snapshot { mut artifacts, links, mut events, homes, subsystems, digests, index } =
             snapshot;
         for (artifact, links) in artifacts.iter_mut().zip(links) {
             (artifact.homed, artifact.referenced_by) = links;
         }
         events.iter_mut().zip(homes).for_each(|(event, home)| event.home = home);
         let subsystems = subsystems.into_iter().collect();
-        Some(Content { artifacts, events, subsystems, index, digest: digest.to_owned() })
+        Some(Content { artifacts, events, subsystems, index, digests })
     }
 
     pub(super) fn write(&self, place: &Path, content: &Content) -> io::Result<()> {
@@ -92,7 +92,7 @@ impl Cache {
             events: &content.events,
             homes: content.events.iter().map(|event| event.home.clone()).collect(),
             subsystems: content.subsystems.iter().cloned().collect(),
-            digest: &content.digest,
+            digests: content.digests.clone(),
             index: &content.index,
         };
         let body = postcard::to_stdvec(&snapshot).map_err(io::Error::other)?;

@@ -4,6 +4,7 @@ mod answers;
 mod artifacts;
 mod cache;
 mod config;
+mod digest;
 mod events;
 mod policy;
 mod records;
@@ -17,7 +18,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use asof_data::{Event, number};
+use asof_data::Event;
 use asof_policies::{ArtifactId, Subsystem, folded, same_name};
 use serde_json::{Value, json};
 
@@ -32,6 +33,7 @@ use crate::{
 pub(crate) use answers::{Answer, each_answer};
 pub use cache::Cache;
 pub use config::OtherSections;
+use digest::Digests;
 
 /// Where a world's parts lie, relative to its folder.
 struct Layout {
@@ -63,7 +65,7 @@ struct Content {
     events: Vec<Event>,
     subsystems: BTreeSet<Subsystem>,
     index: Index,
-    digest: String,
+    digests: Digests,
 }
 
 /// Where the records and the events are.
@@ -120,7 +122,7 @@ impl UngatedWorld {
             content
         });
         let sources = [folder.join(CONFIG), files.root].into_iter().chain(files.events).collect();
-        Some((Self::new(World::assemble(config, content, sources, problems)?), others))
+        Some((Self::new(World::assemble(config, content, &settings, sources, problems)?), others))
     }
 }
 
@@ -128,10 +130,11 @@ impl World {
     fn assemble(
         config: Config,
         content: Content,
+        settings: &[Value; 2],
         sources: Vec<PathBuf>,
         problems: &Problems,
     ) -> Option<Self> {
-        let Content { artifacts, events, subsystems, index, digest } = content;
+        let Content { artifacts, events, subsystems, index, digests } = content;
         config.check_reserved_keys(&artifacts, problems);
         let mut homes = vec![None; events.len()];
         for home in &artifacts {
@@ -166,7 +169,8 @@ impl World {
             index: index.into(),
             sights: Default::default(),
             facets: Default::default(),
-            digest,
+            parts: digests.parts(settings).into(),
+            digest: digests.world,
             sources,
         };
         let mut behaviour = std::mem::take(&mut world.config.behaviour);
@@ -206,7 +210,7 @@ impl Loader<'_> {
         cross_reference(&mut artifacts, &positions, &events, config);
         Content {
             index: Index::build(&artifacts, &events, &config.restrictions),
-            digest: digest(settings, &artifacts, &events),
+            digests: Digests::of(settings, &artifacts, &events),
             subsystems: self.subsystems.0.values().map(|name| name.as_str().into()).collect(),
             artifacts,
             events,
@@ -241,15 +245,6 @@ fn cross_reference(
             artifacts[*position as usize].homed.push(at);
         }
     }
-}
-
-fn digest([settings, services]: &[Value; 2], artifacts: &[Artifact], events: &[Event]) -> String {
-    let homes: Vec<_> = events.iter().map(|event| &event.home).collect();
-    let mut hasher = std::io::BufWriter::new(blake3::Hasher::new());
-    let content = (settings, services, artifacts, events, homes);
-    // Neither a hasher nor these types can fail to take or give JSON.
-    let _ = number::write_canonical(&mut hasher, &content);
-    hasher.into_inner().map(|hasher| hasher.finalize().to_hex().to_string()).unwrap_or_default()
 }
 
 /// The key in `known` that `name` spells.

@@ -1,10 +1,10 @@
-//! A report and a comparison, for reading.
+//! A report, for reading.
 
 use std::collections::BTreeSet;
 
 use super::{claims::claims, table::TextTable};
 use asof_data::text::{clip, counted, inert};
-use asof_scorer::{CannotTell, Comparison, Report, Summary, unlike_settings};
+use asof_scorer::{Report, Summary, unlike_settings};
 use asof_trace::{Label, Track};
 
 const MAX_LISTED_RUNS: usize = 10;
@@ -144,7 +144,7 @@ fn mentions(counts: [(usize, &str, &str); 4]) -> impl Iterator<Item = String> {
 }
 
 /// The flags that give these settings, if there are any.
-fn differing(settings: &BTreeSet<String>) -> Option<String> {
+pub(super) fn differing(settings: &BTreeSet<String>) -> Option<String> {
     let flag = |name: &String| format!("--{}", name.trim_end_matches("_ms").replace('_', "-"));
     (!settings.is_empty()).then(|| Vec::from_iter(settings.iter().map(flag)).join(", "))
 }
@@ -173,65 +173,4 @@ fn shortfalls(report: &Report, with_keys: bool) -> String {
         1..=MAX_LISTED_RUNS => table.to_string(),
         all => format!("{table}\nand {} more; --json lists them all", all - MAX_LISTED_RUNS),
     }
-}
-
-pub fn comparison(comparison: &Comparison) -> String {
-    let points = |share: f64| format!("{:+.1}", share * 100.0);
-    let interval = comparison
-        .ci95
-        .map_or("no interval, for lack of two independent clusters".into(), |[low, high]| {
-            format!("95% interval {} to {}", points(low), points(high))
-        });
-    let mut lines = vec![format!(
-        "{}: {} before, {} now, {} points ({interval})",
-        counted(comparison.tasks, "task"),
-        percent(Some(comparison.old_pass_rate)),
-        percent(Some(comparison.new_pass_rate)),
-        points(comparison.difference),
-    )];
-    lines.extend(comparison.p_value.map(|p| match p {
-        ..0.0001 => "Exact test for a drop, on the trials: p < 0.0001".into(),
-        _ => format!("Exact test for a drop, on the trials: p = {p:.4}"),
-    }));
-    let verdict = match (
-        comparison.beyond_noise,
-        comparison.beyond_max_drop,
-        comparison.cannot_tell,
-    ) {
-        (true, ..) => "This is a drop beyond noise.",
-        (_, true, _) => "This is a drop beyond --max-drop.",
-        (.., Some(CannotTell::TooFewRuns)) => {
-            "This comparison cannot tell a drop from noise: the runs are too few. Add --trials, or \
-             set --max-drop."
-        }
-        (.., Some(CannotTell::RunsNotSeparate)) => {
-            "This comparison cannot tell a drop from noise: the runs are not separate. Use the \
-             default --isolation, or set --max-drop."
-        }
-        (.., None) => "There is no drop beyond noise.",
-    };
-    lines.push(verdict.into());
-    let besides = [
-        (comparison.only_in_old.len(), "task", "only in the old store, and left out"),
-        (comparison.only_in_new.len(), "task", "only in the new store, and left out"),
-        (comparison.unresolved, "run", "unresolved, and counted as not passed"),
-        (
-            comparison.error,
-            "run",
-            "in error, and counted as not passed; see `asof run --retry-errors`",
-        ),
-    ];
-    lines.extend(mentions(besides).map(|text| format!("{text}.")));
-    let unlike = differing(&comparison.unlike_settings);
-    lines.extend(
-        unlike.map(|names| format!("The runs differ in {names}, and not only in their agent.")),
-    );
-    if !comparison.changed.is_empty() {
-        let mut table = TextTable::new(&["task", "before>", "now>"]);
-        for change in &comparison.changed {
-            table.row(&[&change.task_id, &percent(Some(change.old)), &percent(Some(change.new))]);
-        }
-        lines.push(format!("\n{table}"));
-    }
-    lines.join("\n")
 }

@@ -1,7 +1,8 @@
-//! Two batches on one world, paired by task.
+//! Two batches, paired by task.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use asof_data::{WorldDifferences, listed};
 use asof_trace::{Label, RunResult, VERSION};
 use serde::Serialize;
 
@@ -9,16 +10,16 @@ use super::{
     cluster::{clusters, ties},
     estimate::{
         self, Tally,
-        exact::{self, Trials},
+        exact::{self, Fall, Trials},
     },
     report::{Report, unlike_settings},
 };
 
-/// How a new batch did against an old one, on the tasks that both have.
+/// How a new batch did against an old one, on the tasks that both have unedited.
 #[derive(Debug, Serialize)]
 pub struct Comparison {
     version: u32,
-    /// The tasks that both have. Each weighs the same, however many trials it has.
+    /// The tasks that pair. Each weighs the same, however many trials it has.
     pub tasks: usize,
     pub old_pass_rate: f64,
     pub new_pass_rate: f64,
@@ -27,17 +28,22 @@ pub struct Comparison {
     pub ci95: Option<[f64; 2]>,
     /// Of the exact one-sided test on the trials. `None` where runs are not separate.
     pub p_value: Option<f64>,
-    /// The interval or the exact test shows a drop.
+    /// The interval or the exact test shows a drop, or one task's own fall is beyond chance.
     pub beyond_noise: bool,
-    /// Set where neither shows a drop, and the exact test could not have.
+    /// Set where none shows a drop, but the exact test could not have, or a fall is unjudged.
     pub cannot_tell: Option<CannotTell>,
     pub beyond_max_drop: bool,
+    /// The tasks that always passed, and now do not.
+    pub newly_failing: Vec<String>,
     /// The worst first.
     pub changed: Vec<TaskChange>,
     pub only_in_old: Vec<String>,
     pub only_in_new: Vec<String>,
+    /// Both have these, but not with the same definition.
+    pub edited: Vec<String>,
     /// Any difference may be due to these, and not to the agent.
     pub unlike_settings: BTreeSet<String>,
+    pub unlike_world: WorldDifferences,
     /// Of both batches together. They count as not passed.
     pub unresolved: usize,
     pub error: usize,
@@ -57,49 +63,49 @@ pub struct TaskChange {
     pub task_id: String,
     pub old: f64,
     pub new: f64,
+    /// `None` if it rose.
+    pub fall: Option<Fall>,
 }
 
 /// Why two batches cannot be compared.
 #[derive(Debug, thiserror::Error)]
 pub enum Unpaired {
-    #[error("the stores hold runs on different worlds, so their tasks cannot be paired")]
-    Worlds,
-    #[error("the task `{0}` was edited between the two stores, so they are of different worlds")]
-    Edited(String),
+    #[error("no task pairs, since each that both stores hold was edited: {}", listed(.0))]
+    Edited(Vec<String>),
     #[error("the stores have no task in common; generated tasks differ with --seed")]
     NoCommonTask,
 }
 
 impl Comparison {
     pub fn of(old: &Report, new: &Report, max_drop: Option<f64>) -> Result<Self, Unpaired> {
-        let worlds: BTreeSet<_> =
-            old.counted().iter().chain(new.counted()).map(|run| &run.world).collect();
-        if worlds.len() > 1 {
-            return Err(Unpaired::Worlds);
-        }
         let unlike_settings = unlike_settings(old.counted().iter().chain(new.counted()));
         let (old, new) = (by_task(old), by_task(new));
-        let both = || old.iter().filter_map(|(id, old)| Some((*id, old, new.get(id)?)));
-        let rekeyed = both().find(|(_, old, new)| {
-            let runs = || old.iter().chain(*new);
-            runs().any(|run| run.task_digest != old[0].task_digest)
-                || BTreeSet::from_iter(runs().filter_map(|run| run.setup_digest.as_ref())).len() > 1
-        });
-        if let Some((id, ..)) = rekeyed {
-            return Err(Unpaired::Edited(id.to_owned()));
-        }
+        let common = old.iter().filter_map(|(id, old)| Some((*id, old, new.get(id)?)));
+        let (paired, edited): (Vec<_>, Vec<_>) =
+            common.partition(|(_, old, new)| have_one_definition(old.iter().chain(*new)));
+        let edited = Vec::from_iter(edited.into_iter().map(|(id, ..)| id.to_owned()));
+        let both = || paired.iter().copied();
+        let is_separate = are_separate(both().flat_map(|(_, old, _)| old))
+            && are_separate(both().flat_map(|(_, _, new)| new));
 
-        let rates = || {
-            both().map(|(id, old, new)| TaskChange {
-                task_id: id.to_owned(),
-                old: tally(old).rate(),
-                new: tally(new).rate(),
-            })
-        };
-        let means = estimate::mean(rates().map(|task| task.old))
-            .zip(estimate::mean(rates().map(|task| task.new)));
+        let trials: Vec<_> =
+            both().map(|(_, old, new)| Trials { old: tally(old), new: tally(new) }).collect();
+        let rates = both().zip(&trials).map(|((id, ..), task)| TaskChange {
+            task_id: id.to_owned(),
+            old: task.old.rate(),
+            new: task.new.rate(),
+            fall: Fall::of(*task, trials.len())
+                .map(|fall| if is_separate { fall } else { Fall::Unjudged }),
+        });
+        let mut changed = Vec::from_iter(rates);
+        let means = estimate::mean(changed.iter().map(|task| task.old))
+            .zip(estimate::mean(changed.iter().map(|task| task.new)));
         let Some((old_pass_rate, new_pass_rate)) = means else {
-            return Err(Unpaired::NoCommonTask);
+            return Err(if edited.is_empty() {
+                Unpaired::NoCommonTask
+            } else {
+                Unpaired::Edited(edited)
+            });
         };
         let tied = both().map(|(_, old, new)| {
             (
@@ -108,20 +114,20 @@ impl Comparison {
             )
         });
         let ci95 = estimate::paired_interval(&clusters(tied));
-        let trials: Vec<_> =
-            both().map(|(_, old, new)| Trials { old: tally(old), new: tally(new) }).collect();
-        let is_separate = are_separate(both().flat_map(|(_, old, _)| old))
-            && are_separate(both().flat_map(|(_, _, new)| new));
         let p_value = is_separate.then(|| exact::p_of_drop(&trials));
-        let beyond_noise =
-            ci95.is_some_and(|[_, high]| high < 0.0) || p_value.is_some_and(exact::is_significant);
+        changed.retain(|task| task.old != task.new);
+        changed.sort_by(|a, b| (a.new - a.old).total_cmp(&(b.new - b.old)));
+        let has_fall = |fall| changed.iter().any(|task| task.fall == Some(fall));
+        let beyond_noise = ci95.is_some_and(|[_, high]| high < 0.0)
+            || p_value.is_some_and(exact::is_significant)
+            || has_fall(Fall::BeyondChance);
+        let are_too_few = has_fall(Fall::Unjudged) || !exact::has_enough_runs(&trials);
         let cannot_tell = match (beyond_noise, is_separate) {
             (true, _) => None,
             (false, false) => Some(CannotTell::RunsNotSeparate),
-            (false, true) => (!exact::has_enough_runs(&trials)).then_some(CannotTell::TooFewRuns),
+            (false, true) => are_too_few.then_some(CannotTell::TooFewRuns),
         };
-        let mut changed: Vec<_> = rates().filter(|task| task.old != task.new).collect();
-        changed.sort_by(|a, b| (a.new - a.old).total_cmp(&(b.new - b.old)));
+        let newly_failing = changed.iter().filter(|task| task.old == 1.0);
         let count = |label| {
             both()
                 .flat_map(|(_, old, new)| old.iter().chain(new))
@@ -144,10 +150,13 @@ impl Comparison {
             cannot_tell,
             // The slack keeps a drop of exactly the limit from tipping over by rounding.
             beyond_max_drop: max_drop.is_some_and(|most| -difference > most + 1e-9),
+            newly_failing: newly_failing.map(|task| task.task_id.clone()).collect(),
             changed,
             only_in_old: only(&old, &new),
             only_in_new: only(&new, &old),
+            edited,
             unlike_settings,
+            unlike_world: unlike_world(both().map(|(_, old, new)| [&old[..], new].concat())),
             unresolved: count(Label::Unresolved),
             error: count(Label::Error),
         })
@@ -162,6 +171,27 @@ fn by_task(report: &Report) -> Runs<'_> {
         run.task_id.iter().for_each(|id| tasks.entry(id).or_default().push(run));
     }
     tasks
+}
+
+/// A store of the first release does not tell of a task's set-up.
+fn have_one_definition<'a>(runs: impl Iterator<Item = &'a &'a RunResult> + Clone) -> bool {
+    BTreeSet::from_iter(runs.clone().map(|run| &run.task_digest)).len() == 1
+        && BTreeSet::from_iter(runs.filter_map(|run| run.setup_digest.as_ref())).len() <= 1
+}
+
+/// Takes the runs of each task, old and new.
+fn unlike_world<'a>(tasks: impl Iterator<Item = Vec<&'a RunResult>>) -> WorldDifferences {
+    let (mut worlds, mut has_other_budget) = (BTreeMap::new(), false);
+    for runs in tasks {
+        has_other_budget |= runs.iter().any(|run| run.max_calls != runs[0].max_calls);
+        for run in runs {
+            let parts: &mut Option<_> = worlds.entry(run.world.as_str()).or_default();
+            *parts = parts.or(run.world_parts.as_deref());
+        }
+    }
+    let mut differences = WorldDifferences::among(&worlds);
+    differences.settings.extend(has_other_budget.then(|| "max_calls".into()));
+    differences
 }
 
 fn tally(runs: &[&RunResult]) -> Tally {

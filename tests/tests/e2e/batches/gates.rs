@@ -130,27 +130,71 @@ fn compare_pairs_the_common_tasks_each_with_the_same_weight() {
 }
 
 #[test]
-fn compare_refuses_stores_that_cannot_be_paired() {
-    let project = Project::new(2);
-    let refuses = |name: &str, flags, why| {
+fn compare_leaves_out_edited_tasks_and_refuses_stores_of_which_none_pairs() {
+    let project = Project::new(3);
+    let compare = |old: &str, name: &str, flags, status| {
         batch(&project, name, flags, "none", "fail");
-        project.asof(&format!("compare old {name}")).output().exits(2).says(&[why]);
+        project.asof(&format!("compare {old} {name}")).output().exits(status)
     };
-    batch(&project, "old", "--task t01", "none", "fail");
-    refuses("apart", "--task t02", "no task in common");
-    project.tasks([task("t01", json!({"answer": {"word": "otter"}}))]);
-    refuses("edited", "", "different worlds");
+    batch(&project, "one", "--task t01", "none", "fail");
+    batch(&project, "all", "", "none", "fail");
+    compare("one", "apart", "--task t02", 2).says(&["no task in common"]);
     for (name, part) in [
+        ("answer", json!({"word": "otter"})),
         ("setup", json!([{"artifact": "T-1", "fields": {"status": "Done"}}])),
         ("tools", json!(["fetch_artifact"])),
         ("delays", json!({"default": {"latency": "1s"}})),
     ] {
-        project.tasks([task("t01", json!({name: part}))]);
-        refuses(name, "", "`t01` was edited");
+        project.tasks([task("t01", json!({name: part})), task("t02", json!({}))]);
+        compare("one", name, "", 2).says(&["was edited: `t01`"]);
+        let rest = project.asof(&format!("compare all {name}")).succeeds();
+        rest.says(&["1 task: 100.0% before", "edited, and left out: t01.", "left out: t03."]);
     }
-    project.tasks([task("t01", json!({}))]);
-    project.write("world/config.yaml", &format!("{CONFIG}timezone: Asia/Tokyo"));
-    refuses("moved", "", "different worlds");
+}
+
+#[test]
+fn compare_names_the_records_settings_and_source_files_that_differ() {
+    let project = Project::new(1);
+    let config = format!("{CONFIG}toolsets: {{desk: {{python: desk.py}}}}\n");
+    project.write("world/config.yaml", &config);
+    project.write("world/desk.py", "import api_key\nfrom asof.tools import read\n@read\ndef ping() -> int:\n    'Ping.'\n    return 1\n");
+    project.write("world/api_key.py", "# Teh key.");
+    batch(&project, "0", "", "none", "fail");
+    let edits = [
+        ("api_key.py", "# The key.".to_owned(), "the source file api_key.py"),
+        ("config.yaml", format!("{config}timezone: UTC"), "the setting `timezone`"),
+        ("artifacts/jira/T-2.json", r#"{"timestamp": "2026-01-01"}"#.into(), "the records"),
+        (
+            "tasks.yaml",
+            json!([task("t01", json!({"max_calls": 9}))]).to_string(),
+            "the setting `max_calls`",
+        ),
+    ];
+    for ((file, text, part), n) in edits.into_iter().zip(1..) {
+        project.write(&format!("world/{file}"), &text);
+        batch(&project, &n.to_string(), "", "none", "fail");
+        let compared = project.asof(&format!("compare {} {n}", n - 1)).succeeds();
+        compared.says(&["1 task: 100.0% before", &format!("The worlds differ in {part}.")]);
+    }
+}
+
+#[test]
+fn a_fix_of_one_task_hides_no_fall_of_another() {
+    let project = Project::new(2);
+    for (trials, status, said) in [
+        (5, 1, "1 task fell beyond chance: t02."),
+        (3, 0, "1 task fell, with too few separate trials to judge: t02."),
+    ] {
+        batch(&project, &format!("old{trials}"), &format!("--trials {trials}"), "t01", "fail");
+        batch(&project, &format!("new{trials}"), &format!("--trials {trials}"), "t02", "fail");
+        let compared =
+            project.asof(&format!("compare old{trials} new{trials}")).output().exits(status);
+        assert!(!compared.stdout.contains("no drop"), "{}", compared.stdout);
+        compared.says(&["+0.0 points", said]);
+    }
+    let strict = project.asof("compare old3 new3 --strict").output().exits(1);
+    strict.says(&["1 task always passed, and now failed: t02."]);
+    project.asof("compare old3 old5 --strict").succeeds();
 }
 
 #[test]

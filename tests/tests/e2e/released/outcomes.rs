@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use asof_tests::{Expect, Scratch, Value, World, asof, json};
+use asof_tests::{Expect, Scratch, Value, World, asof, json, repository};
 use rusqlite::Connection;
 
 use super::fixture;
@@ -39,6 +39,25 @@ fn a_new_batch_has_the_task_digests_of_version_1_and_pairs_with_its_batch() {
     let paired = asof(["compare", &old, &new, "--json"]).output().json();
     let counts = json!([paired["tasks"], paired["only_in_old"], paired["only_in_new"]]);
     assert_eq!(counts, json!([9, [], []]));
+}
+
+#[test]
+fn baselines_of_the_second_release_pair_with_new_runs_of_toolsets_and_of_an_environment() {
+    let scratch = Scratch::new();
+    let code = fs::read(repository().join("examples/environment.py")).unwrap();
+    let bank = World::new("environment: {python: bank.py}").file("bank.py", code);
+    for (name, world) in [("batch", fixture("v2/world")), ("environment", bank.path())] {
+        let kept = fs::read(fixture(&format!("v2/{name}.db"))).unwrap();
+        let (old, new) = (scratch.write(name, kept), scratch.path(&format!("{name}-new.db")));
+        asof(["run", &world, "--solutions", "--store", &new]).succeeds();
+        let paired = asof(["compare", &old, &new]).json();
+        let counts = json!([paired["tasks"], paired["edited"], paired["new_pass_rate"]]);
+        assert_eq!(counts, json!([1, [], 1.0]), "{name}");
+        // The environment's world is not among the fixtures, and this one has another config.
+        let unknown = name == "environment";
+        let unlike = json!({"records": false, "settings": [], "sources": [], "unknown": unknown});
+        assert_eq!(paired["unlike_world"], unlike, "{name}");
+    }
 }
 
 #[test]

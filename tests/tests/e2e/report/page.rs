@@ -33,11 +33,13 @@ fn the_page_works_in_a_browser() {
 /// Seven tasks get worse, by different amounts, and one gets better.
 #[test]
 fn stores_are_compared_as_the_command_does() {
-    let tasks = |prompt| {
-        let answer = |n| task(&format!("task-{n}"), prompt, json!({"answer": {"word": "a"}}));
+    let tasks = |edited: usize| {
+        let prompt = |n| if n < edited { "Which letter?" } else { "Which word?" };
+        let answer = |n| task(&format!("task-{n}"), prompt(n), json!({"answer": {"word": "a"}}));
         world(Vec::from_iter((0..8).map(answer)))
     };
-    let (world, edited) = (tasks("Which word?"), tasks("Which letter?"));
+    let (world, edited) = (tasks(0), tasks(8));
+    let moved = tasks(1).file("artifacts/hr/new.json", r#"{"timestamp": "2026-01-01"}"#);
     let play = |on: &World, store: &str, flags: &[&str], passes: [u32; 8]| {
         let server = on.serve(&[&["--store", &world.beside(store)], flags].concat());
         for (n, passes) in passes.into_iter().enumerate() {
@@ -51,7 +53,8 @@ fn stores_are_compared_as_the_command_does() {
     play(&world, "before.db", &[], [2, 2, 2, 2, 2, 2, 2, 0]);
     play(&world, "after.db", &["--mode", "zero-shot"], [1, 1, 1, 0, 1, 1, 1, 1]);
     play(&edited, "edited.db", &[], [2; 8]);
+    play(&moved, "moved.db", &[], [2; 8]);
     beside(&world, "compare before.db after.db").output().says(&["-43.8 points", "--mode"]);
-    beside(&world, "report before.db after.db edited.db --html stores.html").succeeds();
+    beside(&world, "report before.db after.db edited.db moved.db --html stores.html").succeeds();
     check_in_browser("comparison.py", &world.beside(""));
 }

@@ -14,15 +14,17 @@ const [FIRST] = INDEX.stores;
 /** @type {Record<string, string>} */
 const CANNOT_TELL = { too_few_runs: 'the runs are too few', runs_not_separate: 'the runs are not separate' };
 
+/** @type {Record<string, string>} */
+const FALLS = { beyond_chance: 'beyond chance: ', unjudged: 'too few trials to judge: ' };
+
 /** @param {Store} store */
 export function difference({ against_first: pairing }) {
   if (!pairing?.paired) return pairing && el('p', 'aside', `Cannot be paired with ${FIRST.name}: ${pairing.unpaired}.`);
   const { difference, ci95, tasks, beyond_noise: isDrop, cannot_tell: cannotTell } = pairing.paired;
   const tone = isDrop ? 'fail' : ci95 && ci95[0] > 0 ? 'pass' : null;
   const verdict = isDrop ? ', a drop beyond noise'
-    : tone ? ''
     : cannotTell ? `; cannot tell a drop from noise: ${CANNOT_TELL[cannotTell]}`
-    : ci95 ? ', within noise' : '';
+    : ci95 && !tone ? ', within noise' : '';
   return el('p', 'aside difference',
     el('b', tone ? `toned ${tone}` : '', `${points(difference)} points`), ` against ${FIRST.name}${verdict} `,
     `(${counted(tasks, 'task')}, ${ci95 ? `95% interval ${ci95.map(points).join(' to ')}` : 'no interval'})`);
@@ -42,16 +44,29 @@ function flag(name) {
   return `--${name.replace(/_ms$/, '').replaceAll('_', '-')}`;
 }
 
+/** @param {Comparison['unlike_world']} world */
+function unlikeWorld({ records, settings, sources, unknown }) {
+  const parts = [
+    records && 'the records',
+    ...settings.map((name) => `the setting ${name}`),
+    ...sources.map((name) => `the source file ${name}`),
+    unknown && 'their digests, for a reason that a store of an earlier release cannot tell',
+  ].filter(Boolean);
+  return parts.length > 0 && `The worlds differ in ${parts.join(', ')}.`;
+}
+
 /**
- * A sentence if its runs differ from the first store's in their settings, and one if from each other.
+ * Sentences for how its runs differ from the first store's in their settings and world, and from each other.
  * @param {Store} store
  */
 export function unlikeSettings(store) {
-  const between = (store.against_first?.paired?.unlike_settings ?? []).map((name) =>
+  const paired = store.against_first?.paired;
+  const between = (paired?.unlike_settings ?? []).map((name) =>
     `${flag(name)} (${valuesOf(store, name).join(' and ')} here, ${valuesOf(FIRST, name).join(' and ')} in ${FIRST.name})`);
   const within = Object.keys(store.settings[0] ?? {}).filter((name) => valuesOf(store, name).length > 1);
   return [
     between.length > 0 && `The runs differ in ${between.join(', ')}, and not only in their agent.`,
+    paired && unlikeWorld(paired.unlike_world),
     within.length > 0 && `This store’s runs differ among themselves in ${within.map(flag).join(', ')}.`,
   ];
 }
@@ -68,7 +83,7 @@ export function drawChanges() {
  * @param {Store} store
  * @param {Comparison} comparison
  */
-function changesCard(store, { changed, tasks, only_in_old: lost, only_in_new: added, unresolved, error }) {
+function changesCard(store, { changed, tasks, only_in_old: lost, only_in_new: added, edited, newly_failing: newlyFailing, unresolved, error }) {
   const worse = changed.filter((task) => task.new < task.old);
   const better = changed.filter((task) => task.new > task.old).reverse();
   /**
@@ -76,9 +91,14 @@ function changesCard(store, { changed, tasks, only_in_old: lost, only_in_new: ad
    * @param {TaskChange[]} some
    */
   const folded = (summary, some) => some.length > 0 && disclosure('', el('summary', 'link', summary), () => rates(some));
+  /**
+   * @param {string[]} ids
+   * @param {string} why
+   */
+  const leftOut = (ids, why) => ids.length > 0
+    && disclosure('', el('summary', 'link', `${counted(ids.length, 'task')} ${why}, left out`), () => el('p', 'aside', ids.join(', ')));
   const besides = [
-    lost.length > 0 && `${counted(lost.length, 'task')} only in ${FIRST.name}, left out`,
-    added.length > 0 && `${counted(added.length, 'task')} only in ${store.name}, left out`,
+    newlyFailing.length > 0 && `${counted(newlyFailing.length, 'task')} always passed and now failed, which fails --strict`,
     ...Object.entries({ unresolved, in_error: error }).map(([label, count]) => count > 0 && `${counted(count, 'run')} ${spaced(label)}, counted as not passed`),
   ].filter(Boolean);
   return el('article', 'card',
@@ -86,12 +106,13 @@ function changesCard(store, { changed, tasks, only_in_old: lost, only_in_new: ad
     worse.length > 0 && rates(worse.slice(0, WORST_SHOWN)),
     folded(`${number(worse.length - WORST_SHOWN)} more got worse`, worse.slice(WORST_SHOWN)),
     folded(`${number(better.length)} got better`, better),
+    leftOut(edited, 'edited'), leftOut(lost, `only in ${FIRST.name}`), leftOut(added, `only in ${store.name}`),
     besides.length > 0 && el('p', 'aside', besides.join(' · ')));
 }
 
 /** @param {TaskChange[]} changes */
 function rates(changes) {
-  return el('ul', 'rates', changes.map(({ task_id: id, old, new: now }) => el('li', '',
+  return el('ul', 'rates', changes.map(({ task_id: id, old, new: now, fall }) => el('li', '',
     button({ class: 'link', title: 'Show its runs' }, () => showRuns({ text: id }), id),
-    el('span', '', `${percent(old)} → `, el('b', `toned ${now < old ? 'fail' : 'pass'}`, percent(now))))));
+    el('span', '', `${FALLS[fall ?? ''] ?? ''}${percent(old)} → `, el('b', `toned ${now < old ? 'fail' : 'pass'}`, percent(now))))));
 }

@@ -24,11 +24,12 @@
  *   parent?: string, place: number[], terms: number,
  * }} Run `task` is a position in `tasks`; `place` is the block and line of its details.
  *
- * @typedef {{task_id: string, old: number, new: number}} TaskChange
+ * @typedef {{task_id: string, old: number, new: number, fall: string?}} TaskChange
  * @typedef {{
  *   tasks: number, difference: number, ci95: number[]?, beyond_noise: boolean, cannot_tell: string?,
  *   changed: TaskChange[], only_in_old: string[], only_in_new: string[], unlike_settings: string[],
- *   unresolved: number, error: number,
+ *   unresolved: number, error: number, edited: string[], newly_failing: string[],
+ *   unlike_world: {records: boolean, settings: string[], sources: string[], unknown: boolean},
  * }} Comparison
  *
  * @typedef {{
