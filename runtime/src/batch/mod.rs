@@ -193,7 +193,7 @@ impl Batch<'_> {
     async fn attempt(&self, task: &str, trial: u32) -> Result<RunResult> {
         let Harness { suite, gateway, .. } = &self.harness;
         let task = suite.task(task)?;
-        let spec = task.run_spec(&suite.world, trial, self.harness.brief_options())?;
+        let spec = task.run_spec(&suite.world, trial, self.harness.brief_options());
         let brief = spec.brief.clone();
         let run = gateway.open(spec).await?;
         match &self.agent {

@@ -158,7 +158,7 @@ impl Mcp {
                     "this task needs tools, and this mode gives none"
                 );
                 task.ensure_sound()?;
-                task.run_spec(&suite.world, 0, brief_options)?
+                task.run_spec(&suite.world, 0, brief_options)
             }
         };
         let interrupt = on_interrupt()?;

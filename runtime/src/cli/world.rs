@@ -172,7 +172,7 @@ impl Tasks {
         );
         let (mut briefs, mut lines) = (Vec::new(), Vec::new());
         for task in self.selection.pick(&suite, self.seed, self.mode)? {
-            let mut brief = json!(task.brief(&suite.world, brief_options)?);
+            let mut brief = json!(task.brief(&suite.world, brief_options));
             lines.extend([
                 format!("{}  ({} at {})", task.id, task.viewpoint.actor(), task.viewpoint.as_of()),
                 format!("  {}", task.prompt),

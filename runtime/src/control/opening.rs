@@ -26,7 +26,7 @@ impl Control {
                     return Err(invalid("this task needs tools, and the server's mode gives none"));
                 }
                 task.ensure_sound().map_err(|cause| invalid(&cause.to_string()))?;
-                let spec = task.run_spec(&suite.world, 0, brief_options).map_err(internal)?;
+                let spec = task.run_spec(&suite.world, 0, brief_options);
                 self.start(spec, trial, is_briefed).await
             }
             NewRun {

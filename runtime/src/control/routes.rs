@@ -76,8 +76,7 @@ async fn tasks(State(control): State<Arc<Control>>) -> Answer<TaskList> {
         .iter()
         .filter(|task| task.suits(brief_options.mode))
         .map(|task| task.brief(&suite.world, brief_options));
-    let briefs: Vec<_> = briefs.collect::<Result<_, _>>().map_err(internal)?;
-    Ok(Json(TaskList { version: VERSION, tasks: briefs }))
+    Ok(Json(TaskList { version: VERSION, tasks: briefs.collect() }))
 }
 
 async fn start(

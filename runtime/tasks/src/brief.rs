@@ -38,17 +38,12 @@ const WAITING: &str = "Do the task with the tools. A write may take effect later
     fail: `wait` lets time pass, and lists the writes that are pending or have failed.";
 
 impl Task {
-    pub fn run_spec(
-        &self,
-        world: &UngatedWorld,
-        trial: u32,
-        options: BriefOptions,
-    ) -> anyhow::Result<RunSpec> {
+    pub fn run_spec(&self, world: &UngatedWorld, trial: u32, options: BriefOptions) -> RunSpec {
         let mut behaviour = world.config.behaviour.clone();
         behaviour.delays.extend(&self.behaviour.delays);
         behaviour.reactions.extend(self.behaviour.reactions.iter().cloned());
-        let (brief, given) = self.brief_and_records(world, options)?;
-        Ok(RunSpec {
+        let (brief, given) = self.brief_and_records(world, options);
+        RunSpec {
             trial,
             viewpoint: self.viewpoint.clone(),
             brief,
@@ -59,11 +54,11 @@ impl Task {
             setup: self.setup.clone(),
             setup_digest: Some(self.setup_digest()),
             tools: self.tools.clone(),
-        })
+        }
     }
 
-    pub fn brief(&self, world: &UngatedWorld, options: BriefOptions) -> anyhow::Result<Brief> {
-        Ok(self.brief_and_records(world, options)?.0)
+    pub fn brief(&self, world: &UngatedWorld, options: BriefOptions) -> Brief {
+        self.brief_and_records(world, options).0
     }
 
     /// The brief, and in context mode what its records show.
@@ -71,7 +66,7 @@ impl Task {
         &self,
         world: &UngatedWorld,
         options: BriefOptions,
-    ) -> anyhow::Result<(Brief, Option<Outcome>)> {
+    ) -> (Brief, Option<Outcome>) {
         let mut given = None;
         let max_calls = options.max_calls.or(self.max_calls).or(options.default_max_calls);
         let mut brief = without_task(world, &self.viewpoint, max_calls);
@@ -99,7 +94,7 @@ impl Task {
                 parts.push(CITING.into());
             }
             Mode::Context => {
-                let (records, outcome, sentence) = context::records(self, world)?;
+                let (records, outcome, sentence) = context::records(self, world);
                 (brief.records, given) = (Some(records), Some(outcome));
                 let due = match self.track() {
                     Track::Perspective => "For a yes, cite that record. For a no, cite nothing.",
@@ -113,7 +108,7 @@ impl Task {
             "End by calling submit_answer with an `answer` that fits `answer_schema`.".into(),
         );
         brief.instructions = parts.join(" ");
-        Ok((brief, given))
+        (brief, given)
     }
 
     /// An authored task's required records may be its answer, so only their kind is told.

@@ -17,10 +17,7 @@ const MAX_RECORDS_BYTES: usize = 60_000;
 const MAX_CANDIDATE_RECORDS: usize = 1_000;
 
 /// The gated records in time order, what they show, and a sentence that says whether that is all of them.
-pub(super) fn records(
-    task: &Task,
-    world: &UngatedWorld,
-) -> anyhow::Result<(Vec<Value>, Outcome, String)> {
+pub(super) fn records(task: &Task, world: &UngatedWorld) -> (Vec<Value>, Outcome, String) {
     let mut namespace = Namespace::new(world.gated(), ClockKind::Virtual);
     let participant = namespace.join(
         "context".into(),
@@ -63,5 +60,5 @@ pub(super) fn records(
         ),
     };
     let outcome = outcome_of_records(view, chosen.values().map(|(_, visible)| visible));
-    Ok((chosen.into_values().map(|(record, _)| record).collect(), outcome, sentence))
+    (chosen.into_values().map(|(record, _)| record).collect(), outcome, sentence)
 }

@@ -46,7 +46,7 @@ impl Prover {
     }
 
     pub(super) fn spec(&self, task: &Task, faults: Faults) -> anyhow::Result<RunSpec> {
-        let mut spec = task.run_spec(&self.world, 0, BriefOptions::default())?;
+        let mut spec = task.run_spec(&self.world, 0, BriefOptions::default());
         // Or a shortcut with one more write could fail on the budget alone.
         spec.brief.max_calls = None;
         match faults {

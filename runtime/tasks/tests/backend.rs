@@ -93,7 +93,7 @@ fn grep(word: &str) -> Request {
         stemmed: Vec::new(),
     });
     Request::new(Some(act), Access::default(), move |permit, context| {
-        let (hits, _) = context.reader(&permit).search(&search, None, 10)?;
+        let (hits, _) = context.reader(&permit).search(&search, None, 10);
         Ok(Response::new(&Vec::from_iter(hits.iter().map(|hit| (&hit.id, &hit.title)))).into())
     })
 }
@@ -144,7 +144,7 @@ async fn play(delays: &str, calls: &[(&str, &str)]) -> Played {
     let store = Store::in_memory().unwrap();
     let gateway =
         Gateway::new(world.gated(), catalog.into(), settings, store, Secrets::default()).unwrap();
-    let spec = tasks[0].run_spec(&world, 0, BriefOptions::default()).unwrap();
+    let spec = tasks[0].run_spec(&world, 0, BriefOptions::default());
     let (run, mut replies) = (gateway.open(spec).await.unwrap(), Vec::new());
     for (tool, word) in calls {
         let reply = run.call(tool, Arguments::Json(json!({"word": word}))).await;

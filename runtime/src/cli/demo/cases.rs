@@ -43,7 +43,7 @@ impl DemoRuns<'_> {
         let mut last = None;
         for id in tasks {
             let task = self.suite.task(id)?;
-            let spec = task.run_spec(&self.suite.world, 0, harness.brief_options())?;
+            let spec = task.run_spec(&self.suite.world, 0, harness.brief_options());
             last = Some(play(&harness.gateway, spec, &task.solution).await?);
         }
         last.context("a case has no task")

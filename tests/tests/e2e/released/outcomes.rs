@@ -43,18 +43,22 @@ fn a_new_batch_has_the_task_digests_of_version_1_and_pairs_with_its_batch() {
 
 #[test]
 fn baselines_of_the_second_release_pair_with_new_runs_of_toolsets_and_of_an_environment() {
-    let scratch = Scratch::new();
-    let code = fs::read(repository().join("examples/environment.py")).unwrap();
-    let bank = World::new("environment: {python: bank.py}").file("bank.py", code);
-    for (name, world) in [("batch", fixture("v2/world")), ("environment", bank.path())] {
+    let code = fs::read_to_string(repository().join("examples/environment.py")).unwrap();
+    let [bank, edited] = ["", "# A comment.\n"].map(|more| {
+        World::new("environment: {python: bank.py}").file("bank.py", format!("{code}{more}"))
+    });
+    for (name, world, unknown) in [
+        ("batch", fixture("v2/world"), false),
+        ("environment", bank.path(), false),
+        ("environment", edited.path(), true),
+    ] {
+        let scratch = Scratch::new();
         let kept = fs::read(fixture(&format!("v2/{name}.db"))).unwrap();
-        let (old, new) = (scratch.write(name, kept), scratch.path(&format!("{name}-new.db")));
+        let (old, new) = (scratch.write(name, kept), scratch.path("new.db"));
         asof(["run", &world, "--solutions", "--store", &new]).succeeds();
         let paired = asof(["compare", &old, &new]).json();
         let counts = json!([paired["tasks"], paired["edited"], paired["new_pass_rate"]]);
         assert_eq!(counts, json!([1, [], 1.0]), "{name}");
-        // The environment's world is not among the fixtures, and this one has another config.
-        let unknown = name == "environment";
         let unlike = json!({"records": false, "settings": [], "sources": [], "unknown": unknown});
         assert_eq!(paired["unlike_world"], unlike, "{name}");
     }

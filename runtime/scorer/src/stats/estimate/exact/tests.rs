@@ -1,4 +1,3 @@
-
 use asof_data::Chance;
 
 use super::{super::paired_interval, *};
