@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use asof_tests::{Expect, Run, Value, World, json};
+use asof_tests::{Run, Value, World, json};
 
 use crate::comparison::Comparison;
 
