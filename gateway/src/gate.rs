@@ -18,6 +18,13 @@ pub struct Access {
     pub external: bool,
 }
 
+impl Access {
+    /// Whether it is for a write that the namespace's queue takes. An outside service takes its own.
+    pub(crate) fn is_queued(&self) -> bool {
+        self.writes && !self.external
+    }
+}
+
 /// The gate's permission to carry out one call. Only this module makes one, and a backend can neither read
 /// nor write without it.
 #[derive(Debug)]

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, io, sync::Arc, time::Duration};
 
-use asof_data::{Baseline, Chance, Lazy};
+use asof_data::{Baseline, Lazy};
 use asof_policies::{RunId, Viewpoint};
 use asof_sim_services::{Behaviour, Namespace, Param, ParamType, Params, Setup, World};
 use asof_store::{GradedFields, Store, StoreError};
@@ -11,9 +11,15 @@ use parking_lot::{Mutex, RwLock};
 use serde_json::json;
 
 use crate::{
-    Arguments, Catalog, ForkError, Run, RunLocal, Secrets, ToolList, ToolSpec, random_token,
-    run::CodeReadings,
-    shared::{RunContext, Shared},
+    call::arguments::Arguments,
+    call::local::RunLocal,
+    call::shared::{RunContext, Secrets, Shared},
+    run::fork::ForkError,
+    run::state::{Grading, Run},
+    token::random_token,
+    tools::catalog::Catalog,
+    tools::list::ToolList,
+    tools::spec::ToolSpec,
 };
 
 /// All that is needed to open a run.
@@ -77,13 +83,7 @@ impl Gateway {
     ) -> io::Result<Self> {
         let layer = Arc::new(Mutex::new(Namespace::new(world.clone(), settings.clock)));
         Ok(Self {
-            shared: Arc::new(Shared {
-                world,
-                settings,
-                store,
-                secrets,
-                tool_cache: Default::default(),
-            }),
+            shared: Arc::new(Shared { world, settings, store, secrets }),
             catalog,
             rules: Vec::new(),
             workers: Workers::Own,
@@ -205,12 +205,12 @@ impl Gateway {
         );
         let watch = key.as_ref().map(Key::watch).unwrap_or_default();
         let initial = (!watch.records.is_empty()).then(|| layer.observe(&participant, &watch));
-        let code_checks =
-            key.as_ref().and_then(|key| CodeReadings::start(key, || layer.snapshot(&participant)));
+        let is_coded = |key: &&Key| key.is_of_environment() || !key.code_checks().is_empty();
+        let grading = key.as_ref().filter(is_coded).map(|key| Grading {
+            checks: key.code_checks().into_iter().map(Into::into).collect(),
+            start: Arc::new(layer.snapshot(&participant)),
+        });
         drop(layer);
-
-        let task = brief.task_id.as_deref().unwrap_or_default();
-        let chance = Chance::seeded(settings.seed).of(task).nth(trial.into());
 
         let graded = GradedFields {
             answer: answer.names().map(Into::into).collect(),
@@ -238,6 +238,7 @@ impl Gateway {
             recorded: None,
             fork: None,
         };
+        let tools = self.catalog.list_for(tools, &participant.viewpoint);
         let context = RunContext {
             id: id.clone(),
             start: Arc::new(start.without_contents()),
@@ -246,7 +247,6 @@ impl Gateway {
             namespace,
             write_lock: if shared { self.write_lock.clone() } else { Arc::default() },
             local: RunLocal::new(self.workers),
-            tools: self.catalog.list_for(tools, &participant.viewpoint),
             participant,
             watch,
             rules: start.all_rules().cloned().collect(),
@@ -255,18 +255,8 @@ impl Gateway {
             max_calls: start.max_calls,
         };
         let signature = self.sign(&id).to_hex().to_string();
-        Ok((
-            Arc::new(Run::new(
-                context,
-                self.catalog.clone(),
-                start,
-                graded,
-                code_checks,
-                chance,
-                signature,
-            )),
-            clean,
-        ))
+        let run = Run::new(context, self.catalog.clone(), start, graded, tools, grading, signature);
+        Ok((Arc::new(run), clean))
     }
 
     pub fn run(&self, id: &str) -> Option<Arc<Run>> {

@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use crate::{Artifact, restriction::HiddenFields};
 
 /// The committed writes of a namespace, by record.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Layer(BTreeMap<ArtifactId, WrittenRecord>);
 
 /// The sum of the committed writes to one record.
@@ -124,9 +124,9 @@ impl Layer {
 #[derive(Clone, Copy)]
 pub(crate) struct Layers<'a> {
     pub(crate) committed: &'a Layer,
-    /// The changes of pending transactions. Each of its records stands in the place of the committed one.
+    /// The agents' pending writes. Each of its records stands in the place of the committed one.
     pub(crate) pending: &'a Layer,
-    /// The tool's own changes, which stand in the place of both.
+    /// The open change's own steps, which stand in the place of both.
     pub(crate) staged: &'a Layer,
 }
 

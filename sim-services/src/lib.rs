@@ -46,7 +46,7 @@ pub use leaks::{Leak, LeakChecker, LeakKind, LeakReason, LeakReport, LeakSource,
 pub use link::Link;
 pub use listing::{Edit, Facet, FieldChange, Listed, Selection, merged};
 pub use load::{Cache, OtherSections};
-pub use namespace::{Accepted, Namespace, OwnWrites, Participant, Snapshot, Transaction};
+pub use namespace::{Accepted, Author, Change, Fate, Namespace, Participant, Snapshot};
 pub use param::{Param, ParamType, Params};
 pub use reaction::{Behaviour, Reaction};
 pub use restriction::Restrictions;
@@ -57,4 +57,4 @@ pub use setup::Setup;
 pub use ungated::UngatedWorld;
 pub use view::{View, VisibleRecord, Withheld};
 pub use world::World;
-pub use write::{Rejection, Step, WriteAttempt, WriteRequest};
+pub use write::{Checked, Rejection, Step, WriteAttempt, WriteRequest};

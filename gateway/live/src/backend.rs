@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use asof_gateway::{Backend, CallContext, Execution, Permit, Reply, Request, Response, ToolSpec};
+use asof_gateway::{
+    Backend, Blocked, CallContext, Execution, Permit, Reply, Request, Response, ToolSpec,
+};
 use asof_policies::{ArtifactId, GateMode, Viewpoint};
 use asof_sim_services::World;
 use asof_trace::{
@@ -54,7 +56,13 @@ impl Backend for LiveTool {
         let request = Request::new(Some(act), access, |permit, context| {
             tool.send(outgoing, named, permit, context)
         });
-        Ok(request.writing(&written, context))
+        let writes = self.mapping.writes();
+        Ok(request.writing(&written, context).when_blocked(move |blocked, call| {
+            let named =
+                blocked.record().filter(|_| writes || !matches!(blocked, Blocked::Hidden(..)));
+            update_act(call, |live| live.targets = Vec::from_iter(named.cloned()));
+            None
+        }))
     }
 
     fn is_listed(&self, _: &World, viewpoint: &Viewpoint) -> bool {
@@ -87,7 +95,7 @@ impl LiveTool {
             None => Vec::new(),
         };
         if let Some(subsystem) = self.mapping.written() {
-            context.record_intent(&permit, subsystem, &named)?;
+            context.tracer().intent(&permit, subsystem, &named)?;
             update_act(context.call(), |live| live.targets.clone_from(&named));
         }
         let (server, run) = (self.server.clone(), context.run_id().clone());
@@ -99,13 +107,12 @@ impl LiveTool {
             let answer = self.accept(answer, &named, context)?;
             let mut reply = match self.mapping.reads {
                 Some(_) if holds_credential(&answer, context) => {
-                    context.record_service_error(
-                        &self.upstream.name,
-                        "a binary reply holds its credential",
-                    );
+                    context
+                        .tracer()
+                        .service_error(&self.upstream.name, "a binary reply holds its credential");
                     return Err(self.outage(Code::Unavailable, context.call()));
                 }
-                Some(_) => pass_whole(answer, &read, context),
+                Some(_) => pass_whole(answer, &read, &permit, context),
                 None => self.filter(&answer, named, &permit, context)?,
             };
             self.links().iter().for_each(|links| links.gate(&mut reply));
@@ -138,7 +145,7 @@ impl LiveTool {
         };
         for message in self.server.get().into_iter().flat_map(Connection::take_faults).chain(error)
         {
-            context.record_service_error(&self.upstream.name, &message);
+            context.tracer().service_error(&self.upstream.name, &message);
         }
         if let Some(subsystem) = self.mapping.written().filter(|_| kind != ReplyKind::Answered) {
             context.external_records().remove_write(subsystem, named);
@@ -179,7 +186,7 @@ impl LiveTool {
         // A write has been accepted, whatever else its reply says.
         if filtered.is_unreadable && !mapping.writes() {
             let cause = format!("the pointers of `{}` find no readable record", mapping.tool);
-            context.record_service_error(upstream, &cause);
+            context.tracer().service_error(upstream, &cause);
             note_records(context.call(), filtered.shown, filtered.withheld);
             return Err(self.outage(Code::Unavailable, context.call()));
         }
@@ -199,7 +206,7 @@ impl LiveTool {
             None if mapping.writes() => json!({"accepted": true}),
             None => return Err(Code::NotFound.because(NO_SUCH_RECORD)),
         };
-        context.note_external_reply(&reply);
+        context.reader(permit).note_external_reply(&reply);
         Ok(answer.with(reply))
     }
 
@@ -246,7 +253,12 @@ fn holds_credential(answer: &Answer, context: &CallContext<'_>) -> bool {
 }
 
 /// The reply to a read by name, which counts as showing those records whole.
-fn pass_whole(answer: Answer, records: &[NamedRecord], context: &mut CallContext<'_>) -> Value {
+fn pass_whole(
+    answer: Answer,
+    records: &[NamedRecord],
+    permit: &Permit,
+    context: &mut CallContext<'_>,
+) -> Value {
     let (viewpoint, (shown, withheld)) = (context.viewpoint(), NamedRecord::split(records));
     records.iter().for_each(|one| one.note_shown(viewpoint, context.external_records()));
     let call = context.call();
@@ -256,7 +268,7 @@ fn pass_whole(answer: Answer, records: &[NamedRecord], context: &mut CallContext
         shown.subsystem = Some(record.subsystem.clone());
     }
     let reply = answer.whole();
-    context.note_external_reply(&reply);
+    context.reader(permit).note_external_reply(&reply);
     reply
 }
 

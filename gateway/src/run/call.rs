@@ -1,71 +1,72 @@
-//! The one path of a tool call: parse, gate, delay, faults, execute, trace, reply.
+//! The one path of a tool call: parse, gate, delay, faults, idempotency, execute, trace, reply.
 
 use std::{sync::Arc, time::Duration};
 
-use asof_data::{Chance, Lazy, did_you_mean};
+use asof_data::{did_you_mean, text};
 use asof_policies::ArtifactId;
-use asof_sim_services::{Fault, Profile};
 use asof_store::Receipt;
 use asof_trace::{Act, Call, Code, Ending, Refusal, Withholding};
 use futures_util::future::BoxFuture;
-use serde_json::Value;
+use tokio::sync::OwnedMutexGuard;
 
-use super::{LockedRun, Phase, Run};
+use super::state::{LockedRun, Phase, Run};
 use crate::{
-    ANSWER_TEXT, Access, Arguments, Blocked, CallContext, Execution, Permit, Reply, Request,
-    Response, Tool,
-    arguments::{clipped, readable},
-    backend::Continuation,
-    context::Conditions,
-    gate::authorize,
+    call::{
+        arguments::{Arguments, clipped, readable},
+        backend::{Execution, Request},
+        context::{CallContext, Conditions},
+        reply::{Reply, Response, Served},
+    },
+    gate::{Access, Blocked, Permit, authorize},
+    writes::idempotency::Keyed,
 };
 
 /// How many calls that its budget does not count end a run, so that a loop cannot fill the store.
 const MAX_UNCOUNTED_CALLS: u32 = 10_000;
 
-/// A reply on its way out, as the JSON text that the trace holds too.
-pub(crate) type Served = Reply<Lazy<Value>>;
-
 /// A call that has been understood and ruled on, and has a place in the budget.
 struct Admitted {
     request: Request,
     ruling: Result<Permit, Blocked>,
+    terms: Terms,
+}
+
+/// What goes with a call until its reply.
+struct Terms {
     conditions: Conditions,
-    /// The faults that turn a call away come after the gate, so they hide no violation.
-    fault: Option<Refusal>,
+    key: Option<Keyed>,
+    /// Only one write of a namespace is under way at a time.
+    turn: Option<OwnedMutexGuard<()>>,
 }
 
 enum Progress {
     Replied(Served),
     /// The harness has failed, with this cause.
     Failed(String),
-    /// The real clock has to run on first.
-    Paused(Ticket, Duration, Box<Admitted>),
-    /// Its backend waits for something outside.
-    Waiting(Ticket, Box<Conditions>, BoxFuture<'static, Continuation>),
+    /// The call is kept with the run under this number, so that the run's end can trace it.
+    Waiting(u64, BoxFuture<'static, Resume>),
 }
 
-/// A call that has to wait is kept with the run, so that the run's end can trace it.
-struct Ticket(u64);
+type Resume = Box<dyn FnOnce(&mut LockedRun<'_>, Call) -> Progress + Send>;
 
 impl Run {
     /// The reply is given only once the trace holds it.
     pub async fn call(self: &Arc<Self>, tool: &str, arguments: Arguments) -> Served {
-        let (progress, receipt) = self.locked(|run| run.begin(tool, arguments));
-        let (progress, receipt) = match progress {
-            Progress::Replied(_) | Progress::Failed(_) => (progress, receipt),
+        let (progress, receipt) = match self.locked(|run| run.begin(tool, arguments)) {
             // In a task of its own, so that a caller who hangs up cannot undo the call.
-            waiting => tokio::spawn(self.clone().resume(waiting, receipt))
-                .await
-                .map_err(|_| Refusal::finished())?,
+            (waiting @ Progress::Waiting(..), receipt) => {
+                let resumed = tokio::spawn(self.clone().resume(waiting, receipt));
+                resumed.await.map_err(|_| Refusal::finished())?
+            }
+            done => done,
         };
         let failure = match (receipt.await, progress) {
             (Err(cause), _) => cause.to_string(),
             (_, Progress::Failed(cause)) => cause,
             (_, Progress::Replied(reply)) => return reply,
-            _ => return Err(Refusal::finished()),
+            (_, Progress::Waiting(..)) => return Err(Refusal::finished()),
         };
-        tracing::error!("{}", asof_data::text::inert(&failure));
+        tracing::error!("{}", text::inert(&failure));
         self.end(Ending::Failed { cause: failure });
         Err(Code::Internal
             .because("the harness failed; this run ends in error, and is not held against you"))
@@ -78,36 +79,22 @@ impl Run {
         mut receipt: Receipt,
     ) -> (Progress, Receipt) {
         loop {
-            (progress, receipt) = match (progress, receipt.await) {
-                (done @ (Progress::Replied(_) | Progress::Failed(_)), stored)
-                | (done, stored @ Err(_)) => break (done, Box::pin(std::future::ready(stored))),
-                (Progress::Paused(ticket, pause, admitted), Ok(())) => {
-                    self.ended.run_until_cancelled(tokio::time::sleep(pause)).await;
-                    self.continue_with(&ticket, |run, call| run.serve(call, *admitted, true))
-                }
-                (Progress::Waiting(ticket, conditions, future), Ok(())) => {
-                    let next = future.await;
-                    self.continue_with(&ticket, |run, call| run.execute(call, *conditions, next))
-                }
+            let (number, future) = match (progress, receipt.await) {
+                (Progress::Waiting(number, future), Ok(())) => (number, future),
+                (done, stored) => break (done, Box::pin(std::future::ready(stored))),
             };
+            let next = future.await;
+            (progress, receipt) = self.locked(|run| match run.state.waiting.remove(&number) {
+                Some(call) => next(run, call),
+                None => Progress::Replied(Err(Refusal::finished())),
+            });
         }
-    }
-
-    fn continue_with(
-        &self,
-        ticket: &Ticket,
-        step: impl FnOnce(&mut LockedRun<'_>, Call) -> Progress,
-    ) -> (Progress, Receipt) {
-        self.locked(|run| match run.state.waiting.remove(&ticket.0) {
-            Some(call) => step(run, call),
-            None => Progress::Replied(Err(Refusal::finished())),
-        })
     }
 }
 
 impl LockedRun<'_> {
     fn begin(&mut self, tool: &str, arguments: Arguments) -> Progress {
-        if self.state.phase != Phase::Open {
+        if !matches!(self.state.phase, Phase::Open) {
             return Progress::Replied(Err(Refusal::finished()));
         }
         self.catch_up();
@@ -118,89 +105,58 @@ impl LockedRun<'_> {
             Err(refusal) => return self.reply(call, Err(refusal)),
         };
         // A call that the gate refuses takes as long as any other.
-        let Conditions { profile, chance } = &admitted.conditions;
-        let delay = match admitted.fault {
-            _ if call.is_service_call() => profile.latency(*chance),
+        let conditions = &admitted.terms.conditions;
+        let delay = match conditions.refusal() {
+            _ if call.is_service_call() => conditions.profile.latency(conditions.chance),
             None => admitted.request.wait,
             Some(_) => Duration::ZERO,
         };
         match self.namespace.pass(delay) {
             Duration::ZERO => self.serve(call, admitted, !delay.is_zero()),
-            sleep => Progress::Paused(self.set_aside(call), sleep, admitted.into()),
+            sleep => {
+                let pause =
+                    self.run.ended.clone().run_until_cancelled_owned(tokio::time::sleep(sleep));
+                self.wait(call, pause, |_, run, call| run.serve(call, admitted, true))
+            }
         }
     }
 
     /// Finds the tool, charges the budget, has the backend parse the call and the gate rule on it.
-    fn admit(
-        &mut self,
-        name: &str,
-        call: &mut Call,
-        readable: Result<(), Refusal>,
-    ) -> Result<Admitted, Refusal> {
-        let run = self.run;
-        let unconditioned = Conditions { profile: Profile::default(), chance: Chance::UNUSED };
+    fn admit(&mut self, name: &str, call: &mut Call, readable: Reply<()>) -> Reply<Admitted> {
+        let (run, none) = (self.run, Conditions::none());
         if let Some(tool) = run.catalog.get(name) {
-            self.context(call, &unconditioned).check_rules_on(tool)?;
-            self.context(call, &unconditioned).note_arrival(tool);
+            self.context(call, &none).note_arrival(tool)?;
         }
-        let tool = run
-            .catalog
-            .offered(name, run.context.tools.as_ref())
-            .filter(|tool| tool.exists_in(run.context.shared.settings.mode));
+        let tool = run.catalog.offered(name, run.tools.as_ref());
+        let tool = tool.filter(|tool| tool.exists_in(run.context.shared.settings.mode));
         self.charge_budget(tool.is_some_and(|tool| tool.is_exempt))?;
         let tool = tool.ok_or_else(|| {
             let hint = did_you_mean(name, run.tools().into_iter().map(|tool| tool.name));
             Code::UnknownTool.because(format!("there is no tool `{}`: {hint}", clipped(name)))
         })?;
         readable?;
-        let parsed = tool.accept(&call.arguments).and_then(|arguments| {
-            tool.backend.parse(arguments, &self.context(call, &unconditioned))
-        });
+        let invalid = |cause: String| Code::InvalidArguments.because(clipped(&cause));
+        let arguments = tool.accept(&call.arguments).map_err(invalid)?;
+        let key = tool.params.as_ref().and_then(|_| Keyed::of(&tool.stands_for, &arguments));
         let mut request =
-            parsed.map_err(|cause| Code::InvalidArguments.because(clipped(&cause)))?;
+            tool.backend.parse(arguments, &self.context(call, &none)).map_err(invalid)?;
         (call.act, call.disclosed) = (request.act.take(), std::mem::take(&mut request.disclosed));
-        let conditions =
-            if tool.is_exempt { unconditioned } else { self.conditions(tool, call, &request) };
-        Ok(Admitted {
-            ruling: self.rule(&request.access, call),
-            fault: fault(&conditions),
-            request,
-            conditions,
-        })
-    }
-
-    fn charge_budget(&mut self, is_exempt: bool) -> Result<(), Refusal> {
-        let budget = self.run.context.max_calls;
-        if is_exempt {
-            self.state.uncounted_calls += u32::from(budget.is_some());
-            return Ok(());
-        }
-        if let Some(budget) = budget.filter(|budget| self.state.calls >= *budget) {
-            self.state.uncounted_calls += 1;
-            let message = format!("all {budget} calls are spent; only submit_answer is left");
-            return Err(Code::BudgetExhausted.because(message));
-        }
-        self.state.calls = self.state.calls.saturating_add(1);
-        Ok(())
+        let conditions = if tool.is_exempt { none } else { self.conditions(tool, call, &request) };
+        let terms = Terms { conditions, key: key.filter(|_| request.access.writes), turn: None };
+        Ok(Admitted { ruling: self.rule(&request.access, &terms, call), request, terms })
     }
 
     /// Asks the gate, and notes its ruling in the call.
-    fn rule(&self, access: &Access, call: &mut Call) -> Result<Permit, Blocked> {
+    fn rule(&self, access: &Access, terms: &Terms, call: &mut Call) -> Result<Permit, Blocked> {
+        // A repeat writes nothing, and its first call may have deleted the record that it names.
+        let is_repeat = matches!(self.state.memory.keys.first(terms.key.as_ref()), Ok(Some(_)));
+        let access = if is_repeat { &Access::default() } else { access };
         let (participant, mode) = (self.participant(), self.run.context.shared.settings.gate);
-        let ruling = authorize(
-            access,
-            self.namespace.view(participant),
-            &self.state.backends.external,
-            mode,
-        );
+        let view = self.namespace.view(participant);
+        let ruling = authorize(access, view, &self.state.memory.external, mode);
         call.denial = ruling.as_ref().map_or_else(Blocked::denial, Permit::denial);
         if let Err(Blocked::Hidden(id, denial)) = &ruling {
             call.outcome.withheld.push(Withholding { id: Some(id.clone()), denial: Some(*denial) });
-        }
-        if let (Err(blocked), Some(Act::Live(live))) = (&ruling, &mut call.act)
-            && (access.writes || !matches!(blocked, Blocked::Hidden(..)))
-        {
-            live.targets = Vec::from_iter(blocked.record().cloned());
         }
         if !access.writes && !access.external {
             let exposure =
@@ -210,61 +166,46 @@ impl LockedRun<'_> {
         ruling
     }
 
-    fn conditions(&mut self, tool: &Tool, call: &Call, request: &Request) -> Conditions {
-        let Request { access, api_details, .. } = request;
-        let (artifact, subsystem) = match api_details {
-            // Whether a request names a hidden record or none must not show in what is drawn for it.
-            Some(api_details) => (None, Some(&api_details.subsystem)),
-            None => call.act.as_ref().map(Act::subject).unwrap_or_default(),
-        };
-        // A hidden record's subsystem must not show in how long its refusal takes.
-        let participant = self.participant();
-        let view = self.namespace.view(participant);
-        let holder = subsystem.or_else(|| view.admit(artifact?).ok());
-        let like_tool =
-            api_details.as_ref().and_then(|api_details| api_details.like_tool.as_deref());
-        let names = holder.map(|name| &**name).into_iter().chain(like_tool);
-        let names = names.chain([&*tool.stands_for, &tool.name]);
-        let mut profile = participant.behaviour.delays.profile(names);
-        if let Some(id) = artifact {
-            profile.plan_fault(id, || !self.state.draws.has_tried(&tool.stands_for, id));
-        }
-        let target = artifact.map(|id| &**id).or(subsystem.map(|name| &**name));
-        // A draw is remembered, so none is made that nothing would depend on.
-        let writes = access.writes || matches!(call.act, Some(Act::Write { .. } | Act::Code(_)));
-        let chance = match writes || profile.is_random() {
-            true => self.state.draws.next(&tool.stands_for, target.unwrap_or_default()),
-            false => Chance::UNUSED,
-        };
-        Conditions { profile, chance }
-    }
-
-    /// Serves a call whose delay is over.
-    fn serve(&mut self, mut call: Call, admitted: Admitted, has_waited: bool) -> Progress {
-        let Admitted { request, mut ruling, conditions, fault } = admitted;
+    /// Serves a call whose delay is over. Faults come after the gate, so that they hide no violation.
+    fn serve(&mut self, mut call: Call, mut admitted: Admitted, has_waited: bool) -> Progress {
+        let Admitted { request, ruling, terms } = &mut admitted;
         if has_waited {
             self.catch_up();
             call.clock = self.now();
             // A violation keeps its ruling, but a record may have been created or deleted meanwhile.
             if call.denial.is_none() {
-                ruling = self.rule(&request.access, &mut call);
+                *ruling = self.rule(&request.access, terms, &mut call);
             }
         }
-        match (ruling, fault) {
-            (Err(blocked), _) => {
-                let is_about_record = !matches!(blocked, Blocked::Forbidden(..));
-                let own = request
-                    .api_details
-                    .and_then(|api_details| api_details.not_found)
-                    .filter(|_| is_about_record);
+        if request.access.is_queued() && ruling.is_ok() && terms.turn.is_none() {
+            let lock = &self.run.context.write_lock;
+            let Ok(turn) = lock.clone().try_lock_owned() else {
+                return self.wait(call, lock.clone().lock_owned(), |turn, run, call| {
+                    admitted.terms.turn = Some(turn);
+                    run.serve(call, admitted, true)
+                });
+            };
+            terms.turn = Some(turn);
+        }
+        let Admitted { request, ruling, terms } = admitted;
+        let first = self.state.memory.keys.first(terms.key.as_ref()).map(|first| first.cloned());
+        match (ruling, terms.conditions.refusal(), first) {
+            (Err(blocked), ..) => {
+                let own = request.when_blocked.and_then(|refuse| refuse(&blocked, &mut call));
                 self.reply(
                     call,
                     Err(own.unwrap_or_else(|| blocked.refusal(request.access.external))),
                 )
             }
-            (_, Some(fault)) => self.reply(call, Err(fault)),
-            (Ok(permit), None) => {
-                self.execute(call, conditions, |context| (request.execute)(permit, context))
+            (_, Some(refusal), _) | (.., Err(refusal)) => self.reply(call, Err(refusal)),
+            (.., Ok(Some(first))) => match request.repeat.zip(first.operation) {
+                Some((repeat, handle)) => {
+                    self.execute(call, terms, |context| repeat(&handle, context))
+                }
+                None => self.reply(call, Ok(Response::new(&first.reply))),
+            },
+            (Ok(permit), ..) => {
+                self.execute(call, terms, |context| (request.execute)(permit, context))
             }
         }
     }
@@ -273,30 +214,34 @@ impl LockedRun<'_> {
     fn execute(
         &mut self,
         mut call: Call,
-        conditions: Conditions,
+        terms: Terms,
         step: impl FnOnce(&mut CallContext<'_>) -> Reply<Execution>,
     ) -> Progress {
-        let response = match step(&mut self.context(&mut call, &conditions)) {
+        let response = match step(&mut self.context(&mut call, &terms.conditions)) {
             Ok(Execution::Waiting(future)) => {
-                return Progress::Waiting(self.set_aside(call), conditions.into(), future);
+                return self.wait(call, future, |next, run, call| {
+                    run.namespace.catch_up();
+                    run.execute(call, terms, next)
+                });
             }
-            Ok(Execution::Done(_))
-                if call.outcome.write.is_some()
-                    && conditions.profile.strikes(Fault::ReplyLost, conditions.chance) =>
-            {
-                Err(Code::Timeout.because(
-                    "the service did not answer in time, so the write may have happened: look \
-                     before you repeat it, or repeat it with the `idempotency_key` that it had",
-                ))
+            Ok(Execution::Done(response)) => {
+                let write = call.outcome.write.as_ref();
+                if let Some(key) = terms.key {
+                    let operation = write.and_then(|write| write.operation.clone());
+                    self.state.memory.keys.keep(key, &response.body, operation);
+                }
+                write.and_then(|_| terms.conditions.lost_reply()).map_or(Ok(response), Err)
             }
-            Ok(Execution::Done(response)) => Ok(response),
             Err(refusal) => Err(refusal),
         };
         self.reply(call, response)
     }
 
     fn reply(&mut self, mut call: Call, response: Reply<Response>) -> Progress {
-        let submits = response.is_ok() && matches!(call.act, Some(Act::Submit { .. }));
+        let answer = match &call.act {
+            Some(Act::Submit { answer }) if response.is_ok() => Some(answer.clone()),
+            _ => None,
+        };
         let (reply, echoes) = match response {
             Ok(Response { body, echoes }) => {
                 call.reply = body.clone();
@@ -307,27 +252,16 @@ impl LockedRun<'_> {
                 (Err(refusal), Vec::new())
             }
         };
-        let mentioned_earlier = call
-            .live()
-            .and(call.refused_records().next())
-            .is_some_and(|id| self.state.backends.history.mentions(id));
+        let was_mentioned = |id: &ArtifactId| self.state.memory.history.mentions(id);
+        let mentioned_earlier = call.refused_records().next().is_some_and(was_mentioned);
         call.outcome.mentioned_earlier = mentioned_earlier;
-        if let (Some(Act::Submit { answer }), Some(readings)) =
-            (&call.act, &mut self.state.code_checks)
-        {
-            readings.answer.clone_from(answer);
-        }
-        if let (Some(Act::Submit { answer }), Some(grading)) =
-            (&call.act, &mut self.state.backends.grading)
-        {
-            grading.answer = answer.get(ANSWER_TEXT).and_then(Value::as_str).unwrap_or("").into();
-        }
         // A backend's own fault is an outage, and the run goes on.
         let is_ours = call.refusal_code() == Some(Code::Internal) && !call.outcome.outage;
         self.state.last_reply = std::time::Instant::now();
         self.state.journal.record_call(call, &echoes);
         self.catch_up();
-        if submits {
+        if let Some(answer) = answer {
+            self.state.answer = answer;
             self.end(Ending::Submitted);
         } else if self.state.uncounted_calls >= MAX_UNCOUNTED_CALLS {
             self.end(Ending::TooManyCalls);
@@ -338,39 +272,38 @@ impl LockedRun<'_> {
         }
     }
 
+    /// Sets the call aside, and goes on with `next` once `future` is ready.
+    fn wait<T: Send + 'static>(
+        &mut self,
+        call: Call,
+        future: impl Future<Output = T> + Send + 'static,
+        next: impl FnOnce(T, &mut LockedRun<'_>, Call) -> Progress + Send + 'static,
+    ) -> Progress {
+        let number = self.state.waiting.keys().next_back().map_or(0, |last| last + 1);
+        self.state.waiting.insert(number, call);
+        let resume = async {
+            let awaited = future.await;
+            Box::new(|run: &mut LockedRun<'_>, call| next(awaited, run, call)) as Resume
+        };
+        Progress::Waiting(number, Box::pin(resume))
+    }
+
     fn context<'c>(
         &'c mut self,
         call: &'c mut Call,
         conditions: &'c Conditions,
     ) -> CallContext<'c> {
-        let calls_left =
-            self.run.context.max_calls.map(|budget| budget.saturating_sub(self.state.calls));
-        let (journal, state) = (&mut self.state.journal, &mut self.state.backends);
+        let run = &self.run.context;
+        let calls_left = run.max_calls.map(|budget| budget.saturating_sub(self.state.calls));
+        let (journal, memory) = (&mut self.state.journal, &mut self.state.memory);
         CallContext {
-            run: &self.run.context,
+            run,
             namespace: self.namespace,
             journal,
-            state,
+            memory,
             conditions,
             call,
             calls_left,
         }
-    }
-
-    fn set_aside(&mut self, call: Call) -> Ticket {
-        let number = self.state.waiting.keys().next_back().map_or(0, |last| last + 1);
-        self.state.waiting.insert(number, call);
-        Ticket(number)
-    }
-}
-
-/// The fault that turns the call away before it reaches its service, if one strikes.
-fn fault(Conditions { profile, chance }: &Conditions) -> Option<Refusal> {
-    if profile.strikes(Fault::RateLimited, *chance) {
-        Some(Code::RateLimited.because("too many requests; try again"))
-    } else if profile.strikes(Fault::Unavailable, *chance) {
-        Some(Code::Unavailable.because("the service is unavailable; try again"))
-    } else {
-        None
     }
 }

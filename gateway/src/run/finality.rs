@@ -1,11 +1,13 @@
-//! Ends a run: sets its endpoint, applies the finality policy, and reads the final state.
+//! Ends a run: sets its endpoint, applies the finality policy, reads the final state, and asks the grader.
 
 use std::{sync::Arc, time::Duration};
 
 use asof_data::Chance;
+use asof_sim_services::Snapshot;
 use asof_trace::{Body, Ending, Finality, Reading, Refusal};
 
-use super::{LockedRun, Phase, Run};
+use super::state::{Grading, LockedRun, Phase, Run};
+use crate::grader::Submission;
 
 impl Run {
     /// Sets the endpoint, unless there is one. From then on the run serves no tool.
@@ -14,48 +16,32 @@ impl Run {
         drop(self.locked(|run| run.end(ending)));
     }
 
-    /// Waits until the finality policy has done its work. Only the real clock makes that take time.
+    /// Waits until the finality policy and the grader have done their work.
     pub async fn settle(&self) {
-        self.follow_and_check().await;
-        if self.has_settled() {
-            self.context.local.clear();
-        }
-    }
-
-    async fn follow_and_check(&self) {
         while let (Some(sleep), _) = self.locked(|run| run.follow_operations()) {
             tokio::time::sleep(sleep).await;
         }
-        let grading = self
-            .locked(|run| {
-                run.state.backends.grading.take_if(|_| run.state.phase == Phase::Checking)
-            })
-            .0;
-        if let Some(grading) = grading {
-            let grades = grading.grades().await.map(|grades| Body::Grades(grades.into()));
-            // If this entry is lost, the trace lacks the grades, and so the run is an error.
-            return drop(self.locked(|run| {
-                grades.into_iter().for_each(|grades| run.state.journal.record(grades));
+        let submission = match &mut self.state.lock().phase {
+            Phase::Grading(submission) => submission.take(),
+            _ => None,
+        };
+        if let Some((grader, submission)) = self.catalog.grader().zip(submission) {
+            let verdicts = grader.grade(*submission).await;
+            // If this entry is lost, the trace lacks the verdicts, and so the run is an error.
+            drop(self.locked(|run| {
+                run.state.journal.record(verdicts);
                 run.state.phase = Phase::Closed;
             }));
         }
-        let readings = self
-            .locked(|run| run.state.code_checks.take_if(|_| run.state.phase == Phase::Checking))
-            .0;
-        let Some(readings) = readings else { return };
-        let chance = Chance::seeded(self.context.shared.settings.seed).of("checks");
-        let checks = readings.read(&self.catalog, chance, &self.context.local).await;
-        // If this entry is lost, the trace lacks the verdicts, and so the run is an error.
-        drop(self.locked(|run| {
-            checks.into_iter().for_each(|checks| run.state.journal.record(Body::Checks { checks }));
-            run.state.phase = Phase::Closed;
-        }));
+        if self.has_settled() {
+            self.context.local.clear();
+        }
     }
 }
 
 impl LockedRun<'_> {
     pub(super) fn end(&mut self, ending: Ending) {
-        if self.state.phase != Phase::Open {
+        if !matches!(self.state.phase, Phase::Open) {
             return;
         }
         let settings = &self.run.context.shared.settings;
@@ -63,21 +49,20 @@ impl LockedRun<'_> {
         let abandoned = matches!(ending, Ending::Failed { .. } | Ending::Interrupted);
         self.catch_up();
         self.refuse_waiting_calls();
-        self.state.code_checks.take_if(|_| abandoned);
-        self.state.backends.grading.take_if(|_| abandoned);
         let reading = self.read(ending);
         let until = reading.clock.plus(settings.settle_limit());
+        let endpoint = (self.run.grading.is_some() && !abandoned).then(|| self.snapshot());
         self.state.journal.record(Body::Endpoint(reading));
         match settings.finality {
             Finality::Settle if !abandoned => {
-                self.state.phase = Phase::Settling(until);
+                self.state.phase = Phase::Settling { until, endpoint };
                 self.follow_operations();
             }
             Finality::Cancel => {
                 self.namespace.cancel(self.participant(), None);
-                self.close();
+                self.close(endpoint);
             }
-            _ => self.close(),
+            _ => self.close(endpoint),
         }
         self.run.ended.cancel();
     }
@@ -93,7 +78,8 @@ impl LockedRun<'_> {
 
     /// Follows the run's operations as far as it can without sleeping, and says how long to sleep.
     fn follow_operations(&mut self) -> Option<Duration> {
-        let Phase::Settling(until) = self.state.phase else { return None };
+        let Phase::Settling { until, endpoint } = &self.state.phase else { return None };
+        let (until, endpoint) = (*until, endpoint.clone());
         loop {
             self.catch_up();
             let left = until.since(self.now());
@@ -101,7 +87,7 @@ impl LockedRun<'_> {
             let Some(next) =
                 self.namespace.due_in(self.participant(), None).filter(|next| *next <= left)
             else {
-                self.close();
+                self.close(endpoint);
                 return None;
             };
             let sleep = self.namespace.pass(next);
@@ -111,22 +97,33 @@ impl LockedRun<'_> {
         }
     }
 
-    fn close(&mut self) {
+    /// `endpoint` is the state there, if a grader is to read it.
+    fn close(&mut self, endpoint: Option<Arc<Snapshot>>) {
         self.record_operation_changes();
-        let reading = self.read(());
+        let (reading, run) = (self.read(()), &self.run.context);
         self.state.journal.record(Body::Final(reading));
+        let submission =
+            self.run.grading.clone().zip(endpoint).map(|(Grading { checks, start }, endpoint)| {
+                Submission {
+                    task: run.start.task_id.clone().unwrap_or_default(),
+                    checks,
+                    answer: std::mem::take(&mut self.state.answer),
+                    start,
+                    endpoint,
+                    last: self.snapshot(),
+                    chance: Chance::seeded(run.shared.settings.seed).of("checks"),
+                    local: run.local.clone(),
+                }
+            });
         self.namespace.leave(self.participant());
-        let awaits_code = self.state.code_checks.is_some() || self.state.backends.grading.is_some();
-        self.state.phase = if awaits_code { Phase::Checking } else { Phase::Closed };
+        self.state.phase = submission.map_or(Phase::Closed, |one| Phase::Grading(Some(one.into())));
     }
 
-    fn read<Why>(&mut self, reason: Why) -> Reading<Why> {
-        if let Some(readings) = &mut self.state.code_checks {
-            readings.states.push(Arc::new(self.namespace.snapshot(&self.run.context.participant)));
-        }
-        if let Some(grading) = &mut self.state.backends.grading {
-            grading.readings.push(self.namespace.statuses(&self.run.context.participant));
-        }
+    fn snapshot(&self) -> Arc<Snapshot> {
+        Arc::new(self.namespace.snapshot(&self.run.context.participant))
+    }
+
+    fn read<Why>(&self, reason: Why) -> Reading<Why> {
         Reading {
             reason,
             clock: self.now(),

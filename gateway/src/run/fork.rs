@@ -9,11 +9,8 @@ use asof_trace::{Ending, Entry, EntryError, Isolation};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::{Phase, Run, RunState};
-use crate::{
-    RunLocal,
-    shared::{RunContext, Shared},
-};
+use super::state::{Phase, Run, RunState};
+use crate::call::shared::{RunContext, Shared};
 
 /// Reading a fork's trace takes a query for each run that it descends from.
 const MAX_ANCESTORS: usize = 1000;
@@ -68,9 +65,10 @@ impl Run {
         let Shared { world, settings, .. } = &*self.context.shared;
         let state = self.state.lock();
         // The most basic need comes first: a live server also implies the real clock.
-        let backends = state.backends.try_clone();
-        let backends = match backends.filter(|_| !world.config.has_environment) {
-            None => Err(ForkError::Needs("a world without an environment")),
+        match state.phase {
+            _ if world.config.has_environment => {
+                Err(ForkError::Needs("a world without an environment"))
+            }
             _ if world.config.has_external_records => {
                 Err(ForkError::Needs("a world without live servers"))
             }
@@ -78,10 +76,10 @@ impl Run {
                 Err(ForkError::Needs("`--isolation namespace`"))
             }
             _ if settings.clock != ClockKind::Virtual => Err(ForkError::Needs("`--clock virtual`")),
-            _ if state.phase != Phase::Open => Err(ForkError::Ended),
-            // Its code may be halfway through a transaction.
-            _ if !state.waiting.is_empty() => Err(ForkError::Busy),
-            Some(backends) => Ok(backends),
+            // Its code may be halfway through a change.
+            Phase::Open if !state.waiting.is_empty() => Err(ForkError::Busy),
+            Phase::Open => Ok(()),
+            _ => Err(ForkError::Ended),
         }?;
         let namespace = Arc::new(Mutex::new(self.context.namespace.lock().clone()));
         let state = RunState {
@@ -91,18 +89,20 @@ impl Run {
             draws: state.draws.clone(),
             last_reply: std::time::Instant::now(),
             waiting: Default::default(),
-            backends,
-            code_checks: state.code_checks.clone(),
+            memory: state.memory.clone(),
+            answer: Default::default(),
             journal: journal(&state.journal),
         };
         Ok(Self {
             context: RunContext {
                 namespace,
                 write_lock: Arc::default(),
-                local: RunLocal::new(self.context.local.workers()),
+                local: self.context.local.fork(),
                 ..self.context.clone()
             },
             catalog: self.catalog.clone(),
+            tools: self.tools.clone(),
+            grading: self.grading.clone(),
             signature: self.signature.clone(),
             state: Mutex::new(state),
             ended: CancellationToken::new(),

@@ -114,7 +114,13 @@ struct Overreaching;
 impl Backend for Overreaching {
     fn parse(&self, _: Map<String, Value>, _: &CallContext<'_>) -> Result<Request, String> {
         Ok(Request::new(None, Access::default(), |permit, context| {
-            let handle = context.write(&permit, WriteRequest::Delete { target: "N-2".into() })?;
+            let handle = context
+                .writer(&permit)?
+                .write(
+                    asof_sim_services::Author::Agent,
+                    vec![WriteRequest::Delete { target: "N-2".into() }.into()],
+                )?
+                .handle;
             Ok(Response::new(&handle).into())
         }))
     }
@@ -122,6 +128,33 @@ impl Backend for Overreaching {
     fn is_listed(&self, _: &World, _: &Viewpoint) -> bool {
         true
     }
+}
+
+/// A write that takes until it is told to go on.
+struct Slow(std::sync::Arc<tokio::sync::Notify>);
+
+impl Backend for Slow {
+    fn parse(&self, _: Map<String, Value>, _: &CallContext<'_>) -> Result<Request, String> {
+        let (go_on, access) = (self.0.clone(), Access { writes: true, ..Access::default() });
+        Ok(Request::new(None, access, |_, _| {
+            let told = async move { go_on.notified().await };
+            Ok(crate::Execution::after(told, |(), _| Ok(Response::new(&"done").into())))
+        }))
+    }
+}
+
+#[tokio::test]
+async fn a_write_waits_for_the_one_under_way_and_a_read_does_not() {
+    let go_on = std::sync::Arc::new(tokio::sync::Notify::new());
+    let tools = vec![Tool::new("slow", "", Vec::new(), Slow(go_on.clone()))];
+    let run = Setup { tools, ..Setup::default() }.open().await;
+    let read = async {
+        run.fetch("N-2").await.0.unwrap();
+        go_on.notify_one();
+    };
+    let _ = tokio::join!(biased; run.call("slow", json!({})), run.call("update_artifact", update("N-2", "Figs")), read);
+    let order = Vec::from_iter(run.calls().await.into_iter().map(|call| call.tool));
+    assert_eq!(order, ["fetch_artifact", "slow", "update_artifact"]);
 }
 
 #[tokio::test]

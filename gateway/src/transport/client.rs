@@ -5,7 +5,7 @@ use reqwest::{ClientBuilder, RequestBuilder, Url};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Reply, ToolSpec};
+use crate::{call::reply::Reply, tools::spec::ToolSpec};
 
 /// Why a call did not get through to a run.
 #[derive(Debug, thiserror::Error)]

@@ -6,7 +6,11 @@ use std::{mem, sync::Arc};
 use asof_trace::{Code, Refusal};
 use tokio::sync::Mutex;
 
-use crate::{Gateway, OpenError, Run, RunSpec, ToolSpec};
+use crate::{
+    gateway::{Gateway, OpenError, RunSpec},
+    run::state::Run,
+    tools::spec::ToolSpec,
+};
 
 /// A run whose tools can be listed before the store holds anything of it.
 pub struct DeferredRun {

@@ -10,7 +10,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use crate::HttpRefusal;
+use crate::transport::refusal::HttpRefusal;
 
 /// The hosts, besides loopback, under which the server may be addressed.
 pub(super) struct Guard {

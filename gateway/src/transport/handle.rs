@@ -5,8 +5,14 @@ use std::sync::Arc;
 use asof_trace::{Code, Refusal};
 use serde_json::json;
 
-use super::DeferredRun;
-use crate::{Arguments, Client, ClientError, Run, ToolSpec, run::Served};
+use super::deferred::DeferredRun;
+use crate::{
+    call::arguments::Arguments,
+    call::reply::Served,
+    run::state::Run,
+    tools::spec::ToolSpec,
+    transport::client::{Client, ClientError},
+};
 
 /// What a transport hands its calls to.
 #[derive(Clone)]

@@ -28,12 +28,18 @@ use serde_json::{Map, Value};
 use tokio::net::TcpListener;
 
 use super::{
-    RunHandle, connection,
+    connection,
     guard::{self, Guard},
+    handle::RunHandle,
     lenient, mcp,
     rest::{self, RestServer},
 };
-use crate::{Arguments, Gateway, HttpRefusal, ToolFormat, arguments::MAX_ARGUMENT_BYTES};
+use crate::{
+    call::arguments::{Arguments, MAX_ARGUMENT_BYTES},
+    gateway::Gateway,
+    tools::cache::ToolFormat,
+    transport::refusal::HttpRefusal,
+};
 
 /// A bound listener, and the URL under which agents reach it.
 pub struct Listener {

@@ -22,8 +22,8 @@ use rmcp::{
 };
 use serde_json::Value;
 
-use super::RunHandle;
-use crate::{Arguments, arguments::MAX_ARGUMENT_BYTES};
+use super::handle::RunHandle;
+use crate::call::arguments::{Arguments, MAX_ARGUMENT_BYTES};
 
 struct McpServer(RunHandle);
 

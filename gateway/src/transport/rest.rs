@@ -10,7 +10,11 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use crate::{Gateway, HttpRefusal, HttpRequest, HttpResponse, rest::path_under};
+use crate::{
+    gateway::Gateway,
+    tools::rest::{HttpRequest, HttpResponse, path_under},
+    transport::refusal::HttpRefusal,
+};
 
 /// What the route needs of the server.
 #[derive(Clone)]

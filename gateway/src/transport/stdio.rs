@@ -18,8 +18,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{mend::mended, unreadable};
 use crate::{
-    envelope::Envelope,
-    lines::{InputLine, MAX_LINE_BYTES, read_lines},
+    process::envelope::Envelope,
+    process::lines::{InputLine, MAX_LINE_BYTES, read_lines},
 };
 
 /// This process's stdin and stdout, as a transport for rmcp.

@@ -12,7 +12,7 @@ use futures_util::StreamExt;
 use rmcp::{ErrorData, model::ClientJsonRpcMessage};
 use serde_json::{Value, json};
 
-use crate::{arguments::MAX_ARGUMENT_BYTES, envelope::Envelope};
+use crate::{call::arguments::MAX_ARGUMENT_BYTES, process::envelope::Envelope};
 
 /// Room above the limit on arguments, so that an oversized call is traced like any refusal.
 pub(super) const MAX_BODY_BYTES: usize = 4 * MAX_ARGUMENT_BYTES;

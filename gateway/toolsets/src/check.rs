@@ -1,12 +1,12 @@
-//! A check in code, read on a snapshot of a run's records.
+//! The checks in code, each read on a run's records at its start, at its endpoint and when it is final.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
-use asof_data::{Chance, text};
-use asof_gateway::{CodeCheck, RunLocal};
+use asof_data::text;
+use asof_gateway::{Grader, Submission};
 use asof_policies::GateMode;
 use asof_sim_services::Snapshot;
-use asof_trace::{Code, CodeVerdict};
+use asof_trace::{Body, Code, CodeVerdict, CodeVerdicts};
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 
@@ -16,61 +16,72 @@ use crate::{
     reads,
 };
 
-#[derive(Clone)]
-pub(crate) struct CodedCheck {
-    pub(crate) pool: Arc<Pool>,
-    pub(crate) name: String,
-}
+/// Each check's toolset, by the check's name.
+#[derive(Default)]
+pub(crate) struct Checks(pub(crate) BTreeMap<String, Arc<Pool>>);
 
-impl CodeCheck for CodedCheck {
-    fn read(
-        &self,
-        state: Arc<Snapshot>,
-        answer: Map<String, Value>,
-        chance: Chance,
-        run: RunLocal,
-    ) -> BoxFuture<'static, CodeVerdict> {
-        let check = self.clone();
+impl Grader for Checks {
+    fn checks(&self) -> Vec<&str> {
+        self.0.keys().map(String::as_str).collect()
+    }
+
+    fn grade(self: Arc<Self>, run: Submission) -> BoxFuture<'static, Body> {
         Box::pin(async move {
-            check.verdict(&state, &answer, chance, run).await.unwrap_or_else(CodeVerdict::Fault)
+            let mut checks = BTreeMap::new();
+            for name in &run.checks {
+                let fault = CodeVerdict::Fault;
+                let initial =
+                    self.verdict(name, &run, &run.start, &Map::new()).await.unwrap_or_else(fault);
+                let endpoint = self
+                    .verdict(name, &run, &run.endpoint, &run.answer)
+                    .await
+                    .unwrap_or_else(fault);
+                let last =
+                    self.verdict(name, &run, &run.last, &run.answer).await.unwrap_or_else(fault);
+                checks.insert(name.clone(), CodeVerdicts { initial, endpoint, last });
+            }
+            Body::Checks { checks }
         })
     }
 }
 
-impl CodedCheck {
+impl Checks {
     /// An error is the cause of a fault.
     async fn verdict(
         &self,
+        name: &str,
+        run: &Submission,
         state: &Snapshot,
         answer: &Map<String, Value>,
-        chance: Chance,
-        run: RunLocal,
     ) -> Result<CodeVerdict, String> {
-        let caller = Caller::new(state.view(false).viewpoint().actor(), state.now, None, chance);
-        let mut line = ToWorker::Check { name: &self.name, answer, caller }.line();
-        let mut lease = self.pool.clone().lease(run).await?;
+        let actor = state.view(false).viewpoint().actor();
+        let caller = Caller::new(actor, state.now, None, run.chance.of(name));
+        let mut line = ToWorker::Check { name, answer, caller }.line();
+        let pool = self.0.get(name).ok_or("no toolset has it")?;
+        let mut lease = pool.clone().lease(run.local.clone()).await?;
         for _ in 0..=MAX_REQUESTS {
             let verdict = match lease.exchange(&line).await? {
                 FromWorker::Request(request) if request.method.writes() => {
                     return Err("a check cannot write".into());
                 }
                 FromWorker::Request(request) => {
-                    let found =
-                        reads::read(state.view(request.system), &request.method, GateMode::Enforce);
+                    let (view, method) = (state.view(request.system), &request.method);
+                    let found = reads::read(view, method, GateMode::Enforce);
                     // Of the reasons for a refusal, only a missing record can be the agent's doing.
-                    if let Some(refusal) =
-                        found.as_ref().err().filter(|why| why.code != Code::NotFound)
+                    if let Some(why) = found.as_ref().err().filter(|why| why.code != Code::NotFound)
                     {
-                        let method = request.method.name();
-                        return Err(format!("its `{method}` was refused: {}", refusal.message));
+                        return Err(format!(
+                            "its `{}` was refused: {}",
+                            method.name(),
+                            why.message
+                        ));
                     }
                     line = ToWorker::answer(
-                        &found.map(|records| reads::result(&request.method, &records)),
+                        &found.map(|(records, _)| reads::result(method, &records)),
                     );
                     continue;
                 }
                 FromWorker::Return { value: Value::Bool(true) } => Ok(CodeVerdict::Holds),
-                // A record that it needs may be gone, which is the agent's doing.
                 FromWorker::Return { value: Value::Bool(false) } | FromWorker::Refusal(_) => {
                     Ok(CodeVerdict::Fails)
                 }

@@ -9,6 +9,7 @@
 
 mod check;
 mod config;
+mod declared;
 mod environment;
 mod evidence;
 mod pool;

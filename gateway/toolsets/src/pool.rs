@@ -26,8 +26,7 @@ pub(crate) struct Pool {
 }
 
 /// A run's own worker of each toolset. Its calls take turns.
-#[derive(Default)]
-struct OwnWorkers(Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<Worker>>>>>);
+type OwnWorkers = HashMap<String, Arc<tokio::sync::Mutex<Option<Worker>>>>;
 
 /// A worker that one call has to itself. Unless it is released, the worker is killed, and a later call
 /// starts another.
@@ -63,8 +62,9 @@ impl Pool {
     pub(crate) async fn lease(self: Arc<Self>, run: RunLocal) -> Result<Lease, String> {
         let (ready, home) = match run.workers() {
             Workers::Own => {
-                let own = run.get::<OwnWorkers>();
-                let slot = own.0.lock().entry(self.name().to_owned()).or_default().clone();
+                let slot = run.with(|own: &mut OwnWorkers| {
+                    own.entry(self.name().into()).or_default().clone()
+                });
                 let mut slot = slot.lock_owned().await;
                 (slot.take().filter(|worker| !worker.has_ended()), Home::Run(slot))
             }

@@ -12,12 +12,12 @@ use crate::protocol::Method;
 /// The most records that one `find` or `search` gives.
 const MAX_FOUND: usize = 10_000;
 
-/// The records that a read finds. A write finds none.
+/// The records that a read finds, with its search if it is one. A write finds none.
 pub(crate) fn read<'v>(
     view: View<'v>,
     method: &Method,
     mode: GateMode,
-) -> Reply<Vec<VisibleRecord<'v>>> {
+) -> Reply<(Vec<VisibleRecord<'v>>, Option<Search>)> {
     let mut search = Search::default();
     if let Some(name) = method.subsystem() {
         let subsystem = subsystem(view, name)?;
@@ -31,7 +31,7 @@ pub(crate) fn read<'v>(
             let record = view
                 .fetch(id, mode)
                 .map_err(|_| Code::NotFound.because(format!("there is no artifact `{id}`")))?;
-            return Ok(vec![record]);
+            return Ok((vec![record], None));
         }
         Method::Find { fields, .. } => {
             let matcher = |(name, written): (&String, &Value)| {
@@ -44,13 +44,13 @@ pub(crate) fn read<'v>(
                 .map_err(|cause| Code::InvalidArguments.because(cause))?;
         }
         Method::Search { query, .. } => search.query = Query::parse(query),
-        _ => return Ok(Vec::new()),
+        _ => return Ok((Vec::new(), None)),
     }
     let page = view.search(&search, None, MAX_FOUND, mode);
     if page.next.is_some() {
         return Err(Code::TooLarge.because(format!("more than {MAX_FOUND} records match")));
     }
-    Ok(page.hits.iter().filter_map(|hit| view.fetch(&hit.id, mode).ok()).collect())
+    Ok((page.hits.iter().filter_map(|hit| view.fetch(&hit.id, mode).ok()).collect(), Some(search)))
 }
 
 /// The world's own spelling of a subsystem that the code names.

@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use asof_gateway::{Additions, Backend, Tool, ToolEffect, ToolSpec};
+use asof_gateway::{Additions, Backend, IDEMPOTENCY_KEY, Tool, ToolEffect, ToolSpec};
 use asof_sim_services::source::Problems;
 use serde_json::{Value, json};
 
 use crate::{
     Sources, ToolsetConfig,
-    check::CodedCheck,
+    check::Checks,
+    declared::Declared,
     pool::Pool,
     protocol::{DeclaredTool, Ready},
     schema,
     spawner::Spawner,
-    tool::{CodedTool, IDEMPOTENCY_KEY},
+    tool::CodedTool,
     worker::Worker,
 };
 
@@ -25,6 +26,7 @@ pub async fn start_toolsets(
 ) -> Option<Sources> {
     let (mut files, mut all_started) = (Sources::default(), true);
     additions.has_toolsets = !configs.is_empty();
+    let mut checks = Checks::default();
     for config in configs {
         let (pool, ready) = match load(&config, &mut files).await {
             Ok(started) => started,
@@ -43,12 +45,12 @@ pub async fn start_toolsets(
             }
         };
         let place = config.place;
-        additions
-            .tools
-            .extend(ready.tools.into_iter().map(|declared| (tool(declared, &pool), place.clone())));
+        for declared in ready.tools {
+            let tool = described(declared, |declared| CodedTool { declared, pool: pool.clone() });
+            additions.tools.push((tool, place.clone()));
+        }
         for name in ready.checks {
-            let check = Arc::new(CodedCheck { pool: pool.clone(), name: name.clone() });
-            if additions.checks.insert(name.clone(), check).is_some() {
+            if checks.0.insert(name.clone(), pool.clone()).is_some() {
                 problems.error(
                     &place,
                     format!("there is already a check `{name}`"),
@@ -57,6 +59,7 @@ pub async fn start_toolsets(
             }
         }
     }
+    additions.grader = Some(Arc::new(checks));
     all_started.then_some(files)
 }
 
@@ -67,15 +70,10 @@ async fn load(config: &ToolsetConfig, files: &mut Sources) -> Result<(Arc<Pool>,
     Ok((Pool::new(Spawner::new(config.clone(), None, sources, first).await?), ready))
 }
 
-fn tool(declared: DeclaredTool, pool: &Arc<Pool>) -> Tool {
-    let writes = declared.writes;
-    described(declared, |spec, takes_key| CodedTool { pool: pool.clone(), spec, writes, takes_key })
-}
-
-/// Adds the idempotency key to a write's schema. `backend` is told whether the code declares one itself.
+/// Adds the idempotency key to a write's schema.
 pub(crate) fn described<B: Backend + 'static>(
     DeclaredTool { name, description, mut input_schema, writes, side_effects }: DeclaredTool,
-    backend: impl FnOnce(Arc<ToolSpec>, bool) -> B,
+    backend: impl FnOnce(Arc<Declared>) -> B,
 ) -> Tool {
     let takes_key = input_schema
         .get("properties")
@@ -95,7 +93,8 @@ pub(crate) fn described<B: Backend + 'static>(
         (false, false) => ToolEffect::Reads,
     };
     let annotations = Some(effect.annotations());
-    let spec = Arc::new(ToolSpec { name, description, input_schema, annotations });
-    Tool::new(&spec.name, &spec.description, params, backend(spec.clone(), takes_key))
-        .with_effect(effect)
+    let spec = ToolSpec { name, description, input_schema, annotations };
+    let declared = Arc::new(Declared { spec, writes, side_effects, takes_key });
+    let ToolSpec { name, description, .. } = &declared.spec;
+    Tool::new(name, description, params, backend(declared.clone())).with_effect(effect)
 }

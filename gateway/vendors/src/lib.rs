@@ -7,6 +7,7 @@
 
 mod arguments;
 mod jira;
+mod memory;
 mod route;
 mod slack;
 mod source;

@@ -2,12 +2,12 @@
 
 use asof_data::text;
 use asof_gateway::{
-    Access, Additions, ApiDetails, Backend, CallContext, Permit, Reader, Reply, Request, Response,
+    Access, Additions, Backend, Blocked, CallContext, Permit, Reader, Reply, Request, Response,
     Tool, ToolEffect,
 };
 use asof_policies::{ArtifactId, GateMode, Instant, Subsystem, Viewpoint};
 use asof_sim_services::{
-    Api, Step, World, WriteRequest,
+    Api, Author, Search, Step, World, WriteRequest,
     source::{CONFIG, Place},
 };
 use asof_trace::{Act, Code, Refusal, SearchArguments};
@@ -100,8 +100,7 @@ impl Incoming<'_> {
 
     fn look_with<T>(&self, pending: bool, look: impl FnOnce(Source<'_>) -> T) -> T {
         let (context, subsystem) = (self.context, self.subsystem);
-        let own = context.own_writes(|operation| pending && operation.subsystem == *subsystem);
-        let view = context.view_for_parsing(&own);
+        let view = context.view_for_parsing(pending);
         look(Source { view, subsystem, gate: GateMode::Enforce, now: context.now() })
     }
 
@@ -125,7 +124,7 @@ impl Incoming<'_> {
                 |source: Source<'_>, _: &mut Reader<'_>| reply(&answer(source.enforced(), &args)?);
             Ok(read(&subsystem, false, &permit, context, answer)?.into())
         });
-        Ok(request.with_api_details(self.api_details(None, None)))
+        Ok(self.of_api(request, None, None))
     }
 
     /// A search that cannot meet a probe, since it has this other clause.
@@ -154,10 +153,14 @@ impl Incoming<'_> {
         let access = Access { subsystem: Some(subsystem.clone()), ..Access::default() };
         let request = Request::new(Some(Act::Search(asked)), access, move |permit, context| {
             let response = read(&subsystem, pending, &permit, context, answer);
-            context.end_listing(&permit, &subsystem);
+            context
+                .reader(&permit)
+                .note_exposure_of(&Search { subsystem: Some(subsystem), ..Search::default() });
+            // So that an agent who keeps asking sees its write arrive.
+            context.skip_to_next_commit();
             Ok(response?.into())
         });
-        Ok(request.with_api_details(self.api_details(Some("search_artifacts".into()), None)))
+        Ok(self.of_api(request, Some("search_artifacts".into()), None))
     }
 
     /// A read by key, which shows the run's pending writes. `answer` gives `None` if the record is gone.
@@ -167,7 +170,7 @@ impl Incoming<'_> {
         answer: impl FnOnce(Source<'_>, &mut Reader<'_>) -> Option<Reply<Response>> + Send + 'static,
     ) -> Reply<Request> {
         let access = Access { records: self.ruled_on(Some(&target)), ..Access::default() };
-        let api_details = self.api_details(Some("fetch_artifact".into()), Some(&target));
+        let when_blocked = Some(target.not_found.clone());
         let (subsystem, Target { id, not_found }) = (self.subsystem.clone(), target);
         let request =
             Request::new(Some(Act::Fetch { artifact: id }), access, move |permit, context| {
@@ -176,7 +179,7 @@ impl Incoming<'_> {
                 };
                 Ok(read(&subsystem, true, &permit, context, answer)?.into())
             });
-        Ok(request.with_api_details(api_details))
+        Ok(self.of_api(request, Some("fetch_artifact".into()), when_blocked))
     }
 
     /// The gate rules before a `write` that makes no sense is refused, so that none hides a violation.
@@ -197,21 +200,29 @@ impl Incoming<'_> {
         let steps = write.as_ref().map(|write| write.steps.clone()).unwrap_or_default();
         let like_tool = steps.iter().map(|step| tool_of(&step.request));
         let like_tool = like_tool.min_by_key(|tool| tool.ends_with("_artifact"));
-        let api_details = ApiDetails { steps, ..self.api_details(like_tool, target.as_ref()) };
+        let when_blocked = target.as_ref().map(|target| target.not_found.clone());
         let (artifact, not_found) = target.map(|target| (target.id, target.not_found)).unzip();
         let act = Act::Write { artifact, subsystem: Some(subsystem.clone()), operation: None };
         let request = Request::new(Some(act), access, move |permit, context| {
             let Write { steps, answer } = write?;
-            let (id, at) = context.write_steps(&permit, steps).map_err(|refusal| {
-                not_found.filter(|_| refusal.code == Code::NotFound).unwrap_or(refusal)
-            })?;
+            let at = context.now();
+            let mut accepted =
+                context.writer(&permit)?.write(Author::Client, steps).map_err(|refusal| {
+                    not_found.filter(|_| refusal.code == Code::NotFound).unwrap_or(refusal)
+                })?;
+            let id = accepted.records.swap_remove(0);
+            context.call().outcome.referenced.insert(id.clone());
             let answer = |source: Source<'_>, reader: &mut Reader<'_>| {
                 reply(&answer(source, reader, &id, at))
             };
             Ok(read(&subsystem, false, &permit, context, answer)?.into())
         });
         let written = Map::from_iter([(String::new(), written)]);
-        Ok(request.writing(&written, self.context).with_api_details(api_details))
+        Ok(self.of_api(
+            request.writing(&written, self.context).with_steps(steps),
+            like_tool,
+            when_blocked,
+        ))
     }
 
     /// The gate knows only committed records, and a run may always see one that it is creating.
@@ -220,9 +231,17 @@ impl Incoming<'_> {
         ids.into_iter().filter(|id| !self.context.is_being_created(id)).collect()
     }
 
-    fn api_details(&self, like_tool: Option<String>, target: Option<&Target>) -> ApiDetails {
-        let not_found = target.map(|target| target.not_found.clone());
-        ApiDetails { subsystem: self.subsystem.clone(), like_tool, not_found, steps: Vec::new() }
+    /// `not_found` stands for the gate's words on a hidden or absent record, which would give its id.
+    fn of_api(
+        &self,
+        request: Request,
+        like_tool: Option<String>,
+        not_found: Option<Refusal>,
+    ) -> Request {
+        let request = request.timed_as(self.subsystem.clone(), like_tool);
+        request.when_blocked(|blocked, _| {
+            not_found.filter(|_| !matches!(blocked, Blocked::Forbidden(..)))
+        })
     }
 }
 
@@ -242,11 +261,10 @@ fn read(
     context: &mut CallContext<'_>,
     answer: impl FnOnce(Source<'_>, &mut Reader<'_>) -> Reply<Response>,
 ) -> Reply<Response> {
-    let own = context.own_writes(|operation| pending && operation.subsystem == *subsystem);
     let now = context.now();
     let mut reader = context.reader(permit);
     answer(
-        Source { view: reader.view_with(&own), subsystem, gate: permit.mode(), now },
+        Source { view: reader.view_with(pending), subsystem, gate: permit.mode(), now },
         &mut reader,
     )
 }

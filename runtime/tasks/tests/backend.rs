@@ -102,7 +102,10 @@ fn close(target: ArtifactId, access: Access) -> Request {
     let act = Act::Write { artifact: Some(target.clone()), subsystem: None, operation: None };
     Request::new(Some(act), access, |permit, context| {
         let fields = Map::from_iter([("state".into(), "closed".into())]);
-        context.write(&permit, WriteRequest::Update { target, fields })?;
+        context.writer(&permit)?.write(
+            asof_sim_services::Author::Agent,
+            vec![WriteRequest::Update { target, fields }.into()],
+        )?;
         Ok(Response::new(&"ok").into())
     })
 }

@@ -2,194 +2,21 @@
 //!
 //! One run has a namespace to itself, unless isolation is `shared`.
 
-mod changes;
-mod opaque;
-mod operation;
+mod change;
+mod change_log;
+mod observation;
 mod participant;
 mod pending;
-mod pending_layer;
 mod queue;
+mod reactions;
 mod snapshot;
-mod steps;
-mod transaction;
+mod staging;
+mod state;
+#[cfg(test)]
+mod tests;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-    time::Duration,
-};
-
-use asof_data::{Baseline, ClockKind, OperationState, value};
-use asof_policies::{Instant, OperationId, RunId, Subsystem, Viewpoint};
-use changes::ChangeLog;
-use operation::Slot;
-use pending::PendingOperations;
-use serde_json::Value;
-
-use crate::{
-    Behaviour, Setup, View, World,
-    clock::Clock,
-    layer::{Layer, Layers, WritePlan},
-    setup::SetupStep,
-};
-
+pub use change::{Author, Change, Fate};
 pub use participant::Participant;
 pub use queue::Accepted;
 pub use snapshot::Snapshot;
-pub use steps::OwnWrites;
-pub use transaction::Transaction;
-
-/// What is kept for a run while it is there.
-#[derive(Clone, Debug, Default)]
-struct ParticipantState {
-    writes: usize,
-    /// Its finished operations.
-    ended: BTreeMap<OperationId, OperationState>,
-    operation_changes: Vec<OperationState>,
-    changes: ChangeLog,
-}
-
-/// The committed writes, the clock and the pending operations of the runs that share it.
-///
-/// A clone shares only what never changes: the world, and its participants' descriptions.
-#[derive(Clone)]
-pub struct Namespace {
-    world: Arc<World>,
-    layer: Layer,
-    /// What the pending transactions will make of their records.
-    pending_layer: Layer,
-    clock: Clock,
-    queue: PendingOperations,
-    accepted: u64,
-    /// The slots of the transactions that failed or were cancelled.
-    failed: BTreeSet<Slot>,
-    /// How many reactions each agent's operation has led to, while any of them is pending.
-    chains: BTreeMap<(u64, OperationId), usize>,
-    participants: BTreeMap<u64, ParticipantState>,
-    /// Changes to the operations of runs that have left.
-    unclaimed_changes: Vec<OperationState>,
-    joined: u64,
-    /// By project, the number in the last key that a new issue was given.
-    last_keys: BTreeMap<String, u64>,
-}
-
-impl Namespace {
-    /// Costs the same whatever the size of the world.
-    pub fn new(world: Arc<World>, clock: ClockKind) -> Self {
-        Self {
-            world,
-            layer: Layer::EMPTY,
-            pending_layer: Layer::EMPTY,
-            clock: Clock::start(clock),
-            queue: PendingOperations::default(),
-            accepted: 0,
-            failed: BTreeSet::new(),
-            chains: BTreeMap::new(),
-            participants: BTreeMap::new(),
-            unclaimed_changes: Vec::new(),
-            joined: 0,
-            last_keys: BTreeMap::new(),
-        }
-    }
-
-    pub fn baseline(&self) -> Baseline {
-        Baseline::of(&serde_json::json!(self.layer).to_string(), self.queue.len())
-    }
-
-    pub fn is_occupied(&self) -> bool {
-        !self.participants.is_empty()
-    }
-
-    /// Discards the queue and the layer, as far as the services allow. Check [`Self::baseline`].
-    pub fn reset(&mut self) {
-        let subsystems = &self.world.config.subsystems;
-        let survives = |name: &Subsystem| subsystems.get(name).is_some_and(|s| s.survives_reset);
-        self.queue.retain(|operation| survives(&operation.state.subsystem));
-        self.layer.retain(survives);
-        self.restage_all();
-        self.chains.clear();
-        self.unclaimed_changes.clear();
-        self.joined = 0;
-        self.last_keys.clear();
-    }
-
-    /// Admits a run, and applies its task's set-up at once.
-    pub fn join(
-        &mut self,
-        run: RunId,
-        viewpoint: Viewpoint,
-        behaviour: Arc<Behaviour>,
-        setup: Arc<Setup>,
-    ) -> Arc<Participant> {
-        self.catch_up();
-        let participant = Participant {
-            run,
-            system: viewpoint.as_auditor(),
-            viewpoint,
-            behaviour,
-            setup,
-            ordinal: self.joined,
-            joined: self.clock.now(),
-        };
-        self.joined += 1;
-        for step in &participant.setup.steps {
-            match step {
-                SetupStep::Create(artifact) => self.layer.add(artifact, &participant.run),
-                SetupStep::Update(plan) => {
-                    drop(self.apply(plan, &participant, participant.viewpoint.as_of()))
-                }
-            }
-        }
-        self.restage_all();
-        self.participants.insert(participant.ordinal, ParticipantState::default());
-        Arc::new(participant)
-    }
-
-    /// The run's writes and pending operations stay.
-    pub fn leave(&mut self, participant: &Participant) {
-        self.participants.remove(&participant.ordinal);
-    }
-
-    pub fn view<'a>(&'a self, participant: &'a Participant) -> View<'a> {
-        participant.view(&self.world, Layers::of(&self.layer), false)
-    }
-
-    /// The run's clock, which started at its as-of time.
-    pub fn now(&self, participant: &Participant) -> Instant {
-        participant.clock_at(self.clock.now())
-    }
-
-    /// Lets `span` pass. The caller sleeps for as long as this returns, then calls
-    /// [`Self::catch_up`].
-    pub fn pass(&mut self, span: Duration) -> Duration {
-        self.clock.pass(span)
-    }
-
-    /// Each change of an operation since the last call: the run's own, and those of runs now gone.
-    pub fn take_operation_changes(&mut self, participant: &Participant) -> Vec<OperationState> {
-        let mut changes = std::mem::take(&mut self.unclaimed_changes);
-        changes.extend(
-            self.participants
-                .get_mut(&participant.ordinal)
-                .into_iter()
-                .flat_map(|p| p.operation_changes.drain(..)),
-        );
-        changes
-    }
-
-    /// Returns the fields that now have another value.
-    fn apply(&mut self, plan: &WritePlan, by: &Participant, at: Instant) -> Vec<String> {
-        let before = by.view(&self.world, Layers::of(&self.layer), false);
-        let before = before.state(&plan.target).map(|visible| visible.fields).unwrap_or_default();
-        let differs = |(name, value): &(&String, &Value)| {
-            plan.appended.contains(*name)
-                || !value::same(before.get(name).unwrap_or(&Value::Null), value)
-        };
-        let changed = plan.fields.iter().filter(differs).map(|(name, _)| name.clone()).collect();
-        for state in self.participants.values_mut() {
-            state.changes.record(plan, &before, plan.by_agent);
-        }
-        self.layer.apply(plan, &by.run, at);
-        changed
-    }
-}
+pub use state::Namespace;

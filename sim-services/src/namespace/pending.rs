@@ -7,16 +7,16 @@ use std::{
 
 use asof_policies::{ArtifactId, OperationId, RunId};
 
-use super::operation::{Operation, Slot};
+use super::change::{Author, Operation, Slot};
 
 /// The operations of a namespace that have not ended.
 #[derive(Clone, Default)]
 pub(super) struct PendingOperations {
     by_slot: BTreeMap<Slot, Operation>,
     by_run: BTreeMap<RunId, RunSlots>,
-    /// The transactions that change each record.
+    /// The agents' operations that change each record.
     by_record: BTreeMap<ArtifactId, BTreeSet<Slot>>,
-    /// Pairs of a transaction, pending or not, and a pending one that builds on it.
+    /// Pairs of an operation, pending or not, and a pending one that builds on it.
     by_base: BTreeSet<(Slot, Slot)>,
 }
 
@@ -40,23 +40,23 @@ impl PendingOperations {
         let slots = self.by_run.entry(operation.state.owner.clone()).or_default();
         slots.in_order.insert(slot);
         slots.by_handle.insert(operation.state.handle.clone(), slot);
-        for id in operation.targets() {
+        for id in operation.change.targets().filter(|_| !operation.change.is_reaction()) {
             self.by_record.entry(id.clone()).or_default().insert(slot);
         }
-        self.by_base.extend(operation.bases().map(|base| (base, slot)));
+        self.by_base.extend(operation.change.builds_on.iter().map(|base| (*base, slot)));
         self.by_slot.insert(slot, operation);
     }
 
     pub(super) fn remove(&mut self, slot: Slot) -> Option<Operation> {
         let operation = self.by_slot.remove(&slot)?;
-        for id in operation.targets() {
+        for id in operation.change.targets() {
             let Some(writers) = self.by_record.get_mut(id) else { continue };
             writers.remove(&slot);
             if writers.is_empty() {
                 self.by_record.remove(id);
             }
         }
-        operation.bases().for_each(|base| _ = self.by_base.remove(&(base, slot)));
+        operation.change.builds_on.iter().for_each(|base| _ = self.by_base.remove(&(*base, slot)));
         let slots = self.by_run.get_mut(&operation.state.owner)?;
         slots.in_order.remove(&slot);
         slots.by_handle.remove(&operation.state.handle);
@@ -66,16 +66,33 @@ impl PendingOperations {
         Some(operation)
     }
 
-    pub(super) fn get(&self, slot: &Slot) -> Option<&Operation> {
-        self.by_slot.get(slot)
+    pub(super) fn get_mut(&mut self, slot: &Slot) -> Option<&mut Operation> {
+        self.by_slot.get_mut(slot)
     }
 
-    /// The transactions that change the record, in the order in which they were accepted and are due.
-    pub(super) fn writers_of(&self, id: &str) -> impl DoubleEndedIterator<Item = Slot> {
-        self.by_record.get(id).into_iter().flatten().copied()
+    pub(super) fn has_writers(&self) -> bool {
+        !self.by_record.is_empty()
     }
 
-    /// The transactions that build on the one at `base`.
+    /// The agents' operations that change the record, in the order in which they are due.
+    pub(super) fn writers_of(
+        &self,
+        id: &str,
+    ) -> impl DoubleEndedIterator<Item = (Slot, &Operation)> + use<'_> {
+        let slots = self.by_record.get(id).into_iter().flatten();
+        slots.filter_map(|slot| Some((*slot, self.by_slot.get(slot)?)))
+    }
+
+    /// The same from the last, back to the first that is code's, since that one builds on the rest.
+    pub(super) fn latest_writers(&self, id: &str) -> impl Iterator<Item = Slot> + use<'_> {
+        let mut goes_on = true;
+        self.writers_of(id).rev().map_while(move |(slot, operation)| {
+            let is_code = matches!(operation.change.author, Author::Code);
+            std::mem::replace(&mut goes_on, !is_code).then_some(slot)
+        })
+    }
+
+    /// The operations that build on the one at `base`.
     pub(super) fn dependants_of(&self, base: Slot) -> impl Iterator<Item = Slot> {
         let pairs = self.by_base.range((base, Slot::default())..);
         pairs.map_while(move |(other, slot)| (*other == base).then_some(*slot))
@@ -94,8 +111,8 @@ impl PendingOperations {
     }
 
     /// In the order in which they are due.
-    pub(super) fn iter(&self) -> impl Iterator<Item = (&Slot, &Operation)> {
-        self.by_slot.iter()
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Operation> {
+        self.by_slot.values()
     }
 
     /// The run's operation with that handle or, without one, all of its operations in order.

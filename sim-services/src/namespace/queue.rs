@@ -1,79 +1,83 @@
-//! Operations, from their acceptance to their end, and the reactions that they set off.
+//! The path of every write: accepted into the timed queue, and then committed, failed or cancelled.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, time::Duration};
 
-use asof_data::{Action, Chance, OperationState, OperationStatus, RecordChange};
-use asof_policies::{ArtifactId, Instant, Member, OperationId, Subsystem};
-use serde_json::json;
+use asof_data::{Action, OperationState, OperationStatus, Reach, RecordChange};
+use asof_policies::{ArtifactId, Member, OperationId, Subsystem};
 
-use super::operation::{Operation, Slot, Work};
-use super::{Namespace, Participant};
+use super::{
+    change::{Author, Change, Fate, NEVER, Operation, Slot},
+    participant::Participant,
+    state::Namespace,
+};
 use crate::{
-    Fault, Profile, Reaction, Rejection, WriteRequest, layer::WritePlan, reaction::Effect,
-    template, write::reach_of,
+    Rejection,
+    layer::{Layers, WritePlan},
+    write::add_reach,
 };
 
-/// When an operation that hangs is due.
-pub(super) const NEVER: Duration = Duration::MAX;
-/// Reactions may form a cycle. One write's chain stops at this depth, or at this many in all.
-const MAX_CHAIN_DEPTH: usize = 16;
-const MAX_CHAIN_REACTIONS: usize = 100;
+/// What stands for the subsystem of a write to state that is kept elsewhere.
+const ELSEWHERE: &str = "environment";
+const BASE_FAILED: &str = "it built on an earlier write, which did not succeed";
 
-/// A write that a service has accepted.
+/// A change that has become an operation.
 #[derive(Debug)]
 pub struct Accepted {
     pub handle: OperationId,
-    pub subsystem: Subsystem,
-    pub artifact: ArtifactId,
-    /// Of a private record that it creates. Otherwise, whoever may read the record sees the write.
+    /// That of its first record.
+    pub subsystem: Option<Subsystem>,
+    pub records: Vec<ArtifactId>,
+    /// Set if it only creates private records. Otherwise, whoever may read a record sees the write.
     pub audience: Option<Vec<Member>>,
 }
 
-impl Accepted {
-    pub(super) fn of(handle: OperationId, plan: &WritePlan) -> Self {
-        let audience = plan.audience.clone().filter(|_| plan.action == Action::Create);
-        Self { handle, subsystem: plan.subsystem.clone(), artifact: plan.target.clone(), audience }
-    }
-}
-
 impl Namespace {
-    /// When a write that is accepted now will be due.
-    pub(super) fn due(&self, profile: &Profile, chance: Chance) -> Duration {
-        match profile.strikes(Fault::Hangs, chance) {
-            true => NEVER,
-            false => self.clock.now().saturating_add(profile.commit(chance)),
-        }
-    }
-
-    /// Accepts a write, or refuses it and changes nothing. One with no delay commits at once.
-    pub fn write(
-        &mut self,
-        participant: &Arc<Participant>,
-        request: WriteRequest,
-        profile: &Profile,
-        chance: Chance,
-    ) -> Result<Accepted, Rejection> {
-        let now = self.clock.now();
-        let number =
-            self.participants.get(&participant.ordinal).map_or(0, |state| state.writes) + 1;
-        let fresh = participant.fresh_id(number);
-        let plan = self.view(participant).plan(&request, &fresh, participant.clock_at(now))?;
-        self.participants.entry(participant.ordinal).or_default().writes = number;
-
-        let handle = OperationId::from(format!("op-{number}"));
-        let operation = Operation {
-            state: self.first_state(handle.clone(), None, &plan, participant, now),
-            participant: participant.clone(),
-            work: Work::Agent(request),
-            fresh,
-            fails: profile.strikes(Fault::Fails, chance),
-            cancellable: profile.cancellable(),
-            chance,
-            depth: 0,
+    /// Queues a change behind those that it must follow. `None` if it changes nothing. One that is due at
+    /// once commits at the next [`Self::catch_up`].
+    pub fn accept(&mut self, mut change: Change, fate: Fate) -> Option<Accepted> {
+        let draft = std::mem::take(&mut change.draft);
+        let now = match change.author {
+            Author::Reaction { at, .. } => at,
+            _ => self.clock.now(),
         };
-        self.enqueue(self.due(profile, chance), operation);
-        self.catch_up();
-        Ok(Accepted::of(handle, &plan))
+        // One may have ended while the code ran. If it failed, so does this.
+        let failed = change.builds_on.intersection(&self.failed).copied().collect();
+        change.builds_on.retain(|slot| self.queue.contains(slot) || self.failed.contains(slot));
+        let mut ahead = Vec::from_iter(
+            change.builds_on.iter().filter(|slot| self.queue.contains(slot)).copied(),
+        );
+        if let Author::Client = change.author {
+            // One that hangs holds up no other.
+            let writers = change
+                .targets()
+                .flat_map(|id| self.queue.writers_of(id).rfind(|((due, _), _)| *due != NEVER));
+            ahead.extend(writers.map(|(slot, _)| slot));
+        }
+        let due = ahead.iter().map(|(due, _)| *due).fold(now.saturating_add(fate.delay), Ord::max);
+        let state = self.first_state(&change, &draft.plans, now, due)?;
+        let private =
+            |plan: &WritePlan| plan.audience.clone().filter(|_| plan.action == Action::Create);
+        let audiences: Option<Vec<_>> = draft.plans.iter().map(private).collect();
+        let accepted = Accepted {
+            handle: change.handle.clone(),
+            subsystem: draft.plans.first().map(|plan| plan.subsystem.clone()),
+            records: change.targets().cloned().collect(),
+            audience: audiences.filter(|all| !all.is_empty()).map(|all| all.concat()),
+        };
+
+        self.accepted += 1;
+        self.last_keys.extend(draft.keys);
+        let slot = (due, self.accepted);
+        let operation = Operation { state, change, fate, accepted_at: now, refusal: None };
+        if !operation.change.is_reaction() {
+            let owner = self.participants.get_mut(&operation.change.participant.ordinal);
+            owner.into_iter().for_each(|owner| owner.writes += 1);
+            self.add_to_pending_layer(&operation, slot);
+        }
+        self.record_state_change(&operation);
+        self.queue.insert(slot, operation);
+        self.fail_dependants(failed);
+        Some(accepted)
     }
 
     /// Commits what has come due, in order, each at its own time.
@@ -96,7 +100,7 @@ impl Namespace {
 
     /// Every pending operation, whoever began it.
     pub fn pending(&self) -> impl Iterator<Item = &OperationState> {
-        self.queue.iter().map(|(_, operation)| &operation.state)
+        self.queue.iter().map(|operation| &operation.state)
     }
 
     /// The run's pending operations, reactions included.
@@ -111,247 +115,196 @@ impl Namespace {
         (due != NEVER).then(|| due.saturating_sub(self.clock.now()))
     }
 
+    /// Says why a backend will refuse a pending write when it is due, or that it no longer will.
+    pub fn foresee(&mut self, participant: &Participant, handle: &str, refusal: Option<String>) {
+        let slot = self.queue.of(&participant.run, Some(handle)).next().map(|(slot, _)| slot);
+        if let Some(operation) = slot.and_then(|slot| self.queue.get_mut(&slot)) {
+            operation.refusal = refusal;
+        }
+    }
+
     /// Asks the service to cancel `handle` or, without one, all of the run's pending operations.
     pub fn cancel(&mut self, participant: &Participant, handle: Option<&str>) {
         let clock = self.now(participant);
         let slots: Vec<_> = self.queue.of(&participant.run, handle).map(|(slot, _)| slot).collect();
-        let (mut cancelled, mut targets) = (BTreeSet::new(), BTreeSet::new());
+        let mut cancelled = BTreeSet::new();
         for slot in slots {
             let Some(mut operation) = self.queue.remove(slot) else { continue };
             operation.state.clock = clock;
-            if operation.cancellable {
+            if operation.fate.cancellable {
                 operation.state.status = OperationStatus::Cancelled;
+                cancelled.insert(slot);
             } else {
                 operation.state.cancel_requested = true;
             }
             self.record_state_change(&operation);
-            if !operation.cancellable {
+            if !operation.fate.cancellable {
                 self.queue.insert(slot, operation);
-            } else if matches!(operation.work, Work::Transaction { .. }) {
-                cancelled.insert(slot);
-                targets.extend(operation.targets().cloned());
             }
         }
-        self.fail_dependants(cancelled, targets);
+        self.fail_dependants(cancelled);
     }
 
-    pub(super) fn first_state(
+    fn commit(&mut self, mut operation: Operation, slot @ (due, number): Slot) {
+        let participant = operation.change.participant.clone();
+        operation.state.clock = participant.clock_at(due);
+        let at = match operation.change.author {
+            Author::Client => participant.clock_at(operation.accepted_at),
+            _ => operation.state.clock,
+        };
+        let plans = match self.final_plans(&operation, at) {
+            Ok(plans) => plans,
+            Err(cause) => {
+                self.fail(operation, cause);
+                return self.fail_dependants([slot].into());
+            }
+        };
+        // Nobody has seen a reaction before it commits, so it counts as the latest write.
+        let is_reaction = operation.change.is_reaction();
+        self.accepted += u64::from(is_reaction);
+        let number = if is_reaction { self.accepted } else { number };
+        let mut reactions = Vec::new();
+        for (part, plan) in plans.iter().enumerate() {
+            let changed = self.apply(plan, &participant, at, number);
+            *match part.checked_sub(1) {
+                None => &mut operation.state.changed,
+                Some(later) => &mut operation.state.further[later].changed,
+            } = (plan.action == Action::Update).then_some(changed);
+            reactions.extend(self.reactions_to(plan, part, &operation, due));
+            // A record that later writes change holds an agent's write already.
+            match (
+                self.queue.writers_of(&plan.target).next().is_some(),
+                self.pending_layer.get_mut(),
+            ) {
+                (false, Some(pending)) => pending.remove(&plan.target),
+                (true, _) if is_reaction => drop(self.pending_layer.take()),
+                _ => {}
+            }
+        }
+        operation.state.status = OperationStatus::Succeeded;
+        operation.state.chain_cut = self.cut_chain(&operation, &mut reactions);
+        self.record_state_change(&operation);
+        reactions.into_iter().for_each(|(reaction, fate)| drop(self.accept(reaction, fate)));
+    }
+
+    /// What the operation comes to on the committed state, or why it fails.
+    fn final_plans(
         &self,
-        handle: OperationId,
-        root: Option<OperationId>,
-        plan: &WritePlan,
-        participant: &Participant,
+        Operation { change, state, fate, refusal, .. }: &Operation,
+        at: asof_policies::Instant,
+    ) -> Result<Vec<WritePlan>, String> {
+        // It names no record, since `ctx.system` may have used a hidden one.
+        let conflict = || "another write changed or deleted one of its records first".to_owned();
+        if fate.fails {
+            return Err("the service failed to apply it".into());
+        } else if self.has_conflict(change) {
+            return Err(conflict());
+        }
+        refusal.clone().map_or(Ok(()), Err)?;
+        self.replan(change, Layers::of(&self.layer), at).map_err(|why| match why {
+            _ if matches!(change.author, Author::Code) => conflict(),
+            Rejection::Invalid(cause) | Rejection::Conflict(cause) => cause,
+            Rejection::Withheld(_) | Rejection::Forbidden(..) => {
+                format!("{} no longer exists", state.artifact)
+            }
+        })
+    }
+
+    fn fail(&mut self, mut operation: Operation, cause: String) {
+        (operation.state.status, operation.state.cause) = (OperationStatus::Failed, Some(cause));
+        self.record_state_change(&operation);
+    }
+
+    /// Ends each pending operation that built on one of `failed`, which have left the queue without
+    /// committing.
+    fn fail_dependants(&mut self, mut failed: BTreeSet<Slot>) {
+        while let Some(slot) = failed.pop_first() {
+            self.pending_layer.take();
+            self.failed.insert(slot);
+            failed.extend(self.queue.dependants_of(slot));
+            if let Some(mut operation) = self.queue.remove(slot) {
+                operation.state.clock = self.now(&operation.change.participant);
+                self.fail(operation, BASE_FAILED.into());
+            }
+        }
+    }
+
+    /// The layer is in the order of the slots, so it is made anew after an operation that overtakes another.
+    fn add_to_pending_layer(&mut self, operation: &Operation, slot @ (due, _): Slot) {
+        let Some(mut pending) = self.pending_layer.take() else { return };
+        let last_writer =
+            |id: &ArtifactId| self.queue.writers_of(id).next_back().map(|(last, _)| last);
+        match operation.change.targets().filter_map(last_writer).max() {
+            Some(last) if last > slot => return,
+            None if due <= self.clock.now() => {}
+            _ => self.lay_over(&mut pending, operation),
+        }
+        self.pending_layer = pending.into();
+    }
+
+    fn first_state(
+        &self,
+        Change { author, participant, handle, .. }: &Change,
+        plans: &[WritePlan],
         now: Duration,
-    ) -> OperationState {
-        OperationState {
-            handle,
+        due: Duration,
+    ) -> Option<OperationState> {
+        let stand_in;
+        let plans = match author {
+            Author::Elsewhere(tool) => {
+                stand_in = [WritePlan::unchecked(
+                    Action::Update,
+                    ELSEWHERE.into(),
+                    tool.clone(),
+                    Default::default(),
+                )];
+                &stand_in[..]
+            }
+            _ => plans,
+        };
+        let (first, rest) = plans.split_first()?;
+        let further = |WritePlan { action, subsystem, target, .. }: &WritePlan| RecordChange {
+            action: *action,
+            subsystem: subsystem.clone(),
+            artifact: target.clone(),
+            changed: None,
+        };
+        let (mut reach, clock) = (Reach::default(), participant.clock_at(now));
+        for plan in plans {
+            add_reach(&mut reach, plan, &participant.behaviour.reactions, &self.world);
+        }
+        Some(OperationState {
+            handle: handle.clone(),
             owner: participant.run.clone(),
-            root,
-            action: plan.action,
-            subsystem: plan.subsystem.clone(),
-            artifact: plan.target.clone(),
+            root: if let Author::Reaction { root, .. } = author {
+                Some(root.clone())
+            } else {
+                None
+            },
+            action: first.action,
+            subsystem: first.subsystem.clone(),
+            artifact: first.target.clone(),
             status: OperationStatus::Pending,
             cause: None,
             cancel_requested: false,
             chain_cut: false,
             changed: None,
-            further: Vec::new(),
-            delay_ms: None,
-            hangs: false,
-            reach: reach_of(plan, &participant.behaviour.reactions, &self.world),
-            clock: participant.clock_at(now),
-        }
+            further: rest.iter().map(further).collect(),
+            delay_ms: (due != NEVER)
+                .then(|| participant.clock_at(due).since(clock).as_millis() as u64),
+            hangs: due == NEVER,
+            reach,
+            clock,
+        })
     }
 
-    /// Adds a further change to the state of an operation that makes several.
-    pub(super) fn add_change(
-        &self,
-        state: &mut OperationState,
-        plan: &WritePlan,
-        participant: &Participant,
-    ) {
-        let reach = reach_of(plan, &participant.behaviour.reactions, &self.world);
-        state.reach.artifacts.extend(reach.artifacts);
-        state.reach.subsystems.extend(reach.subsystems);
-        state.reach.anywhere |= reach.anywhere;
-        let (subsystem, artifact) = (plan.subsystem.clone(), plan.target.clone());
-        state.further.push(RecordChange {
-            action: plan.action,
-            subsystem,
-            artifact,
-            changed: None,
-        });
-    }
-
-    pub(super) fn enqueue(&mut self, due: Duration, mut operation: Operation) -> Slot {
-        let Operation { state, participant, .. } = &mut operation;
-        state.hangs = due == NEVER;
-        state.delay_ms =
-            (!state.hangs).then(|| participant.clock_at(due).since(state.clock).as_millis() as u64);
-        self.record_state_change(&operation);
-        self.accepted += 1;
-        self.queue.insert((due, self.accepted), operation);
-        (due, self.accepted)
-    }
-
-    pub(super) fn record_state_change(&mut self, Operation { state, participant, .. }: &Operation) {
-        let Some(owner) = self.participants.get_mut(&participant.ordinal) else {
+    fn record_state_change(&mut self, Operation { state, change, .. }: &Operation) {
+        let Some(owner) = self.participants.get_mut(&change.participant.ordinal) else {
             return self.unclaimed_changes.push(state.clone());
         };
         owner.operation_changes.push(state.clone());
         if state.status != OperationStatus::Pending && state.root.is_none() {
             owner.ended.insert(state.handle.clone(), state.clone());
-        }
-    }
-
-    fn commit(&mut self, mut operation: Operation, slot: Slot) {
-        let (due, _) = slot;
-        let participant = operation.participant.clone();
-        operation.state.clock = participant.clock_at(due);
-        let mut reactions = Vec::new();
-        match self.replan(&operation, operation.state.clock) {
-            Ok(plans) => {
-                let at = match &operation.work {
-                    Work::Steps(steps) => steps.accepted_at,
-                    _ => operation.state.clock,
-                };
-                for (part, plan) in plans.iter().enumerate() {
-                    let changed = self.apply(plan, &participant, at);
-                    *match part.checked_sub(1) {
-                        None => &mut operation.state.changed,
-                        Some(later) => &mut operation.state.further[later].changed,
-                    } = (plan.action == Action::Update).then_some(changed);
-                    reactions.extend(self.reactions_to(plan, part, &operation, due));
-                }
-                operation.state.status = OperationStatus::Succeeded;
-            }
-            Err(cause) => {
-                (operation.state.status, operation.state.cause) =
-                    (OperationStatus::Failed, Some(cause));
-            }
-        }
-        if !reactions.is_empty() {
-            let root = operation.state.root.as_ref().unwrap_or(&operation.state.handle);
-            let length = self.chains.entry((participant.ordinal, root.clone())).or_default();
-            let room =
-                if operation.depth < MAX_CHAIN_DEPTH { MAX_CHAIN_REACTIONS - *length } else { 0 };
-            operation.state.chain_cut = reactions.len() > room;
-            reactions.truncate(room);
-            *length += reactions.len();
-        }
-        self.record_state_change(&operation);
-        reactions.into_iter().for_each(|(due, reaction)| _ = self.enqueue(due, reaction));
-        let targets = operation.targets().cloned();
-        match (&operation.work, operation.state.status) {
-            (Work::Transaction { .. }, OperationStatus::Failed) => {
-                self.fail_dependants([slot].into(), targets.collect());
-            }
-            // A record that later transactions change holds this one's changes already.
-            (Work::Transaction { .. }, _) => {
-                self.restage(
-                    &targets.filter(|id| self.queue.writers_of(id).next().is_none()).collect(),
-                );
-            }
-            _ => self.restage(&[operation.state.artifact.clone()].into()),
-        }
-    }
-
-    fn replan(&self, operation: &Operation, at: Instant) -> Result<Vec<WritePlan>, String> {
-        let view = self.view(&operation.participant);
-        let gone = || format!("{} no longer exists", operation.state.artifact);
-        let cause = |why| match why {
-            Rejection::Invalid(cause) | Rejection::Conflict(cause) => cause,
-            Rejection::Withheld(_) | Rejection::Forbidden(..) => gone(),
-        };
-        let plan = match &operation.work {
-            _ if operation.fails => Err("the service failed to apply it".into()),
-            Work::Transaction { writes, .. } => {
-                let plans = writes.iter().map(|write| write.plan.clone());
-                return self
-                    .conflict(&operation.participant, writes)
-                    .map_or(Ok(plans.collect()), Err);
-            }
-            Work::Steps(steps) => return self.replan_steps(operation, steps).map_err(cause),
-            Work::Agent(request) => view.plan(request, &operation.fresh, at).map_err(cause),
-            Work::Reaction(plan) if plan.action == Action::Create => Ok((**plan).clone()),
-            Work::Reaction(plan) => {
-                view.state(&plan.target).map(|_| (**plan).clone()).ok_or_else(gone)
-            }
-        };
-        plan.map(|plan| vec![plan])
-    }
-
-    fn reactions_to(
-        &self,
-        plan: &WritePlan,
-        part: usize,
-        cause: &Operation,
-        now: Duration,
-    ) -> Vec<(Duration, Operation)> {
-        let participant = &cause.participant;
-        let root = cause.state.root.as_ref().unwrap_or(&cause.state.handle);
-        let start = |(index, reaction): (usize, &Reaction)| {
-            let index = part * participant.behaviour.reactions.len() + index;
-            // Ids follow the lineage, so that no id tells how many other reactions there were.
-            let handle = format!("{}.r{index}", cause.state.handle).into();
-            let fresh = ArtifactId::from(format!("{}.r{index}", cause.fresh));
-            let plan =
-                self.plan_reaction(reaction, plan, participant, &fresh, cause.state.clock)?;
-            let chance = cause.chance.of("reaction").nth(index as u64);
-            let operation = Operation {
-                state: self.first_state(handle, Some(root.clone()), &plan, participant, now),
-                participant: participant.clone(),
-                cancellable: participant.behaviour.delays.profile([&*plan.subsystem]).cancellable(),
-                work: Work::Reaction(Box::new(plan)),
-                fresh,
-                fails: false,
-                chance,
-                depth: cause.depth + 1,
-            };
-            Some((now.saturating_add(reaction.after.draw(chance)), operation))
-        };
-        participant.behaviour.reactions.iter().enumerate().filter_map(start).collect()
-    }
-
-    /// What `reaction` would write, if the committed `cause` sets it off.
-    fn plan_reaction(
-        &self,
-        reaction: &Reaction,
-        cause: &WritePlan,
-        participant: &Participant,
-        fresh: &ArtifactId,
-        now: Instant,
-    ) -> Option<WritePlan> {
-        let view = self.view(participant);
-        let record = view.state(&cause.target)?.fields;
-        if !reaction.is_set_off_by(cause, &record) {
-            return None;
-        }
-        let lookup = |name: &str| match name {
-            "id" => Some(json!(cause.target)),
-            "actor" => Some(json!(participant.viewpoint.actor())),
-            "now" => Some(json!(now)),
-            field => record.get(field).cloned(),
-        };
-        let fields = template::fill_fields(&reaction.fields, &lookup);
-        match &reaction.effect {
-            Effect::Update(target) => {
-                let target = view.state(&template::fill_text(target, &lookup))?;
-                let (subsystem, id) = (target.subsystem.clone(), target.id.clone());
-                Some(WritePlan::unchecked(Action::Update, subsystem, id, fields))
-            }
-            Effect::Create(subsystem) => {
-                let mut audience = view.recipients(&fields);
-                if audience.is_empty() {
-                    audience.push(Member::Actor(participant.viewpoint.actor().clone()));
-                }
-                let plan =
-                    WritePlan::unchecked(Action::Create, subsystem.clone(), fresh.clone(), fields);
-                Some(WritePlan {
-                    audience: self.world.is_private(subsystem).then_some(audience),
-                    ..plan
-                })
-            }
         }
     }
 }

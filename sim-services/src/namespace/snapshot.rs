@@ -1,10 +1,11 @@
-//! The committed state at one moment, kept for checks that are read later.
+//! The committed state at one moment, kept for a grader that reads it later.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
-use asof_policies::Instant;
+use asof_data::{OperationState, OperationStatus};
+use asof_policies::{Instant, OperationId};
 
-use super::{Namespace, participant::Participant};
+use super::{participant::Participant, state::Namespace};
 use crate::{
     View, World,
     layer::{Layer, Layers},
@@ -17,6 +18,8 @@ pub struct Snapshot {
     participant: Arc<Participant>,
     /// The run's clock.
     pub now: Instant,
+    /// How far each of the run's writes had come.
+    pub statuses: BTreeMap<OperationId, OperationStatus>,
 }
 
 impl Snapshot {
@@ -28,7 +31,12 @@ impl Snapshot {
 
 impl Namespace {
     pub fn snapshot(&self, participant: &Arc<Participant>) -> Snapshot {
+        let own = self.participants.get(&participant.ordinal).into_iter();
+        let all = own.flat_map(|state| state.ended.values()).chain(self.pending_of(participant));
         Snapshot {
+            statuses: all
+                .map(|OperationState { handle, status, .. }| (handle.clone(), *status))
+                .collect(),
             world: self.world.clone(),
             layer: self.layer.clone(),
             participant: participant.clone(),

@@ -9,6 +9,6 @@ mod writable;
 
 pub use attempt::WriteAttempt;
 pub(crate) use plan::{RECIPIENT_FIELDS, SENDER_FIELDS};
-pub(crate) use reach::reach_of;
+pub(crate) use reach::add_reach;
 pub use request::{Rejection, WriteRequest};
-pub use step::Step;
+pub use step::{Checked, Step};

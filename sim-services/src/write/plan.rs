@@ -116,11 +116,7 @@ impl View<'_> {
         };
         let record =
             record.map_err(Rejection::Withheld)?.map(|record| record.fields).unwrap_or_default();
-        let action = match request {
-            WriteRequest::Create { .. } => Action::Create,
-            WriteRequest::Update { .. } | WriteRequest::Verb { .. } => Action::Update,
-            WriteRequest::Delete { .. } => Action::Delete,
-        };
+        let action = request.action();
         let fields = request.fields().cloned().unwrap_or_default();
         self.check_settable(&subsystem, &fields)?;
         let mut plan = WritePlan::unchecked(

@@ -49,9 +49,13 @@ impl Reaction {
     }
 }
 
-/// What the write, and any reaction that it may start, could change.
-pub(crate) fn reach_of(plan: &WritePlan, reactions: &[Reaction], world: &World) -> Reach {
-    let mut reach = Reach::default();
+/// Adds what the write, and any reaction that it may start, could change.
+pub(crate) fn add_reach(
+    reach: &mut Reach,
+    plan: &WritePlan,
+    reactions: &[Reaction],
+    world: &World,
+) {
     let mut followed = BTreeSet::new();
     let mut writes = vec![(plan.subsystem.clone(), Some(plan.target.clone()), &plan.fields)];
     while let Some((subsystem, id, set)) = writes.pop() {
@@ -78,5 +82,4 @@ pub(crate) fn reach_of(plan: &WritePlan, reactions: &[Reaction], world: &World) 
             writes.push((subsystem, id, &reaction.fields));
         }
     }
-    reach
 }

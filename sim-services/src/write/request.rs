@@ -1,5 +1,6 @@
 //! A write as the agent asked for it, and the policy's ruling on it.
 
+use asof_data::Action;
 use asof_policies::{ArtifactId, Denial, Subsystem};
 use serde_json::{Map, Value};
 
@@ -47,16 +48,13 @@ impl WriteRequest {
         }
     }
 
-    /// The request with one spelling for equal numbers, to compare it with another.
-    pub fn normalized(&self) -> Self {
-        let mut copy = self.clone();
-        if let Self::Create { fields, .. }
-        | Self::Update { fields, .. }
-        | Self::Verb { args: fields, .. } = &mut copy
-        {
-            fields.values_mut().for_each(|field| *field = asof_data::number::normalized(field));
+    /// A verb counts as an update.
+    pub(super) fn action(&self) -> Action {
+        match self {
+            Self::Create { .. } => Action::Create,
+            Self::Update { .. } | Self::Verb { .. } => Action::Update,
+            Self::Delete { .. } => Action::Delete,
         }
-        copy
     }
 
     /// The values that the agent supplied.

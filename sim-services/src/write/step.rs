@@ -1,11 +1,11 @@
-//! One change that a request to a vendor's API asks for.
+//! One write of a change, and what it is held against.
 
 use asof_data::Lazy;
-use asof_policies::{ArtifactId, Instant, Member};
+use asof_policies::{Actor, ArtifactId, Instant, Member};
 use serde_json::{Map, Value, json};
 
 use super::{Rejection, WriteAttempt, WriteRequest};
-use crate::{View, layer::WritePlan};
+use crate::{View, Withheld, layer::WritePlan};
 
 /// A write, with what a vendor's API can say about it and a tool cannot.
 #[derive(Clone, Debug)]
@@ -17,12 +17,24 @@ pub struct Step {
     pub audience: Option<Vec<Member>>,
     /// The record that it creates gets this project's next key as its id.
     pub project: Option<String>,
-    /// The service has no verb for it, so the API's own rules stand in for the service's `generic`.
-    pub is_vendors_own: bool,
+    pub checked: Checked,
     /// What the vendor's service sets by itself, which is no change of the agent's.
     pub stamps: Map<String, Value>,
     /// What its readers are sent and the record does not keep, such as a notification's text.
     pub unstored: Map<String, Value>,
+}
+
+/// What a step is held against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Checked {
+    /// The gate, and all that its service says of verbs and of the generic tools.
+    AsTool,
+    /// The gate, and the service's types and workflows. Code, or an API, has rules of its own for the rest.
+    AsCode,
+    /// The same without the actor's limits.
+    AsSystem,
+    /// Only that its record exists.
+    Not,
 }
 
 impl From<WriteRequest> for Step {
@@ -32,7 +44,7 @@ impl From<WriteRequest> for Step {
             further_fields: Map::new(),
             audience: None,
             project: None,
-            is_vendors_own: false,
+            checked: Checked::AsTool,
             stamps: Map::new(),
             unstored: Map::new(),
         }
@@ -44,12 +56,24 @@ impl View<'_> {
     pub(crate) fn plan_step(
         &self,
         step: &Step,
+        actor: &Actor,
         id: &ArtifactId,
         fresh: &ArtifactId,
         now: Instant,
     ) -> Result<WritePlan, Rejection> {
-        if step.is_vendors_own {
-            return self.plan_for_code(&step.request, self.viewpoint.actor(), false, fresh, now);
+        let request = &step.request;
+        match step.checked {
+            Checked::AsTool => {}
+            Checked::Not => {
+                let holder = self.state(id).map(|record| record.subsystem);
+                let subsystem =
+                    request.subsystem().or(holder).ok_or(Rejection::Withheld(Withheld::Absent))?;
+                let fields = request.fields().cloned().unwrap_or_default();
+                let plan =
+                    WritePlan::unchecked(request.action(), subsystem.clone(), id.clone(), fields);
+                return Ok(WritePlan { audience: step.audience.clone(), ..plan });
+            }
+            code => return self.plan_for_code(request, actor, code == Checked::AsSystem, id, now),
         }
         let mut request = step.request.clone();
         if let WriteRequest::Verb { subsystem, verb, args, .. } = &mut request {

@@ -6,20 +6,16 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use asof_data::OperationStatus;
-use asof_gateway::{EnvironmentRun, Reply, Statuses};
+use asof_data::{OperationStatus, value};
+use asof_gateway::{Reply, RunLocal};
 use asof_policies::OperationId;
-use asof_trace::{Grade, Grades};
-use futures_util::future::BoxFuture;
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use asof_trace::Grade;
+use tokio::sync::Mutex;
 
 use super::{
     protocol::{ACCEPTED, COMMITTED, GradedCall, Message, ToolCall},
     workers::{Failure, RunWorker, Workers},
 };
-
-/// A run's calls take turns under its lock.
-pub(super) struct RunState(Arc<Mutex<States>>);
 
 pub(super) struct States {
     workers: Arc<Workers>,
@@ -27,72 +23,53 @@ pub(super) struct States {
     /// From the first call on.
     worker: Option<RunWorker>,
     /// Why the committed state can no longer be trusted.
-    failure: Option<Failure>,
+    pub(super) failure: Option<Failure>,
     steps: Vec<GradedCall>,
     /// Writes that have succeeded, and that the committed state still lacks.
-    due: VecDeque<ToolCall>,
-    pending: Vec<(OperationId, ToolCall)>,
+    due: VecDeque<Delayed>,
+    pending: VecDeque<Delayed>,
     /// The accepted state is the committed one with the due and the pending writes.
     is_copy_current: bool,
 }
 
-impl RunState {
-    pub(super) fn new(workers: Arc<Workers>, task: &str) -> Self {
-        Self(Arc::new(Mutex::new(States {
-            workers,
+/// A write that has been carried out only on the copy, with the reply that it must give again.
+#[derive(Clone)]
+pub(super) struct Delayed {
+    pub(super) handle: OperationId,
+    pub(super) call: ToolCall,
+    pub(super) reply: Reply,
+}
+
+impl States {
+    pub(super) fn new(workers: &Arc<Workers>, task: &str) -> Self {
+        Self {
+            workers: workers.clone(),
             task: task.to_owned(),
             worker: None,
             failure: None,
             steps: Vec::new(),
             due: VecDeque::new(),
-            pending: Vec::new(),
+            pending: VecDeque::new(),
             is_copy_current: false,
-        })))
+        }
     }
 
-    pub(super) fn lock(&self) -> impl Future<Output = OwnedMutexGuard<States>> + use<> {
-        self.0.clone().lock_owned()
+    /// The run's calls take turns under its lock.
+    pub(super) fn of(run: &RunLocal, workers: &Arc<Workers>, task: &str) -> Arc<Mutex<Self>> {
+        let new = || Arc::new(Mutex::new(Self::new(workers, task)));
+        run.with(|states: &mut Option<Arc<Mutex<Self>>>| states.get_or_insert_with(new).clone())
     }
-}
 
-impl EnvironmentRun for RunState {
-    fn grade(
-        self: Arc<Self>,
-        [at_endpoint, at_last]: [Statuses; 2],
-        answer: String,
-    ) -> BoxFuture<'static, Grades> {
-        Box::pin(async move {
-            let mut states = self.lock().await;
-            states.note_statuses(|handle| at_endpoint.get(handle).copied());
-            let endpoint = states.grade(&answer).await;
-            states.note_statuses(|handle| at_last.get(handle).copied());
-            let last = match states.due.is_empty() {
-                true => endpoint.clone(),
-                false => states.grade(&answer).await,
-            };
-            // Pending writes commit in order, so these are all the states that the run could still reach.
-            let mut if_committed = Vec::new();
-            for (handle, call) in std::mem::take(&mut states.pending) {
-                states.due.push_back(call);
-                if_committed.push((handle, states.grade(&answer).await));
-            }
-            let lost = match states.failure.take() {
-                Some(Failure::Lost(cause)) => Some(cause),
-                _ => None,
-            };
-            states.worker = None;
-            Grades { endpoint, last, if_committed, lost, idle_passes: false }
-        })
-    }
-}
-
-impl States {
-    /// Learns what has become of the pending writes.
+    /// Learns what has become of the pending writes. They commit in order, and one that does not takes
+    /// the later ones with it, so only the first and the last few can have ended.
     pub(super) fn note_statuses(&mut self, status: impl Fn(&str) -> Option<OperationStatus>) {
-        for (handle, call) in std::mem::take(&mut self.pending) {
-            match status(&handle) {
-                Some(OperationStatus::Pending) => self.pending.push((handle, call)),
-                Some(OperationStatus::Succeeded) => self.due.push_back(call),
+        let has_ended =
+            |write: &mut Delayed| status(&write.handle) != Some(OperationStatus::Pending);
+        while let Some(write) =
+            self.pending.pop_front_if(has_ended).or_else(|| self.pending.pop_back_if(has_ended))
+        {
+            match status(&write.handle) {
+                Some(OperationStatus::Succeeded) => self.due.push_back(write),
                 _ => self.is_copy_current = false,
             }
         }
@@ -104,6 +81,11 @@ impl States {
         self.is_copy_current &= !changes;
         let reply = self.send(&Message::Call { state: COMMITTED, call: &call }).await?;
         self.steps.push(GradedCall::new(call, &reply));
+        if changes && !self.pending.is_empty() {
+            // The pending writes will now meet another state than the one that answered them.
+            let replies = self.copy().await?;
+            self.pending.iter_mut().zip(replies).for_each(|(write, reply)| write.reply = reply);
+        }
         Ok(reply)
     }
 
@@ -112,10 +94,7 @@ impl States {
         self.bring_up_to_date().await?;
         // A write that is refused, or that raises, may leave half of its work in the copy.
         if !std::mem::take(&mut self.is_copy_current) {
-            self.require(&Message::Copy { state: COMMITTED, to: ACCEPTED }).await?;
-            for (_, call) in &self.pending.clone() {
-                drop(self.send(&Message::Call { state: ACCEPTED, call }).await?);
-            }
+            self.copy().await?;
         }
         let reply = self.send(&Message::Call { state: ACCEPTED, call }).await?;
         if reply.is_err() {
@@ -124,12 +103,27 @@ impl States {
         Ok(reply)
     }
 
-    pub(super) fn add_pending(&mut self, handle: OperationId, call: ToolCall) {
-        self.pending.push((handle, call));
+    pub(super) fn add_pending(&mut self, write: Delayed) {
+        self.pending.push_back(write);
         self.is_copy_current = true;
     }
 
-    async fn grade(&mut self, answer: &str) -> Grade {
+    pub(super) fn pending(&self) -> impl Iterator<Item = &Delayed> {
+        self.pending.iter()
+    }
+
+    pub(super) fn has_due(&self) -> bool {
+        !self.due.is_empty()
+    }
+
+    /// Takes the next pending write for committed, unless it will be refused.
+    pub(super) fn commit_next(&mut self) -> Option<OperationId> {
+        let write = self.pending.pop_front().filter(|write| write.reply.is_ok())?;
+        self.due.push_back(write.clone());
+        Some(write.handle)
+    }
+
+    pub(super) async fn grade(&mut self, answer: &str) -> Grade {
         let fault = |cause| Grade { fault: Some(cause), ..Grade::default() };
         let graded = async {
             self.bring_up_to_date().await?;
@@ -149,6 +143,16 @@ impl States {
         }
     }
 
+    /// Makes the accepted state anew, and gives the pending writes' replies there.
+    async fn copy(&mut self) -> Result<Vec<Reply>, Failure> {
+        self.require(&Message::Copy { state: COMMITTED, to: ACCEPTED }).await?;
+        let mut replies = Vec::new();
+        for Delayed { call, .. } in &self.pending.clone() {
+            replies.push(self.send(&Message::Call { state: ACCEPTED, call }).await?);
+        }
+        Ok(replies)
+    }
+
     /// Opens the committed state if need be, and gives it the writes that are due.
     async fn bring_up_to_date(&mut self) -> Result<(), Failure> {
         if self.failure.is_none() {
@@ -166,9 +170,15 @@ impl States {
             self.worker = Some(self.workers.spawn().await?);
             self.require(&Message::Open { state: COMMITTED, task: &self.task.clone() }).await?;
         }
-        while let Some(call) = self.due.pop_front() {
-            // A call with side effects may have come between, and then it can be refused after all.
+        while let Some(Delayed { call, reply: first, .. }) = self.due.pop_front() {
             let reply = self.send(&Message::Call { state: COMMITTED, call: &call }).await?;
+            if !matches!((&first, &reply), (Ok(first), Ok(reply)) if value::same(first, reply)) {
+                return Err(Failure::Broken(format!(
+                    "the reply of `{}` at its commit differs from the first: a write must be \
+                     deterministic, and take the time from `now`",
+                    call.tool
+                )));
+            }
             self.steps.push(GradedCall::new(call, &reply));
         }
         Ok(())

@@ -5,68 +5,61 @@ use std::sync::Arc;
 use asof_gateway::{
     Access, Backend, CallContext, Execution, Permit, Reply, Request, Response, ToolSpec,
 };
-use asof_policies::Viewpoint;
-use asof_sim_services::World;
+use asof_sim_services::Author;
 use asof_trace::{Act, Code, CodeCall, Refusal};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use tokio::sync::OwnedMutexGuard;
 
 use super::{
-    EnvironmentConfig,
+    config::EnvironmentConfig,
     protocol::ToolCall,
-    state::{RunState, States},
-    workers::Failure,
+    state::{Delayed, States},
+    workers::{Failure, Workers},
 };
-use crate::tool::take_key;
+use crate::declared::Declared;
 
 #[derive(Clone)]
 pub(super) struct EnvironmentTool {
-    pub(super) spec: Arc<ToolSpec>,
-    pub(super) writes: bool,
-    pub(super) side_effects: bool,
-    /// The code has a parameter for the idempotency key, and is given it.
-    pub(super) takes_key: bool,
+    pub(super) declared: Arc<Declared>,
+    pub(super) workers: Arc<Workers>,
 }
 
 impl Backend for EnvironmentTool {
-    fn parse(
-        &self,
-        mut arguments: Map<String, Value>,
-        _: &CallContext<'_>,
-    ) -> Result<Request, String> {
-        let key = take_key(&mut arguments, self.writes, self.takes_key);
-        let act = match self.writes {
+    fn parse(&self, given: Map<String, Value>, _: &CallContext<'_>) -> Result<Request, String> {
+        let (Self { declared, workers }, arguments) = (self.clone(), self.declared.for_code(given));
+        let act = match declared.writes {
             true => Act::Write { artifact: None, subsystem: None, operation: None },
             false => Act::Code(CodeCall::default()),
         };
-        let (tool, access) = (self.clone(), Access { writes: self.writes, ..Access::default() });
+        let access = Access { writes: declared.writes, ..Access::default() };
         Ok(Request::new(Some(act), access, move |permit, context| {
-            let state = context.environment_run::<RunState>(&permit).ok_or_else(|| {
+            let task = context.task_id().ok_or_else(|| {
                 Code::Conflict.because("only a run of one of the environment's tasks has a state")
             })?;
-            Ok(Execution::after(state.lock(), move |mut states, context| {
-                context.catch_up();
+            let states = States::of(context.local(), &workers, task).lock_owned();
+            Ok(Execution::after(states, move |mut states, context| {
                 states.note_statuses(|handle| context.status_of(handle));
-                let call = ToolCall { tool: tool.spec.name.clone(), arguments, now: context.now() };
-                match tool.writes {
-                    true => write(states, call, key, &permit, context),
-                    false => Ok(read(states, call, tool.side_effects)),
+                let call =
+                    ToolCall { tool: declared.spec.name.clone(), arguments, now: context.now() };
+                match declared.writes {
+                    true => write(states, call, permit, context),
+                    false => Ok(read(states, call, declared.side_effects)),
                 }
             }))
         }))
     }
 
-    fn is_listed(&self, _: &World, _: &Viewpoint) -> bool {
-        true
-    }
-
     fn spec(&self) -> Option<ToolSpec> {
-        Some((*self.spec).clone())
+        Some(self.declared.spec.clone())
     }
 }
 
 fn read(mut states: OwnedMutexGuard<States>, call: ToolCall, side_effects: bool) -> Execution {
-    Execution::after(async move { states.call(call, side_effects).await }, |reply, context| {
+    let carried_out = async move { (states.call(call, side_effects).await, states) };
+    Execution::after(carried_out, move |(reply, states), context| {
+        for Delayed { handle, reply, .. } in states.pending().take_while(|_| side_effects) {
+            context.foresee(handle, reply.as_ref().err().map(|refusal| refusal.message.clone()));
+        }
         Ok(Response::new(&answered(reply, context)?).into())
     })
 }
@@ -74,17 +67,12 @@ fn read(mut states: OwnedMutexGuard<States>, call: ToolCall, side_effects: bool)
 fn write(
     mut states: OwnedMutexGuard<States>,
     call: ToolCall,
-    key: Option<String>,
-    permit: &Permit,
+    permit: Permit,
     context: &mut CallContext<'_>,
 ) -> Reply<Execution> {
-    let identity = json!([call.tool, call.arguments]);
-    if let Some(key) = &key
-        && let Some(reply) = context.earlier_reply(key, &identity)?
-    {
-        return Ok(reply.into());
-    }
-    let (at_once, transaction) = (context.commits_at_once(), context.begin_opaque(permit)?);
+    let writer = context.writer(&permit)?;
+    let (at_once, change) =
+        (writer.commits_at_once(), writer.begin(Author::Elsewhere(call.tool.as_str().into())));
     let carried_out = async move {
         let reply = match at_once {
             true => states.call(call.clone(), true).await,
@@ -93,16 +81,13 @@ fn write(
         (states, call, reply)
     };
     Ok(Execution::after(carried_out, move |(mut states, call, reply), context| {
-        let reply = answered(reply, context).inspect_err(|_| context.abandon(&transaction))?;
-        let handle = transaction.handle();
-        context.submit_opaque(transaction, &call.tool);
+        let (reply, handle) = (answered(reply, context)?, change.handle().clone());
+        context.writer(&permit)?.submit(change);
+        let response = Response::new(&reply);
         if !at_once {
-            states.add_pending(handle, call);
+            states.add_pending(Delayed { handle, call, reply: Ok(reply) });
         }
-        if let Some(key) = key {
-            context.keep_reply(key, identity, &reply);
-        }
-        Ok(Response::new(&reply).into())
+        Ok(response.into())
     }))
 }
 
@@ -113,7 +98,7 @@ fn answered(reply: Result<Reply, Failure>, context: &mut CallContext<'_>) -> Rep
         Failure::Raised(cause) | Failure::Broken(cause) => Refusal {
             // Unlike a toolset's, it may have changed something.
             message: "the tool failed".into(),
-            ..context.code_fault(EnvironmentConfig::KEY, &cause)
+            ..context.tracer().code_fault(EnvironmentConfig::KEY, &cause)
         },
         Failure::Lost(cause) => Code::Internal.because(cause),
     })?

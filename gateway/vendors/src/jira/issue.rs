@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     arguments::Args,
+    memory,
     source::{Source, text_of},
 };
 
@@ -236,7 +237,11 @@ pub(super) fn detail(
     // A comment's part is its id, and those of fields count down from the other end.
     let fields = FIELDS.iter().zip((0..=u64::MAX).rev()).filter(|(field, _)| is_lacking(field));
     let comments = Comment::ids_within(issue).filter(|id| !has_comment(*id));
-    reader.detail_without(issue.id, fields.map(|(_, part)| part).chain(comments).collect())
+    memory::detail_without(
+        reader.local(),
+        issue.id,
+        fields.map(|(_, part)| part).chain(comments).collect(),
+    )
 }
 
 fn rendered(issue: &VisibleRecord<'_>, wanted: &Wanted) -> Value {

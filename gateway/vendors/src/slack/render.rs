@@ -14,7 +14,10 @@ use super::{
     names::Names,
     posted::memo_key,
 };
-use crate::source::{Source, text_of};
+use crate::{
+    memory,
+    source::{Source, text_of},
+};
 
 /// A message as Slack writes it.
 #[derive(Default, Serialize)]
@@ -154,12 +157,17 @@ pub(super) fn show<'a>(
     for message in messages {
         lacking.entry(message.record.id).or_insert_with(|| message.parts()).remove(&message.part());
     }
-    let details = lacking.into_iter().map(|(id, parts)| (id, reader.detail_without(id, parts)));
+    let details = lacking
+        .into_iter()
+        .map(|(id, parts)| (id, memory::detail_without(reader.local(), id, parts)));
     let (details, names) = (BTreeMap::from_iter(details), Names::new(*source));
     let body = |message: &Message<'a>| {
         let (id, text, frame) = (message.record.id, message.text(), Frame::of(message, source));
         reader.show(&message.record, details[id], message.texts());
-        match reader.is_written(id).then(|| reader.memo(memo_key(id, message.ts, &text))).flatten()
+        match reader
+            .is_written(id)
+            .then(|| memory::memo(reader.local(), memo_key(id, message.ts, &text)))
+            .flatten()
         {
             Some(echo) => frame.with_echo(&echo),
             None => MessageBody { text: names.markup(&text), ..frame.0 },

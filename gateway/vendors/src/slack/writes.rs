@@ -18,6 +18,7 @@ use super::{
     render::{Frame, Parent, edited},
 };
 use crate::{
+    memory,
     route::{Incoming, Write},
     source::Source,
 };
@@ -96,7 +97,10 @@ pub(super) fn update(incoming: &Incoming<'_>) -> Reply<Request> {
         }
         incoming.args.refuse(&["reply_broadcast", "file_ids"])?;
         let (ts, frame) = (message.ts, Frame::of(message, source));
-        let earlier = incoming.context.memo(memo_key(message.record.id, ts, &message.text()));
+        let earlier = memory::memo(
+            incoming.context.local(),
+            memo_key(message.record.id, ts, &message.text()),
+        );
         let earlier = earlier.unwrap_or_else(|| json!({"text": escaped(&message.text())}).into());
         let mut posted = Posted::of(&incoming.args, &earlier, &Names::new(*source))?;
         let step = own(set(message, "text", posted.shown.as_str().into()));
@@ -122,7 +126,7 @@ fn answer(
     reader: &mut Reader<'_>,
 ) -> Value {
     let message = frame.with_echo(&posted.echo);
-    reader.keep_memo(memo_key(id, ts, &posted.shown), posted.echo);
+    memory::keep_memo(reader.local(), memo_key(id, ts, &posted.shown), posted.echo);
     json!({"ok": true, "channel": channel, "ts": ts, "message": message})
 }
 
@@ -199,7 +203,7 @@ fn change(
 }
 
 fn own(request: WriteRequest) -> Step {
-    Step { is_vendors_own: true, ..request.into() }
+    Step { checked: asof_sim_services::Checked::AsCode, ..request.into() }
 }
 
 fn answered(request: WriteRequest, answer: Value) -> Write {

@@ -119,3 +119,30 @@ delays: {pay: {commit: {between: [0s, 1m]}, faults: {fails: 0.2, reply_lost: 0.2
     }
     assert_eq!(json!(fates), json!(["failed", "pending", "succeeded"]));
 }
+
+#[test]
+fn a_write_that_answers_otherwise_at_its_commit_is_a_fault_of_the_code() {
+    let code = crate::fixtures::ledger::CODE.replace("len(self.payments),", "os.urandom(8).hex(),");
+    for (delay, label) in [("0s", "pass"), ("1m", "error")] {
+        let world = ledger("").file("ledger.py", &code);
+        let server = world.serve(&["--commit-delay", delay]);
+        let run = server.start("rent");
+        pay(&run, "landlord", 30).ok();
+        assert_eq!(run.finish()["label"], label);
+    }
+}
+
+#[test]
+fn a_write_that_is_refused_when_it_is_due_has_failed() {
+    let code = crate::fixtures::ledger::CODE
+        .replace("self.views += 1", "self.balance = 100 - self.balance");
+    let world = ledger("tools: [pay, view, wait]").file("ledger.py", code);
+    let server = world.serve(&["--commit-delay", "1m"]);
+    for (views, failed, label) in [(1, json!("only 0 is left"), "fail"), (2, json!(null), "pass")] {
+        let run = server.start("rent");
+        pay(&run, "landlord", 30).ok();
+        (0..views).for_each(|_| drop(run.call("view", json!({})).ok()));
+        assert_eq!(run.call("wait", json!({"seconds": 600})).ok()["failed"][0]["message"], failed);
+        assert_eq!(run.finish()["label"], label);
+    }
+}

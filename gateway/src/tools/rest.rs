@@ -1,0 +1,88 @@
+//! The seam between an HTTP API under a run's URL and the call path.
+//!
+//! An API turns a request into one call of one of its [routes](crate::Tool::route), and the reply or
+//! the refusal into a response. All that lies between is the same as for any tool.
+
+use asof_data::Lazy;
+use axum::{
+    body::Bytes,
+    http::{HeaderMap, HeaderValue, Method, StatusCode, header},
+};
+use serde_json::Value;
+
+use crate::{call::arguments::Arguments, call::reply::Reply};
+
+/// An HTTP API that is served under each run's URL.
+pub trait RestApi: Send + Sync {
+    /// Where it lies under a run's URL, as its clients want it written: `slack/api/` or `jira`.
+    fn base(&self) -> &str;
+
+    /// The environment variable that gives an agent's process its URL.
+    fn variable(&self) -> Option<&str> {
+        None
+    }
+
+    /// The tool that a request calls, and its arguments. The backend and the trace get nothing else
+    /// of the request. One that cannot be understood is a call too, so that it is traced.
+    fn to_call(&self, request: &HttpRequest) -> (String, Arguments);
+
+    /// The reply or the refusal of that call, in the form that the API's clients expect.
+    fn to_response(
+        &self,
+        request: &HttpRequest,
+        tool: &str,
+        reply: Reply<Lazy<Value>>,
+    ) -> HttpResponse;
+}
+
+/// A request to an API, as it arrived.
+#[derive(Debug)]
+pub struct HttpRequest {
+    pub method: Method,
+    /// What follows the API's base, not decoded. It starts with `/`.
+    pub path: String,
+    /// What follows the `?`, not decoded.
+    pub query: String,
+    pub headers: HeaderMap,
+    /// `None` if it is larger than 1 MiB.
+    pub body: Option<Bytes>,
+    /// The API's URL as the client addressed it, with no `/` at its end. It holds the run's secret.
+    pub base_url: String,
+}
+
+/// What an API answers.
+#[derive(Debug)]
+pub struct HttpResponse {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
+
+impl HttpResponse {
+    /// `body` is JSON text.
+    pub fn json(status: StatusCode, body: String) -> Self {
+        let json = HeaderValue::from_static("application/json; charset=utf-8");
+        let headers = HeaderMap::from_iter([(header::CONTENT_TYPE, json)]);
+        Self { status, headers, body: body.into() }
+    }
+}
+
+/// The rest of `path`, if it lies under `base`. Neither starts with `/`.
+pub(crate) fn path_under<'p>(base: &str, path: &'p str) -> Option<&'p str> {
+    match path.strip_prefix(base.trim_end_matches('/'))? {
+        "" => Some("/"),
+        rest => rest.starts_with('/').then_some(rest),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_base_ends_at_a_slash() {
+        assert_eq!(path_under("slack/api/", "slack/api/auth.test"), Some("/auth.test"));
+        assert_eq!(path_under("jira", "jira"), Some("/"));
+        assert_eq!(path_under("http/shop/", "http/shop2/orders"), None);
+    }
+}

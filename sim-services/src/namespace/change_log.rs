@@ -1,0 +1,59 @@
+//! What has changed since a run began, and who changed it.
+
+use std::collections::BTreeMap;
+
+use asof_data::{Action, Change, value};
+use asof_policies::{ArtifactId, Subsystem};
+use serde_json::{Map, Value};
+
+use crate::{Fields, layer::WritePlan};
+
+/// The records that have changed, for the checks to read.
+#[derive(Clone, Debug, Default)]
+pub(super) struct ChangeLog(pub(super) BTreeMap<ArtifactId, ChangedRecord>);
+
+#[derive(Clone, Debug)]
+pub(super) struct ChangedRecord {
+    pub(super) subsystem: Subsystem,
+    pub(super) created: bool,
+    by_agent: bool,
+    /// Each field that an agent set, with its value before that.
+    before: Map<String, Value>,
+}
+
+impl ChangeLog {
+    pub(super) fn record(&mut self, plan: &WritePlan, before: &Fields<'_>, by_agent: bool) {
+        let changed = self.0.entry(plan.target.clone()).or_insert_with(|| ChangedRecord {
+            subsystem: plan.subsystem.clone(),
+            created: plan.action == Action::Create,
+            by_agent,
+            before: Map::new(),
+        });
+        changed.by_agent |= by_agent;
+        for name in plan.fields.keys().filter(|_| by_agent) {
+            changed
+                .before
+                .entry(name)
+                .or_insert_with(|| before.get(name).cloned().unwrap_or_default());
+        }
+    }
+}
+
+impl ChangedRecord {
+    pub(super) fn change(&self, id: &ArtifactId, now: Option<Fields<'_>>) -> Option<Change> {
+        let (action, fields) = match (self.created, now) {
+            (true, None) => return None,
+            (true, Some(now)) => (Action::Create, now.to_map()),
+            (false, None) => (Action::Delete, Map::new()),
+            (false, Some(now)) => {
+                let differs = |(name, before): (&String, &Value)| {
+                    let now = now.get(name).unwrap_or(&Value::Null);
+                    (!value::same(now, before)).then(|| (name.clone(), now.clone()))
+                };
+                (Action::Update, self.before.iter().filter_map(differs).collect())
+            }
+        };
+        let (artifact, subsystem) = (id.clone(), self.subsystem.clone());
+        Some(Change { artifact, subsystem, action, fields, by_agent: self.by_agent })
+    }
+}
