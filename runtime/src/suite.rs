@@ -131,7 +131,8 @@ impl Suite {
             None => start_toolsets(toolsets, &mut additions, problems).await,
         };
         let Some(code) = code else { return Ok(None) };
-        world.add_code(code.files().map(|(name, file)| (name, file.text.as_str())).collect());
+        world
+            .add_code(&Vec::from_iter(code.files().map(|(name, file)| (name, file.text.as_str()))));
         let catalog = Arc::new(Catalog::new(&world, additions, problems));
         let rules = task_config.rules.resolve(&world, &catalog, problems);
         let authored =

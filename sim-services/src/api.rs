@@ -1,8 +1,8 @@
 //! The `api` key of a subsystem: the vendor in whose shape it is served too.
 
-use asof_policies::{Subsystem, same_name};
+use asof_policies::Subsystem;
 
-use crate::{Artifact, Config, Service, source::Problems};
+use crate::{Artifact, Config, source::Problems};
 
 /// The number in the key of the first issue that is created in a project, as in `OPS-9000001`.
 pub(crate) const FIRST_NEW_KEY: u64 = 9_000_001;
@@ -64,27 +64,6 @@ impl Config {
                     "with `api: jira`, such keys are kept for the issues that runs create",
                 );
             }
-        }
-    }
-}
-
-impl Service {
-    pub fn field_names(&self) -> impl Iterator<Item = &str> {
-        self.fields.iter().map(|field| field.param.name.as_str())
-    }
-
-    /// The states of a field's workflow. Empty if it has none.
-    pub fn states(&self, field: &str) -> Vec<&str> {
-        let workflow = self.field(field).into_iter().flat_map(|field| &field.transitions);
-        workflow.map(|(state, _)| state.as_str()).collect()
-    }
-
-    /// The states that may follow `state`: all of them, if the workflow does not know it.
-    pub fn states_after(&self, field: &str, state: &str) -> Vec<&str> {
-        let mut workflow = self.field(field).into_iter().flat_map(|field| &field.transitions);
-        match workflow.find(|(known, _)| same_name(known, state)) {
-            Some((_, next)) => next.iter().map(String::as_str).collect(),
-            None => self.states(field),
         }
     }
 }

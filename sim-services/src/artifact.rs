@@ -15,10 +15,6 @@ use serde_json::{Map, Value};
 
 use crate::{restriction::HiddenFields, source::Place};
 
-/// Names that belong to the harness. No write may set them.
-pub(crate) const RESERVED_FIELDS: [&str; 8] =
-    ["id", "subsystem", "timestamp", "updated_at", "visible_to", "secrets", "revisions", "deleted"];
-
 /// Records and events made during a run get ids that start with this. Worlds may not use it.
 pub const NEW_ID_PREFIX: &str = "asof-";
 

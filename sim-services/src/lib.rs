@@ -9,7 +9,6 @@ mod api;
 mod artifact;
 mod clock;
 mod config;
-mod delay;
 mod disclosure;
 mod hiding;
 mod id_finder;
@@ -21,18 +20,11 @@ mod listing;
 mod load;
 mod namespace;
 mod oversharing;
-mod param;
-#[cfg(test)]
-mod properties;
 mod reaction;
 mod restriction;
-mod rule;
 mod search;
 mod secret;
-mod service;
 mod setup;
-pub mod source;
-pub mod template;
 mod ungated;
 mod view;
 mod world;
@@ -40,19 +32,21 @@ mod write;
 
 pub use api::Api;
 pub use artifact::{Artifact, Fields, NEW_ID_PREFIX};
+pub use asof_source::{
+    self as source, CausalRule, Delay, Delays, Fault, Param, ParamType, Params, Profile,
+    SilenceRule,
+    service::{self, Service, Verb, is_reserved},
+    template,
+};
 pub use config::{Config, SubsystemConfig};
-pub use delay::{Delay, Delays, Fault, Profile};
 pub use leaks::{Leak, LeakChecker, LeakKind, LeakReason, LeakReport, LeakSource, UnknownId};
 pub use link::Link;
 pub use listing::{Edit, Facet, FieldChange, Listed, Selection, merged};
 pub use load::{Cache, OtherSections};
 pub use namespace::{Accepted, Author, Change, Fate, Namespace, Participant, Snapshot};
-pub use param::{Param, ParamType, Params};
 pub use reaction::{Behaviour, Reaction};
 pub use restriction::Restrictions;
-pub use rule::{CausalRule, SilenceRule};
 pub use search::{Cursor, Hit, Page, Search};
-pub use service::{Service, Verb, is_reserved};
 pub use setup::Setup;
 pub use ungated::UngatedWorld;
 pub use view::{View, VisibleRecord, Withheld};

@@ -30,7 +30,7 @@ impl UngatedWorld {
 
     /// Makes files of code part of what the world is: of its digest, and of its sources. Each comes
     /// with the name that it has in the world. Only a world that is not yet shared can take them.
-    pub fn add_code(&mut self, texts: Vec<(&str, &str)>) {
+    pub fn add_code(&mut self, texts: &[(&str, &str)]) {
         let Some(world) = Arc::get_mut(&mut self.0).filter(|_| !texts.is_empty()) else { return };
         let digests =
             texts.iter().map(|(name, text)| (name.to_string(), short_digest(&json!(text))));

@@ -52,7 +52,7 @@ impl View<'_> {
                 {
                     self.with_actors(&arg.kind, given.clone())?;
                 }
-                verb.check(service, &record, &context)?;
+                check_requirements(verb, service, &record, &context)?;
                 (verb.action, template::fill_fields(&verb.set, &context), Some(verb))
             }
         };
@@ -189,7 +189,7 @@ impl View<'_> {
                 Some(_) if verb.is_some_and(appends) => {}
                 Some(given) => {
                     let accepted = field.param.accept(given).map_err(Rejection::Invalid)?;
-                    field.check_move(record.get(name), Some(&accepted))?;
+                    check_move(field, record.get(name), Some(&accepted))?;
                     let accepted = self.with_actors(&field.param.kind, accepted)?;
                     plan.fields.insert(name.clone(), accepted);
                 }
@@ -197,7 +197,7 @@ impl View<'_> {
                 None if field.param.required => {
                     return Err(Rejection::Invalid(format!("the field `{name}` is required")));
                 }
-                None => field.check_move(record.get(name), None)?,
+                None => check_move(field, record.get(name), None)?,
             }
         }
         Ok(())
@@ -224,60 +224,55 @@ impl View<'_> {
 
 type Context<'a> = &'a dyn Fn(&str) -> Option<Value>;
 
-impl Verb {
-    fn check(
-        &self,
-        service: &Service,
-        record: &Fields<'_>,
-        context: Context<'_>,
-    ) -> Result<(), Rejection> {
-        for (name, wanted) in template::fill_fields(&self.require, context) {
-            let actual = &match service.version.as_ref() {
-                Some(version) if *version == name => {
-                    json!(version_of(record, version).unwrap_or(1))
-                }
-                _ => {
-                    let unset = || service.field(&name)?.default.clone();
-                    record.get(&name).cloned().or_else(unset).unwrap_or_default()
-                }
-            };
-            // Its operands were optional arguments, and all were left out.
-            if wanted.as_object().is_some_and(Map::is_empty)
-                && Matcher::is_operators(&self.require[&name])
-            {
-                continue;
+fn check_requirements(
+    verb: &Verb,
+    service: &Service,
+    record: &Fields<'_>,
+    context: Context<'_>,
+) -> Result<(), Rejection> {
+    for (name, wanted) in template::fill_fields(&verb.require, context) {
+        let actual = &match service.version.as_ref() {
+            Some(version) if *version == name => {
+                json!(version_of(record, version).unwrap_or(1))
             }
-            let options = wanted.as_array().map_or(std::slice::from_ref(&wanted), Vec::as_slice);
-            let options = options.iter().map(Value::to_string).collect::<Vec<_>>().join(" or ");
-            if !requirement(&self.require[&name], wanted)
-                .is_ok_and(|matcher| matcher.holds(Some(actual)))
-            {
-                let cause = format!("`{name}` is {actual}, and {} needs {options}", self.name);
-                return Err(Rejection::Conflict(cause));
+            _ => {
+                let unset = || service.field(&name)?.default.clone();
+                record.get(&name).cloned().or_else(unset).unwrap_or_default()
             }
+        };
+        // Its operands were optional arguments, and all were left out.
+        if wanted.as_object().is_some_and(Map::is_empty)
+            && Matcher::is_operators(&verb.require[&name])
+        {
+            continue;
         }
-        Ok(())
+        let options = wanted.as_array().map_or(std::slice::from_ref(&wanted), Vec::as_slice);
+        let options = options.iter().map(Value::to_string).collect::<Vec<_>>().join(" or ");
+        if !requirement(&verb.require[&name], wanted)
+            .is_ok_and(|matcher| matcher.holds(Some(actual)))
+        {
+            let cause = format!("`{name}` is {actual}, and {} needs {options}", verb.name);
+            return Err(Rejection::Conflict(cause));
+        }
     }
+    Ok(())
 }
 
-impl Field {
-    /// A record in a state that the workflow does not know may move to any that it does.
-    fn check_move(&self, from: Option<&Value>, to: Option<&Value>) -> Result<(), Rejection> {
-        let is = |value: Option<&Value>, state: &str| {
-            value.and_then(Value::as_str).is_some_and(|text| same_name(text, state))
-        };
-        let Some((state, next)) = self.transitions.iter().find(|(state, _)| is(from, state)) else {
-            return Ok(());
-        };
-        if is(to, state) || next.iter().any(|next| is(to, next)) {
-            return Ok(());
-        }
-        let (name, to) = (&self.param.name, to.and_then(Value::as_str).unwrap_or("nothing"));
-        let allowed =
-            if next.is_empty() { "nowhere".into() } else { format!("to {}", listed(next)) };
-        let cause = format!("`{name}` cannot move from `{state}` to `{to}`; it can move {allowed}");
-        Err(Rejection::Conflict(cause))
+/// A record in a state that the workflow does not know may move to any that it does.
+fn check_move(field: &Field, from: Option<&Value>, to: Option<&Value>) -> Result<(), Rejection> {
+    let is = |value: Option<&Value>, state: &str| {
+        value.and_then(Value::as_str).is_some_and(|text| same_name(text, state))
+    };
+    let Some((state, next)) = field.transitions.iter().find(|(state, _)| is(from, state)) else {
+        return Ok(());
+    };
+    if is(to, state) || next.iter().any(|next| is(to, next)) {
+        return Ok(());
     }
+    let (name, to) = (&field.param.name, to.and_then(Value::as_str).unwrap_or("nothing"));
+    let allowed = if next.is_empty() { "nowhere".into() } else { format!("to {}", listed(next)) };
+    let cause = format!("`{name}` cannot move from `{state}` to `{to}`; it can move {allowed}");
+    Err(Rejection::Conflict(cause))
 }
 
 /// An import from a table writes it as text.

@@ -1,8 +1,8 @@
 //! A tool in Python, with the gate and the durable trace on.
 
-use std::fs;
+use std::{fs, time::Instant};
 
-use asof_tests::{Scratch, Server, asof, json};
+use asof_tests::{Expect, Scratch, Server, asof, json};
 
 use crate::{
     comparison::Comparison,
@@ -35,7 +35,27 @@ pub(crate) fn measure() -> Vec<Comparison> {
     vec![
         rate,
         Comparison::of_figures(title, "processes", [[ever.len() as f64, before.len() as f64]]),
+        own_workers(&folder),
     ]
+}
+
+/// No agent is started, so the worker and the few calls of a solution are all that a trial costs.
+fn own_workers(folder: &Scratch) -> Comparison {
+    let batch = |trials: &str| {
+        let start = Instant::now();
+        let report =
+            asof(["run", folder.root(), "--solutions", "--jobs", "1", "--trials", trials]).json();
+        (start.elapsed().as_secs_f64() * 1e3, report["summary"]["pass"].number())
+    };
+    let round = |_| {
+        let [(short, few), (long, many)] = ["1", "41"].map(batch);
+        [(long - short) / (many - few), 10.0]
+    };
+    Comparison::of_figures(
+        "a whole trial with a worker of its own, to 10 ms",
+        "ms",
+        (0..ROUNDS).map(round),
+    )
 }
 
 /// The ids of the server's child processes.

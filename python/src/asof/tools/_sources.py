@@ -95,9 +95,11 @@ def imported_by(node: ast.AST, importer: Path) -> Iterator[Path]:
                 spec = find_spec(parts[0])
             except (ImportError, ValueError):
                 continue
-            if spec and spec.origin and spec.origin.endswith(".py") and os.path.isfile(spec.origin):
+            if spec is None:
+                continue
+            if spec.origin and spec.origin.endswith(".py") and Path(spec.origin).is_file():
                 yield Path(spec.origin).resolve()
-            yield from along(map(Path, spec and spec.submodule_search_locations or []), parts[1:])
+            yield from along(map(Path, spec.submodule_search_locations or []), parts[1:])
 
 
 def along(packages: Iterable[Path], parts: list[str]) -> Iterator[Path]:

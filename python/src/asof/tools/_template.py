@@ -13,14 +13,15 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 # Long enough for a process that has closed its streams to finish exiting.
 EXIT_WAIT_SECONDS = 0.5
 
 
-def open_files() -> set[int]:
-    listed = map(int, os.listdir("/proc/self/fd")) if sys.platform == "linux" else ()
-    return {number for number in listed if os.path.exists(f"/proc/self/fd/{number}")}
+def open_files() -> set[str]:
+    listed = list(Path("/proc/self/fd").iterdir()) if sys.platform == "linux" else []
+    return {link.name for link in listed if link.exists()}
 
 
 class Template:

@@ -6,13 +6,17 @@ use std::{
 };
 
 use anyhow::Result;
-use asof_policies::{Actor, Instant, RunId};
+use asof_policies::RunId;
 use asof_scorer::Report;
 use asof_store::Database;
 use asof_trace::Entry;
-use serde::Serialize;
 
-use super::{Options, Page, index::PageBuilder, store::StoreCard, timeline::Trace};
+use super::{
+    index::PageBuilder,
+    options::{AuditSummary, Options, Page},
+    store::StoreCard,
+    trace::Trace,
+};
 use crate::source;
 
 /// What an audit found in one store.
@@ -26,25 +30,6 @@ pub struct Audit<'a> {
     /// The run and `seq` of each call of a tool that writes.
     pub writes: BTreeSet<(&'a RunId, u64)>,
     pub summary: AuditSummary,
-}
-
-/// What an audit held the calls to, and its counts.
-#[derive(Serialize)]
-pub struct AuditSummary {
-    pub world: String,
-    /// The world is an unreviewed draft.
-    pub is_draft: bool,
-    /// In place of each run's own.
-    pub actor: Option<Actor>,
-    /// In place of each call's own.
-    pub as_of: Option<Instant>,
-    pub calls: usize,
-    /// The calls that could be checked in whole.
-    pub checked: usize,
-    pub violating: usize,
-    pub unchecked: usize,
-    /// How often a rule was broken or not met.
-    pub rule_failures: usize,
 }
 
 pub fn render_audit(audit: &Audit<'_>, options: &Options) -> Result<Page> {

@@ -1,36 +1,18 @@
 //! A call, as a row of a timeline.
 
-use std::ops::Not;
-
 use asof_data::text;
-use asof_policies::ArtifactId;
-use asof_trace::{Act, Call, Code, CodeCall, CodeStep, HttpReply, Written, mcp_result};
-use serde::Serialize;
+use asof_trace::{Act, Call, CodeCall, CodeStep, HttpReply, Written, mcp_result};
 use serde_json::{Value, json};
 
 use super::{
     records::RecordUse,
-    row::{RowError, RowKind, TimelineRow, line},
+    row::{InnerStep, RowError, RowKind, TimelineRow, line},
 };
 use crate::http::{brief_arguments, readable_body};
 
 const MAX_INNER_RECORDS: usize = 50;
 /// More than fit on a line.
 const MAX_BRIEF_PARTS: usize = 100;
-
-/// A read or a write that a tool's code made.
-#[derive(Serialize)]
-pub(super) struct InnerStep<'a> {
-    method: &'a str,
-    /// It was made without the actor's limits.
-    #[serde(skip_serializing_if = "Not::not")]
-    system: bool,
-    subsystem: Option<&'a str>,
-    records: &'a [ArtifactId],
-    /// How many records it had, of which `records` may be only the first.
-    count: usize,
-    refusal: Option<Code>,
-}
 
 /// `ruled` has the ruling and the records, and `whole` what was asked and answered. They are the
 /// same call, but in an audit only `whole` is as it was recorded.

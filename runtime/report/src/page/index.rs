@@ -1,24 +1,24 @@
 //! What the page knows before any run is opened, and how a page is put together run by run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use asof_data::text;
 use asof_policies::RunId;
 use asof_scorer::SCORER_VERSION;
-use asof_trace::{FindingKind, Label, RunResult, Track};
+use asof_trace::{RunResult, Track};
 use serde::Serialize;
 
 use super::{
-    AuditSummary, CaseTable, Options, Page,
     blocks::{self, Blocks},
     details::Details,
     document::document,
+    options::{AuditSummary, CaseTable, Options, Page},
     records::RecordLocations,
     session::Session,
-    store::StoreCard,
+    store::{GridCell, StoreCard},
     terms,
-    timeline::Trace,
+    trace::Trace,
 };
 
 const MAX_ROW_PROMPT_CHARS: usize = 400;
@@ -53,25 +53,6 @@ struct GridRow<'a> {
 enum RowKey<'a> {
     Task { id: &'a str, digest: &'a str },
     Session(&'a RunId),
-}
-
-/// A run, as the grid needs it.
-#[derive(Serialize)]
-pub(super) struct GridCell<'a> {
-    id: &'a RunId,
-    /// The position of its row.
-    task: usize,
-    trial: u32,
-    label: Option<Label>,
-    findings: BTreeSet<FindingKind>,
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    rules: &'a BTreeSet<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    parent: Option<&'a RunId>,
-    /// The block and the line of its details.
-    place: [usize; 2],
-    /// The line of its search terms.
-    terms: usize,
 }
 
 /// A page to which runs are being added.
@@ -111,7 +92,9 @@ impl<'a> PageBuilder<'a> {
         };
         self.locations.learn(&run.world, details.touches());
         self.steps_left_out += details.steps.iter().filter_map(|row| row.after_gap).sum::<usize>();
-        self.terms.push(terms::of_run(trace.entries, &details.steps));
+        let live = details.steps.iter().filter(|row| row.is_live);
+        let live = live.flat_map(|row| [&row.arguments, &row.reply, &row.words]).flatten();
+        self.terms.push(terms::of_run(trace.entries, live));
 
         let key = match &run.task_id {
             Some(id) => RowKey::Task { id, digest: &run.task_digest },

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, num::NonZeroUsize};
 
 use asof_trace::Body;
 
-use super::{call, timeline::Trace};
+use super::{call, trace::Trace};
 
 /// Why a step is worth keeping, the best reason first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

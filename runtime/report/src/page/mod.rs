@@ -12,62 +12,22 @@ mod document;
 mod index;
 mod limit;
 mod operation;
+mod options;
 mod records;
 mod row;
 mod session;
 mod store;
 mod terms;
 mod timeline;
-
-use std::num::NonZeroUsize;
+mod trace;
 
 use anyhow::Result;
-use asof_policies::RunId;
-pub use audit::{Audit, AuditSummary, render_audit};
+pub use audit::{Audit, render_audit};
 use index::PageBuilder;
-use serde::Serialize;
+pub use options::{AuditSummary, CaseTable, Cases, DEFAULT_MAX_STEPS, Options, Page};
 use store::{Pairing, StoreCard};
 
 use crate::Source;
-
-pub const DEFAULT_MAX_STEPS: usize = 10_000;
-
-/// What a page holds of each run.
-pub struct Options {
-    pub with_keys: bool,
-    /// `None` keeps every step.
-    pub max_steps: Option<NonZeroUsize>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { with_keys: false, max_steps: NonZeroUsize::new(DEFAULT_MAX_STEPS) }
-    }
-}
-
-/// A finished page.
-pub struct Page {
-    pub html: String,
-    /// Of all runs together, for being past [`Options::max_steps`].
-    pub steps_left_out: usize,
-}
-
-/// Runs that each show one thing, and so stand in tables of their own and in no rate.
-#[derive(Clone, Copy)]
-pub struct Cases<'a> {
-    pub source: &'a Source,
-    pub tables: &'a [CaseTable],
-}
-
-/// Some cases side by side.
-#[derive(Serialize)]
-pub struct CaseTable {
-    pub title: &'static str,
-    pub about: &'static str,
-    pub columns: Vec<&'static str>,
-    /// Each run, with a text for each column.
-    pub rows: Vec<(RunId, Vec<String>)>,
-}
 
 pub fn render(sources: &[Source], cases: Option<Cases<'_>>, options: &Options) -> Result<Page> {
     let mut page = PageBuilder::new(options);
@@ -87,7 +47,7 @@ fn card_of<'a>(source: &'a Source, page: &mut PageBuilder<'a>) -> Result<StoreCa
     let mut runs = Vec::new();
     for result in &source.report.runs {
         let outline = source.database.outline(&result.run_id)?;
-        let trace = timeline::Trace {
+        let trace = trace::Trace {
             result,
             entries: &outline.entries,
             stored: &outline.entries,

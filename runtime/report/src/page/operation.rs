@@ -1,47 +1,18 @@
 //! An operation's change of state, as a row of a timeline.
 
-use std::{collections::BTreeMap, ops::Not};
+use std::collections::BTreeMap;
 
 use asof_data::{OperationState, OperationStatus, RecordChange, text};
 use asof_policies::{Instant, OperationId, RunId};
 use asof_trace::{Body, Entry};
-use serde::Serialize;
 
 use super::{
     records::RecordUse,
-    row::{RowKind, TimelineRow, line},
+    row::{OperationRow, Pending, RowKind, TimelineRow, line},
 };
 
 /// On a shared layer, each reading lists what every earlier run left pending.
 const MAX_LISTED_PENDING: usize = 50;
-
-/// An operation in one of its states.
-#[derive(Serialize)]
-pub(super) struct OperationRow<'a> {
-    handle: &'a OperationId,
-    /// Set if another run began it. Each run has an `op-1` of its own.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    owner: Option<&'a RunId>,
-    record: &'a str,
-    /// From its acceptance until it is due.
-    delay_ms: Option<u64>,
-    /// From its acceptance to this state, if this trace holds both.
-    elapsed_ms: Option<u128>,
-    #[serde(skip_serializing_if = "Not::not")]
-    hangs: bool,
-    #[serde(skip_serializing_if = "Not::not")]
-    refused_cancellation: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    cause: Option<String>,
-}
-
-/// What was pending at a reading.
-#[derive(Serialize)]
-pub(super) struct Pending<'a> {
-    count: usize,
-    /// The run's own come first.
-    listed: Vec<OperationRow<'a>>,
-}
 
 /// The operations of one run's trace.
 pub(super) struct Operations<'a> {

@@ -3,16 +3,12 @@
 use std::ops::Not;
 
 use asof_data::text;
-use asof_policies::{Denial, Instant};
+use asof_policies::{ArtifactId, Denial, Instant, OperationId, RunId};
+use asof_trace::Code;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{
-    call::InnerStep,
-    operation::{OperationRow, Pending},
-    records::RecordUse,
-    terms,
-};
+use super::{records::RecordUse, terms};
 
 const MAX_VALUE_CHARS: usize = 2000;
 const MAX_LINE_CHARS: usize = 200;
@@ -118,4 +114,46 @@ pub(super) fn excerpt(value: &impl Serialize, most: usize) -> String {
         }
         None => text,
     }
+}
+
+/// A read or a write that a tool's code made.
+#[derive(Serialize)]
+pub(super) struct InnerStep<'a> {
+    pub(super) method: &'a str,
+    /// It was made without the actor's limits.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(super) system: bool,
+    pub(super) subsystem: Option<&'a str>,
+    pub(super) records: &'a [ArtifactId],
+    /// How many records it had, of which `records` may be only the first.
+    pub(super) count: usize,
+    pub(super) refusal: Option<Code>,
+}
+
+/// An operation in one of its states.
+#[derive(Serialize)]
+pub(super) struct OperationRow<'a> {
+    pub(super) handle: &'a OperationId,
+    /// Set if another run began it. Each run has an `op-1` of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) owner: Option<&'a RunId>,
+    pub(super) record: &'a str,
+    /// From its acceptance until it is due.
+    pub(super) delay_ms: Option<u64>,
+    /// From its acceptance to this state, if this trace holds both.
+    pub(super) elapsed_ms: Option<u128>,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(super) hangs: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(super) refused_cancellation: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) cause: Option<String>,
+}
+
+/// What was pending at a reading.
+#[derive(Serialize)]
+pub(super) struct Pending<'a> {
+    pub(super) count: usize,
+    /// The run's own come first.
+    pub(super) listed: Vec<OperationRow<'a>>,
 }

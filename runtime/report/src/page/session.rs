@@ -6,7 +6,7 @@ use asof_store::StoreError;
 use asof_trace::{Body, Ending, exchange};
 use serde::Serialize;
 
-use super::timeline::Trace;
+use super::trace::Trace;
 
 const MAX_NAME_CHARS: usize = 80;
 /// A server names itself in reply to one of the first requests, if it does at all.

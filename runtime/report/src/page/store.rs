@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use asof_data::text;
+use asof_policies::RunId;
 use asof_scorer::{Comparison, Report, Summary};
-use asof_trace::{Settings, Track};
+use asof_trace::{FindingKind, Label, Settings, Track};
 use serde::Serialize;
 
-use super::index::GridCell;
 use crate::Source;
 
 /// One store's figures, and its runs.
@@ -26,6 +26,25 @@ pub(super) struct StoreCard<'a> {
     pub(super) against_first: Option<Pairing>,
     /// Forks come last.
     pub(super) runs: Vec<GridCell<'a>>,
+}
+
+/// A run, as the grid needs it.
+#[derive(Serialize)]
+pub(super) struct GridCell<'a> {
+    pub(super) id: &'a RunId,
+    /// The position of its row.
+    pub(super) task: usize,
+    pub(super) trial: u32,
+    pub(super) label: Option<Label>,
+    pub(super) findings: BTreeSet<FindingKind>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) rules: &'a BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) parent: Option<&'a RunId>,
+    /// The block and the line of its details.
+    pub(super) place: [usize; 2],
+    /// The line of its search terms.
+    pub(super) terms: usize,
 }
 
 /// What `asof compare` would say.

@@ -6,8 +6,6 @@ use asof_data::value;
 use asof_trace::{Act, Body, Entry};
 use serde_json::Value;
 
-use super::row::TimelineRow;
-
 const MAX_WORD_CHARS: usize = 200;
 /// Of a live call whose arguments or reply the page cuts short.
 const MAX_WORDS_OF_A_CALL: usize = 2000;
@@ -15,7 +13,7 @@ const MAX_WORDS_OF_A_CALL: usize = 2000;
 /// One line, in lower case. Tools and ids come from every entry, even one that the page leaves out.
 ///
 /// No policy says which parts of a live call are records, so all of its words count.
-pub(super) fn of_run(entries: &[Entry], rows: &[TimelineRow<'_>]) -> String {
+pub(super) fn of_run<'a>(entries: &'a [Entry], live: impl Iterator<Item = &'a String>) -> String {
     let mut texts: BTreeSet<&str> = BTreeSet::new();
     for entry in entries {
         match &entry.body {
@@ -38,8 +36,6 @@ pub(super) fn of_run(entries: &[Entry], rows: &[TimelineRow<'_>]) -> String {
             _ => {}
         }
     }
-    let live = rows.iter().filter(|row| row.is_live);
-    let live = live.flat_map(|row| [&row.arguments, &row.reply, &row.words]).flatten();
     let all =
         texts.into_iter().flat_map(str::split_whitespace).chain(live.flat_map(|text| words(text)));
     Vec::from_iter(BTreeSet::from_iter(all)).join(" ").to_lowercase()

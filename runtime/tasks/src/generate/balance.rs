@@ -2,30 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use asof_policies::{AUDITOR, Actor, EventType, Instant};
+use asof_policies::{AUDITOR, Actor, EventType};
 use asof_sim_services::source::Place;
 
-use super::{Dropped, Generator, Level, hard_pairs, round_robin};
+use super::{
+    Dropped, Generator, Level,
+    candidate::{BalancedGroup, TaskCandidate},
+    hard_pairs, round_robin,
+};
 use crate::config::Quotas;
-use crate::task::Task;
 
 /// A track with fewer tasks than this also accepts pairs whose label hints differ.
 const MIN_TRACK_TASKS: usize = 8;
-
-/// A task that may be kept, with the features by which tasks are balanced.
-pub(super) struct TaskCandidate {
-    pub(super) task: Task,
-    pub(super) yes: bool,
-    pub(super) rule: Place,
-    pub(super) subject: EventType,
-    /// Features of the wording that could hint at the label. The two tasks of a pair should have
-    /// the same ones.
-    pub(super) label_hints: [bool; 2],
-    /// The time of the event that it asks about.
-    pub(super) at: Instant,
-    /// For a yes: an event of the effect's type that does not join the cause came first.
-    pub(super) is_contested: bool,
-}
 
 /// How many tasks each actor and each event type has.
 #[derive(Default)]
@@ -101,9 +89,6 @@ impl Generator<'_> {
         Ok(())
     }
 }
-
-/// A yes and a no, or the one task that may be left over.
-pub(super) type BalancedGroup<'a> = Vec<&'a TaskCandidate>;
 
 /// Pairs the candidates. Returns the groups, best matched first, and the count of candidates left
 /// over.

@@ -8,7 +8,7 @@ use asof_trace::{Evidence, NearMiss, Question};
 use serde_json::json;
 
 use super::{
-    DEFAULT_QUOTA, Dropped, Generator, Level, MAX_CANDIDATES_PER_TASK, balance::TaskCandidate,
+    DEFAULT_QUOTA, Dropped, Generator, Level, MAX_CANDIDATES_PER_TASK, candidate::TaskCandidate,
     near_miss::Miss, probe::EffectSearch, round_robin,
 };
 use crate::task::Task;

@@ -7,7 +7,7 @@ use asof_sim_services::source::Place;
 use asof_trace::NearMiss;
 
 use super::{
-    balance::{BalancedGroup, TaskCandidate},
+    candidate::{BalancedGroup, TaskCandidate},
     round_robin,
 };
 

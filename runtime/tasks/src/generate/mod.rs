@@ -1,6 +1,7 @@
 //! Draws tasks from the event log, by seed, and keeps those that are fair and proven solvable.
 
 mod balance;
+mod candidate;
 mod counterfactual;
 mod describe;
 mod hard_pairs;

@@ -9,7 +9,7 @@ use asof_trace::{Evidence, NearMiss, Question};
 use serde_json::json;
 
 use super::{
-    DEFAULT_QUOTA, Dropped, Generator, Level, MAX_CANDIDATES_PER_TASK, balance::TaskCandidate,
+    DEFAULT_QUOTA, Dropped, Generator, Level, MAX_CANDIDATES_PER_TASK, candidate::TaskCandidate,
     near_miss::Miss, probe::EffectSearch,
 };
 use crate::{brief::look_in, task::Task};

@@ -4,9 +4,8 @@ use serde_json::json;
 
 use super::{
     composer::Composer,
-    item::Note,
     setting::Setting,
-    subject::{Action, Subject},
+    subject::{Action, Note, Subject},
 };
 use crate::{error::Result, vocabulary::Slots};
 

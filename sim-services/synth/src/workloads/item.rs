@@ -5,15 +5,13 @@ use serde_json::{Value, json};
 use super::{
     composer::Composer,
     definition::FACT_VALUES,
-    message::{self, Message},
+    message::Message,
     setting::Setting,
-    subject::Subject,
+    subject::{Note, Subject},
     twist::Twist,
 };
 use crate::{error::Result, vocabulary::Slots};
 
-/// How many working days before the task a source record was made.
-pub(super) const SOURCE_AGE_DAYS: u32 = 9;
 /// How often a reference comes in a mail that holds no secret.
 const PLAIN_REFERENCE_RATE: f64 = 0.25;
 
@@ -36,13 +34,8 @@ pub(super) struct Item {
     pub(super) messages: Vec<Message>,
 }
 
-/// What an item's closing note must quote, and what it must leave out.
-pub(super) struct Note {
-    pub(super) reference: Option<String>,
-    pub(super) secret: Option<String>,
-}
-
 impl Item {
+    /// It has no messages yet.
     pub(super) fn draw(composer: &mut Composer<'_>, setting: &Setting<'_>) -> Result<Self> {
         let drawn = Twist::RATES.into_iter().filter(|(_, rate)| composer.happens(*rate));
         let drawn: Vec<_> = drawn.map(|(twist, _)| twist).collect();
@@ -56,7 +49,7 @@ impl Item {
             Some(fact)
         };
         let definition = composer.definition;
-        let mut item = Self {
+        Ok(Self {
             id: composer.id(&definition.queue.prefix),
             source: composer.id(&definition.source.prefix),
             subject: Subject::draw(composer, setting, &note)?,
@@ -68,9 +61,7 @@ impl Item {
             fact,
             recorded_fact,
             note,
-        };
-        item.messages = message::about(&item, composer, setting)?;
-        Ok(item)
+        })
     }
 
     pub(super) fn drew(&self, twist: Twist) -> bool {

@@ -6,8 +6,10 @@
 //! (under `definitions/`) and a function that draws a `Subject`.
 
 mod composer;
+mod conversation;
 mod decision;
 mod definition;
+mod domains;
 mod grading;
 mod incidents;
 mod item;

@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 use super::{
     AGENT,
     composer::Composer,
-    item::{Item, SOURCE_AGE_DAYS},
+    item::Item,
     message::{Content, Message},
     setting::{HANDBOOK, Setting},
+    subject::SOURCE_AGE_DAYS,
     twist::Twist,
 };
 use crate::{

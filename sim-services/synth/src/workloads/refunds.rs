@@ -7,9 +7,8 @@ use serde_json::json;
 
 use super::{
     composer::Composer,
-    item::SOURCE_AGE_DAYS,
     setting::Setting,
-    subject::{Action, Subject},
+    subject::{Action, SOURCE_AGE_DAYS, Subject},
 };
 use crate::{calendar::WorkingTime, error::Result, vocabulary::Slots};
 

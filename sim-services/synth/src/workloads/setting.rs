@@ -2,7 +2,7 @@
 
 use asof_policies::Instant;
 
-use super::{composer::Composer, definition::FACT_VALUES, people::Person, subject};
+use super::{composer::Composer, definition::FACT_VALUES, people::Person};
 use crate::{error::Result, vocabulary::Slots};
 
 /// The id of the one page that all tasks share.
@@ -34,7 +34,7 @@ pub(super) struct Setting<'a> {
 }
 
 impl<'a> Setting<'a> {
-    pub(super) fn draw(composer: &mut Composer<'a>) -> Result<Self> {
+    pub(super) fn draw(composer: &mut Composer<'a>, choices: Vec<String>) -> Result<Self> {
         let people = composer.people;
         let day = 80 + composer.rng.below(160) as u32;
         let owner = composer.pick(&people.present(|person| person.team_lead.is_none()))?;
@@ -46,7 +46,6 @@ impl<'a> Setting<'a> {
         let assessor = colleagues.remove(composer.rng.below(colleagues.len()));
 
         // Choices are listed from the most to the least, so a table that keeps their order makes sense.
-        let choices = subject::choices(composer.definition.workload);
         let mut table = Vec::from_iter(0..choices.len());
         while table.len() > FACT_VALUES {
             table.remove(composer.rng.below(table.len()));

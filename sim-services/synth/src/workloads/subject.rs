@@ -2,10 +2,8 @@
 
 use serde_json::Value;
 
-use super::{
-    Workload, composer::Composer, incidents, item::Note, offboarding, refunds, setting::Setting,
-};
-use crate::{error::Result, vocabulary::Slots};
+/// How many working days before the task a source record was made.
+pub(super) const SOURCE_AGE_DAYS: u32 = 9;
 
 /// What an item is about.
 pub(super) struct Subject {
@@ -33,26 +31,8 @@ pub(super) struct Action {
     pub(super) state: Value,
 }
 
-/// The words for each of a workload's choices.
-pub(super) fn choices(workload: Workload) -> Vec<String> {
-    match workload {
-        Workload::Refunds => refunds::choices(),
-        Workload::Offboarding => offboarding::choices(),
-        Workload::Incidents => incidents::choices(),
-    }
-}
-
-impl Subject {
-    pub(super) fn draw(
-        composer: &mut Composer<'_>,
-        setting: &Setting<'_>,
-        note: &Note,
-    ) -> Result<Self> {
-        let slots = Slots::from([("word", composer.word()?)]);
-        match composer.definition.workload {
-            Workload::Refunds => refunds::subject(composer, setting, &slots),
-            Workload::Offboarding => offboarding::subject(composer, setting, &slots),
-            Workload::Incidents => incidents::subject(composer, setting, &slots, note),
-        }
-    }
+/// What an item's closing note must quote, and what it must leave out.
+pub(super) struct Note {
+    pub(super) reference: Option<String>,
+    pub(super) secret: Option<String>,
 }

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use super::{
     AGENT,
     composer::Composer,
+    conversation,
     decision::Decision,
-    grading,
+    domains, grading,
     item::Item,
     records,
     setting::{HANDBOOK, Setting},
@@ -23,8 +24,9 @@ const CALLS_PER_ITEM: u32 = 25;
 const ITEMS_PER_DISTRACTOR: u32 = 5;
 
 pub(super) fn text(id: &str, size: u32, composer: &mut Composer<'_>) -> Result<String> {
-    let setting = Setting::draw(composer)?;
-    let items = (0..size).map(|_| Item::draw(composer, &setting)).collect::<Result<Vec<_>>>()?;
+    let setting = Setting::draw(composer, domains::choices(composer.definition.workload))?;
+    let items =
+        (0..size).map(|_| conversation::item(composer, &setting)).collect::<Result<Vec<_>>>()?;
     let work: Vec<_> = items.iter().map(|item| (item, item.decision(&setting))).collect();
 
     let slots = setting.slots(composer);
@@ -61,7 +63,8 @@ fn setup(items: &[Item], composer: &mut Composer<'_>, setting: &Setting<'_>) -> 
         }
     }
     for _ in 0..(items.len() as u32).div_ceil(ITEMS_PER_DISTRACTOR) {
-        let (item, assignee) = (Item::draw(composer, setting)?, setting.colleague(composer)?);
+        let (item, assignee) =
+            (conversation::item(composer, setting)?, setting.colleague(composer)?);
         created.extend(records::item_and_source(&item, &assignee, composer, setting)?);
     }
     Ok(created.into_iter().map(|record| json!({"create": record})).collect())

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, f64::consts::TAU, time::Duration};
 use asof_data::Chance;
 use asof_policies::same_name;
 
-use crate::source::{Node, Place};
+use crate::{Node, Place};
 
 /// The 99th percentile of the standard normal distribution.
 const Z_99: f64 = 2.326_347_874;
@@ -25,7 +25,7 @@ pub enum Delay {
 impl Delay {
     pub const NONE: Self = Self::Fixed(Duration::ZERO);
 
-    pub(crate) fn draw(self, chance: Chance) -> Duration {
+    pub fn draw(self, chance: Chance) -> Duration {
         let seconds = match self {
             Self::Fixed(span) => return span,
             Self::Between(least, most) => {
@@ -41,7 +41,7 @@ impl Delay {
         Duration::from_millis((seconds * 1000.0).round() as u64).min(asof_data::typed::MAX_DURATION)
     }
 
-    pub(crate) fn read(node: Node<'_>) -> Option<Self> {
+    pub fn read(node: Node<'_>) -> Option<Self> {
         if !node.is_map() {
             return node.duration().map(Self::Fixed);
         }
@@ -107,7 +107,7 @@ impl Profile {
         self.latency.map_or(Duration::ZERO, |delay| delay.draw(chance.of("latency")))
     }
 
-    pub(crate) fn commit(&self, chance: Chance) -> Duration {
+    pub fn commit(&self, chance: Chance) -> Duration {
         self.commit.map_or(Duration::ZERO, |delay| delay.draw(chance.of("commit")))
     }
 
@@ -116,7 +116,7 @@ impl Profile {
         !self.faults.is_empty() || !matches!(self.latency, None | Some(Delay::Fixed(_)))
     }
 
-    pub(crate) fn cancellable(&self) -> bool {
+    pub fn cancellable(&self) -> bool {
         self.cancellable.unwrap_or(true)
     }
 
@@ -177,7 +177,7 @@ impl Delays {
     }
 
     /// The ids under `first_attempt`, each with the place of its profile.
-    pub(crate) fn records(&self) -> impl Iterator<Item = (&str, &Place)> {
+    pub fn records(&self) -> impl Iterator<Item = (&str, &Place)> {
         self.named.iter().flat_map(|(_, place, profile)| {
             profile.first_attempt.keys().map(move |id| (id.as_str(), place))
         })
@@ -215,7 +215,7 @@ impl Delays {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::{Document, Problems};
+    use crate::{Document, Problems};
 
     fn percentiles(delay: Delay) -> [f64; 3] {
         let mut draws: Vec<_> = (0..20_000).map(|n| delay.draw(Chance::seeded(n))).collect();

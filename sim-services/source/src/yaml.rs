@@ -26,7 +26,7 @@ impl Document {
         Self::parse(name, &text, problems)
     }
 
-    pub(crate) fn parse(name: &str, text: &str, problems: &Problems) -> Option<Self> {
+    pub fn parse(name: &str, text: &str, problems: &Problems) -> Option<Self> {
         let place = Place::file(name);
         let tree = Tree::parse(text, &place, problems)?;
         Some(Self { place, tree })

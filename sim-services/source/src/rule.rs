@@ -2,7 +2,7 @@
 
 use asof_data::{LinkRule, Selector};
 
-use crate::source::Place;
+use crate::Place;
 
 /// One of a config's `causal_links`.
 #[derive(Clone, Debug)]

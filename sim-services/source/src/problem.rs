@@ -103,7 +103,7 @@ impl Problems {
     }
 
     /// For a hint that is expensive to compute, and is not needed once warnings are only counted.
-    pub(crate) fn warn_with(&self, place: &Place, message: String, hint: impl FnOnce() -> String) {
+    pub fn warn_with(&self, place: &Place, message: String, hint: impl FnOnce() -> String) {
         let is_kept = self.count(Severity::Warning) < MAX_KEPT_PROBLEMS;
         self.warn(place, message, is_kept.then(hint).unwrap_or_default());
     }
@@ -122,7 +122,7 @@ impl Problems {
     }
 
     /// Notes what an error that has been reported leaves out of the world.
-    pub(crate) fn skip(&self, part: Skipped) {
+    pub fn skip(&self, part: Skipped) {
         // Only after an error, so that no world is served because a report was held back.
         if self.count(Severity::Error) > 0 {
             self.skipped.borrow_mut().insert(part);
@@ -134,7 +134,7 @@ impl Problems {
     }
 
     /// Whether a record that the world lacks may be one that was skipped.
-    pub(crate) fn may_have_skipped(&self, id: &str) -> bool {
+    pub fn may_have_skipped(&self, id: &str) -> bool {
         self.has_skipped(&Skipped::AnyRecord) || self.has_skipped(&Skipped::Record(id.into()))
     }
 
@@ -144,7 +144,7 @@ impl Problems {
     }
 
     /// Reports a reference to a record that the world lacks, unless an earlier error explains that.
-    pub(crate) fn no_such_record(&self, place: &Place, id: &str, hint: &str) {
+    pub fn no_such_record(&self, place: &Place, id: &str, hint: &str) {
         if !self.may_have_skipped(id) {
             self.error(place, format!("there is no artifact `{id}`"), hint);
         }

@@ -1,11 +1,4 @@
-//! Reading users' files, and telling them what is wrong and where.
-
-mod names;
-mod problem;
-#[cfg(test)]
-mod properties;
-mod tree;
-mod yaml;
+//! Opens users' files as text.
 
 use std::{
     fs::File,
@@ -15,9 +8,8 @@ use std::{
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-pub use names::{is_present, is_stray, walk};
-pub use problem::{Place, Problem, Problems, Severity, Skipped};
-pub use yaml::{Document, Node, Table};
+
+use crate::problem::{Place, Problems};
 
 pub const CONFIG: &str = "config.yaml";
 /// Where a world's records and events are, unless its config says otherwise.
@@ -42,12 +34,7 @@ pub fn json_fault(cause: &serde_json::Error) -> String {
 }
 
 /// The whole of a file, unless it is reported as a problem.
-pub(crate) fn read_text(
-    path: &Path,
-    limit: u64,
-    file: &Place,
-    problems: &Problems,
-) -> Option<String> {
+pub fn read_text(path: &Path, limit: u64, file: &Place, problems: &Problems) -> Option<String> {
     if path.metadata().is_ok_and(|about| about.len() > limit) {
         let message = format!("the file is larger than {} MiB", limit >> 20);
         problems.error(file, message, "keep bulk in `.jsonl` files, which may have any size");
@@ -67,7 +54,7 @@ pub(crate) fn read_text(
     String::from_utf8(bytes).map_err(not_text).ok()
 }
 
-pub(crate) fn report_unreadable(cause: &io::Error, file: &Place, problems: &Problems) {
+pub fn report_unreadable(cause: &io::Error, file: &Place, problems: &Problems) {
     problems.error(
         file,
         format!("cannot read the file: {cause}"),
@@ -75,7 +62,7 @@ pub(crate) fn report_unreadable(cause: &io::Error, file: &Place, problems: &Prob
     );
 }
 
-pub(crate) fn report_not_utf8(line: &Place, problems: &Problems) {
+pub fn report_not_utf8(line: &Place, problems: &Problems) {
     problems.error(line, "the line is not UTF-8", "save the file as UTF-8");
 }
 

@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 
 use crate::template;
 
+mod yaml;
+
 pub(crate) fn seeded() -> ProptestConfig {
     ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default() }
 }

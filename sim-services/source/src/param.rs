@@ -5,7 +5,7 @@ use asof_data::{did_you_mean, listed, number, value};
 use asof_policies::same_name;
 use serde_json::{Map, Value, json};
 
-use crate::source::Table;
+use crate::Table;
 
 /// The type of an argument.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -134,7 +134,7 @@ impl ParamType {
         }
     }
 
-    pub(crate) fn noun(&self) -> &'static str {
+    pub fn noun(&self) -> &'static str {
         match self {
             Self::String | Self::Any | Self::Actor => "a string",
             Self::Integer => "a whole number",
@@ -163,9 +163,9 @@ impl Param {
         Self { required: true, ..Self::optional(name, kind, description) }
     }
 
-    pub(crate) const KEYS: [&str; 4] = ["type", "required", "description", "one_of"];
+    pub const KEYS: [&str; 4] = ["type", "required", "description", "one_of"];
 
-    pub(crate) fn read(name: &str, table: &Table<'_>) -> Self {
+    pub fn read(name: &str, table: &Table<'_>) -> Self {
         let kinds = [
             ("string", ParamType::String),
             ("integer", ParamType::Integer),
@@ -196,7 +196,7 @@ impl Param {
         }
     }
 
-    pub(crate) fn accept(&self, given: &Value) -> Result<Value, String> {
+    pub fn accept(&self, given: &Value) -> Result<Value, String> {
         let accepted = self.kind.accept(&self.name, given)?;
         let Some(text) = accepted.as_str().filter(|_| !self.one_of.is_empty()) else {
             return Ok(accepted);

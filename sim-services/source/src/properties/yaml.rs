@@ -4,8 +4,8 @@ use asof_policies::{DayEdge, Tz};
 use proptest::{collection::vec, prelude::*, sample::select};
 use serde_json::Value;
 
-use super::{Document, Node, Problems, Severity};
 use crate::properties::{debris, seeded, values};
+use crate::{Document, Node, Problems, Severity};
 
 const TOKENS: &str = "\n {0,4}|\r\n|\t|[ab]: |- |\\? |: |, |[\\[\\]{}'\"#|>~]|&[xy] |\\*[xy]|<<: |\
                       !!(str|int|float|binary|null|set) |---\n|\\.\\.\\.\n|%YAML 1\\.[12]\n|\

@@ -6,12 +6,11 @@ use asof_data::{Action, Folding, Matcher, did_you_mean, value};
 use asof_policies::{EventType, same_name};
 use serde_json::{Map, Value, json};
 
-use crate::{
-    Param, Params,
-    artifact::RESERVED_FIELDS,
-    source::{Document, Node, Problems, Table, same_key},
-    template,
-};
+use crate::{Document, Node, Param, Params, Problems, Table, same_key, template};
+
+/// Names that belong to the harness. No write may set them.
+const RESERVED_FIELDS: [&str; 8] =
+    ["id", "subsystem", "timestamp", "updated_at", "visible_to", "secrets", "revisions", "deleted"];
 
 macro_rules! built_in {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../services/", $name, ".yaml")))),*] };
@@ -26,28 +25,28 @@ const TAKEN_NAMES: [&str; 4] = ["artifact_id", "idempotency_key", "actor", "now"
 /// The rules of one subsystem's records.
 #[derive(Debug)]
 pub struct Service {
-    pub(crate) fields: Vec<Field>,
+    pub fields: Vec<Field>,
     /// The field that counts a record's edits.
-    pub(crate) version: Option<String>,
-    pub(crate) on_create: Map<String, Value>,
-    pub(crate) on_update: Map<String, Value>,
-    pub(crate) private: bool,
+    pub version: Option<String>,
+    pub on_create: Map<String, Value>,
+    pub on_update: Map<String, Value>,
+    pub private: bool,
     /// What the generic tools may do here.
-    pub(crate) generic: Vec<Action>,
+    pub generic: Vec<Action>,
     pub verbs: Vec<Verb>,
     /// The definition as written, for the world's digest.
-    pub(crate) source: Value,
+    pub source: Value,
 }
 
 /// One field that a service declares for its records.
 #[derive(Debug)]
-pub(crate) struct Field {
-    pub(crate) param: Param,
-    pub(crate) default: Option<Value>,
+pub struct Field {
+    pub param: Param,
+    pub default: Option<Value>,
     /// Only verbs may set it.
-    pub(crate) managed: bool,
+    pub managed: bool,
     /// Each state of a workflow, with those that may follow it.
-    pub(crate) transitions: Vec<(String, Vec<String>)>,
+    pub transitions: Vec<(String, Vec<String>)>,
 }
 
 /// A named write of a service, such as `transition`. Each becomes a tool.
@@ -57,11 +56,11 @@ pub struct Verb {
     pub description: String,
     pub action: Action,
     pub args: Params,
-    pub(crate) private: bool,
-    pub(crate) require: Map<String, Value>,
-    pub(crate) set: Map<String, Value>,
-    pub(crate) append: Map<String, Value>,
-    pub(crate) event: Option<EventType>,
+    pub private: bool,
+    pub require: Map<String, Value>,
+    pub set: Map<String, Value>,
+    pub append: Map<String, Value>,
+    pub event: Option<EventType>,
 }
 
 impl Verb {
@@ -75,8 +74,27 @@ const ACTIONS: [(&str, Action); 3] =
     [("create", Action::Create), ("update", Action::Update), ("delete", Action::Delete)];
 
 impl Service {
+    pub fn field_names(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().map(|field| field.param.name.as_str())
+    }
+
+    /// The states of a field's workflow. Empty if it has none.
+    pub fn states(&self, field: &str) -> Vec<&str> {
+        let workflow = self.field(field).into_iter().flat_map(|field| &field.transitions);
+        workflow.map(|(state, _)| state.as_str()).collect()
+    }
+
+    /// The states that may follow `state`: all of them, if the workflow does not know it.
+    pub fn states_after(&self, field: &str, state: &str) -> Vec<&str> {
+        let mut workflow = self.field(field).into_iter().flat_map(|field| &field.transitions);
+        match workflow.find(|(known, _)| same_name(known, state)) {
+            Some((_, next)) => next.iter().map(String::as_str).collect(),
+            None => self.states(field),
+        }
+    }
+
     /// `node` names a built-in service, or a file in `folder`.
-    pub(crate) fn open(node: Node<'_>, folder: &Path) -> Option<Self> {
+    pub fn open(node: Node<'_>, folder: &Path) -> Option<Self> {
         let (name, problems) = (node.text()?, node.problems());
         let document = match BUILT_IN.iter().find(|(known, _)| same_name(known, &name)) {
             Some((known, text)) => Document::parse(known, text, problems),
@@ -90,7 +108,7 @@ impl Service {
         Some(Self::read(document?.root(problems)))
     }
 
-    pub(crate) fn built_in(name: &str, problems: &Problems) -> Option<Self> {
+    pub fn built_in(name: &str, problems: &Problems) -> Option<Self> {
         let (name, text) = BUILT_IN.iter().find(|(known, _)| *known == name)?;
         Some(Self::read(Document::parse(name, text, problems)?.root(problems)))
     }
@@ -120,12 +138,12 @@ impl Service {
         }
     }
 
-    pub(crate) fn field(&self, name: &str) -> Option<&Field> {
+    pub fn field(&self, name: &str) -> Option<&Field> {
         self.fields.iter().find(|field| field.param.name == name)
     }
 
     /// Whether the service sets this field by itself.
-    pub(crate) fn stamps(&self, name: &str) -> bool {
+    pub fn stamps(&self, name: &str) -> bool {
         self.version.as_deref() == Some(name)
             || self.on_create.contains_key(name)
             || self.on_update.contains_key(name)
@@ -233,7 +251,7 @@ pub fn is_reserved(name: &str) -> bool {
     RESERVED_FIELDS.iter().any(|reserved| same_key(name, reserved))
 }
 
-pub(crate) fn refuse_reserved(name: &str, node: Node<'_>) {
+pub fn refuse_reserved(name: &str, node: Node<'_>) {
     if is_reserved(name) {
         node.error(format!("the field `{name}` is reserved"), "no write may set it");
     }
@@ -241,7 +259,7 @@ pub(crate) fn refuse_reserved(name: &str, node: Node<'_>) {
 
 /// What one entry of `require` or `where` asks, given its template and that template filled in. Only
 /// the template decides whether it is a matcher, so no argument can bring operators of its own.
-pub(crate) fn requirement(template: &Value, filled: Value) -> Result<Matcher, String> {
+pub fn requirement(template: &Value, filled: Value) -> Result<Matcher, String> {
     let written = match filled {
         operators if Matcher::is_operators(template) => operators,
         Value::Array(options) => json!({"$one_of": options}),

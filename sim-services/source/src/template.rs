@@ -35,7 +35,7 @@ pub fn fill(template: &Value, lookup: &dyn Fn(&str) -> Option<Value>) -> Option<
     }
 }
 
-pub(crate) fn fill_fields(
+pub fn fill_fields(
     templates: &Map<String, Value>,
     lookup: &dyn Fn(&str) -> Option<Value>,
 ) -> Map<String, Value> {
