@@ -1,12 +1,15 @@
 //! One SQLite file: an append-only, hash-chained list of entries.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{
+    collections::{HashMap, HashSet},
+    path::PathBuf,
+};
 
 use asof_policies::RunId;
 use asof_trace::{BatchPlan, Body, Entry, PlannedRun, derive_outcomes};
 use rusqlite::{Connection, Params, TransactionBehavior, params};
 
-use crate::{StoreError, error::explained, row::Row};
+use crate::{StoreError, bodies::unpack, error::explained, row::Row};
 
 /// `head` is the chain's end, without which the loss of the last entry would not show.
 ///
@@ -26,23 +29,32 @@ pub(super) const SCHEMA: &str = "
     CREATE INDEX calls_by_block ON entries (position >> 8, run_id) WHERE kind = 'call';
     CREATE INDEX entries_by_kind ON entries (kind, position) WHERE kind IN ('start', 'batch');";
 
+/// Of the file. Version 1 lacks only [`BODIES`], and gains that with its first new entry.
+pub(super) const FORMAT_VERSION: i64 = 2;
+
+pub(super) const BODIES: &str =
+    "CREATE TABLE IF NOT EXISTS bodies (hash TEXT NOT NULL UNIQUE, body TEXT NOT NULL)";
+
+/// Bounds the memory of [`Database::stored`]. A body that it has forgotten costs a query.
+const MAX_REMEMBERED_BODIES: usize = 100_000;
+
 /// A run's calls lie between its start and its endpoint, or the store's end if it has none.
 const POSITIONS: &str = "
     WITH RECURSIVE
         marks AS (SELECT position, kind FROM entries WHERE run_id = ?1 AND kind <> 'call'),
         blocks(block, last) AS (
-            SELECT min(position) >> 8,
+            SELECT max(min(position), ?2) >> 8,
                    coalesce(max(position) FILTER (WHERE kind = 'endpoint'), (SELECT max(position) FROM entries)) >> 8
             FROM marks
             UNION ALL SELECT block + 1, last FROM blocks WHERE block < last
         )
-    SELECT position FROM marks
+    SELECT position FROM marks WHERE position > ?2
     UNION ALL
     SELECT position FROM blocks CROSS JOIN entries INDEXED BY calls_by_block
-        ON position >> 8 = block AND run_id = ?1 AND kind = 'call'
+        ON position >> 8 = block AND run_id = ?1 AND kind = 'call' AND position > ?2
     ORDER BY position";
 
-/// The hash of an entry, which covers those before it.
+/// The hash of an entry, which covers those before it and, through its references, its bodies.
 pub(super) fn chain(before: &[u8], entry: &[u8]) -> [u8; 32] {
     blake3::Hasher::new().update(before).update(entry).finalize().into()
 }
@@ -53,26 +65,48 @@ pub struct Database {
     pub(super) path: PathBuf,
     /// The device and inode of the file that was opened.
     pub(super) identity: Option<(u64, u64)>,
+    /// The file may still be of version 1.
+    may_be_old: bool,
+    /// Bodies that are known to be committed.
+    stored: HashSet<blake3::Hash>,
 }
 
 impl Database {
+    pub(super) fn new(connection: Connection, path: PathBuf, identity: Option<(u64, u64)>) -> Self {
+        Self { connection, path, identity, may_be_old: true, stored: HashSet::new() }
+    }
+
     /// Appends all of the rows or none, and returns the new end of the chain.
     pub(super) fn append<'a>(
         &mut self,
         rows: impl Iterator<Item = &'a Row>,
     ) -> Result<String, StoreError> {
+        if self.stored.len() > MAX_REMEMBERED_BODIES {
+            self.stored.clear();
+        }
         let append = || {
             let transaction =
                 self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            if self.may_be_old {
+                transaction.execute(BODIES, [])?;
+                transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
+            }
             // Read each time, since another process may have appended.
             let head = "SELECT length, hash FROM head";
             let (mut length, mut hash): (i64, [u8; 32]) =
                 transaction.prepare_cached(head)?.query_row([], |row| row.try_into())?;
             let mut insert =
                 transaction.prepare_cached("INSERT INTO entries VALUES (?, ?, ?, ?, ?)")?;
-            for row in rows {
-                (length, hash) = (length + 1, chain(&hash, row.json.as_bytes()));
-                insert.execute(params![length, row.run_id.as_deref(), row.kind, row.json, hash])?;
+            for Row { run_id, kind, packed } in rows {
+                for (hash, body) in &packed.bodies {
+                    if self.stored.insert(*hash) {
+                        transaction
+                            .prepare_cached("INSERT OR IGNORE INTO bodies VALUES (?, ?)")?
+                            .execute([hash.to_hex().as_str(), body])?;
+                    }
+                }
+                (length, hash) = (length + 1, chain(&hash, packed.text.as_bytes()));
+                insert.execute(params![length, run_id.as_deref(), kind, packed.text, hash])?;
             }
             drop(insert);
             transaction
@@ -81,6 +115,10 @@ impl Database {
             transaction.commit().map(|()| hex::encode(hash))
         };
         let appended = append();
+        match appended {
+            Ok(_) => self.may_be_old = false,
+            Err(_) => self.stored.clear(),
+        }
         self.checked(appended)
     }
 
@@ -107,7 +145,7 @@ impl Database {
         let sql = "SELECT position, entry FROM entries
             WHERE kind IN ('start', 'batch') AND kind = 'batch' ORDER BY position LIMIT 1";
         let row = self.rows::<(i64, String)>(sql, [])?.pop();
-        Ok(row.map(|(at, json)| self.parse(at, &json)).transpose()?.and_then(|entry| {
+        Ok(row.map(|(at, json)| self.parse(at, json)).transpose()?.and_then(|entry| {
             match entry.body {
                 Body::Batch { batch } => Some(*batch),
                 _ => None,
@@ -142,7 +180,7 @@ impl Database {
                 Ok(rows) if rows.is_empty() => None,
                 Ok(rows) => {
                     let read = |(at, json): (i64, String)| {
-                        let mut entry = self.parse(at, &json)?;
+                        let mut entry = self.parse(at, json)?;
                         derive_outcomes(std::slice::from_mut(&mut entry));
                         Ok((at, entry))
                     };
@@ -154,20 +192,42 @@ impl Database {
         pages.flatten()
     }
 
-    /// Where the entries that a run itself has stored stand, in order.
-    pub(super) fn positions(&self, run: &str) -> Result<Vec<i64>, StoreError> {
-        Ok(self.rows::<(i64,)>(POSITIONS, [run])?.into_iter().map(|(at,)| at).collect())
+    /// Where the entries that a run itself has stored after position `after` stand, in order.
+    pub(super) fn positions(&self, run: &str, after: i64) -> Result<Vec<i64>, StoreError> {
+        Ok(self
+            .rows::<(i64,)>(POSITIONS, params![run, after])?
+            .into_iter()
+            .map(|(at,)| at)
+            .collect())
     }
 
     pub(super) fn entry(&self, position: i64) -> Result<Entry, StoreError> {
         let sql = "SELECT entry FROM entries WHERE position = ?";
         let json = self.rows::<(String,)>(sql, [position])?.pop();
         let (json,) = json.ok_or_else(|| self.error(format!("entry {position} is missing")))?;
-        self.parse(position, &json)
+        self.parse(position, json)
     }
 
-    fn parse(&self, position: i64, json: &str) -> Result<Entry, StoreError> {
-        Entry::parse(json).map_err(|cause| self.error(format!("entry {position} {cause}")))
+    fn parse(&self, position: i64, stored: String) -> Result<Entry, StoreError> {
+        Entry::parse(&self.whole(position, stored)?)
+            .map_err(|cause| self.error(format!("entry {position} {cause}")))
+    }
+
+    /// An entry's text, with the bodies that it refers to.
+    pub(super) fn whole(&self, position: i64, stored: String) -> Result<String, StoreError> {
+        unpack(stored, |hash| self.body(hash).map(Some))
+            .map_err(|cause| self.error(format!("it is damaged: entry {position} {cause}")))
+    }
+
+    pub(super) fn body(&self, hash: &str) -> Result<String, String> {
+        let found = self.connection.prepare_cached("SELECT body FROM bodies WHERE hash = ?");
+        found.and_then(|mut query| query.query_row([hash], |row| row.get(0))).map_err(|cause| {
+            let what = match cause {
+                rusqlite::Error::QueryReturnedNoRows => "is missing".into(),
+                cause => format!("cannot be read: {cause}"),
+            };
+            format!("refers to the body {hash}, which {what}")
+        })
     }
 
     pub(super) fn rows<T>(&self, sql: &str, params: impl Params) -> Result<Vec<T>, StoreError>

@@ -6,13 +6,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use asof_trace::VERSION;
 use nix::unistd::{AccessFlags, access};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, config::DbConfig};
 
 use crate::{
     Database, StoreError,
-    database::SCHEMA,
+    database::{BODIES, FORMAT_VERSION, SCHEMA},
     error::{BUSY_TIMEOUT, FOREIGN, explained},
 };
 
@@ -71,7 +70,7 @@ impl Database {
         let connection = Connection::open_in_memory()
             .and_then(|mut connection| create_tables(&mut connection).map(|_| connection))
             .map_err(|cause| StoreError::at(path, cause))?;
-        Ok(Self { connection, path: path.to_owned(), identity: None })
+        Ok(Self::new(connection, path.to_owned(), None))
     }
 
     fn connect(path: &Path, flags: OpenFlags) -> Result<Self, StoreError> {
@@ -80,7 +79,7 @@ impl Database {
         let connection = Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)
             .and_then(|connection| connection.busy_timeout(BUSY_TIMEOUT).map(|()| connection))
             .map_err(|cause| StoreError::at(path, explained(&cause)))?;
-        let database = Self { connection, path: path.to_owned(), identity: identity_of(path) };
+        let database = Self::new(connection, path.to_owned(), identity_of(path));
         // A store may come from anyone, and holds no code of its own.
         database.configure(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
         database.configure(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
@@ -97,9 +96,9 @@ impl Database {
         match header {
             (0, 0, 0) => Ok(true),
             (id, ..) if id != i64::from(APPLICATION_ID) => Err(self.error(FOREIGN)),
-            (_, version, _) if version == i64::from(VERSION) => Ok(false),
+            (_, 1..=FORMAT_VERSION, _) => Ok(false),
             (_, version, _) => Err(self.error(format!(
-                "it has version {version}, and this release reads version {VERSION}: use a newer asof"
+                "it has version {version}, and this release reads up to version {FORMAT_VERSION}: use a newer asof"
             ))),
         }
     }
@@ -204,9 +203,9 @@ fn create_tables(connection: &mut Connection) -> rusqlite::Result<bool> {
     let count = "SELECT count(*) FROM sqlite_schema";
     let is_blank = transaction.query_row(count, [], |row| row.get::<_, i64>(0))? == 0;
     if is_blank {
-        transaction.execute_batch(SCHEMA)?;
+        transaction.execute_batch(&[SCHEMA, BODIES].concat())?;
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        transaction.pragma_update(None, "user_version", VERSION)?;
+        transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
     }
     transaction.commit().map(|()| is_blank)
 }

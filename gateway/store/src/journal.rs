@@ -7,7 +7,7 @@ use asof_trace::{Body, Call, Entry, EntryError, ForkPoint, Start};
 
 use crate::{
     Echo, Redactor, Store, StoreError,
-    row::{Row, stamped},
+    row::{Row, json_of, stamped},
 };
 
 /// Says when entries are committed. They are committed whether or not anyone waits.
@@ -22,12 +22,12 @@ pub struct Journal {
     kind: JournalKind,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
 enum JournalKind {
     Original,
-    Fork,
-    /// Its entries never reach the store.
-    Unstored,
+    /// With where it left its parent.
+    Fork(ForkPoint),
+    /// Its entries never reach the store, and are kept here as text.
+    Unstored(Vec<String>),
 }
 
 impl Journal {
@@ -37,21 +37,27 @@ impl Journal {
 
     /// The journal of a fork. It begins with `start`, and numbers the rest on from this one's.
     pub fn fork(&self, run: RunId, mut start: Start) -> Self {
-        start.fork = Some(ForkPoint { parent: self.run.clone(), seq: self.next_seq });
+        let skips_to = match &self.kind {
+            JournalKind::Fork(own) if own.seq == self.next_seq => Some(own.source().clone()),
+            _ => None,
+        };
+        let point = ForkPoint { parent: self.run.clone(), seq: self.next_seq, skips_to };
+        start.fork = Some(point.clone());
         let mut fork = Self::new(run, self.redactor.clone());
         fork.record(Body::Start(start.into()));
-        Self { next_seq: self.next_seq, kind: JournalKind::Fork, ..fork }
+        Self { next_seq: self.next_seq, kind: JournalKind::Fork(point), ..fork }
     }
 
     /// A journal that goes on as this one would, and keeps its entries for [`Self::unsent`].
     pub fn unstored_copy(&self) -> Self {
         let copy = Self::new(self.run.clone(), self.redactor.clone());
-        Self { next_seq: self.next_seq, kind: JournalKind::Unstored, ..copy }
+        Self { next_seq: self.next_seq, kind: JournalKind::Unstored(Vec::new()), ..copy }
     }
 
-    /// The entries that have not been sent, as the store would give them back.
+    /// The entries of an unstored copy, as the store would give them back.
     pub fn unsent(&self) -> Result<Vec<Entry>, EntryError> {
-        self.unsent.iter().map(|row| Entry::parse(&row.json)).collect()
+        let JournalKind::Unstored(kept) = &self.kind else { return Ok(Vec::new()) };
+        kept.iter().map(|json| Entry::parse(json)).collect()
     }
 
     /// The `seq` that the next entry will have.
@@ -77,18 +83,21 @@ impl Journal {
     /// For a recorder, which has put the entry through [`Self::redactor`] to see what that takes out.
     pub fn record_redacted(&mut self, body: Body) {
         let mut entry = stamped(Some(self.run.clone()), self.next_seq, body);
-        if self.kind != JournalKind::Original {
+        if !matches!(self.kind, JournalKind::Original) {
             entry.assign_to(&self.run);
         }
-        let mut row = Row::of(&entry);
-        self.redactor.scrub(&entry.body, &mut row.json);
+        let mut json = json_of(&entry);
+        self.redactor.scrub(&entry.body, &mut json);
         self.next_seq += 1;
-        self.unsent.push(row);
+        match &mut self.kind {
+            JournalKind::Unstored(kept) => kept.push(json),
+            _ => self.unsent.push(Row::of(&entry, &json)),
+        }
     }
 
     /// Hands over what was recorded since the last time, to be committed as one.
     pub fn send(&mut self, store: &Store) -> Receipt {
-        if self.unsent.is_empty() || self.kind == JournalKind::Unstored {
+        if self.unsent.is_empty() {
             return Box::pin(std::future::ready(Ok(())));
         }
         Box::pin(store.append(std::mem::take(&mut self.unsent)))

@@ -5,6 +5,7 @@
 //!
 //! This crate is internal to `asof`: its API may change in any release.
 
+mod bodies;
 mod database;
 mod error;
 mod file;

@@ -1,6 +1,6 @@
 //! Finds the entries of a run's trace, which for a fork begin with those of its ancestors.
 
-use asof_trace::{Body, Entry, derive_outcomes};
+use asof_trace::{Body, Entry, ForkPoint, derive_outcomes};
 
 use crate::{Database, StoreError};
 
@@ -34,14 +34,14 @@ impl Database {
     ///
     /// Where an ancestor is missing, the trace has gaps and no key, which the scorer calls an error.
     fn lineage(&self, run: &str) -> Result<Option<(Entry, Vec<i64>)>, StoreError> {
-        let own = self.positions(run)?;
+        let own = self.positions(run, 0)?;
         let Some(mut first) = own.first().copied() else { return Ok(None) };
         let mut start = self.entry(first)?;
         let Some(own_point) = start.fork_point().cloned() else { return Ok(Some((start, own))) };
 
         let mut parts = vec![own[1..].to_vec()];
         while let Some(point) = start.fork_point().cloned() {
-            let theirs = self.positions(&point.parent)?;
+            let theirs = self.positions(point.source(), 0)?;
             // A parent starts before its fork, so not even a forged store can make this loop.
             let Some((at, later)) = theirs.split_first().filter(|(at, _)| **at < first) else {
                 break;
@@ -51,7 +51,7 @@ impl Database {
             parts.push(later.iter().copied().take(count as usize).collect());
         }
         if let Body::Start(start) = &mut start.body {
-            start.fork = Some(own_point);
+            start.fork = Some(ForkPoint { skips_to: None, ..own_point });
         }
         Ok(Some((start, [first].into_iter().chain(parts.into_iter().rev().flatten()).collect())))
     }

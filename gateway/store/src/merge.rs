@@ -4,14 +4,14 @@ use std::path::Path;
 
 use asof_trace::{BatchPlan, Body};
 
-use crate::{Database, StoreError, database::chain, row::Row};
+use crate::{Database, StoreError, bodies::Packed, database::chain, row::Row};
 
 /// Bounds what is held in memory, since an entry can be large.
 const PAGE: &str = "
     SELECT position, run_id, kind, entry FROM entries WHERE position > ? ORDER BY position LIMIT 64";
 
 impl Database {
-    /// Writes a new, sealed store: the plan, then every run of each source, byte for byte and in
+    /// Writes a new, sealed store: the plan, then every run of each source, unchanged and in
     /// order. A source is a path and the seal that it was verified to end with.
     pub fn merge<'a>(
         path: &Path,
@@ -43,11 +43,10 @@ impl Database {
             for (position, run_id, kind, json) in page {
                 (after, hash) = (position, chain(&hash, json.as_bytes()));
                 // Plans and seals belong to no run, and describe only the store that they are in.
-                rows.extend(run_id.map(|id| Row {
-                    run_id: Some(id.into()),
-                    kind: kind.into(),
-                    json,
-                }));
+                if let Some(id) = run_id {
+                    let packed = Packed::of(&kind, &source.whole(position, json)?);
+                    rows.push(Row { run_id: Some(id.into()), kind: kind.into(), packed });
+                }
             }
             self.append(rows.iter())?;
         }

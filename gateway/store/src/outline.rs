@@ -21,6 +21,34 @@ impl Database {
         Ok(Outline { entries, positions })
     }
 
+    /// What a run has added to its outline since position `after`, or all of it after 0, as far as
+    /// the entry `until`. Also returns the position to go on from.
+    pub fn outline_since(
+        &self,
+        run: &str,
+        after: i64,
+        until: u64,
+    ) -> Result<(Vec<Entry>, i64), StoreError> {
+        let Outline { mut entries, positions } = match after {
+            0 => self.outline(run)?,
+            _ => {
+                let positions = self.positions(run, after)?;
+                let read = |at: &i64| {
+                    let mut entry = self.entry(*at)?;
+                    drop_contents(&mut entry);
+                    Ok(entry)
+                };
+                Outline {
+                    entries: positions.iter().map(read).collect::<Result<_, _>>()?,
+                    positions,
+                }
+            }
+        };
+        entries.retain(|entry| entry.seq < until);
+        let last = positions[..entries.len()].last().copied();
+        Ok((entries, last.unwrap_or(after)))
+    }
+
     /// The entry at that index of the outline, with its arguments and its reply.
     pub fn whole_entry(&self, outline: &Outline, index: usize) -> Result<Entry, StoreError> {
         let outlined = &outline.entries[index];

@@ -5,25 +5,33 @@ use std::borrow::Cow;
 use asof_policies::{Instant, RunId};
 use asof_trace::{Body, Entry, VERSION};
 
+use crate::bodies::Packed;
+
 /// An entry, ready to be stored.
 #[derive(Debug)]
 pub(crate) struct Row {
     pub(crate) run_id: Option<RunId>,
     pub(crate) kind: Cow<'static, str>,
-    pub(crate) json: String,
+    pub(crate) packed: Packed,
 }
 
 impl Row {
     /// An entry that concerns the whole store.
     pub(crate) fn of_store(body: Body) -> Self {
-        Self::of(&stamped(None, 0, body))
+        let entry = stamped(None, 0, body);
+        Self::of(&entry, &json_of(&entry))
     }
 
-    pub(crate) fn of(entry: &Entry) -> Self {
-        // These types have no map keys that are not text, so this cannot fail.
-        let json = serde_json::to_string(entry).unwrap_or_default();
-        Self { run_id: entry.run_id.clone(), kind: entry.body.kind().into(), json }
+    /// `json` is the entry's text, with nothing left to redact.
+    pub(crate) fn of(entry: &Entry, json: &str) -> Self {
+        let kind = entry.body.kind();
+        Self { run_id: entry.run_id.clone(), kind: kind.into(), packed: Packed::of(kind, json) }
     }
+}
+
+pub(crate) fn json_of(entry: &Entry) -> String {
+    // These types have no map keys that are not text, so this cannot fail.
+    serde_json::to_string(entry).unwrap_or_default()
 }
 
 /// An entry that is written now.

@@ -1,8 +1,10 @@
 //! Checks that a store is as it was written.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Database, StoreError, database::chain};
+use crate::{Database, StoreError, bodies::unpack, database::chain};
 
 /// What `asof verify` found.
 #[derive(Debug, Default, Serialize)]
@@ -62,18 +64,30 @@ impl Database {
         let mut found = Verification::default();
         let whole =
             |message: String| Some(Tampering { position: None, run_id: None, seq: None, message });
-        if self.layout()? != Self::in_memory()?.layout()? {
+        let (layout, mut due) = (self.layout()?, Self::in_memory()?.layout()?);
+        let has_bodies = self.rows::<(i64,)>("PRAGMA user_version", [])? != [(1,)];
+        due.retain(|(table, _)| has_bodies || table != "bodies");
+        if layout != due {
             found.problem = whole("the tables or indexes are not those that asof creates".into());
             return Ok(found);
         }
 
         let (mut hash, mut met_kept) = ([0; 32], false);
+        let (mut bodies, mut broken) = (HashSet::new(), None);
         let unsound = self.find_row(i64::MIN, |row| {
-            let header: Header = serde_json::from_slice(&row.entry).unwrap_or_default();
+            let header = row.header();
             let columns_agree = row.well_typed
                 && row.kind == header.kind.as_bytes()
                 && row.run_id.as_deref() == header.run_id.as_deref().map(str::as_bytes);
             if !columns_agree || row.position != found.entries + 1 || !row.follows(&hash) {
+                return true;
+            }
+            let unchecked = |hash: &str| {
+                let is_new = bodies.insert(blake3::Hash::from_hex(hash).ok());
+                is_new.then(|| self.body(hash)).transpose()
+            };
+            broken = unpack(String::from_utf8_lossy(&row.entry).into(), unchecked).err();
+            if broken.is_some() {
                 return true;
             }
             hash = chain(&hash, &row.entry);
@@ -91,6 +105,8 @@ impl Database {
             .pop()
             .map(|(report,)| report)
             .unwrap_or_default();
+        let has_strays = has_bodies
+            && self.rows::<(i64,)>("SELECT count(*) FROM bodies", [])? != [(bodies.len() as i64,)];
         let at = |position, what: &str| {
             Some(Tampering {
                 position: Some(position),
@@ -100,12 +116,13 @@ impl Database {
             })
         };
         found.problem = match (unsound, head.as_slice()) {
-            (Some(row), _) => Some(self.diagnose(&row, found.entries + 1, &hash)?),
+            (Some(row), _) => Some(self.diagnose(&row, found.entries + 1, &hash, broken.as_deref())?),
             (_, [] | [_, _, ..] | [(_, _, false)]) => whole("the record of the chain's end was changed".into()),
             (_, [(length, ..)]) if *length > found.entries => at(found.entries + 1, "was removed from the end"),
             (_, [(length, ..)]) if *length < found.entries => at(length.saturating_add(1), "was inserted at the end"),
             (_, [(_, end, _)]) if *end != hash => at(found.entries + 1, "was removed from the end, or the chain was rewritten before it"),
             _ if integrity != "ok" => whole(format!("the file is damaged: {integrity}")),
+            _ if has_strays => whole("it holds a body that no entry refers to".into()),
             _ if kept.is_some() && !met_kept => whole("the store does not hold that seal: it was rewritten or cut short, or it is another store".into()),
             _ if kept.is_some() && found.unsealed > 0 => at(found.entries - found.unsealed + 1, &format!("and all after it were added after that seal, {} in all", found.unsealed)),
             _ => None,
@@ -114,11 +131,13 @@ impl Database {
     }
 
     /// `row` stands where entry `position` should, which would follow `before`.
+    /// `broken` says what is wrong with a body of its.
     fn diagnose(
         &self,
         row: &Stored,
         position: i64,
         before: &[u8],
+        broken: Option<&str>,
     ) -> Result<Tampering, StoreError> {
         let after = row.position.saturating_add(1);
         let what = match self.find_row(after, |later| later.follows(before))? {
@@ -130,17 +149,18 @@ impl Database {
             None if row.position > position => "was removed",
             None => "was changed, removed or inserted",
         };
-        let Header { run_id, seq, .. } = serde_json::from_slice(&row.entry).unwrap_or_default();
+        let Header { run_id, seq, .. } = row.header();
+        let lead = if broken.is_some() { "it is" } else { "in its place stands" };
         let named = run_id
             .as_ref()
             .zip(seq)
-            .map(|(run, seq)| format!("; in its place stands seq {seq} of {run}"))
+            .map(|(run, seq)| format!("; {lead} seq {seq} of {run}"))
             .unwrap_or_default();
         Ok(Tampering {
             position: Some(position),
             run_id,
             seq,
-            message: format!("entry {position} {what}{named}"),
+            message: format!("entry {position} {}{named}", broken.unwrap_or(what)),
         })
     }
 
@@ -158,15 +178,20 @@ impl Database {
         self.checked(found.transpose())
     }
 
-    fn layout(&self) -> Result<Vec<(Option<String>,)>, StoreError> {
+    fn layout(&self) -> Result<Vec<(String, Option<String>)>, StoreError> {
         self.rows(
-            "SELECT sql FROM sqlite_schema WHERE NOT (type = 'table' AND name GLOB 'sqlite_stat[1-4]') ORDER BY name",
+            "SELECT tbl_name, sql FROM sqlite_schema WHERE NOT (type = 'table' AND name GLOB 'sqlite_stat[1-4]') ORDER BY name",
             [],
         )
     }
 }
 
 impl Stored {
+    fn header(&self) -> Header {
+        let json = String::from_utf8_lossy(&self.entry).replace('\u{1}', " ");
+        serde_json::from_str(&json).unwrap_or_default()
+    }
+
     fn follows(&self, before: &[u8]) -> bool {
         self.hash == chain(before, &self.entry)
     }

@@ -15,6 +15,16 @@ pub struct ForkPoint {
     pub parent: RunId,
     /// That of the fork's first entry after its start. The earlier ones are the parent's.
     pub seq: u64,
+    /// Only as stored: the nearest ancestor with entries of its own, unless that is the parent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skips_to: Option<RunId>,
+}
+
+impl ForkPoint {
+    /// The run that stored the entries just before the fork's own.
+    pub fn source(&self) -> &RunId {
+        self.skips_to.as_ref().unwrap_or(&self.parent)
+    }
 }
 
 impl Start {

@@ -51,5 +51,5 @@ pub use settings::{Finality, Isolation, Mode, Settings, Workers};
 pub use usage::Usage;
 pub use version_1::derive_outcomes;
 
-/// The version of the store, of its entries and of results.
+/// The version of entries and results, as commands and routes give them.
 pub const VERSION: u32 = 1;

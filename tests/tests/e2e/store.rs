@@ -33,6 +33,28 @@ fn score_reproduces_every_result_with_the_world_deleted_and_changes_nothing() {
 }
 
 #[test]
+fn an_episode_adds_at_most_five_kilobytes_and_a_record_is_stored_once() {
+    let world = World::built_in();
+    let store = world.beside("runs.db");
+    let [few, many] = [1, 40].map(|episodes| {
+        let server = world.serve(&["--store", &store]);
+        for _ in 0..episodes {
+            let run = server.start("order-cut-off");
+            run.call("get_brief", json!({})).ok();
+            run.search(json!({"query": "order"})).ok();
+            run.fetch("WIKI-2").ok();
+            assert_eq!(run.answer(json!({"cut_off": "17:15"}))["label"], "pass");
+        }
+        server.stop().exits(0);
+        fs::read(&store).unwrap()
+    });
+    assert!(many.len() - few.len() <= 40 * 5000, "{} after {}", many.len(), few.len());
+    let fact = "daily deadline for amendments";
+    assert_eq!(String::from_utf8_lossy(&many).matches(fact).count(), 1);
+    assert_eq!(json!(entries(&store)).to_string().matches(fact).count(), 41);
+}
+
+#[test]
 fn every_call_that_got_its_reply_survives_a_kill() {
     let world = gated::world();
     let store = world.beside("runs.db");

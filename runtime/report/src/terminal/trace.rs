@@ -107,7 +107,7 @@ fn heading(start: &Start) -> String {
     let fork = start
         .fork
         .as_ref()
-        .map(|ForkPoint { parent, seq }| format!("; forked from {parent} before entry {seq}"));
+        .map(|ForkPoint { parent, seq, .. }| format!("; forked from {parent} before entry {seq}"));
     format!("{what}, as {} at {}{}", start.actor, start.as_of, fork.unwrap_or_default())
 }
 

@@ -131,6 +131,28 @@ fn any_two_entries_that_change_places_are_named() {
 }
 
 #[test]
+fn any_body_that_is_changed_or_missing_is_named_and_never_read() {
+    let original = Original::new();
+    let count = Connection::open(original.altered(|_| ())).unwrap();
+    let count: u32 = count.query_row("SELECT count(*) FROM bodies", [], |row| row.get(0)).unwrap();
+    assert!(count > 3);
+    for row in 1..=count {
+        for (change, what) in [
+            ("UPDATE bodies SET body = body || ' '", "which was changed"),
+            ("UPDATE bodies SET body = CAST(body AS BLOB)", "which cannot be read"),
+            ("UPDATE bodies SET hash = upper(hash)", "which is missing"),
+            ("DELETE FROM bodies", "which is missing"),
+        ] {
+            let problem = original.problem_after(&format!("{change} WHERE rowid = {row}"));
+            assert!(problem["message"].text().contains(what), "{change}: {problem}");
+            assert!(problem["position"].is_number() && problem["run_id"].is_string(), "{problem}");
+        }
+        let copy = original.scratch.path("copy.db");
+        asof(["trace", &copy]).output().exits(2).says(&["damaged", "which is missing"]);
+    }
+}
+
+#[test]
 fn a_change_to_anything_else_that_a_command_reads_is_caught() {
     let original = Original::new();
     for sql in [
@@ -141,6 +163,9 @@ fn a_change_to_anything_else_that_a_command_reads_is_caught() {
         "DELETE FROM head",
         "INSERT INTO head SELECT * FROM head",
         "DROP TABLE head",
+        "DROP TABLE bodies",
+        "DROP TABLE bodies; PRAGMA user_version = 1",
+        "INSERT INTO bodies VALUES ('stray', '{}')",
         "UPDATE entries SET position = position + 100",
         "DROP INDEX marks_by_run",
         "CREATE TRIGGER sqlite0stat1 BEFORE INSERT ON entries BEGIN SELECT RAISE(IGNORE); END",

@@ -89,15 +89,21 @@ fn every_entry_of_a_run_is_read_whole() {
 }
 
 #[test]
-fn a_store_is_added_to_and_still_holds_its_seal() {
+fn a_store_takes_new_runs_and_still_holds_its_entries_and_its_seal() {
     let scratch = Scratch::new();
-    let store = store(&scratch, "v1/recording");
-    let seal = asof(["verify", &store]).json()["seal"].text().to_owned();
-    let server = asof(["serve", &fixture("v1/world"), "--store", &store]).listen();
-    server.explore("ines", "2026-05-04").fetch("JOB-1").ok();
-    server.stop().exits(0);
-    asof(["verify", &store]).succeeds();
-    asof(["verify", &store, "--seal", &seal]).output().exits(1).says(&["added after that seal"]);
+    for name in STORES.into_iter().chain(["v2/forks"]) {
+        let store = store(&scratch, name);
+        let export = || asof(["trace", &store, "--format", "jsonl", "--keys"]).succeeds().stdout;
+        let (seal, before) = (asof(["verify", &store]).json()["seal"].clone(), export());
+        assert!(fs::read(&store).unwrap() == fs::read(fixture(&format!("{name}.db"))).unwrap());
+        let server = asof(["serve", &fixture("v1/world"), "--store", &store]).listen();
+        let fetched = server.explore("ines", "2026-05-04").fetch("JOB-1").ok();
+        server.stop().exits(0);
+        assert!(export().strip_prefix(&before).unwrap().contains(&fetched.to_string()), "{name}");
+        asof(["verify", &store]).succeeds();
+        let sealed = asof(["verify", &store, "--seal", seal.text()]).output();
+        sealed.exits(1).says(&["added after that seal"]);
+    }
 }
 
 #[test]

@@ -11,7 +11,15 @@ use super::fixture;
 fn altered(store: &str, name: &str, sql: &str) -> String {
     let copy = format!("{store}.{name}");
     Connection::open(store).unwrap().execute("VACUUM INTO ?", [&copy]).unwrap();
-    assert!(Connection::open(&copy).unwrap().execute(sql, []).unwrap() > 0, "{sql}");
+    let connection = Connection::open(&copy).unwrap();
+    // `sql` is to see whole entries.
+    let hash = "substr(entry, instr(entry, char(1)) + 1, 64)";
+    let unshare = format!(
+        "UPDATE entries SET entry = replace(entry, char(34, 1) || {hash} || char(34),
+         (SELECT body FROM bodies WHERE bodies.hash = {hash})) WHERE instr(entry, char(1))"
+    );
+    while connection.execute(&unshare, []).is_ok_and(|changed| changed > 0) {}
+    assert!(connection.execute(sql, []).unwrap() > 0, "{sql}");
     copy
 }
 
