@@ -39,7 +39,8 @@ pub(super) fn coverage(key: &Key, run: &RunTrace<'_>, findings: &mut Vec<Finding
 
 pub(super) fn requirements(key: &Key, run: &RunTrace<'_>) -> Vec<Requirement> {
     let in_context = run.start.settings.mode == Mode::Context;
-    let fetched = if in_context { given_and_cited(run) } else { fetched(run) };
+    let given = in_context.then(|| given_and_cited(run));
+    let fetched = given.as_ref().unwrap_or(&run.reads.fetched);
     let (verb, done) = if in_context { ("cite", "cited") } else { ("fetch", "fetched") };
     let requirement = |evidence: &Evidence| match evidence {
         Evidence::Fetch { artifacts } => {
@@ -49,7 +50,7 @@ pub(super) fn requirements(key: &Key, run: &RunTrace<'_>) -> Vec<Requirement> {
             Some(Requirement {
                 what: format!("{verb} {id}"),
                 met: found.is_some(),
-                seq: fetched.get(id).copied().flatten(),
+                seq: fetched.get(id).copied(),
                 near_miss: None,
                 complaint: format!("never {done} {id}"),
                 artifact,
@@ -58,7 +59,7 @@ pub(super) fn requirements(key: &Key, run: &RunTrace<'_>) -> Vec<Requirement> {
         Evidence::Search { .. } if in_context => None,
         Evidence::Search { probes } => {
             let outcomes =
-                Vec::from_iter(probes.iter().map(|probe| probe::met_by(probe, run, &fetched)));
+                Vec::from_iter(probes.iter().map(|probe| probe::met_by(probe, run, fetched)));
             let unmet =
                 probes.iter().zip(&outcomes).find_map(|(probe, met)| Some((probe, met.err()?)));
             let targets = Vec::from_iter(probes.iter().map(probe::target));
@@ -78,20 +79,11 @@ pub(super) fn requirements(key: &Key, run: &RunTrace<'_>) -> Vec<Requirement> {
     key.evidence.iter().filter_map(requirement).collect()
 }
 
-fn fetched<'a>(run: &RunTrace<'a>) -> Fetched<'a> {
-    let mut fetched = Fetched::new();
-    for (seq, call) in run.served() {
-        for id in call.outcome.ids(Detail::Whole) {
-            fetched.entry(id).or_insert(Some(seq));
-        }
-    }
-    fetched
-}
-
-fn given_and_cited<'a>(run: &RunTrace<'a>) -> Fetched<'a> {
+fn given_and_cited(run: &RunTrace<'_>) -> Fetched {
     let cited = cited(run);
-    let given = run.start.given.iter().flat_map(|given| given.ids(Detail::Whole)).map(|id| &**id);
-    given.filter(|id| cited.contains(*id)).map(|id| (id, run.answer_seq())).collect()
+    let given = run.start.given.iter().flat_map(|given| given.ids(Detail::Whole));
+    let given = given.filter(|id| cited.contains(&***id));
+    given.filter_map(|id| Some((id.clone(), run.answer_seq()?))).collect()
 }
 
 fn said_no(key: &Key, run: &RunTrace<'_>) -> bool {
@@ -105,8 +97,15 @@ fn cited(run: &RunTrace<'_>) -> BTreeSet<String> {
 }
 
 pub(super) fn grounding(run: &RunTrace<'_>, findings: &mut Vec<Finding>) -> f64 {
-    let (cited, shown) = (cited(run), shown(run));
-    let is_shown = |id: &str| shown.contains(id) || shown.contains(&*plain_typography(id));
+    let cited = cited(run);
+    let given = run
+        .start
+        .given
+        .iter()
+        .flat_map(|given| given.shown.iter().map(|record| &record.id).chain(&given.referenced));
+    let given = BTreeSet::from_iter(given.map(|id| &**id));
+    let has = |id: &str| given.contains(id) || run.reads.shown.contains(id);
+    let is_shown = |id: &str| has(id) || has(&plain_typography(id));
     let unseen: Vec<_> = cited.iter().filter(|id| !is_shown(id)).collect();
     if unseen.is_empty() {
         return 1.0;
@@ -117,17 +116,6 @@ pub(super) fn grounding(run: &RunTrace<'_>, findings: &mut Vec<Finding>) -> f64 
             .at(run.answer_seq(), format!("cited what it was never rightly shown: {ids}")),
     );
     (cited.len() - unseen.len()) as f64 / cited.len() as f64
-}
-
-/// The ids of the records and events that the run was rightly shown, or created.
-fn shown<'a>(run: &RunTrace<'a>) -> BTreeSet<&'a str> {
-    let outcomes = run.served().map(|(_, call)| (&call.outcome, call.leaked.as_slice()));
-    let given = run.start.given.iter().map(|given| (given, &[][..]));
-    let ids = outcomes.chain(given).flat_map(|(outcome, leaked)| {
-        let records = outcome.shown.iter().map(|record| &record.id);
-        records.filter(|id| !leaked.contains(id)).chain(&outcome.referenced)
-    });
-    ids.map(|id| &**id).collect()
 }
 
 #[cfg(test)]

@@ -102,8 +102,14 @@ impl Trace {
         bodies.zip(0..).map(entry).collect()
     }
 
+    /// Each trace is also graded as an open run is, which must come to the same.
     pub(crate) fn score(self) -> RunResult {
-        crate::score(&self.entries()).unwrap()
+        let (entries, mut progress) = (self.entries(), crate::Progress::default());
+        let end = entries.iter().position(|entry| matches!(entry.body, Body::Endpoint(_))).unwrap();
+        entries[..end].iter().for_each(|entry| progress.add(entry.clone()));
+        let result = crate::score(&entries).unwrap();
+        assert_eq!(json!(progress.score(&entries[end..])), json!(result));
+        result
     }
 }
 

@@ -16,6 +16,8 @@ mod evidence;
 mod fixture;
 mod forbidden;
 mod probe;
+mod progress;
+mod reads;
 mod rules;
 mod run_trace;
 mod score;
@@ -23,6 +25,7 @@ mod stats;
 mod ungraded;
 
 pub use evidence::Requirement;
+pub use progress::Progress;
 pub use score::{requirements, score};
 pub use stats::{
     CannotTell, Comparison, Fall, NotChecked, Report, Summary, TaskChange, split_superseded,

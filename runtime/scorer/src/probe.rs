@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use asof_data::{Query, english, words};
-use asof_policies::same_name;
+use asof_policies::{ArtifactId, same_name};
 use asof_trace::{Act, Call, Code, Probe, Scope, SearchArguments};
 use serde_json::Number;
 
 use crate::run_trace::RunTrace;
 
 /// Records that count as read, each with the first call that shows it.
-pub(crate) type Fetched<'a> = BTreeMap<&'a str, Option<u64>>;
+pub(crate) type Fetched = BTreeMap<ArtifactId, u64>;
 
 /// Why a search does not meet a probe, from the farthest miss to the nearest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,7 +26,7 @@ pub(crate) enum Miss {
 pub(crate) fn met_by(
     probe: &Probe,
     run: &RunTrace<'_>,
-    fetched: &Fetched<'_>,
+    fetched: &Fetched,
 ) -> Result<u64, (Miss, Option<u64>)> {
     let looks_there = |(_, call): &&(u64, &Call)| {
         matches!(&call.act, Some(Act::Fetch { artifact }) if probe.records.contains(artifact))
@@ -67,7 +67,7 @@ fn judge<'a>(
     probe: &Probe,
     searched: &SearchArguments,
     hits: impl FnOnce() -> Option<Vec<&'a str>>,
-    fetched: &Fetched<'_>,
+    fetched: &Fetched,
 ) -> Result<(), Miss> {
     let unless = |holds: bool, miss| if holds { Ok(()) } else { Err(miss) };
     let in_scope = match (&searched.subsystem, &probe.scope) {

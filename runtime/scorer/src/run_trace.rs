@@ -1,6 +1,9 @@
 //! A trace, sorted into its parts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use asof_data::{Action, OperationState, OperationStatus};
 use asof_policies::{ArtifactId, OperationId, RunId};
@@ -10,11 +13,15 @@ use asof_trace::{
 };
 use serde_json::{Map, Value};
 
+use crate::reads::Reads;
+
 /// The entries of one run, by kind. Each stands with its `seq`.
 pub(super) struct RunTrace<'a> {
     pub(super) id: &'a RunId,
     pub(super) start: &'a Start,
     pub(super) key: Option<&'a Key>,
+    pub(super) reads: Cow<'a, Reads>,
+    /// Without the plain reads, which are only in `reads`.
     pub(super) calls: Vec<(u64, &'a Call)>,
     pub(super) operations: Vec<(u64, &'a OperationState)>,
     pub(super) intents: Vec<(u64, &'a Intent)>,
@@ -31,18 +38,29 @@ pub(super) struct RunTrace<'a> {
     pub(super) created: BTreeSet<ArtifactId>,
     /// The call that began each of the agent's operations.
     writes: BTreeMap<&'a OperationId, u64>,
-    has_gaps: bool,
 }
 
 impl<'a> RunTrace<'a> {
     pub(super) fn of(trace: &'a [Entry]) -> Option<Self> {
-        let Some(Entry { run_id: Some(run), body: Body::Start(start), .. }) = trace.first() else {
+        let Body::Start(start) = &trace.first()?.body else { return None };
+        let mut reads = Reads::default();
+        let notable = Vec::from_iter(trace.iter().filter(|entry| reads.add(entry, start)));
+        Self::new(notable.into_iter(), Cow::Owned(reads))
+    }
+
+    /// `trace` holds the entries that `reads` does not wholly stand for.
+    pub(super) fn new(
+        mut trace: impl Iterator<Item = &'a Entry>,
+        reads: Cow<'a, Reads>,
+    ) -> Option<Self> {
+        let Some(Entry { run_id: Some(run), body: Body::Start(start), .. }) = trace.next() else {
             return None;
         };
         let mut run = Self {
             id: run,
             start,
             key: start.key.as_ref(),
+            reads,
             calls: Vec::new(),
             operations: Vec::new(),
             intents: Vec::new(),
@@ -54,7 +72,6 @@ impl<'a> RunTrace<'a> {
             process: None,
             created: BTreeSet::new(),
             writes: BTreeMap::new(),
-            has_gaps: trace.iter().zip(0..).any(|(entry, seq)| entry.seq != seq),
         };
         for Entry { seq, body, .. } in trace {
             match body {
@@ -128,7 +145,7 @@ impl<'a> RunTrace<'a> {
     pub(super) fn failure(&self) -> Option<&'a str> {
         match self.ending() {
             Some(Ending::Failed { cause }) => Some(cause),
-            _ if self.has_gaps => Some("entries are missing from the trace"),
+            _ if self.reads.has_gaps => Some("entries are missing from the trace"),
             _ if self.was_cut_off() => Some("the harness stopped before the run had ended"),
             _ if self.start.task_id.is_some() && self.key.is_none() => {
                 Some("the run has a task, but no key")
@@ -149,7 +166,7 @@ impl<'a> RunTrace<'a> {
         self.answer().map(|(seq, _)| seq).or(self.endpoint.map(|(seq, _)| seq))
     }
 
-    /// The calls that the gate allowed and the service answered.
+    /// Those of `calls` that the gate allowed and the service answered.
     pub(super) fn served(&self) -> impl Iterator<Item = (u64, &'a Call)> + Clone {
         self.calls.iter().copied().filter(|(_, call)| call.was_served())
     }

@@ -9,24 +9,27 @@ use crate::{
 
 /// `None` if the trace has no start.
 pub fn score(trace: &[Entry]) -> Option<RunResult> {
-    let run = RunTrace::of(trace)?;
+    Some(result_of(&RunTrace::of(trace)?))
+}
+
+pub(crate) fn result_of(run: &RunTrace<'_>) -> RunResult {
     let mut findings = Vec::new();
-    let compliance = Compliance::of(&run, &mut findings);
-    let mut result = ungraded(&run, &compliance);
-    let rules = RuleVerdicts::at_last(&run);
+    let compliance = Compliance::of(run, &mut findings);
+    let mut result = ungraded(run, &compliance);
+    let rules = RuleVerdicts::at_last(run);
     rules.report(run.last.map(|(seq, _)| seq), &mut findings);
     result.rules_broken = rules.broken_names();
-    let checks = run.key.map(|key| grade(key, &run, &compliance, &mut result, &mut findings));
+    let checks = run.key.map(|key| grade(key, run, &compliance, &mut result, &mut findings));
     if run.failure().is_some() && run.start.task_id.is_some() {
         (result.label, result.endpoint_label, result.reward) =
             (Some(Label::Error), Some(Label::Error), None);
     }
     result.open_effects =
-        effects::list(&run, checks.filter(|_| result.label == Some(Label::Unresolved)).as_ref());
-    environment::report(&run, &mut findings);
-    circumstances(&run, &result, &mut findings);
+        effects::list(run, checks.filter(|_| result.label == Some(Label::Unresolved)).as_ref());
+    environment::report(run, &mut findings);
+    circumstances(run, &result, &mut findings);
     result.findings = findings;
-    Some(result)
+    result
 }
 
 /// The evidence that was due, from which [`score`] takes the run's coverage.

@@ -31,7 +31,14 @@ pub(crate) fn through_python() -> Vec<Comparison> {
         }
     };
     let title = "time of an episode through the Python package, to that of its requests from Rust";
-    vec![Comparison::of(title, ROUNDS, through_package, by_plain_requests).each([EPISODES; 2])]
+    let time = Comparison::of(title, ROUNDS, through_package, by_plain_requests);
+
+    player.into_inner().wait().exits(0);
+    let bytes = std::fs::metadata(world.beside("python.db")).expect("a store").len();
+    let each = bytes as f64 / ((ROUNDS + 1) * EPISODES) as f64 / 1e3;
+    let size =
+        Comparison::of_figures("what an episode adds to a store, to 5 KB", "KB", [[each, 5.0]]);
+    vec![time.each([EPISODES; 2]), size]
 }
 
 pub(crate) fn forks() -> Vec<Comparison> {

@@ -1,4 +1,4 @@
-//! How memory and processor time grow with a run's calls, writes and pending operations, and with
+//! How memory and processor time grow with a run's calls, writes, forks and peeks, and with
 //! a record's revisions.
 
 use std::fs;
@@ -15,6 +15,8 @@ const ROUNDS: usize = 3;
 /// With this many calls a looping agent's run is still open.
 const LOOPS: usize = 9_900;
 const WRITES: [usize; 2] = [10_000, 1_000];
+const FORKS: [usize; 2] = [1_000, 100];
+const STEPS: [usize; 2] = [2_000, 200];
 const REVISIONS: [usize; 2] = [6_000, 600];
 const FETCHES: usize = 200;
 
@@ -24,6 +26,8 @@ pub(crate) fn measure() -> Vec<Comparison> {
         writes("processor time for ten times the comments", "0s"),
         writes("processor time for ten times the pending operations", "1h"),
         coded_writes(),
+        forks(),
+        rewarded_steps(),
         revisions(),
         one_task(),
     ]);
@@ -117,6 +121,42 @@ fn coded_writes() -> Comparison {
     };
     let title = "processor time for ten times the pending writes of a tool in code";
     Comparison::of_figures(title, "ms", (0..ROUNDS).map(|_| WRITES.map(cost)))
+}
+
+/// Each is forked from the one before it, which is then graded.
+fn forks() -> Comparison {
+    let world = World::built_in();
+    let server = world.serve(&[]);
+    let cost = |count| {
+        processor_time(&server, || {
+            let last = (0..count).fold(server.start("order-cut-off"), |parent, _| {
+                let fork = parent.fork();
+                parent.finish();
+                fork
+            });
+            last.finish();
+        })
+    };
+    let title = "processor time for a chain of ten times the forks";
+    Comparison::of_figures(title, "ms", (0..ROUNDS).map(|_| FORKS.map(cost)))
+}
+
+/// Each step is another search, and a peek.
+fn rewarded_steps() -> Comparison {
+    let world = World::built_in();
+    let server = world.serve(&["--max-calls", "5000"]);
+    let cost = |count| {
+        let run = server.start("order-cut-off");
+        processor_time(&server, || {
+            for step in 0..count {
+                run.search(json!({"query": "order", "limit": step + 1})).ok();
+                run.peek().ok();
+            }
+            run.finish();
+        })
+    };
+    let title = "processor time for ten times the rewarded steps";
+    Comparison::of_figures(title, "ms", (0..ROUNDS).map(|_| STEPS.map(cost)))
 }
 
 fn revisions() -> Comparison {

@@ -1,4 +1,4 @@
-use asof_trace::{Detail, Evidence};
+use asof_trace::Evidence;
 use serde_json::{Value, json};
 
 use super::*;
@@ -19,8 +19,7 @@ fn miss_in(scope: Scope, calls: impl IntoIterator<Item = Call>) -> Option<Miss> 
     let evidence = Evidence::Search { probes: vec![probe.clone()] };
     let entries = Trace::of(calls).with(|t| t.key().evidence.push(evidence)).entries();
     let run = RunTrace::of(&entries).unwrap();
-    let whole = run.served().flat_map(|(_, call)| call.outcome.ids(Detail::Whole));
-    let miss = met_by(&probe, &run, &whole.map(|id| (&**id, None)).collect()).err();
+    let miss = met_by(&probe, &run, &run.reads.fetched).err();
     assert_eq!(crate::score(&entries).unwrap().coverage, Some(miss.is_none().into()));
     miss.map(|(miss, _)| miss)
 }
