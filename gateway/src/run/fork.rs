@@ -40,7 +40,7 @@ impl Run {
         }
         let mut fork = self.copy(|journal| {
             let mut journal = journal.fork(id.clone(), (*self.context.start).clone());
-            journal.redactor.add_token(signature.clone());
+            journal.redactor.add_token(&signature);
             journal
         })?;
         fork.context.ancestors += 1;

@@ -61,6 +61,8 @@ impl Echo {
 pub struct Redactor {
     /// The harness's own tokens.
     tokens: Vec<String>,
+    /// Those in the URLs of a fork and of the forks that it descends from.
+    fork_tokens: Vec<blake3::Hash>,
     /// Upstreams' credentials, longest first.
     configured: Vec<String>,
     /// Further fields of a live call's arguments and reply.
@@ -89,9 +91,9 @@ impl Redactor {
         Self { pointers, ..Self::new(credentials) }
     }
 
-    /// Adds one of the harness's own tokens.
-    pub fn add_token(&mut self, token: String) {
-        self.tokens.push(token);
+    /// Adds the token of a fork, which is in hex.
+    pub fn add_token(&mut self, token: &str) {
+        self.fork_tokens.extend(blake3::Hash::from_hex(token));
     }
 
     pub fn redact(&mut self, body: &mut Body, echoes: &[Echo]) {
@@ -153,7 +155,13 @@ impl Redactor {
             return;
         }
         let distinct = self.configured.iter().filter(|secret| secret.len() >= MIN_DISTINCT_BYTES);
-        for secret in self.tokens.iter().chain(distinct) {
+        // A fork may have many ancestors, and few entries hold anything like a token.
+        let mut words = json.as_bytes().split(|byte| !byte.is_ascii_hexdigit());
+        let may_hold_one =
+            !self.fork_tokens.is_empty() && words.any(|word| word.len() >= 2 * blake3::OUT_LEN);
+        let of_forks = if may_hold_one { self.fork_tokens.as_slice() } else { &[] };
+        let of_forks = Vec::from_iter(of_forks.iter().map(ToString::to_string));
+        for secret in self.tokens.iter().chain(&of_forks).chain(distinct) {
             if memmem::find(json.as_bytes(), secret.as_bytes()).is_none() {
                 continue;
             }
