@@ -40,7 +40,10 @@ pub use process::{
     envelope::Envelope,
     lines::{InputLine, MAX_LINE_BYTES, log_line, read_lines},
 };
-pub use run::{fork::ForkError, state::Run};
+pub use run::{
+    fork::{ForkError, Peek},
+    state::Run,
+};
 pub use token::random_token;
 pub use tools::{
     alias::Alias,

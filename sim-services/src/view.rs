@@ -7,7 +7,6 @@ use asof_data::{
     value::{self, Spelling},
 };
 use asof_policies::{ArtifactId, Audience, Denial, GateMode, Instant, Subsystem, Viewpoint};
-use serde::Serialize;
 
 use crate::{Artifact, Fields, NEW_ID_PREFIX, Setup, World, layer::Layers};
 
@@ -165,46 +164,6 @@ impl<'a> View<'a> {
         ruling.map(|()| &artifact.subsystem).map_err(Withheld::Hidden)
     }
 
-    /// A record as `fetch_artifact` and a brief show it.
-    pub fn present<'r>(&self, record: &'r VisibleRecord<'a>) -> impl Serialize + use<'r, 'a> {
-        #[derive(Serialize)]
-        struct ShownArtifact<'a> {
-            id: &'a ArtifactId,
-            subsystem: &'a Subsystem,
-            timestamp: Instant,
-            updated_at: Instant,
-            #[serde(flatten)]
-            fields: &'a Fields<'a>,
-        }
-        #[derive(Serialize)]
-        struct ShownEvent<'a> {
-            #[serde(flatten)]
-            event: &'a Event,
-            unavailable: Vec<Cow<'a, str>>,
-        }
-        #[derive(Serialize)]
-        struct Presented<'a> {
-            artifact: ShownArtifact<'a>,
-            events: Vec<ShownEvent<'a>>,
-        }
-        let VisibleRecord { id, subsystem, created, updated, fields, events, .. } = record;
-        let show = |event: &'r Cow<'a, Event>| {
-            let mut unavailable = event.references();
-            unavailable.retain(|other| self.admit(other).is_err());
-            ShownEvent { event, unavailable }
-        };
-        Presented {
-            artifact: ShownArtifact {
-                id,
-                subsystem,
-                timestamp: *created,
-                updated_at: *updated,
-                fields,
-            },
-            events: events.iter().map(show).collect(),
-        }
-    }
-
     pub fn world(&self) -> &'a World {
         self.world
     }
@@ -218,11 +177,15 @@ impl<'a> View<'a> {
         let added = self.setup.indexes.iter().map(|(_, ids)| ids);
         for finder in [&self.world.id_finder].into_iter().chain(added) {
             finder.candidates(text, |id| {
-                if matches!(self.admit(id), Err(Withheld::Hidden(_))) {
+                if self.is_hidden(id) {
                     visit(id);
                 }
             });
         }
+    }
+
+    pub fn is_hidden(&self, id: &str) -> bool {
+        matches!(self.admit(id), Err(Withheld::Hidden(_)))
     }
 
     /// An event is visible when its time has come and its home is visible.

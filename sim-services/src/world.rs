@@ -14,6 +14,7 @@ use crate::{
     id_finder::IdFinder,
     index::{Index, RecentSights},
     listing::FacetIndex,
+    presented::Kept,
     secret::SecretIndex,
 };
 
@@ -31,6 +32,7 @@ pub struct World {
     pub(crate) written_in: BTreeMap<EventType, BTreeSet<Subsystem>>,
     pub(crate) secrets: SecretIndex,
     pub(crate) id_finder: IdFinder,
+    pub(crate) presented: Kept,
     pub(crate) index: Arc<Index>,
     pub(crate) sights: RecentSights,
     /// Of the subsystems that are served as Slack and as Jira.

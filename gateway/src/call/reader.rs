@@ -1,12 +1,12 @@
 //! Reads the world for a backend, and notes in the call's outcome what was shown. So a tool earns
 //! evidence whatever the shape of its reply.
 
-use std::{borrow::Cow, collections::BTreeSet};
+use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
 
 use asof_data::{Event, value};
 use asof_policies::{ArtifactId, GateMode, Instant, Subsystem};
 use asof_sim_services::{
-    Change, Cursor, Hit, Namespace, Participant, Search, View, VisibleRecord, World,
+    Change, Cursor, Hit, Namespace, Participant, Presented, Search, View, VisibleRecord, World,
 };
 use asof_trace::{Call, Detail, Outcome, Refusal, ShownRecord};
 
@@ -29,6 +29,14 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// One record, which counts as shown whole, with its events.
     pub fn fetch(&mut self, id: &ArtifactId) -> Result<VisibleRecord<'a>, Refusal> {
+        Ok(self.fetch_presented(id)?.0)
+    }
+
+    /// The same, and its JSON if that is the same for other runs.
+    pub(crate) fn fetch_presented(
+        &mut self,
+        id: &ArtifactId,
+    ) -> Result<(VisibleRecord<'a>, Option<Arc<Presented>>), Refusal> {
         let view = self.view();
         let record = view.fetch(id, self.mode).map_err(|withheld| {
             self.call.denial = self.call.denial.or(withheld.denial());
@@ -36,15 +44,21 @@ impl<'a> Reader<'a> {
         })?;
         self.call.denial = self.call.denial.or(record.denial);
         note_record(view, &record, &mut self.call.outcome);
-        if !self.is_written(id) {
-            let events = record.events.iter().flat_map(|event| event.texts());
-            self.history.note_mentions(
-                view,
-                record.texts().into_iter().chain(events),
-                &mut self.call.outcome,
-            );
+        let (presented, outcome) = (view.presented(&record), &mut self.call.outcome);
+        match &presented {
+            _ if self.history.written.contains(id) => {}
+            Some(presented) if self.history.text.is_none() => {
+                let ids = presented.candidates.iter().map(|id| &**id);
+                let hidden =
+                    ids.filter(|id| view.is_hidden(id) && !outcome.unavailable.contains(*id));
+                outcome.mentioned.extend(hidden.map(ArtifactId::from));
+            }
+            _ => {
+                let events = record.events.iter().flat_map(|event| event.texts());
+                self.history.note_mentions(view, record.texts().into_iter().chain(events), outcome);
+            }
         }
-        Ok(record)
+        Ok((record, presented))
     }
 
     /// One page of hits, and the cursor of the next.

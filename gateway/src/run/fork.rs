@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::state::{Phase, Run, RunState};
 use crate::call::shared::{RunContext, Shared};
 
-/// Reading a fork's trace takes a query for each run that it descends from.
+/// Reading a fork's trace takes a query for each ancestor that made a call.
 const MAX_ANCESTORS: usize = 1000;
 
 /// Why a run could not be copied.
@@ -32,6 +32,15 @@ pub enum ForkError {
     Entry(#[from] EntryError),
 }
 
+/// The entries with which a run would end.
+pub struct Peek {
+    pub stored: Vec<Entry>,
+    /// Where the last of those stands in the store.
+    pub position: i64,
+    /// Those that ending it would add.
+    pub ending: Vec<Entry>,
+}
+
 impl Run {
     /// The fork's start is not in the store until the fork is flushed.
     pub(crate) fn fork(&self, id: RunId, signature: String) -> Result<Self, ForkError> {
@@ -48,17 +57,18 @@ impl Run {
         Ok(fork)
     }
 
-    /// The outline that the run would leave if it were finished now. Nothing is changed or stored.
-    pub async fn peek(&self) -> Result<Vec<Entry>, ForkError> {
+    /// What the outline would gain after the store's position `after`, if the run were finished now.
+    /// Nothing is changed or stored.
+    pub async fn peek(&self, after: i64) -> Result<Peek, ForkError> {
         let copy = self.copy(Journal::unstored_copy)?;
-        let copied = copy.trace_length();
+        // The run itself may go on meanwhile.
+        let (id, copied) = (self.id().clone(), copy.trace_length());
         copy.end(Ending::Finished);
         copy.settle().await;
-        let mut trace = self.outline().await?;
-        // The run itself may have gone on meanwhile.
-        trace.retain(|entry| entry.seq < copied);
-        trace.extend(copy.state.into_inner().journal.unsent()?);
-        Ok(trace)
+        let store = &self.context.shared.store;
+        let (stored, position) =
+            store.read(move |database| database.outline_since(&id, after, copied)).await?;
+        Ok(Peek { stored, position, ending: copy.state.into_inner().journal.unsent()? })
     }
 
     fn copy(&self, journal: impl FnOnce(&Journal) -> Journal) -> Result<Self, ForkError> {

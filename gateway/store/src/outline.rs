@@ -46,6 +46,8 @@ impl Database {
         };
         entries.retain(|entry| entry.seq < until);
         let last = positions[..entries.len()].last().copied();
+        // A fork that was read before it had entries of its own has had its ancestor's start.
+        entries.retain(|entry| after == 0 || entry.seq > 0);
         Ok((entries, last.unwrap_or(after)))
     }
 

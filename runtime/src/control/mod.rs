@@ -14,7 +14,7 @@ use std::{
 
 use asof_gateway::{ForkError, Run};
 use asof_policies::RunId;
-use asof_scorer::score;
+use asof_scorer::{Progress, score};
 use asof_sim_services::LeakChecker;
 use asof_store::{Database, StoreError};
 use asof_tasks::grade_after;
@@ -61,6 +61,8 @@ struct Watched {
     graded: CancellationToken,
     /// Set before `graded` is cancelled, unless the store failed.
     grade: Arc<OnceLock<RunResult>>,
+    /// What peeks have read of the run, and up to which position in the store.
+    peeked: Arc<tokio::sync::Mutex<(Progress, i64)>>,
 }
 
 impl Control {
@@ -124,17 +126,21 @@ impl Control {
     }
 
     /// The run, unless it has been graded.
-    async fn ungraded(&self, id: &str) -> Result<Arc<Run>, Refusal> {
+    async fn ungraded(&self, id: &str) -> Result<Watched, Refusal> {
         match self.watched(id) {
-            Some(watched) => Ok(watched.run),
+            Some(watched) => Ok(watched),
             None => Err(self.status(id).await.err().unwrap_or(fork_refusal(&ForkError::Ended))),
         }
     }
 
     /// The result that the run would get if it were finished now.
     async fn peek(self: Arc<Self>, id: String) -> Result<RunResult, Refusal> {
-        let trace = self.ungraded(&id).await?.peek().await.map_err(|cause| fork_refusal(&cause))?;
-        score(&trace).ok_or_else(|| internal("the run's start is lost"))
+        let Watched { run, peeked, .. } = self.ungraded(&id).await?;
+        let (progress, position) = &mut *peeked.lock().await;
+        let peek = run.peek(*position).await.map_err(|cause| fork_refusal(&cause))?;
+        peek.stored.into_iter().for_each(|entry| progress.add(entry));
+        *position = peek.position;
+        progress.score(&peek.ending).ok_or_else(|| internal("the run's start is lost"))
     }
 
     async fn trace(&self, id: &str) -> Result<Vec<Entry>, Refusal> {

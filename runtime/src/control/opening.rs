@@ -45,7 +45,7 @@ impl Control {
             NewRun { task_id: None, trial: None, actor: None, as_of: None, fork: Some(id) } => {
                 let parent = self.ungraded(&id).await?;
                 self.reserve_place()?;
-                self.take_place(self.harness.gateway.fork(&parent).await)
+                self.take_place(self.harness.gateway.fork(&parent.run).await)
             }
             _ => Err(invalid(
                 "give either `task_id` (and perhaps `trial`), or `actor` and `as_of`, or `fork`",
@@ -111,6 +111,7 @@ impl Control {
             wanted: CancellationToken::new(),
             graded: CancellationToken::new(),
             grade: Arc::default(),
+            peeked: Arc::default(),
         };
         registry.watched.insert(run.id().clone(), watched.clone());
         tokio::spawn(self.clone().watch(watched));

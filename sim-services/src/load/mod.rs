@@ -168,6 +168,7 @@ impl World {
             subsystems,
             index: index.into(),
             sights: Default::default(),
+            presented: Default::default(),
             facets: Default::default(),
             parts: digests.parts(settings).into(),
             digest: digests.world,

@@ -8,8 +8,14 @@ use asof_trace::{Act, SearchArguments};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{arguments::Args, reply::reply};
-use crate::{call::backend::Request, gate::Access};
+use super::{
+    arguments::Args,
+    reply::{reply, shown_budget},
+};
+use crate::{
+    call::{backend::Request, reply::Response},
+    gate::Access,
+};
 
 const DEFAULT_HITS: usize = 10;
 const MAX_HITS: usize = 50;
@@ -32,7 +38,7 @@ pub(super) fn fetch(id: ArtifactId) -> Request {
     Request::new(Some(Act::Fetch { artifact: id.clone() }), access, move |permit, context| {
         let calls_left = context.calls_left;
         let mut reader = context.reader(&permit);
-        let record = reader.fetch(&id)?;
+        let (record, presented) = reader.fetch_presented(&id)?;
         // The facts of a write's event are its arguments.
         let events = record
             .events
@@ -46,7 +52,10 @@ pub(super) fn fetch(id: ArtifactId) -> Request {
             .into_iter()
             .chain(facts)
             .collect();
-        Ok(reply(&reader.view().present(&record), echoes, calls_left))
+        Ok(match presented.filter(|_| shown_budget(calls_left).is_none()) {
+            Some(presented) => Response { body: presented.json.clone(), echoes }.into(),
+            None => reply(&reader.view().present(&record), echoes, calls_left),
+        })
     })
 }
 

@@ -22,6 +22,9 @@ pub(super) fn reply(
     echoes: Vec<Echo>,
     calls_left: Option<u32>,
 ) -> Execution {
-    let calls_left = calls_left.filter(|left| *left <= MAX_CALLS_LEFT_SHOWN);
-    Response::echoing(&Counted { body, calls_left }, echoes).into()
+    Response::echoing(&Counted { body, calls_left: shown_budget(calls_left) }, echoes).into()
+}
+
+pub(super) fn shown_budget(calls_left: Option<u32>) -> Option<u32> {
+    calls_left.filter(|left| *left <= MAX_CALLS_LEFT_SHOWN)
 }

@@ -153,7 +153,8 @@ fn a_shard_that_is_unfinished_changed_or_added_to_is_refused() {
     run("a").succeeds();
 
     fs::copy(project.path("a.db"), project.path("forged.db")).unwrap();
-    let forgery = "UPDATE bodies SET body = replace(body, 'walrus', 'otter')";
+    let forgery =
+        "UPDATE entries SET entry = replace(entry, 'walrus', 'otter') WHERE kind = 'call'";
     rusqlite::Connection::open(project.path("forged.db")).unwrap().execute(forgery, []).unwrap();
     refuses(&project, "forged.db", &["forged.db", "not intact"]);
 

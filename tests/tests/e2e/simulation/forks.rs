@@ -35,8 +35,12 @@ fn assert_alike(server: &Server, opening: &Value, calls: &[Call], rng: &mut Sche
     parent.peek().ok();
     let fork = parent.fork();
     assert_eq!(play(&parent, &calls[first..]), replies[first..], "{opening}");
+    fork.peek().ok();
     assert_eq!(play(&fork, &calls[first..second]), replies[first..second], "{opening}");
-    let forks_fork = fork.fork();
+    // The fork in between stores no entry.
+    let between = fork.fork();
+    let forks_fork = between.fork();
+    between.finish();
     for run in [&fork, &forks_fork] {
         assert_eq!(play(run, &calls[second..]), replies[second..], "{opening} {cuts:?}");
     }
