@@ -4,13 +4,23 @@ use std::cmp::Reverse;
 
 use asof_data::{Query, each_word, words};
 use asof_policies::Instant;
-use proptest::{collection::vec, prelude::*};
+use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 
 use super::{Cursor, Search, snippet::window};
-use crate::properties::{debris, seeded};
 
 /// Quotes, accents, ligatures, and letters whose case or length changes when they are folded.
 const PIECES: &str = "[abAB1]{1,3}|[ \"“”„_.\t-]|[éßİıΣς™½ﬁﷺǅ㍿ｶﾞがก障害한ह]|[\u{301}\u{ad}\u{93f}\u{3099}\u{200d}\u{345}]";
+
+fn seeded() -> ProptestConfig {
+    ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default() }
+}
+
+/// Up to `most` pieces that match the pattern, with now and then any character between them.
+fn debris(pattern: &str, most: usize) -> impl Strategy<Value = String> + use<> {
+    let piece = proptest::string::string_regex(pattern).unwrap();
+    let piece = prop_oneof![12 => piece, 1 => any::<char>().prop_map(String::from)];
+    vec(piece, 0..=most).prop_map(|pieces| pieces.concat())
+}
 
 fn search_for(text: &str) -> Search {
     Search { query: Query::parse(text), ..Search::default() }
