@@ -4,7 +4,7 @@
 //! quote. JSON holds that byte only as an escape, so no text of an agent's or a world's can pose as a
 //! reference. SQLite reads one as a string, so its JSON functions work on what is stored.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use blake3::Hash;
 use memchr::memchr2;
@@ -27,7 +27,7 @@ const MAX_ENTRY_BYTES: usize = 1_000_000_000;
 #[derive(Debug, Default)]
 pub(crate) struct Packed {
     pub(crate) text: String,
-    pub(crate) bodies: Vec<(Hash, String)>,
+    pub(crate) bodies: Vec<(Hash, Arc<str>)>,
 }
 
 impl Packed {
@@ -76,7 +76,7 @@ impl Packed {
     }
 
     fn share(&mut self, stretch: Range<usize>) {
-        let body = self.text[stretch.clone()].to_owned();
+        let body = Arc::<str>::from(&self.text[stretch.clone()]);
         let hash = blake3::hash(body.as_bytes());
         self.text.replace_range(stretch, &[MARK, &hash.to_hex(), "\""].concat());
         self.bodies.push((hash, body));
@@ -146,7 +146,9 @@ mod tests {
         fn add(&mut self, kind: &str, entry: &Value) -> usize {
             let (json, before) = (entry.to_string(), self.size());
             let Packed { text, bodies } = Packed::of(kind, &json);
-            self.0.extend(bodies.into_iter().map(|(hash, body)| (hash.to_string(), body)));
+            self.0.extend(
+                bodies.into_iter().map(|(hash, body)| (hash.to_string(), body.to_string())),
+            );
             assert_eq!(unpack(text.clone(), |hash| Ok(Some(self.0[hash].clone()))), Ok(json));
             serde_json::from_str::<Value>(&text.replace('\u{1}', "")).unwrap();
             text.len() + self.size() - before

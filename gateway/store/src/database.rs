@@ -102,7 +102,7 @@ impl Database {
                     if self.stored.insert(*hash) {
                         transaction
                             .prepare_cached("INSERT OR IGNORE INTO bodies VALUES (?, ?)")?
-                            .execute([hash.to_hex().as_str(), body])?;
+                            .execute([hash.to_hex().as_str(), &**body])?;
                     }
                 }
                 (length, hash) = (length + 1, chain(&hash, packed.text.as_bytes()));

@@ -1,12 +1,13 @@
 //! The one way by which a run's entries reach the store: numbered, redacted, and in order.
 
-use std::pin::Pin;
+use std::{ops::Range, pin::Pin};
 
 use asof_policies::RunId;
-use asof_trace::{Body, Call, Entry, EntryError, ForkPoint, Start};
+use asof_trace::{Act, Body, Call, Entry, EntryError, ForkPoint, Start};
 
 use crate::{
     Echo, Redactor, Store, StoreError,
+    bodies::Packed,
     row::{Row, json_of, stamped},
 };
 
@@ -18,16 +19,24 @@ pub struct Journal {
     run: RunId,
     pub redactor: Redactor,
     next_seq: u64,
-    unsent: Vec<Row>,
+    unsent: Vec<Unsent>,
     kind: JournalKind,
+}
+
+/// An entry's text, with nothing left to redact.
+struct Unsent {
+    kind: &'static str,
+    json: String,
+    /// Where the record stands in it, if it is a fetch.
+    record: Option<Range<usize>>,
 }
 
 enum JournalKind {
     Original,
     /// With where it left its parent.
     Fork(ForkPoint),
-    /// Its entries never reach the store, and are kept here as text.
-    Unstored(Vec<String>),
+    /// Its entries never reach the store.
+    Unstored,
 }
 
 impl Journal {
@@ -51,13 +60,12 @@ impl Journal {
     /// A journal that goes on as this one would, and keeps its entries for [`Self::unsent`].
     pub fn unstored_copy(&self) -> Self {
         let copy = Self::new(self.run.clone(), self.redactor.clone());
-        Self { next_seq: self.next_seq, kind: JournalKind::Unstored(Vec::new()), ..copy }
+        Self { next_seq: self.next_seq, kind: JournalKind::Unstored, ..copy }
     }
 
-    /// The entries of an unstored copy, as the store would give them back.
+    /// The entries that have not been sent, as the store would give them back.
     pub fn unsent(&self) -> Result<Vec<Entry>, EntryError> {
-        let JournalKind::Unstored(kept) = &self.kind else { return Ok(Vec::new()) };
-        kept.iter().map(|json| Entry::parse(json)).collect()
+        self.unsent.iter().map(|entry| Entry::parse(&entry.json)).collect()
     }
 
     /// The `seq` that the next entry will have.
@@ -89,17 +97,31 @@ impl Journal {
         let mut json = json_of(&entry);
         self.redactor.scrub(&entry.body, &mut json);
         self.next_seq += 1;
-        match &mut self.kind {
-            JournalKind::Unstored(kept) => kept.push(json),
-            _ => self.unsent.push(Row::of(&entry, &json)),
-        }
+        let record = record_in(&json, &entry.body);
+        self.unsent.push(Unsent { kind: entry.body.kind(), json, record });
     }
 
     /// Hands over what was recorded since the last time, to be committed as one.
     pub fn send(&mut self, store: &Store) -> Receipt {
-        if self.unsent.is_empty() {
+        if self.unsent.is_empty() || matches!(self.kind, JournalKind::Unstored) {
             return Box::pin(std::future::ready(Ok(())));
         }
-        Box::pin(store.append(std::mem::take(&mut self.unsent)))
+        let row = |Unsent { kind, json, record }| {
+            let packed = match record {
+                Some(record) => store.records.pack(&json, record),
+                None => Packed::of(kind, &json),
+            };
+            Row { run_id: Some(self.run.clone()), kind: kind.into(), packed }
+        };
+        Box::pin(store.append(std::mem::take(&mut self.unsent).into_iter().map(row).collect()))
     }
+}
+
+fn record_in(json: &str, body: &Body) -> Option<Range<usize>> {
+    const KEY: &str = ",\"reply\":";
+    let Body::Call(call) = body else { return None };
+    let reply = matches!(call.act, Some(Act::Fetch { .. })).then(|| call.reply.json())?;
+    let start = json.find(KEY)? + KEY.len();
+    // Not so if a token was taken out of it.
+    json[start..].starts_with(reply).then(|| start..start + reply.len())
 }

@@ -13,6 +13,7 @@ mod journal;
 mod lineage;
 mod merge;
 mod outline;
+mod records;
 mod redact;
 mod row;
 mod verify;

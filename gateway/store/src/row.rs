@@ -19,13 +19,8 @@ impl Row {
     /// An entry that concerns the whole store.
     pub(crate) fn of_store(body: Body) -> Self {
         let entry = stamped(None, 0, body);
-        Self::of(&entry, &json_of(&entry))
-    }
-
-    /// `json` is the entry's text, with nothing left to redact.
-    pub(crate) fn of(entry: &Entry, json: &str) -> Self {
         let kind = entry.body.kind();
-        Self { run_id: entry.run_id.clone(), kind: kind.into(), packed: Packed::of(kind, json) }
+        Self { run_id: None, kind: kind.into(), packed: Packed::of(kind, &json_of(&entry)) }
     }
 }
 

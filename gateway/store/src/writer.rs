@@ -1,11 +1,15 @@
 //! The store while it is being written: one thread owns the file, and commits in groups.
 
-use std::{path::Path, sync::mpsc, time::Duration};
+use std::{
+    path::Path,
+    sync::{Arc, mpsc},
+    time::Duration,
+};
 
 use asof_trace::{BatchPlan, Body, PlannedRun};
 use tokio::sync::oneshot;
 
-use crate::{Database, StoreError, row::Row};
+use crate::{Database, StoreError, records::Records, row::Row};
 
 /// Bounds how long the first entry of a group waits for the rest to be written.
 const MAX_GROUP_JOBS: usize = 512;
@@ -24,7 +28,8 @@ enum Job {
 #[derive(Clone)]
 pub struct Store {
     jobs: mpsc::Sender<Job>,
-    path: std::sync::Arc<Path>,
+    path: Arc<Path>,
+    pub(crate) records: Arc<Records>,
 }
 
 impl Store {
@@ -43,7 +48,7 @@ impl Store {
         thread
             .spawn(move || work(database, &inbox))
             .map_err(|cause| StoreError::at(path, cause))?;
-        Ok(Self { jobs, path: path.into() })
+        Ok(Self { jobs, path: path.into(), records: Arc::default() })
     }
 
     /// Takes the rows' place in the order at once. The future says when they are committed.
