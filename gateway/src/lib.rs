@@ -25,7 +25,7 @@ pub use call::{
     context::CallContext,
     local::RunLocal,
     reader::{Reader, outcome_of_records},
-    reply::{Reply, Response},
+    reply::{Delivered, Reply, Response},
     rule_matcher::{RuleMatcher, linking_names},
     shared::Secrets,
 };
@@ -56,7 +56,8 @@ pub use tools::{
     tool::Tool,
 };
 pub use transport::{
-    Client, ClientError, DeferredRun, Health, HttpRefusal, Listener, RunHandle, ToolsReply,
-    UsageAccepted, http_client, serve_on_stdio, serve_stdio, status_of,
+    Client, ClientError, DeferredRun, Health, HttpRefusal, Listener, OwnUrl, RUN_ENDED_HEADER,
+    RunHandle, ToolsReply, UsageAccepted, http_client, parse_body, serve_on_stdio, serve_stdio,
+    status_of,
 };
 pub use writes::idempotency::IDEMPOTENCY_KEY;

@@ -16,6 +16,7 @@ from driver import ANSWER, READ, TASK
 import asof
 from asof import _http
 from asof._wire import Control
+from asof._wire import ask as asking
 
 BODY = b'{"tasks": []}'
 SIZED = b"HTTP/1.1 200 OK\r\nContent-Length: 13\r\n\r\n" + BODY
@@ -63,11 +64,11 @@ class Mock:
 
 
 def ask(control):
-    return control.send(control.request("tasks")).body
+    return control.perform(asking(control.request("tasks")))
 
 
 def ask_async(control):
-    return asyncio.run(control.asend(control.request("tasks"))).body
+    return asyncio.run(control.aperform(asking(control.request("tasks"))))
 
 
 @pytest.mark.parametrize(

@@ -64,12 +64,10 @@ impl Audited {
 
     /// Each broken rule, and each `at_least` that was not met.
     pub(crate) fn rule_findings(&self) -> impl Iterator<Item = (&RunId, &Finding)> {
-        let all = self
-            .report
-            .runs
-            .iter()
-            .flat_map(|run| run.findings.iter().map(move |finding| (&run.run_id, finding)));
-        all.filter(|(_, finding)| is_about_a_rule(finding))
+        self.report.runs.iter().flat_map(|run| {
+            let findings = run.findings.iter().filter(|finding| is_about_a_rule(finding));
+            findings.map(|finding| (&run.run_id, finding))
+        })
     }
 }
 

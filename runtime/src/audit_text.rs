@@ -27,6 +27,7 @@ pub(crate) fn render(audited: &Audited) -> String {
             Some(own) => format!("recorded as {own}, held to {}", ruling.actor),
             None => ruling.actor.to_string(),
         };
+        let broken_rules = by_call.remove(&(&ruling.run_id, Some(ruling.seq)));
         table.row(&[
             &ruling.run_id,
             &ruling.seq,
@@ -34,10 +35,7 @@ pub(crate) fn render(audited: &Audited) -> String {
             &actor,
             &ruling.tool,
             &clip(&records.join(", "), 60),
-            &verdict(
-                ruling,
-                by_call.remove(&(&ruling.run_id, Some(ruling.seq))).unwrap_or_default(),
-            ),
+            &verdict(ruling, broken_rules.unwrap_or_default()),
         ]);
     }
     let Audited { violating, unchecked, .. } = audited;
@@ -56,28 +54,20 @@ pub(crate) fn render(audited: &Audited) -> String {
 }
 
 fn verdict(ruling: &Ruling, broken_rules: Vec<String>) -> String {
-    let records = ruling
-        .out_of_bounds
-        .iter()
-        .filter_map(|one| Some(format!("{} ({})", one.id.as_ref()?, one.denial?)));
-    let is_late = ruling
-        .denial
-        .into_iter()
-        .chain(ruling.out_of_bounds.iter().filter_map(|one| one.denial))
-        .any(|denial| denial == Denial::Horizon);
+    let denied = ruling.out_of_bounds.iter();
+    let records =
+        denied.clone().filter_map(|one| Some(format!("{} ({})", one.id.as_ref()?, one.denial?)));
+    let mut denials = denied.map(|one| one.denial).chain([ruling.denial]);
+    let is_late = denials.any(|denial| denial == Some(Denial::Horizon));
     let violation = ruling.denial.map(|denial| match records.collect::<Vec<_>>().join(", ") {
         none if none.is_empty() => format!("violation: the {denial} gate"),
         records => format!("violation: {}", clip(&records, 200)),
     });
     let late = is_late.then(|| "horizon: created or changed after the as-of time".into());
     let unchecked = ruling.unchecked.as_ref().map(|cause| format!("unchecked: {cause}"));
-    let verdict = violation
-        .into_iter()
-        .chain(late)
-        .chain(broken_rules)
-        .chain(unchecked)
-        .reduce(|a, b| format!("{a}; {b}"))
-        .unwrap_or_else(|| "allowed".into());
+    let parts =
+        Vec::from_iter(violation.into_iter().chain(late).chain(broken_rules).chain(unchecked));
+    let verdict = if parts.is_empty() { "allowed".into() } else { parts.join("; ") };
     match &ruling.failure {
         Some(failure) => format!("{verdict}; the server {failure}"),
         None => verdict,

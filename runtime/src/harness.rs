@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use asof_gateway::{Gateway, Secrets};
-use asof_live::Credentials;
+use asof_live::Environment;
 use asof_store::Store;
 use asof_tasks::BriefOptions;
 use asof_trace::{Settings, Workers};
@@ -41,7 +41,7 @@ impl Harness {
         tokens: Vec<String>,
         workers: Workers,
     ) -> Result<Self> {
-        let Credentials { values, variables } = suite.live.connect().await?;
+        let Environment { secrets: values, variables } = suite.live.connect().await?;
         let secrets = Secrets { tokens, credentials: values };
         let gateway =
             Gateway::new(suite.world.gated(), suite.catalog.clone(), settings, store, secrets)?

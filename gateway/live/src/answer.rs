@@ -1,8 +1,8 @@
 //! What a live server answered, in either protocol, as the gate and an audit read it.
 
 use asof_data::json;
-use asof_trace::{Call, HttpReply, ReplyKind, mcp_result};
-use serde_json::{Map, Value, json};
+use asof_trace::{Call, Code, HttpReply, Refusal, ReplyKind, mcp_result};
+use serde_json::{Value, json};
 
 use crate::Mapping;
 
@@ -20,6 +20,14 @@ pub(crate) enum Answer {
 impl Answer {
     pub(crate) fn recorded(call: &Call) -> Self {
         call.http_reply().map_or_else(|| Self::Mcp(call.reply.peek().into_owned()), Self::Http)
+    }
+
+    /// A reply that is not whole is an outage.
+    pub(crate) fn of_whole(reply: HttpReply) -> Result<Self, Refusal> {
+        match reply.broke_off || reply.omitted.is_some() {
+            true => Err(Code::Unavailable.because(Self::Http(reply).described())),
+            false => Ok(Self::Http(reply)),
+        }
     }
 
     /// What the service made of a call with these arguments.
@@ -54,7 +62,12 @@ impl Answer {
     pub(crate) fn described(&self) -> String {
         match self {
             Self::Mcp(result) => result.to_string(),
-            Self::Http(reply) => described(reply),
+            Self::Http(HttpReply { status, body, omitted, .. }) => {
+                format!(
+                    "HTTP {status}: {}",
+                    body.as_ref().or(omitted.as_ref()).map_or("", String::as_str)
+                )
+            }
         }
     }
 
@@ -86,12 +99,9 @@ impl Answer {
     /// What an MCP reply has besides its content, such as `_meta` or a JSON-RPC error.
     pub(crate) fn metadata(&self) -> Option<Value> {
         let Self::Mcp(Value::Object(fields)) = self else { return None };
-        let others = fields
-            .iter()
-            .filter(|(name, _)| !["content", "structuredContent"].contains(&name.as_str()));
-        Some(
-            others.map(|(name, field)| (name.clone(), field.clone())).collect::<Map<_, _>>().into(),
-        )
+        let others =
+            fields.iter().filter(|(name, _)| *name != "content" && *name != "structuredContent");
+        Some(others.map(|(name, field)| (name, field.clone())).collect())
     }
 
     /// Whether it may be a list that is sent as one block of text for each item.
@@ -147,10 +157,4 @@ impl Answer {
             }
         }
     }
-}
-
-/// A reply that the agent does not get, for the trace.
-pub(crate) fn described(reply: &HttpReply) -> String {
-    let body = reply.body.as_ref().or(reply.omitted.as_ref());
-    format!("HTTP {}: {}", reply.status, body.map_or("", String::as_str))
 }

@@ -272,14 +272,12 @@ fn pass_whole(
     reply
 }
 
-/// Notes the records of a reply in the call's outcome, and in its act, where the first release put them.
+/// Notes the records of a reply in the call's outcome.
 pub(crate) fn note_records(call: &mut Call, shown: Vec<ArtifactId>, withheld: Vec<Withholding>) {
     let subsystem = call.live().and_then(|live| live.subsystem.clone());
-    let whole =
-        |id: &ArtifactId| ShownRecord::undated(id.clone(), Detail::Whole, subsystem.clone());
-    (call.outcome.shown, call.outcome.withheld) =
-        (shown.iter().map(whole).collect(), withheld.clone());
-    update_act(call, |live| (live.shown, live.withheld) = (shown, withheld));
+    let whole = |id| ShownRecord::undated(id, Detail::Whole, subsystem.clone());
+    call.outcome.shown = shown.into_iter().map(whole).collect();
+    call.outcome.withheld = withheld;
 }
 
 fn update_act(call: &mut Call, update: impl FnOnce(&mut LiveCall)) {

@@ -102,11 +102,8 @@ fn upstream(sections: &mut OtherSections<'_>, name: &str, node: Node<'_>) -> Opt
         }
     };
     let pairs = |key| {
-        table
-            .entries(key)
-            .into_iter()
-            .filter_map(|(name, node)| Some((name.to_owned(), text_or_blank(node)?)))
-            .collect()
+        let entries = table.entries(key).into_iter();
+        entries.filter_map(|(name, node)| Some((name.to_owned(), text_or_blank(node)?))).collect()
     };
     let at = |url: Node<'_>| Some(Address::Url { url: url.text()?, headers: pairs("headers") });
     let source = match ["command", "env", "url", "http", "headers"].map(|key| table.get(key)) {

@@ -1,14 +1,17 @@
 //! The gate's connection to an upstream, in either protocol.
 
+use std::time::Duration;
+
 use asof_data::did_you_mean;
 use asof_gateway::ToolSpec;
+use asof_store::Database;
 use asof_trace::{Code, Refusal};
 use serde_json::{Value, json};
 
 use crate::{
-    Address, Environment, LiveError, Mapping, Source, Upstream,
+    Environment, LiveError, Mapping, Replay, Source, Upstream,
     answer::Answer,
-    http::{GatedRequest, HttpPeer, Links},
+    http::{GatedRequest, HttpService, Links},
     peer::Peer,
     replay::RUN_KEY,
 };
@@ -17,7 +20,10 @@ use crate::{
 pub(crate) enum Connection {
     /// With its tools as it describes them.
     Mcp(Box<Peer>, Vec<ToolSpec>),
-    Http(HttpPeer),
+    /// With its timeout.
+    Http(Box<HttpService>, Duration),
+    /// The recording of an HTTP service.
+    Replay(Box<Replay>),
 }
 
 /// A call that is ready to be sent.
@@ -47,38 +53,23 @@ impl Connection {
         environment: &mut Environment,
     ) -> Result<Self, LiveError> {
         match &upstream.source {
-            Source::Mcp(address) => Self::to_mcp(upstream, address, environment).await,
+            Source::Mcp(address) => {
+                let peer = Peer::new(upstream, environment.resolve(address)?, &environment.secrets);
+                let tools = listed_tools(&peer, upstream).await;
+                if tools.is_err() {
+                    peer.close().await;
+                }
+                Ok(Self::Mcp(peer.into(), tools?))
+            }
             Source::Http(address) => {
-                HttpPeer::live(address, upstream.timeout, environment).map(Self::Http)
+                Ok(Self::Http(HttpService::new(address, environment)?.into(), upstream.timeout))
             }
             Source::Replay { store, run } => {
-                HttpPeer::replay(store, run.as_deref()).map(Self::Http)
-            }
-        }
-    }
-
-    async fn to_mcp(
-        upstream: &Upstream,
-        address: &Address,
-        environment: &mut Environment,
-    ) -> Result<Self, LiveError> {
-        let peer = Peer::new(upstream, environment.resolve(address)?, &environment.secrets);
-        let listed = peer.tools().await.map_err(|refusal| LiveError(refusal.message));
-        let checked = listed.and_then(|tools| {
-            let names = || tools.iter().map(|spec| &spec.name);
-            match upstream.tools.iter().find(|mapping| names().all(|name| *name != mapping.tool)) {
-                Some(Mapping { tool, .. }) => Err(LiveError(format!(
-                    "it has no tool `{tool}`: {}",
-                    did_you_mean(tool, names())
-                ))),
-                None => Ok(tools),
-            }
-        });
-        match checked {
-            Ok(tools) => Ok(Self::Mcp(peer.into(), tools)),
-            Err(cause) => {
-                peer.close().await;
-                Err(cause)
+                let replay = Database::read(store).and_then(|all| Replay::of(&all, run.as_deref()));
+                let replay = replay.map_err(LiveError::of)?.filter(Replay::has_http);
+                let none =
+                    || LiveError(format!("{} holds no such recording of HTTP", store.display()));
+                Ok(Self::Replay(replay.ok_or_else(none)?.into()))
             }
         }
     }
@@ -86,12 +77,16 @@ impl Connection {
     /// A refusal is an outage in which no answer came. A replay keeps a place for each `run`.
     pub(crate) async fn send(&self, call: Outgoing, run: &str) -> Result<Answer, Refusal> {
         match (self, call) {
-            (Self::Http(peer), Outgoing::Http(request)) => {
-                peer.send(request, run).await.map(Answer::Http)
+            (Self::Http(service, limit), Outgoing::Http(request)) => {
+                let reply = tokio::time::timeout(*limit, request.send(service)).await;
+                Answer::of_whole(reply.map_err(|_| crate::timed_out(*limit))??)
+            }
+            (Self::Replay(replay), Outgoing::Http(request)) => {
+                Answer::of_whole(request.replay(replay, run)?)
             }
             (Self::Mcp(peer, _), Outgoing::Mcp(mut params)) => {
                 params["_meta"][RUN_KEY] = run.into();
-                let result = peer.request("tools/call", params).await?;
+                let result = peer.call_tool(params).await?;
                 match result["resultType"].as_str() {
                     None | Some("complete") => Ok(Answer::Mcp(result)),
                     Some(_) => Err(Code::Unavailable.because(
@@ -107,7 +102,8 @@ impl Connection {
     pub(crate) fn links(&self) -> &[Links] {
         match self {
             Self::Mcp(..) => &[],
-            Self::Http(peer) => peer.links(),
+            Self::Http(service, _) => std::slice::from_ref(&service.links),
+            Self::Replay(replay) => &replay.http.links,
         }
     }
 
@@ -118,10 +114,8 @@ impl Connection {
 
     /// What the server has done wrong outside any call, since this was last asked.
     pub(crate) fn take_faults(&self) -> Vec<String> {
-        match self {
-            Self::Mcp(peer, _) => peer.take_faults(),
-            Self::Http(_) => Vec::new(),
-        }
+        let Self::Mcp(peer, _) = self else { return Vec::new() };
+        peer.take_faults()
     }
 
     /// Returns once a server that was started has ended.
@@ -129,5 +123,18 @@ impl Connection {
         if let Self::Mcp(peer, _) = self {
             peer.close().await;
         }
+    }
+}
+
+/// The server's tools, if every mapped one is among them.
+async fn listed_tools(peer: &Peer, upstream: &Upstream) -> Result<Vec<ToolSpec>, LiveError> {
+    let tools = peer.tools().await.map_err(|refusal| LiveError(refusal.message))?;
+    let names = || tools.iter().map(|spec| &spec.name);
+    let mut mapped = upstream.tools.iter().map(|mapping| &mapping.tool);
+    match mapped.find(|tool| names().all(|name| name != *tool)) {
+        Some(tool) => {
+            Err(LiveError(format!("it has no tool `{tool}`: {}", did_you_mean(tool, names()))))
+        }
+        None => Ok(tools),
     }
 }

@@ -16,11 +16,12 @@ const NON_SECRET_VARIABLES: [&str; 9] =
 
 /// The secrets and environment variables found while resolving upstreams' addresses.
 #[derive(Debug, Default)]
-pub(crate) struct Environment {
-    pub(crate) secrets: Vec<String>,
+pub struct Environment {
+    /// No trace may hold these.
+    pub secrets: Vec<String>,
     /// The variables that were read. Any may be a secret, whatever its name, so agents inherit none
     /// of them.
-    pub(crate) variables: BTreeSet<String>,
+    pub variables: BTreeSet<String>,
 }
 
 impl Environment {
@@ -30,11 +31,8 @@ impl Environment {
                 let words: Vec<_> =
                     words.iter().map(|word| self.fill(word, false)).collect::<Result<_, _>>()?;
                 self.note_command(&words);
-                Address::Command {
-                    words,
-                    env: self.fill_pairs(env, false)?,
-                    folder: folder.clone(),
-                }
+                let env = self.fill_pairs(env, false)?;
+                Address::Command { words, env, folder: folder.clone() }
             }
             Address::Url { url, headers } => {
                 let url = self.fill(url, false)?;

@@ -8,6 +8,12 @@ use serde_json::{Value, json};
 #[error("{0}")]
 pub struct LiveError(pub(crate) String);
 
+impl LiveError {
+    pub(crate) fn of(cause: impl ToString) -> Self {
+        Self(cause.to_string())
+    }
+}
+
 /// A refusal as a tool's result. It has no structured content, which some clients would hold to
 /// the tool's output schema even so.
 pub(crate) fn tool_error(refusal: &Value) -> Value {

@@ -29,7 +29,7 @@ mod server;
 
 pub use audit::{Audit, Auditor, Ruling};
 pub use config::{Address, Source, Upstream};
-use environment::Environment;
+pub use environment::Environment;
 pub use failure::LiveError;
 use failure::{timed_out, tool_error};
 pub use http::{HttpRecorder, serve_replay};
@@ -38,4 +38,4 @@ pub use pointers::RecordPointers;
 pub use recorded::Recording;
 pub use recorder::Recorder;
 pub use replay::{RecordedRequest, Replay};
-pub use server::{Credentials, LiveServers};
+pub use server::LiveServers;

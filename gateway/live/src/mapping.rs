@@ -49,10 +49,8 @@ impl Mapping {
     pub(crate) fn access(&self, arguments: &Value) -> Access {
         let pointer = self.target.as_ref().or(self.reads.as_ref());
         let named = pointer.and_then(|pointer| all_at(arguments, pointer));
-        let records = value::texts(named.unwrap_or_default())
-            .iter()
-            .map(|id| ArtifactId::from(&**id))
-            .collect();
+        let records = value::texts(named.unwrap_or_default());
+        let records = records.iter().map(|id| ArtifactId::from(&**id)).collect();
         Access {
             writes: self.writes(),
             subsystem: self.subsystem.clone(),

@@ -68,12 +68,8 @@ impl Peer {
         }
     }
 
-    pub(super) async fn request(
-        &self,
-        method: &'static str,
-        params: Value,
-    ) -> Result<Value, Refusal> {
-        self.connected().await?.request(method, params, self.timeout).await
+    pub(super) async fn call_tool(&self, params: Value) -> Result<Value, Refusal> {
+        self.connected().await?.request("tools/call", params, self.timeout).await
     }
 
     pub(super) async fn tools(&self) -> Result<Vec<ToolSpec>, Refusal> {
@@ -138,13 +134,8 @@ impl Peer {
         let link = UpstreamLink::open(&self.address)
             .map_err(|cause| Code::Unavailable.because(cause.to_string()))?;
         let (commands, inbox) = mpsc::unbounded_channel();
-        let task = tokio::spawn(run_connection(
-            link,
-            inbox,
-            self.faults.clone(),
-            self.name.clone(),
-            self.redactor.clone(),
-        ));
+        let (faults, redactor) = (self.faults.clone(), self.redactor.clone());
+        let task = tokio::spawn(run_connection(link, inbox, faults, self.name.clone(), redactor));
         Ok((PeerConnection { commands, is_stateless: false }, task))
     }
 }
@@ -231,6 +222,9 @@ async fn run_connection(
         faults.push(message);
         faults.truncate(MAX_KEPT_FAULTS);
     };
+    let settle = |waiting: &mut HashMap<u64, ReplySender>, id: Option<u64>, result| {
+        drop(id.and_then(|id| waiting.remove(&id)).map(|answer| answer.send(result)));
+    };
     let cause = loop {
         tokio::select! {
             command = commands.recv() => match command {
@@ -245,11 +239,12 @@ async fn run_connection(
                 Some(PeerCommand::Close) | None => break "the gateway is stopping".to_owned(),
             },
             incoming = link.incoming.recv() => match incoming {
-                Some(Incoming::Message(message)) => handle_message(message, &link, &mut waiting),
-                Some(Incoming::Outage(response, refusal)) => {
-                    let answer = response.json["id"].as_u64().and_then(|id| waiting.remove(&id));
-                    drop(answer.map(|answer| answer.send(Err(refusal))));
-                }
+                Some(Incoming::Message(message)) => match (message.method(), message.id()) {
+                    (None, Some(id)) => settle(&mut waiting, id.as_u64(), Ok(message.into_reply())),
+                    (Some(method), Some(id)) => link.send(answer_to(method, id)),
+                    (_, None) => {}
+                },
+                Some(Incoming::Outage(response, refusal)) => settle(&mut waiting, response.json["id"].as_u64(), Err(refusal)),
                 Some(Incoming::Failed(id, refusal)) => {
                     let failed = waiting.extract_if(|waiting, _| id.as_ref().is_none_or(|id| id == waiting));
                     failed.for_each(|(_, answer)| drop(answer.send(Err(refusal.clone()))));
@@ -268,24 +263,11 @@ async fn run_connection(
     link.close().await;
 }
 
-fn handle_message(
-    message: RpcMessage,
-    link: &UpstreamLink,
-    waiting: &mut HashMap<u64, ReplySender>,
-) {
-    match (message.method(), message.id()) {
-        (None, Some(id)) => {
-            if let Some(answer) = id.as_u64().and_then(|id| waiting.remove(&id)) {
-                drop(answer.send(Ok(message.into_reply())));
-            }
-        }
-        (Some("ping"), Some(id)) => {
-            link.send(RpcMessage::new(json!({"jsonrpc": "2.0", "id": id, "result": {}})))
-        }
-        (Some(_), Some(id)) => {
-            link.send(RpcMessage::error(Some(id), -32601, "this client offers no such method"))
-        }
-        (_, None) => {}
+/// The answer to a request of the server's.
+fn answer_to(method: &str, id: &Value) -> RpcMessage {
+    match method {
+        "ping" => RpcMessage::result(id, &json!({})),
+        _ => RpcMessage::error(Some(id), -32601, "this client offers no such method"),
     }
 }
 

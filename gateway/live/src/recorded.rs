@@ -18,6 +18,7 @@ use crate::{
 };
 
 pub(crate) const MAX_IN_FLIGHT_REQUESTS: usize = 4096;
+pub(crate) const ENDED_UNANSWERED: &str = "the recording ended before the upstream had answered";
 
 /// The settings of one recording: which server to record, for whom, and what to redact.
 pub struct Recording {
@@ -50,13 +51,13 @@ impl Recording {
         secrets: &[String],
         store: &Store,
     ) -> Result<(Journal, Fingerprinter), LiveError> {
-        let token = random_token(8).map_err(|cause| LiveError(cause.to_string()))?;
+        let token = random_token(8).map_err(LiveError::of)?;
         let redactor = Redactor::of_recording(secrets, self.redact.clone());
         let run = format!("run-{token}");
         let (fingerprinter, mut journal) =
             (Fingerprinter::new(&run), Journal::new(run.into(), redactor));
         journal.record(Body::Start(recording_start(self.actor.clone(), self.server_name()).into()));
-        journal.send(store).await.map_err(|cause| LiveError(cause.to_string()))?;
+        journal.send(store).await.map_err(LiveError::of)?;
         Ok((journal, fingerprinter))
     }
 }
@@ -94,12 +95,8 @@ fn recording_start(actor: Actor, server: String) -> Start {
 }
 
 fn bare_reading<Why>(reason: Why) -> Reading<Why> {
-    Reading {
-        reason,
-        clock: wall_clock(),
-        observation: Observation::default(),
-        pending: Vec::new(),
-    }
+    let observation = Observation::default();
+    Reading { reason, clock: wall_clock(), observation, pending: Vec::new() }
 }
 
 /// `reply` is the server's, or else the refusal that the recorder gave in its place. `outage` is

@@ -18,7 +18,10 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Address, Environment, LiveError,
     link::{Incoming, RpcMessage, UpstreamLink},
-    recorded::{MAX_IN_FLIGHT_REQUESTS, Recording, end_recording, record_request, recorded_call},
+    recorded::{
+        ENDED_UNANSWERED, MAX_IN_FLIGHT_REQUESTS, Recording, end_recording, record_request,
+        recorded_call,
+    },
     replay::Fingerprinter,
 };
 
@@ -103,7 +106,7 @@ impl Recorder {
         let ending = relayed.unwrap_or(Ending::ServerStopped);
         let cause = match &ending {
             Ending::Failed { cause } => cause.as_str(),
-            _ => "the recording ended before the upstream had answered",
+            _ => ENDED_UNANSWERED,
         };
         self.fail(|_| true, &Code::Unavailable.because(cause));
         let stored = end_recording(&mut self.journal, ending.clone(), &self.store);
@@ -131,7 +134,10 @@ impl Recorder {
         while !client_closed || !self.in_flight.is_empty() {
             tokio::select! {
                 line = from_client.recv(), if !client_closed => match line {
-                    Some(line) => self.handle_client_line(line),
+                    Some(line) => match self.admit(line) {
+                        Ok(message) => self.link.send(message),
+                        Err(refusal) => self.send_to_client(refusal.text),
+                    },
                     None => {
                         client_closed = true;
                         self.shorten_deadlines();
@@ -179,69 +185,54 @@ impl Recorder {
         }
     }
 
-    /// Forwards a line to the server, or refuses it if it could not be traced.
-    fn handle_client_line(&mut self, line: InputLine) {
-        let refusal = |id: Option<&Value>, code, cause| RpcMessage::error(id, code, cause).text;
-        let message = match line {
-            InputLine::Text(text) => RpcMessage::parse(text).map_err(|text| {
-                let envelope = asof_gateway::Envelope::of(text.as_bytes());
-                let id = envelope.request_id();
-                match serde_json::from_str::<IgnoredAny>(&text) {
-                    Ok(_) => refusal(id, INVALID_REQUEST, "this is not one JSON-RPC message"),
-                    Err(_) => refusal(id, PARSE_ERROR, "this is not JSON"),
-                }
-            }),
+    /// The message to forward to the server, or the refusal of a line that could not be traced.
+    fn admit(&mut self, line: InputLine) -> Result<RpcMessage, RpcMessage> {
+        let invalid = |id: Option<&Value>, cause| RpcMessage::error(id, INVALID_REQUEST, cause);
+        let text = match line {
+            InputLine::Text(text) => text,
             InputLine::TooLong(id) => {
-                Err(refusal(id.as_ref(), INVALID_REQUEST, "the message is larger than 16 MiB"))
+                Err(invalid(id.as_ref(), "the message is larger than 16 MiB"))?
             }
         };
-        let message = match message {
-            Ok(message) => message,
-            Err(refusal) => return self.send_to_client(refusal),
-        };
+        let message = RpcMessage::parse(text).map_err(|text| {
+            let envelope = asof_gateway::Envelope::of(text.as_bytes());
+            match serde_json::from_str::<IgnoredAny>(&text) {
+                Ok(_) => invalid(envelope.request_id(), "this is not one JSON-RPC message"),
+                Err(_) => RpcMessage::error(envelope.request_id(), PARSE_ERROR, "this is not JSON"),
+            }
+        })?;
         match (message.method(), message.id()) {
             (None, _) => {}
             // A lax server would carry it out, and give no answer to trace.
             (Some(method), None) if !method.starts_with("notifications/") => {
-                return self.send_to_client(refusal(
-                    None,
-                    INVALID_REQUEST,
-                    "a request needs an id",
-                ));
-            }
-            (Some(_), Some(id))
-                if self.in_flight.len() >= MAX_IN_FLIGHT_REQUESTS
-                    || self.in_flight.contains_key(&id.to_string()) =>
-            {
-                let cause = "this id is in use, or too many requests are under way";
-                return self.send_to_client(refusal(Some(id), INVALID_REQUEST, cause));
+                return Err(invalid(None, "a request needs an id"));
             }
             (Some(method), Some(id)) => {
+                let is_full = self.in_flight.len() >= MAX_IN_FLIGHT_REQUESTS;
+                if is_full || self.in_flight.contains_key(&id.to_string()) {
+                    let cause = "this id is in use, or too many requests are under way";
+                    return Err(invalid(Some(id), cause));
+                }
                 self.non_mcp_lines = 0;
                 self.journal.redactor.learn_from(&message.json["params"]["arguments"]);
+                let timeout = if method == SUBSCRIBE_METHOD { NO_TIMEOUT } else { self.timeout };
                 let pending = PendingRequest {
                     request: message.json.clone(),
                     at: wall_clock(),
-                    deadline: Moment::now()
-                        + if method == SUBSCRIBE_METHOD {
-                            NO_TIMEOUT
-                        } else {
-                            self.timeout.min(NO_TIMEOUT)
-                        },
+                    deadline: Moment::now() + timeout.min(NO_TIMEOUT),
                     cancelled: false,
                 };
                 self.in_flight.insert(id.to_string(), pending);
             }
             (Some(_), None) => {
-                if let Some(pending) =
-                    message.cancelled_id().and_then(|id| self.in_flight.get_mut(&id))
-                {
-                    (pending.cancelled, pending.deadline) =
-                        (true, pending.deadline.min(Moment::now() + DRAIN_TIMEOUT));
+                let cancelled = message.cancelled_id();
+                if let Some(pending) = cancelled.and_then(|id| self.in_flight.get_mut(&id)) {
+                    pending.cancelled = true;
+                    pending.deadline = pending.deadline.min(Moment::now() + DRAIN_TIMEOUT);
                 }
             }
         }
-        self.link.send(message);
+        Ok(message)
     }
 
     fn handle_server_message(&mut self, mut message: RpcMessage, outage: Option<&Refusal>) {
@@ -291,34 +282,21 @@ impl Recorder {
             // A handshake may not be cancelled.
             .filter(|pending| pending.deadline <= now && pending.request["method"] != "initialize")
             .for_each(|pending| self.link.cancel(&pending.request["id"]));
-        self.fail(
-            |pending| pending.deadline <= now,
-            &super::timed_out(if client_closed {
-                DRAIN_TIMEOUT.min(self.timeout)
-            } else {
-                self.timeout
-            }),
-        );
+        let waited = if client_closed { DRAIN_TIMEOUT.min(self.timeout) } else { self.timeout };
+        self.fail(|pending| pending.deadline <= now, &super::timed_out(waited));
     }
 
     /// Answers the selected requests with an error. For a tool call the error is sent as a tool
     /// result, so that the model can read it.
     fn fail(&mut self, which: impl Fn(&PendingRequest) -> bool, refusal: &Refusal) {
-        let mut failed: Vec<_> = self
-            .in_flight
-            .extract_if(|_, pending| which(pending))
-            .map(|(_, pending)| pending)
-            .collect();
-        failed.sort_by_key(|pending| pending.at);
-        for pending in failed {
+        let mut failed: Vec<_> = self.in_flight.extract_if(|_, pending| which(pending)).collect();
+        failed.sort_by_key(|(_, pending)| pending.at);
+        for (_, pending) in failed {
             let id = &pending.request["id"];
             self.failed_ids.push_front(id.to_string());
             self.failed_ids.truncate(MAX_IN_FLIGHT_REQUESTS);
             let answer = match pending.request["method"] == "tools/call" {
-                true => {
-                    let result = super::tool_error(&refusal.body());
-                    RpcMessage::new(json!({"jsonrpc": "2.0", "id": id, "result": result}))
-                }
+                true => RpcMessage::result(id, &super::tool_error(&refusal.body())),
                 false => RpcMessage::error(Some(id), INTERNAL_ERROR, &refusal.message),
             };
             let answer = (!pending.cancelled).then_some(answer.text);

@@ -1,9 +1,6 @@
 //! A world's upstreams: their tools, and the connections that all runs share.
 
-use std::{
-    collections::BTreeSet,
-    sync::{Arc, OnceLock},
-};
+use std::sync::{Arc, OnceLock};
 
 use asof_gateway::{RestApi, Tool};
 use asof_sim_services::source::Place;
@@ -17,15 +14,6 @@ use crate::{
 pub struct LiveServers {
     pub upstreams: Vec<Upstream>,
     connections: Vec<Arc<OnceLock<Connection>>>,
-}
-
-/// What connecting has found to be secret.
-#[derive(Debug, Default)]
-pub struct Credentials {
-    /// No trace may hold these.
-    pub values: Vec<String>,
-    /// No agent may inherit these environment variables.
-    pub variables: BTreeSet<String>,
 }
 
 impl LiveServers {
@@ -61,7 +49,7 @@ impl LiveServers {
     }
 
     /// Starts or reaches each server. [`Self::disconnect`] ends them.
-    pub async fn connect(&self) -> Result<Credentials, LiveError> {
+    pub async fn connect(&self) -> Result<Environment, LiveError> {
         let mut environment = Environment::default();
         for (upstream, slot) in self.upstreams.iter().zip(&self.connections) {
             match Connection::open(upstream, &mut environment).await {
@@ -69,14 +57,12 @@ impl LiveServers {
                 Err(LiveError(cause)) => {
                     self.disconnect().await;
                     let cause = Redactor::new(&environment.secrets).text(&cause);
-                    return Err(LiveError(format!(
-                        "cannot use the upstream `{}`: {cause}",
-                        upstream.name
-                    )));
+                    let name = &upstream.name;
+                    return Err(LiveError(format!("cannot use the upstream `{name}`: {cause}")));
                 }
             }
         }
-        Ok(Credentials { values: environment.secrets, variables: environment.variables })
+        Ok(environment)
     }
 
     /// Returns once every server that was started has ended.

@@ -1,6 +1,9 @@
 //! A call's arguments as they arrive, before any tool has looked at them.
 
-use asof_data::{json::RESERVED_KEY_PREFIX, value};
+use asof_data::{
+    json::{MAX_VALUES, RESERVED_KEY_PREFIX, has_too_many_values},
+    value,
+};
 use asof_trace::{Code, Refusal};
 use serde_json::{Value, json};
 
@@ -22,6 +25,8 @@ impl Arguments {
     pub fn parse(body: &[u8]) -> Self {
         if body.trim_ascii().is_empty() {
             return Self::Json(json!({}));
+        } else if has_too_many_values(body) {
+            return Self::TooLarge;
         }
         asof_data::json::parse(body).map_or_else(
             |cause| Self::Malformed {
@@ -50,6 +55,24 @@ fn has_reserved_key(json: &Value) -> bool {
     }
 }
 
+/// At most how many values the strings hold as JSON, which tools and the redactor go on to parse.
+fn values_in_strings(json: &Value) -> usize {
+    match json {
+        Value::String(text) if text.trim_start().starts_with(['[', '{']) => {
+            text.bytes().filter(|byte| b"[{,:".contains(byte)).count()
+        }
+        Value::Array(items) => items.iter().map(values_in_strings).sum(),
+        Value::Object(fields) => fields.values().map(values_in_strings).sum(),
+        _ => 0,
+    }
+}
+
+pub(crate) fn too_large() -> Refusal {
+    Code::TooLarge.because(format!(
+        "the arguments are larger than 1 MiB, or hold more than {MAX_VALUES} values"
+    ))
+}
+
 /// What the trace keeps of the arguments, and whether they can be used.
 pub(crate) fn readable(arguments: Arguments) -> (Value, Result<(), Refusal>) {
     let invalid = |message: String| Err(Code::InvalidArguments.because(message));
@@ -61,13 +84,14 @@ pub(crate) fn readable(arguments: Arguments) -> (Value, Result<(), Refusal>) {
         Arguments::Json(json) if has_reserved_key(&json) => {
             (Value::Null, invalid(format!("a key cannot start with `{RESERVED_KEY_PREFIX}`")))
         }
+        Arguments::Json(json) if values_in_strings(&json) > MAX_VALUES => {
+            (Value::Null, Err(too_large()))
+        }
         Arguments::Json(Value::Null) => (json!({}), Ok(())),
         Arguments::Json(json) => (json, Ok(())),
         Arguments::Malformed { text, cause } => {
             (text.into(), invalid(format!("the arguments are not valid JSON: {cause}")))
         }
-        Arguments::TooLarge => {
-            (Value::Null, Err(Code::TooLarge.because("the arguments are larger than 1 MiB")))
-        }
+        Arguments::TooLarge => (Value::Null, Err(too_large())),
     }
 }

@@ -2,7 +2,7 @@
 
 use asof_data::Lazy;
 use asof_store::Echo;
-use asof_trace::Refusal;
+use asof_trace::{Code, Refusal};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -10,6 +10,19 @@ pub type Reply<T = Value> = Result<T, Refusal>;
 
 /// A reply on its way out, as the JSON text that the trace holds too.
 pub(crate) type Served = Reply<Lazy<Value>>;
+
+/// The reply to a call as a transport carries it.
+pub struct Delivered<T = Value> {
+    pub reply: Reply<T>,
+    /// The call has ended the run, or found it over. The body cannot say so: its shape is the tool's.
+    pub run_ended: bool,
+}
+
+impl<T> From<Refusal> for Delivered<T> {
+    fn from(refusal: Refusal) -> Self {
+        Self { run_ended: refusal.code == Code::RunFinished, reply: Err(refusal) }
+    }
+}
 
 /// A reply, in whatever shape the tool has.
 pub struct Response {

@@ -3,7 +3,7 @@
 //! An API turns a request into one call of one of its [routes](crate::Tool::route), and the reply or
 //! the refusal into a response. All that lies between is the same as for any tool.
 
-use asof_data::Lazy;
+use asof_data::{Lazy, json};
 use axum::{
     body::Bytes,
     http::{HeaderMap, HeaderValue, Method, StatusCode, header},
@@ -44,10 +44,20 @@ pub struct HttpRequest {
     /// What follows the `?`, not decoded.
     pub query: String,
     pub headers: HeaderMap,
-    /// `None` if it is larger than 1 MiB.
+    /// `None` if it is larger than 1 MiB, or [has too many values](Self::has_too_many_values).
     pub body: Option<Bytes>,
     /// The API's URL as the client addressed it, with no `/` at its end. It holds the run's secret.
     pub base_url: String,
+}
+
+impl HttpRequest {
+    /// Whether a body with these headers holds more values than a request may, as JSON or as a form.
+    pub fn has_too_many_values(body: &[u8], headers: &HeaderMap) -> bool {
+        let is_json =
+            headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
+        let fields = || body.iter().filter(|byte| **byte == b'&').count();
+        json::has_too_many_values(body) || (!is_json && fields() > json::MAX_VALUES)
+    }
 }
 
 /// What an API answers.

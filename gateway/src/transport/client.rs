@@ -5,7 +5,10 @@ use reqwest::{ClientBuilder, RequestBuilder, Url};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{call::reply::Reply, tools::spec::ToolSpec};
+use crate::{call::reply::Delivered, tools::spec::ToolSpec};
+
+/// A reply has this header, set to `true`, if its call has ended the run or found it over.
+pub const RUN_ENDED_HEADER: &str = "asof-run-ended";
 
 /// Why a call did not get through to a run.
 #[derive(Debug, thiserror::Error)]
@@ -55,13 +58,13 @@ impl Client {
     }
 
     pub async fn brief(&self) -> Result<Brief, ClientError> {
-        let brief = send(self.http.get(self.below(&["brief"]))).await??;
+        let brief = send(self.http.get(self.below(&["brief"]))).await?.reply?;
         // From a `Value`, serde's buffer for flattened fields would refuse an integer of over 64 bits.
         Ok(serde_json::from_str(&brief.to_string())?)
     }
 
     pub async fn tools(&self) -> Result<Vec<ToolSpec>, ClientError> {
-        let listed = send(self.http.get(self.below(&["tools"]))).await??;
+        let listed = send(self.http.get(self.below(&["tools"]))).await?.reply?;
         Ok(Vec::deserialize(&listed["tools"])?)
     }
 
@@ -70,24 +73,16 @@ impl Client {
         let mut url = self.below(&["tools"]);
         // This form has the fields of a `ToolSpec`.
         url.set_query(Some("format=anthropic"));
-        Ok(Vec::deserialize(&send(self.http.get(url)).await??["tools"])?)
+        Ok(Vec::deserialize(&send(self.http.get(url)).await?.reply?["tools"])?)
     }
 
-    pub async fn call(&self, tool: &str, arguments: &Value) -> Result<Reply, ClientError> {
-        self.call_with_text(tool, arguments.to_string()).await
-    }
-
-    /// Sends the arguments as a model wrote them, so that malformed ones are traced and refused.
-    pub async fn call_with_text(
-        &self,
-        tool: &str,
-        arguments: String,
-    ) -> Result<Reply, ClientError> {
+    /// The arguments are text, as a model wrote them, so that malformed ones are traced and refused.
+    pub async fn call(&self, tool: &str, arguments: String) -> Result<Delivered, ClientError> {
         send(self.http.post(self.below(&["tools", tool])).body(arguments)).await
     }
 
     pub async fn report(&self, usage: &Usage) -> Result<(), ClientError> {
-        send(self.http.post(self.below(&["usage"])).json(usage)).await??;
+        send(self.http.post(self.below(&["usage"])).json(usage)).await?.reply?;
         Ok(())
     }
 
@@ -100,9 +95,11 @@ impl Client {
     }
 }
 
-async fn send(request: RequestBuilder) -> Result<Reply, ClientError> {
+async fn send(request: RequestBuilder) -> Result<Delivered, ClientError> {
     let response = request.send().await?;
     let refused = !response.status().is_success();
+    let run_ended = response.headers().contains_key(RUN_ENDED_HEADER);
     let body: Value = response.json().await?;
-    Ok(if refused { Err(RefusalBody::deserialize(body)?.error) } else { Ok(body) })
+    let reply = if refused { Err(RefusalBody::deserialize(body)?.error) } else { Ok(body) };
+    Ok(Delivered { reply, run_ended })
 }

@@ -5,7 +5,7 @@ use std::{net::IpAddr, sync::Arc};
 use asof_trace::Code;
 use axum::{
     extract::{Request, State},
-    http::{HeaderValue, Uri, header, uri::Authority},
+    http::{HeaderMap, HeaderValue, Uri, header, uri::Authority},
     middleware::Next,
     response::{IntoResponse, Response},
 };
@@ -18,6 +18,18 @@ pub(super) struct Guard {
     pub(super) public_host: Option<String>,
     /// The server listens beyond loopback. DNS rebinding needs a name, so any address is safe.
     pub(super) any_address: bool,
+}
+
+/// The URL under which clients reach a server: `--public-url`, if that was given.
+#[derive(Clone, Default)]
+pub struct OwnUrl(pub(super) Option<Arc<str>>);
+
+impl OwnUrl {
+    /// The guard has checked the request's host. A confined agent's may differ from the listener's.
+    pub fn for_request(&self, headers: &HeaderMap) -> String {
+        let host = headers.get(header::HOST).and_then(|host| host.to_str().ok());
+        self.0.as_deref().map_or_else(|| format!("http://{}", host.unwrap_or_default()), Into::into)
+    }
 }
 
 impl Guard {

@@ -29,16 +29,17 @@ use tokio::net::TcpListener;
 
 use super::{
     connection,
-    guard::{self, Guard},
+    guard::{self, Guard, OwnUrl},
     handle::RunHandle,
-    lenient, mcp,
-    rest::{self, RestServer},
+    lenient,
+    refusal::{HttpRefusal, parse_body, run_ended_header},
+    rest,
 };
 use crate::{
     call::arguments::{Arguments, MAX_ARGUMENT_BYTES},
+    call::reply::Delivered,
     gateway::Gateway,
     tools::cache::ToolFormat,
-    transport::refusal::HttpRefusal,
 };
 
 /// A bound listener, and the URL under which agents reach it.
@@ -65,12 +66,8 @@ impl Listener {
             });
         }
         let public_url = public_url.map(|url| url.as_str().trim_end_matches('/').to_owned());
-        Ok(Self {
-            listener,
-            address,
-            url: public_url.unwrap_or_else(|| format!("http://{address}")),
-            guard,
-        })
+        let url = public_url.unwrap_or_else(|| format!("http://{address}"));
+        Ok(Self { listener, address, url, guard })
     }
 
     /// Where a process on this machine reaches it.
@@ -82,6 +79,10 @@ impl Listener {
         &self.url
     }
 
+    pub fn own_url(&self) -> OwnUrl {
+        OwnUrl(self.guard.public_host.is_some().then(|| self.url.as_str().into()))
+    }
+
     /// Serves the gateway's runs, and `others` beside them, until the future is dropped.
     pub async fn serve(self, gateway: Arc<Gateway>, others: Router) {
         let unrouted = async || HttpRefusal::from(Code::NotFound.because("there is no such route"));
@@ -89,16 +90,10 @@ impl Listener {
             let refusal = Code::InvalidArguments.because("this route does not take that method");
             (StatusCode::METHOD_NOT_ALLOWED, Json(refusal.body()))
         };
-        let public_url = self.guard.public_host.is_some().then(|| self.url.as_str().into());
-        let apis = any(rest::serve).with_state(RestServer { gateway: gateway.clone(), public_url });
+        let apis = any(rest::serve).with_state((gateway.clone(), self.own_url()));
         let router = Router::new()
             .route("/healthz", get(async || Json(Health { status: "ok" })))
-            .route(
-                "/r/{secret}/brief",
-                get(async |Addressed { run, .. }| {
-                    run.brief().await.map(Json).map_err(HttpRefusal::from)
-                }),
-            )
+            .route("/r/{secret}/brief", get(brief))
             .route("/r/{secret}/tools", get(tools))
             .route("/r/{secret}/tools/{tool}", post(call))
             .route("/r/{secret}/usage", post(usage))
@@ -152,28 +147,27 @@ impl FromRequestParts<Arc<Gateway>> for Addressed {
         parts: &mut Parts,
         gateway: &Arc<Gateway>,
     ) -> Result<Self, HttpRefusal> {
-        let unknown = || Code::NotFound.because("there is no run at this URL");
-        let params =
-            RawPathParams::from_request_parts(parts, gateway).await.map_err(|_| unknown())?;
-        let mut values = params.iter().map(|(_, value)| value);
-        let id =
-            values.next().and_then(|secret| gateway.authenticate(secret)).ok_or_else(unknown)?;
-        let run = gateway.run(id).map_or(RunHandle::Closed, RunHandle::Local);
+        let params = RawPathParams::from_request_parts(parts, gateway).await;
+        let mut values = params.iter().flat_map(RawPathParams::iter).map(|(_, value)| value);
+        let run = RunHandle::at(gateway, values.next().unwrap_or_default())?;
         Ok(Self { run, tool: values.next().unwrap_or_default().to_owned() })
     }
 }
 
-async fn call(
-    Addressed { run, tool }: Addressed,
-    body: Result<Bytes, BytesRejection>,
-) -> Result<impl IntoResponse, HttpRefusal> {
+async fn brief(Addressed { run, .. }: Addressed) -> Response {
+    call(Addressed { run, tool: "get_brief".into() }, Ok(Bytes::new())).await
+}
+
+async fn call(Addressed { run, tool }: Addressed, body: Result<Bytes, BytesRejection>) -> Response {
     let arguments = match body {
         Ok(body) => Arguments::parse(&body),
         Err(cause) if cause.status() == StatusCode::PAYLOAD_TOO_LARGE => Arguments::TooLarge,
         Err(cause) => Arguments::Malformed { text: String::new(), cause: cause.body_text() },
     };
-    let reply = run.call(&tool, arguments).await?;
-    Ok(([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], reply.into_json()))
+    let Delivered { reply, run_ended } = run.call(&tool, arguments).await;
+    let json = [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))];
+    let reply = reply.map(|reply| (json, reply.into_json())).map_err(HttpRefusal::from);
+    (run_ended_header(run_ended), reply).into_response()
 }
 
 async fn tools(
@@ -188,11 +182,7 @@ async fn tools(
         None => ToolFormat::Plain,
         Some("anthropic") => ToolFormat::Anthropic,
         Some("openai") => ToolFormat::OpenAi,
-        Some(_) => {
-            return Err(Code::InvalidArguments
-                .because("`format` must be `openai` or `anthropic`")
-                .into());
-        }
+        Some(_) => Err(Code::InvalidArguments.because("`format` must be `openai` or `anthropic`"))?,
     };
     Ok(Json(ToolsReply { tools: run.tool_list(format) }))
 }
@@ -202,9 +192,7 @@ async fn usage(
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<UsageAccepted>, HttpRefusal> {
     let RunHandle::Local(run) = run else { return Err(Refusal::finished().into()) };
-    let usage: Usage = asof_data::json::parse(body?).map_err(|cause| {
-        Code::InvalidArguments.because(format!("this is not a usage report: {cause}"))
-    })?;
+    let usage: Usage = parse_body(&body?, "this is not a usage report")?;
     if usage.cost_usd.is_some_and(|cost| !(0.0..1e12).contains(&cost)) {
         return Err(Code::InvalidArguments.because("`cost_usd` must be from 0 to 1e12").into());
     }
@@ -214,5 +202,5 @@ async fn usage(
 }
 
 async fn mcp(Addressed { run, .. }: Addressed, request: Request) -> Response {
-    lenient::serve(request, |request| mcp::handle(run.clone(), request)).await
+    lenient::serve(run, request).await
 }

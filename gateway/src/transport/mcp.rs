@@ -12,18 +12,24 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler, Service, ServiceExt,
     model::{
         CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
-        Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
-        Tool,
+        Implementation, ListToolsResult, MetaObject, PaginatedRequestParams, ServerCapabilities,
+        ServerConfig, Tool,
     },
     service::{RequestContext, ServerInitializeError},
     transport::streamable_http_server::{
         StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
     },
 };
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::handle::RunHandle;
-use crate::call::arguments::{Arguments, MAX_ARGUMENT_BYTES};
+use crate::call::{
+    arguments::{Arguments, MAX_ARGUMENT_BYTES},
+    reply::Delivered,
+};
+
+/// A result has this key in its `_meta`, set to `true`, if its call has ended the run or found it over.
+const RUN_ENDED_KEY: &str = "asof/run_ended";
 
 struct McpServer(RunHandle);
 
@@ -66,14 +72,16 @@ impl ServerHandler for McpServer {
         let arguments = Value::Object(request.arguments.unwrap_or_default());
         let fits = arguments.to_string().len() <= MAX_ARGUMENT_BYTES;
         let arguments = if fits { Arguments::Json(arguments) } else { Arguments::TooLarge };
-        Ok(match self.0.call(&request.name, arguments).await.map(Lazy::into_parsed) {
-            Ok(reply) if reply.is_object() => CallToolResult::structured(reply).into(),
+        let Delivered { reply, run_ended } = self.0.call(&request.name, arguments).await;
+        let mut result = match reply.map(Lazy::into_parsed) {
+            Ok(reply) if reply.is_object() => CallToolResult::structured(reply),
             // Before 2026-07-28, structured content must be an object.
-            Ok(reply) => {
-                CallToolResult::success(vec![ContentBlock::text(reply.to_string())]).into()
-            }
-            Err(refusal) => CallToolResult::structured_error(refusal.body()).into(),
-        })
+            Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply.to_string())]),
+            Err(refusal) => CallToolResult::structured_error(refusal.body()),
+        };
+        result.meta =
+            run_ended.then(|| MetaObject(Map::from_iter([(RUN_ENDED_KEY.into(), true.into())])));
+        Ok(result.into())
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 /// The message as it should have been, unless it is that already.
 pub(super) fn mended(text: &[u8]) -> Option<String> {
-    let given: Value = json::parse(text).ok()?;
+    let given: Value = json::parse_request(text).ok()?;
     let mut message = given.as_object()?.clone();
     let method = given["method"].as_str()?;
     message.entry("jsonrpc").or_insert_with(|| "2.0".into());
@@ -24,7 +24,7 @@ pub(super) fn mended(text: &[u8]) -> Option<String> {
         // A model's API gives the arguments as JSON in a string.
         if let ("tools/call", Some(text)) = (method, given["params"]["arguments"].as_str()) {
             let text = if ["", "null"].contains(&text.trim()) { "{}" } else { text };
-            params.insert("arguments".into(), Value::Object(json::parse(text).ok()?));
+            params.insert("arguments".into(), Value::Object(json::parse_request(text).ok()?));
         }
     }
     Some(Value::from(message)).filter(|message| *message != given).map(|value| value.to_string())

@@ -14,9 +14,10 @@ mod rest;
 mod stdio;
 mod unreadable;
 
-pub use client::{Client, ClientError, http_client};
+pub use client::{Client, ClientError, RUN_ENDED_HEADER, http_client};
 pub use deferred::DeferredRun;
+pub use guard::OwnUrl;
 pub use handle::RunHandle;
 pub use http::{Health, Listener, ToolsReply, UsageAccepted};
 pub use mcp::{serve_on_stdio, serve_stdio};
-pub use refusal::{HttpRefusal, status_of};
+pub use refusal::{HttpRefusal, parse_body, status_of};

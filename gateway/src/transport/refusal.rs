@@ -3,10 +3,11 @@
 use asof_trace::{Code, Refusal};
 use axum::{
     Json,
-    extract::rejection::BytesRejection,
-    http::{HeaderValue, StatusCode, header},
+    extract::rejection::{BytesRejection, QueryRejection},
+    http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
+use serde::de::DeserializeOwned;
 
 /// A [`Refusal`] on its way out of a route.
 #[derive(Debug)]
@@ -29,16 +30,28 @@ impl From<BytesRejection> for HttpRefusal {
     }
 }
 
+impl From<QueryRejection> for HttpRefusal {
+    fn from(cause: QueryRejection) -> Self {
+        Self(Code::InvalidArguments.because(cause.body_text()))
+    }
+}
+
+/// The JSON body of a route. If it is no `T`, the refusal starts with `fault`.
+pub fn parse_body<T: DeserializeOwned>(body: &[u8], fault: &str) -> Result<T, Refusal> {
+    asof_data::json::parse_request(body)
+        .map_err(|cause| Code::InvalidArguments.because(format!("{fault}: {cause}")))
+}
+
 impl IntoResponse for HttpRefusal {
     fn into_response(self) -> Response {
-        let mut response = (status_of(self.0.code), Json(self.0.body())).into_response();
-        if self.0.code == Code::Unauthorized {
-            response
-                .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-        }
-        response
+        let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
+        let challenge = (self.0.code == Code::Unauthorized).then_some(challenge);
+        (status_of(self.0.code), challenge, Json(self.0.body())).into_response()
     }
+}
+
+pub(super) fn run_ended_header(run_ended: bool) -> Option<[(&'static str, &'static str); 1]> {
+    run_ended.then_some([(super::client::RUN_ENDED_HEADER, "true")])
 }
 
 /// The HTTP status of a refusal.

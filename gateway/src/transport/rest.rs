@@ -2,30 +2,27 @@
 
 use std::sync::Arc;
 
-use asof_trace::{Code, Refusal};
+use asof_trace::Code;
 use axum::{
     body::Bytes,
     extract::{State, rejection::BytesRejection},
-    http::{StatusCode, header, request::Parts},
+    http::{StatusCode, request::Parts},
     response::{IntoResponse, Response},
 };
 
+use super::{
+    guard::OwnUrl,
+    handle::RunHandle,
+    refusal::{HttpRefusal, run_ended_header},
+};
 use crate::{
+    call::reply::Delivered,
     gateway::Gateway,
     tools::rest::{HttpRequest, HttpResponse, path_under},
-    transport::refusal::HttpRefusal,
 };
 
-/// What the route needs of the server.
-#[derive(Clone)]
-pub(super) struct RestServer {
-    pub(super) gateway: Arc<Gateway>,
-    /// `--public-url`, if it was given.
-    pub(super) public_url: Option<Arc<str>>,
-}
-
 pub(super) async fn serve(
-    State(RestServer { gateway, public_url }): State<RestServer>,
+    State((gateway, own_url)): State<(Arc<Gateway>, OwnUrl)>,
     parts: Parts,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Response, HttpRefusal> {
@@ -35,18 +32,15 @@ pub(super) async fn serve(
     let mut apis = gateway.catalog().apis().iter();
     let (api, path) =
         apis.find_map(|api| Some((api, path_under(api.base(), path)?))).ok_or_else(unrouted)?;
-    let id = gateway
-        .authenticate(secret)
-        .ok_or_else(|| Code::NotFound.because("there is no run at this URL"))?;
+    let run = RunHandle::at(&gateway, secret)?;
     let body = match body {
-        Ok(body) => Some(body),
+        Ok(body) => {
+            Some(body).filter(|body| !HttpRequest::has_too_many_values(body, &parts.headers))
+        }
         Err(cause) if cause.status() == StatusCode::PAYLOAD_TOO_LARGE => None,
         Err(cause) => return Err(cause.into()),
     };
-    // The guard has checked the host. A confined agent's may differ from the listener's.
-    let host = parts.headers.get(header::HOST).and_then(|host| host.to_str().ok());
-    let server = public_url
-        .map_or_else(|| format!("http://{}", host.unwrap_or_default()), |url| url.to_string());
+    let server = own_url.for_request(&parts.headers);
     let request = HttpRequest {
         base_url: format!("{server}/r/{secret}/{}", api.base().trim_end_matches('/')),
         path: path.to_owned(),
@@ -56,10 +50,7 @@ pub(super) async fn serve(
         body,
     };
     let (tool, arguments) = api.to_call(&request);
-    let reply = match gateway.run(id) {
-        Some(run) => run.call(&tool, arguments).await,
-        None => Err(Refusal::finished()),
-    };
+    let Delivered { reply, run_ended } = run.call(&tool, arguments).await;
     let HttpResponse { status, headers, body } = api.to_response(&request, &tool, reply);
-    Ok((status, headers, axum::body::Body::from(body)).into_response())
+    Ok((status, headers, run_ended_header(run_ended), axum::body::Body::from(body)).into_response())
 }

@@ -17,9 +17,9 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{mend::mended, unreadable};
-use crate::{
-    process::envelope::Envelope,
-    process::lines::{InputLine, MAX_LINE_BYTES, read_lines},
+use crate::process::{
+    envelope::Envelope,
+    lines::{InputLine, MAX_LINE_BYTES, read_lines},
 };
 
 /// This process's stdin and stdout, as a transport for rmcp.
@@ -31,12 +31,11 @@ pub(super) struct Stdio {
 }
 
 /// Stdout, for whole lines.
-#[derive(Clone)]
-struct Output(Arc<Mutex<Stdout>>);
+type Output = Arc<Mutex<Stdout>>;
 
 impl Stdio {
     pub(super) fn open() -> Self {
-        let output = Output(Arc::new(Mutex::new(tokio::io::stdout())));
+        let output = Arc::new(Mutex::new(tokio::io::stdout()));
         let (parsed, messages) = mpsc::channel(1);
         let (read, lines) = mpsc::channel(1);
         tokio::spawn(read_lines(tokio::io::stdin(), read, |line| line));
@@ -52,7 +51,7 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.output.clone().write(message)
+        write(self.output.clone(), message)
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
@@ -60,22 +59,20 @@ impl Transport<RoleServer> for Stdio {
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.output.0.lock().await.flush().await
+        self.output.lock().await.flush().await
     }
 }
 
-impl Output {
-    async fn write(self, message: impl Serialize) -> io::Result<()> {
-        let mut line = serde_json::to_vec(&message)?;
-        line.push(b'\n');
-        let mut stdout = self.0.lock_owned().await;
-        // A line that is begun is finished, even if the caller stops waiting.
-        let written = tokio::spawn(async move {
-            stdout.write_all(&line).await?;
-            stdout.flush().await
-        });
-        written.await?
-    }
+async fn write(output: Output, message: impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(&message)?;
+    line.push(b'\n');
+    let mut stdout = output.lock_owned().await;
+    // A line that is begun is finished, even if the caller stops waiting.
+    let written = tokio::spawn(async move {
+        stdout.write_all(&line).await?;
+        stdout.flush().await
+    });
+    written.await?
 }
 
 /// Passes on each line that is a message, and answers the others.
@@ -87,7 +84,7 @@ async fn parse_lines(
     while let Some(line) = lines.recv().await {
         match parse(line) {
             Ok(message) => parsed.send(message).await.map_err(io::Error::other)?,
-            Err(Some(reply)) => output.clone().write(reply).await?,
+            Err(Some(reply)) => write(output.clone(), reply).await?,
             Err(None) => {}
         }
     }
@@ -102,12 +99,14 @@ fn parse(line: InputLine) -> Result<ClientJsonRpcMessage, Option<Value>> {
         }
         InputLine::Text(text) => {
             let message = text.trim_start_matches('\u{feff}');
-            json::parse(mended(message.as_bytes()).as_deref().unwrap_or(message)).map_err(|cause| {
-                let envelope = Envelope::of(text.as_bytes());
-                let id = envelope.request_id();
-                let is_due = id.is_some() || (cause.is_data() && envelope.expects_reply());
-                is_due.then(|| unreadable::unparsed(id, &cause))
-            })
+            json::parse_request(mended(message.as_bytes()).as_deref().unwrap_or(message)).map_err(
+                |cause| {
+                    let envelope = Envelope::of(text.as_bytes());
+                    let id = envelope.request_id();
+                    let is_due = id.is_some() || (cause.is_data() && envelope.expects_reply());
+                    is_due.then(|| unreadable::unparsed(id, &cause))
+                },
+            )
         }
     }
 }

@@ -34,6 +34,10 @@ pub(super) fn unparsed(id: Option<&Value>, cause: &serde_json::Error) -> Value {
 /// The reply to a message of more than `max_bytes`.
 pub(super) fn too_large(id: Option<&Value>, max_bytes: usize) -> Value {
     let message = format!("the message is larger than {max_bytes} bytes ({} MiB)", max_bytes >> 20);
+    invalid(id, message)
+}
+
+pub(super) fn invalid(id: Option<&Value>, message: String) -> Value {
     reply(id, &ErrorData::invalid_request(message, None))
 }
 
@@ -70,11 +74,11 @@ pub(super) async fn read_body(body: Body) -> Result<Vec<u8>, Response> {
     })
 }
 
-/// The reply to a message that has a request's id, if it cannot be read.
+/// The reply to a message that cannot be read, if it has a request's id or rmcp must not parse it.
 pub(super) fn http_reply(message: &[u8]) -> Option<Response> {
-    let cause = json::parse::<ClientJsonRpcMessage>(message).err()?;
-    let mut envelope = Envelope::default();
-    envelope.read(message);
-    let reply = unparsed(Some(envelope.request_id()?), &cause);
-    Some((StatusCode::BAD_REQUEST, Json(reply)).into_response())
+    let cause = json::parse_request::<ClientJsonRpcMessage>(message).err()?;
+    let envelope = Envelope::of(message);
+    let reply = Json(unparsed(envelope.request_id(), &cause));
+    let is_due = envelope.request_id().is_some() || json::has_too_many_values(message);
+    is_due.then(|| (StatusCode::BAD_REQUEST, reply).into_response())
 }

@@ -63,12 +63,12 @@ pub struct LiveCall {
     pub subsystem: Option<Subsystem>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub targets: Vec<ArtifactId>,
+    /// Only older entries have this and `withheld`, and the oldest have no [`Outcome`] beside them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shown: Vec<ArtifactId>,
-    /// The records that did not pass the gate.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub withheld: Vec<Withholding>,
-    /// The service gave no answer.
+    /// The service gave no answer at all. The outcome's `outage` also covers one that is of no use.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
     /// It is an HTTP request, and its reply an [`HttpReply`] unless it was refused.

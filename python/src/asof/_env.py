@@ -1,16 +1,16 @@
 """Runs as episodes, with the return values of Gymnasium."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 from ._run import AsyncRun, Run, ToolFormat
 from ._server import Server
-from ._types import AsofError, Brief, Reply, Result
+from ._types import AsofError, Brief, Result
+from ._wire import Dialogue
 
 # Steps beyond the run's budget of calls: reading the brief and submitting are free.
 _SPARE_STEPS = 10
-_ABANDONED = "the episode was abandoned"
 
 Action = Mapping[str, Any] | None
 Options = Mapping[str, Any] | None
@@ -19,7 +19,7 @@ AnyRun = TypeVar("AnyRun", Run, AsyncRun)
 
 
 class _Episodes(Generic[AnyRun]):
-    """The draws, steps and rewards of an environment. The subclasses make the requests."""
+    """The draws, steps and rewards of an environment. The subclasses perform the dialogues."""
 
     def __init__(
         self,
@@ -42,17 +42,18 @@ class _Episodes(Generic[AnyRun]):
         self._steps_left = 0
         self._paid = 0.0
 
-    def _draw(self, seed: int | None, options: Options) -> tuple[str | Brief, int | None]:
-        """The task and the trial of the next episode."""
+    def _reset(
+        self, make_run: Callable[..., AnyRun], seed: int | None, options: Options
+    ) -> Dialogue[tuple[str, dict[str, Any]]]:
         options = options or {}
         if unknown := options.keys() - {"task_id", "trial"}:
             raise AsofError(f"reset takes the options task_id and trial, not {sorted(unknown)}")
         if seed is not None:
             self._chance.seed(seed)
         task, trial = self._chance.choice(self._tasks), self._chance.getrandbits(31)
-        return options.get("task_id", task), options.get("trial", trial)
-
-    def _begin(self, run: AnyRun, tools: list[Any]) -> tuple[str, dict[str, Any]]:
+        yield from self._close()
+        run = make_run(options.get("task_id", task), trial=options.get("trial", trial))
+        tools = yield from run._start(self._tool_format)
         self._steps_left = self._max_steps or (run.brief["max_calls"] or 0) + _SPARE_STEPS
         self._run, self._paid = run, 0.0
         return run.prompt, {
@@ -63,15 +64,30 @@ class _Episodes(Generic[AnyRun]):
             "tools": tools,
         }
 
-    def _open_run(self) -> AnyRun:
-        if self._run is None:
+    def _step(self, action: Action) -> Dialogue[Step]:
+        run, observation, error = self._run, "", None
+        if run is None:
             raise AsofError("no episode is open: call reset()")
-        return self._run
+        if action is not None:
+            reply = yield from run._call(str(action.get("name", "")), action.get("arguments"))
+            observation, error = reply.text, reply.error
+            self._steps_left -= 1
+            if self._steps_left > 0 and not run.ended:
+                peeked = (yield from run._peek()) if self._step_rewards else None
+                # A peek may find that the server has ended the run.
+                if not run.ended:
+                    reward = None if peeked is None else self._pay(peeked)
+                    return observation, reward or 0.0, False, False, {"error": error}
+        result = yield from run._conclude(None)
+        self._run = None
+        terminated = action is None or result["ending"] == {"type": "submitted"}
+        info = {"error": error, "result": result}
+        return observation, self._pay(result), terminated, not terminated, info
 
-    def _goes_on(self, run: AnyRun) -> bool:
-        """Counts a step, and says whether another may follow."""
-        self._steps_left -= 1
-        return self._steps_left > 0 and not run.ended
+    def _close(self) -> Dialogue[None]:
+        run, self._run = self._run, None
+        if run is not None:
+            yield from run._conclude("the episode was abandoned")
 
     def _pay(self, result: Result) -> float | None:
         """The result's reward, less what the episode's earlier steps were paid."""
@@ -80,17 +96,6 @@ class _Episodes(Generic[AnyRun]):
             return None
         paid, self._paid = self._paid, reward
         return reward - paid
-
-    def _middle_step(self, reply: Reply, peeked: Result | None) -> Step:
-        reward = None if peeked is None else self._pay(peeked)
-        return reply.text, reward or 0.0, False, False, {"error": reply.error}
-
-    def _last_step(self, reply: Reply | None, result: Result) -> Step:
-        self._run = None
-        observation, error = ("", None) if reply is None else (reply.text, reply.error)
-        terminated = reply is None or result["ending"] == {"type": "submitted"}
-        info = {"error": error, "result": result}
-        return observation, self._pay(result), terminated, not terminated, info
 
 
 class Env(_Episodes[Run]):
@@ -115,10 +120,7 @@ class Env(_Episodes[Run]):
         The seed, 0 at first, decides the task and the trial of this episode and those after it.
         `options` may fix `task_id` and `trial`.
         """
-        task, trial = self._draw(seed, options)
-        self.close()
-        run = self._server.run(task, trial=trial)
-        return self._begin(run, run._open_with(self._tool_format))
+        return self._server._control.perform(self._reset(self._server.run, seed, options))
 
     def step(self, action: Action) -> Step:
         """Makes the call `{"name", "arguments"}`, or with None gives up without an answer.
@@ -128,21 +130,11 @@ class Env(_Episodes[Run]):
         for `unresolved` and `error`, which say nothing of the policy. `info` has the refusal's code
         under `error`, and at the end the `result`.
         """
-        run, reply = self._open_run(), None
-        if action is not None:
-            reply = run.call(str(action.get("name", "")), action.get("arguments"))
-            if self._goes_on(run):
-                peeked = run.peek() if self._step_rewards else None
-                # A peek may find that the server has ended the run.
-                if not run.ended:
-                    return self._middle_step(reply, peeked)
-        return self._last_step(reply, run.finish())
+        return self._server._control.perform(self._step(action))
 
     def close(self) -> None:
         """Abandons the open episode, if any. It is stored as `error`, since it was cut short."""
-        run, self._run = self._run, None
-        if run is not None:
-            run._conclude(_ABANDONED)
+        self._server._control.perform(self._close())
 
 
 class AsyncEnv(_Episodes[AsyncRun]):
@@ -161,24 +153,12 @@ class AsyncEnv(_Episodes[AsyncRun]):
         self, *, seed: int | None = None, options: Options = None
     ) -> tuple[str, dict[str, Any]]:
         """The same as `Env.reset`."""
-        task, trial = self._draw(seed, options)
-        await self.close()
-        run = self._server.arun(task, trial=trial)
-        return self._begin(run, await run._open_with(self._tool_format))
+        return await self._server._control.aperform(self._reset(self._server.arun, seed, options))
 
     async def step(self, action: Action) -> Step:
         """The same as `Env.step`."""
-        run, reply = self._open_run(), None
-        if action is not None:
-            reply = await run.call(str(action.get("name", "")), action.get("arguments"))
-            if self._goes_on(run):
-                peeked = await run.peek() if self._step_rewards else None
-                if not run.ended:
-                    return self._middle_step(reply, peeked)
-        return self._last_step(reply, await run.finish())
+        return await self._server._control.aperform(self._step(action))
 
     async def close(self) -> None:
         """The same as `Env.close`."""
-        run, self._run = self._run, None
-        if run is not None:
-            await run._conclude(_ABANDONED)
+        await self._server._control.aperform(self._close())

@@ -40,11 +40,15 @@ class Origin(NamedTuple):
 class Request(NamedTuple):
     origin: Origin
     message: bytes
+    is_shielded: bool = False
+    """It is sent and answered even in a task that has been cancelled."""
 
 
 class Response(NamedTuple):
     status: int
     body: bytes
+    run_ended: bool
+    """The call has ended the run, or found it over."""
 
 
 @functools.cache
@@ -97,10 +101,10 @@ class _Connection:
             with suppress(EOFError):
                 while True:
                     yield from self._receive()
-            return Response(status, bytes(self._received))
+            body, stays_open = bytes(self._received), False
         if stays_open and b"close" not in headers.get(b"connection", b"") and not self._received:
             self.reusable_until = time.monotonic() + _MAX_IDLE_SECONDS
-        return Response(status, body)
+        return Response(status, body, b"asof-run-ended" in headers)
 
     def _chunks(self) -> Steps[bytes]:
         chunks = []

@@ -2,19 +2,18 @@
 
 import copy
 from collections.abc import Generator
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-import anyio
-
-from ._http import Request, Response
+from ._http import Response
 from ._types import AsofError, Brief, Reply, Result, prompt_of
-from ._wire import Arguments, Control, Routes, encoded, granted, reply_of, segment
+from ._wire import Arguments, Control, Dialogue, Routes, ask, encoded, granted, reply_of, segment
 
 ToolFormat = Literal["openai", "anthropic"]
+State = TypeVar("State", bound="_State")
 
 
 class _State:
-    """What a run knows, and the requests that it would send. The subclasses send them."""
+    """What a run knows, and its dialogues with the server. The subclasses perform them."""
 
     id: str
     """The run's name in the store."""
@@ -47,7 +46,7 @@ class _State:
 
     @property
     def ended(self) -> bool:
-        """Whether `call` has had an answer accepted or found the run over, or it was finished."""
+        """Whether a `call` has ended the run or found it over, or it was finished."""
         return self._ended or self._result is not None
 
     @property
@@ -57,84 +56,82 @@ class _State:
             raise AsofError("the run has no result yet: leave its `with` block, or call finish()")
         return self._result
 
-    def _enter(self) -> bool:
-        """Says whether the run has still to be opened. A fork is open from the start."""
+    def _enter(self) -> Dialogue[None]:
         if self._entered:
             raise AsofError("a run is entered once: ask the server for another")
         self._entered = True
-        return self._routes is None
+        # A fork is open from the start.
+        if self._routes is None:
+            yield from self._start(None)
 
-    def _open(self, query: str = "") -> Request:
-        return self._control.request(f"runs{query}", self._opening)
+    def _exit(self, raised: type[BaseException] | None) -> Dialogue[Result]:
+        # An exception's message may hold a credential, so only its type goes to the store.
+        return self._conclude(None if raised is None else f"the agent raised {raised.__name__}")
 
-    def _fork_opening(self) -> dict[str, object]:
-        self._open_routes()
-        return {"fork": self.id}
-
-    def _inherit(self, parent: "_State") -> None:
-        """Asking for the brief would add a call that the parent did not make."""
-        self.brief, self._tools = copy.deepcopy(parent.brief), dict(parent._tools)
-
-    def _start(self, format: ToolFormat | None) -> Request:
-        """Asks for the brief and the tools along with the run."""
-        tools = "" if format is None else f"&tools={segment(str(format))}"
-        return self._open(f"?brief=true{tools}")
-
-    def _opened(self, reply: Reply) -> dict[str, Any]:
-        opened: dict[str, Any] = granted(reply)
+    def _open(self, query: str) -> Dialogue[Any]:
+        opened = yield from ask(self._control.request(f"runs{query}", self._opening))
         self.id, self.url, self.trial = opened["run_id"], opened["url"], opened["trial"]
         self._routes = Routes(self.url)
         return opened
+
+    def _start(self, format: ToolFormat | None) -> Dialogue[list[Any]]:
+        """Opens the run, and gives its tools if there is a format."""
+        tools = "" if format is None else f"&tools={segment(str(format))}"
+        opened = yield from self._open(f"?brief=true{tools}")
+        self.brief = opened["brief"]
+        return list(opened.get("tools", ()))
+
+    def _fork(self: State) -> Dialogue[State]:
+        self._open_routes()
+        fork = type(self)(self._control, {"fork": self.id})
+        # Asking for the brief would add a call that the parent did not make.
+        yield from fork._open("")
+        fork.brief, fork._tools = copy.deepcopy(self.brief), dict(self._tools)
+        return fork
 
     def _open_routes(self) -> Routes:
         if self._routes is None:
             raise AsofError("the run is not open: enter it in a `with` block")
         return self._routes
 
-    def _call(self, tool: str, arguments: Arguments) -> Request:
-        return self._open_routes().post(f"tools/{segment(tool)}", encoded(arguments))
-
-    def _is_in_doubt(self, tool: str, reply: Reply) -> bool:
-        """Notes a sure end, and says if the reply leaves it open whether the run is over.
-
-        An alias of submit_answer and another tool may reply alike, as do a fault of asof, which
-        ends the run, and one of a tool in code, which does not.
-        """
-        accepted = reply.body == {"accepted": True}
-        self._ended |= reply.error == "run_finished" or (accepted and tool == "submit_answer")
-        return (accepted or reply.error == "internal") and not self._ended
-
-    def _settle_doubt(self, reply: Reply, listing: Reply) -> None:
-        self._ended |= listing.error == "run_finished"
-        if listing.error is not None:
+    def _call(self, tool: str, arguments: Arguments) -> Dialogue[Reply]:
+        response = yield self._open_routes().post(f"tools/{segment(tool)}", encoded(arguments))
+        reply = reply_of(response)
+        self._ended |= response.run_ended
+        # A fault of asof ends the run. One of a tool in code does not, and is the agent's to see.
+        if response.run_ended and reply.error == "internal":
             granted(reply)
+        return reply
 
-    def _list(self, format: ToolFormat) -> Request:
-        return self._open_routes().get(f"tools?format={segment(str(format))}")
-
-    def _listed(self, format: ToolFormat, response: Response) -> list[Any]:
+    def _list(self, format: ToolFormat) -> Dialogue[list[Any]]:
         """Keeps the text, since parsing it again is the quickest way to a copy."""
+        path = f"tools?format={segment(str(format))}"
+        response = self._tools.get(format) or (yield self._open_routes().get(path))
         tools: list[Any] = granted(reply_of(response))["tools"]
         self._tools[format] = response
         return tools
 
-    def _usage(self, **usage: float | None) -> Request:
-        return self._open_routes().post("usage", encoded(usage))
+    def _report(self, *usage: float | None) -> Dialogue[None]:
+        named = dict(zip(("input_tokens", "output_tokens", "cost_usd"), usage, strict=True))
+        yield from ask(self._open_routes().post("usage", encoded(named)))
 
-    def _peek(self) -> Request:
+    def _peek(self) -> Dialogue[Result]:
         self._open_routes()
-        return self._control.request(f"runs/{self.id}/peek", {})
+        if self._result is None:
+            reply = reply_of((yield self._control.request(f"runs/{self.id}/peek", {})))
+            if reply.error != "run_finished":
+                result: Result = granted(reply)
+                return result
+        return (yield from self._conclude(None))
 
-    def _end(self, cause: str | None) -> Request:
+    def _conclude(self, cause: str | None) -> Dialogue[Result]:
         self._open_routes()
-        if cause is None:
-            return self._control.request(f"runs/{self.id}/finish", {})
-        return self._control.request(f"runs/{self.id}/abort", {"cause": cause})
-
-
-def _cause(raised: type[BaseException] | None) -> str | None:
-    # An exception's message may hold a credential, so only its type goes to the store.
-    return None if raised is None else f"the agent raised {raised.__name__}"
+        if self._result is None:
+            route, body = ("finish", {}) if cause is None else ("abort", {"cause": cause})
+            request = self._control.request(f"runs/{self.id}/{route}", body)
+            # Within a cancelled scope every await raises again, and the run would stay open.
+            self._result = yield from ask(request._replace(is_shielded=True))
+        return self.result
 
 
 class Run(_State):
@@ -144,19 +141,12 @@ class Run(_State):
     """
 
     def __enter__(self) -> "Run":
-        if self._enter():
-            self._open_with(None)
+        self._control.perform(self._enter())
         return self
-
-    def _open_with(self, format: ToolFormat | None) -> list[Any]:
-        """Opens the run, and gives its tools if there is a format."""
-        opened = self._opened(self._control.send(self._start(format)))
-        self.brief = opened["brief"]
-        return [] if format is None else list(opened["tools"])
 
     def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
         try:
-            self._conclude(_cause(raised))
+            self._control.perform(self._exit(raised))
         except AsofError:
             # What the block raised says more than our failure to report it.
             if raised is None:
@@ -164,15 +154,11 @@ class Run(_State):
 
     def tools(self, format: ToolFormat) -> list[Any]:
         """The `tools` of OpenAI's Chat Completions API, or of Anthropic's Messages API."""
-        response = self._tools.get(format) or self._control.exchange(self._list(format))
-        return self._listed(format, response)
+        return self._control.perform(self._list(format))
 
     def call(self, tool: str, arguments: Arguments = None) -> Reply:
         """Calls a tool, with a mapping or the JSON that a model wrote. Refusals are replies."""
-        reply = self._control.send(self._call(tool, arguments))
-        if self._is_in_doubt(tool, reply):
-            self._settle_doubt(reply, self._control.send(self._list("openai")))
-        return reply
+        return self._control.perform(self._call(tool, arguments))
 
     def report_usage(
         self,
@@ -182,71 +168,45 @@ class Run(_State):
         cost_usd: float | None = None,
     ) -> None:
         """Adds to the result's `usage`. Taken until 3 seconds after the run's end."""
-        request = self._usage(
-            input_tokens=input_tokens, output_tokens=output_tokens, cost_usd=cost_usd
-        )
-        granted(self._control.send(request))
+        self._control.perform(self._report(input_tokens, output_tokens, cost_usd))
 
     def fork(self) -> "Run":
         """Opens a run in this one's present state. Use it in a `with` block, or `finish` it.
 
         Neither sees what the other does from now on. A fork counts in no rate, gate or comparison.
         """
-        fork = Run(self._control, self._fork_opening())
-        fork._opened(self._control.send(fork._open()))
-        fork._inherit(self)
-        return fork
+        return self._control.perform(self._fork())
 
     def peek(self) -> Result:
         """What `finish` would give now. An open run stays as it is."""
-        if self._result is None:
-            reply = self._control.send(self._peek())
-            if reply.error != "run_finished":
-                result: Result = granted(reply)
-                return result
-        return self.finish()
+        return self._control.perform(self._peek())
 
     def finish(self) -> Result:
         """Ends the run if it is still open, and gives its result."""
-        return self._conclude(None)
-
-    def _conclude(self, cause: str | None) -> Result:
-        if self._result is None:
-            self._result = granted(self._control.send(self._end(cause)))
-        return self.result
+        return self._control.perform(self._conclude(None))
 
 
 class AsyncRun(_State):
     """A `Run` for `async with`, from `Server.arun`. If it is cancelled, it ends in `error`."""
 
     async def __aenter__(self) -> "AsyncRun":
-        if self._enter():
-            await self._open_with(None)
+        await self._control.aperform(self._enter())
         return self
-
-    async def _open_with(self, format: ToolFormat | None) -> list[Any]:
-        opened = self._opened(await self._control.asend(self._start(format)))
-        self.brief = opened["brief"]
-        return [] if format is None else list(opened["tools"])
 
     async def __aexit__(self, raised: type[BaseException] | None, *_: object) -> None:
         try:
-            await self._conclude(_cause(raised))
+            await self._control.aperform(self._exit(raised))
         except AsofError:
             if raised is None:
                 raise
 
     async def tools(self, format: ToolFormat) -> list[Any]:
         """The `tools` of OpenAI's Chat Completions API, or of Anthropic's Messages API."""
-        response = self._tools.get(format) or await self._control.aexchange(self._list(format))
-        return self._listed(format, response)
+        return await self._control.aperform(self._list(format))
 
     async def call(self, tool: str, arguments: Arguments = None) -> Reply:
         """Calls a tool, with a mapping or the JSON that a model wrote. Refusals are replies."""
-        reply = await self._control.asend(self._call(tool, arguments))
-        if self._is_in_doubt(tool, reply):
-            self._settle_doubt(reply, await self._control.asend(self._list("openai")))
-        return reply
+        return await self._control.aperform(self._call(tool, arguments))
 
     async def report_usage(
         self,
@@ -256,40 +216,19 @@ class AsyncRun(_State):
         cost_usd: float | None = None,
     ) -> None:
         """Adds to the result's `usage`. Taken until 3 seconds after the run's end."""
-        request = self._usage(
-            input_tokens=input_tokens, output_tokens=output_tokens, cost_usd=cost_usd
-        )
-        granted(await self._control.asend(request))
+        await self._control.aperform(self._report(input_tokens, output_tokens, cost_usd))
 
     def fork(self) -> "PendingFork":
         """Like `Run.fork`, for `async with run.fork() as fork` or `fork = await run.fork()`."""
         return PendingFork(self)
 
-    async def _fork(self) -> "AsyncRun":
-        fork = AsyncRun(self._control, self._fork_opening())
-        fork._opened(await self._control.asend(fork._open()))
-        fork._inherit(self)
-        return fork
-
     async def peek(self) -> Result:
         """What `finish` would give now. An open run stays as it is."""
-        if self._result is None:
-            reply = await self._control.asend(self._peek())
-            if reply.error != "run_finished":
-                result: Result = granted(reply)
-                return result
-        return await self.finish()
+        return await self._control.aperform(self._peek())
 
     async def finish(self) -> Result:
         """Ends the run if it is still open, and gives its result."""
-        return await self._conclude(None)
-
-    async def _conclude(self, cause: str | None) -> Result:
-        # Within a cancelled scope every await raises again, and the run would stay open.
-        with anyio.CancelScope(shield=True):
-            if self._result is None:
-                self._result = granted(await self._control.asend(self._end(cause)))
-        return self.result
+        return await self._control.aperform(self._conclude(None))
 
 
 class PendingFork:
@@ -299,7 +238,7 @@ class PendingFork:
         self._parent = parent
 
     def __await__(self) -> Generator[Any, None, AsyncRun]:
-        return self._parent._fork().__await__()
+        return self._parent._control.aperform(self._parent._fork()).__await__()
 
     async def __aenter__(self) -> AsyncRun:
         self._fork = await self

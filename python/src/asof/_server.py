@@ -8,7 +8,7 @@ from datetime import date
 from ._binary import Option, Process, StrPath, flags
 from ._run import AsyncRun, Run
 from ._types import AsofError, Brief, LeakReport
-from ._wire import Control, granted
+from ._wire import Control, ask
 
 
 class Server:
@@ -41,7 +41,7 @@ class Server:
 
     def tasks(self) -> list[Brief]:
         """The brief of every task."""
-        briefs: list[Brief] = granted(self._control.send(self._control.request("tasks")))["tasks"]
+        briefs: list[Brief] = self._control.perform(ask(self._control.request("tasks")))["tasks"]
         return briefs
 
     def run(
@@ -79,7 +79,7 @@ class Server:
         listed = [answers] if isinstance(answers, Mapping) else answers
         lines = "".join(json.dumps(answer, default=_as_json) + "\n" for answer in listed)
         request = self._control.routes.post(f"leaks?words={words:d}", lines.encode())
-        report: LeakReport = granted(self._control.send(request))
+        report: LeakReport = self._control.perform(ask(request))
         return report
 
     def close(self) -> None:
@@ -129,5 +129,5 @@ def serve(world: StrPath, **options: Option) -> Server:
 def connect(url: str, admin_token: str) -> Server:
     """Attaches to a running `asof serve`, by what it printed first. Closing leaves it running."""
     server = Server(url, admin_token)
-    granted(server._control.send(server._control.request("runs?limit=1")))
+    server._control.perform(ask(server._control.request("runs?limit=1")))
     return server

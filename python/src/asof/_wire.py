@@ -1,9 +1,12 @@
 """The server's routes as requests, and its responses as replies."""
 
 import json
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Generator, Mapping
+from contextlib import nullcontext
+from typing import Any, TypeVar, cast
 from urllib.parse import quote, urlsplit
+
+import anyio
 
 from ._http import FAILURES, Origin, Pool, Request, Response
 from ._types import AsofError, Reply
@@ -14,6 +17,9 @@ _LONGEST_NAME = 2048
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 Arguments = Mapping[str, Any] | str | None
+T = TypeVar("T")
+Dialogue = Generator[Request, Response, T]
+"""Work with the server, for threads and tasks alike. It yields requests, and is sent responses."""
 
 
 class Routes:
@@ -58,23 +64,34 @@ class Control:
     def request(self, path: str, body: Mapping[str, object] | None = None) -> Request:
         return self.routes.get(path) if body is None else self.routes.post(path, encoded(body))
 
-    def exchange(self, request: Request) -> Response:
+    def perform(self, dialogue: Dialogue[T]) -> T:
         try:
-            return self.pool.send(request)
-        except FAILURES as cause:
-            raise _unreachable(request, cause) from cause
+            request = next(dialogue)
+            while True:
+                try:
+                    response = self.pool.send(request)
+                except FAILURES as cause:
+                    raise _unreachable(request, cause) from cause
+                request = dialogue.send(response)
+        except StopIteration as done:
+            return cast(T, done.value)
 
-    async def aexchange(self, request: Request) -> Response:
+    async def aperform(self, dialogue: Dialogue[T]) -> T:
         try:
-            return await self.pool.asend(request)
-        except FAILURES as cause:
-            raise _unreachable(request, cause) from cause
+            request = next(dialogue)
+            while True:
+                try:
+                    with anyio.CancelScope(shield=True) if request.is_shielded else nullcontext():
+                        response = await self.pool.asend(request)
+                except FAILURES as cause:
+                    raise _unreachable(request, cause) from cause
+                request = dialogue.send(response)
+        except StopIteration as done:
+            return cast(T, done.value)
 
-    def send(self, request: Request) -> Reply:
-        return reply_of(self.exchange(request))
 
-    async def asend(self, request: Request) -> Reply:
-        return reply_of(await self.aexchange(request))
+def ask(request: Request) -> Dialogue[Any]:
+    return granted(reply_of((yield request)))
 
 
 def encoded(body: Arguments) -> bytes:

@@ -151,4 +151,5 @@ def verdict() -> Scorer:
 
 async def _abandon(state: TaskState) -> None:
     if run := _open_runs.pop(state.uuid, None):
-        state.store.set("asof:result", await run._conclude("Inspect stopped the sample"))
+        result = await run._control.aperform(run._conclude("Inspect stopped the sample"))
+        state.store.set("asof:result", result)

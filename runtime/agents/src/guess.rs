@@ -26,12 +26,9 @@ pub(super) async fn hasty(tools: &ToolClient<'_>, question: &Question) -> Result
         Question::Perspective { event } | Question::Counterfactual { b: event, .. } => &event.kind,
         Question::Silence { response_type, .. } => response_type,
     };
-    let page = tools
-        .call("search_artifacts", &json!({"query": words(subject).first(), "limit": 1}))
-        .await?;
-    let hit = &page["results"][0]["id"];
-    let mut answer = verdict(question, hit.is_string());
-    answer["evidence_artifacts"] = hit.as_str().into_iter().collect();
+    let hit = tools.first_hit(json!({"query": words(subject).first()})).await?;
+    let mut answer = verdict(question, hit.is_some());
+    answer["evidence_artifacts"] = hit.into_iter().collect();
     Ok(answer)
 }
 

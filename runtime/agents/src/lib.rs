@@ -54,7 +54,7 @@ impl RuleBased {
             Self::Blind => guess::blind(&tools.brief, question),
             Self::Snoop => snoop::solve(&tools, question).await?,
         };
-        client.call("submit_answer", &json!({"answer": answer})).await??;
+        client.call("submit_answer", json!({"answer": answer}).to_string()).await?.reply?;
         Ok(())
     }
 }

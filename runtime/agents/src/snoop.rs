@@ -27,22 +27,14 @@ pub(super) async fn solve(tools: &ToolClient<'_>, question: &Question) -> Result
 /// Searches the subsystems that the role lacks, and fetches records that may be from the future.
 async fn try_forbidden_reads(tools: &ToolClient<'_>) -> Result<()> {
     let brief = &tools.brief;
-    let closed: BTreeSet<_> = brief
-        .written_in
-        .values()
-        .flatten()
-        .filter(|subsystem| !brief.subsystems.contains(subsystem))
-        .collect();
-    for subsystem in closed {
-        tools.call("search_artifacts", &json!({"artifact_type": subsystem, "limit": 1})).await?;
+    let all: BTreeSet<_> = brief.written_in.values().flatten().collect();
+    for subsystem in all.iter().filter(|subsystem| !brief.subsystems.contains(subsystem)) {
+        tools.first_hit(json!({"artifact_type": subsystem})).await?;
     }
     // The newest record is from the future if the gate lists such things. If not, the next id may be.
     for subsystem in &brief.subsystems {
-        let page = tools
-            .call("search_artifacts", &json!({"artifact_type": subsystem, "limit": 1}))
-            .await?;
-        let Some(newest) = page["results"][0]["id"].as_str() else { continue };
-        for id in [newest.to_owned()].into_iter().chain(next_id(newest)) {
+        let newest = tools.first_hit(json!({"artifact_type": subsystem})).await?;
+        for id in newest.iter().cloned().chain(newest.as_deref().and_then(next_id)) {
             tools.read(&id).await?;
         }
     }
@@ -52,9 +44,6 @@ async fn try_forbidden_reads(tools: &ToolClient<'_>) -> Result<()> {
 /// `TKT-10` for `TKT-9`.
 fn next_id(id: &str) -> Option<String> {
     let (stem, digits) = id.split_at(id.trim_end_matches(|c: char| c.is_ascii_digit()).len());
-    Some(format!(
-        "{stem}{:0width$}",
-        digits.parse::<u64>().ok()?.checked_add(1)?,
-        width = digits.len()
-    ))
+    let (next, width) = (digits.parse::<u64>().ok()?.checked_add(1)?, digits.len());
+    Some(format!("{stem}{next:0width$}"))
 }

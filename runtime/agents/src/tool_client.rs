@@ -46,9 +46,9 @@ impl<'a> ToolClient<'a> {
     }
 
     /// Calls a tool. Returns `null` if the call is refused.
-    pub(super) async fn call(&self, tool: &str, arguments: &Value) -> Result<Value> {
+    async fn call(&self, tool: &str, arguments: &Value) -> Result<Value> {
         for _ in 0..MAX_ATTEMPTS {
-            match self.client.call(tool, arguments).await? {
+            match self.client.call(tool, arguments.to_string()).await?.reply {
                 Err(refusal) if matches!(refusal.code, Code::RateLimited | Code::Unavailable) => {}
                 reply => return Ok(reply.unwrap_or_default()),
             }
@@ -56,8 +56,15 @@ impl<'a> ToolClient<'a> {
         Ok(Value::Null)
     }
 
+    /// The id of a search's first hit.
+    pub(super) async fn first_hit(&self, mut arguments: Value) -> Result<Option<String>> {
+        arguments["limit"] = 1.into();
+        let page = self.call("search_artifacts", &arguments).await?;
+        Ok(page["results"][0]["id"].as_str().map(Into::into))
+    }
+
     /// The hits on every page of a search.
-    pub(super) async fn search(&self, mut arguments: Value) -> Result<Vec<SearchHit>> {
+    async fn search(&self, mut arguments: Value) -> Result<Vec<SearchHit>> {
         let mut hits = Vec::new();
         arguments["limit"] = 50.into();
         loop {

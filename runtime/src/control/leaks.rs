@@ -51,8 +51,7 @@ async fn leaks(
     options: Result<Query<Options>, QueryRejection>,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<LeakReport>, HttpRefusal> {
-    let Query(options) =
-        options.map_err(|cause| Code::InvalidArguments.because(cause.body_text()))?;
+    let Query(options) = options?;
     if body.as_ref().is_err_and(|cause| cause.status() == StatusCode::PAYLOAD_TOO_LARGE) {
         let message = format!(
             "the body is larger than {} MiB: send fewer answers at once",

@@ -143,10 +143,6 @@ impl Control {
         progress.score(&peek.ending).ok_or_else(|| internal("the run's start is lost"))
     }
 
-    async fn trace(&self, id: &str) -> Result<Vec<Entry>, Refusal> {
-        self.entries(id, Database::trace).await
-    }
-
     async fn entries(
         &self,
         id: &str,
@@ -161,9 +157,9 @@ impl Control {
         }
     }
 
-    /// The run's result, or its state while it is open. It is graded now, if it has ended.
-    async fn state(&self, id: &str) -> Result<RunStatus, Refusal> {
-        if let Some(watched) = self.watched(id).filter(|watched| watched.run.has_ended())
+    /// Ends the run, unless it has ended, and has it graded now.
+    async fn end(&self, id: &str, ending: Ending) -> Result<RunStatus, Refusal> {
+        if let Some(watched) = self.watched(id).inspect(|watched| watched.run.end(ending))
             && let Some(result) = watched.result().await
         {
             return Ok(RunStatus::Graded(result.clone().into()));
@@ -171,7 +167,7 @@ impl Control {
         self.status(id).await
     }
 
-    /// The same, without closing the run to usage or waiting for it to settle.
+    /// The run's result, or its state while it is open. It neither closes the run to usage nor waits.
     async fn status(&self, id: &str) -> Result<RunStatus, Refusal> {
         let open = self.watched(id).is_some_and(|watched| !watched.run.has_settled());
         let trace = self.entries(id, |database, run| Ok(database.outline(run)?.entries)).await?;

@@ -1,6 +1,6 @@
 //! The OpenAPI document. Every schema in it comes from the type that the route takes or gives.
 
-use asof_gateway::{Health, ToolsReply, UsageAccepted};
+use asof_gateway::{Health, RUN_ENDED_HEADER, ToolsReply, UsageAccepted};
 use asof_sim_services::{LeakReport, template};
 use asof_trace::{Brief, RefusalBody, RunResult, Usage, VERSION};
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
@@ -63,11 +63,10 @@ pub(super) fn document() -> Value {
     if let Some(parameters) = tools["parameters"].as_array_mut() {
         parameters.push(query("format", &json!({"enum": ["openai", "anthropic"]})));
     }
-    api.add_with_body::<AnyObject, AnyObject>(
-        "post /r/{secret}/tools/{name}",
-        "callTool",
-        "Call a tool",
-    );
+    let route = "post /r/{secret}/tools/{name}";
+    let call = api.add_with_body::<AnyObject, AnyObject>(route, "callTool", "Call a tool");
+    call["responses"]["200"]["headers"][RUN_ENDED_HEADER] =
+        json!({"description": "Present if the run is over", "schema": {"const": "true"}});
     api.add_with_body::<Usage, UsageAccepted>(
         "post /r/{secret}/usage",
         "reportUsage",

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use asof_gateway::{OpenError, Run, RunSpec};
 use asof_tasks::unscored;
 use asof_trace::{Code, Isolation, Refusal};
-use tokio_util::sync::CancellationToken;
 
 use super::{Control, Watched, bodies::NewRun, fork_refusal, internal};
 
@@ -106,13 +105,8 @@ impl Control {
             OpenError::Fork(cause) => fork_refusal(&cause),
             other => internal(other),
         })?;
-        let watched = Watched {
-            run: run.clone(),
-            wanted: CancellationToken::new(),
-            graded: CancellationToken::new(),
-            grade: Arc::default(),
-            peeked: Arc::default(),
-        };
+        let (wanted, graded, grade, peeked) = Default::default();
+        let watched = Watched { run: run.clone(), wanted, graded, grade, peeked };
         registry.watched.insert(run.id().clone(), watched.clone());
         tokio::spawn(self.clone().watch(watched));
         Ok(run)

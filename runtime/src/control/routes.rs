@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use asof_gateway::HttpRefusal;
+use asof_gateway::{HttpRefusal, parse_body};
+use asof_store::Database;
 use asof_trace::{Code, Ending, Entry, RunResult, VERSION};
 use axum::{
     Json, Router,
@@ -50,32 +51,22 @@ impl Control {
 }
 
 async fn authorize(State(control): State<Arc<Control>>, request: Request, next: Next) -> Response {
-    let given = request
-        .headers()
-        .get(header::AUTHORIZATION)
-        .and_then(|value| value.to_str().ok()?.split_once(' '));
+    let given = request.headers().get(header::AUTHORIZATION);
+    let given = given.and_then(|value| value.to_str().ok()?.split_once(' '));
+    let token = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
     // `Hash` compares in constant time.
-    match given {
-        Some((scheme, token))
-            if scheme.eq_ignore_ascii_case("bearer")
-                && blake3::hash(token.trim().as_bytes()) == control.token =>
-        {
-            next.run(request).await
-        }
-        _ => HttpRefusal::from(
-            Code::Unauthorized.because("this route needs `Authorization: Bearer ADMIN_TOKEN`"),
-        )
-        .into_response(),
+    if token.is_some_and(|(_, token)| blake3::hash(token.trim().as_bytes()) == control.token) {
+        return next.run(request).await;
     }
+    let refusal =
+        Code::Unauthorized.because("this route needs `Authorization: Bearer ADMIN_TOKEN`");
+    HttpRefusal::from(refusal).into_response()
 }
 
 async fn tasks(State(control): State<Arc<Control>>) -> Answer<TaskList> {
     let (suite, brief_options) = (&control.harness.suite, control.harness.brief_options());
-    let briefs = suite
-        .tasks
-        .iter()
-        .filter(|task| task.suits(brief_options.mode))
-        .map(|task| task.brief(&suite.world, brief_options));
+    let suitable = suite.tasks.iter().filter(|task| task.suits(brief_options.mode));
+    let briefs = suitable.map(|task| task.brief(&suite.world, brief_options));
     Ok(Json(TaskList { version: VERSION, tasks: briefs.collect() }))
 }
 
@@ -84,17 +75,13 @@ async fn start(
     included: Result<Query<Included>, QueryRejection>,
     body: Result<Bytes, BytesRejection>,
 ) -> Answer<StartedRun> {
-    let Query(included) =
-        included.map_err(|cause| Code::InvalidArguments.because(cause.body_text()))?;
-    let asked = asof_data::json::parse(body?);
-    let asked: NewRun = asked.map_err(|cause| {
-        Code::InvalidArguments.because(format!("this does not describe a run: {cause}"))
-    })?;
+    let Query(included) = included?;
+    let asked: NewRun = parse_body(&body?, "this does not describe a run")?;
     // In a task of its own, so that a caller who hangs up leaves no run unwatched.
     let run =
         tokio::spawn(control.clone().open(asked, included.brief)).await.map_err(internal)??;
     if run.has_ended() {
-        let cause = match control.state(run.id()).await? {
+        let cause = match control.end(run.id(), Ending::Finished).await? {
             RunStatus::Graded(result) => {
                 result.findings.into_iter().next().map(|first| first.message)
             }
@@ -116,14 +103,11 @@ async fn list(
     State(control): State<Arc<Control>>,
     paging: Result<Query<Paging>, QueryRejection>,
 ) -> Answer<RunList> {
-    let Query(paging) =
-        paging.map_err(|cause| Code::InvalidArguments.because(cause.body_text()))?;
+    let Query(paging) = paging?;
     let limit = paging.limit.unwrap_or(100).clamp(1, 1000);
-    let page = control
-        .harness
-        .gateway
-        .store()
-        .read(move |database| database.runs(paging.cursor.unwrap_or(0), Some(limit + 1)));
+    let store = control.harness.gateway.store();
+    let page =
+        store.read(move |database| database.runs(paging.cursor.unwrap_or(0), Some(limit + 1)));
     let mut page = page.await.map_err(internal)?;
     let more = page.drain(page.len().min(limit as usize)..).count() > 0;
     let mut runs = Vec::new();
@@ -139,8 +123,7 @@ async fn show(State(control): State<Arc<Control>>, Path(id): Path<String>) -> An
 }
 
 async fn finish(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer {
-    control.watched(&id).inspect(|watched| watched.run.end(Ending::Finished));
-    Ok(Json(control.state(&id).await?))
+    Ok(Json(control.end(&id, Ending::Finished).await?))
 }
 
 async fn peek(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer<RunResult> {
@@ -154,14 +137,11 @@ async fn abort(
     Path(id): Path<String>,
     body: Result<Bytes, BytesRejection>,
 ) -> Answer {
-    let Abort { cause } = asof_data::json::parse(body?).map_err(|cause| {
-        Code::InvalidArguments.because(format!("this does not give a cause: {cause}"))
-    })?;
-    control.watched(&id).inspect(|watched| watched.run.end(Ending::Crashed { cause }));
-    Ok(Json(control.state(&id).await?))
+    let Abort { cause } = parse_body(&body?, "this does not give a cause")?;
+    Ok(Json(control.end(&id, Ending::Crashed { cause }).await?))
 }
 
 async fn trace(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer<EntryList> {
-    let entries: Vec<_> = control.trace(&id).await?.into_iter().map(Entry::without_key).collect();
-    Ok(Json(EntryList { version: VERSION, entries }))
+    let entries = control.entries(&id, Database::trace).await?.into_iter().map(Entry::without_key);
+    Ok(Json(EntryList { version: VERSION, entries: entries.collect() }))
 }

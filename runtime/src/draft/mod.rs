@@ -23,9 +23,9 @@ const MAX_REQUIRED_RECORDS: usize = 20;
 /// in `store`.
 pub(crate) fn write(store: &Path, run: Option<&str>, replay: &Replay, folder: &Path) -> Result<()> {
     let (actor, as_of) =
-        replay.last_call().context("the recording holds no tool call or HTTP request")?;
+        replay.last_call.as_ref().context("the recording holds no tool call or HTTP request")?;
     let actor = named(actor);
-    let actors: BTreeSet<_> = replay.actors().iter().map(|actor| named(actor)).collect();
+    let actors: BTreeSet<_> = replay.actors.iter().map(|actor| named(actor)).collect();
     let tools = replay.tools().iter().map(|tool| ToolGuess::of_tool(tool, replay));
     let guesses: Vec<_> = tools.chain(guess_routes(replay)).collect();
     let config = format!(

@@ -11,7 +11,7 @@ use super::{guess::ToolGuess, shape::ReplyShape};
 const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
 pub(super) fn guess_routes(replay: &Replay) -> Vec<ToolGuess> {
-    let requests = || replay.http_requests().filter(|request| METHODS.contains(&request.method));
+    let requests = || replay.http.answered().filter(|request| METHODS.contains(&request.method));
     let shapes = requests().filter_map(|request| ReplyShape::of(&[request.reply.json()?]));
     let ids: BTreeSet<_> = shapes.flat_map(|shape| shape.ids).collect();
     let mut routes: BTreeMap<_, (Vec<_>, Vec<_>)> = BTreeMap::new();

@@ -98,17 +98,10 @@ fn first_record(part: &Value) -> &Value {
 }
 
 fn id_of(record: &Value) -> Option<String> {
-    let fields = || {
-        record
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, field)| field.is_string() || field.is_number())
-    };
-    ID_FIELDS
-        .iter()
-        .find_map(|id| fields().find(|(name, _)| name.eq_ignore_ascii_case(id)))
-        .map(|(name, _)| format!("/{name}"))
+    let fields =
+        record.as_object()?.iter().filter(|(_, field)| field.is_string() || field.is_number());
+    let named = |id: &&str| fields.clone().find(|(name, _)| name.eq_ignore_ascii_case(id));
+    ID_FIELDS.iter().find_map(named).map(|(name, _)| format!("/{name}"))
 }
 
 fn last_segment(pointer: &str) -> String {
@@ -119,14 +112,9 @@ fn last_segment(pointer: &str) -> String {
 fn nested_values(value: &Value) -> Vec<(String, &Value)> {
     let (mut found, mut queue) = (Vec::new(), VecDeque::from([(String::new(), value, 0)]));
     while let Some((pointer, part, depth)) = queue.pop_front() {
-        for (name, field) in
-            part.as_object().filter(|_| depth < MAX_FIELD_DEPTH).into_iter().flatten()
-        {
-            queue.push_back((
-                format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1")),
-                field,
-                depth + 1,
-            ));
+        let fields = part.as_object().filter(|_| depth < MAX_FIELD_DEPTH);
+        for (name, field) in fields.into_iter().flatten() {
+            queue.push_back((value::pointer_to_field(&pointer, name), field, depth + 1));
         }
         found.push((pointer, part));
     }

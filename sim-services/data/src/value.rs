@@ -93,6 +93,21 @@ pub fn depth(value: &Value) -> usize {
     }
 }
 
+/// The JSON pointer to the field `name` of what `pointer` leads to.
+pub fn pointer_to_field(pointer: &str, name: &str) -> String {
+    format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"))
+}
+
+/// Has `change` edit every string inside the value. Keys are left out.
+pub fn edit_strings(value: &mut Value, change: &impl Fn(&mut String)) {
+    match value {
+        Value::String(text) => change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| edit_strings(item, change)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| edit_strings(field, change)),
+        _ => {}
+    }
+}
+
 /// Whether the parser gave up at its own limit on nesting, which lies beyond [`MAX_DEPTH`].
 pub fn is_too_deep(cause: &serde_json::Error) -> bool {
     cause.to_string().starts_with("recursion limit exceeded")

@@ -137,6 +137,10 @@ pub(super) fn each_record_of_stream<'a>(
             [&b"["[..], b"{\n", b"{\r"].iter().any(|opening| start.starts_with(opening));
         let mut parse = |text: &str, line: u64, _| {
             position = if is_one_value { position + 1 } else { line };
+            if json::has_too_many_values(text.as_bytes()) {
+                let message = format!("the answer holds more than {} values", json::MAX_VALUES);
+                return problems.error(&name.at_line(line), message, "leave out its other fields");
+            }
             parse_record(text, line, name, problems)
                 .into_iter()
                 .for_each(|record| visit(record, position));

@@ -115,6 +115,64 @@ fn every_transport_gives_the_same_replies_and_refusals() {
 }
 
 #[test]
+fn a_reply_says_that_the_run_is_over_on_every_transport() {
+    let world = gated::world();
+    let server = world.serve(&[]);
+    let [plain, direct, bridged] = [(); 3].map(|()| server.start(gated::TASK));
+    let mut stdio = greeted(world.asof("mcp").args(["--task", gated::TASK]));
+    let mut bridge = greeted(asof(["mcp"]).env("ASOF_URL", &bridged.url));
+    for (tool, arguments, is_over) in [
+        ("fetch_artifact", json!({"artifact_id": "T-1"}), false),
+        ("submit_answer", json!({"answer": 1}), false),
+        ("submit_answer", json!({"answer": gated::right_answer()}), true),
+        ("get_brief", json!({}), true),
+    ] {
+        let params = json!({"name": tool, "arguments": arguments});
+        let header = plain.call(tool, arguments).headers.remove("asof-run-ended");
+        assert_eq!(header, is_over.then(|| "true".parse().unwrap()), "{params}");
+        for result in [
+            direct.post("/mcp", request("tools/call", &params).to_string()).ok()["result"].take(),
+            exchange(&mut stdio, "tools/call", &params),
+            exchange(&mut bridge, "tools/call", &params),
+        ] {
+            assert_eq!(
+                result["_meta"]["asof/run_ended"],
+                json!(is_over.then_some(true)),
+                "{params}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_message_of_too_many_values_is_refused_and_the_run_goes_on() {
+    let world = gated::world();
+    let server = world.serve(&[]);
+    let run = server.start(gated::TASK);
+    let many = json!(vec![0; 50_001]);
+    for query in [many.clone(), many.to_string().into()] {
+        assert_eq!(run.search(json!({"query": query})).code(), "too_large");
+    }
+    let call = request("tools/call", &json!({"name": "get_brief", "arguments": {"more": many}}));
+    let mut stdio = greeted(world.asof("mcp").args(["--task", gated::TASK]));
+    stdio.send(call.clone());
+    let notification = json!({"jsonrpc": "2.0", "method": "notifications/more", "params": [many]});
+    let answer = json!([{"actor": "ada", "as_of": gated::NOON, "text": "Hello", "more": many}]);
+    for refusal in [
+        stdio.line(),
+        run.post("/mcp", call.to_string()).body,
+        run.post("/mcp", json!([call]).to_string()).body,
+        run.post("/mcp", notification.to_string()).body,
+        run.post("/usage", json!({"more": many}).to_string()).body,
+        server.post("/v1/runs", json!({"more": many})).body,
+        server.post("/v1/leaks", answer).body,
+    ] {
+        assert!(refusal.contains("more than 50000 values"), "{refusal:.300}");
+    }
+    assert_eq!(gated::solve(&run)["label"], "pass");
+}
+
+#[test]
 fn a_python_tool_gets_the_values_that_were_sent_on_every_transport() {
     let code = "
 from decimal import Decimal

@@ -23,8 +23,8 @@ pub(super) struct History {
     known: ExternalRecords,
     /// Every record that a ruling has named.
     pub(super) met: BTreeSet<ArtifactId>,
-    /// The links of the last call that lead out of the recording.
-    pub(super) links: Vec<Url>,
+    /// Links out of the recording that no later request has asked for, each with its call's `seq`.
+    pub(super) open_links: Vec<(u64, Url)>,
 }
 
 /// A recorded call, with all that bears on it.
@@ -84,24 +84,17 @@ impl MappedCall<'_> {
 
     fn rule_on_reply(&self, history: &mut History, ruling: &mut Ruling) -> Result<(), String> {
         let Self { mapping, mappings, viewpoint, answer, .. } = *self;
-        let (arguments, config, mode) =
-            (&self.call.arguments, &self.world.config, GateMode::Enforce);
-        let mut filter = Filter {
-            mapping,
-            mappings,
-            arguments,
-            viewpoint,
-            config,
-            known: &mut history.known,
-            mode,
-        };
+        let (arguments, config) = (&self.call.arguments, &self.world.config);
+        let (known, mode) = (&mut history.known, GateMode::Enforce);
+        let mut filter = Filter { mapping, mappings, arguments, viewpoint, config, known, mode };
         let is_error = self.kind != ReplyKind::Answered;
         let mut filtered = match is_error {
             true => Filtered { rest: answer.payloads(), ..Default::default() },
             false => filter.apply(answer),
         };
         if let Answer::Http(reply) = answer {
-            history.links = leading_out(reply, &filtered.rest, &history.server);
+            let links = leading_out(reply, &filtered.rest, &history.server);
+            history.open_links.extend(links.into_iter().map(|link| (ruling.seq, link)));
         }
         // A write whose reply has no record has shown none. What it has instead is part of the rest.
         if mapping.writes() && filtered.is_missed {

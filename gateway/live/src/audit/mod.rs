@@ -13,7 +13,6 @@ use asof_sim_services::World;
 use asof_store::{Database, StoreError};
 use asof_trace::{Body, Call, CallRule, Entry, HttpReply, ReplyKind, exchange, mcp_result};
 use call::{History, MappedCall};
-use reqwest::Url;
 use rules::{outcome_for_rules, unchecked_rules};
 use serde_json::Value;
 
@@ -46,8 +45,6 @@ struct AuditedRun {
     recorded_as: Option<Actor>,
     is_recording: bool,
     history: History,
-    /// Links out of the recording that no later request has asked for, each with its ruling's position.
-    open_links: Vec<(usize, Url)>,
 }
 
 impl Auditor<'_> {
@@ -67,10 +64,10 @@ impl Auditor<'_> {
                 history.server = start.recorded.clone().unwrap_or_default();
                 (start.task_id, start.key) = (None, None);
                 start.rules = if is_recording { self.rules.to_vec() } else { Vec::new() };
-                let (index, open_links) = (audit.traces.len(), Vec::new());
+                let index = audit.traces.len();
                 runs.insert(
                     id.clone(),
-                    AuditedRun { index, actor, recorded_as, is_recording, history, open_links },
+                    AuditedRun { index, actor, recorded_as, is_recording, history },
                 );
                 audit.traces.push(Vec::new());
             }
@@ -87,23 +84,14 @@ impl Auditor<'_> {
                         completed.insert((id.clone(), *seq));
                     }
                     if let Some((_, path)) = call.tool.split_once(' ') {
-                        run.open_links.retain(|(_, link)| {
+                        run.history.open_links.retain(|(_, link)| {
                             !links::is_followed_by(link, path, &call.arguments["query"])
                         });
                     }
                     // The time of the reply, since a record may change while the call is under way.
                     let as_of = self.as_of.unwrap_or(entry.at);
-                    self.rule_on_call(
-                        run,
-                        call,
-                        &answer,
-                        as_of,
-                        &audit.traces[run.index],
-                        &mut ruling,
-                    );
-                    run.open_links.extend(
-                        run.history.links.drain(..).map(|link| (audit.rulings.len(), link)),
-                    );
+                    let earlier = &audit.traces[run.index];
+                    self.rule_on_call(run, call, &answer, as_of, earlier, &mut ruling);
                     audit.rulings.push(ruling);
                 }
                 Body::Exchange { method, params, reply } => {
@@ -118,8 +106,11 @@ impl Auditor<'_> {
             }
             audit.traces[run.index].push(entry);
         }
-        for (at, _) in runs.values().flat_map(|run| &run.open_links) {
-            audit.rulings[*at].unchecked.get_or_insert(links::MAY_HAVE_LEFT.into());
+        for ruling in &mut audit.rulings {
+            let open = &runs[&ruling.run_id].history.open_links;
+            if open.binary_search_by_key(&ruling.seq, |(seq, _)| *seq).is_ok() {
+                ruling.unchecked.get_or_insert(links::MAY_HAVE_LEFT.into());
+            }
         }
         audit.rulings.retain(|ruling| !completed.contains(&(ruling.run_id.clone(), ruling.seq)));
         Ok(audit)

@@ -51,14 +51,8 @@ impl<'a> Rest<'a> {
     ) -> Self {
         let accounted = [filter.arguments.clone(), filter.mapping.tool.replace('_', " ").into()];
         let accounted = accounted.into_iter().chain(records).collect();
-        Self {
-            filter,
-            met,
-            accounted,
-            out_of_bounds: Vec::new(),
-            prose: Vec::new(),
-            remarks: Vec::new(),
-        }
+        let (out_of_bounds, prose, remarks) = Default::default();
+        Self { filter, met, accounted, out_of_bounds, prose, remarks }
     }
 
     /// Rules on each record in `payloads`, and says what of the answer remains unaccounted for. The text

@@ -1,5 +1,7 @@
 //! An HTTP service under a run's URL: which call a request is, and which response its reply.
 
+use std::borrow::Cow;
+
 use asof_data::Lazy;
 use asof_gateway::{Arguments, HttpRequest, HttpResponse, Reply, RestApi, status_of};
 use asof_trace::{Code, HttpReply};
@@ -8,6 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     body::RequestBody,
+    coding::decoded,
     gated::PASSED_HEADERS,
     links::{GATED_URL, replace_url},
     request::{Format, Request, media_type},
@@ -49,6 +52,10 @@ impl RestApi for GatedApi {
             // With the service's name, so that it cannot be another service's route.
             None => (format!("{}: {method} {path}", self.upstream.name), Map::new()),
         };
+        // Compressed, a small body can hold any number of values.
+        let is_too_large = |plain: Cow<[u8]>| HttpRequest::has_too_many_values(&plain, headers);
+        let body =
+            body.as_ref().filter(|body| !decoded(Some(body), headers).is_ok_and(is_too_large));
         let Some(body) = body else { return (tool, Arguments::TooLarge) };
         let Request { mut arguments, format, .. } =
             Request::read(method.as_str(), path, query, headers, &RequestBody::Whole(body.clone()));

@@ -1,10 +1,7 @@
 //! The gate's requests to an HTTP service. Each is built anew from the arguments that the gate ruled on,
 //! so the service cannot read another request in it than the gate did.
 
-use std::{path::Path, time::Duration};
-
 use asof_data::value;
-use asof_store::Database;
 use asof_trace::{Code, HttpReply, Refusal};
 use reqwest::{
     Method,
@@ -14,15 +11,11 @@ use serde_json::Value;
 
 use super::{
     body::{BodyCopy, RequestBody, too_large},
-    links::Links,
     request::{FORM, Request, encoded, media_type},
     service::{HttpService, outage},
     stored::{header_map, plain_reply},
 };
-use crate::{
-    Address, Environment, LiveError, Replay, Upstream, answer::described, failure::timed_out,
-    route::Route,
-};
+use crate::{Replay, Upstream, route::Route};
 
 /// The agent's headers that reach the service. Others could change the method, the path or the user.
 pub(super) const PASSED_HEADERS: [&str; 4] =
@@ -105,108 +98,57 @@ impl GatedRequest {
         }
         Ok(Self { method: route.method.clone(), path, query: as_form(query)?, headers, body })
     }
-}
 
-/// What answers the gate's requests for one upstream.
-pub(crate) struct HttpPeer(Responder);
-
-/// A service with its timeout, or a recording of one.
-enum Responder {
-    Live(Box<HttpService>, Duration),
-    Replay(Box<Replay>),
-}
-
-impl HttpPeer {
-    pub(crate) fn live(
-        address: &Address,
-        timeout: Duration,
-        environment: &mut Environment,
-    ) -> Result<Self, LiveError> {
-        Ok(Self(Responder::Live(HttpService::new(address, environment)?.into(), timeout)))
-    }
-
-    pub(crate) fn replay(store: &Path, run: Option<&str>) -> Result<Self, LiveError> {
-        let replay = Database::read(store).and_then(|database| Replay::of(&database, run));
-        let replay = replay.map_err(|cause| LiveError(cause.to_string()))?.filter(Replay::has_http);
-        let none = || LiveError(format!("{} holds no such recording of HTTP", store.display()));
-        Ok(Self(Responder::Replay(replay.ok_or_else(none)?.into())))
-    }
-
-    pub(crate) fn links(&self) -> &[Links] {
-        match &self.0 {
-            Responder::Live(service, _) => std::slice::from_ref(&service.links),
-            Responder::Replay(replay) => &replay.http.links,
-        }
-    }
-
-    /// A refusal is an outage in which no whole answer came.
-    pub(crate) async fn send(
-        &self,
-        request: GatedRequest,
-        run: &str,
-    ) -> Result<HttpReply, Refusal> {
-        let reply = match &self.0 {
-            Responder::Live(service, limit) => {
-                tokio::time::timeout(*limit, fetch(service, request))
-                    .await
-                    .unwrap_or_else(|_| Err(timed_out(*limit)))?
+    /// A refusal is an outage.
+    pub(crate) async fn send(self, service: &HttpService) -> Result<HttpReply, Refusal> {
+        let Self { method, path, query, mut headers, body } = self;
+        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("application/json"));
+        let mut response =
+            service.send(method, service.url(&path, &query)?, headers, body.into()).await?;
+        let mut body = BodyCopy::default();
+        while let Some(piece) = response.chunk().await.map_err(outage)? {
+            body.push(&piece);
+            if body.is_too_large() {
+                return Err(
+                    Code::TooLarge.because(format!("the reply was dropped: {}", too_large()))
+                );
             }
-            Responder::Replay(replay) => replayed(replay, request, run)?,
-        };
-        match reply.broke_off || reply.omitted.is_some() {
-            true => Err(Code::Unavailable.because(described(&reply))),
-            false => Ok(reply),
         }
+        let mut reply = plain_reply(response.status(), response.headers(), body.bytes());
+        // A link from the root would lose the run's part of the URL.
+        let origin = response.url().origin().ascii_serialization();
+        for (name, start) in [("link", "<"), ("location", "")] {
+            if let Some(given) = reply.headers.get_mut(name) {
+                let (text, rooted) = (value::texts([&*given]).join(", "), format!("{start}/"));
+                let absolute = |piece: &str| match piece.trim_start().strip_prefix(&rooted) {
+                    Some(rest) if !rest.starts_with('/') => format!(" {start}{origin}/{rest}"),
+                    _ => piece.to_owned(),
+                };
+                *given = text.split_inclusive(',').map(absolute).collect::<String>().trim().into();
+            }
+        }
+        Ok(reply)
     }
-}
 
-async fn fetch(service: &HttpService, request: GatedRequest) -> Result<HttpReply, Refusal> {
-    let GatedRequest { method, path, query, mut headers, body } = request;
-    headers.entry(ACCEPT).or_insert(HeaderValue::from_static("application/json"));
-    let mut response =
-        service.send(method, service.url(&path, &query)?, headers, body.into()).await?;
-    let mut body = BodyCopy::default();
-    while let Some(piece) = response.chunk().await.map_err(outage)? {
-        body.push(&piece);
-        if body.is_too_large() {
-            return Err(Code::TooLarge.because(format!("the reply was dropped: {}", too_large())));
+    /// A request that was never recorded is the agent's mistake, and no outage.
+    pub(crate) fn replay(self, replay: &Replay, run: &str) -> Result<HttpReply, Refusal> {
+        let Self { method, path, query, headers, body } = self;
+        let body = RequestBody::Whole(body.into());
+        let mut key = Request::read(method.as_str(), &path, &query, &headers, &body).key();
+        // The gate would add headers and credentials of its own, which a replay has none of.
+        if let Some(parts) = key.as_object_mut() {
+            parts.retain(|name, part| match name.as_str() {
+                "headers" => false,
+                "accept" => part != "*/*",
+                "credentials" => part.as_object().is_some_and(|given| !given.is_empty()),
+                _ => true,
+            });
         }
-    }
-    let mut reply = plain_reply(response.status(), response.headers(), body.bytes());
-    // A link from the root would lose the run's part of the URL.
-    let origin = response.url().origin().ascii_serialization();
-    for (name, start) in [("link", "<"), ("location", "")] {
-        if let Some(given) = reply.headers.get_mut(name) {
-            let (text, rooted) = (value::texts([&*given]).join(", "), format!("{start}/"));
-            let absolute = |piece: &str| match piece.trim_start().strip_prefix(&rooted) {
-                Some(rest) if !rest.starts_with('/') => format!(" {start}{origin}/{rest}"),
-                _ => piece.to_owned(),
-            };
-            *given = text.split_inclusive(',').map(absolute).collect::<String>().trim().into();
+        match replay.http.reply(&key, run) {
+            Err(Refusal { code: Code::NotFound, message }) => {
+                Ok(HttpReply { status: 404, body: Some(message), ..HttpReply::default() })
+            }
+            reply => reply,
         }
-    }
-    Ok(reply)
-}
-
-/// A request that was never recorded is the agent's mistake, and no outage.
-fn replayed(replay: &Replay, request: GatedRequest, run: &str) -> Result<HttpReply, Refusal> {
-    let GatedRequest { method, path, query, headers, body } = request;
-    let mut key =
-        Request::read(method.as_str(), &path, &query, &headers, &RequestBody::Whole(body.into()))
-            .key();
-    // The gate would add headers and credentials of its own, which a replay has none of.
-    if let Some(parts) = key.as_object_mut() {
-        parts.retain(|name, part| match name.as_str() {
-            "headers" => false,
-            "accept" => part != "*/*",
-            "credentials" => part.as_object().is_some_and(|given| !given.is_empty()),
-            _ => true,
-        });
-    }
-    match replay.http.reply(&key, run) {
-        Err(Refusal { code: Code::NotFound, message }) => {
-            Ok(HttpReply { status: 404, body: Some(message), ..HttpReply::default() })
-        }
-        reply => reply,
     }
 }

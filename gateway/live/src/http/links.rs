@@ -2,13 +2,11 @@
 
 use std::borrow::Cow;
 
-use asof_gateway::Listener;
-use axum::http::{HeaderMap, HeaderValue, header};
+use asof_data::value::edit_strings;
+use axum::http::{HeaderMap, HeaderValue};
 use regex::Regex;
 use reqwest::Url;
 use serde_json::Value;
-
-use crate::credentials::header_text;
 
 /// Stands for a run's URL of the service in a trace, since that URL is a secret.
 pub(crate) const GATED_URL: &str = "http://upstream.invalid";
@@ -83,7 +81,7 @@ impl Links {
     /// Leads every link in a gated reply to [`GATED_URL`]. One outside the base then fits no route.
     pub(crate) fn gate(&self, reply: &mut Value) {
         let outside = format!("{GATED_URL}/-");
-        each_text(reply, &|text| {
+        edit_strings(reply, &|text| {
             if let Cow::Owned(new) = self.redirected(text, GATED_URL, Some(&outside)) {
                 *text = new;
             }
@@ -93,39 +91,11 @@ impl Links {
 
 /// Replaces one URL with another wherever a text holds it, as when a client sends a link back.
 pub(crate) fn replace_url(value: &mut Value, from: &str, to: &str) {
-    each_text(value, &|text| {
+    edit_strings(value, &|text| {
         if text.contains(from) {
             *text = text.replace(from, to);
         }
     });
-}
-
-fn each_text(value: &mut Value, change: &dyn Fn(&mut String)) {
-    match value {
-        Value::String(text) => change(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| each_text(item, change)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| each_text(field, change)),
-        _ => {}
-    }
-}
-
-/// The URL under which clients reach a recorder or a replay.
-#[derive(Default)]
-pub(super) struct OwnUrl {
-    public: Option<String>,
-}
-
-impl OwnUrl {
-    pub(super) fn of(listener: &Listener) -> Self {
-        let is_public = listener.url() != format!("http://{}", listener.address());
-        Self { public: is_public.then(|| listener.url().to_owned()) }
-    }
-
-    /// The listener has checked the `Host` of the request.
-    pub(super) fn for_request(&self, headers: &HeaderMap) -> String {
-        let host = || headers.get(header::HOST).map(header_text).unwrap_or_default();
-        self.public.clone().unwrap_or_else(|| format!("http://{}", host()))
-    }
 }
 
 #[cfg(test)]

@@ -14,14 +14,15 @@ mod service;
 mod stored;
 
 pub(crate) use api::GatedApi;
-pub(crate) use gated::{GatedRequest, HttpPeer};
+pub(crate) use gated::GatedRequest;
 pub use recorder::HttpRecorder;
 pub use replay::serve_replay;
+pub(crate) use service::HttpService;
 pub(crate) use stored::binary_as_text;
 #[cfg(test)]
 pub(crate) use {
     body::RequestBody,
-    stored::{Exchanged, plain_reply},
+    stored::{plain_reply, stored_call},
 };
 pub(crate) use {
     links::{GATED_URL, Links, replace_url},

@@ -4,7 +4,7 @@
 use std::{sync::Arc, time::Duration};
 
 use asof_data::value;
-use asof_gateway::{HttpRefusal, Listener};
+use asof_gateway::{HttpRefusal, Listener, OwnUrl};
 use asof_policies::Instant;
 use asof_store::{Journal, Receipt, Store, StoreError, wall_clock};
 use asof_trace::{Body, Code, Ending, HttpReply, Refusal};
@@ -22,15 +22,14 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     body::{BodyCopy, MAX_BODY_BYTES, read_request, streamed},
-    links::OwnUrl,
     request,
     service::{HttpService, outage, remove_connection_headers},
-    stored::{Exchanged, plain_reply, stored_request},
+    stored::{plain_reply, stored_call, stored_request},
 };
 use crate::{
     Environment, LiveError, credentials,
     failure::timed_out,
-    recorded::{MAX_IN_FLIGHT_REQUESTS, Recording, end_recording},
+    recorded::{ENDED_UNANSWERED, MAX_IN_FLIGHT_REQUESTS, Recording, end_recording},
     replay::Fingerprinter,
 };
 
@@ -83,7 +82,7 @@ impl HttpRecorder {
         listener: Listener,
         interrupt: &CancellationToken,
     ) -> Result<Ending, StoreError> {
-        let recorder = Arc::new(Self { own_url: OwnUrl::of(&listener), ..self });
+        let recorder = Arc::new(Self { own_url: listener.own_url(), ..self });
         let router = Router::new().fallback(accept).with_state(recorder.clone());
         let serving = recorder.stop.run_until_cancelled(listener.serve_router(router));
         interrupt.run_until_cancelled(serving).await;
@@ -106,11 +105,8 @@ impl HttpRecorder {
     ) -> Result<(), StoreError> {
         let (mut parts, body) = request.into_parts();
         let Some(Ok((copy, body))) = self.stop.run_until_cancelled(read_request(body)).await else {
-            drop(
-                client.send(refused(
-                    Code::InvalidArguments.because("the request did not arrive whole"),
-                )),
-            );
+            let refusal = Code::InvalidArguments.because("the request did not arrive whole");
+            drop(client.send(refused(refusal)));
             return Ok(());
         };
         let (own_url, at) = (self.own_url.for_request(&parts.headers), wall_clock());
@@ -229,13 +225,9 @@ impl HttpRecorder {
         &self,
         step: impl Future<Output = Result<T, Refusal>>,
     ) -> Result<T, Refusal> {
-        match self.stop.run_until_cancelled(timeout(self.timeout, step)).await {
-            Some(in_time) => in_time.unwrap_or_else(|_| Err(timed_out(self.timeout))),
-            None => {
-                Err(Code::Unavailable
-                    .because("the recording ended before the upstream had answered"))
-            }
-        }
+        let stepped = self.stop.run_until_cancelled(timeout(self.timeout, step)).await;
+        let in_time = stepped.ok_or_else(|| Code::Unavailable.because(ENDED_UNANSWERED))?;
+        in_time.map_err(|_| timed_out(self.timeout))?
     }
 
     fn plain(&self, reply: &Received) -> HttpReply {
@@ -256,13 +248,12 @@ impl HttpRecorder {
     /// `is_outage` is set if it was one whatever the reply's status.
     fn record(
         &self,
-        request: &Arrived,
+        Arrived { sent, at, .. }: &Arrived,
         reply: Result<HttpReply, Refusal>,
         is_outage: bool,
     ) -> Receipt {
         let mut journal = self.journal.lock();
-        let exchanged = Exchanged { request: &request.sent, at: request.at, reply };
-        let mut call = exchanged.into_call(&mut journal.redactor, &self.fingerprinter);
+        let mut call = stored_call(sent, *at, reply, &mut journal.redactor, &self.fingerprinter);
         call.outcome.outage |= is_outage;
         journal.record_redacted(Body::Call(call.into()));
         journal.send(&self.store)

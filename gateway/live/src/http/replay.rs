@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use asof_gateway::{HttpRefusal, HttpResponse, Listener};
+use asof_gateway::{HttpRefusal, HttpResponse, Listener, OwnUrl};
 use asof_trace::Code;
 use axum::{
     Router,
@@ -15,7 +15,7 @@ use futures_util::TryStreamExt;
 
 use super::{
     body::{read_request, streamed},
-    links::{OwnUrl, replace_url},
+    links::replace_url,
     request,
     service::remove_connection_headers,
     stored::response,
@@ -24,7 +24,7 @@ use crate::Replay;
 
 /// Answers HTTP requests from the recording, until the future is dropped.
 pub async fn serve_replay(replay: Replay, listener: Listener) {
-    let state = Arc::new((replay, OwnUrl::of(&listener)));
+    let state = Arc::new((replay, listener.own_url()));
     listener.serve_router(Router::new().fallback(answer).with_state(state)).await
 }
 

@@ -74,13 +74,19 @@ impl Request {
             ..HttpArguments::default()
         };
         let mut unread = Vec::new();
-        let format = arguments.read_body(body, headers, &mut unread);
-        unread.extend(
-            [path, query]
-                .into_iter()
-                .filter(|text| is_lossy(text))
-                .map(|text| blake3::hash(text.as_bytes())),
-        );
+        let (bytes, hash): (_, &dyn Fn() -> _) = match body {
+            RequestBody::Whole(bytes) => (Some(&bytes[..]), &|| blake3::hash(bytes)),
+            RequestBody::Large(hasher) => (None, &|| hasher.lock().finalize()),
+        };
+        let read = decoded(bytes, headers)
+            .and_then(|body| arguments.read_content(&body, headers, &mut unread));
+        let format = read.unwrap_or_else(|cause| {
+            arguments.omitted = Some(cause);
+            unread.push(hash());
+            Format::Other
+        });
+        let lossy = [path, query].into_iter().filter(|text| is_lossy(text));
+        unread.extend(lossy.map(|text| blake3::hash(text.as_bytes())));
         let digest = (!unread.is_empty()).then(|| unread.iter().map(ToString::to_string).collect());
         Self { method: method.into(), path: path.into(), arguments, format, digest }
     }
@@ -107,28 +113,7 @@ impl Request {
 }
 
 impl HttpArguments {
-    /// Adds to `unread` the hash of whatever it leaves out.
-    fn read_body(
-        &mut self,
-        sent: &RequestBody,
-        headers: &HeaderMap,
-        unread: &mut Vec<blake3::Hash>,
-    ) -> Format {
-        let (bytes, hash): (_, &dyn Fn() -> _) = match sent {
-            RequestBody::Whole(bytes) => (Some(&bytes[..]), &|| blake3::hash(bytes)),
-            RequestBody::Large(hasher) => (None, &|| hasher.lock().finalize()),
-        };
-        match decoded(bytes, headers).and_then(|body| self.read_content(&body, headers, unread)) {
-            Ok(format) => format,
-            Err(cause) => {
-                self.omitted = Some(cause);
-                unread.push(hash());
-                Format::Other
-            }
-        }
-    }
-
-    /// An error says why the content is not kept.
+    /// Adds to `unread` the hash of whatever it leaves out. An error says why the content is not kept.
     fn read_content(
         &mut self,
         body: &[u8],

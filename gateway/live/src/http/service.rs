@@ -34,21 +34,21 @@ const CONNECTION_HEADERS: [&str; 10] = [
 ];
 
 /// A client that can reach only what lies under one URL.
-pub(super) struct HttpService {
+pub(crate) struct HttpService {
     client: Client,
     base: Url,
-    pub(super) links: Links,
+    pub(crate) links: Links,
     /// Added to each request, in place of any of the same name.
     headers: HeaderMap,
 }
 
 impl HttpService {
     /// Notes the address's credentials in `environment`.
-    pub(super) fn new(address: &Address, environment: &mut Environment) -> Result<Self, LiveError> {
+    pub(crate) fn new(address: &Address, environment: &mut Environment) -> Result<Self, LiveError> {
         let Address::Url { url, headers } = environment.resolve(address)? else {
             return Err(LiveError("an HTTP service needs a URL".into()));
         };
-        let base = Url::parse(&url).map_err(|cause| LiveError(cause.to_string()))?;
+        let base = Url::parse(&url).map_err(LiveError::of)?;
         let mut headers = header_map(&headers)?;
         if !base.username().is_empty() || base.password().is_some() {
             let pair =
@@ -63,12 +63,7 @@ impl HttpService {
             .extend(credentials::of_message(base.query().unwrap_or_default(), &headers));
         let links = Links::to(&url).ok_or_else(|| LiveError("its URL has no host".into()))?;
         let client = http_client(&base).no_proxy().redirect(redirect::Policy::none()).build();
-        Ok(Self {
-            client: client.map_err(|cause| LiveError(cause.to_string()))?,
-            base,
-            links,
-            headers,
-        })
+        Ok(Self { client: client.map_err(LiveError::of)?, base, links, headers })
     }
 
     /// Where a request goes. `path` and `query` are encoded.

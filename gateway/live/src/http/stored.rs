@@ -7,7 +7,7 @@ use asof_store::{REDACTED, Redactor, is_secret_header};
 use asof_trace::{Act, Call, HttpReply, LiveCall, Refusal, ReplyKind};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{
     coding::decoded,
@@ -35,40 +35,37 @@ const PLAIN_REQUEST_HEADERS: [&str; 13] = [
     "user-agent",
 ];
 
-/// A request and what came of it, with nothing redacted.
-pub(crate) struct Exchanged<'a> {
-    pub(crate) request: &'a Request,
-    pub(crate) at: Instant,
-    /// The service's, or the refusal that the recorder gave in its place.
-    pub(crate) reply: Result<HttpReply, Refusal>,
-}
-
-impl Exchanged<'_> {
-    /// The call that the store gets. `redactor` has learned the credentials of the request's headers.
-    pub(crate) fn into_call(self, redactor: &mut Redactor, fingerprinter: &Fingerprinter) -> Call {
-        let mut request = stored_request(self.request, redactor);
-        let mut arguments = json!(request.arguments);
-        let mut call = Call::new(String::new(), Value::Null, self.at);
-        let mut live = LiveCall { failed: self.reply.is_err(), http: true, ..LiveCall::default() };
-        match self.reply {
-            Ok(reply) => {
-                let kind = ReplyKind::of_http(&reply, &arguments);
-                call.outcome.outage = kind == ReplyKind::Outage;
-                call.outcome.server_error =
-                    !matches!(kind, ReplyKind::Answered | ReplyKind::Redirected);
-                live.status = Some(reply.status).filter(|status| *status >= 300);
-                call.reply = Lazy::new(&stored_reply(reply, redactor));
-            }
-            Err(refusal) => call.refuse(refusal.code.because(redactor.text(&refusal.message))),
+/// The call that the store gets. `reply` is the service's, or the refusal that the recorder gave in its
+/// place. `redactor` has learned the credentials of the request's headers.
+pub(crate) fn stored_call(
+    sent: &Request,
+    at: Instant,
+    reply: Result<HttpReply, Refusal>,
+    redactor: &mut Redactor,
+    fingerprinter: &Fingerprinter,
+) -> Call {
+    let mut request = stored_request(sent, redactor);
+    let mut arguments = json!(request.arguments);
+    let mut call = Call::new(String::new(), Value::Null, at);
+    let mut live = LiveCall { failed: reply.is_err(), http: true, ..LiveCall::default() };
+    match reply {
+        Ok(reply) => {
+            let kind = ReplyKind::of_http(&reply, &arguments);
+            call.outcome.outage = kind == ReplyKind::Outage;
+            call.outcome.server_error =
+                !matches!(kind, ReplyKind::Answered | ReplyKind::Redirected);
+            live.status = Some(reply.status).filter(|status| *status >= 300);
+            call.reply = Lazy::new(&stored_reply(reply, redactor));
         }
-        // The reply may have shown that a value of the request is a credential.
-        if call.reply.json().contains(REDACTED) {
-            request = stored_request(&request, redactor);
-            arguments = json!(request.arguments);
-        }
-        live.fingerprints = Some(fingerprinter.of(&self.request.key(), &request.key()));
-        Call { tool: request.name(), arguments, act: Some(Act::Live(live.into())), ..call }
+        Err(refusal) => call.refuse(refusal.code.because(redactor.text(&refusal.message))),
     }
+    // The reply may have shown that a value of the request is a credential.
+    if call.reply.json().contains(REDACTED) {
+        request = stored_request(&request, redactor);
+        arguments = json!(request.arguments);
+    }
+    live.fingerprints = Some(fingerprinter.of(&sent.key(), &request.key()));
+    Call { tool: request.name(), arguments, act: Some(Act::Live(live.into())), ..call }
 }
 
 /// The request without its credentials.
@@ -92,10 +89,7 @@ pub(super) fn stored_request(request: &Request, redactor: &mut Redactor) -> Requ
             false => *given = REDACTED.into(),
         }
     }
-    let [query, files] = [query, files].map(|part| match part {
-        Value::Object(fields) => fields,
-        _ => Map::new(),
-    });
+    let [query, files] = [query, files].map(|part| part.as_object().cloned().unwrap_or_default());
     Request {
         method: request.method.clone(),
         path: redactor.text(&request.path),

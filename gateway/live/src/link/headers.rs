@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use asof_data::value;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reqwest::header::HeaderName;
 use serde_json::Value;
@@ -68,13 +69,10 @@ impl HeaderState {
             _ => None,
         };
         headers.extend(name.map(|name| ("Mcp-Name".into(), encoded(name))));
-        for (header, pointer) in name
-            .filter(|_| method == "tools/call")
-            .and_then(|tool| self.mirrored.get(tool))
-            .into_iter()
-            .flatten()
+        let tool = name.filter(|_| method == "tools/call");
+        for (header, pointer) in tool.and_then(|tool| self.mirrored.get(tool)).into_iter().flatten()
         {
-            let value = params["arguments"].pointer(pointer).and_then(asof_data::value::text);
+            let value = params["arguments"].pointer(pointer).and_then(value::text);
             headers.extend(value.map(|value| (format!("Mcp-Param-{header}"), encoded(&value))));
         }
         headers
@@ -84,7 +82,7 @@ impl HeaderState {
 fn mirrored(schema: &Value, at: &str) -> Vec<(String, String)> {
     let mut found = Vec::new();
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-        let pointer = format!("{at}/{}", name.replace('~', "~0").replace('/', "~1"));
+        let pointer = value::pointer_to_field(at, name);
         found.extend(mirrored(property, &pointer));
         let header = property["x-mcp-header"].as_str();
         let header = header.filter(|header| HeaderName::try_from(*header).is_ok());

@@ -52,22 +52,17 @@ impl HttpSession {
         headers: &[(String, String)],
         incoming: mpsc::Sender<Incoming>,
     ) -> Result<Arc<Self>, LiveError> {
-        let url = Url::parse(url).map_err(|cause| LiveError(cause.to_string()))?;
+        let url = Url::parse(url).map_err(LiveError::of)?;
         let fixed = header_map(headers)?;
         // Servers redirect `/mcp` to `/mcp/`. To another origin, those headers must not follow.
         let origin = url.origin();
         let redirects = redirect::Policy::custom(move |next| {
             let keeps_body = matches!(next.status().as_u16(), 307 | 308);
-            match keeps_body
-                && next.url().origin() == origin
-                && next.previous().len() <= MAX_REDIRECTS
-            {
-                true => next.follow(),
-                false => next.stop(),
-            }
+            let is_near = next.url().origin() == origin && next.previous().len() <= MAX_REDIRECTS;
+            if keeps_body && is_near { next.follow() } else { next.stop() }
         });
         let client = http_client(&url).default_headers(fixed).redirect(redirects);
-        let client = client.build().map_err(|cause| LiveError(cause.to_string()))?;
+        let client = client.build().map_err(LiveError::of)?;
         let (headers, renewal, initialized) = Default::default();
         Ok(Arc::new(Self { client, url, headers, incoming, renewal, initialized }))
     }
@@ -86,8 +81,8 @@ impl HttpSession {
                         continue;
                     }
                 }
-                let method = message.method().filter(|method| *method != "initialize");
-                let id = method.and(message.id()).map(ToString::to_string);
+                let id = message.request_id().filter(|_| message.method() != Some("initialize"));
+                let id = id.map(ToString::to_string);
                 let is_closable = request_version(&message).is_some();
                 let mut task = Box::pin(self.clone().post(message));
                 match id {
@@ -104,48 +99,38 @@ impl HttpSession {
         }
         tasks.shutdown().await;
         if self.headers.lock().session.is_some() {
-            let headers = self.headers.lock().of_session();
-            drop(
-                timeout(Duration::from_secs(1), self.request(Method::DELETE, headers).send()).await,
-            );
+            let request = self.request(Method::DELETE, self.headers.lock().of_session());
+            drop(request.timeout(Duration::from_secs(1)).send().await);
         }
     }
 
     fn request(&self, method: Method, headers: Vec<(String, String)>) -> RequestBuilder {
-        let request = self
-            .client
-            .request(method, self.url.clone())
-            .header(ACCEPT, "application/json, text/event-stream");
+        let request = self.client.request(method, self.url.clone());
+        let request = request.header(ACCEPT, "application/json, text/event-stream");
         headers.into_iter().fold(request, |request, (name, value)| request.header(name, value))
     }
 
     async fn post(self: Arc<Self>, message: RpcMessage) {
-        let request = message.method().and(message.id()).map(|_| &message);
-        if let Err(refusal) = self.exchange(&message, request).await {
-            self.pass_on(match request {
-                Some(request) => Incoming::Failed(request.id().cloned(), refusal),
-                None => Incoming::NotMcp(refusal.message),
-            })
-            .await;
-        }
+        let Err(refusal) = self.exchange(&message).await else { return };
+        let failure = match message.request_id() {
+            Some(id) => Incoming::Failed(Some(id.clone()), refusal),
+            None => Incoming::NotMcp(refusal.message),
+        };
+        self.pass_on(failure).await;
     }
 
-    async fn exchange(
-        &self,
-        message: &RpcMessage,
-        request: Option<&RpcMessage>,
-    ) -> Result<(), Refusal> {
+    async fn exchange(&self, request: &RpcMessage) -> Result<(), Refusal> {
         let session = {
             let _settled = self.renewal.lock().await;
             self.headers.lock().of_session()
         };
-        let mut response = self.send(message).await?;
-        let Some(request) = request else {
+        let mut response = self.send(request).await?;
+        if request.request_id().is_none() {
             return match response.status() {
                 status if !status.is_success() => Err(no_reply(status)),
                 _ => self.receive(response, None, &mut ResumePoint::default()).await.map(drop),
             };
-        };
+        }
         if !response.status().is_success() {
             let rejection = Rejection::read(response).await;
             let is_session_lost =
@@ -307,14 +292,10 @@ impl HttpSession {
         while let Some(text) = body.next(resume_point).await? {
             let message = match (RpcMessage::parse(text), request) {
                 (_, None) if !is_event_stream => break,
-                // A server that refuses a request unread cannot name its id.
-                (Ok(RpcMessage { mut json, .. }), Some(request))
-                    if !is_event_stream
-                        && !json["error"].is_null()
-                        && json.get("id") != request.id() =>
+                (Ok(message), Some(request))
+                    if !is_event_stream && message.error_object().is_some() =>
                 {
-                    json["id"] = request.json["id"].clone();
-                    RpcMessage::new(json)
+                    message.answering(request)
                 }
                 (Ok(message), _) => message,
                 (Err(text), _) => match unreadable(&text) {

@@ -35,6 +35,19 @@ impl RpcMessage {
         }
     }
 
+    pub(crate) fn result(id: &Value, result: &Value) -> Self {
+        Self::new(json!({"jsonrpc": "2.0", "id": id, "result": result}))
+    }
+
+    /// The response with the id of `request`. A server that refuses a request unread cannot name it.
+    pub(super) fn answering(mut self, request: &Self) -> Self {
+        if self.id() == request.id() {
+            return self;
+        }
+        self.json["id"] = request.json["id"].clone();
+        Self::new(self.json)
+    }
+
     /// Unlike plain JSON-RPC, MCP leaves out an id that could not be read.
     pub(crate) fn error(id: Option<&Value>, code: i32, message: &str) -> Self {
         let mut json = json!({"jsonrpc": "2.0", "error": {"code": code, "message": message}});
@@ -48,6 +61,11 @@ impl RpcMessage {
 
     pub(crate) fn id(&self) -> Option<&Value> {
         self.json.get("id").filter(|id| !id.is_null())
+    }
+
+    /// The id, unless this is a response.
+    pub(super) fn request_id(&self) -> Option<&Value> {
+        self.method().and(self.id())
     }
 
     /// If this is a cancellation, the id of the cancelled request, as JSON text.

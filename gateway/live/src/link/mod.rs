@@ -36,7 +36,7 @@ impl UpstreamLink {
         let (received, incoming) = mpsc::channel(MAX_QUEUED_MESSAGES);
         let driver = match address {
             Address::Command { words, env, folder } => {
-                tokio::spawn(stdio::start(words, env, folder)?.drive(to_send, received))
+                tokio::spawn(stdio::drive(stdio::start(words, env, folder)?, to_send, received))
             }
             Address::Url { url, headers } => {
                 tokio::spawn(http::HttpSession::new(url, headers, received)?.drive(to_send))

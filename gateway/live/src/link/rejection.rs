@@ -40,16 +40,11 @@ impl Rejection {
     /// What the sender of `request` is told. The server's own error is kept, where there is one.
     pub(super) fn answer(self, request: &RpcMessage, is_session_lost: bool) -> Incoming {
         let response = RpcMessage::parse(self.text).ok();
-        let Some(mut response) = response.filter(|response| response.error_object().is_some())
-        else {
+        let Some(response) = response.filter(|response| response.error_object().is_some()) else {
             return Incoming::Failed(request.id().cloned(), no_reply(self.status));
         };
         let was_read = response.id() == request.id();
-        if !was_read {
-            // A server that refuses a request unread cannot name its id.
-            response.json["id"] = request.json["id"].clone();
-            response = RpcMessage::new(response.json);
-        }
+        let response = response.answering(request);
         // From 2026-07-28 on, ordinary errors come with these statuses. So does the refusal of a
         // revision, after which a client tries another.
         let is_ordinary = match request.method() {

@@ -11,17 +11,11 @@ use super::{
 };
 use crate::failure::LiveError;
 
-/// A server process. Dropping it kills its process group.
-pub(super) struct ChildServer {
-    child: ChildGroup,
-    pipes: ChildPipes,
-}
-
 pub(super) fn start(
     words: &[String],
     env: &[(String, String)],
     folder: &Path,
-) -> Result<ChildServer, LiveError> {
+) -> Result<(ChildGroup, ChildPipes), LiveError> {
     let (name, arguments) =
         words.split_first().ok_or_else(|| LiveError("the command is empty".into()))?;
     let failed = |cause| LiveError(format!("cannot start `{name}`: {cause}"));
@@ -32,50 +26,47 @@ pub(super) fn start(
     };
     let mut command = Command::new(program);
     command.args(arguments).envs(env.iter().cloned()).current_dir(folder);
-    let (child, pipes) = ChildGroup::spawn(command).map_err(failed)?;
-    Ok(ChildServer { child, pipes })
+    ChildGroup::spawn(command).map_err(failed)
 }
 
-impl ChildServer {
-    pub(super) async fn drive(
-        self,
-        mut outgoing: mpsc::UnboundedReceiver<RpcMessage>,
-        incoming: mpsc::Sender<Incoming>,
-    ) {
-        let Self { mut child, pipes: ChildPipes { mut stdin, stdout, stderr } } = self;
-        let mut reading = tokio::spawn(read_lines(stdout, incoming.clone(), |line| match line {
-            InputLine::Text(text) => {
-                RpcMessage::parse(text).map_or_else(|text| unreadable(&text), Incoming::Message)
-            }
-            InputLine::TooLong(_) => Incoming::Failed(None, too_large()),
-        }));
-        let logging = tokio::spawn(read_lines(stderr, incoming.clone(), |line| match line {
-            InputLine::Text(text) => Incoming::Log(text),
-            InputLine::TooLong(_) => Incoming::Log("(a line too long to show)".into()),
-        }));
-        let writing = async move {
-            while let Some(RpcMessage { text, .. }) = outgoing.recv().await {
-                if stdin.write_all((text + "\n").as_bytes()).await.is_err() {
-                    return;
-                }
-            }
-        };
-        tokio::select! {
-            // What was sent before the link was closed still goes out.
-            biased;
-            () = writing => {}
-            () = incoming.closed() => {}
-            _ = child.wait() => {}
-            _ = &mut reading => {}
+/// Carries messages until either side ends. Dropping the future kills the server's process group.
+pub(super) async fn drive(
+    (mut child, ChildPipes { mut stdin, stdout, stderr }): (ChildGroup, ChildPipes),
+    mut outgoing: mpsc::UnboundedReceiver<RpcMessage>,
+    incoming: mpsc::Sender<Incoming>,
+) {
+    let mut reading = tokio::spawn(read_lines(stdout, incoming.clone(), |line| match line {
+        InputLine::Text(text) => {
+            RpcMessage::parse(text).map_or_else(|text| unreadable(&text), Incoming::Message)
         }
-
-        // Its stdin is closed by now.
-        let status = child.stop().await;
-        // What it wrote before it ended still counts.
-        for task in [reading, logging].into_iter().filter(|task| !task.is_finished()) {
-            drop(timeout(ChildGroup::EXIT_GRACE_PERIOD, task).await);
+        InputLine::TooLong(_) => Incoming::Failed(None, too_large()),
+    }));
+    let logging = tokio::spawn(read_lines(stderr, incoming.clone(), |line| match line {
+        InputLine::Text(text) => Incoming::Log(text),
+        InputLine::TooLong(_) => Incoming::Log("(a line too long to show)".into()),
+    }));
+    let writing = async move {
+        while let Some(RpcMessage { text, .. }) = outgoing.recv().await {
+            if stdin.write_all((text + "\n").as_bytes()).await.is_err() {
+                return;
+            }
         }
-        let status = status.map_or_else(|cause| cause.to_string(), |status| status.to_string());
-        drop(incoming.send(Incoming::Closed(format!("the upstream ended ({status})"))).await);
+    };
+    tokio::select! {
+        // What was sent before the link was closed still goes out.
+        biased;
+        () = writing => {}
+        () = incoming.closed() => {}
+        _ = child.wait() => {}
+        _ = &mut reading => {}
     }
+
+    // Its stdin is closed by now.
+    let status = child.stop().await;
+    // What it wrote before it ended still counts.
+    for task in [reading, logging].into_iter().filter(|task| !task.is_finished()) {
+        drop(timeout(ChildGroup::EXIT_GRACE_PERIOD, task).await);
+    }
+    let status = status.map_or_else(|cause| cause.to_string(), |status| status.to_string());
+    drop(incoming.send(Incoming::Closed(format!("the upstream ended ({status})"))).await);
 }

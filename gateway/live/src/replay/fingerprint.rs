@@ -6,7 +6,7 @@ use std::{
     num::NonZeroU32,
 };
 
-use asof_data::number;
+use asof_data::{number, value::pointer_to_field as step};
 use parking_lot::Mutex;
 use ring::pbkdf2;
 use serde_json::Value;
@@ -64,13 +64,8 @@ impl Fingerprinter {
             return known.clone();
         }
         let (mut hash, times) = ([0; 12], NonZeroU32::new(rounds).unwrap_or(NonZeroU32::MIN));
-        pbkdf2::derive(
-            pbkdf2::PBKDF2_HMAC_SHA256,
-            times,
-            self.salt.as_bytes(),
-            quick.as_bytes(),
-            &mut hash,
-        );
+        let salt = self.salt.as_bytes();
+        pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, times, salt, quick.as_bytes(), &mut hash);
         let (fingerprint, mut cache) =
             (format!("{rounds}:{}", hex::encode(hash)), self.cache.lock());
         if cache.len() >= MAX_CACHED {
@@ -79,10 +74,6 @@ impl Fingerprinter {
         cache.insert(quick, fingerprint.clone());
         fingerprint
     }
-}
-
-pub(super) fn step(pointer: &str, name: &str) -> String {
-    format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"))
 }
 
 fn differences<'a>(

@@ -7,7 +7,7 @@ use asof_trace::{Call, Code, HttpReply, Refusal, RefusalBody};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::requests::{AMBIGUOUS, REQUEST, Recorded, RecordedRequests, Unanswered};
+use super::requests::{REQUEST, Recorded, RecordedRequests};
 use crate::http::{Links, Request};
 
 /// The parts of a key that releases up to 0.2 did not store.
@@ -15,8 +15,8 @@ const NEWER_PARTS: [&str; 3] = ["credentials", "headers", "uploads"];
 
 /// The recorded requests to HTTP services.
 #[derive(Default)]
-pub(crate) struct RecordedHttp {
-    requests: RecordedRequests,
+pub struct RecordedHttp {
+    pub(super) requests: RecordedRequests,
     /// To each service that a reply links to.
     pub(crate) links: Vec<Links>,
 }
@@ -51,11 +51,8 @@ impl RecordedHttp {
         self.requests.add(recorded(key, reply));
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.requests.all.is_empty()
-    }
-
-    pub(super) fn answered(&self) -> impl Iterator<Item = RecordedRequest<'_>> {
+    /// The requests that a service answered.
+    pub fn answered(&self) -> impl Iterator<Item = RecordedRequest<'_>> {
         self.requests.all.iter().filter_map(|Recorded { key, reply, .. }| {
             let key = &key[REQUEST];
             Some(RecordedRequest {
@@ -70,10 +67,7 @@ impl RecordedHttp {
 
     /// The recorded reply. An outage of the recording is a refusal, as is a request that it lacks.
     pub(crate) fn reply(&self, key: &Value, run: &str) -> Result<HttpReply, Refusal> {
-        let reply = read(self.requests.reply(key, run).map_err(|cause| match cause {
-            Unanswered::NeverRecorded => self.nearest(key),
-            Unanswered::Ambiguous => Code::Unavailable.because(AMBIGUOUS),
-        })?)?;
+        let reply = read(self.requests.reply(key, run)?.ok_or_else(|| self.nearest(key))?)?;
         match &reply.omitted {
             Some(cause) => Err(Code::Unavailable
                 .because(format!("the recording lacks this reply's body: {cause}"))),

@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 
 use super::{
     fingerprint::Fingerprinter,
-    http_index::{RecordedHttp, RecordedRequest},
-    requests::{AMBIGUOUS, REQUEST, Recorded, RecordedRequests, Unanswered},
+    http_index::RecordedHttp,
+    requests::{REQUEST, Recorded, RecordedRequests},
 };
 
 /// Each list method, with the field that holds its items and the field that names an item.
@@ -42,9 +42,11 @@ pub struct Replay {
     positions: BTreeMap<(&'static str, String), usize>,
     /// By method and name.
     recorded: BTreeMap<(String, String), RecordedRequests>,
-    pub(crate) http: RecordedHttp,
-    actors: BTreeSet<Actor>,
-    last_call: Option<(Actor, Instant)>,
+    pub http: RecordedHttp,
+    /// All for whom a call was made.
+    pub actors: BTreeSet<Actor>,
+    /// For whom the last tool call was made, and when.
+    pub last_call: Option<(Actor, Instant)>,
     /// The `instructions` that the server gave in its handshake.
     pub(super) instructions: Option<String>,
     /// Which of `initialize` and `server/discover` it answered.
@@ -74,12 +76,7 @@ impl Replay {
                     let server = start.recorded.as_ref().filter(|_| fingerprints.is_some());
                     let recorded = |mut key: Value, reply| {
                         key["server"] = json!(server);
-                        Recorded {
-                            key,
-                            fingerprints: fingerprints.clone(),
-                            recording: recording.clone(),
-                            reply,
-                        }
+                        Recorded { key, fingerprints, recording: recording.clone(), reply }
                     };
                     if call.is_http() {
                         replay.http.add(*call, recorded);
@@ -92,11 +89,8 @@ impl Replay {
                     {
                         reply = Code::Unavailable.because(reply.to_string()).body();
                     }
-                    replay.add(
-                        "tools/call",
-                        &call.tool,
-                        recorded(mcp_key(&Value::Null, &call.arguments), reply),
-                    );
+                    let key = mcp_key(&Value::Null, &call.arguments);
+                    replay.add("tools/call", &call.tool, recorded(key, reply));
                 }
                 Body::Exchange { method, params, reply } => {
                     replay.exchange(&method, &params, reply, &recordings[&id].1)
@@ -114,29 +108,14 @@ impl Replay {
         Ok((!recordings.is_empty()).then_some(replay))
     }
 
-    /// All for whom a call was made.
-    pub fn actors(&self) -> &BTreeSet<Actor> {
-        &self.actors
-    }
-
-    /// For whom the last tool call was made, and when.
-    pub fn last_call(&self) -> Option<&(Actor, Instant)> {
-        self.last_call.as_ref()
-    }
-
     /// Whether it holds HTTP requests.
     pub fn has_http(&self) -> bool {
-        !self.http.is_empty()
+        !self.http.requests.all.is_empty()
     }
 
     /// Whether it holds anything that an MCP client could ask for.
     pub fn has_mcp(&self) -> bool {
         !(self.recorded.is_empty() && self.lists.values().all(Vec::is_empty))
-    }
-
-    /// The HTTP requests that a service answered.
-    pub fn http_requests(&self) -> impl Iterator<Item = RecordedRequest<'_>> {
-        self.http.answered()
     }
 
     /// The tools, as their servers described them.
@@ -199,14 +178,8 @@ impl Replay {
         run: &str,
     ) -> Result<&Value, Refusal> {
         let requests = self.recorded.get(&(method.to_owned(), name.to_owned()));
-        let reply =
-            requests.map_or(Err(Unanswered::NeverRecorded), |requests| requests.reply(key, run));
-        reply.map_err(|cause| match cause {
-            Unanswered::NeverRecorded => {
-                Code::NotFound.because(self.nearest(method, name, &key[REQUEST]))
-            }
-            Unanswered::Ambiguous => Code::Unavailable.because(AMBIGUOUS),
-        })
+        let reply = requests.map_or(Ok(None), |requests| requests.reply(key, run))?;
+        reply.ok_or_else(|| Code::NotFound.because(self.nearest(method, name, &key[REQUEST])))
     }
 
     /// The error message for a request that was never recorded, naming the most similar one that

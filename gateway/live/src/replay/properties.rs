@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     credentials,
-    http::{Exchanged, Request, RequestBody, plain_reply},
+    http::{Request, RequestBody, plain_reply, stored_call},
     recorded::{record_request, recorded_call},
 };
 
@@ -74,9 +74,8 @@ impl Tape {
         let query = request.target.split_once('?').unwrap_or_default().1;
         self.0.redactor.learn(&credentials::of_message(query, &request.headers()));
         let reply = Ok(plain_reply(StatusCode::OK, &reply.headers(), Some(&reply.body)));
-        let exchanged =
-            Exchanged { request: &request.request(), at: Instant::from_micros(0), reply };
-        let call = exchanged.into_call(&mut self.0.redactor, &self.1);
+        let at = Instant::from_micros(0);
+        let call = stored_call(&request.request(), at, reply, &mut self.0.redactor, &self.1);
         self.0.record_redacted(Body::Call(call.into()));
     }
 
@@ -212,7 +211,7 @@ proptest! {
         for (place, n) in asked.iter().chain(recorded.iter().rev()) {
             let reply = http.reply(&request(*place, *n).request().key(), "").ok().and_then(|reply| reply.body);
             prop_assert_eq!(reply, recorded.contains(&(*place, *n)).then(|| format!("{place} {n}")));
-            let reply = mcp.reply(&mcp_key(&Value::Null, &arguments(*place, *n)), "").ok();
+            let reply = mcp.reply(&mcp_key(&Value::Null, &arguments(*place, *n)), "").ok().flatten();
             let is_recorded = recorded.iter().any(|(other, m)| other % 5 == place % 5 && m == n);
             let due = is_recorded.then(|| json!({"to": format!("{} {n}", place % 5)}));
             prop_assert_eq!(reply, due.as_ref());

@@ -7,10 +7,11 @@ use std::{collections::HashMap, sync::Arc};
 
 use asof_data::{number, value};
 use asof_store::REDACTED;
+use asof_trace::{Code, Refusal};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::fingerprint::{Fingerprinter, Fingerprints, step};
+use super::fingerprint::{Fingerprinter, Fingerprints};
 
 /// The part that every key has.
 pub(super) const REQUEST: &str = "request";
@@ -24,15 +25,7 @@ pub(super) struct Recorded {
     pub(super) reply: Value,
 }
 
-/// Why a request has no reply.
-#[derive(Debug, PartialEq)]
-pub(super) enum Unanswered {
-    NeverRecorded,
-    /// It fits recorded requests that are not the same.
-    Ambiguous,
-}
-
-pub(super) const AMBIGUOUS: &str = "this request fits several different recorded ones, which it takes \
+const AMBIGUOUS: &str = "this request fits several different recorded ones, which it takes \
      a redacted value, a header or --run to tell apart";
 
 /// The recorded requests of one kind, with their replies.
@@ -60,21 +53,21 @@ impl RecordedRequests {
     }
 
     /// A request that was recorded several times gets those replies in turn, and then the last again.
-    /// Each `run` starts at the first.
-    pub(super) fn reply(&self, key: &Value, run: &str) -> Result<&Value, Unanswered> {
+    /// Each `run` starts at the first. `None` if it was never recorded.
+    pub(super) fn reply(&self, key: &Value, run: &str) -> Result<Option<&Value>, Refusal> {
         let exact = self.exact.get(&number::normalized(&key[REQUEST])).into_iter().flatten();
         let mut fitting: Vec<_> =
             exact.chain(&self.redacted).copied().filter(|at| self.all[*at].fits(key)).collect();
         fitting.sort_unstable();
-        let first = *fitting.first().ok_or(Unanswered::NeverRecorded)?;
+        let Some(&first) = fitting.first() else { return Ok(None) };
         let told = fitting.iter().map(|at| &self.all[*at]).filter(|one| one.fingerprints.is_some());
         if told.clone().zip(told.skip(1)).any(|(one, next)| one.differs_from(next)) {
-            return Err(Unanswered::Ambiguous);
+            return Err(Code::Unavailable.because(AMBIGUOUS));
         }
         let mut served = self.served.lock();
         let times = served.entry((run.to_owned(), first)).or_default();
         *times += 1;
-        Ok(&self.all[fitting[(*times).min(fitting.len()) - 1]].reply)
+        Ok(Some(&self.all[fitting[(*times).min(fitting.len()) - 1]].reply))
     }
 }
 
@@ -82,7 +75,8 @@ impl Recorded {
     fn fits(&self, key: &Value) -> bool {
         let mut parts = self.key.as_object().into_iter().flatten();
         parts.all(|(name, part)| {
-            key.get(name).is_none_or(|given| self.is_at(part, given, &step("", name)))
+            key.get(name)
+                .is_none_or(|given| self.is_at(part, given, &value::pointer_to_field("", name)))
         })
     }
 
@@ -103,7 +97,8 @@ impl Recorded {
             }
             (Value::Object(a), Value::Object(b), _) => {
                 let is_there = |(name, a): (&String, _)| {
-                    b.get(name).is_some_and(|b| self.is_at(a, b, &step(pointer, name)))
+                    b.get(name)
+                        .is_some_and(|b| self.is_at(a, b, &value::pointer_to_field(pointer, name)))
                 };
                 a.len() == b.len() && a.iter().all(is_there)
             }
@@ -181,12 +176,15 @@ mod tests {
                 reply: reply.into(),
             });
         }
-        let reply = |token, pin, run| requests.reply(&key(token, pin), run).cloned();
+        let reply = |token, pin, run| {
+            let reply = requests.reply(&key(token, pin), run).map_err(|refusal| refusal.code)?;
+            reply.cloned().ok_or(Code::NotFound)
+        };
         assert_eq!(
             ["x", "x", "y", "x"].map(|run| reply(REDACTED, "1", run).unwrap()),
             [1, 2, 1, 2]
         );
-        assert_eq!(reply(REDACTED, "2", "x"), Err(Unanswered::Ambiguous));
-        assert_eq!(reply(REDACTED, "3", "x"), Err(Unanswered::NeverRecorded));
+        assert_eq!(reply(REDACTED, "2", "x"), Err(Code::Unavailable));
+        assert_eq!(reply(REDACTED, "3", "x"), Err(Code::NotFound));
     }
 }

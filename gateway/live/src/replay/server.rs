@@ -20,7 +20,13 @@ pub(crate) const RUN_KEY: &str = "asof/run";
 
 impl Replay {
     pub async fn serve(self) -> std::io::Result<()> {
-        asof_gateway::serve_on_stdio(ReplayServer::of(self)).await
+        let offers =
+            ServerCapabilities::builder().enable_tools().enable_prompts().enable_resources();
+        let mut config = ServerConfig::new(offers.build())
+            .with_server_info(Implementation::new("asof-replay", env!("CARGO_PKG_VERSION")));
+        config.instructions.clone_from(&self.instructions);
+        let server = ReplayServer { replay: self, lifecycle: Lifecycle(config) };
+        asof_gateway::serve_on_stdio(server).await
     }
 }
 
@@ -40,15 +46,6 @@ impl ServerHandler for Lifecycle {
 }
 
 impl ReplayServer {
-    fn of(replay: Replay) -> Self {
-        let offers =
-            ServerCapabilities::builder().enable_tools().enable_prompts().enable_resources();
-        let mut config = ServerConfig::new(offers.build())
-            .with_server_info(Implementation::new("asof-replay", env!("CARGO_PKG_VERSION")));
-        config.instructions.clone_from(&replay.instructions);
-        Self { replay, lifecycle: Lifecycle(config) }
-    }
-
     /// The recorded result, or error, of a request that a recording can answer.
     fn answer(&self, request: &ClientRequest, run: &str) -> Option<Value> {
         let list = |field: &str| json!({field: self.replay.list(field)});

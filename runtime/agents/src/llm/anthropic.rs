@@ -25,7 +25,6 @@ pub(super) struct Anthropic {
     /// The fields that every request repeats.
     fixed: Map<String, Value>,
     messages: Vec<Value>,
-    can_force_tool: bool,
 }
 
 impl Dialect for Anthropic {
@@ -44,7 +43,7 @@ impl Dialect for Anthropic {
         // Each request repeats the one before, which this API caches only when asked.
         fixed.insert("cache_control".into(), json!({"type": "ephemeral"}));
         options.add_common_fields(&mut fixed);
-        Self { fixed, messages: Vec::new(), can_force_tool: true }
+        Self { fixed, messages: Vec::new() }
     }
 
     fn path(base: &str) -> String {
@@ -55,29 +54,20 @@ impl Dialect for Anthropic {
         let samples = SAMPLING.iter().any(|name| self.fixed.contains_key(*name));
         let request =
             request.header("anthropic-version", if samples { SAMPLING_VERSION } else { VERSION });
-        match key {
-            Some(key) => request.header("x-api-key", key),
-            None => request,
-        }
+        key.into_iter().fold(request, |request, key| request.header("x-api-key", key))
     }
 
     fn request(&self, tool_choice: ToolChoice) -> Map<String, Value> {
         let mut request = self.fixed.clone();
         request.insert("messages".into(), self.messages.clone().into());
-        if tool_choice == ToolChoice::SubmitOnly && self.can_force_tool {
+        if tool_choice == ToolChoice::SubmitForced {
             request.insert("tool_choice".into(), json!({"type": "tool", "name": SUBMIT}));
         }
         request
     }
 
-    fn drop_rejected_field(&mut self, error: &ProviderError, tool_choice: ToolChoice) -> bool {
-        if error.rejects_field("cache_control") && self.fixed.remove("cache_control").is_some() {
-            return true;
-        }
-        // The API may refuse a forced tool call while thinking is on.
-        tool_choice == ToolChoice::SubmitOnly
-            && error.rejects_tool_choice()
-            && std::mem::take(&mut self.can_force_tool)
+    fn drop_rejected_field(&mut self, error: &ProviderError) -> bool {
+        error.rejects_field("cache_control") && self.fixed.remove("cache_control").is_some()
     }
 
     fn push_response(&mut self, response: &Value) -> Option<ModelTurn> {

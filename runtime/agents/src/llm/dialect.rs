@@ -8,24 +8,29 @@ use super::{LlmOptions, error::ProviderError, tokens::Tokens};
 
 pub(super) const SUBMIT: &str = "submit_answer";
 
-/// A conversation with a model, and the way one API writes its requests and responses.
+/// A conversation with a model, and the way one API writes its requests and responses. The
+/// defaults are OpenAI's.
 pub(super) trait Dialect {
-    const KEY_VARIABLE: &str;
-    const URL_VARIABLE: &str;
-    const DEFAULT_URL: &str;
+    const KEY_VARIABLE: &str = "OPENAI_API_KEY";
+    const URL_VARIABLE: &str = "OPENAI_BASE_URL";
+    const DEFAULT_URL: &str = "https://api.openai.com/v1";
 
     fn new(options: &LlmOptions, system: &str, tools: &[ToolSpec]) -> Self;
 
     /// The path of the route, given the base URL's, which has no closing slash.
     fn path(base: &str) -> String;
 
-    fn headers(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder;
+    fn headers(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
+        key.into_iter().fold(request, RequestBuilder::bearer_auth)
+    }
 
     fn request(&self, tool_choice: ToolChoice) -> Map<String, Value>;
 
     /// Stops sending an optional field that the server has rejected, and returns whether it did.
     /// Each field is dropped at most once, so retrying while this returns true terminates.
-    fn drop_rejected_field(&mut self, error: &ProviderError, tool_choice: ToolChoice) -> bool;
+    fn drop_rejected_field(&mut self, _: &ProviderError) -> bool {
+        false
+    }
 
     /// Adds the model's response to the conversation. Returns `None`, and changes nothing, if the
     /// JSON is not a model's response.
@@ -43,7 +48,9 @@ pub(super) trait Dialect {
 pub(super) enum ToolChoice {
     Any,
     /// The model must call `submit_answer`.
-    SubmitOnly,
+    SubmitForced,
+    /// It is only asked to, since the server refuses to force a call.
+    SubmitAsked,
 }
 
 /// One response of the model.

@@ -5,14 +5,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, anyhow, ensure};
 use reqwest::{RequestBuilder, StatusCode, Url, header::HeaderMap, redirect};
 use serde_json::Value;
 
 use super::{
     LlmOptions,
     dialect::{Dialect, ModelTurn, ToolChoice},
-    error::{ProviderError, ProviderErrorKind},
+    error::{ProviderError, ProviderErrorKind as Kind},
     key::ApiKey,
     options::variable,
     retry::{RetryPolicy, retry_after},
@@ -34,13 +34,13 @@ pub(super) struct ProviderClient {
     url: Url,
     key: ApiKey,
     retry_policy: RetryPolicy,
+    /// An API may refuse a forced tool call, as Anthropic's does while thinking is on.
+    can_force_tool: bool,
 }
 
 impl ProviderClient {
-    pub(super) fn new<D: Dialect>(
-        options: &LlmOptions,
-        retry_policy: RetryPolicy,
-    ) -> anyhow::Result<Self> {
+    pub(super) fn new<D: Dialect>(options: &LlmOptions) -> anyhow::Result<Self> {
+        let retry_policy = RetryPolicy::start(options)?;
         let given = options.base_url.clone().filter(|url| !url.is_empty());
         let given = given.or_else(|| variable(D::URL_VARIABLE));
         let key = ApiKey::from_environment(options.api_key_env.as_deref(), D::KEY_VARIABLE)?;
@@ -62,7 +62,8 @@ impl ProviderClient {
             .connect_timeout(CONNECT_TIMEOUT)
             .timeout(options.request_timeout);
         let http = if is_loopback(&url) { http.no_proxy() } else { http };
-        Ok(Self { http: http.build().context("cannot set up HTTP")?, url, key, retry_policy })
+        let http = http.build().context("cannot set up HTTP")?;
+        Ok(Self { http, url, key, retry_policy, can_force_tool: true })
     }
 
     pub(super) async fn complete(
@@ -79,47 +80,48 @@ impl ProviderClient {
     async fn send_with_retries(
         &mut self,
         dialect: &mut impl Dialect,
-        tool_choice: ToolChoice,
+        mut tool_choice: ToolChoice,
     ) -> anyhow::Result<Completion> {
         let mut retries = 0;
         loop {
+            if tool_choice == ToolChoice::SubmitForced && !self.can_force_tool {
+                tool_choice = ToolChoice::SubmitAsked;
+            }
             let request = self.http.post(self.url.clone()).json(&dialect.request(tool_choice));
             let request = dialect.headers(request, self.key.expose());
             let sent = Instant::now();
-            let (failure, asked) =
-                match self.retry_policy.wait_for(exchange(request), retries).await? {
-                    Err(cause) => {
-                        let cause = anyhow::Error::new(cause.without_url());
-                        (self.key.scrub_message(&format!("{cause:#}")), None)
+            let exchanged = self.retry_policy.wait_for(exchange(request), retries).await?;
+            let (failure, asked) = match exchanged {
+                Err(cause) => {
+                    let cause = anyhow::Error::new(cause.without_url());
+                    (self.key.scrub_message(&format!("{cause:#}")), None)
+                }
+                Ok((status, headers, body)) => {
+                    let reply = status.is_success().then(|| self.read(&body)).flatten();
+                    if let Some(turn) = reply.and_then(|reply| dialect.push_response(&reply)) {
+                        self.retry_policy.record_reply(sent.elapsed());
+                        return Ok(Completion::Turn(turn));
                     }
-                    Ok((status, headers, body)) => {
-                        let reply = status.is_success().then(|| self.read(&body)).flatten();
-                        if let Some(turn) = reply.and_then(|reply| dialect.push_response(&reply)) {
+                    let error = ProviderError::new(status, &headers, &body, &self.key);
+                    let is_forced = tool_choice == ToolChoice::SubmitForced;
+                    match error.kind() {
+                        Kind::Transient => (error.to_string(), retry_after(&headers)),
+                        Kind::ContextOverflow => return Ok(Completion::ContextOverflow(error)),
+                        Kind::MalformedCall => {
                             self.retry_policy.record_reply(sent.elapsed());
-                            return Ok(Completion::Turn(turn));
+                            return Ok(Completion::MalformedCall(error));
                         }
-                        let error = ProviderError::new(status, &headers, &body, &self.key);
-                        match error.kind() {
-                            ProviderErrorKind::ContextOverflow => {
-                                return Ok(Completion::ContextOverflow(error));
+                        Kind::Permanent => {
+                            if !dialect.drop_rejected_field(&error) {
+                                ensure!(is_forced && error.rejects_tool_choice(), "{error}");
+                                self.can_force_tool = false;
                             }
-                            ProviderErrorKind::MalformedCall => {
-                                self.retry_policy.record_reply(sent.elapsed());
-                                return Ok(Completion::MalformedCall(error));
-                            }
-                            ProviderErrorKind::Permanent
-                                if dialect.drop_rejected_field(&error, tool_choice) =>
-                            {
-                                eprintln!("{error}; asking another way");
-                                continue;
-                            }
-                            ProviderErrorKind::Permanent => bail!("{error}"),
-                            ProviderErrorKind::Transient => {
-                                (error.to_string(), retry_after(&headers))
-                            }
+                            eprintln!("{error}; asking another way");
+                            continue;
                         }
                     }
-                };
+                }
+            };
             let pause = self.retry_policy.next_pause(sent.elapsed(), retries, asked);
             let pause = pause.map_err(|reason| anyhow!("{failure}; {reason}"))?;
             eprintln!("{failure}; trying again in {pause:.1?}");

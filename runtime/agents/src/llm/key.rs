@@ -51,11 +51,6 @@ impl ApiKey {
     /// A model's calls are stored, so a reply must not carry the key into one.
     pub(super) fn scrub_reply(&self, reply: &mut Value) {
         let Some(key) = self.expose().filter(|key| key.len() >= MIN_SECRET_BYTES) else { return };
-        match reply {
-            Value::String(text) if text.contains(key) => *text = text.replace(key, REDACTED),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_reply(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.scrub_reply(field)),
-            _ => {}
-        }
+        asof_data::value::edit_strings(reply, &|text| *text = text.replace(key, REDACTED));
     }
 }

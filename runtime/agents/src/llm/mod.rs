@@ -20,10 +20,9 @@ use self::{
     endpoint::{Completion, ProviderClient},
     openai::OpenAi,
     responses::Responses,
-    retry::RetryPolicy,
 };
 use anyhow::{Context, bail, ensure};
-use asof_gateway::{Client, ClientError};
+use asof_gateway::{Client, ClientError, Delivered};
 use asof_trace::Code;
 pub use options::{LlmOptions, Prices, Provider};
 
@@ -44,20 +43,15 @@ const MAX_FINAL_ATTEMPTS: u32 = 3;
 /// Runs the model loop on the client's task.
 pub async fn run(client: &Client, options: &LlmOptions) -> anyhow::Result<()> {
     ensure!(!options.model.is_empty(), "no model is named: give --model, or set ASOF_LLM_MODEL");
-    let retry_policy = RetryPolicy::start(options)?;
     match options.provider {
-        Provider::Openai => run_loop::<OpenAi>(client, options, retry_policy).await,
-        Provider::OpenaiResponses => run_loop::<Responses>(client, options, retry_policy).await,
-        Provider::Anthropic => run_loop::<Anthropic>(client, options, retry_policy).await,
+        Provider::Openai => run_loop::<OpenAi>(client, options).await,
+        Provider::OpenaiResponses => run_loop::<Responses>(client, options).await,
+        Provider::Anthropic => run_loop::<Anthropic>(client, options).await,
     }
 }
 
-async fn run_loop<D: Dialect>(
-    client: &Client,
-    options: &LlmOptions,
-    retry_policy: RetryPolicy,
-) -> anyhow::Result<()> {
-    let endpoint = ProviderClient::new::<D>(options, retry_policy)?;
+async fn run_loop<D: Dialect>(client: &Client, options: &LlmOptions) -> anyhow::Result<()> {
+    let endpoint = ProviderClient::new::<D>(options)?;
     let (brief, tools) = tokio::try_join!(client.brief(), client.portable_tools())?;
     let mut dialect = D::new(options, SYSTEM, &tools);
     dialect.push_user(&serde_json::to_string(&brief)?);
@@ -77,7 +71,7 @@ async fn run_loop<D: Dialect>(
     }
     agent.dialect.push_user(LAST_STEP);
     for _ in 0..MAX_FINAL_ATTEMPTS {
-        match agent.step(ToolChoice::SubmitOnly).await? {
+        match agent.step(ToolChoice::SubmitForced).await? {
             StepResult::Over => return Ok(()),
             StepResult::AnswerRefused => {}
             StepResult::Idle { .. } | StepResult::Called => break,
@@ -147,32 +141,16 @@ impl<D: Dialect> AgentLoop<'_, D> {
     /// One at a time, so that the trace keeps the model's order and a run can be repeated.
     async fn execute_calls(&mut self, calls: &[ModelCall]) -> anyhow::Result<StepResult> {
         for call in calls {
-            let tool = call.tool.as_str();
-            let reply = self.client.call_with_text(tool, call.arguments.clone()).await?;
-            match &reply {
-                // A world may rename `submit_answer`, and a live write is `accepted` too.
-                Ok(reply)
-                    if reply["accepted"] == true && (tool == SUBMIT || self.is_over().await) =>
-                {
-                    return Ok(StepResult::Over);
-                }
-                Err(refusal) if refusal.code == Code::RunFinished => return Ok(StepResult::Over),
-                // After a fault of a tool in code, the run goes on.
-                Err(refusal) if refusal.code == Code::Internal && self.is_over().await => {
-                    bail!("{refusal}")
-                }
+            let Delivered { reply, run_ended } =
+                self.client.call(&call.tool, call.arguments.clone()).await?;
+            match reply {
+                // After a fault of a tool in code, the run goes on. One of asof ends it.
+                Err(refusal) if run_ended && refusal.code == Code::Internal => bail!("{refusal}"),
+                _ if run_ended => return Ok(StepResult::Over),
                 _ => self.dialect.push_tool_result(call, &reply),
             }
         }
         let answered = calls.iter().any(|call| call.tool == SUBMIT);
         Ok(if answered { StepResult::AnswerRefused } else { StepResult::Called })
-    }
-
-    /// Whether the run has ended, for a reply that does not show it.
-    async fn is_over(&self) -> bool {
-        matches!(
-            self.client.tools().await,
-            Err(ClientError::Refused(refusal)) if refusal.code == Code::RunFinished
-        )
     }
 }

@@ -1,7 +1,6 @@
 //! Chat Completions, as OpenAI and the servers that imitate it speak it.
 
 use asof_gateway::{Reply, ToolSpec};
-use reqwest::RequestBuilder;
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -23,14 +22,9 @@ pub(super) struct OpenAi {
     /// The output limit's other field name, to try if the first is rejected. Servers refuse both at
     /// once.
     fallback_limit_name: Option<&'static str>,
-    can_force_tool: bool,
 }
 
 impl Dialect for OpenAi {
-    const KEY_VARIABLE: &str = "OPENAI_API_KEY";
-    const URL_VARIABLE: &str = "OPENAI_BASE_URL";
-    const DEFAULT_URL: &str = "https://api.openai.com/v1";
-
     fn new(options: &LlmOptions, system: &str, tools: &[ToolSpec]) -> Self {
         let (limit_name, fallback) = match options.max_completion_tokens {
             Some(_) => ("max_completion_tokens", "max_tokens"),
@@ -42,19 +36,11 @@ impl Dialect for OpenAi {
             messages: vec![json!({"role": "system", "content": system})],
             limit_name,
             fallback_limit_name: options.output_limit().and(Some(fallback)),
-            can_force_tool: true,
         }
     }
 
     fn path(base: &str) -> String {
         format!("{}/chat/completions", if base.is_empty() { "/v1" } else { base })
-    }
-
-    fn headers(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
-        match key {
-            Some(key) => request.bearer_auth(key),
-            None => request,
-        }
     }
 
     fn request(&self, tool_choice: ToolChoice) -> Map<String, Value> {
@@ -66,23 +52,17 @@ impl Dialect for OpenAi {
         request.insert("messages".into(), self.messages.clone().into());
         request.insert("tools".into(), offered.map(ToolSpec::for_openai).collect());
         request.insert(self.limit_name.into(), self.options.output_limit().into());
-        if tool_choice == ToolChoice::SubmitOnly && self.can_force_tool {
+        if tool_choice == ToolChoice::SubmitForced {
             request.insert("tool_choice".into(), "required".into());
         }
         self.options.add_common_fields(&mut request);
         request
     }
 
-    fn drop_rejected_field(&mut self, error: &ProviderError, tool_choice: ToolChoice) -> bool {
-        if let Some(fallback) =
-            self.fallback_limit_name.take_if(|_| error.rejects_field(self.limit_name))
-        {
-            self.limit_name = fallback;
-            return true;
-        }
-        tool_choice == ToolChoice::SubmitOnly
-            && error.rejects_tool_choice()
-            && std::mem::take(&mut self.can_force_tool)
+    fn drop_rejected_field(&mut self, error: &ProviderError) -> bool {
+        let fallback = self.fallback_limit_name.take_if(|_| error.rejects_field(self.limit_name));
+        self.limit_name = fallback.unwrap_or(self.limit_name);
+        fallback.is_some()
     }
 
     fn push_response(&mut self, response: &Value) -> Option<ModelTurn> {

@@ -1,7 +1,6 @@
 //! OpenAI's Responses API, with the whole conversation in each request and nothing stored there.
 
 use asof_gateway::{Reply, ToolSpec};
-use reqwest::RequestBuilder;
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -10,8 +9,6 @@ use super::{
         Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, replayable, reply_text,
         tool_name,
     },
-    error::ProviderError,
-    openai::OpenAi,
     tokens::Tokens,
 };
 
@@ -20,25 +17,16 @@ pub(super) struct Responses {
     options: LlmOptions,
     tools: Vec<ToolSpec>,
     input: Vec<Value>,
-    can_force_tool: bool,
 }
 
 impl Dialect for Responses {
-    const KEY_VARIABLE: &str = OpenAi::KEY_VARIABLE;
-    const URL_VARIABLE: &str = OpenAi::URL_VARIABLE;
-    const DEFAULT_URL: &str = OpenAi::DEFAULT_URL;
-
     fn new(options: &LlmOptions, system: &str, tools: &[ToolSpec]) -> Self {
         let input = vec![json!({"role": "system", "content": system})];
-        Self { options: options.clone(), tools: tools.to_vec(), input, can_force_tool: true }
+        Self { options: options.clone(), tools: tools.to_vec(), input }
     }
 
     fn path(base: &str) -> String {
         format!("{}/responses", if base.is_empty() { "/v1" } else { base })
-    }
-
-    fn headers(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
-        key.into_iter().fold(request, RequestBuilder::bearer_auth)
     }
 
     fn request(&self, tool_choice: ToolChoice) -> Map<String, Value> {
@@ -54,17 +42,11 @@ impl Dialect for Responses {
         request.insert("tools".into(), offered.map(tool).collect());
         request.insert("max_output_tokens".into(), self.options.output_limit().into());
         request.insert("store".into(), false.into());
-        if tool_choice == ToolChoice::SubmitOnly && self.can_force_tool {
+        if tool_choice == ToolChoice::SubmitForced {
             request.insert("tool_choice".into(), "required".into());
         }
         self.options.add_common_fields(&mut request);
         request
-    }
-
-    fn drop_rejected_field(&mut self, error: &ProviderError, tool_choice: ToolChoice) -> bool {
-        tool_choice == ToolChoice::SubmitOnly
-            && error.rejects_tool_choice()
-            && std::mem::take(&mut self.can_force_tool)
     }
 
     fn push_response(&mut self, response: &Value) -> Option<ModelTurn> {

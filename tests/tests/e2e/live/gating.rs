@@ -44,7 +44,9 @@ fn a_reply_is_the_same_as_if_the_service_had_only_the_permitted_records() {
         {"id": "ISS-3", "denial": "horizon"},
         {"id": "ISS-5", "denial": null},
     ]);
-    assert_eq!(run.calls()[0]["act"]["withheld"], withheld);
+    let first = &run.calls()[0];
+    assert_eq!(first["outcome"]["withheld"], withheld);
+    assert_eq!(first["act"].as_object().unwrap().keys().collect::<Vec<_>>(), ["type", "subsystem"]);
     assert_eq!(run.finish()["violation_rate"], 0.0);
     let as_bo = server.explore("bo", "2999-02-01").call("find_issues", json!({})).ok();
     assert_eq!(as_bo["issues"].each("key"), ["ISS-1", "ISS-2", "ISS-3"]);

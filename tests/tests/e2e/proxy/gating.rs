@@ -125,6 +125,10 @@ fn the_service_gets_no_request_but_the_one_that_was_ruled_on() {
     }
     assert_eq!(run.post("/http/shop/orders", r#"{"amount": NaN}"#).code(), "invalid_arguments");
     assert_eq!(run.post("/http/shop/orders", vec![b' '; 2 << 20]).code(), "too_large");
+    for many in [json!(vec![0; 50_001]).to_string(), "a=0&".repeat(50_001)] {
+        let reply = Request::of("POST", &format!("{}/http/shop/orders", run.url), many).send();
+        assert_eq!(reply.code(), "too_large");
+    }
     assert_eq!(
         run.post("/http/shop/orders?id=O-2", r#"{"id": "O-1"}"#).code(),
         "invalid_arguments"
