@@ -67,7 +67,8 @@ struct Tape(Journal, Fingerprinter);
 
 impl Tape {
     fn new() -> Self {
-        Self(Journal::new("run-1".into(), Redactor::default()), Fingerprinter::new("run-1"))
+        let journal = Journal::new("run-1".into(), Redactor::default());
+        Self(journal.unstored_copy(), Fingerprinter::new("run-1"))
     }
 
     fn http(&mut self, request: &Message, reply: &Message) {
@@ -233,6 +234,7 @@ proptest! {
                 tapes[3].mcp(json!({}), json!({"content": [{"type": "text", "text": text}]}));
                 tapes[4].mcp(json!({}), json!({"error": {"code": 1, "message": text}}));
             }
+            prop_assert_eq!(tapes[0].calls().count(), 1);
             for call in tapes.iter().flat_map(Tape::calls) {
                 let binary = call.http_reply().and_then(|reply| BASE64_STANDARD.decode(reply.base64?).ok());
                 let binary = String::from_utf8_lossy(&binary.unwrap_or_default()).replace('\0', "");
