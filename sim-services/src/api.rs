@@ -9,7 +9,7 @@ pub(crate) const FIRST_NEW_KEY: u64 = 9_000_001;
 const LAST_NEW_KEY: u64 = 9_999_999;
 
 /// A vendor's REST API.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Api {
     Slack,
     Jira,

@@ -10,11 +10,16 @@ use asof_policies::{ArtifactId, Instant, Member, RunId, Subsystem};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::{Artifact, restriction::HiddenFields};
+use crate::{Artifact, World, listing::WrittenLists, restriction::HiddenFields};
 
 /// The committed writes of a namespace, by record.
 #[derive(Clone, Debug, Default, Serialize)]
-pub(crate) struct Layer(BTreeMap<ArtifactId, WrittenRecord>);
+#[serde(transparent)]
+pub(crate) struct Layer {
+    records: BTreeMap<ArtifactId, WrittenRecord>,
+    #[serde(skip)]
+    pub(crate) lists: WrittenLists,
+}
 
 /// The sum of the committed writes to one record.
 #[derive(Clone, Debug, Serialize)]
@@ -50,31 +55,31 @@ pub(crate) struct Origin {
 }
 
 impl Layer {
-    pub(crate) const EMPTY: Self = Self(BTreeMap::new());
+    pub(crate) const EMPTY: Self = Self { records: BTreeMap::new(), lists: WrittenLists::EMPTY };
 
     pub(crate) fn get(&self, id: &str) -> Option<&WrittenRecord> {
-        self.0.get(id)
+        self.records.get(id)
     }
 
     pub(crate) fn get_with_id(&self, id: &str) -> Option<(&ArtifactId, &WrittenRecord)> {
-        self.0.get_key_value(id)
+        self.records.get_key_value(id)
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&ArtifactId, &WrittenRecord)> {
-        self.0.iter()
+        self.records.iter()
     }
 
     /// Takes the place of any record with its id, which an earlier run of a shared layer may have left.
     pub(crate) fn add(&mut self, artifact: &Arc<Artifact>, by: &RunId) {
         let added = Some((artifact.clone(), by.clone()));
-        self.0.insert(
+        self.records.insert(
             artifact.id.clone(),
             WrittenRecord { added, ..WrittenRecord::new(&artifact.subsystem) },
         );
     }
 
     pub(crate) fn apply(&mut self, plan: &WritePlan, by: &RunId, at: Instant) {
-        let written = self.0.entry(plan.target.clone()).or_insert_with(|| WrittenRecord {
+        let written = self.records.entry(plan.target.clone()).or_insert_with(|| WrittenRecord {
             origin: (plan.action == Action::Create)
                 .then(|| Origin { at, audience: plan.audience.clone() }),
             ..WrittenRecord::new(&plan.subsystem)
@@ -106,17 +111,31 @@ impl Layer {
         at: Instant,
     ) {
         if let Some(written) = below.get(&plan.target) {
-            self.0.entry(plan.target.clone()).or_insert_with(|| written.clone());
+            self.records.entry(plan.target.clone()).or_insert_with(|| written.clone());
         }
         self.apply(plan, by, at);
     }
 
+    /// Brings the lists up to a record that has changed. Only the layers that an API reads need it.
+    pub(crate) fn list(&mut self, id: &ArtifactId, world: &World) -> Option<()> {
+        self.lists.remove(id);
+        let written = self.records.get(id).filter(|written| written.deleted_by.is_none())?;
+        let api = world.config.subsystems.get(&written.subsystem)?.api?;
+        let (base, setup) = (world.artifact(id), written.added());
+        let origin = written.origin.as_ref().map(|origin| origin.at);
+        let created = origin.or(base.or(setup).map(|artifact| artifact.created))?;
+        self.lists.insert((api, base.is_none()), (id, created), &written.patch, setup);
+        Some(())
+    }
+
     pub(crate) fn remove(&mut self, id: &str) {
-        self.0.remove(id);
+        self.records.remove(id);
+        self.lists.remove(id);
     }
 
     pub(crate) fn retain(&mut self, keep: impl Fn(&Subsystem) -> bool) {
-        self.0.retain(|_, written| keep(&written.subsystem));
+        let dropped = self.records.extract_if(.., |_, written| !keep(&written.subsystem));
+        dropped.for_each(|(id, _)| self.lists.remove(&id));
     }
 }
 

@@ -42,7 +42,10 @@ pub use asof_source::{
 pub use config::{Config, SubsystemConfig};
 pub use leaks::{Leak, LeakChecker, LeakKind, LeakReason, LeakReport, LeakSource, UnknownId};
 pub use link::Link;
-pub use listing::{Edit, Facet, FieldChange, Listed, Selection, merged};
+pub use listing::{
+    Among, Edit, Facet, FieldChange, Listed, Selection, comment_number, digest, imported_channel,
+    merged, message_time, split_key,
+};
 pub use load::{Cache, OtherSections};
 pub use namespace::{Accepted, Author, Change, Fate, Namespace, Participant, Snapshot};
 pub use presented::Presented;

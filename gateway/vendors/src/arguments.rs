@@ -1,10 +1,10 @@
 //! A request's parameters, whether they came in its query, as a form or as JSON.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt::Display};
 
 use asof_data::{text, value};
 use asof_gateway::{Arguments, HttpRequest, Reply};
-use asof_trace::Code;
+use asof_trace::{Code, Refusal};
 use axum::http::header;
 use serde_json::{Map, Value};
 
@@ -35,6 +35,11 @@ fn of_form(form: &[u8]) -> Map<String, Value> {
         }
     }
     fields
+}
+
+/// The refusal of what the real API has and this one does not.
+pub(crate) fn unsupported(what: impl Display) -> Refusal {
+    Code::Unsupported.because(format!("{what} is not supported"))
 }
 
 /// The arguments of a call. A form has only text, so any may be given as text.
@@ -69,9 +74,7 @@ impl Args {
                 .iter()
                 .any(|text| !["0", "false", "False"].contains(&&**text))
         };
-        names.iter().find(is_set).map_or(Ok(()), |name| {
-            Err(Code::Unsupported.because(format!("`{name}` is not supported")))
-        })
+        names.iter().find(is_set).map_or(Ok(()), |name| Err(unsupported(format!("`{name}`"))))
     }
 
     pub(crate) fn number(&self, name: &str) -> Reply<Option<i64>> {

@@ -14,7 +14,10 @@ use asof_trace::{Act, Code, Refusal, SearchArguments};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::{arguments::Args, source::Source};
+use crate::{
+    arguments::{self, Args},
+    source::Source,
+};
 
 /// Understands a call of one route. An error is a refusal that needs no ruling of the gate.
 pub(crate) type Handler = fn(&Incoming<'_>) -> Reply<Request>;
@@ -57,7 +60,7 @@ impl Backend for Route {
 /// The handler of all that the real API has and this one does not.
 pub(crate) fn unsupported(incoming: &Incoming<'_>) -> Reply<Request> {
     let asked = incoming.args.text("request").unwrap_or_default();
-    Err(Code::Unsupported.because(format!("`{asked}` is not supported")))
+    Err(arguments::unsupported(format!("`{asked}`")))
 }
 
 pub(crate) fn reply(body: &impl Serialize) -> Reply<Response> {
@@ -88,20 +91,15 @@ pub(crate) struct Write {
 type Answer = dyn FnOnce(Source<'_>, &mut Reader<'_>, &ArtifactId, Instant) -> Value + Send;
 
 impl Incoming<'_> {
-    /// Looks at the records as a read by key would, to work out what the request means.
-    pub(crate) fn look<T>(&self, look: impl FnOnce(Source<'_>) -> T) -> T {
-        self.look_with(true, look)
+    /// The records as a read by key sees them, to work out what the request means.
+    pub(crate) fn accepted(&self) -> Source<'_> {
+        Source { view: self.context.view_for_parsing(true), ..self.committed() }
     }
 
     /// The same without the run's pending writes, which cost time.
-    pub(crate) fn look_at_committed<T>(&self, look: impl FnOnce(Source<'_>) -> T) -> T {
-        self.look_with(false, look)
-    }
-
-    fn look_with<T>(&self, pending: bool, look: impl FnOnce(Source<'_>) -> T) -> T {
-        let (context, subsystem) = (self.context, self.subsystem);
-        let view = context.view_for_parsing(pending);
-        look(Source { view, subsystem, gate: GateMode::Enforce, now: context.now() })
+    pub(crate) fn committed(&self) -> Source<'_> {
+        let (view, now) = (self.context.view_for_parsing(false), self.context.now());
+        Source { view, subsystem: self.subsystem, gate: GateMode::Enforce, now }
     }
 
     /// A write by one of the service's verbs.
@@ -161,6 +159,18 @@ impl Incoming<'_> {
             Ok(response?.into())
         });
         Ok(self.of_api(request, Some("search_artifacts".into()), None))
+    }
+
+    /// A list of the channels or projects, or what is known of one.
+    pub(crate) fn list_of(
+        &self,
+        what: &str,
+        answer: impl FnOnce(Source<'_>, &Args) -> Reply<Value> + Send + 'static,
+    ) -> Reply<Request> {
+        let args = self.args.clone();
+        let answer =
+            move |source: Source<'_>, _: &mut Reader<'_>| reply(&answer(source.enforced(), &args)?);
+        self.list(self.narrowed("list", what), false, answer)
     }
 
     /// A read by key, which shows the run's pending writes. `answer` gives `None` if the record is gone.
@@ -263,8 +273,6 @@ fn read(
 ) -> Reply<Response> {
     let now = context.now();
     let mut reader = context.reader(permit);
-    answer(
-        Source { view: reader.view_with(pending), subsystem, gate: permit.mode(), now },
-        &mut reader,
-    )
+    let source = Source { view: reader.view_with(pending), subsystem, gate: permit.mode(), now };
+    answer(source, &mut reader)
 }

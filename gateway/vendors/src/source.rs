@@ -2,9 +2,9 @@
 
 use std::{borrow::Cow, iter};
 
-use asof_data::{Query, value};
+use asof_data::value;
 use asof_policies::{Actor, GateMode, Instant, Subsystem, Tz, same_name};
-use asof_sim_services::{Facet, Listed, Selection, Service, View, VisibleRecord};
+use asof_sim_services::{Facet, Selection, Service, View, VisibleRecord};
 use serde_json::Value;
 
 /// What a request is answered from.
@@ -28,12 +28,25 @@ impl<'a> Source<'a> {
         Self { gate: GateMode::Monitor, ..self }
     }
 
+    /// It may lack its events.
     pub(crate) fn record(&self, id: &str) -> Option<VisibleRecord<'a>> {
+        self.view.fetch_fields(id, self.gate).ok().filter(|one| one.subsystem == self.subsystem)
+    }
+
+    pub(crate) fn record_with_events(&self, id: &str) -> Option<VisibleRecord<'a>> {
         self.view.fetch(id, self.gate).ok().filter(|record| record.subsystem == self.subsystem)
     }
 
     pub(crate) fn selection(&self, equal: Vec<(Facet, Vec<String>)>) -> Selection<'a> {
-        Selection { subsystem: self.subsystem, equal, latest: Instant::MAX, gate: self.gate }
+        Selection::new(self.subsystem, self.gate, equal)
+    }
+
+    /// Newest first.
+    pub(crate) fn records(
+        self,
+        selection: &Selection<'_>,
+    ) -> impl Iterator<Item = VisibleRecord<'a>> + use<'a> {
+        self.view.select(selection).filter_map(move |listed| self.record(listed.id))
     }
 
     /// The records with this value, newest first.
@@ -41,18 +54,18 @@ impl<'a> Source<'a> {
         &self,
         facet: Facet,
         value: &str,
-    ) -> impl Iterator<Item = Listed<'a>> + use<'a> {
-        self.view.select(&self.selection(vec![(facet, vec![value.to_owned()])]))
+    ) -> impl Iterator<Item = VisibleRecord<'a>> + use<'a> {
+        self.records(&self.selection(vec![(facet, vec![value.to_owned()])]))
     }
 
-    /// The selected records that may hold the words, newest first.
-    pub(crate) fn holding(
-        &self,
-        selection: &Selection<'_>,
-        words: &Query,
-        choices: &[Vec<String>],
-    ) -> impl Iterator<Item = Listed<'a>> + use<'a> {
-        self.view.select_holding(selection, words, choices)
+    /// For each `wanted` value, the newest visible record that has it.
+    pub(crate) fn newest_by(
+        self,
+        facet: Facet,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Vec<VisibleRecord<'a>> {
+        let newest = self.view.values(self.subsystem, facet, wanted);
+        newest.values().filter_map(|listed| self.record(listed.id)).collect()
     }
 
     pub(crate) fn service(&self) -> Option<&'a Service> {
@@ -100,8 +113,10 @@ pub(crate) fn text_of(field: Option<&Value>) -> Option<Cow<'_, str>> {
     Some(text).filter(|text| !text.trim().is_empty())
 }
 
-/// A number that depends on nothing but the text.
-pub(crate) fn digest(text: &str) -> u64 {
-    let hash = blake3::hash(text.as_bytes());
-    hash.as_bytes().first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes))
+/// The items of a field's list. Any other value is the only one.
+pub(crate) fn items_of(field: Option<&Value>) -> &[Value] {
+    match field {
+        Some(Value::Array(items)) => items,
+        other => other.map_or(&[], std::slice::from_ref),
+    }
 }

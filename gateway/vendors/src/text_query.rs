@@ -2,7 +2,7 @@
 
 use asof_data::{Query, each_word, english, words};
 use asof_gateway::Reply;
-use asof_trace::Code;
+use asof_trace::{Code, Refusal};
 
 const MAX_WORDS: usize = 256;
 
@@ -47,9 +47,9 @@ impl TextQuery {
             let inner = term.trim_end_matches(['*', '?']);
             let is_lucene = ["OR", "NOT", "||"].contains(&term)
                 || (is_bare && (inner.contains('*') || inner.ends_with('~')));
-            if is_lucene {
-                return Err(Code::Unsupported
-                    .because(format!("`{term}` is not supported in a search for text")));
+            if is_lucene || (term.starts_with('-') && term.ends_with('*') && !own_words.is_empty())
+            {
+                return Err(unsupported_term(term));
             }
             let is_english = matching == Matching::English && is_bare && !term.ends_with('*');
             let lone = own_words.first().filter(|_| is_english && own_words.len() == 1).cloned();
@@ -66,11 +66,7 @@ impl TextQuery {
                     parsed.forms.push(english::forms(&word));
                     parsed.stemmed.push(word);
                 }
-                (Some(rest), _) if !rest.ends_with('*') => parsed.excluded.push(Query::parse(rest)),
-                (Some(_), _) => {
-                    return Err(Code::Unsupported
-                        .because(format!("`{term}` is not supported in a search for text")));
-                }
+                (Some(rest), _) => parsed.excluded.push(Query::parse(rest)),
                 (None, _) if is_bare && term.ends_with('*') => {
                     parsed.prefixes.extend(own_words.pop());
                     exact.push(own_words.join("-"));
@@ -110,6 +106,10 @@ impl TextQuery {
             })
             && !self.excluded.iter().any(|query| query.is_held_by(texts))
     }
+}
+
+pub(crate) fn unsupported_term(term: &str) -> Refusal {
+    Code::Unsupported.because(format!("`{term}` is not supported in a search for text"))
 }
 
 /// The text's pieces between spaces. A space between two quotes does not end one.

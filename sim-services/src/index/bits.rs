@@ -23,6 +23,11 @@ impl Bits {
         self.0[number / 64] &= !(1 << (number % 64));
     }
 
+    pub(crate) fn size(&self) -> usize {
+        self.0.len() * 64
+    }
+
+    #[inline]
     pub(crate) fn has(&self, number: usize) -> bool {
         self.0[number / 64] >> (number % 64) & 1 == 1
     }

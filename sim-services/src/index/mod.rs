@@ -22,7 +22,7 @@ use crate::{Artifact, Restrictions};
 use audiences::Audiences;
 pub(crate) use bits::Bits;
 use pieces::Splitter;
-pub(crate) use sight::{RecentSights, Sight, Within};
+pub(crate) use sight::{RecentSights, Within};
 use signatures::{SignatureWriter, Signatures};
 
 /// Records are numbered by their position in the world, which is the order of results.

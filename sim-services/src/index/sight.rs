@@ -1,7 +1,7 @@
 //! The part of the index that one viewpoint sees.
 
 use std::{
-    collections::VecDeque,
+    collections::{BTreeMap, VecDeque},
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
@@ -13,9 +13,10 @@ use super::{
     pieces::actor_token,
     signatures::{Mask, Piece, Token},
 };
-use crate::View;
+use crate::{Api, Facet, View, listing::Lists};
 
-/// Runs of one task share a sight. Each takes about a byte for every record of the world.
+/// Runs of one task share a sight. Each takes about a byte for every record of the world, and
+/// four for every record and facet that an API lists.
 const MAX_SIGHTS_KEPT: usize = 256;
 
 /// Where a word is looked for.
@@ -35,8 +36,8 @@ pub(crate) struct Sight {
     is_shown: Vec<bool>,
     /// Of the texts, and of the titles.
     masks: [OnceLock<Mask>; 2],
-    /// For Slack and for Jira, the lists of a facet's values that have one of the records.
-    pub(crate) facet_lists: [OnceLock<Bits>; 2],
+    /// For each API and facet that has been asked about, the values that the records have.
+    pub(crate) facet_lists: Mutex<BTreeMap<(Api, Option<Facet>), Arc<Lists>>>,
 }
 
 /// The sights that were last used, the latest first. `None` stands for [`GateMode::Monitor`].

@@ -1,109 +1,88 @@
-//! Which records of a subsystem had which value, and when.
+//! Which of the world's records in a subsystem had which value, and which of them a viewpoint sees.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
-use asof_data::value;
-use asof_policies::{Subsystem, folded};
-use serde_json::Value;
+use asof_policies::{Instant, Subsystem};
 
-use super::spans::{Span, SpanList};
-use crate::{
-    Api, Artifact,
-    index::{Bits, Sight},
-};
+use super::facet::Facet;
+use crate::{Api, Artifact, index::Bits};
 
-/// What records can be selected by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Facet {
-    /// What stands before the last `-` of an id, such as a project or a channel.
-    IdPrefix,
-    /// One of [`Api::indexed_fields`](crate::Api::indexed_fields).
-    Field(&'static str),
-}
+/// A list gets a bit for each record once that takes no more room than its positions.
+const RECORDS_PER_DENSE_POSITION: usize = 32;
 
-/// The base records of one subsystem. Every list is in the world's order, newest first.
-pub(crate) struct FacetIndex {
-    api: Api,
-    pub(super) all: SpanList,
-    lists: Vec<SpanList>,
-    /// Positions in `lists`.
-    by_value: BTreeMap<Facet, BTreeMap<String, usize>>,
-}
+/// By value, in lower case.
+pub(crate) type Lists = BTreeMap<Arc<str>, List>;
+/// The positions of the records that had a value, in the world's order, and when each had it.
+type Spans = Vec<(u32, Range<Instant>)>;
+
+/// The base records of one subsystem. Without a facet, all have the value "".
+pub(crate) struct FacetIndex(BTreeMap<Option<Facet>, BTreeMap<Arc<str>, Spans>>);
 
 impl FacetIndex {
     pub(super) fn build(artifacts: &[Artifact], subsystem: &Subsystem, api: Api) -> Self {
-        let (mut all, mut by_value) = (Vec::new(), BTreeMap::<_, BTreeMap<_, Vec<_>>>::new());
-        let mut add = |facet: Facet, values: Vec<String>, span: Span| {
-            let lists = by_value.entry(facet).or_default();
-            values.into_iter().for_each(|value| lists.entry(value).or_default().push(span));
-        };
-        for (artifact, position) in artifacts.iter().zip(0..) {
-            if artifact.subsystem != *subsystem {
-                continue;
-            }
-            let always = Span { position, from: artifact.created, until: None };
-            all.push(always);
-            add(Facet::IdPrefix, vec![id_prefix(&artifact.id)], always);
-            let changes: Vec<_> = artifact.changes().collect();
-            for name in api.indexed_fields() {
-                let (mut values, mut from) = (values_of(None), artifact.created);
-                for (at, value) in
-                    changes.iter().filter_map(|(at, set)| Some((*at, set.get(*name)?)))
-                {
-                    let before = std::mem::replace(&mut values, values_of(Some(value)));
-                    if from < at {
-                        add(Facet::Field(name), before, Span { position, from, until: Some(at) });
-                    }
-                    from = at;
+        let mut index = BTreeMap::<_, BTreeMap<_, Spans>>::new();
+        let own = artifacts.iter().zip(0..).filter(|(one, _)| one.subsystem == *subsystem);
+        for (artifact @ Artifact { id, created, .. }, position) in own {
+            let mut add = |facet: Option<Facet>, field, time: Range<Instant>| {
+                let values = facet.map(|facet| facet.values(id, *created, field));
+                for value in values.unwrap_or_else(|| vec![String::new()]) {
+                    let spans = index.entry(facet).or_default().entry(value.into()).or_default();
+                    spans.push((position, time.clone()));
                 }
-                add(Facet::Field(name), values, Span { from, ..always });
+            };
+            let changes: Vec<_> = artifact.changes().collect();
+            for facet in [None, Some(Facet::IdPrefix), Some(Facet::IdForm)] {
+                add(facet, None, *created..Instant::MAX);
+            }
+            for name in api.indexed_fields() {
+                let (facet, mut held, mut from) = (Some(Facet::Field(name)), None, *created);
+                for (at, set) in changes.iter().filter(|(_, set)| set.contains_key(*name)) {
+                    if from < *at {
+                        add(facet, held, from..*at);
+                    }
+                    (held, from) = (set.get(*name), *at);
+                }
+                add(facet, held, from..Instant::MAX);
             }
         }
-        let mut lists = Vec::new();
-        let mut numbered = |(value, spans)| {
-            lists.push(SpanList::new(spans));
-            (value, lists.len() - 1)
+        Self(index)
+    }
+
+    /// The values that these records have at `time`. They are worked out all at once, so that no
+    /// question about a value costs more for the hidden records that have it.
+    pub(super) fn lists(&self, facet: Option<Facet>, records: &Bits, time: Instant) -> Lists {
+        let list = |(value, spans): (&Arc<str>, &Spans)| {
+            let held = spans.iter().filter(|(_, span)| {
+                span.start <= time && (time < span.end || span.end == Instant::MAX)
+            });
+            let seen = held.map(|(at, _)| *at).filter(|at| records.has(*at as usize));
+            let list = List::new(seen.collect(), records.size());
+            (!list.positions.is_empty()).then(|| (value.clone(), list))
         };
-        let by_value = by_value
-            .into_iter()
-            .map(|(facet, values)| (facet, values.into_iter().map(&mut numbered).collect()))
-            .collect();
-        Self { api, all: SpanList::new(all), lists, by_value }
-    }
-
-    /// Each value that a record has ever had.
-    pub(super) fn values(&self, facet: Facet) -> impl Iterator<Item = &str> {
-        self.by_value.get(&facet).into_iter().flat_map(BTreeMap::keys).map(String::as_str)
-    }
-
-    /// `None` if no record in sight has the value. That is worked out for all values at once, so one
-    /// that only hidden records have costs as little as one that none has.
-    pub(super) fn spans(&self, facet: Facet, value: &str, sight: &Sight) -> Option<&SpanList> {
-        let seen = sight.facet_lists[self.api as usize].get_or_init(|| {
-            let is_seen = |list: &usize| {
-                let mut holders = self.lists[*list].positions(0, sight.horizon);
-                holders.any(|at| sight.records.has(at as usize))
-            };
-            Bits::of(self.lists.len(), (0..self.lists.len()).filter(is_seen))
-        });
-        let list = self.by_value.get(&facet)?.get(value).filter(|list| seen.has(**list))?;
-        Some(&self.lists[*list])
+        self.0.get(&facet).into_iter().flatten().filter_map(list).collect()
     }
 }
 
-pub(super) fn id_prefix(id: &str) -> String {
-    normalised(id.rsplit_once('-').map_or("", |(prefix, _)| prefix))
+/// Some records, by their positions in the world.
+#[derive(Clone)]
+pub(crate) struct List {
+    pub(super) positions: Arc<[u32]>,
+    bits: Option<Arc<Bits>>,
 }
 
-pub(super) fn normalised(value: &str) -> String {
-    folded(value.trim())
-}
+impl List {
+    /// `positions` are in order, and below `size`.
+    pub(super) fn new(positions: Arc<[u32]>, size: usize) -> Self {
+        let bits = || Bits::of(size, positions.iter().map(|at| *at as usize)).into();
+        let is_dense = positions.len() * RECORDS_PER_DENSE_POSITION >= size;
+        Self { bits: is_dense.then(bits), positions }
+    }
 
-/// A field's value, or the items of its list, each once. A missing field has the value "".
-pub(super) fn values_of(field: Option<&Value>) -> Vec<String> {
-    let mut values: Vec<_> = value::texts(field).iter().map(|text| normalised(text)).collect();
-    values.retain(|value| !value.is_empty());
-    values.sort();
-    values.dedup();
-    if values.is_empty() { vec![String::new()] } else { values }
+    #[inline]
+    pub(super) fn has(&self, position: u32) -> bool {
+        match &self.bits {
+            Some(bits) => bits.has(position as usize),
+            None => self.positions.binary_search(&position).is_ok(),
+        }
+    }
 }

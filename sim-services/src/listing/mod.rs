@@ -2,24 +2,30 @@
 //!
 //! An index knows when each record had each value. So a list, or a count, reads no record's fields.
 
+mod facet;
 mod history;
 mod index;
-mod spans;
+#[cfg(test)]
+mod tests;
+mod written;
 
-use std::{cmp::Reverse, collections::BTreeMap, iter};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    iter,
+    sync::{Arc, PoisonError},
+};
 
 use asof_data::Query;
 use asof_policies::{ArtifactId, GateMode, Instant, Subsystem};
 
-use crate::{
-    Artifact, View, VisibleRecord, Withheld,
-    index::{Bits, Within},
-};
+use crate::{Api, Artifact, View, VisibleRecord, Withheld, index::Within};
+use facet::normalised;
+pub use facet::{Facet, comment_number, digest, imported_channel, message_time, split_key};
 pub use history::{Edit, FieldChange};
-pub use index::Facet;
-pub(crate) use index::FacetIndex;
-use index::{id_prefix, normalised, values_of};
-use spans::SpanList;
+use index::List;
+pub(crate) use index::{FacetIndex, Lists};
+pub(crate) use written::WrittenLists;
 
 /// Which records to list.
 #[derive(Clone, Debug)]
@@ -31,6 +37,29 @@ pub struct Selection<'s> {
     /// None that were created after this.
     pub latest: Instant,
     pub gate: GateMode,
+    pub among: Among,
+    /// Words, and choices of which one word must be there. Some records that lack them are left out, and
+    /// the caller tests the rest.
+    pub holding: Option<(&'s Query, &'s [Vec<String>])>,
+}
+
+/// Whose records to list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Among {
+    All,
+    World,
+    /// Those that a run or a task's `setup` has created.
+    Added,
+}
+
+impl<'s> Selection<'s> {
+    pub fn new(subsystem: &'s Subsystem, gate: GateMode, equal: Vec<(Facet, Vec<String>)>) -> Self {
+        Self { subsystem, equal, latest: Instant::MAX, gate, among: Among::All, holding: None }
+    }
+
+    fn words(&self) -> Option<(&'s Query, &'s [Vec<String>])> {
+        self.holding.filter(|(words, choices)| !words.is_empty() || !choices.is_empty())
+    }
 }
 
 /// A record in a list.
@@ -47,36 +76,49 @@ impl<'a> Listed<'a> {
     }
 }
 
-type Positions<'a> = Box<dyn Iterator<Item = u32> + 'a>;
+/// A facet, and the values of which it must have one.
+type Condition = (Option<Facet>, BTreeSet<String>);
 
 impl<'a> View<'a> {
     /// The selected records, in [their order](Listed::order).
     pub fn select(&self, selection: &Selection<'_>) -> impl Iterator<Item = Listed<'a>> + use<'a> {
-        merged(self.in_base(selection, None), self.in_layer(selection))
+        let (view, gate, conditions) = (*self, selection.gate, self.conditions(selection));
+        // Any write may bring a record words, or move it into the role's `where`.
+        let role = self.world.config.restrictions.of(self.viewpoint);
+        let redoes_all = selection.words().is_some()
+            || role.is_some_and(|role| role.conditions.contains_key(selection.subsystem));
+        let fields = Vec::from_iter(conditions.iter().filter_map(|(facet, _)| (*facet)?.field()));
+        let is_served = move |Artifact { id, .. }: &&'a Artifact| {
+            let is_redone = view.layer.get(id).is_some_and(|written| {
+                redoes_all || fields.iter().any(|name| written.patch.contains_key(*name))
+            });
+            let is_open = |why| gate == GateMode::Monitor && why != Withheld::Absent;
+            !is_redone && view.admit(id).err().is_none_or(is_open)
+        };
+        let base = self.in_base(selection, &conditions).map(move |at| &view.world.artifacts[at]);
+        let base = base.filter(is_served).map(|one| Listed { id: &one.id, created: one.created });
+        merged(base, self.in_layer(selection, conditions, redoes_all))
     }
 
-    /// The same, without some that do not hold the words, or no word of one of the `choices`. The
-    /// caller tests those that are left.
-    pub fn select_holding(
-        &self,
-        selection: &Selection<'_>,
-        words: &Query,
-        choices: &[Vec<String>],
-    ) -> impl Iterator<Item = Listed<'a>> + use<'a> {
-        let holding = (!words.is_empty() || !choices.is_empty()).then(|| {
-            let sight = self.sight(selection.gate);
-            let all = sight.records_of(Some(selection.subsystem), None);
-            let holding = sight.holding(all, words.words(), Within::Text);
-            choices.iter().fold(holding, |left, any| sight.holding_any(left, any))
-        });
-        merged(self.in_base(selection, holding), self.in_layer(selection))
+    /// How many records are selected. A sight holds the gate's ruling on those that have had no write.
+    pub fn count(&self, selection: &Selection<'_>) -> usize {
+        if selection.gate == GateMode::Monitor {
+            return self.select(selection).count();
+        }
+        let conditions = self.conditions(selection);
+        let written = self.layer.iter().filter_map(|(id, _)| self.world.positions.get(id));
+        let written = BTreeSet::from_iter(written.map(|at| *at as usize));
+        let base = self.in_base(selection, &conditions).filter(|at| !written.contains(at));
+        base.count() + self.in_layer(selection, conditions, true).count()
     }
 
-    /// The selected records that a run or a task's `setup` has created.
-    pub fn select_added(&self, selection: &Selection<'_>) -> Vec<Listed<'a>> {
-        let mut written = self.in_layer(selection);
-        written.retain(|listed| self.is_added(listed.id));
-        written
+    /// As [`Self::fetch`], but it may leave out the events, of which each write adds one.
+    pub fn fetch_fields(&self, id: &str, gate: GateMode) -> Result<VisibleRecord<'a>, Withheld> {
+        if gate == GateMode::Monitor {
+            return self.fetch(id, gate);
+        }
+        self.admit(id)?;
+        Ok(self.without_hidden(self.state(id).ok_or(Withheld::Absent)?))
     }
 
     /// Whether a record is none of the world's own. Ask it only of one that has been served.
@@ -91,141 +133,152 @@ impl<'a> View<'a> {
         facet: Facet,
         wanted: impl Fn(&str) -> bool,
     ) -> BTreeMap<String, Listed<'a>> {
-        let all = Selection {
-            subsystem,
-            equal: Vec::new(),
-            latest: Instant::MAX,
-            gate: GateMode::Enforce,
-        };
-        let mut newest = BTreeMap::new();
-        let known = self.facet_index(subsystem).into_iter().flat_map(|index| index.values(facet));
+        let base = self.base_lists(subsystem, GateMode::Enforce, Some(facet));
+        let written = [false, true].map(|added| self.written_lists(subsystem, added, Some(facet)));
+        let written = written.into_iter().flatten().flat_map(BTreeMap::keys).map(String::as_str);
         // Where the role may not see the field, every record lacks it.
-        for value in known.filter(|value| !value.is_empty()).chain([""]).filter(|v| wanted(v)) {
-            let having = Selection { equal: vec![(facet, vec![value.into()])], ..all.clone() };
-            newest.extend(self.in_base(&having, None).next().map(|one| (value.to_owned(), one)));
-        }
-        for listed in self.in_layer(&all) {
-            let Ok(record) = self.fetch(listed.id, GateMode::Enforce) else { continue };
-            for value in facet_values(&record, facet).into_iter().filter(|value| wanted(value)) {
-                let kept = newest.entry(value).or_insert(listed);
-                *kept = std::cmp::min_by_key(*kept, listed, Listed::order);
-            }
-        }
-        newest
+        let is_shown = !facet.field().is_some_and(|name| self.hides(subsystem, name));
+        let known = is_shown.then(|| base.keys().map(|value| &**value).chain(written));
+        let newest = |value: &str| {
+            let equal = vec![(facet, vec![value.into()])];
+            let mut having = self.select(&Selection::new(subsystem, GateMode::Enforce, equal));
+            Some((value.to_owned(), having.next()?))
+        };
+        let known = BTreeSet::from_iter(known.into_iter().flatten().chain([""]));
+        known.into_iter().filter(|value| wanted(value)).filter_map(newest).collect()
     }
 
-    /// It is built on first use, since most runs of most worlds use no API.
-    fn facet_index(&self, subsystem: &Subsystem) -> Option<&'a FacetIndex> {
-        let api = self.world.config.subsystems.get(subsystem)?.api?;
+    fn api(&self, subsystem: &Subsystem) -> Option<Api> {
+        self.world.config.subsystems.get(subsystem)?.api
+    }
+
+    /// At least one. Every record lacks a field that is hidden, as if there were no facet.
+    fn conditions(
+        &self,
+        Selection { subsystem, equal, gate, .. }: &Selection<'_>,
+    ) -> Vec<Condition> {
+        let is_hidden = |name| *gate == GateMode::Enforce && self.hides(subsystem, name);
+        let each = equal.iter().map(|(facet, values)| {
+            let facet = (!facet.field().is_some_and(is_hidden)).then_some(*facet);
+            (facet, values.iter().map(|value| normalised(value)).collect())
+        });
+        each.chain(equal.is_empty().then(|| (None, [String::new()].into()))).collect()
+    }
+
+    /// They are made on first use, since most runs of most worlds use no API.
+    fn base_lists(
+        &self,
+        subsystem: &Subsystem,
+        gate: GateMode,
+        facet: Option<Facet>,
+    ) -> Arc<Lists> {
+        let (Some(api), sight) = (self.api(subsystem), self.sight(gate)) else {
+            return Arc::default();
+        };
         let build = || FacetIndex::build(&self.world.artifacts, subsystem, api);
-        Some(self.world.facets[api as usize].get_or_init(build))
+        let index = self.world.facets[api as usize].get_or_init(build);
+        let mut known = sight.facet_lists.lock().unwrap_or_else(PoisonError::into_inner);
+        let lists = || index.lists(facet, &sight.records, sight.horizon).into();
+        known.entry((api, facet)).or_insert_with(lists).clone()
     }
 
-    /// The base records that have had no write, among `candidates` if there are any.
+    fn written_lists(
+        &self,
+        subsystem: &Subsystem,
+        is_added: bool,
+        facet: Option<Facet>,
+    ) -> impl Iterator<Item = &'a BTreeMap<String, BTreeSet<written::Entry>>> + use<'a> {
+        let key = self.api(subsystem).map(|api| (api, is_added, facet));
+        let layers = [self.layer.committed, self.layer.pending].into_iter();
+        layers.filter_map(move |layer| layer.lists.lists.get(&key?))
+    }
+
+    /// The positions of the selected base records, were there no writes.
     fn in_base(
         &self,
-        selection: &Selection<'_>,
-        candidates: Option<Bits>,
-    ) -> impl Iterator<Item = Listed<'a>> + use<'a> {
-        let (view, gate, index) = (*self, selection.gate, self.facet_index(selection.subsystem));
-        let horizon = if gate == GateMode::Enforce { self.viewpoint.as_of() } else { Instant::MAX };
-        let (artifacts, latest) = (&self.world.artifacts, selection.latest.min(horizon));
-        let start = artifacts.partition_point(|artifact| artifact.created > latest) as u32;
-        let (all, sight) = (index.map(|index| &index.all), self.sight(gate));
-
-        // For each condition, the lists of its values.
-        let mut conditions = Vec::new();
-        for (facet, values) in &selection.equal {
-            let is_hidden = gate == GateMode::Enforce
-                && matches!(facet, Facet::Field(name) if self.hides(selection.subsystem, name));
-            let spans = |value: String| match index {
-                _ if is_hidden && value.is_empty() => all,
-                Some(index) if !is_hidden => index.spans(*facet, &value, &sight),
-                _ => None,
-            };
-            let mut values = Vec::from_iter(values.iter().map(|value| normalised(value)));
-            values.sort();
-            values.dedup();
-            conditions.push(Vec::from_iter(values.into_iter().filter_map(spans)));
-        }
-        // The condition that the fewest records meet is walked, and the others are looked up.
-        conditions.sort_by_key(|lists| {
-            Reverse(lists.iter().map(|list| list.count(horizon)).sum::<usize>())
-        });
-        let positions = match candidates {
-            Some(candidates) => {
-                Box::new(candidates.into_numbers(start as usize).map(|at| at as u32))
+        selection @ &Selection { subsystem, gate, .. }: &Selection<'_>,
+        conditions: &[Condition],
+    ) -> impl Iterator<Item = usize> + use<> {
+        let artifacts = &self.world.artifacts;
+        let union = |(facet, values): &Condition| {
+            let lists = self.base_lists(subsystem, gate, *facet);
+            let lists = Vec::from_iter(values.iter().filter_map(|value| lists.get(&**value)));
+            if let [only] = lists[..] {
+                return only.clone();
             }
-            None => current(&conditions.pop().unwrap_or(Vec::from_iter(all)), start, horizon),
+            let mut all =
+                Vec::from_iter(lists.iter().flat_map(|one| one.positions.iter().copied()));
+            all.sort();
+            all.dedup();
+            List::new(all.into(), artifacts.len())
         };
-        let cursors = conditions
-            .into_iter()
-            .map(|lists| Vec::from_iter(lists.into_iter().map(SpanList::cursor)));
-        let mut cursors = Vec::from_iter(cursors);
-        let is_restricted = self.world.config.restrictions.of(self.viewpoint).is_some();
-        let is_served = move |artifact: &&'a Artifact| {
-            // Looking a record up by its id would double the cost of a count.
-            let ruling =
-                if is_restricted { view.admit(&artifact.id) } else { view.admit_base(artifact) };
-            ruling.is_ok() || (gate == GateMode::Monitor && ruling != Err(Withheld::Absent))
-        };
-        positions
-            .filter(move |at| sight.records.has(*at as usize))
-            .filter(move |at| {
-                cursors.iter_mut().all(|any| any.iter_mut().any(|cursor| cursor.has(*at, horizon)))
-            })
-            .map(move |at| &artifacts[at as usize])
-            .filter(move |artifact| view.layer.get(&artifact.id).is_none())
-            .filter(is_served)
-            .map(|artifact| Listed { id: &artifact.id, created: artifact.created })
+        let conditions = conditions.iter().filter(|_| selection.among != Among::Added);
+        let mut lists = Vec::from_iter(conditions.map(union));
+        lists.extend(selection.words().map(|(words, choices)| {
+            let sight = self.sight(gate);
+            let all = sight.records_of(Some(subsystem), None);
+            let holding = sight.holding(all, words.words(), Within::Text);
+            let holding = choices.iter().fold(holding, |left, any| sight.holding_any(left, any));
+            List::new(holding.into_numbers(0).map(|at| at as u32).collect(), artifacts.len())
+        }));
+        // The shortest list is walked, and the others are looked up.
+        lists.sort_by_key(|list| Reverse(list.positions.len()));
+        let walked = lists.pop().map(|list| list.positions).unwrap_or_default();
+        let first = walked.partition_point(|at| artifacts[*at as usize].created > selection.latest);
+        let positions = (first..walked.len()).map(move |at| walked[at]);
+        positions.filter(move |at| lists.iter().all(|list| list.has(*at))).map(|at| at as usize)
     }
 
-    /// The records that have had a write, of which the index knows nothing.
-    fn in_layer(&self, selection: &Selection<'_>) -> Vec<Listed<'a>> {
-        let is_selected = |record: &VisibleRecord<'_>| {
-            record.created <= selection.latest
-                && selection.equal.iter().all(|(facet, wanted)| {
-                    let values = facet_values(record, *facet);
-                    wanted.iter().any(|value| values.contains(&normalised(value)))
-                })
-        };
-        let written = self.layer.iter().filter(|(_, one)| one.subsystem == *selection.subsystem);
-        let mut listed: Vec<_> = written
-            .filter_map(|(id, _)| self.fetch(id, selection.gate).ok().filter(is_selected))
-            .map(|record| Listed { id: record.id, created: record.created })
-            .collect();
-        listed.sort_by_key(Listed::order);
-        listed
+    /// The selected records that were added or had a selected field written or, with `all`, any write.
+    fn in_layer(
+        &self,
+        &Selection { subsystem, gate, latest, among, .. }: &Selection<'_>,
+        conditions: Vec<Condition>,
+        all: bool,
+    ) -> impl Iterator<Item = Listed<'a>> + use<'a> {
+        let (view, any) = (*self, (None, BTreeSet::from([String::new()])));
+        let added = conditions.iter().take(usize::from(among != Among::World));
+        let changed = conditions.iter().filter(|(facet, _)| !all && facet.is_some());
+        let changed = changed.chain(all.then_some(&any)).filter(|_| among != Among::Added);
+        let mut lists = Vec::new();
+        for (is_added, (facet, values)) in
+            iter::repeat(true).zip(added).chain(iter::repeat(false).zip(changed))
+        {
+            for by_value in self.written_lists(subsystem, is_added, *facet) {
+                let having = values.iter().filter_map(|value| by_value.get(value));
+                lists.extend(
+                    having.map(|list| list.range((Reverse(latest), "".into())..).peekable()),
+                );
+            }
+        }
+        let candidates = iter::from_fn(move || {
+            let next = lists.iter_mut().filter_map(|list| list.peek().copied()).min()?;
+            lists.iter_mut().for_each(|list| _ = list.next_if_eq(&next));
+            Some(next)
+        });
+        candidates.filter_map(move |(_, id)| {
+            let VisibleRecord { id, created, fields, .. } = view.fetch_fields(id, gate).ok()?;
+            let is_met = |(facet, wanted): &Condition| match facet {
+                None => wanted.contains(""),
+                Some(facet) => {
+                    let field = facet.field().and_then(|name| fields.get(name));
+                    facet.values(id, created, field).iter().any(|value| wanted.contains(value))
+                }
+            };
+            conditions.iter().all(is_met).then_some(Listed { id, created })
+        })
     }
-}
-
-fn facet_values(record: &VisibleRecord<'_>, facet: Facet) -> Vec<String> {
-    match facet {
-        Facet::IdPrefix => vec![id_prefix(record.id)],
-        Facet::Field(name) => values_of(record.fields.get(name)),
-    }
-}
-
-/// The positions from `start` on that one of the lists has at `time`, in order.
-fn current<'a>(lists: &[&'a SpanList], start: u32, time: Instant) -> Positions<'a> {
-    if let [only] = *lists {
-        return Box::new(only.positions(start, time));
-    }
-    let mut positions: Vec<_> = lists.iter().flat_map(|list| list.positions(start, time)).collect();
-    positions.sort_unstable();
-    positions.dedup();
-    Box::new(positions.into_iter())
 }
 
 /// Two lists that are in order, as one.
-pub fn merged<'a, L: Iterator<Item = Listed<'a>>>(
-    long: L,
-    short: Vec<Listed<'a>>,
-) -> impl Iterator<Item = Listed<'a>> + use<'a, L> {
-    let (mut long, mut short) = (long.peekable(), short.into_iter().peekable());
+pub fn merged<'a, A: Iterator<Item = Listed<'a>>, B: Iterator<Item = Listed<'a>>>(
+    first: A,
+    second: B,
+) -> impl Iterator<Item = Listed<'a>> + use<'a, A, B> {
+    let (mut first, mut second) = (first.peekable(), second.peekable());
     iter::from_fn(move || {
         let is_next =
-            |one: &Listed<'a>| long.peek().is_none_or(|other| one.order() < other.order());
-        short.next_if(is_next).or_else(|| long.next())
+            |one: &Listed<'a>| first.peek().is_none_or(|other| one.order() < other.order());
+        second.next_if(is_next).or_else(|| first.next())
     })
 }

@@ -152,6 +152,7 @@ impl Namespace {
         let plans = self.replan(change, Layers { pending, ..committed }, at);
         for plan in plans.unwrap_or_default() {
             pending.apply_over(committed, &plan, &change.participant.run, at);
+            pending.list(&plan.target, &self.world);
         }
     }
 

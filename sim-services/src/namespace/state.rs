@@ -123,7 +123,10 @@ impl Namespace {
         self.joined += 1;
         for step in &participant.setup.steps {
             match step {
-                SetupStep::Create(artifact) => self.layer.add(artifact, &participant.run),
+                SetupStep::Create(artifact) => {
+                    self.layer.add(artifact, &participant.run);
+                    self.layer.list(&artifact.id, &self.world);
+                }
                 SetupStep::Update(plan) => {
                     self.accepted += 1;
                     self.apply(plan, &participant, participant.viewpoint.as_of(), self.accepted);
@@ -193,6 +196,7 @@ impl Namespace {
             (*last, self.last_changed) = (number.max(*last), number.max(self.last_changed));
         }
         self.layer.apply(plan, &by.run, at);
+        self.layer.list(&plan.target, &self.world);
         changed
     }
 }

@@ -108,7 +108,8 @@ impl View<'_> {
         fresh: &ArtifactId,
         now: Instant,
     ) -> Result<WritePlan, Rejection> {
-        let record = request.target().map(|id| self.fetch(id, GateMode::Enforce)).transpose();
+        let record =
+            request.target().map(|id| self.fetch_fields(id, GateMode::Enforce)).transpose();
         let subsystem = match (&record, request.subsystem()) {
             (Ok(Some(record)), _) if system => record.subsystem.clone(),
             (Ok(None), Some(named)) if system => named.clone(),

@@ -5,17 +5,17 @@ use std::borrow::Cow;
 
 use asof_gateway::Reader;
 use asof_policies::Instant;
-use asof_sim_services::{Facet, VisibleRecord};
+use asof_sim_services::{Facet, VisibleRecord, comment_number, digest};
 use asof_trace::Detail;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{
     fields::imported_comment_id,
-    keys::{comment_number, issue_id},
+    keys::issue_id,
     values::{User, html, link, time},
 };
-use crate::source::{Source, digest, text_of};
+use crate::source::{Source, items_of, text_of};
 
 /// One comment, wherever it is stored.
 pub(super) struct Comment<'a> {
@@ -67,52 +67,30 @@ impl<'a> Comment<'a> {
         (1_000_000 + digest(issue) % 8_000_000) * 1_000_000 + slot as u64
     }
 
-    pub(super) fn items(issue: &VisibleRecord<'a>) -> &'a [Value] {
-        match issue.fields.get("comments") {
-            Some(Value::Array(items)) => items,
-            other => other.map_or(&[], std::slice::from_ref),
-        }
-    }
-
-    /// The ids of those that stand in the issue itself.
-    pub(super) fn ids_within(issue: &VisibleRecord<'a>) -> impl Iterator<Item = u64> {
-        let (count, imported) = (Self::items(issue).len(), issue.fields.iter());
-        let listed = (0..count).map(|slot| Self::id_at(issue.id, slot));
-        imported.filter_map(|(name, _)| imported_comment_id(name)).chain(listed)
-    }
-
-    /// Those that stand in the issue itself.
-    pub(super) fn within(issue: &VisibleRecord<'a>, source: &Source<'a>) -> Vec<Self> {
-        let listed = Self::items(issue)
-            .iter()
-            .enumerate()
-            .map(|(slot, item)| (Self::id_at(issue.id, slot), item));
+    /// Those that stand in the issue itself, each with its id.
+    pub(super) fn items(issue: &VisibleRecord<'a>) -> impl Iterator<Item = (u64, &'a Value)> {
+        let listed = items_of(issue.fields.get("comments")).iter().enumerate();
         let named = |(name, item): (&str, _)| Some((imported_comment_id(name)?, item));
-        let comment = |(id, item): (u64, &'a Value)| Self {
-            id,
-            author: text_of(item.get("author").or(item.get("sender"))),
-            text: text_of(
-                item.get("text").or(item.get("body")).or(item.is_string().then_some(item)),
-            )
-            .unwrap_or_default(),
-            at: source.time_of(item).unwrap_or(issue.created),
-            record: None,
+        let listed = listed.map(|(slot, item)| (Self::id_at(issue.id, slot), item));
+        issue.fields.iter().filter_map(named).chain(listed)
+    }
+
+    pub(super) fn within(issue: &VisibleRecord<'a>, source: &Source<'a>) -> Vec<Self> {
+        let comment = |(id, item): (u64, &'a Value)| {
+            let text = item.get("text").or(item.get("body")).or(item.is_string().then_some(item));
+            let author = text_of(item.get("author").or(item.get("sender")));
+            let at = source.time_of(item).unwrap_or(issue.created);
+            Self { id, author, text: text_of(text).unwrap_or_default(), at, record: None }
         };
-        issue.fields.iter().filter_map(named).chain(listed).map(comment).collect()
+        Self::items(issue).map(comment).collect()
     }
 
     /// All that the run sees, oldest first.
     pub(super) fn all(issue: &VisibleRecord<'a>, source: &Source<'a>) -> Vec<Self> {
-        let restricted = source.having(Facet::Field("ticket"), issue.id).filter_map(|listed| {
-            let (id, record) = (comment_number(listed.id)?, source.record(listed.id)?);
+        let restricted = source.having(Facet::Field("ticket"), issue.id).filter_map(|record| {
+            let (id, at) = (comment_number(record.id)?, record.created);
             let [author, text] = ["author", "text"].map(|name| text_of(record.fields.get(name)));
-            Some(Self {
-                id,
-                author,
-                text: text.unwrap_or_default(),
-                at: record.created,
-                record: Some(record),
-            })
+            Some(Self { id, author, text: text.unwrap_or_default(), at, record: Some(record) })
         });
         let mut all = Self::within(issue, source);
         all.extend(restricted);

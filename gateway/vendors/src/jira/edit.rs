@@ -16,7 +16,10 @@ use super::{
     metadata::names_of,
     version_3::NO_DOCUMENT,
 };
-use crate::{arguments::Args, source::Source};
+use crate::{
+    arguments::{Args, unsupported},
+    source::Source,
+};
 
 const MAX_SUMMARY_CHARACTERS: usize = 255;
 /// Jira's default for `jira.text.field.character.limit`.
@@ -98,10 +101,7 @@ impl Edit {
                 let items = json!((!items.is_empty()).then_some(items));
                 self.fields.insert(name, items);
             }
-            _ => {
-                return Err(Code::Unsupported
-                    .because(format!("the operation `{verb}` on `{id}` is not supported")));
-            }
+            _ => return Err(unsupported(format!("the operation `{verb}` on `{id}`"))),
         }
         Ok(())
     }
@@ -112,7 +112,7 @@ impl Edit {
         let is_given =
             |name: &&str| given.get(name).is_some_and(|part| !value::texts([part]).is_empty());
         if let Some(name) = ["visibility", "properties"].into_iter().find(is_given) {
-            return Err(Code::Unsupported.because(format!("a comment's `{name}` is not supported")));
+            return Err(unsupported(format!("a comment's `{name}`")));
         }
         let body = long_text("comment", given.get("body").unwrap_or(&Value::Null))?;
         body.map(Into::into).ok_or_else(|| error("comment", "Comment body can not be empty!"))
@@ -173,22 +173,9 @@ fn read(id: &str, given: &Value, source: &Source<'_>) -> Reply<Value> {
         name.map(String::from).or_else(by_id).ok_or_else(invalid)
     };
     Ok(match field.shape {
-        Shape::Text if id == "summary" => match long_text(id, given)? {
-            None => return Err(error(id, "You must specify a summary of the issue.")),
-            Some(text) if text.chars().count() > MAX_SUMMARY_CHARACTERS => {
-                return Err(error(
-                    id,
-                    format!("Summary must be less than {MAX_SUMMARY_CHARACTERS} characters."),
-                ));
-            }
-            Some(text) if text.contains('\n') => {
-                return Err(error(
-                    id,
-                    "The summary is invalid because it contains newline characters.",
-                ));
-            }
-            text => json!(text),
-        },
+        Shape::Text if id == "summary" => {
+            summary(long_text(id, given)?).map_err(|why| error(id, why))?
+        }
         _ if given.is_null() => Value::Null,
         Shape::Text | Shape::Date => json!(long_text(id, given)?),
         Shape::User => Edit::user(id, given, source)?,
@@ -214,21 +201,30 @@ fn read(id: &str, given: &Value, source: &Source<'_>) -> Reply<Value> {
     })
 }
 
+fn summary(text: Option<Cow<'_, str>>) -> Result<Value, String> {
+    match text.ok_or("You must specify a summary of the issue.")? {
+        text if text.chars().count() > MAX_SUMMARY_CHARACTERS => {
+            Err(format!("Summary must be less than {MAX_SUMMARY_CHARACTERS} characters."))
+        }
+        text if text.contains('\n') => {
+            Err("The summary is invalid because it contains newline characters.".into())
+        }
+        text => Ok(text.into()),
+    }
+}
+
 /// `None` if it is blank.
 fn long_text<'v>(id: &str, given: &'v Value) -> Reply<Option<Cow<'v, str>>> {
-    match given {
-        Value::Null => Ok(None),
-        Value::String(text) if text.chars().count() > MAX_TEXT_CHARACTERS => Err(error(
-            id,
-            format!(
-                "The entered text is too long. It exceeds the allowed limit of {MAX_TEXT_CHARACTERS} characters."
-            ),
-        )),
-        Value::String(text) => Ok((!text.trim().is_empty()).then_some(text.into())),
-        _ if given.get(NO_DOCUMENT).is_some() => Err(error(
-            id,
-            "Operation value must be an Atlassian Document (see the Atlassian Document Format)",
-        )),
-        _ => Err(error(id, "Operation value must be a string")),
-    }
+    let why = match given {
+        Value::Null => return Ok(None),
+        Value::String(text) if text.chars().count() > MAX_TEXT_CHARACTERS => &format!(
+            "The entered text is too long. It exceeds the allowed limit of {MAX_TEXT_CHARACTERS} characters."
+        ),
+        Value::String(text) => return Ok((!text.trim().is_empty()).then_some(text.into())),
+        _ if given.get(NO_DOCUMENT).is_some() => {
+            "Operation value must be an Atlassian Document (see the Atlassian Document Format)"
+        }
+        _ => "Operation value must be a string",
+    };
+    Err(error(id, why))
 }

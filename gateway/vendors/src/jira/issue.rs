@@ -7,7 +7,7 @@ use asof_formats::jira::{FIELDS, Field, Shape};
 use asof_gateway::{Reader, Reply};
 use asof_policies::same_name;
 use asof_sim_services::VisibleRecord;
-use asof_trace::{Code, Detail};
+use asof_trace::Detail;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
@@ -19,7 +19,7 @@ use super::{
     values::{Named, User, html, link, time},
 };
 use crate::{
-    arguments::Args,
+    arguments::{Args, unsupported},
     memory,
     source::{Source, text_of},
 };
@@ -51,7 +51,7 @@ impl Wanted {
         if let Some(name) =
             expand.iter().find(|name| UNSUPPORTED_EXPANSIONS.contains(&name.as_str()))
         {
-            return Err(Code::Unsupported.because(format!("`expand={name}` is not supported")));
+            return Err(unsupported(format!("`expand={name}`")));
         }
         let (excluded, mut named): (BTreeSet<_>, _) =
             args.list("fields").into_iter().partition(|f| f.starts_with('-'));
@@ -92,7 +92,7 @@ pub(super) struct Issue<'a> {
     #[serde(serialize_with = "as_map")]
     fields: Vec<(&'a str, FieldValue<'a>)>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    changelog: Option<Changelog<'a>>,
+    changelog: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     transitions: Option<Vec<Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -111,15 +111,6 @@ enum FieldValue<'a> {
     User(Option<User>),
     Comments(CommentPage<'a>),
     Custom(&'a Value),
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Changelog<'a> {
-    start_at: usize,
-    max_results: usize,
-    total: usize,
-    histories: Vec<History<'a>>,
 }
 
 fn as_map<S: Serializer>(
@@ -166,10 +157,10 @@ impl<'a> Issue<'a> {
         let date = |at: Option<_>| FieldValue::Text(at.map(|at| time(at, source.zone()).into()));
         for [id, ..] in DERIVED.into_iter().filter(|[id, ..]| wanted.has(id)) {
             let value = match id {
-                "project" => FieldValue::Named(Some(Named::new(
-                    id,
-                    project_of(record.id, source.subsystem).into(),
-                ))),
+                "project" => {
+                    let key = project_of(record.id, source.subsystem);
+                    FieldValue::Named(Some(Named::new(id, key.into())))
+                }
                 "creator" => FieldValue::User(creator(record, source).as_deref().map(User::new)),
                 "created" => date(Some(record.created)),
                 "updated" => date(Some(record.updated)),
@@ -211,11 +202,8 @@ impl<'a> Issue<'a> {
             id,
             key: key_of(record.id),
             fields,
-            changelog: histories.map(|histories| Changelog {
-                start_at: 0,
-                max_results: histories.len(),
-                total: histories.len(),
-                histories,
+            changelog: histories.map(|all| {
+                json!({"startAt": 0, "maxResults": all.len(), "total": all.len(), "histories": all})
             }),
             transitions: wanted.expands("transitions").then(|| transitions(record, source)),
             names: None,
@@ -236,7 +224,7 @@ pub(super) fn detail(
     };
     // A comment's part is its id, and those of fields count down from the other end.
     let fields = FIELDS.iter().zip((0..=u64::MAX).rev()).filter(|(field, _)| is_lacking(field));
-    let comments = Comment::ids_within(issue).filter(|id| !has_comment(*id));
+    let comments = Comment::items(issue).map(|(id, _)| id).filter(|id| !has_comment(*id));
     memory::detail_without(
         reader.local(),
         issue.id,

@@ -3,31 +3,19 @@
 use std::borrow::Cow;
 
 use asof_policies::{ArtifactId, folded};
-use asof_sim_services::{Facet, NEW_ID_PREFIX};
+use asof_sim_services::{Among, Facet, NEW_ID_PREFIX, Selection, digest, split_key};
 use asof_trace::Code;
 
-use crate::{
-    route::Target,
-    source::{Source, digest},
-};
+use crate::{route::Target, source::Source};
 
 /// The project of the issues that generic tools and reactions create, whose ids are like `asof-1`.
 pub(super) const NEW_PROJECT: &str = "ASOF";
 /// An issue's id is its project's id and then its own number, in this many places.
 const IDS_PER_PROJECT: u64 = 100_000_000;
 
-/// The project and the number in a key such as `OPS-12`.
-pub(super) fn split(key: &str) -> Option<(&str, u64)> {
-    let (project, number) = key.rsplit_once('-')?;
-    let is_project = project.starts_with(|c: char| c.is_ascii_alphabetic())
-        && project.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    let is_number = number.bytes().all(|byte| byte.is_ascii_digit());
-    (is_project && is_number).then_some((project, number.parse().ok()?))
-}
-
 /// A record's id is its key, except that a new record's is given the form that clients insist on.
 pub(super) fn key_of(id: &str) -> Cow<'_, str> {
-    match split(id) {
+    match split_key(id) {
         _ if !id.starts_with(NEW_ID_PREFIX) => id.into(),
         Some(_) => id.to_ascii_uppercase().into(),
         None => format!("{NEW_PROJECT}-{}", IDS_PER_PROJECT + digest(id) % IDS_PER_PROJECT).into(),
@@ -36,7 +24,7 @@ pub(super) fn key_of(id: &str) -> Cow<'_, str> {
 
 /// Records whose ids are no keys are in a project that is named after the subsystem.
 pub(super) fn project_of(id: &str, subsystem: &str) -> String {
-    split(&key_of(id))
+    split_key(&key_of(id))
         .map_or_else(|| own_project(subsystem), |(project, _)| project.to_ascii_uppercase())
 }
 
@@ -53,16 +41,10 @@ pub(super) fn id_of_name(name: &str) -> u64 {
 
 /// It stays below 2^53, which JavaScript reads exactly.
 pub(super) fn issue_id(id: &str) -> u64 {
-    match split(id).filter(|(_, number)| *number < IDS_PER_PROJECT) {
+    match split_key(id).filter(|(_, number)| *number < IDS_PER_PROJECT) {
         Some((project, number)) => id_of_name(project) * IDS_PER_PROJECT + number,
         None => 1_000_000_000_000_000 + digest(id) % 1_000_000_000_000_000,
     }
-}
-
-/// An import keeps a restricted comment as a record of its own, such as `OPS-12-comment-7`.
-pub(super) fn comment_number(id: &str) -> Option<u64> {
-    let (rest, number) = id.rsplit_once('-')?;
-    rest.ends_with("-comment").then(|| number.parse().ok())?
 }
 
 /// The record that a key or a numeric id names. A hidden one is found too, so that the gate rules on it
@@ -80,12 +62,10 @@ fn find(source: Source<'_>, given: &str) -> Option<ArtifactId> {
         [given.into(), given.to_uppercase(), given.to_lowercase()].iter().find_map(|id| known(id))
     };
     let new = || {
-        split(given).filter(|(project, _)| project.eq_ignore_ascii_case(NEW_PROJECT))?;
-        let added = source.view.select_added(&source.selection(Vec::new()));
-        added
-            .iter()
-            .find(|one| key_of(one.id).eq_ignore_ascii_case(given))
-            .map(|one| one.id.clone())
+        split_key(given).filter(|(project, _)| project.eq_ignore_ascii_case(NEW_PROJECT))?;
+        let added = Selection { among: Among::Added, ..source.selection(Vec::new()) };
+        let mut ids = source.view.select(&added).map(|one| one.id);
+        ids.find(|id| key_of(id).eq_ignore_ascii_case(given)).cloned()
     };
     let numbered = || {
         let number: u64 = given.parse().ok()?;
@@ -119,6 +99,6 @@ mod tests {
             assert_eq!((&*key_of(id), &*project_of(id, "help desk")), (key, project));
             assert!(issue_id(id) < 1 << 53);
         }
-        assert_eq!(split(&key_of("asof-1.r0")).map(|(project, _)| project), Some("ASOF"));
+        assert_eq!(split_key(&key_of("asof-1.r0")).map(|(project, _)| project), Some("ASOF"));
     }
 }

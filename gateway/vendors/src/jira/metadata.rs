@@ -5,19 +5,19 @@ use std::collections::BTreeSet;
 use asof_formats::jira::{FIELDS, Field, Shape};
 use asof_gateway::{Reply, Request};
 use asof_policies::{folded, same_name};
-use asof_sim_services::Facet;
+use asof_sim_services::{Facet, comment_number};
 use asof_trace::Code;
 use serde_json::{Value, json};
 
 use super::{
     fields::{DERIVED, is_custom, value_of},
-    keys::{comment_number, id_of_name, own_project, project_of},
+    keys::{id_of_name, own_project, project_of},
     reads::Paging,
     values::{Named, User, time},
 };
 use crate::{
     arguments::Args,
-    route::{Incoming, reply},
+    route::Incoming,
     source::{Source, text_of},
 };
 
@@ -65,7 +65,8 @@ pub(super) fn search_users(incoming: &Incoming<'_>) -> Reply<Request> {
 }
 
 fn describe_user(source: &Source<'_>, name: &str) -> Value {
-    let mut user = json!(User::new(name).active(source.role_of(name).is_some()));
+    let mut user = json!(User::new(name));
+    user["active"] = source.role_of(name).is_some().into();
     user["timeZone"] = source.zone().name().into();
     user
 }
@@ -111,10 +112,9 @@ pub(super) fn names_of(field: &Field, source: &Source<'_>) -> Vec<String> {
         "status" => source.service().map(|service| service.states("status")).unwrap_or_default(),
         _ => Vec::new(),
     };
-    let newest =
-        source.view.values(source.subsystem, Facet::Field(field.stored), |name| !name.is_empty());
-    let spelling = |id: &str| Some(text_of(value_of(field, &source.record(id)?))?.into_owned());
-    let mut names = Vec::from_iter(newest.values().filter_map(|listed| spelling(listed.id)));
+    let newest = source.newest_by(Facet::Field(field.stored), |name| !name.is_empty());
+    let spellings = newest.iter().filter_map(|issue| text_of(value_of(field, issue)));
+    let mut names = Vec::from_iter(spellings.map(String::from));
     names.extend(usual.into_iter().map(Into::into));
     // Clients look a type up by its exact name, so `Bug` stays beside a world's `bug`.
     let mut seen = BTreeSet::new();
@@ -124,21 +124,21 @@ pub(super) fn names_of(field: &Field, source: &Source<'_>) -> Vec<String> {
     names
 }
 
-fn values_of(id: &str, source: &Source<'_>) -> Value {
+fn values_of(id: &str, source: &Source<'_>) -> Vec<Value> {
     let names = Field::by_id(id).map(|field| names_of(field, source)).unwrap_or_default();
     names.into_iter().map(|name| json!(Named::new(id, name.into()))).collect()
 }
 
 pub(super) fn statuses(incoming: &Incoming<'_>) -> Reply<Request> {
-    incoming.describe(|source, _| Ok(values_of("status", &source)))
+    incoming.describe(|source, _| Ok(values_of("status", &source).into()))
 }
 
 pub(super) fn priorities(incoming: &Incoming<'_>) -> Reply<Request> {
-    incoming.describe(|source, _| Ok(values_of("priority", &source)))
+    incoming.describe(|source, _| Ok(values_of("priority", &source).into()))
 }
 
 pub(super) fn issue_types(incoming: &Incoming<'_>) -> Reply<Request> {
-    incoming.describe(|source, _| Ok(values_of("issuetype", &source)))
+    incoming.describe(|source, _| Ok(values_of("issuetype", &source).into()))
 }
 
 /// The projects in which the run sees an issue. If there is none, one in which to create the first.
@@ -163,44 +163,36 @@ pub(super) fn is_project(key: &str, given: &str) -> bool {
 }
 
 pub(super) fn projects(incoming: &Incoming<'_>) -> Reply<Request> {
-    about_projects(incoming, |source, _| {
-        Ok(project_keys(source).iter().map(|key| describe_project(key)).collect())
+    incoming.list_of("projects", |source, _| {
+        Ok(project_keys(&source).iter().map(|key| describe_project(key)).collect())
     })
 }
 
 pub(super) fn project_page(incoming: &Incoming<'_>) -> Reply<Request> {
-    about_projects(incoming, |source, args| {
+    incoming.list_of("projects", |source, args| {
         let sought = args.text("query").unwrap_or_default().to_uppercase();
         let named = [args.list("keys"), args.list("id")].concat();
         let is_named =
             |key: &String| named.is_empty() || named.iter().any(|given| is_project(key, given));
-        let keys = project_keys(source).into_iter().filter(is_named);
+        let keys = project_keys(&source).into_iter().filter(is_named);
         let keys = keys.filter(|key| key.contains(&sought));
-        page(args, &Vec::from_iter(keys.map(|key| describe_project(&key))))
+        Ok(Paging::of(args, 50)?.page(&Vec::from_iter(keys.map(|key| describe_project(&key)))))
     })
 }
 
 pub(super) fn project(incoming: &Incoming<'_>) -> Reply<Request> {
-    about_projects(incoming, |source, args| {
-        let mut project = describe_project(&named_project(source, args)?);
-        project["issueTypes"] = values_of("issuetype", source);
+    incoming.list_of("projects", |source, args| {
+        let mut project = describe_project(&named_project(&source, args)?);
+        project["issueTypes"] = values_of("issuetype", &source).into();
         Ok(project)
     })
 }
 
 pub(super) fn project_issue_types(incoming: &Incoming<'_>) -> Reply<Request> {
-    about_projects(incoming, |source, args| {
-        named_project(source, args)?;
-        page(args, values_of("issuetype", source).as_array().map_or(&[], Vec::as_slice))
+    incoming.list_of("projects", |source, args| {
+        named_project(&source, args)?;
+        Ok(Paging::of(args, 50)?.page(&values_of("issuetype", &source)))
     })
-}
-
-fn page(args: &Args, all: &[Value]) -> Reply<Value> {
-    let paging = Paging::of(args, 50)?;
-    Ok(json!({
-        "startAt": paging.start, "maxResults": paging.size, "total": all.len(),
-        "isLast": paging.end() >= all.len(), "values": paging.of_list(all),
-    }))
 }
 
 fn describe_project(key: &str) -> Value {
@@ -214,14 +206,4 @@ fn named_project(source: &Source<'_>, args: &Args) -> Reply<String> {
     let missing =
         || format!("No project could be found with key '{}'.", asof_data::text::clip(&given, 80));
     find_project(source, &given).ok_or_else(|| Code::NotFound.because(missing()))
-}
-
-fn about_projects(
-    incoming: &Incoming<'_>,
-    answer: fn(&Source<'_>, &Args) -> Reply<Value>,
-) -> Reply<Request> {
-    let args = incoming.args.clone();
-    incoming.list(incoming.narrowed("list", "projects"), false, move |source, _| {
-        reply(&answer(&source.enforced(), &args)?)
-    })
 }

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use asof_data::{listed, text::clip, words};
 use asof_gateway::Reply;
 use asof_policies::folded;
-use asof_trace::Code;
+
+use crate::arguments::unsupported;
 
 /// From the least urgent. Of two on one line, a site may put either first.
 const WORDS: [&[&str]; 6] = [
@@ -30,7 +31,7 @@ pub(super) fn order<'n>(names: impl IntoIterator<Item = &'n str>) -> Reply<Urgen
     };
     by(by_word).or_else(|| by(by_number)).or_else(|| by(|_| Some(0))).ok_or_else(|| {
         let names = listed(names.iter().map(|name| clip(name, 40)));
-        Code::Unsupported.because(format!("an order of the priorities {names} is not supported"))
+        unsupported(format!("an order of the priorities {names}"))
     })
 }
 
@@ -66,6 +67,8 @@ fn number(word: &str) -> Option<u8> {
 
 #[cfg(test)]
 mod tests {
+    use asof_trace::Code;
+
     use super::*;
 
     #[test]

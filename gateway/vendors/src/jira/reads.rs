@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use asof_gateway::{Reader, Reply, Request, Response};
-use asof_sim_services::VisibleRecord;
+use asof_sim_services::{VisibleRecord, comment_number};
 use asof_trace::{Code, Detail};
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::{
     changelog::History,
@@ -43,6 +44,13 @@ impl Paging {
 
     pub(super) fn of_list<T>(self, items: &[T]) -> &[T] {
         &items[self.start.min(items.len())..self.end().min(items.len())]
+    }
+
+    pub(super) fn page(self, all: &[impl Serialize]) -> Value {
+        json!({
+            "startAt": self.start, "maxResults": self.size, "total": all.len(),
+            "isLast": self.end() >= all.len(), "values": self.of_list(all),
+        })
     }
 }
 
@@ -97,12 +105,8 @@ pub(super) fn changelog(incoming: &Incoming<'_>) -> Reply<Request> {
     let paging = Paging::of(&incoming.args, 100)?;
     of_issue(incoming, move |record, source, reader| {
         let all = History::of(record, source);
-        let page = paging.of_list(&all);
-        reader.show(record, Detail::Hit, page.iter().flat_map(History::texts));
-        reply(&json!({
-            "startAt": paging.start, "maxResults": paging.size, "total": all.len(),
-            "isLast": paging.end() >= all.len(), "values": page,
-        }))
+        reader.show(record, Detail::Hit, paging.of_list(&all).iter().flat_map(History::texts));
+        reply(&paging.page(&all))
     })
 }
 
@@ -123,10 +127,10 @@ fn of_issue(
     + 'static,
 ) -> Reply<Request> {
     let given = incoming.args.text("issue").unwrap_or_default();
-    let target = incoming.look(|source| keys::target(source, &given));
+    let target = keys::target(incoming.accepted(), &given);
     let id = target.id.clone();
     incoming.read(target, move |source, reader| {
-        let record = source.record(&id).filter(|_| keys::comment_number(&id).is_none())?;
+        let record = source.record_with_events(&id).filter(|_| comment_number(&id).is_none())?;
         Some(answer(&record, &source, reader))
     })
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use asof_formats::slack::markup::escaped;
 use asof_policies::{Instant, Tz, folded};
 use chrono::DateTime;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -23,8 +24,7 @@ pub(super) fn time(at: Instant, zone: Tz) -> String {
 
 /// A plain text as Jira would render it.
 pub(super) fn html(text: &str) -> String {
-    let escaped = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    format!("<p>{}</p>", escaped.replace('\n', "<br/>\n"))
+    format!("<p>{}</p>", escaped(text).replace('\n', "<br/>\n"))
 }
 
 /// A person, for clients of Server and of Cloud alike.
@@ -56,10 +56,6 @@ impl User {
             email_address: "",
             active: true,
         }
-    }
-
-    pub(super) fn active(self, active: bool) -> Self {
-        Self { active, ..self }
     }
 }
 

@@ -3,7 +3,7 @@
 use asof_data::{text, value};
 use asof_gateway::{Reply, Request};
 use asof_policies::ArtifactId;
-use asof_sim_services::{Step, VisibleRecord, WriteRequest};
+use asof_sim_services::{Step, VisibleRecord, WriteRequest, comment_number};
 use asof_trace::Code;
 use serde_json::{Map, Value, json};
 
@@ -18,49 +18,45 @@ use super::{
 };
 use crate::{
     route::{Incoming, Write},
-    source::Source,
+    source::{Source, items_of},
 };
 
 pub(super) fn create(incoming: &Incoming<'_>) -> Reply<Request> {
-    let write = incoming.look_at_committed(|source| {
-        incoming.args.refuse(&["transition", "properties"])?;
-        let mut args = incoming.args.clone();
-        let project = args
-            .0
-            .get_mut("fields")
-            .and_then(Value::as_object_mut)
-            .and_then(|f| f.shift_remove("project"));
-        let project = project
-            .as_ref()
-            .and_then(|one| value::text(one.get("key").or(one.get("id")).unwrap_or(one)));
-        let project = project.and_then(|given| find_project(&source, &given));
-        let project = project.ok_or_else(|| error("project", "valid project is required"))?;
-        let Edit { mut fields, comments } = Edit::of(&args, None, &source)?;
-        if !comments.is_empty() {
-            return Err(error("comment", "A comment cannot be added while the issue is created."));
-        }
-        fields.retain(|_, value| !value.is_null());
-        let title = fields.shift_remove("title");
-        let title =
-            title.ok_or_else(|| error("summary", "You must specify a summary of the issue."))?;
-        let mut verb_args = json!({"title": title});
-        for name in ["body", "priority", "assignee"] {
-            verb_args[name] = fields.shift_remove(name).into();
-        }
-        let step = Step {
-            further_fields: fields,
-            project: Some(project),
-            ..incoming.verb("create", None, verb_args)
-        };
-        Ok(Write {
-            steps: vec![step],
-            answer: Box::new(|_, _, key, _| {
-                let id = issue_id(key).to_string();
-                json!({"id": id, "key": key, "self": link(format_args!("issue/{id}"))})
-            }),
-        })
-    });
-    incoming.write(None, written(incoming), write)
+    incoming.write(None, written(incoming), creation(incoming, incoming.committed()))
+}
+
+fn creation(incoming: &Incoming<'_>, source: Source<'_>) -> Reply<Write> {
+    incoming.args.refuse(&["transition", "properties"])?;
+    let mut args = incoming.args.clone();
+    let fields = args.0.get_mut("fields").and_then(Value::as_object_mut);
+    let project = fields.and_then(|fields| fields.shift_remove("project")).unwrap_or_default();
+    let project = value::text(project.get("key").or(project.get("id")).unwrap_or(&project));
+    let project = project.and_then(|given| find_project(&source, &given));
+    let project = project.ok_or_else(|| error("project", "valid project is required"))?;
+    let Edit { mut fields, comments } = Edit::of(&args, None, &source)?;
+    if !comments.is_empty() {
+        return Err(error("comment", "A comment cannot be added while the issue is created."));
+    }
+    fields.retain(|_, value| !value.is_null());
+    let title = fields.shift_remove("title");
+    let title =
+        title.ok_or_else(|| error("summary", "You must specify a summary of the issue."))?;
+    let mut verb_args = json!({"title": title});
+    for name in ["body", "priority", "assignee"] {
+        verb_args[name] = fields.shift_remove(name).into();
+    }
+    let step = Step {
+        further_fields: fields,
+        project: Some(project),
+        ..incoming.verb("create", None, verb_args)
+    };
+    Ok(Write {
+        steps: vec![step],
+        answer: Box::new(|_, _, key, _| {
+            let id = issue_id(key).to_string();
+            json!({"id": id, "key": key, "self": link(format_args!("issue/{id}"))})
+        }),
+    })
 }
 
 pub(super) fn update(incoming: &Incoming<'_>) -> Reply<Request> {
@@ -115,7 +111,7 @@ pub(super) fn transition(incoming: &Incoming<'_>) -> Reply<Request> {
 pub(super) fn comment(incoming: &Incoming<'_>) -> Reply<Request> {
     change(incoming, |issue, _| {
         let text = Edit::comment(&incoming.args.0.clone().into())?;
-        let id = Comment::id_at(issue.id, Comment::items(issue).len());
+        let id = Comment::id_at(issue.id, items_of(issue.fields.get("comments")).len());
         Ok(Write {
             steps: add(incoming, issue.id, std::slice::from_ref(&text)),
             answer: Box::new(move |source, _, issue, at| {
@@ -139,13 +135,10 @@ fn change(
     incoming: &Incoming<'_>,
     plan: impl for<'a> FnOnce(&VisibleRecord<'a>, &Source<'a>) -> Reply<Write>,
 ) -> Reply<Request> {
-    let (target, write) = incoming.look(|source| {
-        let target = keys::target(source, &incoming.args.text("issue").unwrap_or_default());
-        let issue =
-            source.record(&target.id).filter(|issue| keys::comment_number(issue.id).is_none());
-        let write = issue.ok_or(target.not_found.clone()).and_then(|issue| plan(&issue, &source));
-        (target, write)
-    });
+    let source = incoming.accepted();
+    let target = keys::target(source, &incoming.args.text("issue").unwrap_or_default());
+    let issue = source.record(&target.id).filter(|issue| comment_number(issue.id).is_none());
+    let write = issue.ok_or(target.not_found.clone()).and_then(|issue| plan(&issue, &source));
     incoming.write(Some(target), written(incoming), write)
 }
 

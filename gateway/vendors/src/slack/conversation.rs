@@ -5,9 +5,9 @@ use std::{cell::OnceCell, collections::BTreeMap};
 
 use asof_data::value;
 use asof_policies::{Instant, Member, folded, same_name};
-use asof_sim_services::{Facet, Listed, Selection, VisibleRecord, merged};
+use asof_sim_services::{Among, Facet, Selection, VisibleRecord, imported_channel, merged};
 
-use super::ids::{CODE_LENGTH, code, imported_channel, user_id};
+use super::ids::{CODE_LENGTH, code, user_by_id};
 use crate::source::{Source, text_of};
 
 const CHANNEL: Facet = Facet::Field("channel");
@@ -66,9 +66,10 @@ impl Conversation {
         self.is_named_like(&Self::channel(name))
     }
 
-    /// Whether it is between two people, or one person's own.
-    pub(super) fn is_im(&self) -> bool {
-        self.people.as_ref().is_some_and(|people| people.len() <= 2)
+    /// Whom the actor writes to, if it is between two people or one person's own.
+    pub(super) fn partner<'p>(&'p self, actor: &'p str) -> Option<&'p str> {
+        let people = self.people.as_ref().filter(|people| people.len() <= 2)?;
+        Some(people.iter().find(|name| !same_name(name, actor)).map_or(actor, String::as_str))
     }
 }
 
@@ -101,39 +102,32 @@ impl<'a> Workspace<'a> {
     /// Each is as its newest visible message describes it.
     fn imported(&self) -> &[Conversation] {
         self.imported.get_or_init(|| {
-            let newest = self.source.view.values(self.source.subsystem, Facet::IdPrefix, |_| true);
-            newest.values().filter_map(|listed| self.imported_of(listed)).collect()
+            let newest = self.source.newest_by(Facet::IdPrefix, |_| true);
+            newest.iter().filter_map(|record| self.imported_of(record)).collect()
         })
     }
 
-    fn imported_of(&self, listed: &Listed<'_>) -> Option<Conversation> {
-        imported_channel(listed.id)?;
-        Some(self.of_record(&self.source.record(listed.id)?))
+    fn imported_of(&self, record: &VisibleRecord<'_>) -> Option<Conversation> {
+        imported_channel(record.id).map(|_| self.of_record(record))
     }
 
     /// The channels whose names are `wanted`.
-    fn channels(
-        &self,
-        wanted: impl Fn(&Conversation) -> bool,
-    ) -> impl Iterator<Item = Conversation> {
+    fn channels(&self, wanted: impl Fn(&Conversation) -> bool) -> Vec<Conversation> {
         let is_wanted = |name: &str| name != DIRECT && wanted(&Conversation::channel(name));
-        let newest = self.source.view.values(self.source.subsystem, CHANNEL, is_wanted);
-        newest
-            .into_values()
-            .filter_map(|listed| Some(self.of_record(&self.source.record(listed.id)?)))
+        self.source.newest_by(CHANNEL, is_wanted).iter().map(|one| self.of_record(one)).collect()
     }
 
     fn directs(&self) -> impl Iterator<Item = Conversation> {
         let messages = self.source.having(CHANNEL, DIRECT);
-        let own = messages.filter(|listed| imported_channel(listed.id).is_none());
-        own.filter_map(|listed| Some(self.of_record(&self.source.record(listed.id)?)))
+        messages.filter(|one| imported_channel(one.id).is_none()).map(|one| self.of_record(&one))
     }
 
     /// By id.
     pub(super) fn all(&self, with_directs: bool) -> Vec<Conversation> {
         let directs = with_directs.then(|| self.directs()).into_iter().flatten();
         // An imported channel's old names come first, and its present one replaces them.
-        let all = self.channels(|_| true).chain(directs).chain(self.imported().iter().cloned());
+        let all =
+            self.channels(|_| true).into_iter().chain(directs).chain(self.imported().to_vec());
         BTreeMap::from_iter(all.map(|one| (one.id.clone(), one))).into_values().collect()
     }
 
@@ -156,13 +150,12 @@ impl<'a> Workspace<'a> {
             |id: &str| self.imported_of(&self.source.having(Facet::IdPrefix, id).next()?);
         let by_name = || {
             let id = Conversation::channel(given).id;
-            let found = self.channels(|channel| channel.id == given || channel.id == id).next()?;
+            let found = self.channels(|one| one.id == given || one.id == id).into_iter().next()?;
             if found.is_imported { imported(&found.id) } else { Some(found) }
         };
         let by_user = || {
-            let mut users = self.source.users().into_iter();
             let name = given.strip_prefix('@').and_then(|name| self.source.user(name));
-            Some(self.direct_with([&**name.or_else(|| users.find(|user| user_id(user) == given))?]))
+            Some(self.direct_with([&**name.or_else(|| user_by_id(&self.source, given))?]))
         };
         imported(given).or_else(by_name).or_else(|| self.direct_by_id(given)).or_else(by_user)
     }
@@ -186,26 +179,25 @@ impl<'a> Workspace<'a> {
         &self,
         conversation: &Conversation,
         latest: Instant,
+        among: Among,
     ) -> impl Iterator<Item = VisibleRecord<'a>> {
         let Conversation { id, name, .. } = conversation;
-        let select =
-            |facet, values| Selection { latest, ..self.source.selection(vec![(facet, values)]) };
-        let by_name = select(
-            CHANNEL,
-            match name.as_str() {
-                _ if conversation.people.is_some() => vec![DIRECT.into()],
-                UNNAMED => vec![name.clone(), String::new()],
-                _ => vec![name.clone(), format!("#{name}")],
-            },
-        );
-        let view = self.source.view;
-        let listed = match conversation.is_imported {
-            true => merged(
-                view.select(&select(Facet::IdPrefix, vec![id.clone()])),
-                view.select_added(&by_name),
-            ),
-            false => merged(view.select(&by_name), Vec::new()),
+        let select = |facet, values, among| {
+            let having = self.source.selection(vec![(facet, values)]);
+            self.source.view.select(&Selection { latest, among, ..having })
         };
+        let names = match name.as_str() {
+            _ if conversation.people.is_some() => vec![DIRECT.into()],
+            UNNAMED => vec![name.clone(), String::new()],
+            _ => vec![name.clone(), format!("#{name}")],
+        };
+        let own = match conversation.is_imported {
+            true => select(Facet::IdPrefix, vec![id.clone()], among),
+            false => select(CHANNEL, names.clone(), among),
+        };
+        let takes_added = conversation.is_imported && among != Among::World;
+        let added = takes_added.then(|| select(CHANNEL, names, Among::Added));
+        let listed = merged(own, added.into_iter().flatten());
         listed.filter_map(|listed| self.source.record(listed.id)).filter(move |record| {
             match imported_channel(record.id) {
                 Some(channel) => channel == id,
@@ -237,9 +229,9 @@ impl<'a> Workspace<'a> {
     fn newest_if_private(&self, channel: &Conversation) -> Option<VisibleRecord<'a>> {
         let is_private = |record: &VisibleRecord<'a>| self.source.view.audience(record).is_some();
         // A message that a generic tool posts there is public, and says nothing about the channel.
-        let mut own =
-            self.records(channel, Instant::MAX).filter(|one| !self.source.view.is_added(one.id));
-        let newest = own.next().or_else(|| self.records(channel, Instant::MAX).next())?;
+        let mut own = self.records(channel, Instant::MAX, Among::World);
+        let newest =
+            own.next().or_else(|| self.records(channel, Instant::MAX, Among::All).next())?;
         (is_private(&newest) && own.all(|record| is_private(&record))).then_some(newest)
     }
 }

@@ -2,11 +2,11 @@
 
 use std::{fmt, time::Duration};
 
-use asof_policies::{Instant, folded};
-use asof_sim_services::NEW_ID_PREFIX;
+use asof_policies::{Actor, Instant, folded};
+use asof_sim_services::{digest, message_time};
 use serde::{Serialize, Serializer};
 
-use crate::source::digest;
+use crate::source::Source;
 
 pub(super) const TEAM: &str = "T0000000001";
 /// A record's `ts` lies less than this after its creation.
@@ -16,6 +16,12 @@ pub(super) const CODE_LENGTH: usize = 10;
 /// A message's time in microseconds, and its id in its conversation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Ts(pub(super) Instant);
+
+impl Default for Ts {
+    fn default() -> Self {
+        Self(Instant::MIN)
+    }
+}
 
 impl Ts {
     /// From `1773498600.000200`, or any other number of seconds.
@@ -27,23 +33,8 @@ impl Ts {
         Some(Self(Instant::from_micros(seconds.saturating_add(micros))))
     }
 
-    /// Two messages may share a time, so the id fills the digits that the time leaves free.
     pub(super) fn of_record(id: &str, created: Instant) -> Self {
-        let (stem, number) = id.split_at(id.trim_end_matches(|c: char| c.is_ascii_digit()).len());
-        let number = number.parse::<u64>().ok();
-        let free = [1_000_000, 1000].into_iter().find(|unit| created.micros() % unit == 0);
-        let offset = match (number, free) {
-            _ if imported_channel(id).is_some() => 0,
-            // A run's clock may stand still while it posts, at any microsecond.
-            (Some(number), _) if stem == NEW_ID_PREFIX => number % 100_000,
-            _ if id.starts_with(NEW_ID_PREFIX) => 100_000 + digest(id) % 100_000,
-            (Some(number), Some(free)) => {
-                (digest(stem) % 1000 * 100).wrapping_add(number) % free as u64
-            }
-            (None, Some(free)) => digest(id) % free as u64,
-            (_, None) => 0,
-        };
-        Self(created.plus(Duration::from_micros(offset)))
+        Self(message_time(id, created))
     }
 
     /// Of the reply at `slot` in a record's `replies`. It lies after its parent, whatever its time.
@@ -74,15 +65,6 @@ impl Serialize for Ts {
     }
 }
 
-/// The channel in an id that an import made, such as `C024BE91L-1773498600.000200`.
-pub(super) fn imported_channel(id: &str) -> Option<&str> {
-    let (channel, ts) = id.rsplit_once('-')?;
-    let (seconds, micros) = ts.split_once('.')?;
-    let is_ts =
-        micros.len() == 6 && seconds.bytes().chain(micros.bytes()).all(|b| b.is_ascii_digit());
-    is_ts.then_some(channel)
-}
-
 /// Capitals and digits that stand for a name, in any letter case.
 pub(super) fn code(name: &str) -> String {
     let bits = digest(&folded(name.trim()));
@@ -92,6 +74,10 @@ pub(super) fn code(name: &str) -> String {
 
 pub(super) fn user_id(name: &str) -> String {
     format!("U{}", code(name))
+}
+
+pub(super) fn user_by_id<'a>(source: &Source<'a>, id: &str) -> Option<&'a Actor> {
+    source.users().into_iter().find(|user| user_id(user) == id)
 }
 
 #[cfg(test)]

@@ -7,13 +7,10 @@ use serde_json::{Value, json};
 use super::{
     conversation::{Conversation, Workspace},
     error::error,
-    ids::{TEAM, user_id},
-    paging,
+    ids::{TEAM, user_by_id, user_id},
+    paging, users,
 };
-use crate::{
-    arguments::Args,
-    route::{Incoming, reply},
-};
+use crate::{arguments::Args, route::Incoming};
 
 const TYPES: [&str; 4] = ["public_channel", "private_channel", "im", "mpim"];
 /// Besides the one who opens it.
@@ -35,11 +32,7 @@ fn conversations(incoming: &Incoming<'_>, is_of_member: bool) -> Reply<Request> 
     }
     types.extend(types.is_empty().then(|| TYPES[0].to_owned()));
     about_conversations(incoming, move |workspace, args| {
-        let of_user = |id| workspace.source.users().into_iter().find(|user| user_id(user) == id);
-        let user = args
-            .text("user")
-            .map(|id| of_user(id).ok_or_else(|| error("user_not_found")))
-            .transpose()?;
+        let user = users::named(&workspace.source, args)?;
         let user = is_of_member.then(|| user.unwrap_or(workspace.source.actor()));
         let mut all = workspace.all(types.iter().any(|kind| kind.ends_with("im")));
         all.retain(|one| types.iter().any(|kind| kind == type_of(one, workspace)));
@@ -70,9 +63,8 @@ pub(super) fn members(incoming: &Incoming<'_>) -> Reply<Request> {
 /// Nothing is written: a direct conversation comes to be with its first message.
 pub(super) fn open(incoming: &Incoming<'_>) -> Reply<Request> {
     about_conversations(incoming, |workspace, args| {
-        let (ids, users) = (args.list("users"), workspace.source.users());
-        let user =
-            |id: &String| users.iter().find(|user| user_id(user) == *id).map(|user| &***user);
+        let ids = args.list("users");
+        let user = |id: &String| user_by_id(&workspace.source, id).map(|user| &**user);
         let conversation = match ids.len() {
             0 if args.get("channel").is_some() => named(workspace, args)?,
             0 => return Err(error("users_list_not_supplied")),
@@ -93,10 +85,7 @@ fn about_conversations(
     incoming: &Incoming<'_>,
     answer: impl FnOnce(&Workspace<'_>, &Args) -> Reply<Value> + Send + 'static,
 ) -> Reply<Request> {
-    let args = incoming.args.clone();
-    incoming.list(incoming.narrowed("list", "conversations"), false, move |source, _| {
-        reply(&answer(&Workspace::new(source.enforced()), &args)?)
-    })
+    incoming.list_of("conversations", |source, args| answer(&Workspace::new(source), args))
 }
 
 fn named(workspace: &Workspace<'_>, args: &Args) -> Reply<Conversation> {
@@ -107,7 +96,7 @@ fn named(workspace: &Workspace<'_>, args: &Args) -> Reply<Conversation> {
 
 fn type_of(conversation: &Conversation, workspace: &Workspace<'_>) -> &'static str {
     match conversation.people {
-        Some(_) if conversation.is_im() => "im",
+        Some(_) if conversation.partner(workspace.source.actor()).is_some() => "im",
         Some(_) => "mpim",
         None if workspace.audience(conversation).is_some() => "private_channel",
         None => "public_channel",
@@ -136,9 +125,7 @@ fn people_of(conversation: &Conversation, workspace: &Workspace<'_>) -> Vec<Stri
 fn describe(conversation: &Conversation, workspace: &Workspace<'_>) -> Value {
     let (Conversation { id, name, .. }, kind) = (conversation, type_of(conversation, workspace));
     let (people, actor) = (people_of(conversation, workspace), workspace.source.actor());
-    if kind == "im" {
-        let other =
-            people.iter().find(|name| !same_name(name, actor)).map_or(&**actor, String::as_str);
+    if let Some(other) = conversation.partner(actor) {
         return json!({
             "id": id, "created": 0, "is_im": true, "is_archived": false, "is_org_shared": false,
             "context_team_id": TEAM, "user": user_id(other), "is_user_deleted": false, "priority": 0,

@@ -1,17 +1,18 @@
 //! Messages and threads. A reply is an item of its parent's `replies`, or a record with a `thread`.
 
-use std::{borrow::Cow, collections::BTreeSet, rc::Rc};
+use std::{borrow::Cow, cmp::Reverse, collections::BTreeSet, rc::Rc};
 
 use asof_data::value;
 use asof_policies::Instant;
-use asof_sim_services::{Facet, Selection, VisibleRecord};
+use asof_sim_services::{Among, Facet, Selection, VisibleRecord};
 use serde_json::Value;
 
 use super::{
     conversation::{Conversation, Workspace},
     ids::{MAX_TS_OFFSET, Ts},
+    paging::Place,
 };
-use crate::source::{Source, text_of};
+use crate::source::{Source, items_of, text_of};
 
 /// A record, or one of the replies in it.
 #[derive(Clone)]
@@ -58,10 +59,7 @@ impl<'a> Message<'a> {
 
     /// The whole of the record's `replies`, with the places of deleted ones.
     pub(super) fn reply_items(&self) -> &'a [Value] {
-        match self.record.fields.get("replies") {
-            Some(Value::Array(items)) => items,
-            other => other.map_or(&[], std::slice::from_ref),
-        }
+        items_of(self.record.fields.get("replies"))
     }
 
     /// The replies that stand in the record itself.
@@ -96,11 +94,14 @@ impl<'a> Message<'a> {
         let mut replies = self.own_replies(source);
         if self.reply.is_none() {
             let records = source.having(Facet::Field("thread"), self.record.id);
-            let records = records.filter(|listed| listed.id != self.record.id);
-            replies.extend(records.filter_map(|listed| source.record(listed.id)).map(Self::of));
+            replies.extend(records.filter(|one| one.id != self.record.id).map(Self::of));
         }
-        replies.sort_by_key(|reply| reply.ts);
+        replies.sort_by_cached_key(Self::place);
         replies
+    }
+
+    pub(super) fn place(&self) -> Place {
+        Place { ts: self.ts, id: Reverse(self.record.id.clone()), part: self.part() }
     }
 
     /// Which of its record's [`Self::parts`] it is.
@@ -121,9 +122,7 @@ impl<'a> Workspace<'a> {
     pub(super) fn message(&self, channel: &str, ts: Ts) -> Option<Message<'a>> {
         self.records_at(channel, ts).next().map(Message::of).or_else(|| {
             let conversation = self.find(channel)?;
-            let parents =
-                self.records(&conversation, ts.0).filter(|one| one.fields.get("replies").is_some());
-            parents
+            self.records(&conversation, ts.0, Among::All)
                 .flat_map(|one| Message::of(one).own_replies(&self.source))
                 .find(|reply| reply.ts == ts)
         })
@@ -141,10 +140,18 @@ impl<'a> Workspace<'a> {
             // One that is hidden altogether.
             None => one.id == channel || one.has_name(channel),
         };
-        let selection = Selection { latest: ts.0, ..self.source.selection(Vec::new()) };
-        (self.source.view.select(&selection))
+        let select = |among, equal| {
+            self.source.view.select(&Selection {
+                latest: ts.0,
+                among,
+                ..self.source.selection(equal)
+            })
+        };
+        let at_ts = vec![(Facet::MessageTime, vec![ts.0.micros().to_string()])];
+        select(Among::World, Vec::new())
             .take_while(move |listed| ts.0.since(listed.created) < MAX_TS_OFFSET)
             .filter(move |listed| Ts::of_record(listed.id, listed.created) == ts)
+            .chain(select(Among::Added, at_ts))
             .filter_map(|listed| self.source.record(listed.id))
             .filter(move |record| is_meant(self.of_record(record)))
     }

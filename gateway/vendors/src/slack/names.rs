@@ -43,12 +43,8 @@ impl<'a> Names<'a> {
         };
         match sign {
             '@' => self.users.get_or_init(|| {
-                of(self
-                    .source
-                    .users()
-                    .iter()
-                    .map(|user| (user_id(user), user.to_string()))
-                    .collect())
+                let users = self.source.users();
+                of(users.iter().map(|user| (user_id(user), user.to_string())).collect())
             }),
             _ => self.channels.get_or_init(|| {
                 let all = Workspace::new(self.source).all(false).into_iter();

@@ -1,9 +1,12 @@
 //! Slack's cursors. One names the first item of the next page, and so tells of no other.
 
+use std::{cmp::Reverse, fmt};
+
 use asof_gateway::Reply;
+use asof_policies::ArtifactId;
 use serde::Serialize;
 
-use super::error::error;
+use super::{error::error, ids::Ts};
 use crate::arguments::Args;
 
 const MAX_PAGE_SIZE: usize = 1000;
@@ -15,8 +18,29 @@ pub(super) struct NextPage {
 }
 
 impl NextPage {
-    pub(super) fn at(first: Option<impl std::fmt::Display>) -> Self {
+    pub(super) fn at(first: Option<impl fmt::Display>) -> Self {
         Self { next_cursor: first.map(|first| format!("next:{first}")).unwrap_or_default() }
+    }
+}
+
+/// Where a message stands among others, of which some may share its `ts`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Place {
+    pub(super) ts: Ts,
+    pub(super) id: Reverse<ArtifactId>,
+    pub(super) part: u64,
+}
+
+impl Place {
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let [ts, part, id] = Vec::from_iter(text.splitn(3, ':'))[..] else { return None };
+        Some(Self { ts: Ts::parse(ts)?, id: Reverse(id.into()), part: part.parse().ok()? })
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.ts, self.part, self.id.0)
     }
 }
 

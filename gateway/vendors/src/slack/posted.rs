@@ -4,10 +4,11 @@ use asof_data::{json, value};
 use asof_formats::slack::{blocks, markup};
 use asof_gateway::Reply;
 use asof_policies::ArtifactId;
+use asof_sim_services::digest;
 use serde_json::{Map, Value, json};
 
 use super::{error::error, ids::Ts, names::Names};
-use crate::{arguments::Args, source::digest};
+use crate::arguments::Args;
 
 const MAX_TEXT_CHARACTERS: usize = 40_000;
 const PARTS: [&str; 2] = ["blocks", "attachments"];

@@ -37,7 +37,7 @@ pub(super) struct MessageBody {
     blocks: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     attachments: Option<Value>,
-    ts: Option<Ts>,
+    pub(super) ts: Ts,
     team: &'static str,
     /// The record's id, which an answer cites.
     client_msg_id: String,
@@ -63,37 +63,30 @@ struct ThreadSummary {
     reply_users: Vec<String>,
 }
 
-/// A message with all but its content, which a write may yet replace.
-pub(super) struct Frame(MessageBody);
-
-impl Frame {
-    /// Of a message that has just been posted.
+impl MessageBody {
+    /// Of a message that has just been posted, with all but its content.
     pub(super) fn new(id: &str, sender: Option<&str>, ts: Ts, parent: Option<Parent>) -> Self {
         let bot = sender.and_then(|name| name.strip_suffix(" (bot)"));
         let (thread_ts, parent_user_id) = parent.map(|one| (one.ts, one.user)).unzip();
-        Self(MessageBody {
+        Self {
             kind: "message",
             subtype: bot.map(|_| "bot_message".into()),
             user: sender.filter(|_| bot.is_none()).map(user_id),
             bot_id: bot.map(|name| format!("B{}", code(name))),
             username: bot.or(sender).map(Into::into),
-            ts: Some(ts),
+            ts,
             team: TEAM,
             client_msg_id: id.into(),
             thread_ts,
             parent_user_id: parent_user_id.flatten(),
-            ..MessageBody::default()
-        })
+            ..Self::default()
+        }
     }
 
+    /// With all but its content, which a write may yet replace.
     pub(super) fn of<'a>(message: &Message<'a>, source: &Source<'a>) -> Self {
-        let (record, parent) = (&*message.record, message.parent(source));
-        let Self(body) = Self::new(
-            record.id,
-            message.sender().as_deref(),
-            message.ts,
-            parent.as_ref().map(Parent::of),
-        );
+        let (record, parent) = (&*message.record, message.parent(source).as_ref().map(Parent::of));
+        let body = Self::new(record.id, message.sender().as_deref(), message.ts, parent);
         let thread = summary(&message.replies(&source.enforced()));
         let is_edited = message.reply.is_none() && record.updated != record.created;
         let edits = if is_edited { source.view.edits(record, source.gate) } else { Vec::new() };
@@ -107,7 +100,7 @@ impl Frame {
         };
         let file =
             |name: &str| json!({"id": format!("F{}", code(name)), "name": name, "title": name});
-        Self(MessageBody {
+        Self {
             subtype: text_of(message.field("subtype")).map(Into::into).or(body.subtype),
             thread_ts: body.thread_ts.or(thread.as_ref().map(|_| message.ts)),
             thread,
@@ -115,17 +108,17 @@ impl Frame {
             files: value::texts(message.field("files")).iter().map(|name| file(name)).collect(),
             reactions: reactions.map(reaction).collect(),
             ..body
-        })
+        }
     }
 
     /// With what the run itself posted, as [`Posted::echo`](super::posted::Posted::echo) has it.
-    pub(super) fn with_echo(self, echo: &Value) -> MessageBody {
-        MessageBody {
+    pub(super) fn with_echo(self, echo: &Value) -> Self {
+        Self {
             text: echo["text"].as_str().unwrap_or_default().into(),
             blocks: echo.get("blocks").cloned(),
             attachments: echo.get("attachments").cloned(),
             edited: echo.get("edited").cloned(),
-            ..self.0
+            ..self
         }
     }
 }
@@ -162,15 +155,13 @@ pub(super) fn show<'a>(
         .map(|(id, parts)| (id, memory::detail_without(reader.local(), id, parts)));
     let (details, names) = (BTreeMap::from_iter(details), Names::new(*source));
     let body = |message: &Message<'a>| {
-        let (id, text, frame) = (message.record.id, message.text(), Frame::of(message, source));
+        let (id, text, frame) =
+            (message.record.id, message.text(), MessageBody::of(message, source));
         reader.show(&message.record, details[id], message.texts());
-        match reader
-            .is_written(id)
-            .then(|| memory::memo(reader.local(), memo_key(id, message.ts, &text)))
-            .flatten()
-        {
+        let key = reader.is_written(id).then(|| memo_key(id, message.ts, &text));
+        match key.and_then(|key| memory::memo(reader.local(), key)) {
             Some(echo) => frame.with_echo(&echo),
-            None => MessageBody { text: names.markup(&text), ..frame.0 },
+            None => MessageBody { text: names.markup(&text), ..frame },
         }
     };
     messages.iter().map(body).collect()

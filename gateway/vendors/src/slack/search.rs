@@ -3,21 +3,23 @@
 use std::{cmp::Reverse, time::Duration};
 
 use asof_gateway::{Reply, Request};
-use asof_policies::{DayEdge, Instant, folded, same_name};
+use asof_policies::{DayEdge, Instant, folded};
+use asof_sim_services::{Selection, digest};
 use asof_trace::{Code, SearchArguments};
 use serde_json::json;
 
 use super::{
     conversation::Workspace,
     error::error,
-    ids::user_id,
+    ids::{user_by_id, user_id},
     message::Message,
     paging::{self, NextPage},
     render::{permalink, show},
 };
 use crate::{
+    arguments::unsupported,
     route::{Incoming, reply},
-    source::{Source, digest},
+    source::Source,
     text_query::{Matching, TextQuery, terms},
 };
 
@@ -63,8 +65,7 @@ impl MessageQuery {
                 name if UNSUPPORTED.contains(&name.trim_start_matches('-'))
                     || ["-in", "-from", "-after", "-before", "-on"].contains(&name) =>
                 {
-                    return Err(Code::Unsupported
-                        .because(format!("the search modifier `{name}:` is not supported")));
+                    return Err(unsupported(format!("the search modifier `{name}:`")));
                 }
                 _ => {
                     // A world holds the mention `<@U024BE7LH>` as `@name`.
@@ -119,7 +120,7 @@ fn day(written: &str, edge: DayEdge, source: &Source<'_>) -> Reply<Instant> {
 
 fn person(written: &str, source: &Source<'_>) -> String {
     let name = written.trim_start_matches('@');
-    let user = source.users().into_iter().find(|user| user_id(user) == name).or(source.user(name));
+    let user = user_by_id(source, name).or(source.user(name));
     user.or((name == "me").then(|| source.actor())).map_or(name, |user| user).to_owned()
 }
 
@@ -130,7 +131,7 @@ pub(super) fn messages(incoming: &Incoming<'_>) -> Reply<Request> {
     if written.len() > MAX_QUERY_BYTES {
         return Err(error("query_too_long"));
     }
-    let query = incoming.look_at_committed(|source| MessageQuery::parse(&written, &source))?;
+    let query = MessageQuery::parse(&written, &incoming.committed())?;
     if query.is_empty() {
         return Err(error("no_query"));
     }
@@ -150,23 +151,20 @@ pub(super) fn messages(incoming: &Incoming<'_>) -> Reply<Request> {
         cursor: (skipped > 0).then(|| page_mark(skipped)),
         ..incoming.narrowed("query", &written)
     };
-    let (channels, is_everywhere) = incoming.look_at_committed(|source| {
-        let visible = Workspace::new(source);
-        let channels = Vec::from_iter(query.channels.iter().filter_map(|given| {
-            Some(visible.find(given).or_else(|| visible.find(given.strip_prefix('@')?))?.id)
-        }));
-        let is_everywhere =
-            query.channels.is_empty() || (!channels.is_empty() && visible.has_only(&channels));
-        (channels, is_everywhere)
-    });
+    let visible = Workspace::new(incoming.committed());
+    let channels = Vec::from_iter(query.channels.iter().filter_map(|given| {
+        Some(visible.find(given).or_else(|| visible.find(given.strip_prefix('@')?))?.id)
+    }));
+    let is_everywhere =
+        query.channels.is_empty() || (!channels.is_empty() && visible.has_only(&channels));
+
     if query.text.is_plain() && is_everywhere && query.senders.len() <= 1 {
         asked.filter.clear();
     }
     incoming.list(asked, false, move |source, reader| {
         let workspace = Workspace::new(source);
-        let records = source.holding(&source.selection(Vec::new()), &query.text.query, &[]);
-        let mut found: Vec<_> = records
-            .filter_map(|listed| source.record(listed.id))
+        let holding = Selection { holding: Some((&query.text.query, &[])), ..source.selection(Vec::new()) };
+        let mut found: Vec<_> = source.records(&holding)
             .filter(|record| query.channels.is_empty() || channels.contains(&workspace.of_record(record).id))
             .map(Message::of)
             .flat_map(|message| message.own_replies(&source).into_iter().chain([message]))
@@ -183,16 +181,16 @@ pub(super) fn messages(incoming: &Incoming<'_>) -> Reply<Request> {
         for (message, body) in page.iter().zip(show(page, &source, reader)) {
             let conversation = workspace.of_record(&message.record);
             let is_private = source.view.audience(&message.record).is_some();
-            let is_mpim = conversation.people.is_some() && !conversation.is_im();
+            let partner = conversation.partner(source.actor());
+            let is_mpim = conversation.people.is_some() && partner.is_none();
             let mut one = json!(body);
             one["channel"] = json!({
                 "id": conversation.id, "name": conversation.name, "is_channel": conversation.people.is_none(),
-                "is_im": conversation.is_im(), "is_mpim": is_mpim, "is_private": is_private,
+                "is_im": partner.is_some(), "is_mpim": is_mpim, "is_private": is_private,
             });
-            if let Some(people) = conversation.people.as_ref().filter(|_| !is_mpim) {
-                let other = people.iter().find(|name| !same_name(name, source.actor()));
+            if let Some(partner) = partner {
                 one["type"] = "im".into();
-                one["channel"]["name"] = user_id(other.map_or(source.actor(), String::as_str)).into();
+                one["channel"]["name"] = user_id(partner).into();
             }
             one["permalink"] = permalink(message, &conversation.id, &source).into();
             matches.push(one);

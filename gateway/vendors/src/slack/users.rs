@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     error::error,
-    ids::{TEAM, user_id},
+    ids::{TEAM, user_by_id, user_id},
     paging,
 };
 use crate::{arguments::Args, route::Incoming, source::Source};
@@ -45,10 +45,10 @@ pub(super) fn profile(incoming: &Incoming<'_>) -> Reply<Request> {
     })
 }
 
-fn named<'a>(source: &Source<'a>, args: &Args) -> Reply<Option<&'a Actor>> {
-    let Some(id) = args.text("user") else { return Ok(None) };
-    let found = source.users().into_iter().find(|user| user_id(user) == id);
-    found.map(Some).ok_or_else(|| error("user_not_found"))
+/// The user whom the argument `user` names, if it is given.
+pub(super) fn named<'a>(source: &Source<'a>, args: &Args) -> Reply<Option<&'a Actor>> {
+    let find = |id| user_by_id(source, id).ok_or_else(|| error("user_not_found"));
+    args.text("user").as_deref().map(find).transpose()
 }
 
 fn describe(source: &Source<'_>, user: &Actor) -> Value {

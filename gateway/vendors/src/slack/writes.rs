@@ -2,8 +2,8 @@
 
 use asof_data::value;
 use asof_formats::slack::markup::escaped;
-use asof_gateway::{Reader, Reply, Request};
-use asof_policies::{ArtifactId, same_name};
+use asof_gateway::{Reply, Request};
+use asof_policies::{Instant, same_name};
 use asof_sim_services::{Step, WriteRequest};
 use serde_json::{Map, Value, json};
 
@@ -15,7 +15,7 @@ use super::{
     named::NamedMessage,
     names::Names,
     posted::{Posted, memo_key},
-    render::{Frame, Parent, edited},
+    render::{MessageBody, Parent, edited},
 };
 use crate::{
     memory,
@@ -27,7 +27,8 @@ pub(super) fn post(incoming: &Incoming<'_>) -> Reply<Request> {
     if incoming.args.get("thread_ts").is_some() {
         return post_reply(incoming);
     }
-    let write = incoming.look_at_committed(|source| {
+    let source = incoming.committed();
+    let write = || {
         let (workspace, actor) = (Workspace::new(source), source.actor());
         let conversation = incoming.args.text("channel").and_then(|given| workspace.find(&given));
         let conversation = conversation.ok_or_else(|| error("channel_not_found"))?;
@@ -48,44 +49,32 @@ pub(super) fn post(incoming: &Incoming<'_>) -> Reply<Request> {
                 incoming.verb("direct_message", None, args)
             }
         };
-        Ok(Write {
-            steps: vec![Step { unstored: posted.unstored.clone(), ..step }],
-            answer: Box::new(move |source, reader, id, at| {
-                let ts = Ts::of_record(id, at);
-                let frame = Frame::new(id, Some(source.actor()), ts, None);
-                answer(&conversation.id, id, ts, frame, posted, reader)
-            }),
-        })
-    });
-    incoming.write(None, written(incoming), write)
+        Ok(sent(step, posted, conversation.id, |source, id, at, _| {
+            MessageBody::new(id, Some(source.actor()), Ts::of_record(id, at), None)
+        }))
+    };
+    incoming.write(None, written(incoming), write())
 }
 
 fn post_reply(incoming: &Incoming<'_>) -> Reply<Request> {
     let named = NamedMessage::of(incoming, "thread_ts", "thread_not_found")?;
-    let (target, write) = incoming.look(|source| {
-        let (mut target, workspace) = (named.target(source), Workspace::new(source));
-        let message = workspace.message(&named.channel, named.ts).ok_or(target.not_found.clone());
-        let write = message.and_then(|message| {
-            incoming.args.refuse(&["reply_broadcast"])?;
-            let posted = Posted::of(&incoming.args, &Value::Null, &Names::new(source))?;
-            let parent = message.parent(&source).unwrap_or(message);
-            target.id = parent.record.id.clone();
-            let conversation = workspace.of_record(&parent.record);
-            if workspace.has_left(&conversation) {
-                return Err(error("not_in_channel"));
-            }
-            let (slot, parent) = (parent.reply_items().len(), Parent::of(&parent));
-            let step = incoming.verb("reply", Some(&target.id), json!({"text": posted.shown}));
-            Ok(Write {
-                steps: vec![Step { unstored: posted.unstored.clone(), ..step }],
-                answer: Box::new(move |source, reader, id, at| {
-                    let ts = Ts::of_reply(id, parent.ts, slot, Some(at));
-                    let frame = Frame::new(id, Some(source.actor()), ts, Some(parent));
-                    answer(&conversation.id, id, ts, frame, posted, reader)
-                }),
-            })
-        });
-        (target, write)
+    let source = incoming.accepted();
+    let ((mut target, message), workspace) = (named.find(source), Workspace::new(source));
+    let write = message.and_then(|message| {
+        incoming.args.refuse(&["reply_broadcast"])?;
+        let posted = Posted::of(&incoming.args, &Value::Null, &Names::new(source))?;
+        let parent = message.parent(&source).unwrap_or(message);
+        target.id = parent.record.id.clone();
+        let conversation = workspace.of_record(&parent.record);
+        if workspace.has_left(&conversation) {
+            return Err(error("not_in_channel"));
+        }
+        let (slot, parent) = (parent.reply_items().len(), Parent::of(&parent));
+        let step = incoming.verb("reply", Some(&target.id), json!({"text": posted.shown}));
+        Ok(sent(step, posted, conversation.id, move |source, id, at, _| {
+            let ts = Ts::of_reply(id, parent.ts, slot, Some(at));
+            MessageBody::new(id, Some(source.actor()), ts, Some(parent))
+        }))
     });
     incoming.write(Some(target), written(incoming), write)
 }
@@ -96,38 +85,38 @@ pub(super) fn update(incoming: &Incoming<'_>) -> Reply<Request> {
             return Err(error("cant_update_message"));
         }
         incoming.args.refuse(&["reply_broadcast", "file_ids"])?;
-        let (ts, frame) = (message.ts, Frame::of(message, source));
-        let earlier = memory::memo(
-            incoming.context.local(),
-            memo_key(message.record.id, ts, &message.text()),
-        );
-        let earlier = earlier.unwrap_or_else(|| json!({"text": escaped(&message.text())}).into());
-        let mut posted = Posted::of(&incoming.args, &earlier, &Names::new(*source))?;
+        let (text, frame) = (message.text(), MessageBody::of(message, source));
+        let key = memo_key(message.record.id, message.ts, &text);
+        let earlier = memory::memo(incoming.context.local(), key);
+        let earlier = earlier.unwrap_or_else(|| json!({"text": escaped(&text)}).into());
+        let posted = Posted::of(&incoming.args, &earlier, &Names::new(*source))?;
         let step = own(set(message, "text", posted.shown.as_str().into()));
-        Ok(Write {
-            steps: vec![Step { unstored: posted.unstored.clone(), ..step }],
-            answer: Box::new(move |source, reader, id, at| {
-                posted.echo["edited"] = edited(Some(&user_id(source.actor())), at);
-                let mut body = answer(&channel, id, ts, frame, posted, reader);
-                body["text"] = body["message"]["text"].clone();
-                body
-            }),
-        })
+        Ok(sent(step, posted, channel, |source, _, at, echo| {
+            echo["edited"] = edited(Some(&user_id(source.actor())), at);
+            frame
+        }))
     })
 }
 
-/// The reply to a post or an update. The run's later reads of the message show the same.
-fn answer(
-    channel: &str,
-    id: &ArtifactId,
-    ts: Ts,
-    frame: Frame,
-    posted: Posted,
-    reader: &mut Reader<'_>,
-) -> Value {
-    let message = frame.with_echo(&posted.echo);
-    memory::keep_memo(reader.local(), memo_key(id, ts, &posted.shown), posted.echo);
-    json!({"ok": true, "channel": channel, "ts": ts, "message": message})
+/// A post or an update. The run's later reads of the message show the same as its reply. `frame` gets the
+/// record's id, the time of the write, and the echo.
+fn sent(
+    step: Step,
+    Posted { shown, unstored, mut echo }: Posted,
+    channel: String,
+    frame: impl FnOnce(Source<'_>, &str, Instant, &mut Value) -> MessageBody + Send + 'static,
+) -> Write {
+    Write {
+        steps: vec![Step { unstored, ..step }],
+        answer: Box::new(move |source, reader, id, at| {
+            let message = frame(source, id, at, &mut echo).with_echo(&echo);
+            let (ts, text) = (message.ts, echo.get("edited").map(|_| echo["text"].clone()));
+            memory::keep_memo(reader.local(), memo_key(id, ts, &shown), echo);
+            let mut body = json!({"ok": true, "channel": channel, "ts": ts, "message": message});
+            text.into_iter().for_each(|text| body["text"] = text);
+            body
+        }),
+    }
 }
 
 pub(super) fn delete(incoming: &Incoming<'_>) -> Reply<Request> {
@@ -151,9 +140,7 @@ pub(super) fn remove_reaction(incoming: &Incoming<'_>) -> Reply<Request> {
 }
 
 fn react(incoming: &Incoming<'_>, adds: bool) -> Reply<Request> {
-    if incoming.args.get("timestamp").is_none() {
-        return Err(error("no_item_specified"));
-    }
+    incoming.args.get("timestamp").ok_or_else(|| error("no_item_specified"))?;
     let name = incoming.args.text("name").unwrap_or_default();
     let is_allowed = |c: char| c.is_alphanumeric() || "_+-':".contains(c);
     change(incoming, "timestamp", json!(name), |message, source, _| {
@@ -191,13 +178,10 @@ fn change(
     written: Value,
     plan: impl for<'a> FnOnce(&Message<'a>, &Source<'a>, String) -> Reply<Write>,
 ) -> Reply<Request> {
-    let named = NamedMessage::of(incoming, ts, "message_not_found")?;
-    let (target, write) = incoming.look(|source| {
-        let (target, workspace) = (named.target(source), Workspace::new(source));
-        let message = workspace.message(&named.channel, named.ts).ok_or(target.not_found.clone());
-        let write = message
-            .and_then(|message| plan(&message, &source, workspace.of_record(&message.record).id));
-        (target, write)
+    let source = incoming.accepted();
+    let (target, message) = NamedMessage::of(incoming, ts, "message_not_found")?.find(source);
+    let write = message.and_then(|message| {
+        plan(&message, &source, Workspace::new(source).of_record(&message.record).id)
     });
     incoming.write(Some(target), written, write)
 }
@@ -211,7 +195,7 @@ fn answered(request: WriteRequest, answer: Value) -> Write {
 }
 
 fn written(incoming: &Incoming<'_>) -> Value {
-    incoming.look_at_committed(|source| Posted::written(&incoming.args, &Names::new(source)))
+    Posted::written(&incoming.args, &Names::new(incoming.committed()))
 }
 
 fn is_from(message: &Message<'_>, actor: &str) -> bool {

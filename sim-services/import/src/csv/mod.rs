@@ -11,7 +11,7 @@ mod table;
 mod times;
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap},
     path::Path,
 };
 
@@ -35,7 +35,7 @@ pub(crate) fn read(
     let holds_times =
         |column: &Column| table.rows().any(|row| column.values(&row).any(times::is_time));
     let is_unique = |column: &Column| {
-        let mut seen = HashSet::new();
+        let mut seen = BTreeSet::new();
         table
             .rows()
             .all(|row| column.values(&row).next().is_some_and(|id| seen.insert(id.to_owned())))

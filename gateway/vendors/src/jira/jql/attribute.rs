@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use asof_data::value;
 use asof_formats::jira::{FIELDS, Field, Shape};
 use asof_policies::{DayEdge, Instant, folded};
-use asof_sim_services::VisibleRecord;
+use asof_sim_services::{VisibleRecord, split_key};
 
 use super::{
     super::{
         changelog::resolved_at,
         fields::{category, creator, is_custom, value_of},
-        keys::{key_of, project_of, split},
+        keys::{key_of, project_of},
         values::Category,
     },
     searched::Searched,
@@ -124,7 +124,7 @@ impl Attribute {
     }
 
     pub(super) fn rank_of_text(self, text: &str) -> Rank {
-        match (self, split(text)) {
+        match (self, split_key(text)) {
             (Self::Key, Some((project, number))) => {
                 (folded(project), number.try_into().unwrap_or(i64::MAX))
             }

@@ -6,13 +6,13 @@ use asof_data::text::clip;
 use asof_formats::jira::Shape;
 use asof_gateway::Reply;
 use asof_policies::folded;
-use asof_sim_services::{Facet, VisibleRecord};
+use asof_sim_services::{Facet, VisibleRecord, split_key};
 use asof_trace::{Code, Refusal};
 
 use super::{
     super::{
         fields::category,
-        keys::{id_of_name, issue_id, split},
+        keys::{id_of_name, issue_id},
         priorities::{self, Urgencies},
         values::Category,
     },
@@ -22,8 +22,9 @@ use super::{
     syntax::{Expression, Operand, Operator},
 };
 use crate::{
+    arguments::unsupported,
     source::{Source, text_of},
-    text_query::{Matching, TextQuery, terms},
+    text_query::{Matching, TextQuery, terms, unsupported_term},
 };
 
 /// A filter, with its fields and operands resolved.
@@ -146,9 +147,7 @@ pub(super) fn is_id(operand: &str) -> bool {
 }
 
 pub(super) fn attribute(field: &str) -> Reply<Attribute> {
-    let unknown = || {
-        Code::Unsupported.because(format!("the JQL field `{}` is not supported", clip(field, 80)))
-    };
+    let unknown = || unsupported(format!("the JQL field `{}`", clip(field, 80)));
     Attribute::named(field).ok_or_else(unknown)
 }
 
@@ -186,9 +185,7 @@ impl Clause<'_> {
             (Operator::Contains, [one]) if shape == Shape::Text => {
                 let text = self.text(one)?;
                 if let Some(term) = terms(&text).find(|term| has_lucene_operator(term)) {
-                    let term = clip(term, 80);
-                    return Err(Code::Unsupported
-                        .because(format!("`{term}` is not supported in a search for text")));
+                    return Err(unsupported_term(&clip(term, 80)));
                 }
                 let query = TextQuery::parse(terms(&text), Matching::English)?;
                 if query.is_empty() {
@@ -231,7 +228,7 @@ impl Clause<'_> {
             }
             (_, [one]) if matches!(attribute, Attribute::Key) => {
                 let bound = self.text(one)?;
-                split(&bound).ok_or_else(|| self.placeless(&bound))?;
+                split_key(&bound).ok_or_else(|| self.placeless(&bound))?;
                 test(Test::Compares(operator, attribute.rank_of_text(&bound)))
             }
             _ => return Err(self.invalid("The operators '<' and '>' are not supported")),
@@ -249,7 +246,7 @@ impl Clause<'_> {
                 Shape::User => Ok(self.source.actor().to_string()),
                 _ => Err(self.invalid("A value provided by the function 'currentUser' is invalid")),
             },
-            Operand::Function(name, _) => Err(unsupported(name)),
+            Operand::Function(name, _) => Err(unknown_function(name)),
         }
     }
 
@@ -261,7 +258,7 @@ impl Clause<'_> {
             Operand::Function(name, arguments) if Calendar::knows(name) => {
                 calendar.function(name, arguments)
             }
-            Operand::Function(name, _) => return Err(unsupported(name)),
+            Operand::Function(name, _) => return Err(unknown_function(name)),
         };
         let forms =
             "Give a date such as '2026-03-14', '2026-03-14 09:30', '-5d' or 'startOfWeek(-1)'";
@@ -283,7 +280,6 @@ impl Clause<'_> {
     }
 }
 
-fn unsupported(function: &str) -> Refusal {
-    Code::Unsupported
-        .because(format!("the JQL function `{}()` is not supported", clip(function, 80)))
+fn unknown_function(name: &str) -> Refusal {
+    unsupported(format!("the JQL function `{}()`", clip(name, 80)))
 }

@@ -13,15 +13,15 @@ use std::{cmp::Ordering, ops::Range};
 use asof_data::Query;
 use asof_gateway::Reply;
 use asof_policies::{ArtifactId, Instant, folded};
-use asof_sim_services::{Api, Facet, Listed, VisibleRecord, merged};
+use asof_sim_services::{Api, Facet, Listed, Selection, VisibleRecord, merged};
 use asof_trace::{Code, SearchArguments};
 
 use super::{
-    keys::{NEW_PROJECT, comment_number, own_project, split},
+    keys::{NEW_PROJECT, own_project},
     metadata::{is_project, project_keys},
     priorities::Urgencies,
 };
-use crate::source::Source;
+use crate::{arguments::unsupported, source::Source};
 use attribute::{Attribute, Rank};
 use condition::{Condition, Test, is_id};
 use searched::Searched;
@@ -140,53 +140,44 @@ impl Jql {
             }
         }
         let is_by_project = equal.iter().any(|(facet, _)| *facet == Facet::IdPrefix);
-        let is_issue = |listed: &Listed<'_>| match is_by_project {
-            true => split(listed.id).is_some(),
-            false => comment_number(listed.id).is_none(),
-        };
+        // An id that is no key is in the subsystem's own project, and a restricted comment is no issue.
+        let forms_of_id = ["key", ""].into_iter().take(if is_by_project { 1 } else { 2 });
+        equal.push((Facet::IdForm, forms_of_id.map(Into::into).collect()));
+        let words = Query::parse(&words);
+        let selection = Selection { holding: Some((&words, &forms)), ..source.selection(equal) };
+        let is_newest_first = matches!(self.order[..], [] | [(Attribute::Created, true)]);
+        if is_newest_first && rest.is_empty() {
+            let listed = source.view.select(&selection).skip(page.start).take(page.len());
+            return Ok((listed.map(|one| one.id).collect(), source.view.count(&selection)));
+        }
         let holds =
             |one: &Condition, issue: &VisibleRecord<'a>| one.holds(issue, &searched) == Some(true);
         // The index has a restricted comment's words under the comment, and not under its issue.
         let commented = reads_comments.then(|| searched.commented());
-        let apart = commented.into_iter().flatten().filter_map(|id| source.record(id));
+        let apart = commented.into_iter().flatten().filter_map(|id| source.record_with_events(id));
         let apart = apart.filter(|issue| self.conditions.iter().all(|one| holds(one, issue)));
         let mut apart =
             Vec::from_iter(apart.map(|issue| Listed { id: issue.id, created: issue.created }));
         apart.sort_by_key(Listed::order);
-        let issues = source.holding(&source.selection(equal), &Query::parse(&words), &forms);
+        let issues = source.view.select(&selection);
+        let issues = issues.filter(|one| commented.is_none_or(|all| !all.contains(one.id)));
         let issues =
-            issues.filter(|one| is_issue(one) && commented.is_none_or(|all| !all.contains(one.id)));
-        let issues = merged(issues, apart);
+            merged(issues, apart.into_iter()).filter_map(|one| source.record_with_events(one.id));
         let rank = |by: Attribute, issue: &VisibleRecord<'a>| match by.rank(issue, &searched)? {
             (name, _) if by.is("priority") => Some((String::new(), *self.urgencies.get(&name)?)),
             rank => Some(rank),
         };
-        let record = |listed: &Listed<'_>| {
-            source.record(listed.id).filter(|issue| rest.iter().all(|one| holds(one, issue)))
+        let ranks = |issue: &VisibleRecord<'a>| {
+            Vec::from_iter(self.order.iter().map(|(by, _)| rank(*by, issue)))
         };
-        let ids: Vec<_> = match self.order[..] {
-            // They come in this order, and the index alone may decide.
-            [] | [(Attribute::Created, true)] => issues
-                .filter(|listed| rest.is_empty() || record(listed).is_some())
-                .map(|one| one.id)
-                .collect(),
-            _ => {
-                let mut ranked = Vec::from_iter(issues.filter_map(|listed| {
-                    let issue = record(&listed)?;
-                    Some((
-                        listed.id,
-                        Vec::from_iter(self.order.iter().map(|(by, _)| rank(*by, &issue))),
-                    ))
-                }));
-                ranked.sort_by(|(_, a), (_, b)| self.compare(a, b));
-                ranked.into_iter().map(|(id, _)| id).collect()
-            }
-        };
+        let issues = issues.filter(|issue| rest.iter().all(|one| holds(one, issue)));
+        let mut ranked = Vec::from_iter(issues.map(|issue| (issue.id, ranks(&issue))));
+        ranked.sort_by(|(_, a), (_, b)| self.compare(a, b));
         if let Some(status) = searched.uncategorised.get() {
-            let cause = format!("the category of the status `{status}` is not supported");
-            return Err(Code::Unsupported.because(cause));
+            return Err(unsupported(format!("the category of the status `{status}`")));
         }
-        Ok((ids.iter().copied().skip(page.start).take(page.len()).collect(), ids.len()))
+        let ids = ranked.iter().skip(page.start).take(page.len()).map(|(id, _)| *id);
+        Ok((ids.collect(), ranked.len()))
     }
 
     /// An empty value counts as the greatest, except that no priority is the least urgent.

@@ -3,9 +3,9 @@
 use std::{borrow::Cow, cell::OnceCell, collections::BTreeSet};
 
 use asof_policies::ArtifactId;
-use asof_sim_services::{Facet, VisibleRecord};
+use asof_sim_services::{Facet, VisibleRecord, comment_number};
 
-use super::super::{comments::Comment, keys::comment_number};
+use super::super::comments::Comment;
 use crate::source::Source;
 
 /// The issues that a query runs over.
@@ -24,15 +24,10 @@ impl<'a> Searched<'a> {
     /// The issues that have a restricted comment which the run sees.
     pub(super) fn commented(&self) -> &BTreeSet<&'a ArtifactId> {
         self.commented.get_or_init(|| {
-            let Source { view, subsystem, .. } = self.source;
-            let newest = view.values(subsystem, Facet::Field("ticket"), |key| !key.is_empty());
-            let issue = |id: &ArtifactId| {
-                comment_number(id)?;
-                Some(
-                    self.source.record(self.source.record(id)?.fields.get("ticket")?.as_str()?)?.id,
-                )
-            };
-            newest.values().filter_map(|comment| issue(comment.id)).collect()
+            let newest = self.source.newest_by(Facet::Field("ticket"), |key| !key.is_empty());
+            let comments = newest.iter().filter(|one| comment_number(one.id).is_some());
+            let keys = comments.filter_map(|comment| comment.fields.get("ticket")?.as_str());
+            keys.filter_map(|key| Some(self.source.record(key)?.id)).collect()
         })
     }
 

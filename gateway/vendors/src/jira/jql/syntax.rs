@@ -15,6 +15,8 @@ use nom::{
     sequence::{delimited, pair, preceded, terminated},
 };
 
+use crate::arguments::unsupported;
+
 pub(super) const MAX_BYTES: usize = 32 << 10;
 /// Of brackets and `NOT`s within each other.
 pub(super) const MAX_DEPTH: usize = 32;
@@ -89,9 +91,7 @@ pub(super) fn parse(text: &str) -> Reply<Query> {
         (text[..text.len() - rest.len()].chars().count() + 1, rest.split_whitespace().next());
     let cause = match (code, found) {
         (ErrorKind::Fail, Some(operator)) => {
-            let operator = operator.to_uppercase();
-            return Err(Code::Unsupported
-                .because(format!("the JQL operator `{operator}` is not supported")));
+            return Err(unsupported(format!("the JQL operator `{}`", operator.to_uppercase())));
         }
         (ErrorKind::TooLarge, _) => format!("It nests deeper than {MAX_DEPTH} levels"),
         (_, Some(word)) => format!("Did not expect '{}'", asof_data::text::clip(word, 40)),
