@@ -138,20 +138,21 @@ impl Import {
 
 impl From<ColumnFlags> for ColumnOptions {
     fn from(flags: ColumnFlags) -> Self {
-        Self {
-            id: flags.id,
-            timestamp: flags.timestamp,
-            time: flags.time,
-            updated: flags.updated,
-            title: flags.title,
-            subsystem: flags.subsystem,
-            visible_to: flags.visible_to,
-            actors: flags.actors,
-            event_type: flags.event_type,
-            facts: flags.fact,
-            skip: flags.skip,
-            date_order: flags.date_order,
-        }
+        use asof_import::ColumnPurpose::*;
+        let named = [
+            (Id, flags.id),
+            (Timestamp, flags.timestamp),
+            (Time, flags.time),
+            (Updated, flags.updated),
+            (Title, flags.title),
+            (Subsystem, flags.subsystem),
+            (VisibleTo, flags.visible_to),
+            (Actors, flags.actors),
+            (EventType, flags.event_type),
+        ];
+        let named =
+            named.into_iter().filter_map(|(purpose, name)| Some((purpose, name?))).collect();
+        Self { named, facts: flags.fact, skip: flags.skip, date_order: flags.date_order }
     }
 }
 

@@ -31,7 +31,7 @@ use asof_sim_services::{
 
 pub use self::{
     config::{LimitedRole, MissingConfig},
-    csv::{ColumnOptions, DateOrder},
+    csv::{ColumnOptions, ColumnPurpose, DateOrder},
     pending::Caveat,
     suggest::SuggestedRule,
     summary::{ImportCounts, ImportSummary},

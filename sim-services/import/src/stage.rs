@@ -19,9 +19,7 @@ pub(crate) struct StagedFiles {
 impl StagedFiles {
     pub(crate) fn folder(&mut self, path: &Path) -> io::Result<()> {
         let absent = path.ancestors().take_while(|p| !p.as_os_str().is_empty() && !p.exists());
-        let mut absent: Vec<_> = absent.map(Path::to_owned).collect();
-        absent.reverse();
-        self.folders.extend(absent);
+        self.folders.extend(Vec::from_iter(absent.map(Path::to_owned)).into_iter().rev());
         fs::create_dir_all(path)
     }
 

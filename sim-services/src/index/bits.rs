@@ -36,7 +36,11 @@ impl Bits {
         self.0.iter().all(|block| *block == 0)
     }
 
-    pub(super) fn intersect(&mut self, other: &Self) {
+    pub(crate) fn count(&self) -> usize {
+        self.0.iter().map(|block| block.count_ones() as usize).sum()
+    }
+
+    pub(crate) fn intersect(&mut self, other: &Self) {
         intersect(&mut self.0, &other.0);
     }
 

@@ -64,7 +64,7 @@ impl FacetIndex {
 }
 
 /// Some records, by their positions in the world.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct List {
     pub(super) positions: Arc<[u32]>,
     bits: Option<Arc<Bits>>,
@@ -78,11 +78,23 @@ impl List {
         Self { bits: is_dense.then(bits), positions }
     }
 
-    #[inline]
     pub(super) fn has(&self, position: u32) -> bool {
         match &self.bits {
             Some(bits) => bits.has(position as usize),
             None => self.positions.binary_search(&position).is_ok(),
         }
+    }
+
+    /// How many of its records the others have too. None of them is shorter.
+    pub(super) fn count_within(&self, others: &[Self]) -> usize {
+        let Some(mut common) = self.bits.as_deref().cloned() else {
+            return self
+                .positions
+                .iter()
+                .filter(|at| others.iter().all(|one| one.has(**at)))
+                .count();
+        };
+        others.iter().flat_map(|other| &other.bits).for_each(|bits| common.intersect(bits));
+        common.count()
     }
 }

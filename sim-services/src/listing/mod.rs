@@ -95,21 +95,26 @@ impl<'a> View<'a> {
             let is_open = |why| gate == GateMode::Monitor && why != Withheld::Absent;
             !is_redone && view.admit(id).err().is_none_or(is_open)
         };
-        let base = self.in_base(selection, &conditions).map(move |at| &view.world.artifacts[at]);
+        let (List { positions, .. }, others) = self.in_base(selection, &conditions);
+        let artifact = move |at: u32| &view.world.artifacts[at as usize];
+        let first = positions.partition_point(|at| artifact(*at).created > selection.latest);
+        let walked = (first..positions.len()).map(move |place| positions[place]);
+        let base = walked.filter(move |at| others.iter().all(|list| list.has(*at))).map(artifact);
         let base = base.filter(is_served).map(|one| Listed { id: &one.id, created: one.created });
         merged(base, self.in_layer(selection, conditions, redoes_all))
     }
 
     /// How many records are selected. A sight holds the gate's ruling on those that have had no write.
     pub fn count(&self, selection: &Selection<'_>) -> usize {
-        if selection.gate == GateMode::Monitor {
+        if selection.gate == GateMode::Monitor || selection.latest < Instant::MAX {
             return self.select(selection).count();
         }
         let conditions = self.conditions(selection);
+        let (shortest, others) = self.in_base(selection, &conditions);
         let written = self.layer.iter().filter_map(|(id, _)| self.world.positions.get(id));
-        let written = BTreeSet::from_iter(written.map(|at| *at as usize));
-        let base = self.in_base(selection, &conditions).filter(|at| !written.contains(at));
-        base.count() + self.in_layer(selection, conditions, true).count()
+        let stale = written.filter(|at| others.iter().chain([&shortest]).all(|one| one.has(**at)));
+        let unwritten = shortest.count_within(&others) - stale.count();
+        unwritten + self.in_layer(selection, conditions, true).count()
     }
 
     /// As [`Self::fetch`], but it may leave out the events, of which each write adds one.
@@ -193,13 +198,12 @@ impl<'a> View<'a> {
         layers.filter_map(move |layer| layer.lists.lists.get(&key?))
     }
 
-    /// The positions of the selected base records, were there no writes.
-    fn in_base(
-        &self,
-        selection @ &Selection { subsystem, gate, .. }: &Selection<'_>,
-        conditions: &[Condition],
-    ) -> impl Iterator<Item = usize> + use<> {
-        let artifacts = &self.world.artifacts;
+    /// The lists that the selected base records are in, were there no writes: the shortest, and the others.
+    fn in_base(&self, selection: &Selection<'_>, conditions: &[Condition]) -> (List, Vec<List>) {
+        let (&Selection { subsystem, gate, .. }, size) = (selection, self.world.artifacts.len());
+        if selection.among == Among::Added {
+            return Default::default();
+        }
         let union = |(facet, values): &Condition| {
             let lists = self.base_lists(subsystem, gate, *facet);
             let lists = Vec::from_iter(values.iter().filter_map(|value| lists.get(&**value)));
@@ -210,23 +214,18 @@ impl<'a> View<'a> {
                 Vec::from_iter(lists.iter().flat_map(|one| one.positions.iter().copied()));
             all.sort();
             all.dedup();
-            List::new(all.into(), artifacts.len())
+            List::new(all.into(), size)
         };
-        let conditions = conditions.iter().filter(|_| selection.among != Among::Added);
-        let mut lists = Vec::from_iter(conditions.map(union));
+        let mut lists = Vec::from_iter(conditions.iter().map(union));
         lists.extend(selection.words().map(|(words, choices)| {
             let sight = self.sight(gate);
             let all = sight.records_of(Some(subsystem), None);
             let holding = sight.holding(all, words.words(), Within::Text);
             let holding = choices.iter().fold(holding, |left, any| sight.holding_any(left, any));
-            List::new(holding.into_numbers(0).map(|at| at as u32).collect(), artifacts.len())
+            List::new(holding.into_numbers(0).map(|at| at as u32).collect(), size)
         }));
-        // The shortest list is walked, and the others are looked up.
         lists.sort_by_key(|list| Reverse(list.positions.len()));
-        let walked = lists.pop().map(|list| list.positions).unwrap_or_default();
-        let first = walked.partition_point(|at| artifacts[*at as usize].created > selection.latest);
-        let positions = (first..walked.len()).map(move |at| walked[at]);
-        positions.filter(move |at| lists.iter().all(|list| list.has(*at))).map(|at| at as usize)
+        (lists.pop().unwrap_or_default(), lists)
     }
 
     /// The selected records that were added or had a selected field written or, with `all`, any write.
@@ -236,6 +235,7 @@ impl<'a> View<'a> {
         conditions: Vec<Condition>,
         all: bool,
     ) -> impl Iterator<Item = Listed<'a>> + use<'a> {
+        // An added record is in a list for each condition, and a changed one only for those that it changed.
         let (view, any) = (*self, (None, BTreeSet::from([String::new()])));
         let added = conditions.iter().take(usize::from(among != Among::World));
         let changed = conditions.iter().filter(|(facet, _)| !all && facet.is_some());

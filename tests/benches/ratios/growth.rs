@@ -25,9 +25,12 @@ pub(crate) fn measure() -> Vec<Comparison> {
     comparisons.extend([
         writes("processor time for ten times the comments", "0s"),
         writes("processor time for ten times the pending operations", "1h"),
-        coded_writes(),
         forks(),
         rewarded_steps(),
+        environment_writes("0s"),
+        environment_writes("1h"),
+        coded_writes("0s"),
+        coded_writes("1h"),
         revisions(),
         one_task(),
     ]);
@@ -39,7 +42,7 @@ fn repeat(run: &Run<'_>, tool: &str, arguments: asof_tests::Value, count: usize)
 }
 
 /// The milliseconds that the server's threads spend on `work`.
-fn processor_time(server: &Server, work: impl FnOnce()) -> f64 {
+pub(crate) fn processor_time(server: &Server, work: impl FnOnce()) -> f64 {
     let spent = || {
         let threads = fs::read_dir(format!("/proc/{}/task", server.process.id())).expect("Linux");
         let nanos = threads.flatten().filter_map(|thread| {
@@ -106,10 +109,10 @@ fn writes(title: &str, commit_delay: &str) -> Comparison {
 }
 
 /// Each builds on the one before it.
-fn coded_writes() -> Comparison {
+fn coded_writes(commit_delay: &str) -> Comparison {
     let folder = Scratch::new();
     asof(["init", folder.root(), "--example", "refunds"]).succeeds();
-    let server = asof(["serve", folder.root()]).listen();
+    let server = asof(["serve", folder.root(), "--commit-delay", commit_delay]).listen();
     let cost = |count| {
         let run = server.explore("eva", "2026-03-02T09:00:00Z");
         processor_time(&server, || {
@@ -119,8 +122,27 @@ fn coded_writes() -> Comparison {
             run.finish();
         })
     };
-    let title = "processor time for ten times the pending writes of a tool in code";
-    Comparison::of_figures(title, "ms", (0..ROUNDS).map(|_| WRITES.map(cost)))
+    let title =
+        format!("processor time for ten times the writes of a tool in code, after {commit_delay}");
+    Comparison::of_figures(&title, "ms", (0..ROUNDS).map(|_| WRITES.map(cost)))
+}
+
+/// The server's own time, without that of the environment's worker.
+fn environment_writes(commit_delay: &str) -> Comparison {
+    let folder = Scratch::new();
+    folder.write("bank.py", include_str!("../../../examples/environment.py"));
+    folder.write("config.yaml", "environment: {python: bank.py, options: {balance: 1000000}}");
+    let server = asof(["serve", folder.root(), "--commit-delay", commit_delay]).listen();
+    let cost = |count| {
+        let run = server.start("rent");
+        processor_time(&server, || {
+            repeat(&run, "pay", json!({"amount": 1}), count);
+            run.finish();
+        })
+    };
+    let title =
+        format!("processor time for ten times the writes of an environment, after {commit_delay}");
+    Comparison::of_figures(&title, "ms", (0..ROUNDS).map(|_| WRITES.map(cost)))
 }
 
 /// Each is forked from the one before it, which is then graded.

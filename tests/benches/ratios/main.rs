@@ -20,6 +20,7 @@ mod scale;
 mod throughput;
 mod timing;
 mod toolsets;
+mod vendor_writes;
 mod vendors;
 
 use comparison::Comparison;
@@ -38,6 +39,7 @@ const MEASURES: &[(&str, Measure)] = &[
     ("toolsets", toolsets::measure),
     ("vendor_pages", vendors::pages),
     ("vendor_scale", vendors::growth),
+    ("vendor_writes", vendor_writes::measure),
     ("starting", scale::starting),
     ("opening", scale::opening),
     ("runs", scale::runs),

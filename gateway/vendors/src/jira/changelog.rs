@@ -135,14 +135,11 @@ fn items<'a>(FieldChange { name, from, to }: &FieldChange<'a>) -> Vec<Item<'a>> 
         // One item for each that was removed or added.
         Some(Shape::NamedList) => {
             let [before, after] = sides.map(value::texts);
-            let removed = before
-                .iter()
-                .filter(|one| !after.contains(one))
-                .map(|one| [Some(one.clone()), None]);
-            let added = after
-                .iter()
-                .filter(|one| !before.contains(one))
-                .map(|one| [None, Some(one.clone())]);
+            let only = |side: &[Cow<'a, str>], other: &[_]| {
+                Vec::from_iter(side.iter().filter(|one| !other.contains(*one)).cloned())
+            };
+            let removed = only(&before, &after).into_iter().map(|one| [Some(one), None]);
+            let added = only(&after, &before).into_iter().map(|one| [None, Some(one)]);
             removed.chain(added).map(item).collect()
         }
         _ => vec![item(sides.map(text_of))],

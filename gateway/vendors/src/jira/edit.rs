@@ -80,29 +80,26 @@ impl Edit {
     ) -> Reply<()> {
         let is_list = Field::by_id(id)
             .is_some_and(|field| [Shape::Labels, Shape::NamedList].contains(&field.shape));
-        match verb {
-            "add" if id == "comment" => self.comments.push(Self::comment(operand)?),
-            "set" => drop(
-                self.fields.insert(stored_name(id, issue, source)?, read(id, operand, source)?),
-            ),
-            "add" | "remove" if is_list => {
-                let (name, operand) =
-                    (stored_name(id, issue, source)?, read(id, &json!([operand]), source)?);
-                let (mut items, named) = (
-                    value::texts(self.fields.get(&name).or_else(|| issue?.fields.get(&name))),
-                    value::texts([&operand]),
-                );
-                match verb {
-                    "add" => items.extend(Vec::from_iter(
-                        named.into_iter().filter(|one| !items.contains(one)),
-                    )),
-                    _ => items.retain(|item| !named.contains(item)),
-                }
-                let items = json!((!items.is_empty()).then_some(items));
-                self.fields.insert(name, items);
-            }
-            _ => return Err(unsupported(format!("the operation `{verb}` on `{id}`"))),
+        if (verb, id) == ("add", "comment") {
+            self.comments.push(Self::comment(operand)?);
+            return Ok(());
+        } else if verb != "set" && !(is_list && ["add", "remove"].contains(&verb)) {
+            return Err(unsupported(format!("the operation `{verb}` on `{id}`")));
         }
+        let name = stored_name(id, issue, source)?;
+        let value = if verb == "set" {
+            read(id, operand, source)?
+        } else {
+            let operand = read(id, &json!([operand]), source)?;
+            let mut named = value::texts([&operand]);
+            let mut items =
+                value::texts(self.fields.get(&name).or_else(|| issue?.fields.get(&name)));
+            items.retain(|item| verb == "add" || !named.contains(item));
+            named.retain(|one| verb == "add" && !items.contains(one));
+            items.extend(named);
+            json!((!items.is_empty()).then_some(items))
+        };
+        self.fields.insert(name, value);
         Ok(())
     }
 
@@ -150,12 +147,8 @@ fn stored_name(id: &str, issue: Option<&VisibleRecord<'_>>, source: &Source<'_>)
     let name = name.filter(|name| {
         (is_declared(name) || has(name)) && !source.view.hides(source.subsystem, name)
     });
-    name.map(Into::into).ok_or_else(|| {
-        error(
-            id,
-            format!("Field '{id}' cannot be set. It is not on the appropriate screen, or unknown."),
-        )
-    })
+    let why = "cannot be set. It is not on the appropriate screen, or unknown.";
+    name.map(Into::into).ok_or_else(|| error(id, format!("Field '{id}' {why}")))
 }
 
 /// A value as the record holds it.
@@ -182,11 +175,8 @@ fn read(id: &str, given: &Value, source: &Source<'_>) -> Reply<Value> {
         // In the world's own spelling, so that a check sees the same value as from a generic tool.
         Shape::Named => {
             let name = name(given)?;
-            names_of(field, source)
-                .into_iter()
-                .find(|known| same_name(known, &name))
-                .unwrap_or(name)
-                .into()
+            let mut known = names_of(field, source).into_iter();
+            known.find(|known| same_name(known, &name)).unwrap_or(name).into()
         }
         Shape::NamedList => items()?.iter().map(name).collect::<Reply<_>>()?,
         Shape::Labels => {

@@ -36,12 +36,10 @@ pub(super) fn myself(incoming: &Incoming<'_>) -> Reply<Request> {
 
 pub(super) fn user(incoming: &Incoming<'_>) -> Reply<Request> {
     incoming.describe(|source, args| {
-        let name = ["username", "key", "accountId"]
-            .iter()
-            .find_map(|name| args.text(name))
-            .unwrap_or_default();
+        let name = ["username", "key", "accountId"].iter().find_map(|name| args.text(name));
+        let user = name.and_then(|name| source.user(&name));
         let missing = || Code::NotFound.because("That user does not exist");
-        Ok(describe_user(&source, source.user(&name).ok_or_else(missing)?))
+        Ok(describe_user(&source, user.ok_or_else(missing)?))
     })
 }
 
@@ -56,11 +54,8 @@ pub(super) fn search_users(incoming: &Incoming<'_>) -> Reply<Request> {
         users.retain(|user| args.flag("includeInactive") || source.role_of(user).is_some());
         // Clients take the first for the one that they meant.
         users.sort_by_key(|user| !same_name(user, &sought));
-        Ok(Paging::of(args, 50)?
-            .of_list(&users)
-            .iter()
-            .map(|user| describe_user(&source, user))
-            .collect())
+        let page = Paging::of(args, 50)?.of_list(&users);
+        Ok(page.iter().map(|user| describe_user(&source, user)).collect())
     })
 }
 
@@ -129,16 +124,8 @@ fn values_of(id: &str, source: &Source<'_>) -> Vec<Value> {
     names.into_iter().map(|name| json!(Named::new(id, name.into()))).collect()
 }
 
-pub(super) fn statuses(incoming: &Incoming<'_>) -> Reply<Request> {
-    incoming.describe(|source, _| Ok(values_of("status", &source).into()))
-}
-
-pub(super) fn priorities(incoming: &Incoming<'_>) -> Reply<Request> {
-    incoming.describe(|source, _| Ok(values_of("priority", &source).into()))
-}
-
-pub(super) fn issue_types(incoming: &Incoming<'_>) -> Reply<Request> {
-    incoming.describe(|source, _| Ok(values_of("issuetype", &source).into()))
+pub(super) fn values(incoming: &Incoming<'_>, field: &'static str) -> Reply<Request> {
+    incoming.describe(|source, _| Ok(values_of(field, &source).into()))
 }
 
 /// The projects in which the run sees an issue. If there is none, one in which to create the first.

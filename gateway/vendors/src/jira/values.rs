@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use asof_formats::slack::markup::escaped;
 use asof_policies::{Instant, Tz, folded};
-use chrono::DateTime;
+use chrono::{DateTime, SecondsFormat};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
@@ -19,7 +19,10 @@ pub(super) fn link(path: impl std::fmt::Display) -> String {
 pub(super) fn time(at: Instant, zone: Tz) -> String {
     let local =
         DateTime::from_timestamp_micros(at.micros()).unwrap_or_default().with_timezone(&zone);
-    local.format("%Y-%m-%dT%H:%M:%S%.3f%z").to_string()
+    // A page has many, and RFC 3339 is written several times as fast as a pattern.
+    let mut written = local.to_rfc3339_opts(SecondsFormat::Millis, false);
+    written.remove(written.len() - ":00".len());
+    written
 }
 
 /// A plain text as Jira would render it.
@@ -44,11 +47,9 @@ pub(super) struct User {
 
 impl User {
     pub(super) fn new(name: &str) -> Self {
+        let encoded = utf8_percent_encode(name, NON_ALPHANUMERIC);
         Self {
-            link: link(format_args!(
-                "user?username={}",
-                utf8_percent_encode(name, NON_ALPHANUMERIC)
-            )),
+            link: link(format_args!("user?username={encoded}")),
             name: name.into(),
             key: name.into(),
             account_id: name.into(),

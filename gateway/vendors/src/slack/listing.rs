@@ -16,16 +16,8 @@ const TYPES: [&str; 4] = ["public_channel", "private_channel", "im", "mpim"];
 /// Besides the one who opens it.
 const MAX_DIRECT_USERS: usize = 8;
 
-pub(super) fn list(incoming: &Incoming<'_>) -> Reply<Request> {
-    conversations(incoming, false)
-}
-
-pub(super) fn of_user(incoming: &Incoming<'_>) -> Reply<Request> {
-    conversations(incoming, true)
-}
-
 /// With `is_of_member`, only those of the `user`, who is by default the run's actor.
-fn conversations(incoming: &Incoming<'_>, is_of_member: bool) -> Reply<Request> {
+pub(super) fn conversations(incoming: &Incoming<'_>, is_of_member: bool) -> Reply<Request> {
     let mut types = incoming.args.list("types");
     if types.iter().any(|kind| !TYPES.contains(&kind.as_str())) {
         return Err(error("invalid_types"));

@@ -64,38 +64,35 @@ impl<'a> Message<'a> {
 
     /// The replies that stand in the record itself.
     pub(super) fn own_replies(&self, source: &Source<'_>) -> Vec<Self> {
-        let items = self.reply_items().iter().enumerate();
         let reply = |(slot, item)| {
             let ts = Ts::of_reply(self.record.id, self.ts, slot, source.time_of(item));
             Self { record: self.record.clone(), reply: Some((slot, item)), ts }
         };
-        items
-            .filter(|(_, item)| self.reply.is_none() && item["deleted"] != true)
-            .map(reply)
-            .collect()
+        self.kept_replies().map(reply).collect()
+    }
+
+    fn kept_replies(&self) -> impl Iterator<Item = (usize, &'a Value)> {
+        self.reply_items().iter().enumerate().filter(|(_, item)| item["deleted"] != true)
     }
 
     /// The first message of its thread. A reply whose parent the run does not see stands alone.
     pub(super) fn parent(&self, source: &Source<'a>) -> Option<Self> {
-        match self.reply {
-            Some(_) => {
-                let ts = Ts::of_record(self.record.id, self.record.created);
-                Some(Self { record: self.record.clone(), reply: None, ts })
-            }
-            None => {
-                let id = self.field("thread")?.as_str().filter(|id| **id != **self.record.id)?;
-                source.enforced().record(id).map(Self::of)
-            }
+        if self.reply.is_some() {
+            let ts = Ts::of_record(self.record.id, self.record.created);
+            return Some(Self { record: self.record.clone(), reply: None, ts });
         }
+        let id = self.field("thread")?.as_str().filter(|id| **id != **self.record.id)?;
+        source.enforced().record(id).map(Self::of)
     }
 
     /// Oldest first.
     pub(super) fn replies(&self, source: &Source<'a>) -> Vec<Self> {
-        let mut replies = self.own_replies(source);
-        if self.reply.is_none() {
-            let records = source.having(Facet::Field("thread"), self.record.id);
-            replies.extend(records.filter(|one| one.id != self.record.id).map(Self::of));
+        if self.reply.is_some() {
+            return Vec::new();
         }
+        let mut replies = self.own_replies(source);
+        let records = source.having(Facet::Field("thread"), self.record.id);
+        replies.extend(records.filter(|one| one.id != self.record.id).map(Self::of));
         replies.sort_by_cached_key(Self::place);
         replies
     }
@@ -111,9 +108,7 @@ impl<'a> Message<'a> {
 
     /// Its record is read whole with the first message, and each reply that stands in it.
     pub(super) fn parts(&self) -> BTreeSet<u64> {
-        let replies =
-            self.reply_items().iter().zip(1..).filter(|(item, _)| item["deleted"] != true);
-        replies.map(|(_, part)| part).chain([0]).collect()
+        self.kept_replies().map(|(slot, _)| slot as u64 + 1).chain([0]).collect()
     }
 }
 

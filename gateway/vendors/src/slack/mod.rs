@@ -39,8 +39,8 @@ const METHODS: [(&str, ToolEffect, Handler); 21] = [
     ("users.list", Reads, users::list),
     ("users.info", Reads, users::info),
     ("users.profile.get", Reads, users::profile),
-    ("users.conversations", Reads, listing::of_user),
-    ("conversations.list", Reads, listing::list),
+    ("users.conversations", Reads, |incoming| listing::conversations(incoming, true)),
+    ("conversations.list", Reads, |incoming| listing::conversations(incoming, false)),
     ("conversations.info", Reads, listing::info),
     ("conversations.members", Reads, listing::members),
     ("conversations.open", Reads, listing::open),
@@ -52,8 +52,8 @@ const METHODS: [(&str, ToolEffect, Handler); 21] = [
     ("chat.postMessage", Adds, writes::post),
     ("chat.update", Overwrites, writes::update),
     ("chat.delete", Removes, writes::delete),
-    ("reactions.add", Adds, writes::add_reaction),
-    ("reactions.remove", Removes, writes::remove_reaction),
+    ("reactions.add", Adds, |incoming| writes::react(incoming, true)),
+    ("reactions.remove", Removes, |incoming| writes::react(incoming, false)),
     ("unsupported", Reads, route::unsupported),
 ];
 

@@ -37,19 +37,16 @@ impl<'a> Names<'a> {
     }
 
     fn directory(&self, sign: char) -> &Directory {
-        let of = |by_id: BTreeMap<String, String>| Directory {
-            by_name: by_id.iter().map(|(id, name)| (folded(name), id.clone())).collect(),
-            by_id,
-        };
-        match sign {
-            '@' => self.users.get_or_init(|| {
-                let users = self.source.users();
-                of(users.iter().map(|user| (user_id(user), user.to_string())).collect())
-            }),
-            _ => self.channels.get_or_init(|| {
+        let kept = if sign == '@' { &self.users } else { &self.channels };
+        kept.get_or_init(|| {
+            let by_id: BTreeMap<_, _> = if sign == '@' {
+                self.source.users().iter().map(|user| (user_id(user), user.to_string())).collect()
+            } else {
                 let all = Workspace::new(self.source).all(false).into_iter();
-                of(all.filter(|one| one.people.is_none()).map(|one| (one.id, one.name)).collect())
-            }),
-        }
+                all.filter(|one| one.people.is_none()).map(|one| (one.id, one.name)).collect()
+            };
+            let by_name = by_id.iter().map(|(id, name)| (folded(name), id.clone())).collect();
+            Directory { by_id, by_name }
+        })
     }
 }

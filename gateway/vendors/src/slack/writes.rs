@@ -131,15 +131,7 @@ pub(super) fn delete(incoming: &Incoming<'_>) -> Reply<Request> {
     })
 }
 
-pub(super) fn add_reaction(incoming: &Incoming<'_>) -> Reply<Request> {
-    react(incoming, true)
-}
-
-pub(super) fn remove_reaction(incoming: &Incoming<'_>) -> Reply<Request> {
-    react(incoming, false)
-}
-
-fn react(incoming: &Incoming<'_>, adds: bool) -> Reply<Request> {
+pub(super) fn react(incoming: &Incoming<'_>, adds: bool) -> Reply<Request> {
     incoming.args.get("timestamp").ok_or_else(|| error("no_item_specified"))?;
     let name = incoming.args.text("name").unwrap_or_default();
     let is_allowed = |c: char| c.is_alphanumeric() || "_+-':".contains(c);
@@ -208,10 +200,8 @@ fn set(message: &Message<'_>, name: &str, value: Value) -> WriteRequest {
         let fields = Map::from_iter([(name.to_owned(), value)]);
         return WriteRequest::Update { target: message.record.id.clone(), fields };
     };
-    let mut reply = item
-        .as_object()
-        .cloned()
-        .unwrap_or_else(|| Map::from_iter([("text".into(), item.clone())]));
+    let of_text = || Map::from_iter([("text".into(), item.clone())]);
+    let mut reply = item.as_object().cloned().unwrap_or_else(of_text);
     reply.insert(name.to_owned(), value);
     reply.retain(|_, value| !value.is_null());
     replace_reply(message, slot, reply.into())
@@ -220,6 +210,5 @@ fn set(message: &Message<'_>, name: &str, value: Value) -> WriteRequest {
 fn replace_reply(message: &Message<'_>, slot: usize, reply: Value) -> WriteRequest {
     let mut replies = message.reply_items().to_vec();
     replies.splice(slot..=slot, [reply]);
-    let fields = Map::from_iter([("replies".to_owned(), replies.into())]);
-    WriteRequest::Update { target: message.record.id.clone(), fields }
+    set(&Message { reply: None, ..message.clone() }, "replies", replies.into())
 }

@@ -3,32 +3,28 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use asof_data::{did_you_mean, listed};
-use asof_sim_services::{is_reserved, source::Place};
+use asof_sim_services::is_reserved;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{last_changed::is_last_changed, times::DateOrder};
+use super::{
+    last_changed::is_last_changed,
+    table::{CsvRow, CsvTable},
+    times::{self, DateOrder},
+};
 use crate::error::ImportError;
 
 /// The columns that the user named with flags. For the rest, the usual headers are looked for.
 #[derive(Debug, Default)]
 pub struct ColumnOptions {
-    pub id: Option<String>,
-    pub timestamp: Option<String>,
-    pub time: Option<String>,
-    pub updated: Option<String>,
-    pub title: Option<String>,
-    pub subsystem: Option<String>,
-    pub visible_to: Option<String>,
-    pub actors: Option<String>,
-    pub event_type: Option<String>,
+    pub named: BTreeMap<ColumnPurpose, String>,
     pub facts: Vec<String>,
     pub skip: Vec<String>,
     pub date_order: Option<DateOrder>,
 }
 
 /// A meaning that a column can have, beyond filling a field.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum ColumnPurpose {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ColumnPurpose {
     Id,
     Timestamp,
     Time,
@@ -71,13 +67,8 @@ const VENDORS_ID: [&str; 4] = ["incidentnumber", "ticketnumber", "casenumber", "
 /// Salesforce's, Dynamics' and HubSpot's own records of a change, which stand beside the one that people see.
 const SYSTEM_UPDATED: [&str; 3] = ["systemmodstamp", "donotmodifymodifiedon", "hslastmodifieddate"];
 
-/// What only a column's cells can tell.
-pub(super) struct CellTests<'a> {
-    pub(super) holds_times: &'a dyn Fn(&Column) -> bool,
-    pub(super) is_unique: &'a dyn Fn(&Column) -> bool,
-}
-
 /// The cells under one header, which a file may repeat.
+#[derive(Default)]
 pub(super) struct Column {
     pub(super) header: String,
     pub(super) cells: Vec<usize>,
@@ -88,27 +79,19 @@ pub(super) struct Column {
     pub(super) fact: Option<String>,
 }
 
-impl ColumnOptions {
-    fn chosen(&self, purpose: ColumnPurpose) -> Option<&String> {
-        match purpose {
-            ColumnPurpose::Id => &self.id,
-            ColumnPurpose::Timestamp => &self.timestamp,
-            ColumnPurpose::Time => &self.time,
-            ColumnPurpose::Updated => &self.updated,
-            ColumnPurpose::Title => &self.title,
-            ColumnPurpose::Subsystem => &self.subsystem,
-            ColumnPurpose::VisibleTo => &self.visible_to,
-            ColumnPurpose::Actors => &self.actors,
-            ColumnPurpose::EventType => &self.event_type,
-        }
-        .as_ref()
+impl Column {
+    /// Its cells in a row, without the empty ones.
+    pub(super) fn values<'r>(&self, row: &'r CsvRow) -> impl Iterator<Item = &'r str> {
+        self.cells.iter().filter_map(|at| Some(&**row.cells.get(*at)?)).filter(|c| !c.is_empty())
     }
+}
 
+impl ColumnOptions {
     /// How many purposes these cells would name if they were the header.
     pub(super) fn score(&self, cells: &[String]) -> usize {
         let keys: Vec<_> = cells.iter().map(|cell| key(cell)).collect();
         let is_named = |(purpose, flag, usual): &&(ColumnPurpose, &str, &str)| {
-            let own = key(self.chosen(*purpose).map_or(*flag, String::as_str));
+            let own = key(self.named.get(purpose).map_or(*flag, String::as_str));
             keys.iter().any(|key| *key == own || usual.split_whitespace().any(|name| name == key))
         };
         let is_vendors =
@@ -117,31 +100,19 @@ impl ColumnOptions {
     }
 
     /// Gives each column of the header its purpose and its field.
-    pub(super) fn resolve(
-        &self,
-        header: &[String],
-        tests: &CellTests<'_>,
-        at: &Place,
-    ) -> Result<Vec<Column>, ImportError> {
+    pub(super) fn resolve(&self, table: &CsvTable) -> Result<Vec<Column>, ImportError> {
+        let at = &table.header;
         let mut columns: Vec<Column> = Vec::new();
         let mut positions: BTreeMap<String, usize> = BTreeMap::new();
-        for (cell, header) in header.iter().enumerate() {
+        for (cell, header) in table.header.cells.iter().enumerate() {
             let name = Some(field_name(header)).filter(|name| !name.is_empty());
             let name = name.unwrap_or_else(|| format!("column_{}", cell + 1));
             let position = *positions.entry(name.clone()).or_insert(columns.len());
-            match columns.get_mut(position) {
-                Some(column) => column.cells.push(cell),
-                None => {
-                    let header = if header.is_empty() { name.clone() } else { header.clone() };
-                    columns.push(Column {
-                        header,
-                        cells: vec![cell],
-                        purpose: None,
-                        field: Some(name),
-                        fact: None,
-                    });
-                }
+            if position == columns.len() {
+                let header = if header.is_empty() { name.clone() } else { header.clone() };
+                columns.push(Column { header, field: Some(name), ..Column::default() });
             }
+            columns[position].cells.push(cell);
         }
         let headers: Vec<_> = columns.iter().map(|column| column.header.clone()).collect();
         let find = |flag: &str, name: &str| {
@@ -150,31 +121,25 @@ impl ColumnOptions {
                 let into =
                     if flag == "subsystem" { "for one subsystem, use --into; else " } else { "" };
                 let hint = format!("{into}{}", did_you_mean(name, &headers));
-                ImportError::new(
-                    at,
-                    format!("--{flag} names `{name}`, which is not a column"),
-                    hint,
-                )
+                at.error(format!("--{flag} names `{name}`, which is not a column"), hint)
             })
         };
         for name in &self.skip {
             columns[find("skip", name)?].field = None;
         }
         for (purpose, flag, _) in PURPOSES {
-            let Some(name) = self.chosen(purpose) else { continue };
+            let Some(name) = self.named.get(&purpose) else { continue };
             if columns[find(flag, name)?].purpose.replace(purpose).is_some() {
                 let message = format!("two flags name the column `{name}`");
-                return Err(ImportError::new(at, message, "give each part its own column"));
+                return Err(at.error(message, "give each part its own column"));
             }
         }
-        for (purpose, flag, usual) in
-            PURPOSES.into_iter().filter(|(p, ..)| self.chosen(*p).is_none())
-        {
-            recognise(&mut columns, purpose, flag, usual, tests, at)?;
+        for unnamed in PURPOSES.into_iter().filter(|(one, ..)| !self.named.contains_key(one)) {
+            recognise(&mut columns, unnamed, table)?;
         }
         if !columns.iter().any(|column| column.purpose == Some(ColumnPurpose::Timestamp)) {
             let hint = format!("name it with --timestamp; the columns are {}", listed(&headers));
-            return Err(ImportError::new(at, "no column says when each record was created", hint));
+            return Err(at.error("no column says when each record was created", hint));
         }
         name_fields(&mut columns);
         let title = columns.iter().position(|column| column.purpose == Some(ColumnPurpose::Title));
@@ -193,12 +158,14 @@ impl ColumnOptions {
 /// Gives `purpose` to the one unused column that has a usual header for it, if there is one.
 fn recognise(
     columns: &mut [Column],
-    purpose: ColumnPurpose,
-    flag: &str,
-    usual: &str,
-    CellTests { holds_times, is_unique }: &CellTests<'_>,
-    at: &Place,
+    (purpose, flag, usual): (ColumnPurpose, &str, &str),
+    table: &CsvTable,
 ) -> Result<(), ImportError> {
+    let holds_times = |c: &Column| table.rows().any(|row| c.values(&row).any(times::is_time));
+    let is_unique = |c: &Column| {
+        let mut seen = BTreeSet::new();
+        table.rows().all(|row| c.values(&row).next().is_some_and(|id| seen.insert(id.to_owned())))
+    };
     // Beside anything but a `date`, a `time` could be a duration.
     let is_date =
         |c: &Column| c.purpose == Some(ColumnPurpose::Timestamp) && key(&c.header) == "date";
@@ -239,7 +206,7 @@ fn recognise(
         Some(several) => {
             let headers = listed(several.iter().map(|at| &columns[*at].header));
             let message = format!("any of the columns {headers} could be the {flag}");
-            return Err(ImportError::new(at, message, format!("choose one with --{flag}")));
+            return Err(table.header.error(message, format!("choose one with --{flag}")));
         }
     }
     Ok(())
@@ -267,11 +234,11 @@ fn name_fields(columns: &mut [Column]) {
 }
 
 /// A fact has its field's name, so that a role's `hide` covers both.
-fn name_fact(column: &mut Column, at: &Place) -> Result<(), ImportError> {
+fn name_fact(column: &mut Column, at: &CsvRow) -> Result<(), ImportError> {
     let name = column.field.clone().unwrap_or_else(|| field_name(&column.header));
     if name == "secrets" {
         let message = format!("--fact names `{}`, which agents must not be shown", column.header);
-        return Err(ImportError::new(at, message, "leave that flag out"));
+        return Err(at.error(message, "leave that flag out"));
     }
     column.fact = Some(name);
     Ok(())

@@ -10,17 +10,17 @@ mod row;
 mod table;
 mod times;
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    path::Path,
-};
+use std::{collections::HashMap, path::Path};
 
-pub use self::{columns::ColumnOptions, times::DateOrder};
 use self::{
-    columns::{CellTests, Column, ColumnPurpose, field_name},
+    columns::field_name,
     history::TableKind,
     row::{RowContent, RowReader},
     table::{CsvRow, CsvTable},
+};
+pub use self::{
+    columns::{ColumnOptions, ColumnPurpose},
+    times::DateOrder,
 };
 use crate::{error::ImportError, input, pending::PendingImport};
 
@@ -32,22 +32,14 @@ pub(crate) fn read(
 ) -> Result<(), ImportError> {
     let file = input::place_of(path);
     let table = CsvTable::find(&input::text(path)?, &file, |cells| chosen.score(cells))?;
-    let holds_times =
-        |column: &Column| table.rows().any(|row| column.values(&row).any(times::is_time));
-    let is_unique = |column: &Column| {
-        let mut seen = BTreeSet::new();
-        table
-            .rows()
-            .all(|row| column.values(&row).next().is_some_and(|id| seen.insert(id.to_owned())))
-    };
-    let tests = CellTests { holds_times: &holds_times, is_unique: &is_unique };
-    let columns = chosen.resolve(&table.header.cells, &tests, &file.at_line(table.header.line))?;
+    let columns = chosen.resolve(&table)?;
     let stem = field_name(&path.file_stem().unwrap_or_default().to_string_lossy());
     let stem = if stem.is_empty() { "csv" } else { &stem };
     let order =
         |purpose| match (chosen.date_order, columns.iter().find(|c| c.purpose == Some(purpose))) {
             (None, Some(column)) => {
-                let cell = |row: CsvRow| Some((row.line, column.values(&row).next()?.to_owned()));
+                let cell =
+                    |row: CsvRow| Some((row.place.line?, column.values(&row).next()?.to_owned()));
                 times::infer_order(table.rows().filter_map(cell), &file)
             }
             (given, _) => Ok(given.unwrap_or(DateOrder::YearFirst)),
@@ -100,7 +92,7 @@ pub(crate) fn read(
         Err(error) => report(error),
     };
     for row in table.rows() {
-        let Ok(row) = reader.read(&row, &file.at_line(row.line), pending).map_err(report) else {
+        let Ok(row) = reader.read(&row, pending).map_err(report) else {
             continue;
         };
         let left = rows_left.get_mut(&row.id).map_or(0, |left| {

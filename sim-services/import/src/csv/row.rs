@@ -36,17 +36,6 @@ pub(super) struct RowContent {
     pub(super) place: Place,
 }
 
-impl Column {
-    /// Its cells in a row, without the empty ones.
-    pub(super) fn values<'r>(&self, row: &'r CsvRow) -> impl Iterator<Item = &'r str> {
-        self.cells
-            .iter()
-            .filter_map(|at| row.cells.get(*at))
-            .map(|c| &**c)
-            .filter(|c| !c.is_empty())
-    }
-}
-
 /// Reads the rows of one file.
 pub(super) struct RowReader<'a> {
     pub(super) header: &'a [String],
@@ -68,14 +57,13 @@ impl RowReader<'_> {
         &self,
         purpose: ColumnPurpose,
         row: &'r CsvRow,
-        at: &Place,
     ) -> Result<Option<&'r str>, ImportError> {
         let Some(column) = self.column(purpose) else { return Ok(None) };
         let mut values = column.values(row);
         let first = values.next();
         if values.any(|other| Some(other) != first) {
             let message = format!("the columns named `{}` disagree", column.header);
-            return Err(ImportError::new(at, message, "rename one of them"));
+            return Err(row.error(message, "rename one of them"));
         }
         Ok(first)
     }
@@ -85,12 +73,11 @@ impl RowReader<'_> {
         &self,
         purpose: ColumnPurpose,
         row: &'r CsvRow,
-        at: &Place,
     ) -> Result<Option<&'r str>, ImportError> {
-        match (self.optional_cell(purpose, row, at)?, self.column(purpose)) {
+        match (self.optional_cell(purpose, row)?, self.column(purpose)) {
             (None, Some(column)) => {
                 let hint = "fill it in, or remove the row if it is a total or a note";
-                Err(ImportError::new(at, format!("`{}` is empty", column.header), hint))
+                Err(row.error(format!("`{}` is empty", column.header), hint))
             }
             (value, _) => Ok(value),
         }
@@ -99,30 +86,25 @@ impl RowReader<'_> {
     pub(super) fn read(
         &self,
         row: &CsvRow,
-        at: &Place,
         pending: &mut PendingImport<'_>,
     ) -> Result<RowContent, ImportError> {
-        self.check_width(row, at)?;
-        let mut created =
-            self.required_cell(ColumnPurpose::Timestamp, row, at)?.unwrap_or_default().to_owned();
-        created.extend(
-            self.optional_cell(ColumnPurpose::Time, row, at)?
-                .into_iter()
-                .flat_map(|time| [" ", time]),
-        );
-        let created = instant(&created, self.created_order, at, pending)?;
-        let updated = self.optional_cell(ColumnPurpose::Updated, row, at)?;
+        self.check_width(row)?;
+        let day = self.required_cell(ColumnPurpose::Timestamp, row)?;
+        let parts = day.into_iter().chain(self.optional_cell(ColumnPurpose::Time, row)?);
+        let created = Vec::from_iter(parts).join(" ");
+        let created = instant(&created, self.created_order, row, pending)?;
+        let updated = self.optional_cell(ColumnPurpose::Updated, row)?;
         let updated =
-            updated.map(|cell| instant(cell, self.updated_order, at, pending)).transpose()?;
+            updated.map(|cell| instant(cell, self.updated_order, row, pending)).transpose()?;
         let subsystem = match self.into {
-            Some(into) => self.optional_cell(ColumnPurpose::Subsystem, row, at)?.unwrap_or(into),
-            None => self.required_cell(ColumnPurpose::Subsystem, row, at)?.unwrap_or(self.stem),
+            Some(into) => self.optional_cell(ColumnPurpose::Subsystem, row)?.unwrap_or(into),
+            None => self.required_cell(ColumnPurpose::Subsystem, row)?.unwrap_or(self.stem),
         };
         if subsystem.contains([',', ';', '\n']) {
             let message = format!("`{subsystem}` is not the name of one subsystem");
-            return Err(ImportError::new(at, message, "a record belongs to exactly one"));
+            return Err(row.error(message, "a record belongs to exactly one"));
         }
-        let id = self.id(row, subsystem, at)?;
+        let id = self.id(row, subsystem)?;
 
         let (mut fields, mut facts) = (Map::new(), Map::new());
         for column in self.columns.iter().filter(|c| c.field.is_some() || c.fact.is_some()) {
@@ -131,7 +113,7 @@ impl RowReader<'_> {
                 ([], _) => Value::Null,
                 ([one], 1) => (*one).into(),
                 _ if column.purpose == Some(ColumnPurpose::Title) => {
-                    self.optional_cell(ColumnPurpose::Title, row, at)?.into()
+                    self.optional_cell(ColumnPurpose::Title, row)?.into()
                 }
                 _ => values.into(),
             };
@@ -146,15 +128,17 @@ impl RowReader<'_> {
             timestamp: created,
             since: updated.map_or(created, |updated| updated.max(created)),
             fields,
-            audience: audience.filter(|cell| !cell.is_empty()).map(|c| pending.audience(&c, at)),
-            event_type: self.optional_cell(ColumnPurpose::EventType, row, at)?.map(Into::into),
+            audience: audience
+                .filter(|cell| !cell.is_empty())
+                .map(|c| pending.audience(&c, &row.place)),
+            event_type: self.optional_cell(ColumnPurpose::EventType, row)?.map(Into::into),
             actors: self.actors(row, pending),
             facts,
-            place: at.clone(),
+            place: row.place.clone(),
         })
     }
 
-    fn check_width(&self, row: &CsvRow, at: &Place) -> Result<(), ImportError> {
+    fn check_width(&self, row: &CsvRow) -> Result<(), ImportError> {
         let (cells, headers) = (row.cells.len(), self.header.len());
         let is_long = row.cells.iter().skip(headers).any(|cell| !cell.is_empty());
         // Some programs leave out empty cells at the end, but a row that lost its audience
@@ -165,24 +149,20 @@ impl RowReader<'_> {
             let message = format!("the row has {cells} cell(s), and the header has {headers}");
             let hint = "put a cell that holds the separator or a line break in quotes, and remove \
                         totals and notes";
-            return Err(ImportError::new(at, message, hint));
+            return Err(row.error(message, hint));
         }
         Ok(())
     }
 
-    fn id(&self, row: &CsvRow, subsystem: &str, at: &Place) -> Result<String, ImportError> {
-        let Some(id) = self.required_cell(ColumnPurpose::Id, row, at)? else {
+    fn id(&self, row: &CsvRow, subsystem: &str) -> Result<String, ImportError> {
+        let Some(id) = self.required_cell(ColumnPurpose::Id, row)? else {
             let cells = self.columns.iter().flat_map(|column| column.values(row));
             let digest = blake3::hash(cells.collect::<Vec<_>>().join("\0").as_bytes());
             return Ok(format!("{subsystem}-{}", &digest.to_hex()[..12]));
         };
         if id.contains("E+") && id.replace(',', ".").parse::<f64>().is_ok() {
             let message = format!("the id `{id}` is a number that a spreadsheet has rounded");
-            return Err(ImportError::new(
-                at,
-                message,
-                "format the column as text, and export again",
-            ));
+            return Err(row.error(message, "format the column as text, and export again"));
         }
         Ok(id.to_owned())
     }
@@ -204,13 +184,13 @@ impl RowReader<'_> {
 fn instant(
     cell: &str,
     order: DateOrder,
-    at: &Place,
+    row: &CsvRow,
     pending: &mut PendingImport<'_>,
 ) -> Result<Instant, ImportError> {
     let read = times::read(cell, order, pending.zone.unwrap_or_default()).map_err(|cause| {
         let is_serial = cell.replace(',', ".").parse().is_ok_and(|n: f64| (2e4..8e4).contains(&n));
         let serial = "it looks like a spreadsheet's count of days: format the column as dates";
-        ImportError::new(at, cause.to_string(), if is_serial { serial } else { cause.hint() })
+        row.error(cause.to_string(), if is_serial { serial } else { cause.hint() })
     })?;
     // Only a time without an offset depends on the zone.
     if pending.zone.is_none() && times::read(cell, order, Tz::Asia__Tokyo) != Ok(read) {

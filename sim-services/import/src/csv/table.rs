@@ -22,8 +22,14 @@ pub(super) struct CsvTable {
 
 /// The trimmed cells of one row, and the line on which it starts.
 pub(super) struct CsvRow {
-    pub(super) line: u64,
+    pub(super) place: Place,
     pub(super) cells: Vec<String>,
+}
+
+impl CsvRow {
+    pub(super) fn error(&self, message: impl Into<String>, hint: impl Into<String>) -> ImportError {
+        ImportError::new(&self.place, message, hint)
+    }
 }
 
 impl CsvTable {
@@ -46,7 +52,7 @@ impl CsvTable {
         for (above, (start, line)) in lines.take(MAX_HEADER_SEARCH_LINES).enumerate() {
             let rest = &text[start..text.floor_char_boundary(start + MAX_HEADER_BYTES)];
             for separator in separators {
-                let cells = rows(rest, *separator, line).next().map(|row| row.cells);
+                let cells = rows(rest, *separator, file.at_line(line)).next().map(|row| row.cells);
                 let cells = cells.unwrap_or_default();
                 let score = score(&cells);
                 let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
@@ -60,13 +66,13 @@ impl CsvTable {
         let empty = || ImportError::new(file, "the file is empty", "it needs a header and rows");
         let (_, (above, start, line, separator)) = best.ok_or_else(empty)?;
         let text = tidy_quotes(&text[start..], char::from(separator), line, file)?;
-        let header = rows(&text, separator, line).next().ok_or_else(empty)?;
+        let header = rows(&text, separator, file.at_line(line)).next().ok_or_else(empty)?;
         Ok(Self { header, has_title: above > 0, text, separator })
     }
 
     /// Without empty rows, and without the header, which joined files repeat.
     pub(super) fn rows(&self) -> impl Iterator<Item = CsvRow> {
-        rows(&self.text, self.separator, self.header.line)
+        rows(&self.text, self.separator, self.header.place.clone())
             .filter(|row| row.cells != self.header.cells)
             .filter(|row| row.cells.iter().any(|cell| !cell.is_empty()))
     }
@@ -80,7 +86,7 @@ fn stated_separator(line: &str) -> Option<u8> {
     }
 }
 
-fn rows(text: &str, separator: u8, first_line: u64) -> impl Iterator<Item = CsvRow> {
+fn rows(text: &str, separator: u8, start: Place) -> impl Iterator<Item = CsvRow> {
     let mut builder = ReaderBuilder::new();
     builder.delimiter(separator).has_headers(false).flexible(true);
     // Rows of any width, from text in memory, cannot fail to be read.
@@ -88,10 +94,11 @@ fn rows(text: &str, separator: u8, first_line: u64) -> impl Iterator<Item = CsvR
         let (byte, line) = record.position().map_or((0, 1), |at| (at.byte(), at.line()));
         // The position is that of the empty lines before the record.
         let empty = text.as_bytes()[byte as usize..].iter().take_while(|b| **b == b'\n').count();
-        CsvRow {
-            line: first_line + line - 1 + empty as u64,
-            cells: record.iter().map(cell).collect(),
-        }
+        let place = Place {
+            line: start.line.map(|first| first + line - 1 + empty as u64),
+            ..start.clone()
+        };
+        CsvRow { place, cells: record.iter().map(cell).collect() }
     })
 }
 

@@ -76,8 +76,7 @@ impl CollectedPages {
             return self.take(reply["issues"].take(), place);
         }
         if let Some(key) = reply["key"].as_str().filter(|_| reply["fields"].is_object()) {
-            let issue = parse_issue(key.trim().to_owned(), reply, place);
-            return self.keep(issue);
+            return self.keep(parse_issue(key.trim().to_owned(), reply, place));
         }
         if self.separate.take(&mut reply, place) {
             return Ok(());

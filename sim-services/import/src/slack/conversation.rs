@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{
     listing::{ConversationKind, Listing},
     members::Membership,
-    message::{Message, MessageHistory, Ts},
+    message::{Message, MessageHistory, Ts, standing},
     readers::Readers,
     text::NameDirectory,
 };
@@ -38,8 +38,7 @@ impl<'a> SlackConversation<'a> {
         directory: &'a NameDirectory,
         histories: &'a BTreeMap<Ts, MessageHistory>,
     ) -> Self {
-        let notices =
-            histories.iter().filter_map(|(ts, history)| Some((*ts, history.current.as_ref()?)));
+        let notices = standing(histories);
         let members = Membership::of(listing.members.as_deref().unwrap_or_default(), histories);
         Self {
             readers: Readers::of(kind, &members, histories, &directory.people),
@@ -58,13 +57,11 @@ impl<'a> SlackConversation<'a> {
 
     /// The conversation's name when a message was posted.
     fn name(&self, ts: Ts) -> &str {
-        let mut later = self.old_names.range(ts..).filter(|(renamed, _)| **renamed != ts);
-        let name = later.next().map(|(_, old)| *old).or(self.listing.name.as_deref());
         if self.kind == ConversationKind::Direct {
-            "direct"
-        } else {
-            name.unwrap_or(&self.listing.id)
+            return "direct";
         }
+        let later = self.old_names.range(ts..).find(|(renamed, _)| **renamed != ts);
+        later.map(|(_, old)| *old).or(self.listing.name.as_deref()).unwrap_or(&self.listing.id)
     }
 
     /// Every name that its messages have under `channel`.

@@ -7,7 +7,7 @@ use std::{
 
 use asof_policies::Instant;
 
-use super::message::{MessageHistory, Ts};
+use super::message::{MessageHistory, Ts, standing};
 
 /// For each account, the spans in which it was a member. Both ends are included.
 pub(super) struct Membership<'a>(BTreeMap<&'a str, Vec<(Instant, Instant)>>);
@@ -18,9 +18,7 @@ impl<'a> Membership<'a> {
         let mut spans: BTreeMap<&str, Vec<(Instant, Instant)>> = BTreeMap::new();
         // For each member so far: when they joined, and their latest message.
         let mut inside: BTreeMap<&str, (Instant, Instant)> = BTreeMap::new();
-        for (Ts(at), message) in
-            histories.iter().filter_map(|(ts, l)| Some((*ts, l.current.as_ref()?)))
-        {
+        for (Ts(at), message) in standing(histories) {
             let Some(user) = message.author() else { continue };
             let joins = message.is(&["channel_join", "group_join"]);
             if joins && let Some(earlier) = inside.remove(user) {

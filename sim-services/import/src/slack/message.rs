@@ -1,6 +1,6 @@
 //! A message as an export holds it, and the texts that it has had.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use asof_data::value;
 use asof_policies::Instant;
@@ -105,6 +105,13 @@ pub(super) struct MessageHistory {
     pub(super) current: Option<Message>,
     /// Its edits and its deletion, in time order.
     pub(super) log: Vec<(Ts, Message)>,
+}
+
+/// The messages that stood at the time of the export, in order.
+pub(super) fn standing(
+    all: &BTreeMap<Ts, MessageHistory>,
+) -> impl DoubleEndedIterator<Item = (Ts, &Message)> {
+    all.iter().filter_map(|(ts, history)| Some((*ts, history.current.as_ref()?)))
 }
 
 impl MessageHistory {

@@ -10,7 +10,7 @@ use asof_policies::Instant;
 use super::{
     listing::ConversationKind,
     members::Membership,
-    message::{MessageHistory, Ts},
+    message::{Message, MessageHistory, Ts, standing},
 };
 
 /// A record lists its readers anew at each change. This many names in all bound one conversation.
@@ -84,18 +84,13 @@ fn publicity(
     kind: ConversationKind,
     histories: &BTreeMap<Ts, MessageHistory>,
 ) -> BTreeMap<Instant, bool> {
-    let conversion = |(ts, history): (&Ts, &MessageHistory)| match history
-        .current
-        .as_ref()?
-        .subtype
-        .as_deref()?
-    {
+    let conversion = |(ts, message): (Ts, &Message)| match message.subtype.as_deref()? {
         "channel_convert_to_public" => Some((ts.0, true)),
         "channel_convert_to_private" => Some((ts.0, false)),
         _ => None,
     };
     let (mut spans, mut ends_public) = (BTreeMap::new(), kind == ConversationKind::Public);
-    for (at, starts_public) in histories.iter().rev().filter_map(conversion) {
+    for (at, starts_public) in standing(histories).rev().filter_map(conversion) {
         spans.insert(at, starts_public && ends_public);
         ends_public = !starts_public;
     }

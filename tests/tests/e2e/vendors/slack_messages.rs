@@ -122,3 +122,35 @@ subsystems: {chat: {api: slack}}";
         slack(&server.explore("ann", NOW), "chat.delete", named).body.contains("share the `ts`")
     );
 }
+
+#[test]
+fn paging_gives_each_message_once_though_they_share_a_microsecond() {
+    let config = "actors: {ann: staff}\nroles: {staff: {subsystems: [chat]}}\nsubsystems: {chat: {api: slack}}";
+    let message = |id: &str, at: &str, thread: Option<&str>| json!({"id": id, "subsystem": "chat", "timestamp": at, "channel": "ops", "text": id, "thread": thread});
+    let shared = "2026-03-02T09:00:00.000123Z";
+    let mut records = vec![message("first", "2026-03-01", None)];
+    records.extend(["a", "b", "c", "d"].map(|id| message(id, shared, None)));
+    records.extend(["x", "y", "z"].map(|id| message(id, shared, Some("first"))));
+    let world = World::new(config).artifacts(records);
+    let server = world.serve(&[]);
+    let run = server.explore("ann", NOW);
+    let all = slack_ok(&run, "conversations.history", json!({"channel": "ops"}));
+    for (method, mut arguments, due) in [
+        ("conversations.history", json!({"limit": 2}), "a b c d first"),
+        ("conversations.history", json!({"limit": 1, "oldest": "1"}), "first d c b a"),
+        (
+            "conversations.replies",
+            json!({"limit": 1, "ts": all["messages"][4]["ts"]}),
+            "first z y x",
+        ),
+    ] {
+        arguments["channel"] = "ops".into();
+        let mut texts = Vec::new();
+        while arguments["cursor"] != "" && texts.len() < 10 {
+            let page = slack_ok(&run, method, arguments.clone());
+            texts.extend(page["messages"].each("text").into_iter().map(String::from));
+            arguments["cursor"] = page["response_metadata"]["next_cursor"].clone();
+        }
+        assert_eq!(texts.join(" "), due, "{method} {arguments}");
+    }
+}

@@ -38,12 +38,8 @@ pub(super) type Rank = (String, i64);
 
 impl Attribute {
     pub(super) fn named(name: &str) -> Option<Self> {
-        let stored = |name: &str| {
-            let has_it = |field: &&Field| {
-                field.clauses.iter().any(|clause| clause.eq_ignore_ascii_case(name))
-            };
-            FIELDS.iter().find(has_it).map(Self::Stored)
-        };
+        let is_named =
+            |field: &&Field| field.clauses.iter().any(|one| one.eq_ignore_ascii_case(name));
         Some(match name.to_ascii_lowercase().as_str() {
             "key" | "issuekey" | "issue" | "id" => Self::Key,
             "project" => Self::Project,
@@ -54,7 +50,7 @@ impl Attribute {
             "updated" | "updateddate" => Self::Updated,
             "resolved" | "resolutiondate" => Self::Resolved,
             "creator" => Self::Creator,
-            other => stored(other)?,
+            _ => Self::Stored(FIELDS.iter().find(is_named)?),
         })
     }
 

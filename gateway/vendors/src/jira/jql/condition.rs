@@ -203,11 +203,8 @@ impl Clause<'_> {
             (Operator::Equal, _) => {
                 let name = |operand| {
                     let name = folded(self.text(operand)?.trim());
-                    Ok(if attribute.is("resolution") && name == "unresolved" {
-                        String::new()
-                    } else {
-                        name
-                    })
+                    let is_unresolved = attribute.is("resolution") && name == "unresolved";
+                    Ok(if is_unresolved { String::new() } else { name })
                 };
                 test(Test::OneOf(operands.iter().map(name).collect::<Reply<_>>()?))
             }
@@ -239,14 +236,11 @@ impl Clause<'_> {
         match operand {
             Operand::Empty => Ok(String::new()),
             Operand::Text(text) => Ok(text.clone()),
-            Operand::Function(name, _) if name.eq_ignore_ascii_case("currentUser") => match self
-                .attribute
-                .shape()
-            {
-                Shape::User => Ok(self.source.actor().to_string()),
-                _ => Err(self.invalid("A value provided by the function 'currentUser' is invalid")),
-            },
-            Operand::Function(name, _) => Err(unknown_function(name)),
+            Operand::Function(name, _) if !name.eq_ignore_ascii_case("currentUser") => {
+                Err(unknown_function(name))
+            }
+            _ if self.attribute.shape() == Shape::User => Ok(self.source.actor().to_string()),
+            _ => Err(self.invalid("A value provided by the function 'currentUser' is invalid")),
         }
     }
 
@@ -264,11 +258,8 @@ impl Clause<'_> {
             "Give a date such as '2026-03-14', '2026-03-14 09:30', '-5d' or 'startOfWeek(-1)'";
         let time = time.ok_or_else(|| self.invalid(forms))?;
         // A due date is a day.
-        Ok(rank_of_time(if self.attribute.is("duedate") {
-            calendar.start_of_day(time)
-        } else {
-            time
-        }))
+        let is_day = self.attribute.is("duedate");
+        Ok(rank_of_time(if is_day { calendar.start_of_day(time) } else { time }))
     }
 
     fn placeless(&self, bound: &str) -> Refusal {
