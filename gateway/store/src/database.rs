@@ -1,7 +1,7 @@
 //! One SQLite file: an append-only, hash-chained list of entries.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap},
     path::PathBuf,
 };
 
@@ -68,12 +68,12 @@ pub struct Database {
     /// The file may still be of version 1.
     may_be_old: bool,
     /// Bodies that are known to be committed.
-    stored: HashSet<blake3::Hash>,
+    stored: BTreeSet<[u8; 32]>,
 }
 
 impl Database {
     pub(super) fn new(connection: Connection, path: PathBuf, identity: Option<(u64, u64)>) -> Self {
-        Self { connection, path, identity, may_be_old: true, stored: HashSet::new() }
+        Self { connection, path, identity, may_be_old: true, stored: BTreeSet::new() }
     }
 
     /// Appends all of the rows or none, and returns the new end of the chain.
@@ -99,7 +99,7 @@ impl Database {
                 transaction.prepare_cached("INSERT INTO entries VALUES (?, ?, ?, ?, ?)")?;
             for Row { run_id, kind, packed } in rows {
                 for (hash, body) in &packed.bodies {
-                    if self.stored.insert(*hash) {
+                    if self.stored.insert(*hash.as_bytes()) {
                         transaction
                             .prepare_cached("INSERT OR IGNORE INTO bodies VALUES (?, ?)")?
                             .execute([hash.to_hex().as_str(), &**body])?;

@@ -11,9 +11,12 @@ use crate::bodies::Packed;
 /// Past this, all that is kept is forgotten.
 const MAX_KEPT_BYTES: usize = 16 << 20;
 
-/// Redacted replies by their text, each packed as a list's only item, and the bytes of those texts.
+/// Redacted replies by their text, each packed as a list's only item.
+type ByText = HashMap<Box<str>, Arc<Packed>>;
+
+/// The replies that are remembered, and the bytes of their texts.
 #[derive(Default)]
-pub(crate) struct Records(Mutex<(HashMap<Box<str>, Arc<Packed>>, usize)>);
+pub(crate) struct Records(Mutex<(ByText, usize)>);
 
 impl Records {
     /// What [`Packed::of`] gives for a call whose reply stands there.

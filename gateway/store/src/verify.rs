@@ -1,6 +1,6 @@
 //! Checks that a store is as it was written.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
@@ -73,7 +73,7 @@ impl Database {
         }
 
         let (mut hash, mut met_kept) = ([0; 32], false);
-        let (mut bodies, mut broken) = (HashSet::new(), None);
+        let (mut bodies, mut broken) = (BTreeSet::new(), None);
         let unsound = self.find_row(i64::MIN, |row| {
             let header = row.header();
             let columns_agree = row.well_typed
@@ -83,7 +83,7 @@ impl Database {
                 return true;
             }
             let unchecked = |hash: &str| {
-                let is_new = bodies.insert(blake3::Hash::from_hex(hash).ok());
+                let is_new = bodies.insert(blake3::Hash::from_hex(hash).ok().map(<[u8; 32]>::from));
                 is_new.then(|| self.body(hash)).transpose()
             };
             broken = unpack(String::from_utf8_lossy(&row.entry).into(), unchecked).err();
