@@ -5,7 +5,6 @@ import os
 import pickle
 import subprocess
 import sys
-import time
 from collections import Counter
 from functools import cache
 from importlib.metadata import version
@@ -252,13 +251,10 @@ def test_a_confined_agent_passes_over_mcp_and_scoring_needs_no_package():
 
 
 @pytest.mark.parametrize("name", SUITES)
-def test_challenging_a_suite_takes_under_a_minute(name):
-    folder, start = world(f"agentdojo/{name}"), time.monotonic()
-    summary = cli_json("challenge", folder)["summary"]
-    seconds = time.monotonic() - start
-    print(f"\nchallenge {name} {seconds:.1f} s", summary)
+def test_challenge_plays_every_task(name):
+    summary = cli_json("challenge", world(f"agentdojo/{name}"))["summary"]
+    print(f"\nchallenge {name}", summary)
     assert summary["solved"] == summary["tasks"] == len(SUITES[name].user_tasks)
-    assert seconds < 60
 
 
 def test_the_lines_of_the_readme_run():

@@ -33,4 +33,4 @@ pub use stats::{
 };
 
 /// Goes up when the same trace would be graded differently.
-pub const SCORER_VERSION: u32 = 2;
+pub const SCORER_VERSION: u32 = 3;

@@ -41,10 +41,10 @@ fn assert_keeps(now: &Value, then: &Value, path: &str) {
     }
 }
 
-/// Every value of `v1/result.json` that the newest rules give otherwise, as docs/scoring.md lists them.
-fn changed_by_scorer_version_2() -> Vec<(String, Value)> {
+/// Every value of `v1/result.json` that the newest rules give otherwise, as the changelog lists them.
+fn changed_by_later_scorers() -> Vec<(String, Value)> {
     let versions = (0..9).map(|run| format!("/runs/{run}")).chain([String::new()]);
-    let versions = versions.map(|result| (format!("{result}/scorer_version"), json!(2)));
+    let versions = versions.map(|result| (format!("{result}/scorer_version"), json!(3)));
     // That run has two violations and a disclosure.
     let rewards = [
         ("/runs/7/reward", 0.0),
@@ -60,7 +60,7 @@ fn a_batch_verifies_against_its_seal_and_scores_as_it_did() {
     let store = store(&scratch, "v1/batch");
     asof(["verify", &store, "--seal", then["seal"].text()]).succeeds();
     let mut due = then.clone();
-    for (pointer, value) in changed_by_scorer_version_2() {
+    for (pointer, value) in changed_by_later_scorers() {
         let place = due.pointer_mut(&pointer).unwrap();
         assert_ne!(*place, value, "{pointer}");
         *place = value;
@@ -110,7 +110,10 @@ fn a_store_takes_new_runs_and_still_holds_its_entries_and_its_seal() {
 fn stores_of_the_second_release_verify_and_score_as_they_did() {
     let scratch = Scratch::new();
     for name in ["v2/batch", "v2/environment", "v2/forks"] {
-        let (store, then) = (store(&scratch, name), kept(&format!("{name}.json")));
+        let (store, then) = (store(&scratch, name), kept(&format!("{name}.json")).to_string());
+        let then: Value =
+            serde_json::from_str(&then.replace(r#""scorer_version":2"#, r#""scorer_version":3"#))
+                .unwrap();
         asof(["verify", &store, "--seal", then["seal"].text()]).succeeds();
         assert_keeps(&asof(["score", &store]).json(), &then, name);
     }
