@@ -80,6 +80,9 @@ class Tau2(Environment):
         self._user_model, self._user_args = user_model, user_args or {}
         self._check_options()
         self._module = import_module(f"tau2.domains.{domain}.environment")
+        if user_model is not None:
+            # It takes seconds. Each run's worker is a copy of this one, so none has to repeat it.
+            import_module("tau2.user.user_simulator")
         if domain == "telecom":
             _number_new_bills()
         self._tasks = {task.id: task for task in self._module.get_tasks(split)}
