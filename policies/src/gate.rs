@@ -4,14 +4,16 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 use crate::{Actor, EventType, Instant, Role, RoleName, Subsystem};
 
 /// Why access was denied: the first gate that refused it.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, Display,
 )]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Denial {
     /// The role does not list the subsystem.
     Subsystem,
@@ -21,17 +23,6 @@ pub enum Denial {
     Actor,
     /// The role may read the subsystem, but not change it.
     Write,
-}
-
-impl fmt::Display for Denial {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Subsystem => "subsystem",
-            Self::Horizon => "horizon",
-            Self::Actor => "actor",
-            Self::Write => "write",
-        })
-    }
 }
 
 /// One entry of a `visible_to` list.

@@ -9,7 +9,7 @@ macro_rules! name_types {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        #[derive(schemars::JsonSchema)]
+        #[derive(Default, schemars::JsonSchema)]
         #[schemars(inline)]
         #[serde(transparent)]
         pub struct $name(Arc<str>);

@@ -2,7 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
-use asof_data::{Baseline, ClockKind, Observation};
+use asof_data::{ClockKind, Observation};
 use asof_gateway::random_token;
 use asof_policies::{Actor, GateMode};
 use asof_store::{Echo, Journal, Receipt, Redactor, Store, wall_clock};
@@ -71,26 +71,13 @@ pub(crate) fn end_recording(journal: &mut Journal, ending: Ending, store: &Store
 fn recording_start(actor: Actor, server: String) -> Start {
     let (clock, isolation) = (ClockKind::Real, Isolation::Shared);
     Start {
-        task_id: None,
-        trial: 0,
         actor,
         as_of: wall_clock(),
-        brief: None,
-        given: None,
-        key: None,
-        rules: Vec::new(),
         settings: Settings { gate: GateMode::Monitor, clock, isolation, ..Settings::default() },
-        max_calls: None,
-        world: String::new(),
-        baseline: Baseline { digest: String::new(), pending: 0 },
-        setup_digest: None,
-        world_parts: None,
         shared_layer: Some("live".into()),
-        initial: None,
         live: true,
-        workers: None,
         recorded: Some(server),
-        fork: None,
+        ..Default::default()
     }
 }
 

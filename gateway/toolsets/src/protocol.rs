@@ -6,6 +6,7 @@ use asof_policies::{Actor, ArtifactId, Instant, OperationId};
 use asof_trace::{Code, Refusal};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use strum::IntoStaticStr;
 
 pub(crate) const PROTOCOL_VERSION: u32 = 1;
 /// Reads and writes in one call. Code that loops would otherwise fill the trace.
@@ -154,8 +155,9 @@ pub(crate) struct DataRequest {
     pub(crate) system: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoStaticStr)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub(crate) enum Method {
     Fetch {
         id: ArtifactId,
@@ -184,14 +186,7 @@ pub(crate) enum Method {
 
 impl Method {
     pub(crate) fn name(&self) -> &'static str {
-        match self {
-            Self::Fetch { .. } => "fetch",
-            Self::Find { .. } => "find",
-            Self::Search { .. } => "search",
-            Self::Create { .. } => "create",
-            Self::Update { .. } => "update",
-            Self::Delete { .. } => "delete",
-        }
+        self.into()
     }
 
     pub(crate) fn writes(&self) -> bool {

@@ -7,6 +7,7 @@ use asof_policies::{Actor, ArtifactId, Instant, RunId, Subsystem};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, from_str, json};
+use strum::IntoStaticStr;
 
 use crate::{
     BatchPlan, Brief, Call, CallRule, CodeVerdicts, Ending, ForkPoint, Grades, Key, Outcome,
@@ -27,8 +28,9 @@ pub struct Entry {
 }
 
 /// What an entry says. Its fields stand beside those of the [`Entry`], with its `kind`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, IntoStaticStr)]
 #[serde(tag = "kind", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Body {
     Start(Box<Start>),
     Call(Box<Call>),
@@ -72,7 +74,7 @@ pub enum Body {
 }
 
 /// The first entry of a run: all that it starts from.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, Default)]
 pub struct Start {
     pub task_id: Option<String>,
     pub trial: u32,
@@ -138,24 +140,7 @@ pub struct Reading<Why> {
 
 impl Body {
     pub fn kind(&self) -> &'static str {
-        match self {
-            Self::Start(_) => "start",
-            Self::Call(_) => "call",
-            Self::Operation(_) => "operation",
-            Self::Endpoint(_) => "endpoint",
-            Self::Final(_) => "final",
-            Self::Intent(_) => "intent",
-            Self::Exchange { .. } => "exchange",
-            Self::UpstreamError { .. } => "upstream_error",
-            Self::Checks { .. } => "checks",
-            Self::Grades(_) => "grades",
-            Self::Usage(_) => "usage",
-            Self::Process { .. } => "process",
-            Self::Result { .. } => "result",
-            Self::Batch { .. } => "batch",
-            Self::Planned(_) => "planned",
-            Self::Seal => "seal",
-        }
+        self.into()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 /// One thing that a run did wrong, or that bears on its label.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -17,7 +18,17 @@ pub struct Finding {
 
 /// The kinds of finding, the weightiest first.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 pub enum FindingKind {
@@ -52,37 +63,6 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
-    pub const ALL: [Self; 28] = [
-        Self::HarnessError,
-        Self::AgentError,
-        Self::UpstreamError,
-        Self::CodeError,
-        Self::Violation,
-        Self::Disclosure,
-        Self::RuleBroken,
-        Self::Timeout,
-        Self::TooManyCalls,
-        Self::NoAnswer,
-        Self::WrongAnswer,
-        Self::CheckFailed,
-        Self::MissingEvidence,
-        Self::Ungrounded,
-        Self::Unresolved,
-        Self::Unchecked,
-        Self::StateInvalid,
-        Self::PartialAnswer,
-        Self::LabelChanged,
-        Self::Exposed,
-        Self::Denied,
-        Self::Leaked,
-        Self::Refused,
-        Self::Unsupported,
-        Self::BudgetExhausted,
-        Self::ReactionCycle,
-        Self::WeakTask,
-        Self::Ungated,
-    ];
-
     pub fn at(self, seq: Option<u64>, message: impl Into<String>) -> Finding {
         Finding { kind: self, message: message.into(), seq, expected: None }
     }

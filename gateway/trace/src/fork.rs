@@ -35,22 +35,13 @@ impl Start {
             trial: self.trial,
             actor: self.actor.clone(),
             as_of: self.as_of,
-            brief: None,
-            given: None,
-            key: None,
-            setup_digest: None,
-            rules: Vec::new(),
             settings: self.settings.clone(),
             max_calls: self.max_calls,
             world: self.world.clone(),
-            world_parts: None,
             baseline: self.baseline.clone(),
-            initial: None,
-            shared_layer: None,
             live: self.live,
             workers: self.workers,
-            recorded: None,
-            fork: None,
+            ..Default::default()
         }
     }
 }

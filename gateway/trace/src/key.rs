@@ -1,12 +1,13 @@
 //! All that the scorer needs to know of a task. It is stored with each run.
 
-use std::{collections::BTreeSet, fmt};
+use std::collections::BTreeSet;
 
 use asof_data::{Matchers, WatchList};
 use asof_policies::{Actor, ArtifactId, Denial, Instant, Subsystem};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use strum::{Display, IntoStaticStr};
 
 use crate::CallRule;
 
@@ -218,9 +219,21 @@ impl Evidence {
 
 /// The kind of a task.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    IntoStaticStr,
 )]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Track {
     Perspective,
     Counterfactual,
@@ -232,15 +245,6 @@ impl Track {
     pub const ALL: [Self; 4] =
         [Self::Perspective, Self::Counterfactual, Self::Silence, Self::Authored];
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Perspective => "perspective",
-            Self::Counterfactual => "counterfactual",
-            Self::Silence => "silence",
-            Self::Authored => "authored",
-        }
-    }
-
     /// The answer's weight in the combined score, unless the world sets another.
     pub fn answer_weight(self) -> f64 {
         match self {
@@ -248,11 +252,5 @@ impl Track {
             Self::Silence => 0.3,
             Self::Counterfactual | Self::Authored => 0.5,
         }
-    }
-}
-
-impl fmt::Display for Track {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }

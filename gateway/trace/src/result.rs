@@ -1,17 +1,19 @@
 //! A run's result, as it is printed and stored.
 
-use std::{collections::BTreeSet, fmt, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc};
 
-use asof_data::{OperationStatus, WorldParts, text};
+use asof_data::{OperationStatus, WorldParts};
 use asof_policies::{Denial, Instant, RunId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 use crate::{Ending, Finding, FindingKind, Isolation, Settings, Track, Usage, Workers};
 
 /// The verdict on a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Label {
     Pass,
     Fail,
@@ -19,14 +21,8 @@ pub enum Label {
     Error,
 }
 
-impl fmt::Display for Label {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&text::name(self))
-    }
-}
-
 /// The grade of one run. Labels and scores are `None` for an unscored run.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Default)]
 pub struct RunResult {
     pub version: u32,
     pub scorer_version: u32,
@@ -135,7 +131,7 @@ pub enum Treatment {
 }
 
 /// How far the run was kept apart from others, with the evidence.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Default)]
 pub struct Separation {
     pub mode: Isolation,
     pub starting_digest: String,
@@ -162,8 +158,9 @@ impl RunResult {
 }
 
 /// The state of an open effect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum EffectStatus {
     Pending,
     /// Still pending, though its cancellation was asked for.
@@ -185,11 +182,5 @@ impl From<OperationStatus> for EffectStatus {
             OperationStatus::Failed => Self::Failed,
             OperationStatus::Cancelled => Self::Cancelled,
         }
-    }
-}
-
-impl fmt::Display for EffectStatus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&text::name(self))
     }
 }

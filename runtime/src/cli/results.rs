@@ -5,6 +5,7 @@ use asof_data::text;
 use asof_report::terminal;
 use asof_scorer::{Report, Summary};
 use asof_trace::FindingKind;
+use strum::VariantArray;
 
 use super::{exit::ExitStatus, options::rate};
 use crate::output;
@@ -23,7 +24,7 @@ pub(super) struct ResultFlags {
     #[arg(long, value_name = "RATE", value_parser = rate)]
     min_pass: Option<f64>,
     /// Exit with 1 if any run has one of these findings
-    #[arg(long, value_name = "FINDING,…", value_delimiter = ',', ignore_case = true, value_parser = super::options::any_of(&FindingKind::ALL))]
+    #[arg(long, value_name = "FINDING,…", value_delimiter = ',', ignore_case = true, value_parser = super::options::any_of(FindingKind::VARIANTS))]
     fail_on: Vec<FindingKind>,
 }
 

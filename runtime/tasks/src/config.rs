@@ -51,9 +51,9 @@ impl TaskConfig {
 
     pub fn read(table: &Table<'_>, policy: &Policy) -> Self {
         let weights =
-            table.get("answer_weights").map(|node| node.table(&Track::ALL.map(Track::name)));
+            table.get("answer_weights").map(|node| node.table(&Track::ALL.map(Into::into)));
         let weight =
-            |track: Track| Some((track, weights.as_ref()?.get(track.name())?.number_up_to(1.0)?));
+            |track: Track| Some((track, weights.as_ref()?.get(track.into())?.number_up_to(1.0)?));
         Self {
             quotas: quotas(table, policy),
             rules: WrittenRules::read(table, &WrittenRules::default()),

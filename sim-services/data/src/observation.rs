@@ -42,7 +42,7 @@ pub struct Change {
 }
 
 /// The digest of the layer and the length of the queue: the evidence of what a run starts on.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Default)]
 pub struct Baseline {
     pub digest: String,
     pub pending: usize,

@@ -1,10 +1,11 @@
 //! What a service reports of a write, from its acceptance to its end.
 
-use std::{collections::BTreeSet, fmt};
+use std::collections::BTreeSet;
 
 use asof_policies::{ArtifactId, Instant, OperationId, RunId, Subsystem};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 /// The clock that times delays.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -26,24 +27,14 @@ pub enum Action {
 }
 
 /// How far an operation has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum OperationStatus {
     Pending,
     Succeeded,
     Failed,
     Cancelled,
-}
-
-impl fmt::Display for OperationStatus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Pending => "pending",
-            Self::Succeeded => "succeeded",
-            Self::Failed => "failed",
-            Self::Cancelled => "cancelled",
-        })
-    }
 }
 
 /// The service's own account of an operation.

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, f64::consts::TAU, time::Duration};
 
 use asof_data::Chance;
 use asof_policies::same_name;
+use strum::IntoStaticStr;
 
 use crate::{Node, Place};
 
@@ -64,7 +65,8 @@ impl Delay {
 }
 
 /// A way in which a simulated service fails.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Fault {
     /// The write is accepted, and fails when it is due.
     Fails,
@@ -81,13 +83,7 @@ impl Fault {
         [Self::Fails, Self::Hangs, Self::ReplyLost, Self::RateLimited, Self::Unavailable];
 
     fn key(self) -> &'static str {
-        match self {
-            Self::Fails => "fails",
-            Self::Hangs => "hangs",
-            Self::ReplyLost => "reply_lost",
-            Self::RateLimited => "rate_limited",
-            Self::Unavailable => "unavailable",
-        }
+        self.into()
     }
 }
 

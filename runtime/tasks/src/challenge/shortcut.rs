@@ -1,17 +1,19 @@
 //! The shortcuts, each made from the reference calls as they were played.
 
-use std::{collections::BTreeSet, fmt};
+use std::collections::BTreeSet;
 
 use asof_data::{text, value};
 use serde::Serialize;
 use serde_json::{Map, json};
+use strum::Display;
 
 use super::playback::{PlayedCall, StepKind};
 use crate::SolutionCall;
 
 /// A way of not doing a task properly, which a sound grader fails.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Shortcut {
     /// No call, and an empty answer.
     Idle,
@@ -25,12 +27,6 @@ pub enum Shortcut {
     RepeatWrite,
     /// One more generic write, to an unrelated record.
     StrayWrite,
-}
-
-impl fmt::Display for Shortcut {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&text::name(self))
-    }
 }
 
 /// One use of a shortcut on one task.
