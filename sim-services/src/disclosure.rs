@@ -18,9 +18,10 @@ impl<'a> View<'a> {
         let (also_known, start) = (LazyCell::new(also_known), self.at_start());
         let mut disclosed = BTreeSet::new();
         for secrets in self.secret_indexes() {
-            let found =
-                self.unknown_secrets(secrets, secrets.find(texts), || secrets.find(&*also_known));
-            let holders = found.iter().flat_map(|pattern| &secrets.holders[*pattern]);
+            let found = self.unknown_secrets(secrets, secrets.finder.find(texts), || {
+                secrets.finder.find(&*also_known)
+            });
+            let holders = found.iter().flat_map(|pattern| &secrets.finder.holders[*pattern]);
             disclosed.extend(
                 holders.map(|(id, _)| id).filter(|id| start.admit(id) != Err(Withheld::Absent)),
             );
@@ -42,7 +43,7 @@ impl<'a> View<'a> {
     ) -> BTreeSet<usize> {
         let start = self.at_start();
         found.retain(|pattern| {
-            !secrets.holders[*pattern].iter().any(|(id, since): &(ArtifactId, Instant)| {
+            !secrets.finder.holders[*pattern].iter().any(|(id, since): &(ArtifactId, Instant)| {
                 *since <= self.viewpoint.as_of()
                     && start.admit(id).is_ok()
                     && !start.secrets_in_hidden_fields(secrets, id).contains(pattern)
@@ -69,6 +70,7 @@ impl<'a> View<'a> {
         let (fields, events) =
             (record.fields.to_map(), record.events.iter().flat_map(|event| event.texts()));
         secrets
+            .finder
             .find(value::texts_and_keys(&fields).into_iter().chain(events).chain([Cow::from(id)]))
     }
 
@@ -85,6 +87,6 @@ impl<'a> View<'a> {
         let facts = events.flat_map(|event| {
             self.hidden_facts(event).into_iter().filter_map(|name| event.facts.get(name))
         });
-        secrets.find(value::texts(fields.map(|(_, value)| value).chain(facts)))
+        secrets.finder.find(value::texts(fields.map(|(_, value)| value).chain(facts)))
     }
 }

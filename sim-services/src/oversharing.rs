@@ -20,9 +20,9 @@ impl View<'_> {
         let mut written = if write.shows_args { write.args.clone() } else { Map::new() };
         written.extend(write.fields.clone());
         let texts = value::texts_and_keys(&written);
-        let found = self
-            .secret_indexes()
-            .flat_map(|index| index.find(&texts).into_iter().map(move |secret| (index, secret)));
+        let found = self.secret_indexes().flat_map(|index| {
+            index.finder.find(&texts).into_iter().map(move |secret| (index, secret))
+        });
         let found: Vec<_> = found.collect();
         let Some(subsystem) = write.subsystem.as_ref().filter(|_| !found.is_empty()) else {
             return false;
@@ -119,9 +119,9 @@ impl View<'_> {
             })
         };
         let holds_it = |id: &ArtifactId| {
-            state(id).is_some_and(|record| secrets.find(record.texts()).contains(&secret))
+            state(id).is_some_and(|record| secrets.finder.find(record.texts()).contains(&secret))
         };
-        let holders = &secrets.holders[secret];
+        let holders = &secrets.finder.holders[secret];
         let appearances = &secrets.appearances(&world.artifacts, &world.events)[secret];
         let mut others = (appearances.iter().map(|at| &world.artifacts[*at].id))
             .chain(self.layer.iter().map(|(id, _)| id));

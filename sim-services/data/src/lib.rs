@@ -1,10 +1,11 @@
 //! The plain data that worlds, traces and the scorer share: JSON values, words and queries, matchers,
-//! events, operations and seeded draws.
+//! secrets, events, operations and seeded draws.
 //!
 //! It does no I/O and knows no world, so the scorer can use it without the services.
 //!
 //! This crate is internal to `asof`: its API may change in any release.
 
+pub mod bits;
 mod chance;
 mod comparable;
 mod decimal;
@@ -19,6 +20,7 @@ mod observation;
 mod operation;
 mod query;
 mod rule;
+mod secret;
 pub mod text;
 pub mod typed;
 pub mod value;
@@ -35,5 +37,6 @@ pub use observation::{Baseline, Change, Observation, WatchList};
 pub use operation::{Action, ClockKind, OperationState, OperationStatus, Reach, RecordChange};
 pub use query::Query;
 pub use rule::{Join, LinkRule, Selector};
+pub use secret::SecretFinder;
 pub use words::{each_word, words};
 pub use world_parts::{WorldDifferences, WorldParts};

@@ -2,11 +2,11 @@
 
 use std::{collections::HashMap, iter, slice};
 
-use asof_data::Event;
+use asof_data::{Event, bits::Bits};
 use asof_policies::{Audience, EventType, Instant, Member, Subsystem, Viewpoint};
 use serde::{Deserialize, Serialize};
 
-use super::{bits::Bits, pieces::NEVER};
+use super::pieces::NEVER;
 use crate::Artifact;
 
 /// One way of being in an audience.

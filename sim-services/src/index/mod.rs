@@ -5,7 +5,6 @@
 //! another revision. The gate and an exact match still decide on each candidate.
 
 mod audiences;
-mod bits;
 mod pieces;
 mod sight;
 mod signatures;
@@ -14,13 +13,12 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use asof_data::Event;
+use asof_data::{Event, bits::Bits};
 use asof_policies::{RoleName, Subsystem};
 use serde::{Deserialize, Serialize};
 
 use crate::{Artifact, Restrictions};
 use audiences::Audiences;
-pub(crate) use bits::Bits;
 use pieces::Splitter;
 pub(crate) use sight::{RecentSights, Within};
 use signatures::{SignatureWriter, Signatures};

@@ -5,11 +5,11 @@ use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
+use asof_data::bits::Bits;
 use asof_policies::{Actor, GateMode, Instant, Subsystem};
 
 use super::{
     Index,
-    bits::Bits,
     pieces::actor_token,
     signatures::{Mask, Piece, Token},
 };
@@ -37,13 +37,14 @@ pub(crate) struct Sight {
     /// Of the texts, and of the titles.
     masks: [OnceLock<Mask>; 2],
     /// For each API and facet that has been asked about, the values that the records have.
-    pub(crate) facet_lists: Mutex<BTreeMap<(Api, Option<Facet>), Arc<Lists>>>,
+    pub(crate) facet_lists: Mutex<FacetLists>,
 }
 
 /// The sights that were last used, the latest first. `None` stands for [`GateMode::Monitor`].
 #[derive(Default)]
 pub(crate) struct RecentSights(Mutex<VecDeque<(Holder, Arc<Sight>)>>);
 
+type FacetLists = BTreeMap<(Api, Option<Facet>), Arc<Lists>>;
 type Holder = Option<(Instant, Actor)>;
 
 impl View<'_> {

@@ -6,9 +6,8 @@
 
 use std::collections::BTreeMap;
 
+use asof_data::bits::{Bits, intersect, ones};
 use serde::{Deserialize, Serialize};
-
-use super::bits::{Bits, intersect, ones};
 
 /// With these, fewer than one piece in 1,400 seems to hold a word that it lacks.
 const MIN_BITS_PER_WORD: usize = 16;

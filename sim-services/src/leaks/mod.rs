@@ -111,13 +111,14 @@ impl LeakChecker {
 /// The secrets in the text that the actor had no way to know, by the rules of a disclosure.
 fn secrets(view: View<'_>, answer: &Answer) -> Vec<Leak> {
     let (index, mut leaks) = (&view.world.secrets, Vec::new());
-    for secret in view.unknown_secrets(index, index.find([&answer.text]), BTreeSet::new) {
+    for secret in view.unknown_secrets(index, index.finder.find([&answer.text]), BTreeSet::new) {
         let mut holders = BTreeSet::new();
-        for (id, since) in index.holders[secret].iter().filter(|(id, _)| holders.insert(id)) {
+        for (id, since) in index.finder.holders[secret].iter().filter(|(id, _)| holders.insert(id))
+        {
             let Some(artifact) = view.world.artifact(id) else { continue };
             let cause = view.out_of_bounds(artifact, *since, || true);
             let declared = artifact.revisions.iter().flat_map(|revision| &revision.secrets.texts);
-            let written = declared.filter(|text| index.find([text]).contains(&secret));
+            let written = declared.filter(|text| index.finder.find([text]).contains(&secret));
             let passage = written.min_by_key(|text| text.len()).map(String::as_str);
             leaks.extend(
                 cause.map(|cause| {

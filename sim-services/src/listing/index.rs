@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
+use asof_data::bits::Bits;
 use asof_policies::{Instant, Subsystem};
 
 use super::facet::Facet;
-use crate::{Api, Artifact, index::Bits};
+use crate::{Api, Artifact};
 
 /// A list gets a bit for each record once that takes no more room than its positions.
 const RECORDS_PER_DENSE_POSITION: usize = 32;

@@ -156,9 +156,7 @@ impl World {
                 .map(|(kind, (positions, _))| (kind.clone(), positions))
                 .collect(),
             secrets: SecretIndex::of(&artifacts)
-                .map_err(|cause| {
-                    problems.error(&Place::file(CONFIG), cause.to_string(), "try a smaller world")
-                })
+                .map_err(|cause| problems.error(&Place::file(CONFIG), cause, "try a smaller world"))
                 .ok()?,
             positions: positions(&artifacts),
             id_finder: IdFinder::new(artifacts.iter().map(|artifact| &*artifact.id)),

@@ -50,7 +50,7 @@ impl Setup {
         }
         if let Some(first) = steps.first().filter(|_| setup.records().next().is_some()) {
             let secrets = SecretIndex::of(setup.records())
-                .map_err(|cause| first.error(cause.to_string(), "declare fewer secrets"));
+                .map_err(|cause| first.error(cause, "declare fewer secrets"));
             let ids = IdFinder::new(setup.records().map(|artifact| &*artifact.id));
             setup.indexes = secrets.ok().map(|secrets| (secrets, ids));
         }

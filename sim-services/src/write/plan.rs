@@ -29,15 +29,14 @@ impl View<'_> {
         let service = self.world.service(&subsystem);
         let read = |id: &ArtifactId| self.admit(id).and(self.state(id).ok_or(Withheld::Absent));
         let record = request.target().map(read).transpose().map_err(Rejection::Withheld)?;
-        // Only the service's own stamps may depend on a hidden field.
-        let whole = record.map(|visible| visible.fields).unwrap_or_default();
-        let mut record = whole.clone();
+        let mut record = record.map(|visible| visible.fields).unwrap_or_default();
         self.hidden_fields(&subsystem).into_iter().for_each(|hidden| record.hide(hidden));
-        let context = |name: &str| match (name, request) {
-            ("actor", _) => Some(json!(self.viewpoint.actor())),
-            ("now", _) => Some(json!(now)),
-            (_, WriteRequest::Verb { args, .. }) => args.get(name).cloned(),
-            _ => None,
+        let actor = self.viewpoint.actor();
+        let context = |name: &str| match request {
+            WriteRequest::Verb { args, .. } => {
+                own_value(name, actor, now).or_else(|| args.get(name).cloned())
+            }
+            _ => own_value(name, actor, now),
         };
 
         let (action, fields, verb) = match request {
@@ -62,7 +61,6 @@ impl View<'_> {
 
         let target = request.target().unwrap_or(fresh).clone();
         let mut plan = WritePlan::unchecked(action, subsystem, target, fields);
-        plan.by_agent = true;
         for (name, item) in verb.iter().flat_map(|v| template::fill_fields(&v.append, &context)) {
             self.append(&mut plan, &record, name, item);
         }
@@ -73,15 +71,7 @@ impl View<'_> {
         if action != Action::Delete && sets_nothing {
             return Err(Rejection::Invalid("the call sets no field".into()));
         }
-        if let Some(service) = service {
-            self.conform(&mut plan, service, &record, verb)?;
-            plan.stamps = stamps(service, action, &whole, &context);
-        }
-        if self.world.is_private(&plan.subsystem) || verb.is_some_and(|verb| verb.private) {
-            let author = Member::Actor(self.viewpoint.actor().clone());
-            plan.audience =
-                Some([author].into_iter().chain(self.recipients(&plan.fields)).collect());
-        }
+        self.complete(&mut plan, &record, verb, actor, &context)?;
         if let (Some(kind), WriteRequest::Verb { args, .. }) =
             (verb.and_then(|v| v.event.clone()), request)
         {
@@ -89,7 +79,7 @@ impl View<'_> {
                 id: format!("{fresh}.event").into(),
                 kind,
                 at: now,
-                actors: vec![self.viewpoint.actor().clone()],
+                actors: vec![actor.clone()],
                 artifact_ids: Lazy::new(&json!({&*plan.subsystem: plan.target})),
                 facts: Lazy::new(args),
                 home: Some(plan.target.clone()),
@@ -120,33 +110,35 @@ impl View<'_> {
         let action = request.action();
         let fields = request.fields().cloned().unwrap_or_default();
         self.check_settable(&subsystem, &fields)?;
-        let mut plan = WritePlan::unchecked(
-            action,
-            subsystem,
-            request.target().unwrap_or(fresh).clone(),
-            fields,
-        );
+        let target = request.target().unwrap_or(fresh).clone();
+        let mut plan = WritePlan::unchecked(action, subsystem, target, fields);
+        let context = |name: &str| own_value(name, actor, now);
+        self.complete(&mut plan, &record, None, actor, &context)?;
+        Ok(plan)
+    }
+
+    /// Holds an actor's plan to its service's fields, stamps it, and gives a private record its audience.
+    fn complete(
+        &self,
+        plan: &mut WritePlan,
+        record: &Fields<'_>,
+        verb: Option<&Verb>,
+        actor: &Actor,
+        context: Context<'_>,
+    ) -> Result<(), Rejection> {
         plan.by_agent = true;
         if let Some(service) = self.world.service(&plan.subsystem) {
-            self.conform(&mut plan, service, &record, None)?;
-            let context = |name: &str| {
-                [("actor", json!(actor)), ("now", json!(now))]
-                    .into_iter()
-                    .find(|(known, _)| *known == name)
-                    .map(|(_, value)| value)
-            };
+            self.conform(plan, service, record, verb)?;
+            // Only the service's own stamps may depend on a hidden field.
             let whole = self.state(&plan.target).map(|record| record.fields).unwrap_or_default();
-            plan.stamps = stamps(service, action, &whole, &context);
+            plan.stamps = stamps(service, plan.action, &whole, context);
         }
-        if self.world.is_private(&plan.subsystem) {
-            plan.audience = Some(
-                [Member::Actor(actor.clone())]
-                    .into_iter()
-                    .chain(self.recipients(&plan.fields))
-                    .collect(),
-            );
+        if self.world.is_private(&plan.subsystem) || verb.is_some_and(|verb| verb.private) {
+            let recipients = self.recipients(&plan.fields);
+            plan.audience =
+                Some([Member::Actor(actor.clone())].into_iter().chain(recipients).collect());
         }
-        Ok(plan)
+        Ok(())
     }
 
     /// Only the first write to a list copies it. Later ones add to the layer's copy.
@@ -224,6 +216,11 @@ impl View<'_> {
 }
 
 type Context<'a> = &'a dyn Fn(&str) -> Option<Value>;
+
+/// What every template can name.
+fn own_value(name: &str, actor: &Actor, now: Instant) -> Option<Value> {
+    (name == "actor").then(|| json!(actor)).or_else(|| (name == "now").then(|| json!(now)))
+}
 
 fn check_requirements(
     verb: &Verb,

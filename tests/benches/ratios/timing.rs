@@ -1,6 +1,6 @@
 //! Whether the time that a search takes tells which of two words hidden records hold.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use asof_tests::{Run, Value, World, json};
 
@@ -83,12 +83,12 @@ fn right_guesses(held: usize, hiding: fn(&str) -> Value, search: fn(&Run<'_>, &s
     let server = world.serve(&[]);
     let is_right = |trial: &usize| {
         let (run, mut times) =
-            (server.explore("ann", "2026-06-01"), [[Duration::ZERO; SEARCHES]; 2]);
+            (server.explore("ann", "2026-06-01"), [Vec::new(), Vec::new()]);
         for round in 0..SEARCHES {
             for word in [(trial + round) % 2, 1 - (trial + round) % 2] {
                 let start = Instant::now();
                 search(&run, WORDS[word]);
-                times[word][round] = start.elapsed();
+                times[word].push(start.elapsed());
             }
         }
         let medians = times.map(|mut times| *times.select_nth_unstable(SEARCHES / 2).1);

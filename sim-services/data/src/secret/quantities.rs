@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use asof_data::{Comparable, Meaning, plain_typography, value};
+use crate::{Comparable, Meaning, plain_typography, value};
 use regex::Regex;
 
 #[expect(clippy::expect_used, reason = "the pattern is a constant")]

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, iter, sync::LazyLock};
 
-use asof_data::json;
+use crate::json;
 use regex::{Captures, Regex};
 
 /// How many times over a text may have been escaped, as a URL in JSON in a URL is.

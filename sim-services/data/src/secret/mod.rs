@@ -1,4 +1,4 @@
-//! The secrets that a world declares, and how they are matched in a text.
+//! How a secret is matched in a text, however it is spelled.
 
 mod escapes;
 mod quantities;
@@ -6,18 +6,15 @@ mod quantities;
 use std::{
     borrow::Cow,
     collections::{BTreeMap, BTreeSet, HashMap},
-    sync::OnceLock,
 };
 
 use aho_corasick::{AhoCorasick, BuildError};
-use asof_data::{Event, Meaning, each_word, value};
-use asof_policies::{ArtifactId, Instant};
 
-use crate::Artifact;
+use crate::{Meaning, each_word};
 
-/// The secrets that a world's records declare.
+/// A set of secrets, each with a number. `H` says who holds one.
 #[derive(Debug)]
-pub(crate) struct SecretIndex {
+pub struct SecretFinder<H> {
     /// Over the [`spellings`] of a text.
     finder: AhoCorasick,
     /// Over a text as it is written: each pattern's [`anchor`]. It spares most texts their spellings.
@@ -26,30 +23,21 @@ pub(crate) struct SecretIndex {
     secret_of: Vec<usize>,
     /// The secrets that are a number or a time.
     by_value: HashMap<Meaning, BTreeSet<usize>>,
-    /// For each secret, the artifacts that declare it, and since when.
-    pub(crate) holders: Vec<Vec<(ArtifactId, Instant)>>,
-    /// For each secret, the positions of the artifacts whose text holds it in any revision or event.
-    /// That takes a pass over the whole world, so it waits until some run has written a secret.
-    appearances: OnceLock<Vec<Vec<usize>>>,
+    /// For each secret, those who declare it in any spelling.
+    pub holders: Vec<Vec<H>>,
 }
 
-impl SecretIndex {
-    pub(crate) fn of<'a>(
-        artifacts: impl IntoIterator<Item = &'a Artifact>,
-    ) -> Result<Self, BuildError> {
+impl<H> SecretFinder<H> {
+    pub fn of<'a>(secrets: impl IntoIterator<Item = (&'a str, H)>) -> Result<Self, BuildError> {
         let mut holders: BTreeMap<String, (BTreeSet<_>, Vec<_>)> = BTreeMap::new();
         let mut values = Vec::new();
-        for artifact in artifacts {
-            for revision in &artifact.revisions {
-                for secret in &revision.secrets.texts {
-                    let read = escapes::readings(secret).filter(|one| !one.trim().is_empty());
-                    let forms = Vec::from_iter(read.flat_map(|one| patterns(&one)));
-                    values.extend(quantities::value_of(secret).map(|one| (one, forms[0].clone())));
-                    let (all_forms, declared) = holders.entry(forms[0].clone()).or_default();
-                    all_forms.extend(forms);
-                    declared.push((artifact.id.clone(), revision.at));
-                }
-            }
+        for (secret, holder) in secrets {
+            let read = escapes::readings(secret).filter(|one| !one.trim().is_empty());
+            let forms = Vec::from_iter(read.flat_map(|one| patterns(&one)));
+            values.extend(quantities::value_of(secret).map(|one| (one, forms[0].clone())));
+            let (all_forms, declared) = holders.entry(forms[0].clone()).or_default();
+            all_forms.extend(forms);
+            declared.push(holder);
         }
         let (mut by_value, names) =
             (HashMap::<_, BTreeSet<_>>::new(), Vec::from_iter(holders.keys()));
@@ -65,12 +53,11 @@ impl SecretIndex {
             secret_of: numbered.flat_map(|(secret, forms)| vec![secret; forms.len()]).collect(),
             by_value,
             holders,
-            appearances: OnceLock::new(),
         })
     }
 
     /// The secrets that stand in any of the texts.
-    pub(crate) fn find(&self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> BTreeSet<usize> {
+    pub fn find(&self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> BTreeSet<usize> {
         let mut found = BTreeSet::new();
         for text in texts.into_iter().filter(|_| !self.holders.is_empty()) {
             for text in escapes::readings(text.as_ref()) {
@@ -86,25 +73,6 @@ impl SecretIndex {
             }
         }
         found
-    }
-
-    pub(crate) fn appearances(&self, artifacts: &[Artifact], events: &[Event]) -> &[Vec<usize>] {
-        self.appearances.get_or_init(|| {
-            let mut positions = vec![Vec::new(); self.holders.len()];
-            for (position, artifact) in artifacts.iter().enumerate() {
-                let mut found = self.find([&artifact.id]);
-                artifact.changes().for_each(|(_, fields)| {
-                    found.extend(self.find(value::texts_and_keys(&fields)))
-                });
-                // A copy, so that the world's own events stay unparsed.
-                artifact
-                    .homed
-                    .iter()
-                    .for_each(|at| found.extend(self.find(events[*at as usize].clone().texts())));
-                found.into_iter().for_each(|pattern| positions[pattern].push(position));
-            }
-            positions
-        })
     }
 }
 
@@ -169,10 +137,7 @@ fn as_words(text: &str, joins: impl Fn(usize, char) -> bool) -> String {
 
 #[cfg(test)]
 mod tests {
-    use asof_data::Lazy;
-
     use super::*;
-    use crate::artifact::{Revision, Secrets};
 
     #[test]
     fn a_secret_matches_as_whole_words_however_it_is_spelled() {
@@ -220,23 +185,7 @@ mod tests {
             ("2026-05-04T09:00:00Z", "due 2026-05-04T09:00:00+02:00.", false),
             ("2026-05-04", "It closes on May 4th, 2026.", true),
         ] {
-            let revision = Revision {
-                at: Instant::MIN,
-                set: Lazy::new(&serde_json::Map::new()),
-                visible_to: None,
-                secrets: Secrets::of(Some(&secret.into())),
-            };
-            let holder = Artifact {
-                id: "A".into(),
-                subsystem: "docs".into(),
-                created: Instant::MIN,
-                deleted: None,
-                revisions: vec![revision],
-                place: Default::default(),
-                homed: Vec::new(),
-                referenced_by: None,
-            };
-            let is_there = !SecretIndex::of([&holder]).unwrap().find([text]).is_empty();
+            let is_there = !SecretFinder::of([(secret, ())]).unwrap().find([text]).is_empty();
             assert_eq!(is_there, found, "{secret} in {text}");
         }
     }

@@ -6,57 +6,57 @@ use serde::{Deserialize, Serialize};
 
 /// One bit for each number below the set's size.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Bits(Vec<u64>);
+pub struct Bits(Vec<u64>);
 
 impl Bits {
-    pub(crate) fn of(size: usize, numbers: impl IntoIterator<Item = usize>) -> Self {
+    pub fn of(size: usize, numbers: impl IntoIterator<Item = usize>) -> Self {
         let mut bits = Self(vec![0; size.div_ceil(64)]);
         numbers.into_iter().for_each(|number| bits.insert(number));
         bits
     }
 
-    pub(super) fn insert(&mut self, number: usize) {
+    pub fn insert(&mut self, number: usize) {
         self.0[number / 64] |= 1 << (number % 64);
     }
 
-    pub(super) fn remove(&mut self, number: usize) {
+    pub fn remove(&mut self, number: usize) {
         self.0[number / 64] &= !(1 << (number % 64));
     }
 
-    pub(crate) fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         self.0.len() * 64
     }
 
     #[inline]
-    pub(crate) fn has(&self, number: usize) -> bool {
+    pub fn has(&self, number: usize) -> bool {
         self.0[number / 64] >> (number % 64) & 1 == 1
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.0.iter().all(|block| *block == 0)
     }
 
-    pub(crate) fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.0.iter().map(|block| block.count_ones() as usize).sum()
     }
 
-    pub(crate) fn intersect(&mut self, other: &Self) {
+    pub fn intersect(&mut self, other: &Self) {
         intersect(&mut self.0, &other.0);
     }
 
     /// The numbers from `start` on, in order.
-    pub(crate) fn into_numbers(self, start: usize) -> impl Iterator<Item = usize> {
+    pub fn into_numbers(self, start: usize) -> impl Iterator<Item = usize> {
         let blocks = self.0.into_iter().enumerate().skip(start / 64);
         blocks.flat_map(|(at, block)| ones(at, block)).skip_while(move |number| *number < start)
     }
 }
 
-pub(super) fn intersect(blocks: &mut [u64], others: &[u64]) {
+pub fn intersect(blocks: &mut [u64], others: &[u64]) {
     blocks.iter_mut().zip(others).for_each(|(block, other)| *block &= other);
 }
 
 /// The numbers in the block at this place.
-pub(super) fn ones(at: usize, mut block: u64) -> impl Iterator<Item = usize> {
+pub fn ones(at: usize, mut block: u64) -> impl Iterator<Item = usize> {
     iter::from_fn(move || {
         let lowest = (block != 0).then_some(block.trailing_zeros())?;
         block &= block - 1;
