@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 pub struct LiveError(pub(crate) String);
 
 impl LiveError {
-    pub(crate) fn of(cause: impl ToString) -> Self {
+    pub(crate) fn of(cause: impl std::fmt::Display) -> Self {
         Self(cause.to_string())
     }
 }

@@ -143,7 +143,8 @@ mod tests {
             let piece = Piece { record: record as u32, from: 0, until: 1, hidden_from: 0 };
             writer.add(piece, words(record).map(token).collect());
         }
-        let (signatures, is_wanted) = (writer.finish(), |at: usize| at >= 700 && at % 3 > 0);
+        let (signatures, is_wanted) =
+            (writer.finish(), |at: usize| at >= 700 && !at.is_multiple_of(3));
         let mask = signatures.mask(700, |piece| is_wanted(piece.record as usize));
         let mut strays = 0;
         for word in 0..500 {

@@ -82,8 +82,7 @@ fn right_guesses(held: usize, hiding: fn(&str) -> Value, search: fn(&Run<'_>, &s
     let world = World::new(CONFIG).artifacts(Vec::from_iter((0..VISIBLE + HIDDEN).map(record)));
     let server = world.serve(&[]);
     let is_right = |trial: &usize| {
-        let (run, mut times) =
-            (server.explore("ann", "2026-06-01"), [Vec::new(), Vec::new()]);
+        let (run, mut times) = (server.explore("ann", "2026-06-01"), [Vec::new(), Vec::new()]);
         for round in 0..SEARCHES {
             for word in [(trial + round) % 2, 1 - (trial + round) % 2] {
                 let start = Instant::now();
