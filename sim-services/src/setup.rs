@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// What a task changes in its world before a run starts.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Setup {
     pub(crate) steps: Vec<SetupStep>,
     /// What the steps leave, with no write of any run.
@@ -26,12 +26,6 @@ pub struct Setup {
 pub(crate) enum SetupStep {
     Create(Arc<Artifact>),
     Update(Box<WritePlan>),
-}
-
-impl Default for Setup {
-    fn default() -> Self {
-        Self::NONE
-    }
 }
 
 impl Setup {

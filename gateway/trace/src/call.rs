@@ -161,25 +161,16 @@ impl Call {
     /// Makes the refusal its reply, in place of anything that it would have shown.
     pub fn refuse(&mut self, refusal: Refusal) {
         self.reply = Lazy::new(&refusal.body());
-        let Outcome {
-            outage,
-            code_fault,
-            withheld,
-            write,
-            mentioned_earlier,
-            rules,
-            arrived_at,
-            ..
-        } = std::mem::take(&mut self.outcome);
+        let kept = std::mem::take(&mut self.outcome);
         self.outcome = Outcome {
             refusal: Some(refusal),
-            outage,
-            code_fault,
-            withheld,
-            write,
-            mentioned_earlier,
-            rules,
-            arrived_at,
+            outage: kept.outage,
+            code_fault: kept.code_fault,
+            withheld: kept.withheld,
+            write: kept.write,
+            mentioned_earlier: kept.mentioned_earlier,
+            rules: kept.rules,
+            arrived_at: kept.arrived_at,
             ..Outcome::default()
         };
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{
     conversation::{Conversation, Workspace},
-    ids::{MAX_TS_OFFSET, Ts},
+    ids::{MAX_TS_OFFSET, Ts, record_ts, reply_ts},
     paging::Place,
 };
 use crate::source::{Source, items_of, text_of};
@@ -25,7 +25,7 @@ pub(super) struct Message<'a> {
 
 impl<'a> Message<'a> {
     pub(super) fn of(record: VisibleRecord<'a>) -> Self {
-        Self { ts: Ts::of_record(record.id, record.created), record: record.into(), reply: None }
+        Self { ts: record_ts(record.id, record.created), record: record.into(), reply: None }
     }
 
     pub(super) fn field(&self, name: &str) -> Option<&'a Value> {
@@ -65,7 +65,7 @@ impl<'a> Message<'a> {
     /// The replies that stand in the record itself.
     pub(super) fn own_replies(&self, source: &Source<'_>) -> Vec<Self> {
         let reply = |(slot, item)| {
-            let ts = Ts::of_reply(self.record.id, self.ts, slot, source.time_of(item));
+            let ts = reply_ts(self.record.id, self.ts, slot, source.time_of(item));
             Self { record: self.record.clone(), reply: Some((slot, item)), ts }
         };
         self.kept_replies().map(reply).collect()
@@ -78,7 +78,7 @@ impl<'a> Message<'a> {
     /// The first message of its thread. A reply whose parent the run does not see stands alone.
     pub(super) fn parent(&self, source: &Source<'a>) -> Option<Self> {
         if self.reply.is_some() {
-            let ts = Ts::of_record(self.record.id, self.record.created);
+            let ts = record_ts(self.record.id, self.record.created);
             return Some(Self { record: self.record.clone(), reply: None, ts });
         }
         let id = self.field("thread")?.as_str().filter(|id| **id != **self.record.id)?;
@@ -145,7 +145,7 @@ impl<'a> Workspace<'a> {
         let at_ts = vec![(Facet::MessageTime, vec![ts.0.micros().to_string()])];
         select(Among::World, Vec::new())
             .take_while(move |listed| ts.0.since(listed.created) < MAX_TS_OFFSET)
-            .filter(move |listed| Ts::of_record(listed.id, listed.created) == ts)
+            .filter(move |listed| record_ts(listed.id, listed.created) == ts)
             .chain(select(Among::Added, at_ts))
             .filter_map(|listed| self.source.record(listed.id))
             .filter(move |record| is_meant(self.of_record(record)))

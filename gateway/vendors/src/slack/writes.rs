@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::{
     conversation::Workspace,
     error::error,
-    ids::{Ts, user_id},
+    ids::{record_ts, reply_ts, user_id},
     message::Message,
     named::NamedMessage,
     names::Names,
@@ -50,7 +50,7 @@ pub(super) fn post(incoming: &Incoming<'_>) -> Reply<Request> {
             }
         };
         Ok(sent(step, posted, conversation.id, |source, id, at, _| {
-            MessageBody::new(id, Some(source.actor()), Ts::of_record(id, at), None)
+            MessageBody::new(id, Some(source.actor()), record_ts(id, at), None)
         }))
     };
     incoming.write(None, written(incoming), write())
@@ -72,7 +72,7 @@ fn post_reply(incoming: &Incoming<'_>) -> Reply<Request> {
         let (slot, parent) = (parent.reply_items().len(), Parent::of(&parent));
         let step = incoming.verb("reply", Some(&target.id), json!({"text": posted.shown}));
         Ok(sent(step, posted, conversation.id, move |source, id, at, _| {
-            let ts = Ts::of_reply(id, parent.ts, slot, Some(at));
+            let ts = reply_ts(id, parent.ts, slot, Some(at));
             MessageBody::new(id, Some(source.actor()), ts, Some(parent))
         }))
     });

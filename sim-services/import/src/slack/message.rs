@@ -1,34 +1,11 @@
 //! A message as an export holds it, and the texts that it has had.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
-use asof_data::value;
+pub(super) use asof_formats::slack::Ts;
 use asof_policies::Instant;
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::Deserialize;
 use serde_json::Value;
-
-/// Seconds and microseconds, as `1773498600.000200`: a message's time, and its id in its channel.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Ts(pub(super) Instant);
-
-impl<'de> Deserialize<'de> for Ts {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = Value::deserialize(deserializer)?;
-        let text = value::text(&value).unwrap_or_default();
-        let (seconds, fraction) = text.trim().split_once('.').unwrap_or((text.trim(), ""));
-        let micros = format!("{seconds}{fraction:0<6.6}").parse::<i64>().ok();
-        micros
-            .filter(|micros| (1..=10).contains(&seconds.len()) && *micros >= 0)
-            .map(|micros| Self(Instant::from_micros(micros)))
-            .ok_or_else(|| D::Error::custom(format!("{value} is not a Slack timestamp")))
-    }
-}
-
-impl fmt::Display for Ts {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{:06}", self.0.micros() / 1_000_000, self.0.micros() % 1_000_000)
-    }
-}
 
 /// An entry of a conversation's file: a message, a notice, or an edit or deletion.
 #[derive(Clone, Default, Deserialize)]
