@@ -42,10 +42,10 @@ impl Prover {
         steps: &[SolutionCall],
         faults: Faults,
     ) -> anyhow::Result<RunResult> {
-        play(&self.gateway, self.spec(task, faults)?, steps).await
+        play(&self.gateway, self.spec(task, faults), steps).await
     }
 
-    pub(super) fn spec(&self, task: &Task, faults: Faults) -> anyhow::Result<RunSpec> {
+    pub(super) fn spec(&self, task: &Task, faults: Faults) -> RunSpec {
         let mut spec = task.run_spec(&self.world, 0, BriefOptions::default());
         // Or a shortcut with one more write could fail on the budget alone.
         spec.brief.max_calls = None;
@@ -53,7 +53,7 @@ impl Prover {
             Faults::None => spec.behaviour = Default::default(),
             Faults::Certain => spec.behaviour.delays.drop_chance_faults(),
         }
-        Ok(spec)
+        spec
     }
 
     /// Whether a generated task's reference calls earn full marks.

@@ -18,13 +18,22 @@ pub(crate) const RECIPIENT_FIELDS: [&str; 4] = ["to", "cc", "bcc", "recipients"]
 pub(crate) const SENDER_FIELDS: [&str; 2] = ["from", "sender"];
 
 impl View<'_> {
-    /// `fresh` is the id for a record that the write creates, and the stem of its event's id.
-    pub(crate) fn plan(
+    /// `id` is that of the write's record, and `fresh` the stem of its event's id.
+    pub(super) fn plan(
         &self,
         request: &WriteRequest,
+        id: &ArtifactId,
         fresh: &ArtifactId,
         now: Instant,
     ) -> Result<WritePlan, Rejection> {
+        let (mut verb, mut args) = (None, Map::new());
+        if let WriteRequest::Verb { subsystem, verb: name, args: given, .. } = request {
+            let service = self.world.service(subsystem);
+            let found = service.and_then(|one| one.verbs.iter().find(|known| known.name == *name));
+            let missing = || Rejection::Invalid(format!("this service has no verb `{name}`"));
+            args = found.ok_or_else(missing)?.args.accept(given).map_err(Rejection::Invalid)?;
+            verb = found;
+        }
         let subsystem = self.authorize_write(request)?;
         let service = self.world.service(&subsystem);
         let read = |id: &ArtifactId| self.admit(id).and(self.state(id).ok_or(Withheld::Absent));
@@ -32,35 +41,20 @@ impl View<'_> {
         let mut record = record.map(|visible| visible.fields).unwrap_or_default();
         self.hidden_fields(&subsystem).into_iter().for_each(|hidden| record.hide(hidden));
         let actor = self.viewpoint.actor();
-        let context = |name: &str| match request {
-            WriteRequest::Verb { args, .. } => {
-                own_value(name, actor, now).or_else(|| args.get(name).cloned())
-            }
-            _ => own_value(name, actor, now),
-        };
+        let context = |name: &str| own_value(name, actor, now).or_else(|| args.get(name).cloned());
 
-        let (action, fields, verb) = match request {
-            WriteRequest::Create { fields, .. } => (Action::Create, fields.clone(), None),
-            WriteRequest::Update { fields, .. } => (Action::Update, fields.clone(), None),
-            WriteRequest::Delete { .. } => (Action::Delete, Map::new(), None),
-            WriteRequest::Verb { verb, args, .. } => {
-                let found =
-                    service.and_then(|s| Some((s, s.verbs.iter().find(|v| v.name == *verb)?)));
-                let (service, verb) = found.ok_or(Rejection::Withheld(Withheld::Absent))?;
-                for (arg, given) in verb.args.0.iter().filter_map(|a| Some((a, args.get(&a.name)?)))
-                {
-                    self.with_actors(&arg.kind, given.clone())?;
-                }
-                check_requirements(verb, service, &record, &context)?;
-                (verb.action, template::fill_fields(&verb.set, &context), Some(verb))
+        let (action, fields) = if let Some((verb, service)) = verb.zip(service) {
+            for (arg, given) in verb.args.0.iter().filter_map(|a| Some((a, args.get(&a.name)?))) {
+                self.with_actors(&arg.kind, given.clone())?;
             }
+            check_requirements(verb, service, &record, &context)?;
+            (verb.action, template::fill_fields(&verb.set, &context))
+        } else {
+            let fields = request.fields().cloned().unwrap_or_default();
+            self.check_generic(&subsystem, service, request.action(), &fields, &record)?;
+            (request.action(), fields)
         };
-        if verb.is_none() {
-            self.check_generic(&subsystem, service, action, &fields, &record)?;
-        }
-
-        let target = request.target().unwrap_or(fresh).clone();
-        let mut plan = WritePlan::unchecked(action, subsystem, target, fields);
+        let mut plan = WritePlan::unchecked(action, subsystem, id.clone(), fields);
         for (name, item) in verb.iter().flat_map(|v| template::fill_fields(&v.append, &context)) {
             self.append(&mut plan, &record, name, item);
         }
@@ -72,16 +66,14 @@ impl View<'_> {
             return Err(Rejection::Invalid("the call sets no field".into()));
         }
         self.complete(&mut plan, &record, verb, actor, &context)?;
-        if let (Some(kind), WriteRequest::Verb { args, .. }) =
-            (verb.and_then(|v| v.event.clone()), request)
-        {
+        if let Some(kind) = verb.and_then(|verb| verb.event.clone()) {
             plan.event = Some(Event {
                 id: format!("{fresh}.event").into(),
                 kind,
                 at: now,
                 actors: vec![actor.clone()],
                 artifact_ids: Lazy::new(&json!({&*plan.subsystem: plan.target})),
-                facts: Lazy::new(args),
+                facts: Lazy::new(&args),
                 home: Some(plan.target.clone()),
             });
         }
@@ -95,7 +87,7 @@ impl View<'_> {
         request: &WriteRequest,
         actor: &Actor,
         system: bool,
-        fresh: &ArtifactId,
+        id: &ArtifactId,
         now: Instant,
     ) -> Result<WritePlan, Rejection> {
         let record =
@@ -107,11 +99,9 @@ impl View<'_> {
         };
         let record =
             record.map_err(Rejection::Withheld)?.map(|record| record.fields).unwrap_or_default();
-        let action = request.action();
         let fields = request.fields().cloned().unwrap_or_default();
         self.check_settable(&subsystem, &fields)?;
-        let target = request.target().unwrap_or(fresh).clone();
-        let mut plan = WritePlan::unchecked(action, subsystem, target, fields);
+        let mut plan = WritePlan::unchecked(request.action(), subsystem, id.clone(), fields);
         let context = |name: &str| own_value(name, actor, now);
         self.complete(&mut plan, &record, None, actor, &context)?;
         Ok(plan)

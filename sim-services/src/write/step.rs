@@ -1,8 +1,7 @@
 //! One write of a change, and what it is held against.
 
-use asof_data::Lazy;
 use asof_policies::{Actor, ArtifactId, Instant, Member};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::{Rejection, WriteAttempt, WriteRequest};
 use crate::{View, Withheld, layer::WritePlan};
@@ -75,14 +74,7 @@ impl View<'_> {
             }
             code => return self.plan_for_code(request, actor, code == Checked::AsSystem, id, now),
         }
-        let mut request = step.request.clone();
-        if let WriteRequest::Verb { subsystem, verb, args, .. } = &mut request {
-            let mut verbs = self.world.service(subsystem).into_iter().flat_map(|one| &one.verbs);
-            let missing = || Rejection::Invalid(format!("this service has no verb `{verb}`"));
-            let verb = verbs.find(|known| known.name == *verb).ok_or_else(missing)?;
-            *args = verb.args.accept(args).map_err(Rejection::Invalid)?;
-        }
-        let mut plan = self.plan(&request, fresh, now)?;
+        let mut plan = self.plan(request, id, fresh, now)?;
         plan.stamps.extend(step.stamps.clone());
         if request.target().is_some() {
             return Ok(plan);
@@ -95,11 +87,6 @@ impl View<'_> {
             if let Some(service) = service {
                 self.conform(&mut plan, service, &Default::default(), None)?;
             }
-        }
-        plan.target = id.clone();
-        if let Some(event) = &mut plan.event {
-            event.artifact_ids = Lazy::new(&json!({&*plan.subsystem: id}));
-            event.home = Some(id.clone());
         }
         plan.audience = step.audience.clone().or(plan.audience);
         Ok(plan)

@@ -80,7 +80,7 @@ pub(super) async fn play(
     steps: &[PlayedCall],
 ) -> Result<Played> {
     let gateway = &prover.gateway;
-    let run = gateway.open(prover.spec(task, Faults::Certain)?).await?;
+    let run = gateway.open(prover.spec(task, Faults::Certain)).await?;
     let mut log =
         Log { store: gateway.store(), position: 0, effects: Vec::new(), state_digest: None };
     let (mut played, mut renamed, mut seen) = (Vec::new(), BTreeMap::new(), BTreeSet::new());
