@@ -1,12 +1,8 @@
 //! A record as a fetch shows it. For one that no run has changed, that is worked out once.
 
-use std::{
-    borrow::Cow,
-    collections::{BTreeSet, HashMap},
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
 
-use asof_data::{Event, Lazy};
+use asof_data::{Event, Lazy, Memo};
 use asof_policies::{ArtifactId, Instant, Subsystem};
 use serde::Serialize;
 use serde_json::Value;
@@ -24,8 +20,8 @@ pub struct Presented {
 }
 
 /// All that decides how an unchanged record is shown, so that runs share only what each would get.
-#[derive(PartialEq, Eq, Hash)]
-struct Version {
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Version {
     id: ArtifactId,
     updated: Instant,
     events: usize,
@@ -33,9 +29,8 @@ struct Version {
     unavailable: Vec<String>,
 }
 
-/// A world's records as they were presented, and the bytes that these take.
-#[derive(Default)]
-pub(crate) struct Kept(Mutex<(HashMap<Version, Arc<Presented>>, usize)>);
+/// A world's records as they were presented.
+pub(crate) type Kept = Memo<Version, Arc<Presented>, MAX_KEPT_BYTES>;
 
 impl<'a> View<'a> {
     /// A record as `fetch_artifact` and a brief show it.
@@ -91,22 +86,16 @@ impl<'a> View<'a> {
             events: record.events.len(),
             unavailable: unavailable.map(Cow::into_owned).collect(),
         };
-        let kept = || self.world.presented.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = kept().0.get(&version) {
-            return Some(known.clone());
-        }
-        let mut candidates = BTreeSet::new();
-        for text in record.texts().into_iter().chain(record.events.iter().flat_map(|e| e.texts())) {
-            self.world.id_finder.candidates(&text, |id| candidates.extend([id.into()]));
-        }
-        let presented = Arc::new(Presented { json: Lazy::new(&self.present(record)), candidates });
-        let (all, bytes) = &mut *kept();
-        if *bytes > MAX_KEPT_BYTES {
-            (*all, *bytes) = Default::default();
-        }
-        *bytes += presented.json.json().len();
-        all.insert(version, presented.clone());
-        Some(presented)
+        Some(self.world.presented.get(&version, || {
+            let mut candidates = BTreeSet::new();
+            let events = record.events.iter().flat_map(|event| event.texts());
+            for text in record.texts().into_iter().chain(events) {
+                self.world.id_finder.candidates(&text, |id| candidates.extend([id.into()]));
+            }
+            let json = Lazy::new(&self.present(record));
+            let size = json.json().len();
+            (Arc::new(Presented { json, candidates }), size)
+        }))
     }
 
     fn unavailable<'e>(&self, event: &'e Event) -> Vec<Cow<'e, str>> {
@@ -118,7 +107,7 @@ impl<'a> View<'a> {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
+    use std::{collections::BTreeSet, fs, sync::Arc};
 
     use asof_policies::GateMode;
     use serde_json::{from_value, json};
@@ -147,6 +136,7 @@ roles:
         }
         let loaded = UngatedWorld::load(folder.path(), None, &Problems::default(), &[], |_| ());
         let world = loaded.unwrap().0.gated();
+        let mut kept = BTreeSet::new();
         for gate in [GateMode::Monitor, GateMode::Enforce] {
             for (actor, day) in
                 ["bob", "cy", "ann"].into_iter().flat_map(|a| [6, 4, 2].map(|d| (a, d)))
@@ -156,11 +146,11 @@ roles:
                 let view = world.view(&viewpoint);
                 let record = view.fetch("N-1", gate).unwrap();
                 let shared = view.presented(&record).map(|one| one.json.json().to_owned());
+                kept.extend(view.presented(&record).as_ref().map(Arc::as_ptr));
                 let own = json!(view.present(&record)).to_string();
                 assert_eq!(shared, (actor != "cy").then_some(own), "{actor} on day {day}");
             }
         }
-        let kept = world.presented.0.lock().unwrap();
-        assert_eq!(kept.0.len(), 4, "two revisions, and the event with and without its payment");
+        assert_eq!(kept.len(), 4, "two revisions, and the event with and without its payment");
     }
 }

@@ -164,7 +164,7 @@ impl Run {
             mode: self.context.shared.settings.mode,
             format,
         };
-        self.catalog.described(key, || self.tools())
+        self.catalog.described(&key, || self.tools())
     }
 
     /// What `get_brief` replies.

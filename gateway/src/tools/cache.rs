@@ -1,12 +1,9 @@
 //! Runs' tool lists as JSON. Building one takes longer than any call of a short run, and most runs
 //! have the same as others, so they are kept.
 
-use std::collections::HashMap;
-
-use asof_data::Lazy;
+use asof_data::{Lazy, Memo};
 use asof_sim_services::Param;
 use asof_trace::Mode;
-use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -23,7 +20,7 @@ pub enum ToolFormat {
 }
 
 /// All that a list depends on.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct CacheKey {
     pub(crate) role: Option<String>,
     pub(crate) offered: Option<Vec<String>>,
@@ -33,23 +30,4 @@ pub(crate) struct CacheKey {
 }
 
 /// The lists that runs have asked for.
-#[derive(Default)]
-pub(super) struct ToolCache(Mutex<HashMap<CacheKey, Lazy<Value>>>);
-
-impl ToolCache {
-    pub(super) fn get(
-        &self,
-        key: CacheKey,
-        build: impl FnOnce(ToolFormat) -> Lazy<Value>,
-    ) -> Lazy<Value> {
-        if let Some(list) = self.0.lock().get(&key) {
-            return list.clone();
-        }
-        let (list, mut lists) = (build(key.format), self.0.lock());
-        if lists.len() >= MAX_CACHED_LISTS {
-            lists.clear();
-        }
-        lists.insert(key, list.clone());
-        list
-    }
-}
+pub(super) type ToolCache = Memo<CacheKey, Lazy<Value>, MAX_CACHED_LISTS>;

@@ -209,16 +209,16 @@ impl Catalog {
     /// A run's tools as a JSON array. `tools` gives them, if no run with this key has asked yet.
     pub(crate) fn described(
         &self,
-        key: CacheKey,
+        key: &CacheKey,
         tools: impl FnOnce() -> Vec<ToolSpec>,
     ) -> Lazy<Value> {
-        self.cache.get(key, |format| {
-            let describe = match format {
-                ToolFormat::Plain => return Lazy::new(&tools()),
+        self.cache.get(key, || {
+            let describe = match key.format {
+                ToolFormat::Plain => return (Lazy::new(&tools()), 1),
                 ToolFormat::OpenAi => ToolSpec::for_openai,
                 ToolFormat::Anthropic => ToolSpec::for_anthropic,
             };
-            Lazy::new(&Vec::from_iter(self.portable(tools()).iter().map(describe)))
+            (Lazy::new(&Vec::from_iter(self.portable(tools()).iter().map(describe))), 1)
         })
     }
 

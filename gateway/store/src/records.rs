@@ -1,10 +1,8 @@
 //! Remembers how the records that were fetched are stored, so that each is cut and hashed once.
 
-use std::{
-    collections::HashMap,
-    ops::Range,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{ops::Range, sync::Arc};
+
+use asof_data::Memo;
 
 use crate::bodies::Packed;
 
@@ -12,28 +10,15 @@ use crate::bodies::Packed;
 const MAX_KEPT_BYTES: usize = 16 << 20;
 
 /// Redacted replies by their text, each packed as a list's only item.
-type ByText = HashMap<Box<str>, Arc<Packed>>;
-
-/// The replies that are remembered, and the bytes of their texts.
 #[derive(Default)]
-pub(crate) struct Records(Mutex<(ByText, usize)>);
+pub(crate) struct Records(Memo<String, Arc<Packed>, MAX_KEPT_BYTES>);
 
 impl Records {
     /// What [`Packed::of`] gives for a call whose reply stands there.
     pub(crate) fn pack(&self, json: &str, reply: Range<usize>) -> Packed {
-        let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let text = &json[reply.clone()];
-        let known = kept().0.get(text).cloned();
-        let record = known.unwrap_or_else(|| {
-            let record = Arc::new(Packed::of("call", &format!("[{text}]")));
-            let (all, bytes) = &mut *kept();
-            if *bytes > MAX_KEPT_BYTES {
-                (*all, *bytes) = Default::default();
-            }
-            *bytes += text.len();
-            all.insert(text.into(), record.clone());
-            record
-        });
+        let record =
+            self.0.get(text, || (Packed::of("call", &format!("[{text}]")).into(), text.len()));
         let item = &record.text[1..record.text.len() - 1];
         let mut call =
             Packed::of("call", &[&json[..reply.start], item, &json[reply.end..]].concat());
@@ -58,7 +43,7 @@ mod tests {
             let packed = records.pack(&json, head.len()..head.len() + reply.len());
             let due = Packed::of("call", &json);
             assert_eq!((packed.text, packed.bodies), (due.text, due.bodies));
+            records.0.get(&reply, || panic!("it was not remembered"));
         }
-        assert_eq!(records.0.lock().unwrap().0.len(), 3);
     }
 }

@@ -1,13 +1,9 @@
 //! Salted hashes of what a recording does not keep of a request, by which a replay still tells requests
 //! apart.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    num::NonZeroU32,
-};
+use std::{collections::BTreeMap, num::NonZeroU32};
 
-use asof_data::{number, value::pointer_to_field as step};
-use parking_lot::Mutex;
+use asof_data::{Memo, number, value::pointer_to_field as step};
 use ring::pbkdf2;
 use serde_json::Value;
 
@@ -26,13 +22,13 @@ const MAX_CACHED: usize = 4096;
 pub(crate) struct Fingerprinter {
     salt: String,
     /// By a quick hash of the value. Most requests repeat the credential of the one before.
-    cache: Mutex<HashMap<blake3::Hash, String>>,
+    cache: Memo<blake3::Hash, String, MAX_CACHED>,
 }
 
 impl Fingerprinter {
     /// `salt` is the recording's random id.
     pub(crate) fn new(salt: &str) -> Self {
-        Self { salt: salt.to_owned(), cache: Mutex::default() }
+        Self { salt: salt.to_owned(), cache: Memo::default() }
     }
 
     /// One for each place at which the key of a request as it was `sent` differs from that as `stored`.
@@ -60,19 +56,12 @@ impl Fingerprinter {
         let mut value = number::normalized(value);
         value.sort_all_objects();
         let quick = blake3::hash(format!("{rounds}:{value}").as_bytes());
-        if let Some(known) = self.cache.lock().get(&quick) {
-            return known.clone();
-        }
-        let (mut hash, times) = ([0; 12], NonZeroU32::new(rounds).unwrap_or(NonZeroU32::MIN));
-        let salt = self.salt.as_bytes();
-        pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, times, salt, quick.as_bytes(), &mut hash);
-        let (fingerprint, mut cache) =
-            (format!("{rounds}:{}", hex::encode(hash)), self.cache.lock());
-        if cache.len() >= MAX_CACHED {
-            cache.clear();
-        }
-        cache.insert(quick, fingerprint.clone());
-        fingerprint
+        self.cache.get(&quick, || {
+            let (mut hash, times) = ([0; 12], NonZeroU32::new(rounds).unwrap_or(NonZeroU32::MIN));
+            let salt = self.salt.as_bytes();
+            pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, times, salt, quick.as_bytes(), &mut hash);
+            (format!("{rounds}:{}", hex::encode(hash)), 1)
+        })
     }
 }
 
