@@ -92,7 +92,7 @@ impl<'a> View<'a> {
             for text in record.texts().into_iter().chain(events) {
                 self.world.id_finder.candidates(&text, |id| candidates.extend([id.into()]));
             }
-            let json = Lazy::new(&self.present(record));
+            let json = Lazy::<Value>::new(&self.present(record));
             let size = json.json().len();
             (Arc::new(Presented { json, candidates }), size)
         }))
