@@ -32,9 +32,10 @@ fn solutions(flags: &[&str]) -> Output {
 #[test]
 fn a_perfect_batch_reads_as_one() {
     solutions(&[]).exits(0).says(&[
-        "Valid     no right answer was reached by an invalid path\n",
+        "Valid     no right answer was reached by an invalid path. Not checked: whether the agent read the keys\n",
         "Final     no label can still change; 2 runs passed once pending writes had settled\n",
-        "Separate  no two scored runs shared state (--isolation namespace)\n",
+        "Separate  no two scored runs shared state (--isolation namespace). Not checked: what the agent keeps on its \
+         machine; what the agent keeps on the network\n",
     ]);
 }
 

@@ -60,7 +60,7 @@ fn a_printed_answer_counts_only_on_request_after_a_clean_exit_with_none_submitte
             t01) say '"otter"'; say '"walrus"' ;;
             t02) say '"walrus"'; fail ;;
             t03) say '"walrus"'; crash ;;
-            t04) say '["walrus"]' ;;
+            t04) say '["walrus", "otter"]' ;;
             t05) say '"walrus"' >&2 ;;
             t06) head -c 999999 /dev/zero | tr '\0' '{'; say '"walrus"' ;;
         esac"#;

@@ -32,16 +32,16 @@ fn a_store_is_scored_reported_and_printed_in_less_memory_than_its_calls_take() {
     let (store, page) = (world.beside("runs.db"), world.beside("page.html"));
     let server = world.serve(&["--store", &store, "--max-calls", "1"]);
     let run = server.start(gated::TASK);
-    // A mebibyte as text, and more than thirty once it is parsed.
-    let arguments = format!(r#"{{"padding": [{}0]}}"#, "0,".repeat(MIB / 2 - 20));
-    (0..20).for_each(|_| drop(run.post("/tools/no_such_tool", arguments.clone())));
+    // Together twenty mebibytes as text, and more than six hundred once they are parsed.
+    let arguments = format!(r#"{{"padding": [{}0]}}"#, "0,".repeat(MIB / 22));
+    (0..220).for_each(|_| drop(run.post("/tools/no_such_tool", arguments.clone())));
     run.finish();
     server.stop();
     let capped = |args: &[&str]| {
         Command::new("prlimit").args(["--data=402653184", "--core=0", binary()]).args(args).output()
     };
     capped(&["score", &store]).exits(0).says(&["no answer was submitted"]);
-    capped(&["trace", &store]).exits(0).says(&[r#"  20  no_such_tool {"padding":[0,0,"#]);
+    capped(&["trace", &store]).exits(0).says(&[r#" 220  no_such_tool {"padding":[0,0,"#]);
     capped(&["report", &store, "--html", &page]).exits(0);
 }
 

@@ -38,7 +38,7 @@ fn one_model_cannot_finish_the_batch_of_another() {
         let run = run.env("OPENAI_API_KEY", "").env("ASOF_LLM_BASE_URL", &base_url);
         run.env("ASOF_LLM_MODEL", model).output()
     };
-    again("mock-1").exits(0);
+    again("mock-1").exits(2).says(&["is finished"]);
     again("mock-2").exits(2).says(&["differs in: command"]);
 }
 
