@@ -112,7 +112,8 @@ fn writes(title: &str, commit_delay: &str) -> Comparison {
 fn coded_writes(commit_delay: &str) -> Comparison {
     let folder = Scratch::new();
     asof(["init", folder.root(), "--example", "refunds"]).succeeds();
-    let server = asof(["serve", folder.root(), "--commit-delay", commit_delay]).listen();
+    let flags = ["--commit-delay", commit_delay, "--max-calls", "4000000000"];
+    let server = asof(["serve", folder.root()]).args(flags).listen();
     let cost = |count| {
         let run = server.explore("eva", "2026-03-02T09:00:00Z");
         processor_time(&server, || {
@@ -132,7 +133,8 @@ fn environment_writes(commit_delay: &str) -> Comparison {
     let folder = Scratch::new();
     folder.write("bank.py", include_str!("../../../examples/environment.py"));
     folder.write("config.yaml", "environment: {python: bank.py, options: {balance: 1000000}}");
-    let server = asof(["serve", folder.root(), "--commit-delay", commit_delay]).listen();
+    let flags = ["--commit-delay", commit_delay, "--max-calls", "4000000000"];
+    let server = asof(["serve", folder.root()]).args(flags).listen();
     let cost = |count| {
         let run = server.start("rent");
         processor_time(&server, || {

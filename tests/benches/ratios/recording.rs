@@ -30,6 +30,7 @@ pub(crate) fn measure() -> Vec<Comparison> {
 }
 
 /// Every call has a text and a credential of its own, so nothing that is kept for each can hide.
+/// The credential is long, since a short one takes a slow hash.
 fn memory() -> io::Result<Comparison> {
     let (scratch, this) = (Scratch::new(), env::current_exe()?.display().to_string());
     let store = scratch.path("record.db");
@@ -37,7 +38,7 @@ fn memory() -> io::Result<Comparison> {
     let novel = |id: usize| {
         let mut call = call(id);
         call["params"]["arguments"] =
-            json!({"text": format!("ahoy {id}"), "token": format!("key-{id:08}")});
+            json!({"text": format!("ahoy {id}"), "token": format!("key-{id:032}")});
         call
     };
     let [early, late] = [EARLY, LATE - EARLY].map(|calls| {
