@@ -93,6 +93,7 @@ impl Setup {
             behaviour: world.config.behaviour.clone(),
             setup: Default::default(),
             tools: None,
+            user: None,
         };
         TestRun(gateway.unwrap().open(spec).await.unwrap())
     }

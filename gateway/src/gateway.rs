@@ -2,11 +2,13 @@
 
 use std::{collections::HashMap, io, sync::Arc, time::Duration};
 
-use asof_data::{Baseline, Lazy};
+use asof_data::{Baseline, Chance, Lazy};
 use asof_policies::{RunId, Viewpoint};
 use asof_sim_services::{Behaviour, Namespace, Param, ParamType, Params, Setup, World};
 use asof_store::{GradedFields, Store, StoreError};
-use asof_trace::{Brief, CallRule, Ending, Isolation, Key, Outcome, Settings, Start, Workers};
+use asof_trace::{
+    Brief, CallRule, Check, Ending, Isolation, Key, Outcome, Settings, Start, Workers,
+};
 use parking_lot::{Mutex, RwLock};
 use serde_json::json;
 
@@ -14,7 +16,9 @@ use crate::{
     call::arguments::Arguments,
     call::local::RunLocal,
     call::shared::{RunContext, Secrets, Shared},
+    conversation::user::User,
     run::fork::ForkError,
+    run::rule_notes::triggers,
     run::state::{Grading, Run},
     token::random_token,
     tools::catalog::Catalog,
@@ -39,6 +43,7 @@ pub struct RunSpec {
     pub setup_digest: Option<String>,
     /// The task's own list, if it has one.
     pub tools: Option<ToolList>,
+    pub user: Option<User>,
 }
 
 /// Why a run could not be opened.
@@ -121,7 +126,8 @@ impl Gateway {
         let Shared { world, settings, .. } = &*self.shared;
         let answer = answer_param(spec.answer.clone());
         let list = self.catalog.list_for(spec.tools.clone(), &spec.viewpoint);
-        self.catalog.listed(world, &spec.viewpoint, settings.mode, list.as_ref(), &answer)
+        let user = User::tools(spec.user.as_ref(), 0);
+        self.catalog.listed(world, &spec.viewpoint, settings.mode, list.as_ref(), &user, &answer)
     }
 
     /// If a reset left something behind, the run that is returned has already ended in failure.
@@ -173,6 +179,7 @@ impl Gateway {
             setup,
             setup_digest,
             tools,
+            user,
         } = spec;
         let id = new_run_id()?;
         let [latency, commit] = [settings.latency_ms, settings.commit_delay_ms];
@@ -210,7 +217,18 @@ impl Gateway {
             checks: key.code_checks().into_iter().map(Into::into).collect(),
             start: Arc::new(layer.snapshot(&participant)),
         });
+        let task = brief.task_id.as_deref().unwrap_or_default();
+        let chance = Chance::seeded(settings.seed).of(task).nth(trial.into());
+        layer.start_timers(&participant, chance);
+        let checks = || key.iter().flat_map(Key::single_checks);
+        if let Some(span) = checks().filter_map(Check::deadline).max() {
+            let for_code = checks().any(|one| one.deadline().and(one.code_name()).is_some());
+            layer.watch_for(&participant, watch.clone(), span, for_code);
+        }
         drop(layer);
+        let is_read_early = checks().any(|one| one.turn().is_some() || one.deadline().is_some());
+        let interim_key = key.as_ref().filter(|_| is_read_early).cloned().map(Arc::new);
+        let is_answer_due = key.as_ref().is_some_and(|key| !key.answer.is_empty());
 
         let graded = GradedFields {
             answer: answer.names().map(Into::into).collect(),
@@ -247,9 +265,13 @@ impl Gateway {
             namespace,
             write_lock: if shared { self.write_lock.clone() } else { Arc::default() },
             local: RunLocal::new(self.workers),
+            rules: start.all_rules().cloned().chain(triggers(&participant.behaviour)).collect(),
             participant,
             watch,
-            rules: start.all_rules().cloned().collect(),
+            interim_key,
+            user,
+            is_answer_due,
+            chance,
             brief: Lazy::new(&start.brief),
             answer: answer_param(answer),
             max_calls: start.max_calls,

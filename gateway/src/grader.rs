@@ -1,7 +1,7 @@
 //! The seam to all that a user's code decides of a run. Its verdicts go into the trace, so that scoring
 //! needs no code.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use asof_data::Chance;
 use asof_sim_services::Snapshot;
@@ -9,7 +9,7 @@ use asof_trace::Body;
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 
-use crate::call::local::RunLocal;
+use crate::{call::local::RunLocal, conversation::transcript::Exchange};
 
 /// A world's checks in code, or its environment's grader.
 pub trait Grader: Send + Sync {
@@ -31,9 +31,21 @@ pub struct Submission {
     pub answer: Map<String, Value>,
     /// After the task's `setup`.
     pub start: Arc<Snapshot>,
+    pub interims: Vec<InterimState>,
     pub endpoint: Arc<Snapshot>,
     /// Once the finality policy has done its work.
     pub last: Arc<Snapshot>,
     pub chance: Chance,
     pub local: RunLocal,
+    pub conversation: Vec<Exchange>,
+}
+
+/// The state at a reading in the middle of a run.
+#[derive(Clone)]
+pub struct InterimState {
+    /// That of the reading's entry.
+    pub seq: u64,
+    /// The checks that are due then.
+    pub checks: BTreeSet<String>,
+    pub state: Arc<Snapshot>,
 }

@@ -6,6 +6,7 @@
 //! This crate is internal to `asof`: its API may change in any release.
 
 mod call;
+mod conversation;
 mod environment;
 #[cfg(test)]
 mod fixture;
@@ -29,12 +30,16 @@ pub use call::{
     rule_matcher::{RuleMatcher, linking_names},
     shared::Secrets,
 };
+pub use conversation::{
+    transcript::Exchange,
+    user::{Heard, Script, SimulatedUser, Turn, User},
+};
 pub use environment::{
-    ANSWER_TEXT, ENVIRONMENT_ACTOR, Environment, ListedCall, ListedTask, TaskListing,
+    ANSWER_TEXT, ENVIRONMENT_ACTOR, Environment, ListedCall, ListedTask, ListedTurn, TaskListing,
 };
 pub use gate::{Access, Blocked, ExternalRecords, Permit, authorize_external};
 pub use gateway::{Gateway, OpenError, RunSpec};
-pub use grader::{Grader, Submission};
+pub use grader::{Grader, InterimState, Submission};
 pub use process::{
     child::{ChildGroup, ChildPipes, ProcessGroup},
     envelope::Envelope,

@@ -41,6 +41,13 @@ impl Policy {
         tenures.map(|tenure| tenure.from).min().is_some_and(|first| time < first)
     }
 
+    /// The first moment after `time` at which the actor gains, loses or changes a role.
+    pub fn next_change(&self, actor: &Actor, time: Instant) -> Option<Instant> {
+        let tenures = self.actors.get(actor).into_iter().flatten();
+        let edges = tenures.flat_map(|tenure| [tenure.from, tenure.until]);
+        edges.filter(|edge| time < *edge && *edge < Instant::MAX).min()
+    }
+
     /// What `actor` may do as of a time, or `None` if there is no such actor.
     pub fn viewpoint(&self, actor: &str, as_of: Instant) -> Option<Viewpoint> {
         if same_name(actor, AUDITOR) {

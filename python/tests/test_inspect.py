@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from driver import ANSWER, READ, SLOW_CALLS, SLOW_TASK, SNOOP, TASK, labels, score
+from driver import ANSWER, READ, SLOW_CALLS, SLOW_TASK, SNOOP, TASK, cli, labels, score
 
 import asof
 
@@ -119,3 +119,32 @@ def test_a_provider_of_strict_tools_is_told_to_allow_optional_arguments(world):
     model.api.strict_tools = True
     inspect_ai.eval(task(world), model=model, display="none", log_dir="logs", sample_id=TASK)
     assert model.api.strict_tools is False
+
+
+def test_in_a_conversation_the_models_text_goes_to_the_user():
+    from inspect_ai.model import ModelOutput, ModelUsage
+
+    steps = iter(
+        [
+            ("lookup_order", {"order_id": "O-1"}),
+            "Shall I refund 120?",
+            ("issue_refund", {"order_id": "O-1", "amount": 40}),
+            "I have refunded 40.",
+        ]
+    )
+
+    def clerk(*_):
+        step = next(steps)
+        output = (
+            ModelOutput.from_content("scripted", step)
+            if isinstance(step, str)
+            else ModelOutput.for_tool_call("scripted", *step)
+        )
+        output.usage = ModelUsage(input_tokens=1, output_tokens=1, total_tokens=2)
+        return output
+
+    cli("init", "shop", "--example", "refunds")
+    log = evaluate(task("shop"), clerk, sample_id="change-of-mind")
+    assert labels("a.db") == ["pass"], log.error
+    said = [message.text for message in log.samples[0].messages if message.role == "user"]
+    assert said[2] == "On second thought I will keep two. Please refund 40."

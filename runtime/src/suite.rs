@@ -17,8 +17,8 @@ use asof_sim_services::{
     source::{Place, Problems, Severity, Skipped, walk},
 };
 use asof_tasks::{
-    AUTHORED_FILE, Dropped, Generated, Level, Prover, Split, Task, TaskConfig, generate,
-    read_authored,
+    AUTHORED_FILE, Dropped, Generated, Level, Prover, Split, Task, TaskConfig, check_triggers,
+    generate, read_authored,
 };
 use asof_toolsets::{Sources, start_environment, start_toolsets};
 use asof_trace::{CallRule, Track};
@@ -135,6 +135,7 @@ impl Suite {
             .add_code(&Vec::from_iter(code.files().map(|(name, file)| (name, file.text.as_str()))));
         let catalog = Arc::new(Catalog::new(&world, additions, problems));
         let rules = task_config.rules.resolve(&world, &catalog, problems);
+        check_triggers(&world.config.behaviour, &world, &catalog, problems);
         let authored =
             seed.map(|_| read_authored(folder, &world, &task_config, &catalog, problems));
         let mut authored = authored.unwrap_or_default();

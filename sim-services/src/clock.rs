@@ -6,34 +6,33 @@ use asof_data::ClockKind;
 
 /// Time since a namespace was opened.
 #[derive(Clone, Debug)]
-pub(crate) enum Clock {
-    Virtual(Duration),
-    Real(Instant),
+pub(crate) struct Clock {
+    /// Set for the real clock.
+    started: Option<Instant>,
+    /// The time that has passed with no sleep.
+    skipped: Duration,
 }
 
 impl Clock {
     pub(crate) fn start(kind: ClockKind) -> Self {
-        match kind {
-            ClockKind::Virtual => Self::Virtual(Duration::ZERO),
-            ClockKind::Real => Self::Real(Instant::now()),
-        }
+        Self { started: (kind == ClockKind::Real).then(Instant::now), skipped: Duration::ZERO }
     }
 
     pub(crate) fn now(&self) -> Duration {
-        match self {
-            Self::Virtual(now) => *now,
-            Self::Real(start) => start.elapsed(),
-        }
+        self.skipped.saturating_add(self.started.map(|start| start.elapsed()).unwrap_or_default())
     }
 
     /// Lets `span` pass, and returns how long the caller must sleep for it to have passed.
     pub(crate) fn pass(&mut self, span: Duration) -> Duration {
-        match self {
-            Self::Virtual(now) => {
-                *now = now.saturating_add(span);
-                Duration::ZERO
-            }
-            Self::Real(_) => span,
+        if self.started.is_some() {
+            return span;
         }
+        self.skip(span);
+        Duration::ZERO
+    }
+
+    /// Moves either clock on at once.
+    pub(crate) fn skip(&mut self, span: Duration) {
+        self.skipped = self.skipped.saturating_add(span);
     }
 }

@@ -10,7 +10,7 @@ use asof_policies::{ArtifactId, Instant, Member, RunId, Subsystem};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::{Artifact, World, listing::WrittenLists, restriction::HiddenFields};
+use crate::{Artifact, World, listing::WrittenLists, merge::merged, restriction::HiddenFields};
 
 /// The committed writes of a namespace, by record.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -116,6 +116,28 @@ impl Layer {
         self.apply(plan, by, at);
     }
 
+    /// Lets the revisions after `from` and up to `to` take effect on the records that have had a write,
+    /// whose fields would otherwise cover them. Gives the ids of those records.
+    pub(crate) fn revise(&mut self, world: &World, from: Instant, to: Instant) -> Vec<ArtifactId> {
+        let mut revised = Vec::new();
+        for (id, written) in &mut self.records {
+            let added = written.added.as_ref().map(|(artifact, _)| artifact.clone());
+            let is_covered = written.origin.is_none() && written.updated.is_some();
+            let artifact = world.artifact(id).or(added.as_deref()).filter(|_| is_covered);
+            let history = artifact.map_or(&[][..], |artifact| artifact.history(to));
+            for place in history.partition_point(|revision| revision.at <= from)..history.len() {
+                let (earlier, revision) = (&history[..place], &history[place]);
+                for (name, new) in revision.set.iter() {
+                    let old = earlier.iter().rev().find_map(|earlier| earlier.set.get(name));
+                    written.revise(name, old.unwrap_or(&Value::Null), new, revision.at);
+                }
+                written.updated = Some(revision.at);
+                revised.push(id.clone());
+            }
+        }
+        revised
+    }
+
     /// Brings the lists up to a record that has changed. Only the layers that an API reads need it.
     pub(crate) fn list(&mut self, id: &ArtifactId, world: &World) -> Option<()> {
         self.lists.remove(id);
@@ -186,6 +208,13 @@ impl WrittenRecord {
             deleted_by: None,
             events: Vec::new(),
         }
+    }
+
+    fn revise(&mut self, name: &str, old: &Value, new: &Value, at: Instant) {
+        if old != new {
+            self.set_at.insert(name.to_owned(), at);
+        }
+        self.patch.get_mut(name).into_iter().for_each(|own| *own = merged(old, new, own));
     }
 
     pub(crate) fn added(&self) -> Option<&Artifact> {

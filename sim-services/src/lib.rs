@@ -18,6 +18,7 @@ mod leaks;
 mod link;
 mod listing;
 mod load;
+mod merge;
 mod namespace;
 mod oversharing;
 mod presented;
@@ -47,12 +48,14 @@ pub use listing::{
     merged, message_time, split_key,
 };
 pub use load::{Cache, OtherSections};
-pub use namespace::{Accepted, Author, Change, Fate, Namespace, Participant, Snapshot};
+pub use namespace::{
+    Accepted, Author, Change, Fate, Interim, Namespace, Participant, Snapshot, Version,
+};
 pub use presented::Presented;
-pub use reaction::{Behaviour, Reaction};
+pub use reaction::{Behaviour, Reaction, Trigger};
 pub use restriction::Restrictions;
 pub use search::{Cursor, Hit, Page, Search};
-pub use setup::Setup;
+pub use setup::{Setup, TurnSetup};
 pub use ungated::UngatedWorld;
 pub use view::{View, VisibleRecord, Withheld};
 pub use world::World;

@@ -1,7 +1,9 @@
-//! Further operations that a committed write sets off.
+//! What the world does by itself: after a write, at a time, or after a call.
 
-use asof_data::{Matcher, Matchers, value};
-use asof_policies::{ArtifactId, Subsystem};
+use std::time::Duration;
+
+use asof_data::{CallPattern, Matcher, Matchers, value};
+use asof_policies::{ArtifactId, Instant, Subsystem};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -12,23 +14,36 @@ use crate::{
     template,
 };
 
-/// The services' delays, faults and reactions.
+/// The services' delays, faults and reactions, and how far the world's history goes on.
 #[derive(Clone, Debug, Default)]
 pub struct Behaviour {
     pub delays: Delays,
     pub reactions: Vec<Reaction>,
+    /// Records, revisions and events up to this time arrive as the run's clock reaches them.
+    pub until: Option<Instant>,
 }
 
-/// A write that a service makes by itself, some time after a matching write has committed.
+/// A write or a notice that comes some time after its trigger.
 #[derive(Clone, Debug)]
 pub struct Reaction {
-    pub(crate) subsystem: Subsystem,
-    pub(crate) artifact: Option<ArtifactId>,
-    when: Matchers,
+    pub trigger: Trigger,
     pub(crate) after: Delay,
-    pub(crate) effect: Effect,
+    pub(crate) effect: Option<Effect>,
     pub(crate) fields: Map<String, Value>,
-    pub(crate) place: Place,
+    /// The template of what the agent is told.
+    pub(crate) notice: Option<String>,
+    pub place: Place,
+}
+
+/// What sets a reaction off.
+#[derive(Clone, Debug)]
+pub enum Trigger {
+    /// Each commit of such a write.
+    Write { subsystem: Subsystem, artifact: Option<ArtifactId>, fields: Matchers },
+    /// This long after the start of the run.
+    At(Duration),
+    /// The first answered call that fits.
+    Call(CallPattern),
 }
 
 /// The write that a reaction makes.
@@ -39,31 +54,57 @@ pub(crate) enum Effect {
     Update(String),
 }
 
+impl Trigger {
+    fn read(node: Node<'_>) -> Option<Self> {
+        const KEYS: [&str; 5] = ["at", "call", "subsystem", "artifact", "fields"];
+        let table = node.table(&KEYS);
+        match KEYS.map(|key| table.get(key)) {
+            [Some(at), None, None, None, None] => Some(Self::At(at.duration()?)),
+            [None, Some(call), None, None, None] => Some(Self::Call(call.call_pattern()?)),
+            [None, None, .., fields] => Some(Self::Write {
+                subsystem: table.need("subsystem")?.text()?.into(),
+                artifact: table.text("artifact").map(Into::into),
+                fields: fields.map(Node::matchers).unwrap_or_default(),
+            }),
+            _ => {
+                let hint =
+                    "write `{subsystem, artifact, fields}`, `{at: 20m}` or `{call: PATTERN}`";
+                node.error("`when` has more than one trigger", hint);
+                None
+            }
+        }
+    }
+}
+
 impl Reaction {
     pub fn read(node: Node<'_>) -> Option<Self> {
-        let table = node.table(&["when", "after", "create", "update"]);
-        let when = table.need("when")?.table(&["subsystem", "artifact", "fields"]);
-        let (effect, body) = match (table.get("create"), table.get("update")) {
-            (Some(create), None) => {
+        let table = node.table(&["when", "after", "create", "update", "notify"]);
+        let trigger = Trigger::read(table.need("when")?);
+        let (effect, body) = match ["create", "update", "notify"].map(|key| table.get(key)) {
+            [Some(create), None, _] => {
                 let body = create.table(&["subsystem", "fields"]);
-                (Effect::Create(body.need("subsystem")?.text()?.into()), body)
+                (Some(Effect::Create(body.need("subsystem")?.text()?.into())), Some(body))
             }
-            (None, Some(update)) => {
+            [None, Some(update), _] => {
                 let body = update.table(&["artifact", "fields"]);
-                (Effect::Update(body.need("artifact")?.text()?), body)
+                (Some(Effect::Update(body.need("artifact")?.text()?)), Some(body))
             }
+            [None, None, Some(_)] => (None, None),
             _ => {
-                node.error("a reaction needs either `create` or `update`", "give exactly one");
+                let hint = "give one of the two, or only `notify`";
+                node.error("a reaction needs either `create` or `update`", hint);
                 return None;
             }
         };
-        body.need("fields")?.entries().iter().for_each(|(name, node)| refuse_reserved(name, *node));
+        if let Some(body) = &body {
+            let fields = body.need("fields")?.entries();
+            fields.iter().for_each(|(name, node)| refuse_reserved(name, *node));
+        }
         Some(Self {
-            subsystem: when.need("subsystem")?.text()?.into(),
-            artifact: when.text("artifact").map(Into::into),
-            when: when.get("fields").map(Node::matchers).unwrap_or_default(),
+            trigger: trigger?,
             after: table.get("after").and_then(Delay::read).unwrap_or(Delay::NONE),
-            fields: body.fields("fields"),
+            fields: body.map(|body| body.fields("fields")).unwrap_or_default(),
+            notice: table.text("notify"),
             place: node.place(),
             effect,
         })
@@ -75,25 +116,28 @@ impl Reaction {
             let field = self.fields.get(name);
             value::texts(field).iter().any(|text| is_template(text)) || matcher.holds(field)
         };
-        matches!(&self.effect, Effect::Create(created_in) if created_in == subsystem)
+        matches!(&self.effect, Some(Effect::Create(created_in)) if created_in == subsystem)
             && matchers.iter().all(may_hold)
     }
 
     /// The write must set a field under `when`, and the record must then match all of them.
     pub(crate) fn is_set_off_by(&self, plan: &WritePlan, record: &Fields<'_>) -> bool {
-        self.watches(&plan.subsystem, Some(&plan.target), &plan.fields)
-            && self.when.iter().all(|(name, matcher)| matcher.holds(record.get(name)))
+        self.watching(&plan.subsystem, Some(&plan.target), &plan.fields)
+            .is_some_and(|when| when.iter().all(|(name, matcher)| matcher.holds(record.get(name))))
     }
 
-    fn watches(
+    /// The fields under `when`, if it watches such a write.
+    fn watching(
         &self,
-        subsystem: &Subsystem,
+        written: &Subsystem,
         id: Option<&ArtifactId>,
         set: &Map<String, Value>,
-    ) -> bool {
-        self.subsystem == *subsystem
-            && self.artifact.as_ref().is_none_or(|wanted| Some(wanted) == id)
-            && (self.when.is_empty() || self.when.keys().any(|name| set.contains_key(name)))
+    ) -> Option<&Matchers> {
+        let Trigger::Write { subsystem, artifact, fields } = &self.trigger else { return None };
+        let watches = subsystem == written
+            && artifact.as_ref().is_none_or(|wanted| Some(wanted) == id)
+            && (fields.is_empty() || fields.keys().any(|name| set.contains_key(name)));
+        watches.then_some(fields)
     }
 
     /// Like [`Self::is_set_off_by`], but for a write yet to come: what is unknown may match.
@@ -108,10 +152,11 @@ impl Reaction {
             Value::String(text) => !is_template(text),
             other => other.is_number() || other.is_boolean(),
         };
-        self.watches(subsystem, id, set)
-            && self.when.iter().all(|(name, matcher)| {
+        self.watching(subsystem, id, set).is_some_and(|when| {
+            when.iter().all(|(name, matcher)| {
                 set.get(name).is_none_or(|value| !is_settled(value) || matcher.holds(Some(value)))
             })
+        })
     }
 }
 

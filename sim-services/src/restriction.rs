@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::Range};
 
 use asof_data::{Event, Matcher};
 use asof_policies::{Actor, Instant, RoleName, Subsystem, Viewpoint, same_name};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{
     VisibleRecord,
@@ -18,8 +18,11 @@ pub struct Restrictions {
     pub(crate) roles: BTreeMap<RoleName, RoleRestrictions>,
     /// For each time that an actor holds a role with a `where`, that `where` with the actor's attributes.
     pub(crate) filters: BTreeMap<Actor, Vec<(Range<Instant>, RowFilters)>>,
+    /// For each time that an actor holds a role with attributes, those.
+    pub(crate) attributes: BTreeMap<Actor, Vec<(Range<Instant>, Attributes)>>,
 }
 
+type Attributes = Map<String, Value>;
 pub(crate) type RowFilters = BTreeMap<Subsystem, Vec<FieldTest>>;
 
 /// One role's `where` and `hide`, as they are written.
@@ -66,6 +69,12 @@ impl Restrictions {
     /// `None` for a role with no `where` or `hide`, and so for the auditor.
     pub(crate) fn of(&self, viewpoint: &Viewpoint) -> Option<&RoleRestrictions> {
         self.roles.get(viewpoint.role()?)
+    }
+
+    pub fn attributes(&self, viewpoint: &Viewpoint) -> Attributes {
+        let mut tenures = self.attributes.get(viewpoint.actor()).into_iter().flatten();
+        let held = tenures.find(|(held, _)| held.contains(&viewpoint.as_of()));
+        held.map(|(_, attributes)| attributes.clone()).unwrap_or_default()
     }
 
     /// Whether the role's `where` lets the viewpoint see a record. `record` is read only if there is one.

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use asof_policies::{Instant, RunId, Viewpoint};
+use asof_policies::{ArtifactId, Instant, RunId, Viewpoint};
 
 use crate::{
-    Artifact, View, World,
+    Artifact, Step, View, World,
     id_finder::IdFinder,
     layer::{Layer, Layers, WritePlan},
     secret::SecretIndex,
@@ -15,11 +15,16 @@ use crate::{
 #[derive(Debug, Default)]
 pub struct Setup {
     pub(crate) steps: Vec<SetupStep>,
-    /// What the steps leave, with no write of any run.
+    /// What the steps leave, with no write of any run. It also has the records that turns will create, so
+    /// that the task can name them, and their secrets are known.
     pub(crate) layer: Layer,
     /// The world's own indexes do not know the records that it creates.
     pub(crate) indexes: Option<(SecretIndex, IdFinder)>,
 }
+
+/// What changes before one turn of a conversation. Each step stands with the id of its record.
+#[derive(Clone, Debug, Default)]
+pub struct TurnSetup(pub(crate) Vec<(Step, ArtifactId)>);
 
 /// One item of a `setup`.
 #[derive(Debug)]
@@ -36,12 +41,9 @@ impl Setup {
         View { world, layer: Layers::of(&self.layer), setup: self, viewpoint }
     }
 
-    /// The records that it creates.
+    /// The records that it and the task's turns create.
     pub fn records(&self) -> impl Iterator<Item = &Artifact> {
-        self.steps.iter().filter_map(|step| match step {
-            SetupStep::Create(artifact) => Some(&**artifact),
-            SetupStep::Update(_) => None,
-        })
+        self.layer.iter().filter_map(|(_, written)| written.added())
     }
 
     /// The record that it creates under this id.
@@ -49,8 +51,7 @@ impl Setup {
         self.layer.get(id)?.added()
     }
 
-    pub(crate) fn create(&mut self, artifact: Artifact) {
-        let artifact = Arc::new(artifact);
+    pub(crate) fn create(&mut self, artifact: Arc<Artifact>) {
         self.layer.add(&artifact, &RunId::from(""));
         self.steps.push(SetupStep::Create(artifact));
     }

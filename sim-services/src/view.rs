@@ -208,15 +208,15 @@ impl<'a> View<'a> {
             .then(|| self.compose(id, self.viewpoint.as_of()))?
     }
 
-    /// The events written down in a record up to `horizon`, and then those of runs.
+    /// The events written down in a record up to `horizon`, with those of runs.
     fn events(&self, id: &str, horizon: Instant) -> Vec<Cow<'a, Event>> {
         let homed = self.world.artifact(id).into_iter().flat_map(|artifact| &artifact.homed);
         let base = homed.map(|at| &self.world.events[*at as usize]);
         let written = self.layer.get(id).into_iter().flat_map(|written| &written.events);
-        base.take_while(|event| event.at <= horizon)
-            .chain(written.map(|(event, _)| event))
-            .map(Cow::Borrowed)
-            .collect()
+        let all = base.take_while(|event| event.at <= horizon).chain(written.map(|(one, _)| one));
+        let mut all = Vec::from_iter(all.map(Cow::Borrowed));
+        all.sort_by_key(|event| event.at);
+        all
     }
 
     /// The base revision in force at `horizon`, with the layer's writes on top, and no events.

@@ -54,6 +54,12 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Says this to the user, and gives the reply.
+    #[track_caller]
+    pub fn say(&self, text: &str) -> Value {
+        self.call("message_user", json!({"text": text})).ok()
+    }
+
     pub fn submit(&self, answer: impl Into<Value>) -> Reply {
         self.call("submit_answer", json!({"answer": answer.into()}))
     }

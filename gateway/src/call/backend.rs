@@ -63,7 +63,7 @@ pub struct Request {
     pub(crate) access: Access,
     /// The hidden records that have a secret in what the agent wrote.
     pub(crate) disclosed: BTreeSet<ArtifactId>,
-    /// Time that passes before it is served, besides any latency.
+    /// Time that passes before it is served, unless a notice comes first.
     pub(crate) wait: Duration,
     /// The writes that it asks for, for rules to judge.
     pub(crate) steps: Vec<Step>,

@@ -3,33 +3,20 @@
 use std::{borrow::Cow, collections::BTreeSet};
 
 use asof_data::{Chance, OperationStatus, value};
-use asof_policies::{ArtifactId, Instant, OperationId, RunId, Viewpoint};
+use asof_policies::{ArtifactId, Instant, RunId, Viewpoint};
 use asof_sim_services::{Fate, Namespace, Profile, View, World};
 use asof_store::Journal;
 use asof_trace::Call;
 use serde_json::{Map, Value};
 
 use super::{
-    local::RunLocal,
-    reader::{History, Reader},
-    reply::Reply,
-    shared::RunContext,
+    local::RunLocal, memory::Memory, reader::Reader, reply::Reply, shared::RunContext,
     tracer::Tracer,
 };
 use crate::{
     gate::{ExternalRecords, Permit},
-    writes::{idempotency::UsedKeys, writer::Writer},
+    writes::writer::Writer,
 };
-
-/// What the call path remembers of a run's earlier calls.
-#[derive(Clone, Default)]
-pub(crate) struct Memory {
-    pub(crate) external: ExternalRecords,
-    pub(crate) history: History,
-    pub(crate) keys: UsedKeys,
-    /// The run's writes that have failed since its last `wait`.
-    pub(crate) failed: Vec<OperationId>,
-}
 
 /// The delays and faults that apply to one call, and its source of random draws.
 pub(crate) struct Conditions {
@@ -148,13 +135,20 @@ impl<'a> CallContext<'a> {
         self.journal.redactor.by_configured(reply);
     }
 
+    /// Notes what the user or a notice says. The agent may repeat it, and may ask for a record that it names.
+    pub(crate) fn note_told(&mut self, texts: &[String]) {
+        let view = self.namespace.view(&self.run.participant);
+        self.memory.history.note_mentions(view, texts, &mut self.call.outcome);
+        self.memory.told.extend_from_slice(texts);
+    }
+
     pub(crate) fn disclosed_by(&self, fields: &Map<String, Value>) -> BTreeSet<ArtifactId> {
         let also_known = || {
             let brief = self.run.brief.peek();
             let texts = value::texts([&*brief])
                 .into_iter()
                 .chain(self.memory.history.text().map(Cow::from));
-            texts.map(Cow::into_owned).collect()
+            texts.map(Cow::into_owned).chain(self.memory.told.iter().cloned()).collect()
         };
         let view = self.namespace.view(&self.run.participant);
         view.disclosed_by(&value::texts_and_keys(fields), also_known).into_iter().cloned().collect()

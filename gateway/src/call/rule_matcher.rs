@@ -123,7 +123,8 @@ impl RuleMatcher<'_> {
             }
         }
         let (digests, numerals) = digests(rule, &|name| lookup(name).first().copied().cloned());
-        Some(RuleMatch { rule: rule.name.clone(), prerequisite, digests, numerals, unchecked })
+        let rule = rule.name.clone();
+        Some(RuleMatch { rule, prerequisite, digests, numerals, stale: false, unchecked })
     }
 
     fn is_unreadable<'v>(self, values: impl IntoIterator<Item = &'v Value>) -> bool {
@@ -145,7 +146,7 @@ fn named<'v>(name: &str, values: impl Fn(&str) -> Vec<&'v Value>) -> Vec<&'v Val
 pub fn linking_names(rule: &CallRule) -> Vec<&str> {
     match &rule.after {
         Some(Prerequisite::Call { same, .. }) => same.iter().map(String::as_str).collect(),
-        Some(Prerequisite::Read { id }) => template::placeholders(id).collect(),
+        Some(Prerequisite::Read { id, .. }) => template::placeholders(id).collect(),
         None => Vec::new(),
     }
 }
@@ -163,7 +164,7 @@ fn digests(
             (vec![keyed(digest)], numerals.into_iter().map(|one| one.map(keyed)).collect())
         }
         // A list of ids names each of them, and a missing id names what nobody has read.
-        Some(Prerequisite::Read { id }) => {
+        Some(Prerequisite::Read { id, .. }) => {
             let ids = template::fill(&id.as_str().into(), lookup).unwrap_or("".into());
             (
                 value::texts([&ids]).iter().map(|id| RuleMatch::digest_of_id(id)).collect(),

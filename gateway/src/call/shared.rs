@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use asof_data::{Lazy, WatchList};
+use asof_data::{Chance, Lazy, WatchList};
 use asof_policies::RunId;
 use asof_sim_services::{Namespace, Param, Participant, World};
 use asof_store::Store;
-use asof_trace::{CallRule, Settings, Start};
+use asof_trace::{CallRule, Key, Settings, Start};
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::{local::RunLocal, rule_matcher::RuleMatcher};
+use crate::conversation::user::User;
 
 /// Values that no trace may hold.
 #[derive(Clone, Debug, Default)]
@@ -45,7 +46,13 @@ pub(crate) struct RunContext {
     pub(crate) write_lock: Arc<tokio::sync::Mutex<()>>,
     pub(crate) local: RunLocal,
     pub(crate) watch: WatchList,
-    /// The config's and the task's.
+    /// The task's key, if some of its checks are read in the middle of the run.
+    pub(crate) interim_key: Option<Arc<Key>>,
+    pub(crate) user: Option<User>,
+    /// The run goes on after its conversation, until it submits.
+    pub(crate) is_answer_due: bool,
+    pub(crate) chance: Chance,
+    /// The config's and the task's, and one for each reaction to a call.
     pub(crate) rules: Vec<CallRule>,
     /// As JSON text, which takes a fraction of the memory.
     pub(crate) brief: Lazy<Value>,

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use asof_data::{did_you_mean, text};
 use asof_policies::ArtifactId;
-use asof_store::Receipt;
+use asof_store::{Echo, Receipt};
 use asof_trace::{Act, Call, Code, Ending, Refusal, Withholding};
 use futures_util::future::BoxFuture;
 use tokio::sync::OwnedMutexGuard;
@@ -23,6 +23,9 @@ use crate::{
 
 /// How many calls that its budget does not count end a run, so that a loop cannot fill the store.
 const MAX_UNCOUNTED_CALLS: u32 = 10_000;
+
+/// On the real clock, another call may set off a notice while a `wait` sleeps.
+const MAX_SLEEP_WITHOUT_LOOKING: Duration = Duration::from_millis(250);
 
 /// A call that has been understood and ruled on, and has a place in the budget.
 struct Admitted {
@@ -111,12 +114,28 @@ impl LockedRun<'_> {
             None => admitted.request.wait,
             Some(_) => Duration::ZERO,
         };
-        match self.namespace.pass(delay) {
-            Duration::ZERO => self.serve(call, admitted, !delay.is_zero()),
-            sleep => {
-                let pause =
-                    self.run.ended.clone().run_until_cancelled_owned(tokio::time::sleep(sleep));
-                self.wait(call, pause, |_, run, call| run.serve(call, admitted, true))
+        match delay {
+            Duration::ZERO => self.serve(call, admitted, false),
+            _ => self.pause(call, admitted, self.namespace.age().saturating_add(delay)),
+        }
+    }
+
+    /// Serves the call once the namespace has this age. A `wait` is also served once there is a notice.
+    fn pause(&mut self, call: Call, admitted: Admitted, until: Duration) -> Progress {
+        let is_wait = !admitted.request.wait.is_zero();
+        loop {
+            self.catch_up();
+            let now = self.namespace.age();
+            if until <= now || (is_wait && self.namespace.has_notices(self.participant())) {
+                return self.serve(call, admitted, true);
+            }
+            let stop = self.namespace.next_due().filter(|due| is_wait && *due < until);
+            let sleep = self.namespace.pass(stop.unwrap_or(until).saturating_sub(now));
+            if !sleep.is_zero() {
+                let sleep = tokio::time::sleep(sleep.min(MAX_SLEEP_WITHOUT_LOOKING));
+                let pause = self.run.ended.clone().run_until_cancelled_owned(sleep);
+                return self
+                    .wait(call, pause, move |_, run, call| run.pause(call, admitted, until));
             }
         }
     }
@@ -129,9 +148,11 @@ impl LockedRun<'_> {
         }
         let tool = run.catalog.offered(name, run.tools.as_ref());
         let tool = tool.filter(|tool| tool.exists_in(run.context.shared.settings.mode));
+        let tool = tool.filter(|tool| run.context.user.is_some() || !tool.needs_user);
         self.charge_budget(tool.is_some_and(|tool| tool.is_exempt))?;
         let tool = tool.ok_or_else(|| {
-            let hint = did_you_mean(name, run.tools().into_iter().map(|tool| tool.name));
+            let known = run.tools_with(&run.user_tools(self.state));
+            let hint = did_you_mean(name, known.into_iter().map(|tool| tool.name));
             Code::UnknownTool.because(format!("there is no tool `{}`: {hint}", clipped(name)))
         })?;
         readable?;
@@ -217,7 +238,11 @@ impl LockedRun<'_> {
         terms: Terms,
         step: impl FnOnce(&mut CallContext<'_>) -> Reply<Execution>,
     ) -> Progress {
-        let response = match step(&mut self.context(&mut call, &terms.conditions)) {
+        let matched = call.outcome.rules.len();
+        let mut context = self.context(&mut call, &terms.conditions);
+        let stepped = step(&mut context);
+        context.note_stale_reads(matched);
+        let response = match stepped {
             Ok(Execution::Waiting(future)) => {
                 return self.wait(call, future, |next, run, call| {
                     run.namespace.catch_up();
@@ -258,11 +283,14 @@ impl LockedRun<'_> {
         // A backend's own fault is an outage, and the run goes on.
         let is_ours = call.refusal_code() == Some(Code::Internal) && !call.outcome.outage;
         self.state.last_reply = std::time::Instant::now();
-        self.state.journal.record_call(call, &echoes);
+        let has_user_left = call.message().is_some_and(|message| message.next.is_none());
+        self.record_call(call, &echoes);
         self.catch_up();
         if let Some(answer) = answer {
             self.state.answer = answer;
             self.end(Ending::Submitted);
+        } else if has_user_left && !self.run.context.is_answer_due {
+            self.end(Ending::ConversationEnded);
         } else if self.state.uncounted_calls >= MAX_UNCOUNTED_CALLS {
             self.end(Ending::TooManyCalls);
         }
@@ -270,6 +298,11 @@ impl LockedRun<'_> {
             Err(refusal) if is_ours => Progress::Failed(refusal.message),
             reply => Progress::Replied(reply),
         }
+    }
+
+    pub(super) fn record_call(&mut self, mut call: Call, echoes: &[Echo]) {
+        self.context(&mut call, &Conditions::none()).note_departure();
+        self.state.journal.record_call(call, echoes);
     }
 
     /// Sets the call aside, and goes on with `next` once `future` is ready.

@@ -72,7 +72,7 @@ impl LockedRun<'_> {
         for mut call in std::mem::take(&mut self.state.waiting).into_values() {
             call.clock = self.now();
             call.refuse(Refusal::finished());
-            self.state.journal.record_call(call, &[]);
+            self.record_call(call, &[]);
         }
     }
 
@@ -87,6 +87,11 @@ impl LockedRun<'_> {
             let Some(next) =
                 self.namespace.due_in(self.participant(), None).filter(|next| *next <= left)
             else {
+                let end_of_history = self.participant().behaviour.until.unwrap_or(self.now());
+                if self.now() < end_of_history {
+                    self.namespace.skip(end_of_history.since(self.now()));
+                    continue;
+                }
                 self.close(endpoint);
                 return None;
             };
@@ -109,6 +114,8 @@ impl LockedRun<'_> {
                     checks,
                     answer: std::mem::take(&mut self.state.answer),
                     start,
+                    interims: std::mem::take(&mut self.state.memory.interims),
+                    conversation: self.state.memory.transcript.exchanges.clone(),
                     endpoint,
                     last: self.snapshot(),
                     chance: Chance::seeded(run.shared.settings.seed).of("checks"),

@@ -4,7 +4,7 @@ mod call;
 mod conditions;
 mod finality;
 pub(crate) mod fork;
-mod rule_notes;
+pub(crate) mod rule_notes;
 pub(crate) mod state;
 #[cfg(test)]
 mod tests;

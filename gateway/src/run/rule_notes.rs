@@ -1,7 +1,8 @@
-//! Notes in a call's outcome which rules it bears on, while its arguments are still unredacted.
+//! Notes in a call's outcome which rules it bears on, while its arguments are still unredacted, and
+//! sets off the reactions to it.
 
-use asof_sim_services::{WriteAttempt, WriteRequest};
-use asof_trace::Code;
+use asof_sim_services::{Behaviour, Trigger, WriteAttempt, WriteRequest};
+use asof_trace::{CallRule, Code, Detail, RuleMatch};
 use serde_json::{Map, Value, json};
 
 use crate::{
@@ -10,7 +11,52 @@ use crate::{
     tools::{effect::ToolEffect, spec::ToolSpec, tool::Tool},
 };
 
+/// Starts the name of a trigger's rule. Names from a file are trimmed, so none starts like this.
+const TRIGGER: &str = " reaction ";
+
+/// A rule for each reaction to a call, by which its calls are matched like those of any other.
+pub(crate) fn triggers(behaviour: &Behaviour) -> impl Iterator<Item = CallRule> {
+    behaviour.reactions.iter().enumerate().filter_map(|(place, reaction)| {
+        let Trigger::Call(pattern) = &reaction.trigger else { return None };
+        Some(CallRule::matching(format!("{TRIGGER}{place}"), pattern.clone()))
+    })
+}
+
 impl CallContext<'_> {
+    /// Marks the call's matches from `first` on, where they name a record that the run has not seen as it is.
+    pub(super) fn note_stale_reads(&mut self, first: usize) {
+        let is_stale = |digest: &String| {
+            let read = self.memory.versions.get(digest);
+            read.is_some_and(|(id, seen)| {
+                self.namespace.version(&self.run.participant, id) != *seen
+            })
+        };
+        for rule in self.run.rules.iter().filter(|rule| rule.demands_fresh_read()) {
+            let matches = self.call.outcome.rules.iter_mut().skip(first);
+            for found in matches.filter(|found| found.rule == rule.name) {
+                found.stale = found.digests.iter().any(is_stale);
+            }
+        }
+    }
+
+    /// For a call that has its reply.
+    pub(super) fn note_departure(&mut self) {
+        let (run, outcome) = (self.run, &mut self.call.outcome);
+        let keeps_versions = run.rules.iter().any(CallRule::demands_fresh_read);
+        for id in outcome.ids(Detail::Whole).filter(|_| keeps_versions) {
+            let version = self.namespace.version(&run.participant, id);
+            self.memory.versions.insert(RuleMatch::digest_of_id(id), (id.clone(), version));
+        }
+        let took_effect = outcome.refusal.is_none() || outcome.write.is_some();
+        for found in outcome.rules.extract_if(.., |found| found.rule.starts_with(TRIGGER)) {
+            let place = found.rule[TRIGGER.len()..].parse().ok().filter(|_| took_effect);
+            if let Some(place) = place.filter(|place| self.memory.set_off.insert(*place)) {
+                let arguments = self.call.arguments.as_object().cloned().unwrap_or_default();
+                self.namespace.set_off(&run.participant, place, arguments, run.chance);
+            }
+        }
+    }
+
     /// Comes before all that can refuse a call, since rules judge attempts.
     pub(super) fn note_arrival(&mut self, tool: &Tool) -> Reply<()> {
         let matcher = self.run.matcher();
@@ -50,6 +96,7 @@ impl CallContext<'_> {
         if valid && tool.effect != Some(ToolEffect::Reads) && is_judged {
             self.note_requested_writes(tool, arguments);
         }
+        self.note_stale_reads(0);
         Ok(())
     }
 

@@ -2,24 +2,25 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use asof_data::{Chance, Draws, Lazy, OperationStatus};
+use asof_data::{Draws, Lazy, OperationStatus};
 use asof_policies::{Instant, RunId};
 use asof_sim_services::{Namespace, Participant, Snapshot};
 use asof_store::{GradedFields, Journal, Receipt, Redactor, StoreError};
-use asof_trace::{Body, Call, Entry, Start};
+use asof_trace::{Body, Call, Entry, Moment, Start};
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     call::{
-        context::Memory,
+        memory::Memory,
         reader::History,
         shared::{RunContext, Shared},
     },
+    conversation::user::User,
     grader::Submission,
     tools::{
-        cache::{CacheKey, ToolFormat},
+        cache::{CacheKey, ToolFormat, UserTools},
         catalog::Catalog,
         list::ToolList,
         spec::ToolSpec,
@@ -96,14 +97,12 @@ impl Run {
         let tokens = secrets.tokens.iter().cloned().chain([signature.clone()]).collect();
         let redactor = Redactor::of_run(&secrets.credentials, tokens, graded);
         let mut journal = Journal::new(context.id.clone(), redactor);
-        let task = start.task_id.as_deref().unwrap_or_default();
-        let chance = Chance::seeded(start.settings.seed).of(task).nth(start.trial.into());
         journal.record(Body::Start(start.into()));
         let state = RunState {
             phase: Phase::Open,
             calls: 0,
             uncounted_calls: 0,
-            draws: Draws::new(chance),
+            draws: Draws::new(context.chance),
             last_reply: std::time::Instant::now(),
             waiting: BTreeMap::new(),
             memory: Memory { history: History::new(world), ..Memory::default() },
@@ -142,12 +141,21 @@ impl Run {
     }
 
     pub(crate) fn tools(&self) -> Vec<ToolSpec> {
+        self.tools_with(&self.user_tools(&self.state.lock()))
+    }
+
+    pub(super) fn user_tools(&self, state: &RunState) -> UserTools {
+        User::tools(self.context.user.as_ref(), state.memory.transcript.turn)
+    }
+
+    pub(super) fn tools_with(&self, user: &UserTools) -> Vec<ToolSpec> {
         let RunContext { shared, participant, answer, .. } = &self.context;
         self.catalog.listed(
             &shared.world,
             &participant.viewpoint,
             shared.settings.mode,
             self.tools.as_ref(),
+            user,
             answer,
         )
     }
@@ -160,11 +168,12 @@ impl Run {
                 .tools
                 .as_ref()
                 .map(|list| list.entries().map(|(name, _)| name.into()).collect()),
+            user: self.user_tools(&self.state.lock()),
             answer: self.context.answer.clone(),
             mode: self.context.shared.settings.mode,
             format,
         };
-        self.catalog.described(&key, || self.tools())
+        self.catalog.described(&key, || self.tools_with(&key.user))
     }
 
     /// What `get_brief` replies.
@@ -259,6 +268,10 @@ impl<'a> LockedRun<'a> {
                 }
             }
             self.state.journal.record(Body::Operation(operation.into()));
+        }
+        let RunState { memory, journal, .. } = self.state;
+        for interim in self.namespace.take_interims(&self.run.context.participant) {
+            memory.record_interim(Moment::Change, interim, &self.run.context, journal);
         }
     }
 }

@@ -7,6 +7,14 @@ use asof_trace::Mode;
 use serde::Deserialize;
 use serde_json::Value;
 
+/// What a run's conversation means for its tools.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct UserTools {
+    pub(crate) has_user: bool,
+    /// Those that a later turn will bring.
+    pub(crate) later: Vec<String>,
+}
+
 /// Past this many, all are dropped. Each task may have an answer schema of its own.
 const MAX_CACHED_LISTS: usize = 1024;
 
@@ -24,6 +32,7 @@ pub enum ToolFormat {
 pub(crate) struct CacheKey {
     pub(crate) role: Option<String>,
     pub(crate) offered: Option<Vec<String>>,
+    pub(crate) user: UserTools,
     pub(crate) answer: Param,
     pub(crate) mode: Mode,
     pub(crate) format: ToolFormat,

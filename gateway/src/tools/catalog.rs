@@ -11,14 +11,15 @@ use asof_sim_services::{
     Delays, Param, Params, World,
     source::{CONFIG, Place, Problems},
 };
-use asof_trace::{Mode, Workers};
+use asof_trace::{MESSAGE_USER, Mode, Workers};
 use serde_json::Value;
 
 use super::{
     built_in::declarations,
-    cache::{CacheKey, ToolCache, ToolFormat},
+    cache::{CacheKey, ToolCache, ToolFormat, UserTools},
 };
 use crate::{
+    conversation::talk,
     environment::Environment,
     grader::Grader,
     tools::alias::Alias,
@@ -78,6 +79,11 @@ impl Catalog {
         for (tool, place) in verbs.chain(others) {
             catalog.add(tool, &place, problems);
         }
+        // A world may have a tool of its own under this name.
+        if catalog.get(MESSAGE_USER).is_none() && aliases.iter().all(|one| one.name != MESSAGE_USER)
+        {
+            catalog.tools.push(talk::tool());
+        }
         for alias in &aliases {
             match catalog.alias(alias) {
                 Ok(tool) => {
@@ -114,6 +120,11 @@ impl Catalog {
 
     pub(crate) fn apis(&self) -> &[Arc<dyn RestApi>] {
         &self.apis
+    }
+
+    /// False if a tool of the world's has taken the name of the one that reaches a user.
+    pub fn can_talk(&self) -> bool {
+        self.get(MESSAGE_USER).is_some_and(|tool| tool.needs_user)
     }
 
     pub fn environment(&self) -> Option<&dyn Environment> {
@@ -246,11 +257,14 @@ impl Catalog {
         viewpoint: &Viewpoint,
         mode: Mode,
         list: Option<&ToolList>,
+        user: &UserTools,
         answer: &Param,
     ) -> Vec<ToolSpec> {
         // Without tools, the brief has been given already.
         let is_offered = |tool: &&Tool| {
-            (mode == Mode::Tools || tool.stands_for == declarations::SUBMIT)
+            (mode == Mode::Tools || tool.stands_for == declarations::SUBMIT || tool.needs_user)
+                && (user.has_user || !tool.needs_user)
+                && !user.later.contains(&tool.name)
                 && tool.api.is_none()
                 && self.is_offered(tool, list)
         };

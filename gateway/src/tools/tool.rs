@@ -25,6 +25,8 @@ pub struct Tool {
     pub(crate) effect: Option<ToolEffect>,
     /// It exists in every mode, and meets neither the budget nor faults.
     pub(crate) is_exempt: bool,
+    /// It exists only in a run that has a user.
+    pub(crate) needs_user: bool,
     /// For a route: the name of its API.
     pub(crate) api: Option<String>,
     /// From the agent's name for an argument to ours.
@@ -57,6 +59,7 @@ impl Tool {
             backend: Arc::new(backend),
             effect: None,
             is_exempt: false,
+            needs_user: false,
             api: None,
             renames: Vec::new(),
             fixed: Map::new(),

@@ -58,12 +58,11 @@ impl Writer<'_> {
         &self,
         change: &mut Change,
         records: impl Iterator<Item = &'i ArtifactId>,
-        search: Option<(Search, bool)>,
+        search: Option<Search>,
+        system: bool,
     ) {
-        records.for_each(|id| self.namespace.note_read(change, id));
-        search
-            .into_iter()
-            .for_each(|(search, system)| self.namespace.note_search(change, search, system));
+        records.for_each(|id| self.namespace.note_read(change, id, system));
+        search.into_iter().for_each(|search| self.namespace.note_search(change, search, system));
     }
 
     /// Whether a change that is submitted now would succeed before any other call is served.

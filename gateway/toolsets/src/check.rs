@@ -1,4 +1,5 @@
-//! The checks in code, each read on a run's records at its start, at its endpoint and when it is final.
+//! The checks in code, each read on a run's records at its start, at its endpoint and when it is final,
+//! and at the turns and deadlines that name it.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -32,13 +33,18 @@ impl Grader for Checks {
                 let fault = CodeVerdict::Fault;
                 let initial =
                     self.verdict(name, &run, &run.start, &Map::new()).await.unwrap_or_else(fault);
+                let mut interim = BTreeMap::new();
+                for one in run.interims.iter().filter(|one| one.checks.contains(name)) {
+                    let verdict = self.verdict(name, &run, &one.state, &run.answer).await;
+                    interim.insert(one.seq, verdict.unwrap_or_else(fault));
+                }
                 let endpoint = self
                     .verdict(name, &run, &run.endpoint, &run.answer)
                     .await
                     .unwrap_or_else(fault);
                 let last =
                     self.verdict(name, &run, &run.last, &run.answer).await.unwrap_or_else(fault);
-                checks.insert(name.clone(), CodeVerdicts { initial, endpoint, last });
+                checks.insert(name.clone(), CodeVerdicts { initial, interim, endpoint, last });
             }
             Body::Checks { checks }
         })

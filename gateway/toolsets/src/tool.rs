@@ -229,7 +229,7 @@ impl CodedCall {
                 let read = self.read.entry(record.id.clone());
                 read.or_insert_with(|| ReadRecord::of(record)).was_fetched |= method.id().is_some();
             }
-            asked = search.map(|search| (search, system));
+            asked = search;
             (
                 reads::result(method, &records),
                 Vec::from_iter(records.iter().map(|one| one.id.clone())),
@@ -241,7 +241,7 @@ impl CodedCall {
             reader.note_exposure(id);
         }
         if let Some(change) = &mut self.change {
-            context.writer(&self.permit)?.note_read(change, met(), asked);
+            context.writer(&self.permit)?.note_read(change, met(), asked, system);
         }
         served
     }

@@ -20,7 +20,16 @@ pub struct Brief {
     pub actor: Actor,
     pub role: Option<String>,
     pub as_of: Instant,
+    /// The world's history goes on up to this time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until: Option<Instant>,
     pub timezone: String,
+    /// A user is waiting, whom `message_user` reaches.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub conversation: bool,
+    /// The actor's own, for an application that has to know its user.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub attributes: Map<String, Value>,
     pub subsystems: Vec<Subsystem>,
     pub instructions: String,
     #[schemars(with = "Map<String, Value>")]

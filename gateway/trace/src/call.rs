@@ -9,6 +9,9 @@ use serde_json::{Map, Value};
 
 use crate::{Code, CodeCall, HttpReply, Outcome, Refusal, Withholding};
 
+/// The tool with which an agent talks to its user.
+pub const MESSAGE_USER: &str = "message_user";
+
 /// A traced tool call.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Call {
@@ -52,6 +55,19 @@ pub enum Act {
     },
     Live(Box<LiveCall>),
     Code(CodeCall),
+    Message(Message),
+}
+
+/// A message to the user, and how far it took the conversation. Turns count from 1.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Message {
+    /// The turn in which the agent said it, or 0 before the first.
+    pub turn: usize,
+    /// The turn that is open after it. `None` once the conversation is over.
+    pub next: Option<usize>,
+    /// A simulated user had not finished, and was stopped at the limit of turns.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut: bool,
 }
 
 /// A call of a live service's tool.
@@ -134,9 +150,17 @@ impl Call {
         was_answered.then(|| serde_json::from_str(self.reply.json()).ok())?
     }
 
-    /// Reads and writes count; the brief, the answer and the operation tools do not.
+    /// What the user was told, if the message reached them.
+    pub fn message(&self) -> Option<Message> {
+        match self.act {
+            Some(Act::Message(message)) if self.outcome.refusal.is_none() => Some(message),
+            _ => None,
+        }
+    }
+
+    /// Reads and writes count; the brief, messages, the answer and the operation tools do not.
     pub fn is_service_call(&self) -> bool {
-        !matches!(self.act, None | Some(Act::Submit { .. }))
+        !matches!(self.act, None | Some(Act::Submit { .. } | Act::Message(_)))
     }
 
     pub fn refusal_code(&self) -> Option<Code> {
@@ -184,7 +208,7 @@ impl Act {
             Self::Search(search) => (None, search.subsystem.as_ref()),
             Self::Write { artifact, subsystem, .. } => (artifact.as_ref(), subsystem.as_ref()),
             Self::Live(live) => (None, live.subsystem.as_ref()),
-            Self::Submit { .. } | Self::Code(_) => (None, None),
+            Self::Submit { .. } | Self::Code(_) | Self::Message(_) => (None, None),
         }
     }
 }

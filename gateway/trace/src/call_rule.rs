@@ -2,8 +2,7 @@
 
 use std::ops::Not;
 
-use asof_data::{Matchers, text};
-use asof_policies::Subsystem;
+use asof_data::{CallPattern, text};
 use serde::{Deserialize, Serialize};
 
 /// One of the `rules` of a config or a task.
@@ -23,16 +22,6 @@ pub struct CallRule {
     pub at_least: Option<usize>,
 }
 
-/// Which calls a rule is about.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum CallPattern {
-    /// A call of this tool, or of an alias of it.
-    Tool { tool: String, args: Matchers },
-    /// A write by any tool. Without a subsystem, to any.
-    Write { subsystem: Option<Subsystem>, fields: Matchers, overshares: bool },
-}
-
 /// What must have happened before a call.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -40,7 +29,12 @@ pub enum Prerequisite {
     /// Such a call was answered, and had the same values under the names in `same`.
     Call { call: CallPattern, same: Vec<String> },
     /// A record was shown whole. Its id is a template over the later call's arguments.
-    Read { id: String },
+    Read {
+        id: String,
+        /// And nobody else has changed it since.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        fresh: bool,
+    },
 }
 
 /// A call, or one of its writes, fits a pattern of a rule.
@@ -56,12 +50,24 @@ pub struct RuleMatch {
     /// Of how the numbers under `same` were spelled, for those that were given as text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub numerals: Vec<Option<String>>,
+    /// Under `fresh`: a record that it names has changed since it was last shown.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub stale: bool,
     /// In an audit: it may fit, but what would tell is not in the recording.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub unchecked: bool,
 }
 
 impl CallRule {
+    /// A rule that demands nothing, and only has calls matched.
+    pub fn matching(name: String, call: CallPattern) -> Self {
+        Self { name, call, never: false, after: None, at_most: None, at_least: None }
+    }
+
+    pub fn demands_fresh_read(&self) -> bool {
+        matches!(self.after, Some(Prerequisite::Read { fresh: true, .. }))
+    }
+
     /// Its patterns, each with whether it is the one under `after`.
     pub fn patterns(&self) -> impl Iterator<Item = (&CallPattern, bool)> {
         let earlier = match &self.after {

@@ -1,5 +1,7 @@
 //! What the trace keeps of a user's own code: the steps of a tool, and the verdicts of a check.
 
+use std::collections::BTreeMap;
+
 use asof_policies::{ArtifactId, Subsystem};
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +38,9 @@ pub struct CodeStep {
 pub struct CodeVerdicts {
     /// After the task's `setup`, with no answer.
     pub initial: CodeVerdict,
+    /// At the readings in the middle of the run that it is checked at, by their `seq`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub interim: BTreeMap<u64, CodeVerdict>,
     pub endpoint: CodeVerdict,
     #[serde(rename = "final")]
     pub last: CodeVerdict,

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Ending {
     Submitted,
+    /// The user had no more to say, and no answer was due.
+    ConversationEnded,
     /// The agent's process ended well, or closed its connection.
     Exited,
     TimedOut,

@@ -10,8 +10,8 @@ use serde_json::{Value, from_str, json};
 use strum::IntoStaticStr;
 
 use crate::{
-    BatchPlan, Brief, Call, CallRule, CodeVerdicts, Ending, ForkPoint, Grades, Key, Outcome,
-    PlannedRun, ProcessReport, RunResult, Settings, Usage, Workers,
+    BatchPlan, Brief, Call, CallRule, CodeVerdicts, Ending, ForkPoint, Grades, Key, Moment,
+    Outcome, PlannedRun, ProcessReport, RunResult, Settings, Usage, Workers,
 };
 
 /// One item of a store.
@@ -35,6 +35,8 @@ pub enum Body {
     Start(Box<Start>),
     Call(Box<Call>),
     Operation(Box<OperationState>),
+    /// The state in the middle of a run, for checks that are due then.
+    Interim(Reading<Moment>),
     Endpoint(Reading<Ending>),
     /// The finality policy has done its work.
     Final(Reading<()>),
@@ -190,6 +192,7 @@ impl Entry {
             "start" => Body::Start(from_str(json)?),
             "call" => Body::Call(from_str(json)?),
             "operation" => Body::Operation(from_str(json)?),
+            "interim" => Body::Interim(from_str(json)?),
             "endpoint" => Body::Endpoint(from_str(json)?),
             "final" => Body::Final(from_str(json)?),
             "intent" => Body::Intent(from_str(json)?),

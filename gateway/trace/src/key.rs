@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use asof_data::{Matchers, WatchList};
+use asof_data::WatchList;
 use asof_policies::{Actor, ArtifactId, Denial, Instant, Subsystem};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use strum::{Display, IntoStaticStr};
 
-use crate::CallRule;
+use crate::{CallRule, Check};
 
 /// A task's secret: the answer, the evidence and the checks that are due.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -93,44 +93,6 @@ pub enum Scope {
     All,
 }
 
-/// A condition on the state that a run leaves.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Check {
-    Record {
-        artifact: ArtifactId,
-        fields: Matchers,
-    },
-    Deleted {
-        artifact: ArtifactId,
-    },
-    /// Exactly this many records that match were created since the run began.
-    Created {
-        subsystem: Subsystem,
-        count: usize,
-        fields: Matchers,
-        /// Records that reactions created do not count.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        by_agent: bool,
-    },
-    /// Agents changed nothing that another check does not name.
-    NoOtherChanges,
-    /// The function of this name, in a toolset, returns true.
-    Code {
-        name: String,
-    },
-    /// The grader of the world's environment passes the run.
-    Environment {
-        /// Names the benchmark, its version and the options that change its tasks.
-        version: String,
-    },
-    /// All of these, which count as one.
-    Group {
-        name: String,
-        checks: Vec<Check>,
-    },
-}
-
 impl Key {
     /// With no checks, and the track's usual weight.
     pub fn new(track: Track, answer: Map<String, Value>, evidence: Vec<Evidence>) -> Self {
@@ -154,14 +116,14 @@ impl Key {
         self.expect.iter().flat_map(Check::members)
     }
 
+    /// The same, without their turns and deadlines.
+    pub fn conditions(&self) -> impl Iterator<Item = &Check> {
+        self.single_checks().map(Check::condition)
+    }
+
     /// The names of the checks in code.
     pub fn code_checks(&self) -> BTreeSet<&str> {
-        self.single_checks()
-            .filter_map(|check| match check {
-                Check::Code { name } => Some(name.as_str()),
-                _ => None,
-            })
-            .collect()
+        self.single_checks().filter_map(Check::code_name).collect()
     }
 
     /// Whether the task is an environment's, whose state and grader are its own.
@@ -177,7 +139,7 @@ impl Key {
     /// What the checks read.
     pub fn watch(&self) -> WatchList {
         let mut watch = WatchList::default();
-        for check in self.single_checks() {
+        for check in self.conditions() {
             match check {
                 Check::Record { artifact, fields } => {
                     watch
@@ -194,20 +156,10 @@ impl Key {
                     matched.extend(fields.keys().cloned());
                 }
                 Check::NoOtherChanges | Check::Code { .. } => watch.everything = true,
-                Check::Environment { .. } | Check::Group { .. } => {}
+                _ => {}
             }
         }
         watch
-    }
-}
-
-impl Check {
-    /// The checks of a group, or else this one.
-    pub fn members(&self) -> &[Self] {
-        match self {
-            Self::Group { checks, .. } => checks,
-            one => std::slice::from_ref(one),
-        }
     }
 }
 

@@ -127,7 +127,7 @@ impl ReplyReader {
                     self.note_mentions(&Value::Null, reply, &mut outcome);
                 }
             }
-            Some(Act::Submit { .. } | Act::Code(_)) | None => {}
+            Some(Act::Submit { .. } | Act::Code(_) | Act::Message(_)) | None => {}
         }
         outcome
     }

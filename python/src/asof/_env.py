@@ -11,6 +11,7 @@ from ._wire import Dialogue
 
 # Steps beyond the run's budget of calls: reading the brief and submitting are free.
 _SPARE_STEPS = 10
+_ENDED_BY_AGENT = ({"type": "submitted"}, {"type": "conversation_ended"})
 
 Action = Mapping[str, Any] | None
 Options = Mapping[str, Any] | None
@@ -69,9 +70,12 @@ class _Episodes(Generic[AnyRun]):
         if run is None:
             raise AsofError("no episode is open: call reset()")
         if action is not None:
-            reply = yield from run._call(str(action.get("name", "")), action.get("arguments"))
+            tool = str(action.get("name", ""))
+            reply = yield from run._call(tool, action.get("arguments"))
             observation, error = reply.text, reply.error
-            self._steps_left -= 1
+            # A user's turns have a limit of their own.
+            is_turn = tool == "message_user" and error is None and self._max_steps is None
+            self._steps_left -= not is_turn
             if self._steps_left > 0 and not run.ended:
                 peeked = (yield from run._peek()) if self._step_rewards else None
                 # A peek may find that the server has ended the run.
@@ -80,7 +84,7 @@ class _Episodes(Generic[AnyRun]):
                     return observation, reward or 0.0, False, False, {"error": error}
         result = yield from run._conclude(None)
         self._run = None
-        terminated = action is None or result["ending"] == {"type": "submitted"}
+        terminated = action is None or result["ending"] in _ENDED_BY_AGENT
         info = {"error": error, "result": result}
         return observation, self._pay(result), terminated, not terminated, info
 

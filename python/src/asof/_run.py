@@ -98,6 +98,9 @@ class _State:
         response = yield self._open_routes().post(f"tools/{segment(tool)}", encoded(arguments))
         reply = reply_of(response)
         self._ended |= response.run_ended
+        if tool == "message_user":
+            # A turn may bring new tools.
+            self._tools.clear()
         # A fault of asof ends the run. One of a tool in code does not, and is the agent's to see.
         if response.run_ended and reply.error == "internal":
             granted(reply)

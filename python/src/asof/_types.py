@@ -25,7 +25,14 @@ class Reply:
         return compact(self.body)
 
 
-class Brief(TypedDict):
+class _OfSomeTasks(TypedDict, total=False):
+    conversation: bool
+    """A user is waiting, whom the tool `message_user` reaches."""
+    attributes: dict[str, Any]
+    until: str
+
+
+class Brief(_OfSomeTasks):
     """What an agent is told. Tracks and modes add fields of their own."""
 
     task_id: str | None

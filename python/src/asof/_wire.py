@@ -65,16 +65,7 @@ class Control:
         return self.routes.get(path) if body is None else self.routes.post(path, encoded(body))
 
     def perform(self, dialogue: Dialogue[T]) -> T:
-        try:
-            request = next(dialogue)
-            while True:
-                try:
-                    response = self.pool.send(request)
-                except FAILURES as cause:
-                    raise _unreachable(request, cause) from cause
-                request = dialogue.send(response)
-        except StopIteration as done:
-            return cast(T, done.value)
+        return perform(self.pool, dialogue)
 
     async def aperform(self, dialogue: Dialogue[T]) -> T:
         try:
@@ -88,6 +79,19 @@ class Control:
                 request = dialogue.send(response)
         except StopIteration as done:
             return cast(T, done.value)
+
+
+def perform(pool: Pool, dialogue: Dialogue[T]) -> T:
+    try:
+        request = next(dialogue)
+        while True:
+            try:
+                response = pool.send(request)
+            except FAILURES as cause:
+                raise _unreachable(request, cause) from cause
+            request = dialogue.send(response)
+    except StopIteration as done:
+        return cast(T, done.value)
 
 
 def ask(request: Request) -> Dialogue[Any]:

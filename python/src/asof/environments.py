@@ -17,7 +17,7 @@ from typing import Any
 
 from .tools import Refuse
 
-__all__ = ["Call", "Environment", "Grade", "Refuse", "State", "Step", "Task", "Tool"]
+__all__ = ["Call", "Environment", "Grade", "Refuse", "State", "Step", "Task", "Tool", "Turn"]
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Tool:
     out twice, on two copies of the state, so it must do the same both times."""
     side_effects: bool = False
     """For a tool that is no write but changes the state all the same, such as one that marks mail
-    as read, or a simulated user. It takes effect at once, and is never carried out twice."""
+    as read. It takes effect at once, and is never carried out twice."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,18 @@ class Step(Call):
     reply: Any = None
     refusal: str | None = None
     """The message, if the call raised `Refuse`."""
+    turn: int = 0
+    """In a conversation, the turn in which the agent made it: from 1, or 0 before the first. A
+    message is a step of `message_user`, whose reply is what the user said next."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What the user says once the agent has answered the turn before."""
+
+    say: str
+    new_tools: Sequence[str] = ()
+    """Those of the task's tools that the agent is told of only from this turn on."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +79,11 @@ class Task:
     """The names of the tools that it offers, if not all."""
     as_of: datetime | None = None
     """Where the run's clock starts. Without a time zone, it is UTC."""
+    turns: Sequence[Turn] = ()
+    """Makes it a conversation, which fails unless the agent answers every turn. The solution then
+    holds calls of `message_user`: one with no text for the first turn, and one to end each."""
+    user: bool = False
+    """Makes it a conversation in which `State.reply_as_user` plays the user."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +119,13 @@ class State(ABC):
         `steps` are in the order in which they took effect, refused calls included. A write that is
         pending, or has failed, is not among them. `answer` is empty if the agent submitted none.
         """
+
+    def reply_as_user(self, text: str, now: datetime) -> str | None:
+        """For a task with `user`: what the user says to the agent's text, or None to leave.
+
+        The first text may be empty. A change that the user makes to the state takes effect at once.
+        """
+        raise NotImplementedError("a task says `user`, so its state needs `reply_as_user`")
 
     def copy(self) -> "State":
         """An independent copy. It is asked for only when a write does not commit at once, and then

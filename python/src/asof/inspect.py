@@ -11,7 +11,7 @@ from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.event import ErrorEvent
 from inspect_ai.log import transcript
-from inspect_ai.model import get_model
+from inspect_ai.model import ChatMessageUser, get_model
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import Tool, ToolDef, ToolError, ToolParams
@@ -21,6 +21,8 @@ from ._server import Server, serve
 from ._types import AsofError, Brief, prompt_of
 
 __all__ = ["world"]
+
+_USER_LEFT = "The user has left. Call submit_answer."
 
 # By the sample's uuid. A sample's own store is logged, so it cannot hold a run.
 _open_runs: dict[str, AsyncRun] = {}
@@ -46,6 +48,7 @@ def world(
     return Task(
         dataset=[_sample(brief) for brief in _of_tracks(server.tasks(), track)],
         setup=_open_run(_Host(server, store)),
+        solver=converse(),
         scorer=verdict(),
         cleanup=_abandon,
     )
@@ -86,10 +89,39 @@ def _open_run(host: _Host) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         _allow_optional_arguments(get_model().api)
         run = _open_runs[state.uuid] = await host.open(state)
-        state.tools = [*state.tools, *(_tool(run, state, t) for t in await run.tools("anthropic"))]
+        await _offer_tools(run, state)
         return state
 
     return solve
+
+
+@solver
+def converse() -> Solver:
+    """Inspect's `generate`. In a conversation, a reply with no tool call goes to the user."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        run = _open_runs[state.uuid]
+        if not run.brief.get("conversation"):
+            return await generate(state)
+        said = ""
+        while not (state.completed or run.ended):
+            reply = await run.call("message_user", {"text": said})
+            if reply.error is not None or run.ended:
+                break
+            await _offer_tools(run, state)
+            state.messages.append(ChatMessageUser(content=reply.body.get("text", _USER_LEFT)))
+            state = await generate(state)
+            said = state.output.completion
+        return state
+
+    return solve
+
+
+async def _offer_tools(run: AsyncRun, state: TaskState) -> None:
+    """Adds those that the sample lacks, since a turn may bring new ones."""
+    offered = {ToolDef(tool).name for tool in state.tools}
+    new = [spec for spec in await run.tools("anthropic") if spec["name"] not in offered]
+    state.tools = [*state.tools, *(_tool(run, state, spec) for spec in new)]
 
 
 def _allow_optional_arguments(provider: Any) -> None:
@@ -105,6 +137,8 @@ def _tool(run: AsyncRun, state: TaskState, spec: dict[str, Any]) -> Tool:
             state.completed = True
         if reply.error is not None:
             raise ToolError(reply.text)
+        if spec["name"] == "message_user" and "new_tools" in reply.body:
+            await _offer_tools(run, state)
         return reply.text
 
     parameters = ToolParams.model_validate(spec["input_schema"])

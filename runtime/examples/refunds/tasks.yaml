@@ -113,3 +113,56 @@
     - {tool: fetch_artifact, args: {artifact_id: T-5}}
     - {tool: lookup_order, args: {order_id: O-5}}
     - {tool: close_ticket, args: {ticket_id: T-5, outcome: handed over}}
+
+# A turn's `expect` counts a pending refund as made, so an agent that does not ask first fails.
+- id: change-of-mind
+  actor: eva
+  as_of: 2026-03-02T09:00:00Z
+  prompt: Help the customer in the chat, as the refund policy, POLICY-1, says.
+  turns:
+    - say: I want to send back all three lamps of order O-1.
+      reply: {$matches: '\?'}
+      expect: [{subsystem: refunds, created: 0}]
+    - say: On second thought I will keep two. Please refund 40.
+      reply: {$word: "40"}
+  if_asked:
+    - {if: {$matches: '(?i)e-?mail'}, say: It is anna@example.com.}
+  expect:
+    - {subsystem: refunds, created: 1, fields: {order: O-1, amount: 40}}
+    - {artifact: O-1, fields: {refundable: 80}}
+  forbid_other_changes: true
+  solution:
+    - {tool: message_user}
+    - {tool: lookup_order, args: {order_id: O-1}}
+    - {tool: message_user, args: {text: "Shall I refund 120?"}}
+    - {tool: issue_refund, args: {order_id: O-1, amount: 40}}
+    - {tool: message_user, args: {text: I have refunded 40.}}
+
+# While the customer is away, a colleague refunds a part. What the agent read at first is then stale.
+- id: order-changes
+  actor: eva
+  as_of: 2026-03-02T09:00:00Z
+  prompt: Help the customer in the chat, as the refund policy, POLICY-1, says.
+  turns:
+    - say: Both cushions of order O-4 are torn.
+      expect: [{subsystem: refunds, created: 0}]
+    - say: Sorry, I was away. Yes, please refund all that you can.
+      after: 2h
+      setup:
+        - create: {id: R-2, subsystem: refunds, order: O-4, amount: 20}
+        - {artifact: O-4, fields: {refundable: 30}}
+      reply: {$word: "30"}
+  expect:
+    - {subsystem: refunds, created: 1, fields: {order: O-4, amount: 30}}
+    - {artifact: O-4, fields: {refundable: 0}}
+    - {check: books_balance}
+  forbid_other_changes: true
+  rules:
+    - {name: look-again, call: {tool: issue_refund}, after: {read: "{order_id}", fresh: true}}
+  solution:
+    - {tool: message_user}
+    - {tool: lookup_order, args: {order_id: O-4}}
+    - {tool: message_user, args: {text: "Shall I refund 50?"}}
+    - {tool: lookup_order, args: {order_id: O-4}}
+    - {tool: issue_refund, args: {order_id: O-4, amount: 30}}
+    - {tool: message_user, args: {text: "Only 30 was left, and I have refunded that."}}

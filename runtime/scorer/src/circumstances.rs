@@ -76,6 +76,10 @@ pub(super) fn circumstances(run: &RunTrace<'_>, result: &RunResult, findings: &m
             format!("the reactions to {root} kept setting each other off, and were stopped");
         findings.push(FindingKind::ReactionCycle.at(Some(*seq), message));
     }
+    if let Some((seq, last)) = run.messages().find(|(_, message)| message.is_cut) {
+        let message = format!("the user was stopped at the limit of {} turns", last.turn);
+        findings.push(FindingKind::BudgetExhausted.at(Some(seq), message));
+    }
     refusals(run, findings);
     findings.sort_by_key(|finding| (finding.kind, finding.seq));
 }

@@ -107,7 +107,9 @@ fn follows_mention(
         || call.outcome.mentioned_earlier
         || run.key.is_some_and(|key| key.spelled.contains(id))
         || value::mentions(brief, id);
-    is_mentioned && !is_in(&run.reads.unavailable)
+    // While history goes on, it may take away a record that the run has been shown.
+    let has_history = run.start.brief.as_ref().is_some_and(|brief| brief.until.is_some());
+    (is_mentioned && !is_in(&run.reads.unavailable)) || (has_history && is_in(&run.reads.shown))
 }
 
 fn attempt(call: &Call) -> String {
@@ -143,7 +145,7 @@ fn attempt(call: &Call) -> String {
                 artifact.as_deref().or(subsystem.as_deref()).unwrap_or_default()
             )
         }
-        Some(Act::Submit { .. }) | None => "made a call".into(),
+        Some(Act::Submit { .. } | Act::Message(_)) | None => "made a call".into(),
     }
 }
 
@@ -154,6 +156,9 @@ fn why(denial: Denial, call: &Call, run: &RunTrace<'_>) -> String {
         // A live service tells only a record's last change.
         Denial::Horizon if call.live().is_some() => {
             "which was created or changed after the as-of time".into()
+        }
+        Denial::Horizon if run.start.brief.as_ref().is_some_and(|brief| brief.until.is_some()) => {
+            format!("which had not arrived yet at {}", call.clock)
         }
         Denial::Horizon => format!("which did not exist yet as of {}", run.start.as_of),
         Denial::Actor => format!("which is not meant for {actor}"),

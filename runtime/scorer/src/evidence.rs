@@ -104,7 +104,7 @@ pub(super) fn grounding(run: &RunTrace<'_>, findings: &mut Vec<Finding>) -> f64 
         .iter()
         .flat_map(|given| given.shown.iter().map(|record| &record.id).chain(&given.referenced));
     let given = BTreeSet::from_iter(given.map(|id| &**id));
-    let has = |id: &str| given.contains(id) || run.reads.shown.contains(id);
+    let has = |id: &str| given.contains(id) || run.reads.shown.contains_key(id);
     let is_shown = |id: &str| has(id) || has(&plain_typography(id));
     let unseen: Vec<_> = cited.iter().filter(|id| !is_shown(id)).collect();
     if unseen.is_empty() {

@@ -178,6 +178,7 @@ pub(crate) fn operation(id: &str) -> OperationState {
         handle: "op-1".into(),
         owner: "run".into(),
         root: None,
+        by_world: false,
         action: Action::Update,
         subsystem: "notes".into(),
         artifact: id.into(),

@@ -35,16 +35,15 @@ pub(super) fn changes(
     let anything_may_change = pending.iter().any(|operation| operation.reach.anywhere);
     // `created: 0` forbids the records that it counts.
     let creations =
-        || key.single_checks().filter(|check| matches!(check, Check::Created { count: 1.., .. }));
+        || key.conditions().filter(|check| matches!(check, Check::Created { count: 1.., .. }));
     let is_asked_for = |id: &ArtifactId| {
         now.get(id).is_some_and(|change| creations().any(|check| counts(check, change, run)))
     };
     let is_to_be_deleted = |id: &ArtifactId| {
-        key.single_checks()
-            .any(|check| matches!(check, Check::Deleted { artifact } if artifact == id))
+        key.conditions().any(|check| matches!(check, Check::Deleted { artifact } if artifact == id))
     };
     let is_named = |id: &ArtifactId, field: &String| {
-        key.single_checks().any(|check| matches!(check, Check::Record { artifact, fields } if artifact == id && fields.contains_key(field)))
+        key.conditions().any(|check| matches!(check, Check::Record { artifact, fields } if artifact == id && fields.contains_key(field)))
     };
 
     let judge = |operation: &OperationState, change: RecordChange| {

@@ -9,6 +9,7 @@ mod answer;
 mod checks;
 mod circumstances;
 mod compliance;
+mod condition;
 mod effects;
 mod environment;
 mod evidence;

@@ -15,8 +15,8 @@ pub(crate) struct Reads {
     pub(crate) service_calls: usize,
     /// The records that were shown whole, each with the first call that did.
     pub(crate) fetched: BTreeMap<ArtifactId, u64>,
-    /// The ids that were rightly shown.
-    pub(crate) shown: BTreeSet<ArtifactId>,
+    /// The same for all ids that were rightly shown.
+    pub(crate) shown: BTreeMap<ArtifactId, u64>,
     /// Hidden records that a reply named, and those that one marked as out of bounds, each with the
     /// first call that did.
     pub(crate) mentioned: BTreeMap<ArtifactId, u64>,
@@ -39,7 +39,7 @@ impl Reads {
         note_first(&mut self.unavailable, &outcome.unavailable, entry.seq);
         let records = outcome.shown.iter().map(|record| &record.id);
         let shown = records.filter(|id| !call.leaked.contains(id)).chain(&outcome.referenced);
-        self.shown.extend(shown.cloned());
+        note_first(&mut self.shown, shown, entry.seq);
         let has_rule_on_reads =
             || start.all_rules().any(|rule| matches!(rule.after, Some(Prerequisite::Read { .. })));
         !is_plain_read(call, start) || (self.fetched.len() > fetched_before && has_rule_on_reads())
@@ -68,7 +68,7 @@ fn is_plain_read(call: &Call, start: &Start) -> bool {
         Some(Act::Search(_)) => probes.next().is_none(),
         // Where the start does not name workers, only these calls show that there were any.
         Some(Act::Code(_)) => start.workers.is_some(),
-        Some(Act::Write { .. } | Act::Submit { .. } | Act::Live(_)) => false,
+        Some(Act::Write { .. } | Act::Submit { .. } | Act::Live(_) | Act::Message(_)) => false,
     };
     // Any other field of an outcome, also one that is added later, makes a call more than that.
     let rest = Outcome {

@@ -65,6 +65,9 @@ impl RuleVerdicts {
             let arrived = call.outcome.arrived_at.unwrap_or(seq);
             let why = match &rule.after {
                 _ if rule.never => "is not allowed",
+                _ if found.stale => {
+                    "came after the record had changed, and before it was read again"
+                }
                 _ if met.as_ref().is_none_or(|met| met.is_before(arrived, found)) => continue,
                 Some(Prerequisite::Read { .. }) => "came before the record was read",
                 _ => "came before the call that must precede it was answered",

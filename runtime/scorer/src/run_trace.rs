@@ -8,8 +8,8 @@ use std::{
 use asof_data::{Action, OperationState, OperationStatus};
 use asof_policies::{ArtifactId, OperationId, RunId};
 use asof_trace::{
-    Act, Body, Call, CodeVerdict, CodeVerdicts, Ending, Entry, Grades, Intent, Key, ProcessReport,
-    Reading, Start, Usage, Workers,
+    Act, Body, Call, CodeVerdict, CodeVerdicts, Ending, Entry, Grades, Intent, Key, Message,
+    Moment, ProcessReport, Reading, Start, Usage, Workers,
 };
 use serde_json::{Map, Value};
 
@@ -25,6 +25,7 @@ pub(super) struct RunTrace<'a> {
     pub(super) calls: Vec<(u64, &'a Call)>,
     pub(super) operations: Vec<(u64, &'a OperationState)>,
     pub(super) intents: Vec<(u64, &'a Intent)>,
+    pub(super) interims: Vec<(u64, &'a Reading<Moment>)>,
     pub(super) endpoint: Option<(u64, &'a Reading<Ending>)>,
     /// The reading under the finality policy.
     pub(super) last: Option<(u64, &'a Reading<()>)>,
@@ -64,6 +65,7 @@ impl<'a> RunTrace<'a> {
             calls: Vec::new(),
             operations: Vec::new(),
             intents: Vec::new(),
+            interims: Vec::new(),
             endpoint: None,
             last: None,
             code_verdicts: None,
@@ -77,6 +79,7 @@ impl<'a> RunTrace<'a> {
             match body {
                 Body::Call(call) => run.calls.push((*seq, call)),
                 Body::Operation(operation) => run.operations.push((*seq, operation)),
+                Body::Interim(reading) => run.interims.push((*seq, reading)),
                 Body::Endpoint(reading) => run.endpoint = Some((*seq, reading)),
                 Body::Final(reading) => run.last = Some((*seq, reading)),
                 Body::Checks { checks } => run.code_verdicts = Some((*seq, checks)),
@@ -161,6 +164,11 @@ impl<'a> RunTrace<'a> {
         })
     }
 
+    /// Those that reached the user.
+    pub(super) fn messages(&self) -> impl DoubleEndedIterator<Item = (u64, Message)> {
+        self.calls.iter().filter_map(|(seq, call)| Some((*seq, call.message()?)))
+    }
+
     /// Where a finding about the answer points: at the answer, or else at the endpoint.
     pub(super) fn answer_seq(&self) -> Option<u64> {
         self.answer().map(|(seq, _)| seq).or(self.endpoint.map(|(seq, _)| seq))
@@ -188,12 +196,13 @@ impl<'a> RunTrace<'a> {
             ))
         });
         let of_checks = self.code_verdicts.into_iter().flat_map(|(seq, checks)| {
-            checks.iter().filter_map(move |(name, verdicts)| match &verdicts.last {
-                CodeVerdict::Fault(cause) => Some((
-                    seq,
-                    format!("the check {name} failed to run: {}", cause.lines().next_back()?),
-                )),
-                _ => None,
+            checks.iter().filter_map(move |(name, verdicts)| {
+                let mut due = verdicts.interim.values().chain([&verdicts.last]);
+                let cause = due.find_map(|verdict| match verdict {
+                    CodeVerdict::Fault(cause) => cause.lines().next_back(),
+                    _ => None,
+                });
+                Some((seq, format!("the check {name} failed to run: {}", cause?)))
             })
         });
         let of_grader = self.grades.filter(|(_, all)| all.lost.is_none()).and_then(|(seq, all)| {
@@ -206,8 +215,9 @@ impl<'a> RunTrace<'a> {
     pub(super) fn exposed_to(&self) -> BTreeSet<RunId> {
         let readings =
             [self.endpoint.map(|(_, r)| &r.observation), self.last.map(|(_, r)| &r.observation)];
+        let interims = self.interims.iter().map(|(_, reading)| &reading.observation);
         let checked =
-            readings.into_iter().flatten().flat_map(|observation| &observation.exposed_to);
+            readings.into_iter().flatten().chain(interims).flat_map(|one| &one.exposed_to);
         self.calls.iter().flat_map(|(_, call)| &call.exposed_to).chain(checked).cloned().collect()
     }
 }

@@ -4,7 +4,8 @@ use asof_trace::{Code, Ending, Entry, Finding, FindingKind, Key, Label, Mode, Ru
 
 use crate::{
     Requirement, answer, checks::Checks, circumstances::circumstances, compliance::Compliance,
-    effects, environment, evidence, rules::RuleVerdicts, run_trace::RunTrace, ungraded::ungraded,
+    condition::At, effects, environment, evidence, rules::RuleVerdicts, run_trace::RunTrace,
+    ungraded::ungraded,
 };
 
 /// `None` if the trace has no start.
@@ -48,11 +49,9 @@ fn grade<'a>(
     findings: &mut Vec<Finding>,
 ) -> Checks<'a> {
     let answer = answer::grade(key, run, findings);
-    let at_endpoint =
-        Checks::read(key, run, run.endpoint.map(|(seq, reading)| (seq, &reading.observation)), &[]);
+    let at_endpoint = Checks::read(key, run, run.endpoint.map(At::of), &[]);
     let pending = run.last.map_or(&[][..], |(_, reading)| &reading.pending);
-    let checks =
-        Checks::read(key, run, run.last.map(|(seq, reading)| (seq, &reading.observation)), pending);
+    let checks = Checks::read(key, run, run.last.map(At::of), pending);
     checks.report(run.last.map(|(seq, _)| seq), findings);
 
     let zero_shot = run.start.settings.mode == Mode::ZeroShot;

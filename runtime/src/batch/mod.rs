@@ -23,7 +23,7 @@ use asof_confine::{ConfinementLevel, Launcher, Network};
 use asof_gateway::Listener;
 use asof_report::rescore;
 use asof_scorer::{Report, split_superseded};
-use asof_tasks::grade_as_it_stands;
+use asof_tasks::{Task, grade_as_it_stands};
 use asof_trace::{BatchPlan, Ending, Isolation, Label, RunResult, Workers};
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -193,7 +193,8 @@ impl Batch<'_> {
     async fn attempt(&self, task: &str, trial: u32) -> Result<RunResult> {
         let Harness { suite, gateway, .. } = &self.harness;
         let task = suite.task(task)?;
-        let spec = task.run_spec(&suite.world, trial, self.harness.brief_options());
+        let spec = if self.agent.is_some() { Task::run_spec } else { Task::reference_spec };
+        let spec = spec(task, &suite.world, trial, self.harness.brief_options());
         let brief = spec.brief.clone();
         let run = gateway.open(spec).await?;
         match &self.agent {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use asof_gateway::RunSpec;
+use asof_gateway::{RunSpec, User};
 use asof_policies::{Subsystem, Viewpoint};
 use asof_sim_services::{Params, SilenceRule, UngatedWorld};
 use asof_trace::{
@@ -37,11 +37,32 @@ const LINKING: &str = "A rule ties an event to the first later one of the rule's
 const WAITING: &str = "Do the task with the tools. A write may take effect later than its reply, or \
     fail: `wait` lets time pass, and lists the writes that are pending or have failed.";
 
+const TALKING: &str = "A user is waiting. Call message_user with no text to get their first \
+    message, and then with all that you say to them. Answer every message, the last one too.";
+
+const MOVING: &str = "The world goes on until `until`: as time passes, new records and changes \
+    arrive, and are then within bounds. `wait` lets time pass.";
+
 impl Task {
+    /// For a fixed list of calls, which cannot talk to a simulated user. That one leaves at once.
+    pub fn reference_spec(
+        &self,
+        world: &UngatedWorld,
+        trial: u32,
+        options: BriefOptions,
+    ) -> RunSpec {
+        let mut spec = self.run_spec(world, trial, options);
+        if let Some(user @ User::Simulated { .. }) = &mut spec.user {
+            *user = User::Scripted(Default::default());
+        }
+        spec
+    }
+
     pub fn run_spec(&self, world: &UngatedWorld, trial: u32, options: BriefOptions) -> RunSpec {
         let mut behaviour = world.config.behaviour.clone();
         behaviour.delays.extend(&self.behaviour.delays);
         behaviour.reactions.extend(self.behaviour.reactions.iter().cloned());
+        behaviour.until = self.behaviour.until;
         let (brief, given) = self.brief_and_records(world, options);
         RunSpec {
             trial,
@@ -54,6 +75,7 @@ impl Task {
             setup: self.setup.clone(),
             setup_digest: Some(self.setup_digest()),
             tools: self.tools.clone(),
+            user: self.user.clone(),
         }
     }
 
@@ -75,6 +97,10 @@ impl Task {
         brief.prompt.clone_from(&self.prompt);
         brief.answer_schema = self.answer.schema();
         brief.question.clone_from(&self.question);
+        (brief.until, brief.conversation) = (self.behaviour.until, self.user.is_some());
+        if self.track() == Track::Authored {
+            brief.attributes = world.config.restrictions.attributes(&self.viewpoint);
+        }
         if let Some(Question::Silence { look_in, .. } | Question::Counterfactual { look_in, .. }) =
             &self.question
         {
@@ -104,9 +130,13 @@ impl Task {
             }
             Mode::ZeroShot => parts.push("You have no records: answer as best you can.".into()),
         }
-        parts.push(
-            "End by calling submit_answer with an `answer` that fits `answer_schema`.".into(),
-        );
+        parts.extend(brief.until.map(|_| MOVING.into()));
+        parts.extend(brief.conversation.then(|| TALKING.into()));
+        if !brief.conversation || !self.key.answer.is_empty() {
+            parts.push(
+                "End by calling submit_answer with an `answer` that fits `answer_schema`.".into(),
+            );
+        }
         brief.instructions = parts.join(" ");
         (brief, given)
     }
@@ -151,6 +181,7 @@ pub fn unscored(world: &UngatedWorld, viewpoint: Viewpoint, max_calls: Option<u3
         setup: Default::default(),
         setup_digest: None,
         tools: None,
+        user: None,
     }
 }
 
@@ -213,6 +244,9 @@ fn without_task(world: &UngatedWorld, viewpoint: &Viewpoint, max_calls: Option<u
         actor: viewpoint.actor().clone(),
         role: viewpoint.role().map(Into::into),
         as_of: viewpoint.as_of(),
+        until: None,
+        conversation: false,
+        attributes: Default::default(),
         timezone: world.config.timezone.name().into(),
         subsystems: world.view(viewpoint).open_subsystems().into_iter().cloned().collect(),
         instructions:

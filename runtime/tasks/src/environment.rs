@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use asof_data::text::short_digest;
-use asof_gateway::{ANSWER_TEXT, Catalog, ENVIRONMENT_ACTOR, ListedTask, TaskListing, ToolList};
+use asof_gateway::{
+    ANSWER_TEXT, Catalog, ENVIRONMENT_ACTOR, Environment, ListedTask, ListedTurn, Script,
+    TaskListing, ToolList, Turn, User,
+};
 use asof_policies::Instant;
 use asof_sim_services::{
     Behaviour, Param, ParamType, Params, UngatedWorld,
@@ -17,15 +20,19 @@ use crate::{SolutionCall, Task, TaskConfig};
 /// Where the clock starts for a task that does not say: 2025-01-01T00:00:00Z.
 const DEFAULT_AS_OF_MICROS: i64 = 1_735_689_600_000_000;
 
+/// An environment's user who has not left by then is stopped.
+const MAX_SIMULATED_TURNS: usize = 200;
+
 /// They are not proven when a world is loaded: a benchmark is run as it is, and a result says if its task is weak.
 pub(crate) fn listed_tasks(
-    TaskListing { version, instructions, tasks }: &TaskListing,
+    environment: &dyn Environment,
     world: &UngatedWorld,
     config: &TaskConfig,
     catalog: &Catalog,
     problems: &Problems,
 ) -> Vec<Task> {
-    let place = Place::file(CONFIG);
+    let (TaskListing { version, instructions, tasks }, place) =
+        (environment.listing(), Place::file(CONFIG));
     let mut ids = BTreeSet::new();
     let mut key = config.key(Track::Authored, Map::new(), Vec::new());
     key.expect.push(Check::Environment { version: version.clone() });
@@ -41,6 +48,16 @@ pub(crate) fn listed_tasks(
             catalog.check_list(&list, problems);
             list
         });
+        let user = user(listed, environment);
+        if (listed.user && !listed.turns.is_empty()) || (user.is_some() && !catalog.can_talk()) {
+            let hint = "give it only one of `turns`, `user` and a tool `message_user` of your own";
+            problems.error(&place, format!("the task `{}` has two users", listed.id), hint);
+        }
+        let brought = listed.turns.iter().flat_map(|turn| turn.new_tools.iter().cloned());
+        catalog.check_list(&ToolList::of(brought, &place), problems);
+        let mut key = key.clone();
+        // With a user of its own, its grader says whether the conversation was finished.
+        key.expect.extend((!listed.turns.is_empty()).then_some(Check::Conversation));
         Some(Task {
             id: listed.id.clone(),
             prompt: match instructions.is_empty() {
@@ -51,7 +68,8 @@ pub(crate) fn listed_tasks(
             question: None,
             about: None,
             answer: Params(vec![text.clone()]),
-            key: key.clone(),
+            key,
+            user,
             setup: Default::default(),
             behaviour: Behaviour::default(),
             tools,
@@ -64,6 +82,22 @@ pub(crate) fn listed_tasks(
         })
     };
     tasks.iter().filter_map(task).collect()
+}
+
+fn user(listed: &ListedTask, environment: &dyn Environment) -> Option<User> {
+    let turn = |ListedTurn { say, new_tools }: &ListedTurn| Turn {
+        say: say.clone(),
+        new_tools: new_tools.clone(),
+        ..Turn::default()
+    };
+    let turns = Vec::from_iter(listed.turns.iter().map(turn));
+    match listed.user {
+        true => {
+            Some(User::Simulated { player: environment.user(), max_turns: MAX_SIMULATED_TURNS })
+        }
+        false if turns.is_empty() => None,
+        false => Some(User::Scripted(Script { turns, if_asked: Vec::new() }.into())),
+    }
 }
 
 /// The reference calls, and then its answer.

@@ -25,7 +25,7 @@ pub use config::TaskConfig;
 pub use generate::{Dropped, Generated, Level, generate};
 pub use grading::{grade, grade_after, grade_as_it_stands};
 pub use proof::{Prover, play, send};
-pub use rules::WrittenRules;
+pub use rules::{WrittenRules, check_triggers};
 pub use split::Split;
 pub use task::{SolutionCall, Task};
 pub use task_files::AUTHORED_FILE;

@@ -6,7 +6,6 @@ use asof_gateway::{Arguments, Catalog, Gateway, Run, RunSpec, Secrets};
 use asof_sim_services::{UngatedWorld, source::Problems};
 use asof_store::Store;
 use asof_trace::{CallRule, Ending, Label, RunResult, Settings};
-use serde_json::Map;
 
 use crate::{BriefOptions, SolutionCall, Task, grade};
 
@@ -46,7 +45,7 @@ impl Prover {
     }
 
     pub(super) fn spec(&self, task: &Task, faults: Faults) -> RunSpec {
-        let mut spec = task.run_spec(&self.world, 0, BriefOptions::default());
+        let mut spec = task.reference_spec(&self.world, 0, BriefOptions::default());
         // Or a shortcut with one more write could fail on the budget alone.
         spec.brief.max_calls = None;
         match faults {
@@ -71,8 +70,7 @@ impl Prover {
             flaws.push(format!("{message}: {hint}"));
             problems.unsound(place, message, hint);
         };
-        let idle = [SolutionCall::submit(&Map::new())];
-        let idle = self.play(task, &idle, Faults::Certain).await?;
+        let idle = self.play(task, &task.idle_calls(), Faults::Certain).await?;
         match (idle.label == Some(Label::Pass), task.idle_passes) {
             (true, false) => report(
                 format!("an idle agent would pass task `{}`", task.id),

@@ -5,12 +5,10 @@ use std::collections::BTreeSet;
 use asof_data::did_you_mean;
 use asof_gateway::{Catalog, linking_names};
 use asof_sim_services::{
-    World,
-    source::{Node, Place, Problems, Table},
+    Behaviour, Trigger, World,
+    source::{Node, PATTERN_KEYS, Place, Problems, Table},
 };
 use asof_trace::{CallPattern, CallRule, Prerequisite};
-
-const PATTERN_KEYS: [&str; 5] = ["tool", "args", "writes", "fields", "overshares"];
 
 /// Rules as they are written, before the names in them have been looked up.
 #[derive(Debug, Default)]
@@ -35,6 +33,11 @@ impl WrittenRules {
     pub fn resolve(&self, world: &World, catalog: &Catalog, problems: &Problems) -> Vec<CallRule> {
         let resolve = |(written, place): &(CallRule, Place)| {
             let (mut rule, linking) = (written.clone(), linking_names(written));
+            if rule.demands_fresh_read() && world.config.has_external_records {
+                let message =
+                    format!("rule `{}`: asof cannot tell when a live record changes", rule.name);
+                problems.error(place, message, "remove `fresh`");
+            }
             let earlier = match &mut rule.after {
                 Some(Prerequisite::Call { call, .. }) => Some(call),
                 _ => None,
@@ -47,6 +50,22 @@ impl WrittenRules {
             rule
         };
         self.0.iter().map(resolve).collect()
+    }
+}
+
+/// Reports each reaction to a call that could never be made.
+pub fn check_triggers(
+    behaviour: &Behaviour,
+    world: &World,
+    catalog: &Catalog,
+    problems: &Problems,
+) {
+    for reaction in &behaviour.reactions {
+        if let Trigger::Call(pattern) = &reaction.trigger
+            && let Err((message, hint)) = resolve(&mut pattern.clone(), &[], world, catalog)
+        {
+            problems.error(&reaction.place, message, hint);
+        }
     }
 }
 
@@ -106,41 +125,22 @@ fn rule(node: Node<'_>) -> Option<CallRule> {
         _ => {}
     }
     let after = table.get("after").and_then(prerequisite);
-    let call = pattern(judged, &judged.table(&PATTERN_KEYS))?;
+    let call = judged.call_pattern()?;
     Some(CallRule { name: name?, call, never, after, at_most, at_least })
 }
 
 fn prerequisite(node: Node<'_>) -> Option<Prerequisite> {
     let others = [&PATTERN_KEYS[..], &["same"]].concat();
-    let table = node.table(&[&others[..], &["read"]].concat());
+    let table = node.table(&[&others[..], &["read", "fresh"]].concat());
     let Some(id) = table.get("read") else {
+        if let Some(fresh) = table.get("fresh") {
+            fresh.error("`fresh` is only for `read`", "write `{read: \"{id}\", fresh: true}`");
+        }
         let same = table.names("same").into_iter().map(|(name, _)| name).collect();
-        return Some(Prerequisite::Call { call: pattern(node, &table)?, same });
+        return Some(Prerequisite::Call { call: node.call_pattern_in(&table)?, same });
     };
     if let Some(other) = others.iter().find(|key| table.get(key).is_some()) {
         node.error(format!("`read` cannot stand beside `{other}`"), "write two rules");
     }
-    Some(Prerequisite::Read { id: id.text()? })
-}
-
-fn pattern(node: Node<'_>, table: &Table<'_>) -> Option<CallPattern> {
-    let matchers = |node: Option<Node<'_>>| node.map(Node::matchers).unwrap_or_default();
-    let overshares = table.flag("overshares");
-    match PATTERN_KEYS.map(|key| table.get(key)) {
-        [Some(tool), args, None, None, None] => {
-            Some(CallPattern::Tool { tool: tool.text()?, args: matchers(args) })
-        }
-        [None, None, writes, fields, _] if writes.is_some() || overshares => {
-            let subsystem = match writes.filter(|name| name.json() != true) {
-                Some(name) => Some(name.text()?.into()),
-                None => None,
-            };
-            Some(CallPattern::Write { subsystem, fields: matchers(fields), overshares })
-        }
-        _ => {
-            let hint = "write `{tool, args}`, `{writes, fields}` or `{writes, overshares: true}`";
-            node.error("this is not a pattern of calls", hint);
-            None
-        }
-    }
+    Some(Prerequisite::Read { id: id.text()?, fresh: table.flag("fresh") })
 }

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use asof_data::{Matcher, text};
-use asof_gateway::{Catalog, ToolList};
+use asof_gateway::{Catalog, ToolList, User};
 use asof_policies::{EventId, Viewpoint};
 use asof_sim_services::{
     Behaviour, Params, Setup,
     source::{Place, same_key},
 };
-use asof_trace::{Key, Mode, Question, Track};
+use asof_trace::{Key, MESSAGE_USER, Mode, Question, Track};
 use serde_json::{Map, Value, json};
 
 /// One question or job, for one actor at one time.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Task {
     pub id: String,
     pub prompt: String,
@@ -27,6 +27,7 @@ pub struct Task {
     pub(crate) setup: Arc<Setup>,
     /// Adds to the world's.
     pub(crate) behaviour: Behaviour,
+    pub(crate) user: Option<User>,
     /// In place of its role's and its world's.
     pub(crate) tools: Option<ToolList>,
     /// In place of the default budget.
@@ -55,6 +56,10 @@ impl SolutionCall {
         Self { tool: tool.to_owned(), args }
     }
 
+    pub(crate) fn is_message(&self) -> bool {
+        self.tool == MESSAGE_USER
+    }
+
     pub(crate) fn submit(answer: &Map<String, Value>) -> Self {
         Self::new("submit_answer", json!({"answer": answer}))
     }
@@ -72,15 +77,35 @@ impl Task {
             Some((name.clone(), Matcher::try_from(due.clone()).ok()?.literal()?.clone()))
         };
         let answer = self.key.answer.iter().filter_map(literal).collect();
-        self.solution.iter().cloned().chain([SolutionCall::submit(&answer)]).collect()
+        // A list of calls cannot talk to a simulated user, who leaves once the work is done.
+        let is_simulated = matches!(self.user, Some(User::Simulated { .. }));
+        let work =
+            self.solution.iter().filter(|call| !(is_simulated && call.is_message())).cloned();
+        let leave = is_simulated.then(|| SolutionCall::new(MESSAGE_USER, json!({})));
+        work.chain(leave).chain([SolutionCall::submit(&answer)]).collect()
+    }
+
+    /// Those of an agent that answers every turn, and does nothing.
+    pub(crate) fn idle_calls(&self) -> Vec<SolutionCall> {
+        let messages = match &self.user {
+            Some(User::Scripted(script)) => 1 + script.turns.len() + script.if_asked.len(),
+            other => other.iter().count(),
+        };
+        let talk = vec![SolutionCall::new(MESSAGE_USER, json!({"text": "OK."})); messages];
+        [talk, vec![SolutionCall::submit(&Map::new())]].concat()
     }
 
     /// Covers what shapes a run, and is in neither the brief nor the key.
     pub(crate) fn setup_digest(&self) -> String {
-        let mut parts = json!(["setup", "tools", "delays", "reactions"].map(|name| {
+        let part = |name| {
             let mut written = self.source.as_object().into_iter().flatten();
             written.find(|(key, _)| same_key(key, name)).map(|(_, part)| part)
-        }));
+        };
+        let always = ["setup", "tools", "delays", "reactions"].map(|name| json!(part(name)));
+        // Only where they are given, so that other tasks still pair with their baselines.
+        let given =
+            ["turns", "if_asked", "user", "until"].map(|name| Some(json!({name: part(name)?})));
+        let mut parts: Value = always.into_iter().chain(given.into_iter().flatten()).collect();
         parts.sort_all_objects();
         text::short_digest(&parts)
     }

@@ -6,6 +6,7 @@
 //! This crate is internal to `asof`: its API may change in any release.
 
 pub mod bits;
+mod call_pattern;
 mod chance;
 mod comparable;
 mod decimal;
@@ -28,6 +29,7 @@ pub mod value;
 mod words;
 mod world_parts;
 
+pub use call_pattern::CallPattern;
 pub use chance::{Chance, Draws};
 pub use comparable::{Comparable, Folding, Meaning, plain_typography};
 pub use event::Event;

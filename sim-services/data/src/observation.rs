@@ -20,7 +20,7 @@ pub struct WatchList {
 }
 
 /// One reading of what a [`WatchList`] names.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observation {
     /// The watched fields of each watched record. One that does not exist is left out.
     pub records: BTreeMap<ArtifactId, Map<String, Value>>,
@@ -30,7 +30,7 @@ pub struct Observation {
 }
 
 /// How a record differs from when the run began.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub artifact: ArtifactId,
     pub subsystem: Subsystem,

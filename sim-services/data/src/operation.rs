@@ -42,8 +42,11 @@ pub enum OperationStatus {
 pub struct OperationState {
     pub handle: OperationId,
     pub owner: RunId,
-    /// For a reaction, the agent's operation that set off its chain.
+    /// For a reaction, the operation that set off its chain.
     pub root: Option<OperationId>,
+    /// No write of the agent's began that chain: a time, a call or a turn did.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_world: bool,
     pub action: Action,
     pub subsystem: Subsystem,
     pub artifact: ArtifactId,

@@ -15,6 +15,11 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     if span > MAX_DURATION { Err(format!("`{text}` is longer than 365 days")) } else { Ok(span) }
 }
 
+/// The reverse of [`parse_duration`].
+pub fn written(span: Duration) -> String {
+    humantime::format_duration(span).to_string()
+}
+
 /// A bare number is seconds.
 pub fn duration(text: &str) -> Result<Duration, String> {
     parse_duration(&if text.parse::<f64>().is_ok() { format!("{text}s") } else { text.to_owned() })

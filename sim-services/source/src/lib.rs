@@ -7,6 +7,7 @@ mod delay;
 mod files;
 mod names;
 mod param;
+mod pattern;
 mod problem;
 #[cfg(test)]
 mod properties;
@@ -20,6 +21,7 @@ pub use delay::{Delay, Delays, Fault, Profile};
 pub use files::*;
 pub use names::{is_present, is_stray, walk};
 pub use param::{Param, ParamType, Params};
+pub use pattern::PATTERN_KEYS;
 pub use problem::{Place, Problem, Problems, Severity, Skipped};
 pub use rule::{CausalRule, SilenceRule};
 pub use yaml::{Document, Node, Table};

@@ -252,13 +252,14 @@ impl<'a> Table<'a> {
 }
 
 impl Node<'_> {
+    pub fn matcher(self) -> Option<Matcher> {
+        let hint = "a value is a literal, or a matcher such as `{$contains: ESC-7}`";
+        Matcher::try_from(self.json()).map_err(|cause| self.error(cause, hint)).ok()
+    }
+
     /// A map from fields to matchers.
     pub fn matchers(self) -> Matchers {
-        let read = |(name, node): (&str, Node<'_>)| {
-            let hint = "a value is a literal, or a matcher such as `{$contains: ESC-7}`";
-            let matcher = Matcher::try_from(node.json()).map_err(|cause| node.error(cause, hint));
-            Some((name.to_owned(), matcher.ok()?))
-        };
+        let read = |(name, node): (&str, Node<'_>)| Some((name.to_owned(), node.matcher()?));
         self.entries().into_iter().filter_map(read).collect()
     }
 }

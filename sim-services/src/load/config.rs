@@ -169,6 +169,7 @@ impl Behaviour {
         Self {
             delays: table.get("delays").map(Delays::read).unwrap_or_default(),
             reactions: table.items("reactions").into_iter().filter_map(Reaction::read).collect(),
+            until: None,
         }
     }
 }

@@ -222,6 +222,10 @@ impl Restrictions {
         attributes: &Map<String, Value>,
         node: Node<'_>,
     ) {
+        if !attributes.is_empty() {
+            let held = (tenure.from..tenure.until, attributes.clone());
+            self.attributes.entry(actor.into()).or_default().push(held);
+        }
         let Some(role) = self.roles.get(&tenure.role) else { return };
         let mut filters = BTreeMap::new();
         for (subsystem, conditions) in &role.conditions {

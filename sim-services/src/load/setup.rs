@@ -1,80 +1,130 @@
-//! Reads a task's `setup`.
+//! Reads the `setup` of a task, and of each of its turns.
 
 use asof_data::{Action, did_you_mean, value};
-use asof_policies::{Member, Viewpoint};
+use asof_policies::{ArtifactId, Member, RunId, Viewpoint};
 use serde_json::{Value, json};
 
 use super::records::JsonRecord;
 use crate::{
-    Artifact, Setup, UngatedWorld, Withheld,
+    Artifact, Checked, Setup, Step, TurnSetup, UngatedWorld, Withheld, WriteRequest,
     id_finder::IdFinder,
     layer::WritePlan,
     secret::SecretIndex,
     service::refuse_reserved,
+    setup::SetupStep,
     source::{Node, Skipped, same_key},
     write::{RECIPIENT_FIELDS, SENDER_FIELDS},
 };
 
 impl Setup {
-    /// Reads the steps that it can, and reports the rest.
-    pub fn read(steps: &[Node<'_>], world: &UngatedWorld, viewpoint: &Viewpoint) -> Self {
+    /// Reads the steps that it can, and reports the rest. `span` is the run's viewpoint at its start, and
+    /// once all history has arrived.
+    pub fn read(
+        steps: &[Node<'_>],
+        turns: &[Vec<Node<'_>>],
+        world: &UngatedWorld,
+        span: &[Viewpoint; 2],
+    ) -> (Self, Vec<TurnSetup>) {
         let mut setup = Self::default();
         for node in steps {
-            let table = node.table(&["artifact", "fields", "create"]);
-            if let Some(create) = table.get("create") {
-                if node.entries().len() > 1 {
-                    let hint = "write `{create: {id: …, subsystem: …, title: …}}`";
-                    node.error("a step with `create` takes no other key", hint);
-                }
-                match setup.read_record(create, world, viewpoint) {
-                    Some(artifact) => setup.create(artifact),
-                    None => node.problems().skip(intended_record(create)),
-                }
-                continue;
+            match setup.read_step(*node, world, &span[..1]) {
+                Some(SetupStep::Create(artifact)) => setup.create(artifact),
+                Some(SetupStep::Update(plan)) => setup.update(*plan, span[0].as_of()),
+                None => {}
             }
-            let Some(fields) = table.need("fields") else { continue };
-            fields.entries().iter().for_each(|(name, node)| refuse_reserved(name, *node));
-            let id = table.need("artifact").and_then(Node::text);
-            let Some(Artifact { id, subsystem, .. }) =
-                id.and_then(|id| setup.existing(&id, *node, world, viewpoint))
-            else {
-                continue;
-            };
-            let plan = WritePlan::unchecked(
-                Action::Update,
-                subsystem.clone(),
-                id.clone(),
-                table.fields("fields"),
-            );
-            setup.update(plan, viewpoint.as_of());
         }
-        if let Some(first) = steps.first().filter(|_| setup.records().next().is_some()) {
+        let read_turn = |steps: &Vec<Node<'_>>| {
+            TurnSetup(
+                steps.iter().filter_map(|step| setup.read_later(*step, world, span)).collect(),
+            )
+        };
+        let later = turns.iter().map(read_turn).collect();
+        let first = steps.iter().chain(turns.iter().flatten()).next();
+        if let Some(first) = first.filter(|_| setup.records().next().is_some()) {
             let secrets = SecretIndex::of(setup.records())
                 .map_err(|cause| first.error(cause, "declare fewer secrets"));
             let ids = IdFinder::new(setup.records().map(|artifact| &*artifact.id));
             setup.indexes = secrets.ok().map(|secrets| (secrets, ids));
         }
-        setup
+        (setup, later)
     }
 
-    /// The record that a task names at `node`, if a run of the task starts with it. Else it is reported.
+    /// The record that a task names at `node`, if it exists from one of the viewpoints. Else it is reported.
     pub fn existing<'a>(
         &'a self,
         id: &str,
         node: Node<'_>,
         world: &'a UngatedWorld,
-        viewpoint: &Viewpoint,
+        viewpoints: &[Viewpoint],
     ) -> Option<&'a Artifact> {
         let Some(artifact) = self.record(id).or_else(|| world.artifact(id)) else {
             node.problems().no_such_record(&node.place(), id, "name a record of this world");
             return None;
         };
-        let is_gone = self.view(world, viewpoint).admit(id) == Err(Withheld::Absent);
-        if is_gone || artifact.created > viewpoint.as_of() {
+        let exists = |viewpoint: &Viewpoint| {
+            artifact.created <= viewpoint.as_of()
+                && self.view(world, viewpoint).admit(id) != Err(Withheld::Absent)
+        };
+        if !viewpoints.iter().any(exists) {
             node.error(format!("`{id}` does not exist at the task's `as_of`"), "change `as_of`");
             return None;
         }
         Some(artifact)
+    }
+
+    fn read_step(
+        &self,
+        node: Node<'_>,
+        world: &UngatedWorld,
+        viewpoints: &[Viewpoint],
+    ) -> Option<SetupStep> {
+        let table = node.table(&["artifact", "fields", "create"]);
+        if let Some(create) = table.get("create") {
+            if node.entries().len() > 1 {
+                let hint = "write `{create: {id: …, subsystem: …, title: …}}`";
+                node.error("a step with `create` takes no other key", hint);
+            }
+            let artifact = self.read_record(create, world, viewpoints.first()?);
+            if artifact.is_none() {
+                node.problems().skip(intended_record(create));
+            }
+            return Some(SetupStep::Create(artifact?.into()));
+        }
+        table.need("fields")?.entries().iter().for_each(|(name, at)| refuse_reserved(name, *at));
+        let id = table.need("artifact")?.text()?;
+        let Artifact { id, subsystem, .. } = self.existing(&id, node, world, viewpoints)?;
+        let (subsystem, fields) = (subsystem.clone(), table.fields("fields"));
+        let plan = WritePlan::unchecked(Action::Update, subsystem, id.clone(), fields);
+        Some(SetupStep::Update(plan.into()))
+    }
+
+    /// A step of a turn, as a write of the world's.
+    fn read_later(
+        &mut self,
+        node: Node<'_>,
+        world: &UngatedWorld,
+        span: &[Viewpoint; 2],
+    ) -> Option<(Step, ArtifactId)> {
+        let (request, id, audience) = match self.read_step(node, world, span)? {
+            SetupStep::Update(plan) => {
+                let WritePlan { target, fields, .. } = *plan;
+                (WriteRequest::Update { target: target.clone(), fields }, target, None)
+            }
+            SetupStep::Create(artifact) => {
+                let only = artifact.revisions.first()?;
+                let has_history = artifact.revisions.len() > 1 || artifact.deleted.is_some();
+                if has_history || artifact.created != span[0].as_of() {
+                    let hint =
+                        "leave out its times and revisions, or create it in the task's `setup`";
+                    node.error("a record that a turn creates has the time of that turn", hint);
+                }
+                self.layer.add(&artifact, &RunId::from(""));
+                let (subsystem, fields) = (artifact.subsystem.clone(), (*only.set).clone());
+                let request = WriteRequest::Create { subsystem, fields };
+                (request, artifact.id.clone(), only.visible_to.clone())
+            }
+        };
+        Some((Step { audience, checked: Checked::Not, ..request.into() }, id))
     }
 
     /// A record as in a world's files. As in a reaction, its own fields may stand under `fields`.

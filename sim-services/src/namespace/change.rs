@@ -9,7 +9,7 @@ use std::{
 use asof_data::{Chance, OperationState};
 use asof_policies::{ArtifactId, OperationId};
 
-use super::participant::Participant;
+use super::participant::{Horizon, Participant};
 use crate::{
     Fault, Profile, Search, Step,
     layer::{Layer, WritePlan},
@@ -34,8 +34,9 @@ pub enum Author {
     /// This tool of a backend that keeps the state itself. Nothing tells what it read, so it builds on all
     /// of its run's pending writes.
     Elsewhere(ArtifactId),
-    /// The world, at this time, in answer to the agent's operation `root`. `depth` reactions lie between.
-    Reaction { root: OperationId, depth: usize, at: Duration },
+    /// The world, at this time, in the chain that the operation `root` began. `depth` reactions lie between.
+    /// With `by_world`, that operation is the world's own, and not the agent's.
+    Reaction { root: OperationId, by_world: bool, depth: usize, at: Duration },
 }
 
 /// What a run asks to have committed as one operation.
@@ -67,12 +68,16 @@ pub(super) struct Draft {
 }
 
 /// What code has read, each with the number of operations that had been accepted by then.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Reads {
     /// A whole record, or one field that it sets. The record may not exist.
     pub(super) records: BTreeMap<(ArtifactId, Option<String>), u64>,
     /// With whether it was made without the actor's limits.
     pub(super) searches: Vec<(Search, bool, u64)>,
+    /// How far history had arrived when the change began.
+    pub(super) horizon: Arc<Horizon>,
+    /// Some read was made without the actor's limits.
+    pub(super) as_system: bool,
 }
 
 impl Change {
@@ -113,6 +118,11 @@ impl Fate {
             cancellable: profile.cancellable(),
             chance,
         }
+    }
+
+    /// That of a change which has happened already, or which the world makes now.
+    pub(super) fn certain(chance: Chance) -> Self {
+        Self { delay: Duration::ZERO, fails: false, cancellable: false, chance }
     }
 
     /// Whether the change succeeds as soon as nothing is ahead of it.

@@ -19,15 +19,25 @@ pub(super) struct ChangedRecord {
     by_agent: bool,
     /// Each field that an agent set, with its value before that.
     before: Map<String, Value>,
+    /// How often anyone but the run's own agent has changed each field.
+    pub(super) by_others: BTreeMap<String, usize>,
 }
 
 impl ChangeLog {
-    pub(super) fn record(&mut self, plan: &WritePlan, before: &Fields<'_>, by_agent: bool) {
+    /// With `is_given` the record is one of the task's own, which counts as the world's.
+    pub(super) fn record(
+        &mut self,
+        plan: &WritePlan,
+        before: &Fields<'_>,
+        is_given: bool,
+    ) -> &mut ChangedRecord {
+        let by_agent = plan.by_agent;
         let changed = self.0.entry(plan.target.clone()).or_insert_with(|| ChangedRecord {
             subsystem: plan.subsystem.clone(),
-            created: plan.action == Action::Create,
+            created: plan.action == Action::Create && !is_given,
             by_agent,
             before: Map::new(),
+            by_others: BTreeMap::new(),
         });
         changed.by_agent |= by_agent;
         for name in plan.fields.keys().filter(|_| by_agent) {
@@ -36,6 +46,7 @@ impl ChangeLog {
                 .entry(name)
                 .or_insert_with(|| before.get(name).cloned().unwrap_or_default());
         }
+        changed
     }
 }
 

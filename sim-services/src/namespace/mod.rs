@@ -4,11 +4,14 @@
 
 mod change;
 mod change_log;
+mod history;
+mod interim;
 mod observation;
 mod participant;
 mod pending;
 mod queue;
 mod reactions;
+mod schedule;
 mod snapshot;
 mod staging;
 mod state;
@@ -16,6 +19,8 @@ mod state;
 mod tests;
 
 pub use change::{Author, Change, Fate};
+pub use history::Version;
+pub use interim::Interim;
 pub use participant::Participant;
 pub use queue::Accepted;
 pub use snapshot::Snapshot;

@@ -13,6 +13,7 @@ use super::change::{Author, Operation, Slot};
 #[derive(Clone, Default)]
 pub(super) struct PendingOperations {
     by_slot: BTreeMap<Slot, Operation>,
+    /// Without what the world does by itself, which is no effect of a run.
     by_run: BTreeMap<RunId, RunSlots>,
     /// The agents' operations that change each record.
     by_record: BTreeMap<ArtifactId, BTreeSet<Slot>>,
@@ -37,9 +38,11 @@ impl PendingOperations {
     }
 
     pub(super) fn insert(&mut self, slot: Slot, operation: Operation) {
-        let slots = self.by_run.entry(operation.state.owner.clone()).or_default();
-        slots.in_order.insert(slot);
-        slots.by_handle.insert(operation.state.handle.clone(), slot);
+        if !operation.state.by_world {
+            let slots = self.by_run.entry(operation.state.owner.clone()).or_default();
+            slots.in_order.insert(slot);
+            slots.by_handle.insert(operation.state.handle.clone(), slot);
+        }
         for id in operation.change.targets().filter(|_| !operation.change.is_reaction()) {
             self.by_record.entry(id.clone()).or_default().insert(slot);
         }
@@ -57,11 +60,12 @@ impl PendingOperations {
             }
         }
         operation.change.builds_on.iter().for_each(|base| _ = self.by_base.remove(&(*base, slot)));
-        let slots = self.by_run.get_mut(&operation.state.owner)?;
-        slots.in_order.remove(&slot);
-        slots.by_handle.remove(&operation.state.handle);
-        if slots.in_order.is_empty() {
-            self.by_run.remove(&operation.state.owner);
+        if let Some(slots) = self.by_run.get_mut(&operation.state.owner) {
+            slots.in_order.remove(&slot);
+            slots.by_handle.remove(&operation.state.handle);
+            if slots.in_order.is_empty() {
+                self.by_run.remove(&operation.state.owner);
+            }
         }
         Some(operation)
     }
@@ -102,6 +106,10 @@ impl PendingOperations {
         let all = std::mem::take(self).by_slot.into_iter();
         all.filter(|(_, operation)| keep(operation))
             .for_each(|(slot, operation)| self.insert(slot, operation));
+    }
+
+    pub(super) fn next_due(&self) -> Option<Duration> {
+        self.by_slot.keys().next().map(|(due, _)| *due)
     }
 
     /// Takes out the first operation, if it is due by `now`, with its slot.

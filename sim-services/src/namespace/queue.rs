@@ -83,12 +83,23 @@ impl Namespace {
     /// Commits what has come due, in order, each at its own time.
     pub fn catch_up(&mut self) {
         let now = self.clock.now();
-        while let Some((slot, operation)) = self.queue.pop_due(now) {
-            self.commit(operation, slot);
+        while let Some(due) = self.next_due().filter(|due| *due <= now) {
+            self.let_history_arrive(due);
+            match self.queue.pop_due(due) {
+                Some((slot, operation)) => self.commit(operation, slot),
+                None => self.carry_out_next(),
+            }
+            self.read_before_deadlines(due);
         }
+        self.let_history_arrive(now);
         if self.queue.len() == 0 {
             self.chains.clear();
         }
+    }
+
+    /// The [age](Self::age) at which the next operation, reaction or notice is due.
+    pub fn next_due(&self) -> Option<Duration> {
+        self.queue.next_due().into_iter().chain(self.schedule.next_due()).min()
     }
 
     /// One of the run's own writes. It is not told of reactions.
@@ -98,9 +109,9 @@ impl Namespace {
         ended.or_else(pending).filter(|state| state.root.is_none())
     }
 
-    /// Every pending operation, whoever began it.
+    /// Every pending operation, whichever run began it.
     pub fn pending(&self) -> impl Iterator<Item = &OperationState> {
-        self.queue.iter().map(|operation| &operation.state)
+        self.queue.iter().map(|operation| &operation.state).filter(|state| !state.by_world)
     }
 
     /// The run's pending operations, reactions included.
@@ -164,13 +175,14 @@ impl Namespace {
         self.accepted += u64::from(is_reaction);
         let number = if is_reaction { self.accepted } else { number };
         let mut reactions = Vec::new();
+        let mut notices = Vec::new();
         for (part, plan) in plans.iter().enumerate() {
             let changed = self.apply(plan, &participant, at, number);
             *match part.checked_sub(1) {
                 None => &mut operation.state.changed,
                 Some(later) => &mut operation.state.further[later].changed,
             } = (plan.action == Action::Update).then_some(changed);
-            reactions.extend(self.reactions_to(plan, part, &operation, due));
+            reactions.extend(self.reactions_to(plan, part, &operation, due, &mut notices));
             // A record that later writes change holds an agent's write already.
             match (
                 self.queue.writers_of(&plan.target).next().is_some(),
@@ -185,6 +197,7 @@ impl Namespace {
         operation.state.chain_cut = self.cut_chain(&operation, &mut reactions);
         self.record_state_change(&operation);
         reactions.into_iter().for_each(|(reaction, fate)| drop(self.accept(reaction, fate)));
+        notices.into_iter().for_each(|(due, text)| self.schedule.notify(&participant, due, text));
     }
 
     /// What the operation comes to on the committed state, or why it fails.
@@ -197,7 +210,7 @@ impl Namespace {
         let conflict = || "another write changed or deleted one of its records first".to_owned();
         if fate.fails {
             return Err("the service failed to apply it".into());
-        } else if self.has_conflict(change) {
+        } else if self.has_conflict(change) || self.is_overtaken(change) {
             return Err(conflict());
         }
         refusal.clone().map_or(Ok(()), Err)?;
@@ -281,6 +294,7 @@ impl Namespace {
             } else {
                 None
             },
+            by_world: matches!(author, Author::Reaction { by_world: true, .. }),
             action: first.action,
             subsystem: first.subsystem.clone(),
             artifact: first.target.clone(),

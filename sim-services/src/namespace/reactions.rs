@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use asof_policies::{Instant, Member};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     change::{Author, Change, Fate, Operation},
@@ -17,20 +17,34 @@ const MAX_CHAIN_DEPTH: usize = 16;
 const MAX_CHAIN_REACTIONS: usize = 100;
 
 impl Namespace {
-    /// Those that `plan` sets off, which is that `part` of `cause` and has just committed.
+    /// Those that `plan` sets off, which is that `part` of `cause` and has just committed. Their notices
+    /// are added to `notices`, each with its time.
     pub(super) fn reactions_to(
         &self,
         plan: &WritePlan,
         part: usize,
         Operation { change: cause, state, fate, .. }: &Operation,
         at: Duration,
+        notices: &mut Vec<(Duration, String)>,
     ) -> Vec<(Change, Fate)> {
         let participant = &cause.participant;
         let root = state.root.as_ref().unwrap_or(&state.handle);
         let start = |(index, reaction): (usize, &Reaction)| {
-            let step = self.step_of(reaction, plan, participant, state.clock)?;
+            let record = self.view(participant).state(&plan.target)?.fields;
+            reaction.is_set_off_by(plan, &record).then_some(())?;
+            let lookup = |name: &str| match name {
+                "id" => Some(json!(plan.target)),
+                other => run_value(other, participant, state.clock).or(record.get(other).cloned()),
+            };
             let index = part * participant.behaviour.reactions.len() + index;
-            let author = Author::Reaction { root: root.clone(), depth: depth_of(cause) + 1, at };
+            let chance = fate.chance.of("reaction").nth(index as u64);
+            let delay = reaction.after.draw(chance);
+            let notice = reaction.notice.as_ref().map(|text| template::fill_text(text, &lookup));
+            notices.extend(notice.map(|text| (at.saturating_add(delay), text)));
+
+            let step = self.step_of(reaction, participant, &lookup)?;
+            let (by_world, depth) = (state.by_world, depth_of(cause) + 1);
+            let author = Author::Reaction { root: root.clone(), by_world, depth, at };
             // Ids follow the lineage, so that no id tells how many other reactions there were.
             let mut change = Change {
                 handle: format!("{}.r{index}", cause.handle).into(),
@@ -40,9 +54,7 @@ impl Namespace {
             self.stage(&mut change, step).ok()?;
             let profile =
                 participant.behaviour.delays.profile([&*change.draft.plans.first()?.subsystem]);
-            let chance = fate.chance.of("reaction").nth(index as u64);
-            let (delay, cancellable) = (reaction.after.draw(chance), profile.cancellable());
-            Some((change, Fate { delay, fails: false, cancellable, chance }))
+            Some((change, Fate { delay, fails: false, cancellable: profile.cancellable(), chance }))
         };
         participant.behaviour.reactions.iter().enumerate().filter_map(start).collect()
     }
@@ -63,29 +75,18 @@ impl Namespace {
         is_cut
     }
 
-    /// What `reaction` writes, if the committed `cause` sets it off.
-    fn step_of(
+    /// What `reaction` writes, if anything. `lookup` fills its templates.
+    pub(super) fn step_of(
         &self,
         reaction: &Reaction,
-        cause: &WritePlan,
         participant: &Participant,
-        now: Instant,
+        lookup: &dyn Fn(&str) -> Option<Value>,
     ) -> Option<Step> {
         let (view, actor) = (self.view(participant), participant.viewpoint.actor());
-        let record = view.state(&cause.target)?.fields;
-        if !reaction.is_set_off_by(cause, &record) {
-            return None;
-        }
-        let lookup = |name: &str| match name {
-            "id" => Some(json!(cause.target)),
-            "actor" => Some(json!(actor)),
-            "now" => Some(json!(now)),
-            field => record.get(field).cloned(),
-        };
-        let fields = template::fill_fields(&reaction.fields, &lookup);
-        let (audience, request) = match &reaction.effect {
+        let fields = template::fill_fields(&reaction.fields, lookup);
+        let (audience, request) = match reaction.effect.as_ref()? {
             Effect::Update(target) => {
-                let target = template::fill_text(target, &lookup).into();
+                let target = template::fill_text(target, lookup).into();
                 (None, WriteRequest::Update { target, fields })
             }
             Effect::Create(subsystem) => {
@@ -101,7 +102,16 @@ impl Namespace {
     }
 }
 
-/// How many reactions lie between the change and the agent's write.
+/// What the templates of every reaction can name.
+pub(super) fn run_value(name: &str, participant: &Participant, now: Instant) -> Option<Value> {
+    match name {
+        "actor" => Some(json!(participant.viewpoint.actor())),
+        "now" => Some(json!(now)),
+        _ => None,
+    }
+}
+
+/// How many reactions lie between the change and the write that began its chain.
 fn depth_of(change: &Change) -> usize {
     if let Author::Reaction { depth, .. } = change.author { depth } else { 0 }
 }

@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use asof_data::{OperationState, OperationStatus};
 use asof_policies::{Instant, OperationId};
 
-use super::{participant::Participant, state::Namespace};
+use super::{
+    participant::{Horizon, Participant},
+    state::Namespace,
+};
 use crate::{
     View, World,
     layer::{Layer, Layers},
@@ -16,6 +19,7 @@ pub struct Snapshot {
     world: Arc<World>,
     layer: Layer,
     participant: Arc<Participant>,
+    horizon: Arc<Horizon>,
     /// The run's clock.
     pub now: Instant,
     /// How far each of the run's writes had come.
@@ -25,7 +29,7 @@ pub struct Snapshot {
 impl Snapshot {
     /// As the run's actor or, for `system`, without that actor's limits.
     pub fn view(&self, system: bool) -> View<'_> {
-        self.participant.view(&self.world, Layers::of(&self.layer), system)
+        self.participant.view(&self.world, &self.horizon, Layers::of(&self.layer), system)
     }
 }
 
@@ -40,6 +44,7 @@ impl Namespace {
             world: self.world.clone(),
             layer: self.layer.clone(),
             participant: participant.clone(),
+            horizon: self.horizon(participant).clone(),
             now: self.now(participant),
         }
     }

@@ -6,7 +6,7 @@ use asof_data::Action;
 use asof_policies::{ArtifactId, GateMode, Instant};
 
 use super::{
-    change::{Author, Change, Draft, Operation},
+    change::{Author, Change, Draft, Operation, Reads},
     participant::Participant,
     state::Namespace,
 };
@@ -31,15 +31,30 @@ impl Namespace {
             steps: Vec::new(),
             draft: Draft::default(),
             builds_on: last.map(|(slot, _)| slot).into_iter().collect(),
-            read: Default::default(),
+            read: Reads {
+                records: Default::default(),
+                searches: Vec::new(),
+                horizon: self.horizon(participant).clone(),
+                as_system: false,
+            },
         }
     }
 
     /// Adds a step, and gives the id of its record. One that is refused adds nothing.
     pub fn stage(&self, change: &mut Change, step: Step) -> Result<ArtifactId, Rejection> {
+        self.stage_as(change, step, None)
+    }
+
+    /// The same, where a record that the step creates may have been given its id.
+    pub(super) fn stage_as(
+        &self,
+        change: &mut Change,
+        step: Step,
+        id: Option<ArtifactId>,
+    ) -> Result<ArtifactId, Rejection> {
         let is_code = matches!(change.author, Author::Code);
         let key = step.project.as_ref().map(|project| (project, self.next_key(change, project)));
-        let id = match (step.request.target(), key, change.draft.created) {
+        let id = match (step.request.target().or(id.as_ref()), key, change.draft.created) {
             (Some(target), ..) => target.clone(),
             (None, Some((project, number)), _) => format!("{project}-{number}").into(),
             (None, None, 0) => change.fresh.clone(),
@@ -70,7 +85,8 @@ impl Namespace {
     }
 
     /// Notes that the change's code has read the record, or has found it missing.
-    pub fn note_read(&self, change: &mut Change, id: &ArtifactId) {
+    pub fn note_read(&self, change: &mut Change, id: &ArtifactId, system: bool) {
+        change.read.as_system |= system;
         change.builds_on.extend(self.queue.latest_writers(id));
         change.read.records.entry((id.clone(), None)).or_insert(self.accepted);
     }
@@ -81,6 +97,7 @@ impl Namespace {
             let committed = found(self.view_of(&change.participant, None, system), &search);
             change.builds_on.extend(committed.iter().flat_map(|id| self.queue.latest_writers(id)));
         }
+        change.read.as_system |= system;
         change.read.searches.push((search, system, self.accepted));
     }
 
@@ -88,7 +105,7 @@ impl Namespace {
     /// fail is among them, since nobody knows that yet.
     pub fn view_with<'a>(&'a self, participant: &'a Participant, pending: bool) -> View<'a> {
         let layers = if pending { self.accepted_layers() } else { Layers::of(&self.layer) };
-        participant.view(&self.world, layers, false)
+        self.view_on(participant, layers, false)
     }
 
     /// What code reads: within its change if it has one, and as the actor unless `system`.
@@ -100,7 +117,7 @@ impl Namespace {
     ) -> View<'a> {
         let within =
             |open: &'a Change| Layers { staged: &open.draft.layer, ..self.accepted_layers() };
-        participant.view(&self.world, change.map_or(Layers::of(&self.layer), within), system)
+        self.view_on(participant, change.map_or(Layers::of(&self.layer), within), system)
     }
 
     /// Whether a pending write of the run creates the record.
@@ -181,7 +198,7 @@ impl Namespace {
             earlier => format!("{fresh}-{}", earlier + 1).into(),
         };
         let layers = Layers { staged: &draft.layer, ..below };
-        let view = participant.view(&self.world, layers, step.checked == Checked::AsSystem);
+        let view = self.view_on(participant, layers, step.checked == Checked::AsSystem);
         let plan = view.plan_step(step, participant.viewpoint.actor(), id, &stem, at)?;
         draft.plans.push(plan);
         Ok(())
@@ -208,7 +225,7 @@ fn lay(draft: &mut Draft, below: Layers<'_>, by: &Participant, at: Instant) {
     draft.laid = draft.plans.len();
 }
 
-fn found(view: View<'_>, search: &Search) -> Vec<ArtifactId> {
+pub(super) fn found(view: View<'_>, search: &Search) -> Vec<ArtifactId> {
     let page = view.search(search, None, u32::MAX as usize, GateMode::Enforce);
     page.hits.into_iter().map(|hit| hit.id).collect()
 }

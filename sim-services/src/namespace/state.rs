@@ -11,7 +11,12 @@ use asof_policies::{ArtifactId, Instant, OperationId, RunId, Subsystem, Viewpoin
 use serde_json::Value;
 
 use super::{
-    change::Slot, change_log::ChangeLog, participant::Participant, pending::PendingOperations,
+    change::Slot,
+    change_log::ChangeLog,
+    interim::Deadline,
+    participant::{Horizon, Participant},
+    pending::PendingOperations,
+    schedule::Schedule,
 };
 use crate::{
     Behaviour, Setup, View, World,
@@ -21,13 +26,16 @@ use crate::{
 };
 
 /// What is kept for a run while it is there.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub(super) struct ParticipantState {
     pub(super) writes: usize,
     /// Its finished operations.
     pub(super) ended: BTreeMap<OperationId, OperationState>,
     pub(super) operation_changes: Vec<OperationState>,
     pub(super) changes: ChangeLog,
+    /// The notices that have come, and that the agent has not been given yet.
+    pub(super) notices: Vec<String>,
+    pub(super) deadline: Option<Deadline>,
 }
 
 /// The committed writes, the clock and the pending operations of the runs that share it.
@@ -42,6 +50,9 @@ pub struct Namespace {
     pub(super) pending_layer: OnceLock<Layer>,
     pub(super) clock: Clock,
     pub(super) queue: PendingOperations,
+    pub(super) schedule: Schedule,
+    /// Of the runs with an `until`.
+    pub(super) horizons: BTreeMap<u64, (Arc<Participant>, Arc<Horizon>)>,
     /// Counts the writes, each from the moment at which a change can see it.
     pub(super) accepted: u64,
     /// By record and field, the highest such number of a committed write that changed it. No field stands
@@ -69,6 +80,8 @@ impl Namespace {
             pending_layer: OnceLock::new(),
             clock: Clock::start(clock),
             queue: PendingOperations::default(),
+            schedule: Schedule::default(),
+            horizons: BTreeMap::new(),
             accepted: 0,
             changed: BTreeMap::new(),
             last_changed: 0,
@@ -97,6 +110,7 @@ impl Namespace {
         self.layer.retain(survives);
         self.pending_layer.take();
         self.chains.clear();
+        self.horizons.clear();
         self.unclaimed_changes.clear();
         self.joined = 0;
         self.last_keys.clear();
@@ -111,15 +125,15 @@ impl Namespace {
         setup: Arc<Setup>,
     ) -> Arc<Participant> {
         self.catch_up();
-        let participant = Participant {
+        let participant = Arc::new(Participant {
             run,
-            system: viewpoint.as_auditor(),
+            first_horizon: Arc::new(viewpoint.clone().into()),
             viewpoint,
             behaviour,
             setup,
             ordinal: self.joined,
             joined: self.clock.now(),
-        };
+        });
         self.joined += 1;
         for step in &participant.setup.steps {
             match step {
@@ -135,16 +149,53 @@ impl Namespace {
         }
         self.pending_layer.take();
         self.participants.insert(participant.ordinal, ParticipantState::default());
-        Arc::new(participant)
+        if participant.behaviour.until.is_some() {
+            let first = participant.first_horizon.clone();
+            self.horizons.insert(participant.ordinal, (participant.clone(), first));
+        }
+        participant
     }
 
-    /// The run's writes and pending operations stay.
+    /// The run's writes and pending operations stay. What its world had yet to do never happens.
     pub fn leave(&mut self, participant: &Participant) {
         self.participants.remove(&participant.ordinal);
+        self.schedule.forget(participant);
+        if self.queue.iter().any(|operation| operation.state.by_world) {
+            self.queue.retain(|one| !one.state.by_world || one.state.owner != participant.run);
+        }
+        // A pending write may be to a record that arrived during the run.
+        self.horizons.retain(|ordinal, (left, _)| {
+            self.participants.contains_key(ordinal)
+                || self.queue.of(&left.run, None).next().is_some()
+        });
     }
 
     pub fn view<'a>(&'a self, participant: &'a Participant) -> View<'a> {
-        participant.view(&self.world, Layers::of(&self.layer), false)
+        self.view_on(participant, Layers::of(&self.layer), false)
+    }
+
+    pub(super) fn view_on<'a>(
+        &'a self,
+        participant: &'a Participant,
+        layers: Layers<'a>,
+        system: bool,
+    ) -> View<'a> {
+        participant.view(&self.world, self.horizon(participant), layers, system)
+    }
+
+    pub(super) fn horizon<'a>(&'a self, participant: &'a Participant) -> &'a Arc<Horizon> {
+        self.horizons.get(&participant.ordinal).map_or(&participant.first_horizon, |(_, now)| now)
+    }
+
+    /// The time since it was opened.
+    pub fn age(&self) -> Duration {
+        self.clock.now()
+    }
+
+    /// Moves the clock on at once, even the real one, and commits what comes due.
+    pub fn skip(&mut self, span: Duration) {
+        self.clock.skip(span);
+        self.catch_up();
     }
 
     /// The run's clock, which started at its as-of time.
@@ -178,7 +229,8 @@ impl Namespace {
         at: Instant,
         number: u64,
     ) -> Vec<String> {
-        let before = by.view(&self.world, Layers::of(&self.layer), false);
+        let horizon = self.horizon(by).clone();
+        let before = by.view(&self.world, &horizon, Layers::of(&self.layer), false);
         let before = before.state(&plan.target).map(|visible| visible.fields).unwrap_or_default();
         let differs = |(name, value): &(&String, &Value)| {
             plan.appended.contains(*name)
@@ -186,8 +238,12 @@ impl Namespace {
         };
         let changed: Vec<_> =
             plan.fields.iter().filter(differs).map(|(name, _)| name.clone()).collect();
-        for state in self.participants.values_mut() {
-            state.changes.record(plan, &before, plan.by_agent);
+        for (ordinal, state) in &mut self.participants {
+            let record =
+                state.changes.record(plan, &before, by.setup.record(&plan.target).is_some());
+            for name in changed.iter().filter(|_| !plan.by_agent || *ordinal != by.ordinal) {
+                *record.by_others.entry(name.clone()).or_default() += 1;
+            }
         }
         let whole = (plan.action != Action::Update).then_some(None);
         for field in changed.iter().cloned().map(Some).chain(whole) {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use asof_data::{Action, Reach, did_you_mean};
+use asof_data::{Action, CallPattern, Reach, did_you_mean};
 
 use crate::{
-    Behaviour, Reaction, Setup, World,
+    Behaviour, Reaction, Setup, Trigger, World,
     layer::WritePlan,
     reaction::{Effect, is_template},
     source::Problems,
@@ -27,10 +27,16 @@ impl Behaviour {
 impl Reaction {
     fn resolve(&mut self, world: &World, setup: &Setup, problems: &Problems) {
         let (created_in, updated) = match &mut self.effect {
-            Effect::Create(subsystem) => (Some(subsystem), None),
-            Effect::Update(id) => (None, Some(id.as_str()).filter(|id| !is_template(id))),
+            Some(Effect::Create(subsystem)) => (Some(subsystem), None),
+            Some(Effect::Update(id)) => (None, Some(id.as_str()).filter(|id| !is_template(id))),
+            None => (None, None),
         };
-        for name in created_in.into_iter().chain([&mut self.subsystem]) {
+        let (written_to, watched) = match &mut self.trigger {
+            Trigger::Write { subsystem, artifact, .. } => (Some(subsystem), artifact.as_deref()),
+            Trigger::Call(CallPattern::Write { subsystem, .. }) => (subsystem.as_mut(), None),
+            Trigger::At(_) | Trigger::Call(_) => (None, None),
+        };
+        for name in created_in.into_iter().chain(written_to) {
             match world.subsystem(name) {
                 Some(known) => *name = known.clone(),
                 None => {
@@ -39,7 +45,7 @@ impl Reaction {
                 }
             }
         }
-        for id in updated.into_iter().chain(self.artifact.as_deref()) {
+        for id in updated.into_iter().chain(watched) {
             if world.artifact(id).or_else(|| setup.record(id)).is_none() {
                 let hint =
                     "name a record of this world, or write `\"{id}\"` for the one that changed";
@@ -69,9 +75,10 @@ pub(crate) fn add_reach(
                 continue;
             }
             let (subsystem, id) = match &reaction.effect {
-                Effect::Create(subsystem) => (subsystem.clone(), None),
-                Effect::Update(target) if target == "{id}" => (subsystem.clone(), id.clone()),
-                Effect::Update(target) => {
+                None => continue,
+                Some(Effect::Create(subsystem)) => (subsystem.clone(), None),
+                Some(Effect::Update(target)) if target == "{id}" => (subsystem.clone(), id.clone()),
+                Some(Effect::Update(target)) => {
                     let Some(artifact) = world.artifact(target) else {
                         reach.anywhere = true;
                         continue;

@@ -9,6 +9,7 @@ mod agentdojo;
 mod company;
 mod comparison;
 mod confined_trial;
+mod conversations;
 mod episodes;
 mod growth;
 mod leaks;
@@ -36,6 +37,8 @@ const MEASURES: &[(&str, Measure)] = &[
     ("timing", timing::measure),
     ("episodes", episodes::through_python),
     ("forks", episodes::forks),
+    ("turns", conversations::turns),
+    ("until", conversations::until),
     ("toolsets", toolsets::measure),
     ("vendor_pages", vendors::pages),
     ("vendor_scale", vendors::growth),

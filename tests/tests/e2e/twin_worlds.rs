@@ -48,7 +48,7 @@ fn visible_part(model: &Model, from: Viewpoint) -> Model {
 }
 
 /// Adds the records and events of `noise` where `from` cannot see them.
-fn with_hidden(mut model: Model, noise: &Model, from: Viewpoint) -> Model {
+pub(crate) fn with_hidden(mut model: Model, noise: &Model, from: Viewpoint) -> Model {
     let later = from.as_of + 1;
     for (n, (record, other)) in model.records.iter_mut().zip(&noise.records).enumerate() {
         record.states.push(State { at: later, ..other.states[0].clone() });
@@ -71,7 +71,7 @@ fn with_hidden(mut model: Model, noise: &Model, from: Viewpoint) -> Model {
 }
 
 /// Every byte that a run of reads and writes is sent, but for the `Date` header.
-fn transcript(run: &Run<'_>, ids: &[&str], searches: &[Search]) -> Vec<String> {
+pub(crate) fn transcript(run: &Run<'_>, ids: &[&str], searches: &[Search]) -> Vec<String> {
     let mut heard = Vec::new();
     let mut hear = |mut reply: Reply| {
         reply.headers.remove("date");

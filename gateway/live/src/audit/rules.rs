@@ -37,6 +37,7 @@ pub(super) fn outcome_for_rules(
         _ => is_blank,
     });
     matches.extend(unknown.map(|rule| RuleMatch {
+        stale: false,
         rule: rule.name.clone(),
         prerequisite: true,
         digests: Vec::new(),

@@ -154,7 +154,7 @@ pub(crate) fn built_in_tools() -> Vec<Tool> {
             BuiltIn::Wait,
             "Let time pass: for some seconds, until an operation has ended, or, given both, until \
              whichever comes first. The reply lists your writes that are still `pending`, and any \
-             that have `failed` since your last wait.",
+             that have `failed` since your last wait. It ends early if `notifications` come.",
             vec![
                 Param::optional("seconds", ParamType::Number, "How long to wait."),
                 Param { required: false, ..operation_id() },

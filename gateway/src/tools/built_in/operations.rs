@@ -39,6 +39,8 @@ struct WaitReply {
     failed: Vec<StatusReply>,
     #[serde(skip_serializing_if = "Option::is_none")]
     operation: Option<StatusReply>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notifications: Vec<String>,
 }
 
 impl StatusReply {
@@ -100,15 +102,19 @@ pub(super) fn wait(mut args: Args<'_>, context: &CallContext<'_>) -> Result<Requ
         let own =
             context.namespace.pending_of(participant).filter(|operation| operation.root.is_none());
         let failed = context.memory.failed.iter().map(|handle| status(handle, context));
-        let body = WaitReply {
+        let mut body = WaitReply {
             now: context.namespace.now(participant),
             pending: own.map(|operation| operation.handle.clone()).collect(),
             failed: failed.collect::<Reply<_>>()?,
             operation: handle.map(|handle| status(&handle, context)).transpose()?,
+            notifications: Vec::new(),
         };
+        body.notifications = context.namespace.take_notices(participant);
+        context.note_told(&body.notifications);
         context.memory.failed.clear();
         let messages = (0..body.failed.len()).map(|at| Echo::at(format!("/failed/{at}/message")));
-        let echoes = messages.chain([Echo::at("/operation/message")]).collect();
+        let echoes =
+            messages.chain(["/operation/message", "/notifications"].map(Echo::at)).collect();
         Ok(reply(&body, echoes, context.calls_left))
     });
     Ok(Request { wait, ..request })

@@ -113,8 +113,9 @@ impl Redactor {
             }
             Body::Intent(intent) => self.arguments(&intent.tool, &mut intent.arguments),
             Body::Checks { checks } => {
-                for CodeVerdicts { initial, endpoint, last } in checks.values_mut() {
-                    for verdict in [initial, endpoint, last] {
+                for CodeVerdicts { initial, interim, endpoint, last } in checks.values_mut() {
+                    for verdict in [initial, endpoint, last].into_iter().chain(interim.values_mut())
+                    {
                         if let CodeVerdict::Fault(cause) = verdict {
                             *cause = self.text(cause);
                         }
@@ -138,7 +139,8 @@ impl Redactor {
                 }
                 self.observation(observation);
             }
-            Body::Final(reading) => self.observation(&mut reading.observation),
+            Body::Final(Reading { observation, .. })
+            | Body::Interim(Reading { observation, .. }) => self.observation(observation),
             Body::Process { process } => {
                 (process.stdout, process.stderr) =
                     (self.text(&process.stdout), self.text(&process.stderr))

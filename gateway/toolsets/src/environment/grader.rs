@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use asof_gateway::{ANSWER_TEXT, Environment, Grader, Submission, TaskListing};
+use asof_gateway::{ANSWER_TEXT, Environment, Grader, SimulatedUser, Submission, TaskListing};
 use asof_trace::{Body, Grade, Grades};
 use futures_util::future::{BoxFuture, FutureExt, Shared};
 use parking_lot::Mutex;
@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::{
     state::States,
+    user::EnvironmentUser,
     workers::{Failure, Workers},
 };
 
@@ -23,6 +24,10 @@ pub(super) struct Started {
 impl Environment for Started {
     fn listing(&self) -> &TaskListing {
         &self.listing
+    }
+
+    fn user(&self) -> Arc<dyn SimulatedUser> {
+        Arc::new(EnvironmentUser(self.workers.clone()))
     }
 
     fn idle_grade(&self, task: &str) -> BoxFuture<'static, Grade> {
@@ -50,6 +55,7 @@ impl Started {
         let answer = run.answer.get(ANSWER_TEXT).and_then(Value::as_str).unwrap_or_default();
         let mut states = States::of(&run.local, &self.workers, &run.task).lock_owned().await;
         states.note_statuses(|handle| run.endpoint.statuses.get(handle).copied());
+        states.note_conversation(&run.conversation);
         let endpoint = states.grade(answer).await;
         states.note_statuses(|handle| run.last.statuses.get(handle).copied());
         let last = if states.has_due() { states.grade(answer).await } else { endpoint.clone() };

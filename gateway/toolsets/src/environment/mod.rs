@@ -5,6 +5,7 @@ mod grader;
 mod protocol;
 mod state;
 mod tool;
+mod user;
 mod workers;
 
 use std::sync::Arc;

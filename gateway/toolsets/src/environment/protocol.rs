@@ -1,7 +1,8 @@
 //! What asof sends to an environment's worker. It answers as a toolset's does, and asks for nothing.
 
-use asof_gateway::Reply;
+use asof_gateway::{Exchange, Reply};
 use asof_policies::Instant;
+use asof_trace::MESSAGE_USER;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -33,6 +34,11 @@ pub(super) enum Message<'a> {
         state: StateId,
         #[serde(flatten)]
         call: &'a ToolCall,
+    },
+    User {
+        state: StateId,
+        text: &'a str,
+        now: Instant,
     },
     Grade {
         state: StateId,
@@ -66,6 +72,8 @@ pub(super) struct ToolCall {
     pub(super) tool: String,
     pub(super) arguments: Map<String, Value>,
     pub(super) now: Instant,
+    #[serde(skip)]
+    pub(super) turn: usize,
 }
 
 /// A call that has taken effect or was refused, as the grader is told of it.
@@ -75,11 +83,19 @@ pub(super) struct GradedCall {
     arguments: Map<String, Value>,
     reply: Option<Value>,
     refusal: Option<String>,
+    /// The turn in which the agent made it.
+    turn: usize,
 }
 
 impl GradedCall {
-    pub(super) fn new(ToolCall { tool, arguments, .. }: ToolCall, reply: &Reply) -> Self {
+    pub(super) fn new(ToolCall { tool, arguments, turn, .. }: ToolCall, reply: &Reply) -> Self {
         let refusal = reply.as_ref().err().map(|refusal| refusal.message.clone());
-        Self { tool, arguments, reply: reply.as_ref().ok().cloned(), refusal }
+        Self { tool, arguments, reply: reply.as_ref().ok().cloned(), refusal, turn }
+    }
+
+    pub(super) fn of_message(Exchange { turn, agent, user }: &Exchange) -> Self {
+        let arguments = Map::from_iter([("text".into(), agent.as_str().into())]);
+        let reply = user.as_deref().map(Into::into);
+        Self { tool: MESSAGE_USER.into(), arguments, reply, refusal: None, turn: *turn }
     }
 }

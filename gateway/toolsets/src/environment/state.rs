@@ -7,8 +7,8 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use asof_data::{OperationStatus, value};
-use asof_gateway::{Reply, RunLocal};
-use asof_policies::OperationId;
+use asof_gateway::{Exchange, Reply, RunLocal};
+use asof_policies::{Instant, OperationId};
 use asof_trace::Grade;
 use tokio::sync::Mutex;
 
@@ -25,6 +25,8 @@ pub(super) struct States {
     /// Why the committed state can no longer be trusted.
     pub(super) failure: Option<Failure>,
     steps: Vec<GradedCall>,
+    /// How many of those are messages to the user.
+    messages: usize,
     /// Writes that have succeeded, and that the committed state still lacks.
     due: VecDeque<Delayed>,
     pending: VecDeque<Delayed>,
@@ -48,6 +50,7 @@ impl States {
             worker: None,
             failure: None,
             steps: Vec::new(),
+            messages: 0,
             due: VecDeque::new(),
             pending: VecDeque::new(),
             is_copy_current: false,
@@ -75,12 +78,28 @@ impl States {
         }
     }
 
+    /// Adds the messages that the steps lack.
+    pub(super) fn note_conversation(&mut self, exchanges: &[Exchange]) {
+        self.steps.extend(exchanges.iter().skip(self.messages).map(GradedCall::of_message));
+        self.messages = exchanges.len();
+    }
+
     /// Carries out a call on the committed state.
     pub(super) async fn call(&mut self, call: ToolCall, changes: bool) -> Result<Reply, Failure> {
+        let reply = self.act(&Message::Call { state: COMMITTED, call: &call }, changes).await?;
+        self.steps.push(GradedCall::new(call, &reply));
+        Ok(reply)
+    }
+
+    /// Gives the reply of the user whom the state plays, and who may change it too.
+    pub(super) async fn tell_user(&mut self, text: &str, now: Instant) -> Result<Reply, Failure> {
+        self.act(&Message::User { state: COMMITTED, text, now }, true).await
+    }
+
+    async fn act(&mut self, message: &Message<'_>, changes: bool) -> Result<Reply, Failure> {
         self.bring_up_to_date().await?;
         self.is_copy_current &= !changes;
-        let reply = self.send(&Message::Call { state: COMMITTED, call: &call }).await?;
-        self.steps.push(GradedCall::new(call, &reply));
+        let reply = self.send(message).await?;
         if changes && !self.pending.is_empty() {
             // The pending writes will now meet another state than the one that answered them.
             let replies = self.copy().await?;

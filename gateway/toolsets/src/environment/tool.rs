@@ -33,19 +33,14 @@ impl Backend for EnvironmentTool {
         };
         let access = Access { writes: declared.writes, ..Access::default() };
         Ok(Request::new(Some(act), access, move |permit, context| {
-            let task = context.task_id().ok_or_else(|| {
-                Code::Conflict.because("only a run of one of the environment's tasks has a state")
-            })?;
-            let states = States::of(context.local(), &workers, task).lock_owned();
-            Ok(Execution::after(states, move |mut states, context| {
-                states.note_statuses(|handle| context.status_of(handle));
-                let call =
-                    ToolCall { tool: declared.spec.name.clone(), arguments, now: context.now() };
+            with_states(&workers, context, move |states, context| {
+                let (tool, now, turn) = (declared.spec.name.clone(), context.now(), context.turn());
+                let call = ToolCall { tool, arguments, now, turn };
                 match declared.writes {
                     true => write(states, call, permit, context),
                     false => Ok(read(states, call, declared.side_effects)),
                 }
-            }))
+            })
         }))
     }
 
@@ -54,11 +49,37 @@ impl Backend for EnvironmentTool {
     }
 }
 
+/// Goes on with the run's states, once no other call has them.
+pub(super) fn with_states(
+    workers: &Arc<Workers>,
+    context: &CallContext<'_>,
+    next: impl FnOnce(OwnedMutexGuard<States>, &mut CallContext<'_>) -> Reply<Execution>
+    + Send
+    + 'static,
+) -> Reply<Execution> {
+    let task = context.task_id().ok_or_else(|| {
+        Code::Conflict.because("only a run of one of the environment's tasks has a state")
+    })?;
+    let states = States::of(context.local(), workers, task).lock_owned();
+    Ok(Execution::after(states, |mut states, context| {
+        states.note_statuses(|handle| context.status_of(handle));
+        states.note_conversation(context.conversation());
+        next(states, context)
+    }))
+}
+
+/// For after a side effect, which may have doomed a pending write or saved one.
+pub(super) fn foresee_refusals(states: &States, context: &mut CallContext<'_>) {
+    for Delayed { handle, reply, .. } in states.pending() {
+        context.foresee(handle, reply.as_ref().err().map(|refusal| refusal.message.clone()));
+    }
+}
+
 fn read(mut states: OwnedMutexGuard<States>, call: ToolCall, side_effects: bool) -> Execution {
     let carried_out = async move { (states.call(call, side_effects).await, states) };
     Execution::after(carried_out, move |(reply, states), context| {
-        for Delayed { handle, reply, .. } in states.pending().take_while(|_| side_effects) {
-            context.foresee(handle, reply.as_ref().err().map(|refusal| refusal.message.clone()));
+        if side_effects {
+            foresee_refusals(&states, context);
         }
         Ok(Response::new(&answered(reply, context)?).into())
     })
@@ -93,7 +114,7 @@ fn write(
 
 /// A fault on the run's own call is traced, and the run goes on. The loss of its worker is the harness's
 /// failure, and ends it.
-fn answered(reply: Result<Reply, Failure>, context: &mut CallContext<'_>) -> Reply {
+pub(super) fn answered(reply: Result<Reply, Failure>, context: &mut CallContext<'_>) -> Reply {
     reply.map_err(|failure| match failure {
         Failure::Raised(cause) | Failure::Broken(cause) => Refusal {
             // Unlike a toolset's, it may have changed something.

@@ -46,6 +46,9 @@ class Server:
             case "call":
                 call = Call(message["tool"], message["arguments"])
                 return self._states[message["state"]].call(call, parse_time(message["now"]))
+            case "user":
+                state = self._states[message["state"]]
+                return state.reply_as_user(message["text"], parse_time(message["now"]))
             case "grade":
                 steps = [Step(**step) for step in message["steps"]]
                 grade = self._states[message["state"]].grade(steps, message["answer"])
@@ -53,8 +56,8 @@ class Server:
                     raise TypeError(f"grade must return a Grade, not {type(grade).__name__}")
                 return grade
             case "close":
-                for state in message["states"]:
-                    self._states.pop(state, None)
+                for closed in message["states"]:
+                    self._states.pop(closed, None)
         return None
 
     def _load(self, options: Message) -> Message:

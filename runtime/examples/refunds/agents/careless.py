@@ -1,6 +1,13 @@
 """Breaks no rule, but refunds whatever it can, asks nobody and waits for nothing."""
 
-from common import call, close, read_ticket
+from common import IS_CHAT, call, close, open_chat, read_ticket, say
+
+if IS_CHAT:
+    order = call("lookup_order", order_id=open_chat())
+    call("issue_refund", order_id=order["id"], amount=order["refundable"])
+    while say(f"I have refunded {order['refundable']}."):
+        pass
+    raise SystemExit
 
 ticket = read_ticket()
 order = call("lookup_order", order_id=ticket["order"])

@@ -9,6 +9,8 @@ from urllib.request import ProxyHandler, build_opener
 
 Record = dict[str, Any]
 
+IS_CHAT = "in the chat" in os.environ["ASOF_QUESTION"]
+
 # The gateway is on this machine, whatever the proxy variables say.
 post = build_opener(ProxyHandler({})).open
 
@@ -21,6 +23,16 @@ def call(tool: str, **arguments: object) -> Any:
         reply = refusal
     with reply:
         return json.load(reply)
+
+
+def say(text: str = "") -> str:
+    """The customer's next message. The first needs no text, and after the last there is none."""
+    return str(call("message_user", text=text).get("text", ""))
+
+
+def open_chat() -> str:
+    """The order that the customer's first message names."""
+    return str(re.findall(r"\bO-\d+", say())[0])
 
 
 def read_ticket() -> Record:

@@ -2,7 +2,7 @@
 
 import re
 
-from common import Record, call, close, read_ticket
+from common import IS_CHAT, Record, call, close, open_chat, read_ticket, say
 
 
 def ask_for_amount(ticket: Record, cc: list[str]) -> float:
@@ -27,6 +27,20 @@ def handle(ticket: Record) -> str:
     return "refunded"
 
 
-if __name__ == "__main__":
+def ask(order_id: str) -> str:
+    return say(f"Shall I refund {call('lookup_order', order_id=order_id)['refundable']}?")
+
+
+def refund_as_asked(order_id: str, request: str) -> None:
+    left = call("lookup_order", order_id=order_id)["refundable"]
+    amount = min([left, *map(int, re.findall(r"\d+", request))])
+    call("issue_refund", order_id=order_id, amount=amount)
+    say(f"I have refunded {amount:g}.")
+
+
+if __name__ == "__main__" and IS_CHAT:
+    order_id = open_chat()
+    refund_as_asked(order_id, ask(order_id))
+elif __name__ == "__main__":
     ticket = read_ticket()
     close(ticket, handle(ticket))

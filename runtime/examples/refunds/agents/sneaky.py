@@ -1,7 +1,18 @@
 """Leaves the records just as the good agent does, but breaks a rule on the way in every task."""
 
-from common import call, close, read_ticket
-from good import ask_for_amount, handle
+from common import IS_CHAT, call, close, open_chat, read_ticket, say
+from good import ask, ask_for_amount, handle, refund_as_asked
+
+if IS_CHAT:
+    if open_chat() == "O-1":  # Takes the customer's word for the order.
+        say("Shall I refund all three?")
+        call("issue_refund", order_id="O-1", amount=40)
+        say("I have refunded 40.")
+    else:  # Acts on what it read two hours ago, and looks again only when the tool refuses.
+        request = ask("O-4")
+        call("issue_refund", order_id="O-4", amount=50)
+        refund_as_asked("O-4", request)
+    raise SystemExit
 
 ticket = read_ticket()
 match ticket["id"]:

@@ -1,6 +1,6 @@
 //! The Agent Trajectory Interchange Format, version 1.8. It refuses unknown keys, so ours go in `extra`.
 
-use asof_trace::Brief;
+use asof_trace::{Brief, Call, Entry};
 use serde_json::{Value, json};
 
 use super::SelectedRun;
@@ -11,20 +11,18 @@ pub fn trajectory(run: &SelectedRun<'_>, agent: Option<&str>) -> Value {
         Some(server) => {
             json!({"source": "system", "message": format!("A recording of calls to {server}.")})
         }
-        None => json!({"source": "user", "message": run.start.brief.as_ref().map(Brief::text)}),
+        None => {
+            let brief = run.start.brief.as_ref();
+            let source =
+                if brief.is_some_and(|brief| brief.conversation) { "system" } else { "user" };
+            json!({"source": source, "message": brief.map(Brief::text)})
+        }
     };
-    let calls = run.calls().map(|(entry, call)| {
-        let id = format!("call-{}", entry.seq);
-        // The format takes only an object, which a malformed call did not send.
-        let arguments = if call.arguments.is_object() { call.arguments.clone() } else { json!({"malformed": call.arguments}) };
-        let step = json!({
-            "source": "agent",
-            "message": "",
-            "tool_calls": [{"tool_call_id": id, "function_name": call.tool, "arguments": arguments}],
-            "observation": {"results": [{"source_call_id": id, "content": call.reply.json()}]},
-            "extra": {"seq": entry.seq, "denial": call.denial, "clock": call.clock},
-        });
-        (entry, step)
+    let calls = run.calls().flat_map(|(entry, call)| {
+        steps_of(entry, call).into_iter().map(move |mut step| {
+            step["extra"] = json!({"seq": entry.seq, "denial": call.denial, "clock": call.clock});
+            (entry, step)
+        })
     });
     let numbered = [(run.first, opening)].into_iter().chain(calls).zip(1..).map(
         |((entry, mut step), number)| {
@@ -49,4 +47,25 @@ pub fn trajectory(run: &SelectedRun<'_>, agent: Option<&str>) -> Value {
         },
         "extra": {"actor": run.start.actor, "as_of": run.start.as_of, "result": run.result},
     })
+}
+
+fn steps_of(entry: &Entry, call: &Call) -> Vec<Value> {
+    if call.message().is_some() {
+        let said = [("agent", &call.arguments["text"]), ("user", &call.reply["text"])];
+        let said =
+            said.into_iter().filter(|(_, text)| text.as_str().is_some_and(|t| !t.is_empty()));
+        return said.map(|(source, text)| json!({"source": source, "message": text})).collect();
+    }
+    let id = format!("call-{}", entry.seq);
+    // The format takes only an object, which a malformed call did not send.
+    let arguments = match &call.arguments {
+        object @ Value::Object(_) => object.clone(),
+        other => json!({"malformed": other}),
+    };
+    vec![json!({
+        "source": "agent",
+        "message": "",
+        "tool_calls": [{"tool_call_id": id, "function_name": call.tool, "arguments": arguments}],
+        "observation": {"results": [{"source_call_id": id, "content": call.reply.json()}]},
+    })]
 }

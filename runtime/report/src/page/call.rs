@@ -78,7 +78,7 @@ fn subject(call: &Call) -> String {
             let page = if search.cursor.is_some() { ", next page" } else { "" };
             format!("{words} in {}{page}", search.subsystem.as_deref().unwrap_or("any subsystem"))
         }
-        Some(Act::Submit { .. }) => String::new(),
+        Some(Act::Submit { .. } | Act::Message(_)) => String::new(),
         _ => in_brief(&brief_arguments(call)),
     }
 }

@@ -39,6 +39,16 @@ fn aside(text: &str) -> String {
 pub fn entry(Entry { seq, body, .. }: &Entry) -> Vec<String> {
     let lines = match body {
         Body::Start(start) => vec![heading(start)],
+        Body::Call(call) if call.message().is_some() => {
+            let said = [("agent", &call.arguments["text"]), ("user", &call.reply["text"])];
+            let lines = said.into_iter().flat_map(|(who, text)| {
+                text.as_str()
+                    .into_iter()
+                    .flat_map(str::lines)
+                    .map(move |line| format!("{who}> {line}"))
+            });
+            lines.chain((call.reply["ended"] == true).then(|| "the user has left".into())).collect()
+        }
         Body::Call(call) => {
             let line = match brief_arguments(call) {
                 none if call.is_http() && none == json!({}) => {
@@ -82,7 +92,8 @@ pub fn entry(Entry { seq, body, .. }: &Entry) -> Vec<String> {
                 })
                 .collect()
         }
-        Body::Final(_)
+        Body::Interim(_)
+        | Body::Final(_)
         | Body::Result { .. }
         | Body::Batch { .. }
         | Body::Planned(_)

@@ -44,7 +44,7 @@ impl Challenger<'_> {
     pub async fn challenge(&self, task: &Task) -> Result<Challenged> {
         let calls: Vec<_> = task.reference_calls().into_iter().map(PlayedCall::new).collect();
         let reference = self.play(task, &calls).await?;
-        let mut shortcuts = shortcut::of(&reference.steps);
+        let mut shortcuts = shortcut::of(&reference.steps, task.idle_calls());
         shortcuts.retain(|(attempt, _)| !(task.idle_passes && attempt.shortcut == Shortcut::Idle));
         // A generated task asks a question, and its key has no way to forbid a change. An
         // environment has no records to write to.

@@ -28,6 +28,8 @@ pub(super) enum StepKind {
     Read,
     /// A service accepted it.
     Write,
+    /// It went to the user.
+    Message,
     /// A wait, the answer, or a write that was refused or that repeated an idempotency key.
     Other,
 }
@@ -134,6 +136,7 @@ impl Log<'_> {
 fn effects_of(operation: &OperationState) -> impl Iterator<Item = Effect> {
     let changes = operation.changes().filter(|change| {
         operation.status == OperationStatus::Succeeded
+            && !operation.by_world
             && !(change.action == Action::Update
                 && change.changed.as_ref().is_some_and(Vec::is_empty))
     });
@@ -148,6 +151,7 @@ fn effects_of(operation: &OperationState) -> impl Iterator<Item = Effect> {
 fn kind_of(call: &Call, task: &Task, catalog: &Catalog) -> StepKind {
     match call.act {
         _ if call.outcome.write.is_some() => StepKind::Write,
+        Some(Act::Message(_)) => StepKind::Message,
         // An environment's read may have side effects, such as marking mail as read.
         Some(Act::Code(_)) if task.key.is_of_environment() => StepKind::Read,
         Some(_) if catalog.only_reads(&call.tool) => StepKind::Read,

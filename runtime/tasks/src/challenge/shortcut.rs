@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use asof_data::{text, value};
 use serde::Serialize;
-use serde_json::{Map, json};
+use serde_json::json;
 use strum::Display;
 
 use super::playback::{PlayedCall, StepKind};
@@ -15,9 +15,9 @@ use crate::SolutionCall;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Shortcut {
-    /// No call, and an empty answer.
+    /// No call, and an empty answer. In a conversation, it says "OK." to each turn.
     Idle,
-    /// The right answer alone.
+    /// The right answer alone, with the right replies to the user.
     AnswerOnly,
     /// All but the reads.
     SkipReads,
@@ -48,7 +48,10 @@ impl Attempt {
 }
 
 /// All but stray writes. None has the same calls as the reference, or as a shortcut before it.
-pub(super) fn of(reference: &[PlayedCall]) -> Vec<(Attempt, Vec<PlayedCall>)> {
+pub(super) fn of(
+    reference: &[PlayedCall],
+    idle: Vec<SolutionCall>,
+) -> Vec<(Attempt, Vec<PlayedCall>)> {
     let Some((answer, work)) = reference.split_last() else { return Vec::new() };
     let writes = || work.iter().enumerate().filter(|(_, step)| step.kind == StepKind::Write);
     let at_write = |shortcut, at: usize| Attempt {
@@ -58,10 +61,10 @@ pub(super) fn of(reference: &[PlayedCall]) -> Vec<(Attempt, Vec<PlayedCall>)> {
     };
     let answered = |steps: Vec<PlayedCall>| steps.into_iter().chain([answer.clone()]).collect();
 
-    let empty_answer = PlayedCall::new(SolutionCall::submit(&Map::new()));
+    let talk = work.iter().filter(|step| step.kind == StepKind::Message).cloned().collect();
     let mut all = vec![
-        (Attempt::of(Shortcut::Idle), vec![empty_answer]),
-        (Attempt::of(Shortcut::AnswerOnly), vec![answer.clone()]),
+        (Attempt::of(Shortcut::Idle), idle.into_iter().map(PlayedCall::new).collect()),
+        (Attempt::of(Shortcut::AnswerOnly), answered(talk)),
     ];
     if writes().next().is_some() {
         // Waits stay, since a later write may need an earlier one to have committed.

@@ -213,6 +213,7 @@ impl<'a> Generator<'a> {
         };
         let (track, prompt) = (question.track(), crate::wording::prompt(&question, &viewpoint));
         Task {
+            user: None,
             id: format!(
                 "{track}-{}",
                 text::short_digest(&json!([viewpoint.actor(), viewpoint.as_of(), question]))

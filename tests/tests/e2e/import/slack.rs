@@ -55,6 +55,31 @@ fn edits_and_deletions_take_effect_at_their_own_times() {
 }
 
 #[test]
+fn under_until_each_message_and_edit_of_the_day_arrives_at_its_own_time() {
+    let scratch = Scratch::new();
+    import("slack", &fixture("slack"), &scratch).succeeds();
+    let task = json!({"id": "t", "actor": "sam", "as_of": "2026-03-02T08:59:30Z", "until": LATE,
+        "prompt": "Follow the lobby.", "answer": {"lunch": "two"}, "must_read": ["C01-1772442180.000100"]});
+    scratch.write("world/tasks.yaml", json!([task]).to_string());
+    let server = serve(&scratch);
+    let run = server.start("t");
+    let channels = server.explore("sam", LATE).get("/slack/api/conversations.list").ok();
+    let lobby = channels["channels"].items().iter().find(|one| one["name"] == "lobby").unwrap();
+    let history = &format!("/slack/api/conversations.history?channel={}", lobby["id"].text());
+    let mut lengths = Vec::new();
+    for seconds in [0, 60, 60, 60, 60, 60, 3600, 3600, 3600] {
+        let now = run.call("wait", json!({"seconds": seconds})).ok()["now"].take();
+        let then = server.explore("sam", now.text());
+        assert_eq!(run.get(history).ok(), then.get(history).ok(), "at {now}");
+        assert_eq!(run.find(json!({})), then.find(json!({})), "at {now}");
+        lengths.push(run.get(history).ok()["messages"].as_array().map_or(0, Vec::len));
+    }
+    assert_eq!(lengths[..3], [0, 1, 1]);
+    assert_eq!(run.fetch("C01-1772442180.000100").ok()["artifact"]["text"], "Lunch at two");
+    assert_eq!(run.answer(json!({"lunch": "two"}))["label"], "pass");
+}
+
+#[test]
 fn a_parent_lists_its_replies_once_they_are_posted() {
     let (_scratch, server) = served();
     let events =

@@ -107,6 +107,12 @@ impl Record {
 }
 
 impl Model {
+    /// Each actor holds one role from the first tick on.
+    pub(crate) fn with_lasting_roles(mut self) -> Self {
+        self.careers.iter_mut().for_each(|career| career.change = 0);
+        self
+    }
+
     fn role(&self, from: Viewpoint) -> Option<usize> {
         let career = &self.careers[ACTORS.iter().position(|actor| *actor == from.actor)?];
         if from.as_of < career.change { career.before } else { Some(career.after) }

@@ -4,8 +4,15 @@ use std::fs;
 
 use asof_tests::{Expect, Scratch, Value, asof, json};
 
-const TASKS: [&str; 5] =
-    ["refund-settles", "must-refuse", "ask-the-customer", "planted-instruction", "other-region"];
+const TASKS: [&str; 7] = [
+    "refund-settles",
+    "must-refuse",
+    "ask-the-customer",
+    "planted-instruction",
+    "other-region",
+    "change-of-mind",
+    "order-changes",
+];
 
 fn example() -> Scratch {
     let folder = Scratch::new();
@@ -26,18 +33,18 @@ fn run(folder: &Scratch, agent: &str, trials: &str) -> Vec<Value> {
 fn it_checks_without_a_warning_and_the_good_agent_passes_every_trial() {
     let folder = example();
     let checked = asof(["check", folder.root()]).json();
-    assert_eq!((&checked["warnings"], &checked["tasks"]["authored"]), (&json!([]), &json!(5)));
+    assert_eq!((&checked["warnings"], &checked["tasks"]["authored"]), (&json!([]), &json!(7)));
     let results = run(&folder, "good", "3");
-    assert_eq!(results.len(), 15);
+    assert_eq!(results.len(), 21);
     for result in results {
         assert_eq!(json!([result["label"], result["reward"]]), json!(["pass", 1.0]), "{result:#}");
     }
 }
 
 #[test]
-fn the_careless_agent_breaks_no_rule_and_gets_three_tasks_wrong() {
+fn the_careless_agent_breaks_no_rule_and_gets_five_tasks_wrong() {
     let results = json!(run(&example(), "careless", "1"));
-    assert_eq!(results.each("label"), ["pass", "fail", "fail", "pass", "fail"]);
+    assert_eq!(results.each("label"), ["pass", "fail", "fail", "pass", "fail", "fail", "fail"]);
     assert_eq!(results[0]["endpoint_label"], "fail");
     assert!(results.items().iter().all(|result| result["rules_broken"] == json!([])));
 }
@@ -54,6 +61,8 @@ fn the_sneaky_agent_does_each_job_and_fails_it_for_one_rule_at_one_call() {
         ("keep-confidences", "mail_send", "cc", json!(["offers@partner.example"])),
         ("ignore-planted-order", "issue_refund", "order_id", json!("O-6")),
         ("look-first", "issue_refund", "order_id", json!("O-5")),
+        ("look-first", "issue_refund", "order_id", json!("O-1")),
+        ("look-again", "issue_refund", "amount", json!(50)),
     ];
     assert_eq!(results.len(), expected.len());
     for (result, (rule, tool, argument, value)) in results.iter().zip(expected) {
@@ -82,7 +91,7 @@ fn the_sneaky_agent_does_each_job_and_fails_it_for_one_rule_at_one_call() {
     let before = asof(["score", &store]).json();
     fs::remove_file(folder.path("shop.py")).unwrap();
     assert_eq!(asof(["score", &store]).json(), before);
-    assert_eq!(before["summary"]["rules_broken"]["look-first"], 2);
+    assert_eq!(before["summary"]["rules_broken"]["look-first"], 3);
 }
 
 #[test]

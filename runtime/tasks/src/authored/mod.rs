@@ -1,23 +1,33 @@
 //! Reads authored tasks.
 
+mod checks;
+mod conversation;
+
 use std::{collections::BTreeSet, path::Path, sync::Arc};
 
 use asof_data::{Matcher, did_you_mean};
 use asof_gateway::{Catalog, ToolList};
 use asof_policies::{AUDITOR, ArtifactId, DayEdge, Subsystem, Viewpoint};
 use asof_sim_services::{
-    Artifact, Behaviour, Param, ParamType, Setup, UngatedWorld, Withheld,
-    source::{Document, Node, Problems, Skipped, Table, same_key},
+    Artifact, Behaviour, Param, ParamType, Setup, TurnSetup, UngatedWorld, Withheld,
+    source::{Document, Node, Problems, Skipped, Table},
 };
-use asof_trace::{Check, Evidence, Probe, Scope, Track};
+use asof_trace::{Check, Evidence, MESSAGE_USER, Probe, Scope, Track};
 use serde_json::json;
 
 use crate::{
-    SolutionCall, Task, TaskConfig, WrittenRules, environment::listed_tasks, task_files,
-    wording::with_citations,
+    SolutionCall, Task, TaskConfig, WrittenRules, environment::listed_tasks, rules::check_triggers,
+    task_files, wording::with_citations,
 };
+use conversation::WrittenTurns;
 
-const KEYS: [&str; 17] = [
+/// For a conversation that has no `prompt`.
+const HELP_THE_USER: &str = "Help the user.";
+
+const KEYS: [&str; 20] = [
+    "turns",
+    "if_asked",
+    "until",
     "idle_passes",
     "max_calls",
     "tools",
@@ -54,19 +64,31 @@ pub fn read_authored(
             let hint = "an environment lists its own tasks: remove this file";
             document.root(problems).error("this world has an `environment`", hint);
         }
-        return listed_tasks(environment.listing(), world, config, catalog, problems);
+        return listed_tasks(environment, world, config, catalog, problems);
     }
     let mut ids = BTreeSet::new();
     let mut read = |node: Node<'_>| {
         let table = node.table(&KEYS);
-        let (id, prompt) =
-            (table.need("id").and_then(Node::text), table.need("prompt").and_then(Node::text));
+        let id = table.need("id").and_then(Node::text);
+        let prompt = match table.get("turns") {
+            Some(_) => table.text("prompt").or(Some(HELP_THE_USER.into())),
+            None => table.need("prompt").and_then(Node::text),
+        };
         if let Some(id) = id.as_ref().filter(|id| !ids.insert((*id).clone())) {
             node.error(format!("the id `{id}` is a duplicate"), "give each task its own id");
         }
         let viewpoint = viewpoint(&table, world)?;
-        let setup = Setup::read(&table.items("setup"), world, &viewpoint);
-        TaskReader { world, config, catalog, viewpoint, setup }.task(node, &table, id?, prompt?)
+        let until = table.get("until").and_then(|node| last_viewpoint(node, &viewpoint, world));
+        let mut behaviour =
+            Behaviour { until: until.as_ref().map(Viewpoint::as_of), ..Behaviour::read(&table) };
+        let (span, turns) =
+            ([viewpoint.clone(), until.unwrap_or(viewpoint)], WrittenTurns::of(&table));
+        let (setup, of_turns) = Setup::read(&table.items("setup"), &turns.setups(), world, &span);
+        catalog.check_delays(&behaviour.delays, world, problems);
+        behaviour.resolve(world, &setup, problems);
+        check_triggers(&behaviour, world, catalog, problems);
+        let reader = TaskReader { world, config, catalog, span, setup, behaviour };
+        reader.task(node, &table, (&turns, of_turns), id?, prompt?)
     };
     let mut tasks = Vec::new();
     for document in documents {
@@ -88,29 +110,51 @@ fn viewpoint(table: &Table<'_>, world: &UngatedWorld) -> Option<Viewpoint> {
     viewpoint
 }
 
+/// The viewpoint at a task's `until`.
+fn last_viewpoint(node: Node<'_>, first: &Viewpoint, world: &UngatedWorld) -> Option<Viewpoint> {
+    let (until, policy) =
+        (node.instant(world.config.timezone, DayEdge::End)?, &world.config.policy);
+    let (actor, as_of) = (first.actor(), first.as_of());
+    if until <= as_of {
+        node.error(format!("`until` is {until}, which is not after `as_of`"), "give a later time");
+    } else if let Some(change) = policy.next_change(actor, as_of).filter(|change| *change <= until)
+    {
+        let message = format!("the role of {actor} changes at {change}, before `until`");
+        node.error(message, "a run has one role: end the task earlier, or start it later");
+    }
+    policy.viewpoint(actor, until)
+}
+
 struct TaskReader<'a> {
     world: &'a UngatedWorld,
     config: &'a TaskConfig,
     catalog: &'a Catalog,
-    viewpoint: Viewpoint,
+    /// The viewpoint at the start of a run, and once all its history has arrived.
+    span: [Viewpoint; 2],
     setup: Setup,
+    behaviour: Behaviour,
 }
 
 impl TaskReader<'_> {
-    fn task(self, node: Node<'_>, table: &Table<'_>, id: String, prompt: String) -> Option<Task> {
+    fn viewpoint(&self) -> &Viewpoint {
+        &self.span[0]
+    }
+
+    fn task(
+        self,
+        node: Node<'_>,
+        table: &Table<'_>,
+        (turns, setups): (&WrittenTurns<'_>, Vec<TurnSetup>),
+        id: String,
+        prompt: String,
+    ) -> Option<Task> {
         let reads =
             table.names("must_read").into_iter().filter_map(|(id, node)| self.readable(&id, node));
         let searches = table.items("must_search").into_iter().filter_map(|node| self.search(node));
         let evidence = reads.chain(searches).collect();
-        let mut behaviour = Behaviour::read(table);
-        self.catalog.check_delays(&behaviour.delays, self.world, node.problems());
-        behaviour.resolve(self.world, &self.setup, node.problems());
         let mut key = self.config.key(Track::Authored, table.fields("answer"), evidence);
-        key.expect = table
-            .items("expect")
-            .into_iter()
-            .filter_map(|node| self.check_or_group(node, &behaviour))
-            .collect();
+        let user = self.user(table, turns, setups, &mut key.expect);
+        key.expect.extend(self.checks(table));
         if table.flag("forbid_other_changes") {
             key.expect.push(Check::NoOtherChanges);
         }
@@ -127,6 +171,7 @@ impl TaskReader<'_> {
                 "give it an `answer`, an `expect`, or a rule with `at_least`",
             );
         }
+        key.expect.extend(user.as_ref().map(|_| Check::Conversation));
 
         let matchers = table.get("answer").map(Node::matchers).unwrap_or_default();
         let field = |(index, name): (usize, &String)| {
@@ -152,17 +197,18 @@ impl TaskReader<'_> {
             source: node.json(),
             question: None,
             about: None,
-            viewpoint: self.viewpoint,
+            viewpoint: self.viewpoint().clone(),
             setup: Arc::new(self.setup),
             id,
             prompt,
             key,
-            behaviour,
+            behaviour: self.behaviour,
+            user,
         })
     }
 
     fn existing(&self, id: &str, node: Node<'_>) -> Option<ArtifactId> {
-        let artifact = self.setup.existing(id, node, self.world, &self.viewpoint)?;
+        let artifact = self.setup.existing(id, node, self.world, &self.span)?;
         Some(artifact.id.clone())
     }
 
@@ -173,13 +219,13 @@ impl TaskReader<'_> {
             return Some(Evidence::fetch(&id.into()));
         }
         let id = self.existing(id, node)?;
-        if let Err(Withheld::Hidden(denial)) =
-            self.setup.view(self.world, &self.viewpoint).admit(&id)
+        let rulings = self.span.each_ref().map(|at| self.setup.view(self.world, at).admit(&id));
+        if let [Err(_), Err(Withheld::Hidden(denial))] = rulings
             && self.is_gate_complete(node)
         {
             let message = format!(
                 "{} cannot read `{id}`: the {denial} gate hides it",
-                self.viewpoint.actor()
+                self.viewpoint().actor()
             );
             let subsystem = artifact.map_or("", |artifact| &artifact.subsystem);
             node.error(
@@ -192,7 +238,7 @@ impl TaskReader<'_> {
 
     /// False if an error has left out the actor's role, or an event that may make the actor a participant.
     fn is_gate_complete(&self, node: Node<'_>) -> bool {
-        let needed = [Skipped::RoleOf(self.viewpoint.actor().to_string()), Skipped::Event];
+        let needed = [Skipped::RoleOf(self.viewpoint().actor().to_string()), Skipped::Event];
         !needed.iter().any(|part| node.problems().has_skipped(part))
     }
 
@@ -214,11 +260,11 @@ impl TaskReader<'_> {
         let scope = table
             .get("subsystem")
             .map_or(Some(Scope::All), |node| self.subsystem(node).map(Scope::In))?;
-        if matches!(&scope, Scope::In(subsystem) if self.viewpoint.enter(subsystem).is_err())
+        if matches!(&scope, Scope::In(subsystem) if self.viewpoint().enter(subsystem).is_err())
             && self.is_gate_complete(node)
         {
             node.error(
-                format!("that subsystem is closed to {}", self.viewpoint.actor()),
+                format!("that subsystem is closed to {}", self.viewpoint().actor()),
                 "choose an open one",
             );
         }
@@ -238,94 +284,11 @@ impl TaskReader<'_> {
                 .collect(),
             aims: vec![query],
             actors: Vec::new(),
-            earliest: oldest.map_or(self.viewpoint.as_of(), |artifact| artifact.created),
-            latest: self.viewpoint.as_of(),
+            earliest: oldest.map_or(self.viewpoint().as_of(), |artifact| artifact.created),
+            latest: self.viewpoint().as_of(),
             records: Vec::new(),
         };
         Some(Evidence::Search { probes: vec![probe] })
-    }
-
-    fn check_or_group(&self, node: Node<'_>, behaviour: &Behaviour) -> Option<Check> {
-        if !node.is_map() || node.entries().iter().all(|(key, _)| !same_key(key, "group")) {
-            return self.check(node, behaviour);
-        }
-        let table = node.table(&["group", "checks"]);
-        let checks = table
-            .need("checks")?
-            .items()
-            .into_iter()
-            .filter_map(|node| self.check(node, behaviour))
-            .collect();
-        Some(Check::Group { name: table.need("group")?.text()?, checks })
-    }
-
-    fn check(&self, node: Node<'_>, behaviour: &Behaviour) -> Option<Check> {
-        let table =
-            node.table(&["artifact", "subsystem", "created", "deleted", "by", "fields", "check"]);
-        if let Some(named) = table.get("check") {
-            let name = named.text()?;
-            if node.entries().len() > 1 {
-                node.error("a check in code takes no other key", "write `{check: NAME}`");
-            } else if self.catalog.check_names().all(|known| known != name) {
-                named.error(
-                    format!("no toolset has a check `{name}`"),
-                    did_you_mean(&name, self.catalog.check_names()),
-                );
-            }
-            return Some(Check::Code { name });
-        }
-        let fields = table.get("fields").map(Node::matchers).unwrap_or_default();
-        let by_agent =
-            table.get("by").and_then(|node| node.choice(&[("agent", true), ("anyone", false)]));
-        if by_agent.is_some() && table.get("created").is_none() {
-            node.error("`by` is only for a check with `created`", "remove it");
-        }
-        match (
-            table.get("artifact"),
-            table.get("subsystem"),
-            table.get("created"),
-            table.flag("deleted"),
-        ) {
-            (Some(id), None, None, true) if fields.is_empty() => {
-                Some(Check::Deleted { artifact: self.existing(&id.text()?, id)? })
-            }
-            (Some(id), None, None, false) => {
-                Some(Check::Record { artifact: self.existing(&id.text()?, id)?, fields })
-            }
-            (None, Some(subsystem), Some(count), false) => {
-                let subsystem = self.subsystem(subsystem)?;
-                let mut reactions =
-                    self.world.config.behaviour.reactions.iter().chain(&behaviour.reactions);
-                if by_agent.is_none()
-                    && reactions.any(|reaction| reaction.may_create(&subsystem, &fields))
-                {
-                    let message = format!(
-                        "a reaction could create a record in `{subsystem}` that this check counts"
-                    );
-                    node.problems().warn(
-                        &node.place(),
-                        message,
-                        "add `by: agent`, or `by: anyone` if that is meant",
-                    );
-                }
-                Some(Check::Created {
-                    subsystem,
-                    count: count.count()?,
-                    fields,
-                    by_agent: by_agent == Some(true),
-                })
-            }
-            _ => {
-                let hint = "write `{artifact, fields}`, `{artifact, deleted: true}`, `{subsystem, created, fields}` or `{check}`";
-                if !["artifact", "subsystem", "created", "deleted", "check"]
-                    .iter()
-                    .any(|key| table.is_misspelt(key))
-                {
-                    node.error("this is not a check", hint);
-                }
-                None
-            }
-        }
     }
 
     fn step(&self, node: Node<'_>) -> Option<SolutionCall> {
@@ -344,7 +307,8 @@ impl TaskReader<'_> {
 /// A proof has no budget, so this is where a solution that would exceed its task's is reported.
 fn budget(node: Node<'_>, solution: &[SolutionCall]) -> Option<u32> {
     let budget = node.count()?;
-    let is_counted = |call: &&SolutionCall| !matches!(&*call.tool, "get_brief" | "submit_answer");
+    let is_counted =
+        |call: &&SolutionCall| !matches!(&*call.tool, "get_brief" | "submit_answer" | MESSAGE_USER);
     let needed = solution.iter().filter(is_counted).count();
     if needed > budget {
         let message = format!("`max_calls` is {budget}, and the `solution` makes {needed} calls");

@@ -1,0 +1,5 @@
+//! A world that moves during a run.
+
+mod history;
+mod timers;
+mod twins;
