@@ -9,6 +9,7 @@ ASOF_PAGE_KEEP names a folder to copy the pages to, for a look at them.
 import inspect
 import itertools
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -51,6 +52,20 @@ LAYOUT_FAULTS = """() => {
         }
     }
     return faults;
+}"""
+
+# The page's own words, without what it shows of worlds and agents as they wrote it.
+WORDING = """() => {
+    const copy = document.body.cloneNode(true);
+    const quoted = 'script, pre, .prompt, .question > p:not([class])';
+    copy.querySelectorAll(quoted).forEach((it) => it.remove());
+    return copy.textContent.replace(/the answer has ".*?"/g, '');
+}"""
+RAW_WORDING = re.compile(r".{0,40}(?:`|\(s\)|cancel_requested|error: error).{0,40}", re.IGNORECASE)
+
+IS_ON_TOP = """it => {
+    const {x, y, width, height} = it.getClientRects()[0];
+    return it.contains(document.elementFromPoint(x + width / 2, y + height / 2));
 }"""
 
 
@@ -116,6 +131,28 @@ def fits(page):
     assert not faults, faults
 
 
+def is_uncut(locator):
+    cut = "all => all.filter(it => it.scrollWidth > it.clientWidth).map(it => it.textContent)"
+    assert locator.count() and not locator.evaluate_all(cut), locator.evaluate_all(cut)
+
+
+def settle(page):
+    """Lets the browser restore a scroll position, and tell the page what has come into view."""
+    for _ in range(3):
+        page.evaluate("new Promise(requestAnimationFrame)")
+
+
+def is_in_view(locator):
+    """Within the window, and under nothing that stays in view."""
+    settle(locator.page)
+    assert locator.evaluate(IS_ON_TOP), f"{locator} is out of view"
+
+
+def has_focus_in_view(locator):
+    expect(locator).to_be_focused()
+    is_in_view(locator)
+
+
 def ways(check, turn):
     """Each width, with the further arguments of the check."""
     takes_use = "use" in inspect.signature(check).parameters
@@ -141,6 +178,8 @@ def run_checks(page):
             page.goto((FOLDER / f"{name}.html").as_uri())
             check(page, *arguments)
             fits(page)
+            raw = RAW_WORDING.search(page.evaluate(WORDING))
+            assert not raw, raw
             assert not complaints, complaints
     assert requests == {(FOLDER / f"{name}.html").as_uri() for name, _ in CHECKS}, requests
 

@@ -9,8 +9,8 @@ def a_difference_comes_with_its_warning_or_its_reason(page):
     before, after, edited, moved = page.locator(".store").all()
     expect(before.locator(".warning")).to_have_count(0)
     says(after, "\N{MINUS SIGN}43.8 points against before", "8 tasks, 95% interval")
-    says(after.locator(".warning"), "--mode (zero_shot here, tools in before)", "not only in their")
-    says(edited, "Cannot be paired with before: no task pairs", "was edited: `task-0`")
+    says(after.locator(".warning"), "--mode (zero-shot here, tools in before)", "not only in their")
+    says(edited, "Cannot be paired with before: no task pairs", "was edited: “task-0”")
     says(moved, "7 tasks")
     says(moved.locator(".warning"), "The worlds differ in the records.")
 

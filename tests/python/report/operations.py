@@ -48,7 +48,7 @@ def a_broken_rule_leads_to_its_call_and_the_code_behind_it(page, use):
     assert shown(page) == ["shop, refund-settles, trial 0"]
     show(page, "shop, refund-settles, trial 0", use)
     call = page.locator(".timeline .broken")
-    says(call, "issue_refund", "broke the rule `look-first`", "order_id: O-1, amount: 40")
+    says(call, "issue_refund", "broke the rule “look-first”", "order_id: O-1, amount: 40")
     expect(call.locator(".inner code")).to_have_text(["fetch", "update", "create"])
     says(call.locator(".inner").first, "O-1")
     says(

@@ -2,7 +2,7 @@
 
 import re
 
-from browser import fits, main, on, says, show, shown, step
+from browser import fits, is_in_view, main, on, says, show, shown, step
 from playwright.sync_api import expect
 
 LONG, SHORT = "record, memory-server (node), as ada", "record, memory-server (node), as bo"
@@ -96,7 +96,7 @@ def an_audit_shows_the_ruling_on_each_call(page, use):
     use(card.get_by_role("button", name="no-new-plans, in 1 run"))
     show(page, LONG, use)
     page.get_by_label("steps to show").select_option("Writes and operations (1)")
-    says(step(page, "create_entities"), "rule broken", "broke the rule `no-new-plans`")
+    says(step(page, "create_entities"), "rule broken", "broke the rule “no-new-plans”")
     page.keyboard.press("Escape")
     use(page.get_by_role("button", name="Clear"))
     show(page, SHORT, use)
@@ -106,6 +106,36 @@ def an_audit_shows_the_ruling_on_each_call(page, use):
     says(step(page, "resources/read"), "unchecked")
     use(step(page, "open_nodes").locator("summary"))
     expect(step(page, "open_nodes").locator("pre").last).to_contain_text("entityType")
+
+
+@on("strict-cut")
+def past_the_limit_a_violation_is_kept_before_unchecked_calls(page):
+    show(page, LONG)
+    says(step(page, "create_entities"), "violation")
+    page.get_by_label("steps to show").select_option("Finding: violation (1)")
+    expect(page.locator(".timeline .call")).to_have_count(1)
+
+
+@on("strict")
+def an_audit_that_is_filtered_to_violations_opens_on_them(page, use):
+    use(page.locator(".store").get_by_role("button", name="out of bounds"))
+    show(page, LONG, use)
+    expect(page.locator(".timeline .call .tool")).to_have_text(["create_entities"])
+    choices = page.get_by_label("steps to show")
+    says(choices, "Finding: unchecked (599)")
+    page.get_by_label("search the steps").fill("q59")
+    says(choices, "All steps (1)", "Finding: violation (0)", "Finding: unchecked (1)")
+
+
+@on("strict")
+def a_record_out_of_bounds_is_shown_at_the_end_of_a_long_reply(page):
+    show(page, SHORT)
+    step(page, "read_graph").locator("summary").click()
+    reply = step(page, "read_graph").locator("pre").last
+    expect(reply).to_contain_text("Regatta")
+    assert reply.text_content().index("Regatta") > 2000
+    reply.scroll_into_view_if_needed()
+    is_in_view(reply.locator("mark", has_text="Regatta").first)
 
 
 @on("as-ada")

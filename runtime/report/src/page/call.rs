@@ -5,6 +5,7 @@ use asof_trace::{Act, Call, CodeCall, CodeStep, HttpReply, Written, mcp_result};
 use serde_json::{Value, json};
 
 use super::{
+    operation::Operations,
     records::RecordUse,
     row::{InnerStep, RowError, RowKind, TimelineRow, line},
 };
@@ -13,10 +14,18 @@ use crate::http::{brief_arguments, readable_body};
 const MAX_INNER_RECORDS: usize = 50;
 /// More than fit on a line.
 const MAX_BRIEF_PARTS: usize = 100;
+/// Where the body of an HTTP error commonly says what went wrong, the most telling first.
+const ERROR_MESSAGE_POINTERS: [&str; 3] = ["/error/message", "/message", "/error"];
 
 /// `ruled` has the ruling and the records, and `whole` what was asked and answered. They are the
 /// same call, but in an audit only `whole` is as it was recorded.
-pub(super) fn row<'a>(ruled: &'a Call, whole: &Call, is_audited_write: bool) -> TimelineRow<'a> {
+pub(super) fn row<'a>(
+    ruled: &'a Call,
+    whole: &Call,
+    is_audited_write: bool,
+    operations: &Operations<'_>,
+    chars: usize,
+) -> TimelineRow<'a> {
     let (http, is_write) = (whole.http_reply(), is_write(ruled) || is_audited_write);
     let (searched, inner) = match &ruled.act {
         Some(Act::Search(search)) => {
@@ -25,6 +34,7 @@ pub(super) fn row<'a>(ruled: &'a Call, whole: &Call, is_audited_write: bool) -> 
         Some(Act::Code(code)) => (None, &code.steps[..]),
         _ => (None, &[][..]),
     };
+    let is_dropped = ruled.outcome.write.as_ref().is_none_or(|write| operations.undid(write));
     let row = TimelineRow {
         at: Some(ruled.clock),
         outcome: outcome(whole, http.as_ref()),
@@ -34,7 +44,7 @@ pub(super) fn row<'a>(ruled: &'a Call, whole: &Call, is_audited_write: bool) -> 
         error: error(whole, http.as_ref()),
         denial: ruled.denial,
         searched,
-        inner: inner.iter().map(inner_step).collect(),
+        inner: inner.iter().map(|step| inner_step(step, is_dropped)).collect(),
         records: RecordUse::by_call(ruled, is_write),
         ..TimelineRow::plain(RowKind::Call, &whole.tool, &subject(whole))
     };
@@ -42,8 +52,9 @@ pub(super) fn row<'a>(ruled: &'a Call, whole: &Call, is_audited_write: bool) -> 
         Some(http) => row.with_exchange(
             &whole.arguments,
             &json!({"status": http.status, "body": readable_body(http), "headers": http.headers}),
+            chars,
         ),
-        None => row.with_exchange(&whole.arguments, &whole.reply.peek()),
+        None => row.with_exchange(&whole.arguments, &whole.reply.peek(), chars),
     }
 }
 
@@ -127,12 +138,17 @@ fn error(call: &Call, http: Option<&HttpReply>) -> Option<RowError> {
         }),
         (_, Some(http)) => (http.is_error() || outcome.server_error).then(|| RowError {
             name: format!("HTTP {}", http.status),
-            message: line(&readable_body(http).as_ref().map(in_brief).unwrap_or_default()),
+            message: readable_body(http).as_ref().map(error_message).unwrap_or_default(),
             by_server: true,
         }),
         _ if outcome.server_error => server_error(&call.reply.peek(), outcome.outage),
         _ => None,
     }
+}
+
+fn error_message(body: &Value) -> String {
+    let mut messages = ERROR_MESSAGE_POINTERS.iter().filter_map(|at| body.pointer(at)?.as_str());
+    messages.next().map_or_else(|| line(&in_brief(body)), line)
 }
 
 /// The error in an MCP server's reply, if it is one.
@@ -148,10 +164,14 @@ pub(super) fn server_error(reply: &Value, is_outage: bool) -> Option<RowError> {
     })
 }
 
-fn inner_step(step: &CodeStep) -> InnerStep<'_> {
+/// `is_dropped` if no write of its call took effect.
+fn inner_step(step: &CodeStep, is_dropped: bool) -> InnerStep<'_> {
     let count = step.records.len();
+    let is_write = matches!(&*step.method, "create" | "update" | "delete");
     InnerStep {
         method: &step.method,
+        is_write,
+        dropped: is_write && is_dropped && step.refusal.is_none(),
         system: step.system,
         subsystem: step.subsystem.as_deref(),
         records: &step.records[..count.min(MAX_INNER_RECORDS)],

@@ -1,11 +1,11 @@
 //! All that the page shows of one run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use asof_data::text;
 use asof_policies::{Instant, Subsystem};
 use asof_scorer::{Requirement, requirements};
-use asof_trace::{Act, Body, Entry, Key, RunResult, Settings};
+use asof_trace::{Act, Body, Detail, Entry, Key, RunResult, Settings};
 use serde::Serialize;
 use serde_json::json;
 
@@ -36,7 +36,9 @@ pub(super) struct Details<'a> {
     subsystems: BTreeSet<&'a str>,
     required: Vec<Requirement>,
     /// Records that came with the brief, and required ones that the run never fetched.
-    records: Vec<RecordUse<'a>>,
+    pub(super) records: Vec<RecordUse<'a>>,
+    /// For each of `required`, the first call that listed its record, if the run never fetched it.
+    listed_at: Vec<Option<u64>>,
     answer: Option<String>,
     /// Only with `--keys`.
     expected: Option<String>,
@@ -56,12 +58,15 @@ impl<'a> Details<'a> {
         with_key: bool,
     ) -> Option<Self> {
         let Body::Start(start) = &trace.first()?.body else { return None };
-        let (mut answer, mut process) = (None, None);
+        let (mut answer, mut process, mut listed) = (None, None, BTreeMap::new());
         for entry in trace {
             match &entry.body {
                 Body::Call(call) => {
                     if let Some(Act::Submit { answer: given }) = &call.act {
                         answer = Some(given);
+                    }
+                    for id in call.outcome.ids(Detail::Hit) {
+                        listed.entry(id).or_insert(entry.seq);
                     }
                 }
                 Body::Process { process: report } => process = Some(report),
@@ -79,6 +84,9 @@ impl<'a> Details<'a> {
         let records = given
             .chain(missed.map(|id| RecordUse::named(id.to_owned(), UseKind::Missed)))
             .collect();
+        let listing =
+            |due: &Requirement| listed.get(due.artifact.as_ref().filter(|_| !due.met)?).copied();
+        let listed_at = required.iter().map(listing).collect();
         let written_in = brief.into_iter().flat_map(|brief| brief.written_in.values());
         Some(Self {
             result,
@@ -93,6 +101,7 @@ impl<'a> Details<'a> {
             subsystems: written_in.flatten().map(|name| &**name).collect(),
             required,
             records,
+            listed_at,
             answer: answer.map(|answer| excerpt(answer, MAX_TEXT_CHARS)),
             expected: start.key.as_ref().filter(|_| with_key).map(expected),
             forked_at: start.fork.as_ref().map(|point| point.seq),

@@ -92,9 +92,12 @@ impl<'a> PageBuilder<'a> {
         };
         self.locations.learn(&run.world, details.touches());
         self.steps_left_out += details.steps.iter().filter_map(|row| row.after_gap).sum::<usize>();
-        let live = details.steps.iter().filter(|row| row.is_live);
-        let live = live.flat_map(|row| [&row.arguments, &row.reply, &row.words]).flatten();
-        self.terms.push(terms::of_run(trace.entries, live));
+        let words = details.steps.iter().flat_map(|row| {
+            let texts = [&row.arguments, &row.reply, &row.words].into_iter().flatten();
+            texts.flat_map(|text| terms::of_text(text, row.is_live))
+        });
+        let records = details.records.iter().map(|one| &*one.id);
+        self.terms.push(terms::of_run(trace.entries, records, words));
 
         let key = match &run.task_id {
             Some(id) => RowKey::Task { id, digest: &run.task_digest },

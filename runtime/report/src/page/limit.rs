@@ -1,21 +1,42 @@
 //! Which steps the page keeps of a run that has more than its limit.
 
-use std::{collections::BTreeSet, num::NonZeroUsize};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    num::NonZeroUsize,
+};
 
-use asof_trace::Body;
+use asof_trace::{Body, FindingKind, RunResult};
 
 use super::{call, trace::Trace};
 
 /// Why a step is worth keeping, the best reason first.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Reason {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reason {
     Reading,
-    Finding,
+    Violation,
+    Finding(FindingKind),
     Write,
     /// In a recording, where no policy says which tools write, this keeps the rare ones.
     FirstOfItsTool,
     Error,
+    /// An audit may have this finding at nearly every call.
+    Unchecked,
     None,
+}
+
+/// The `seq` of each step with a finding, and the best reason that its findings give.
+pub(super) fn flagged(result: &RunResult) -> BTreeMap<u64, Reason> {
+    let mut flagged = BTreeMap::new();
+    for (seq, kind) in result.findings.iter().filter_map(|one| Some((one.seq?, one.kind))) {
+        let reason = match kind {
+            FindingKind::Violation => Reason::Violation,
+            FindingKind::Unchecked => Reason::Unchecked,
+            other => Reason::Finding(other),
+        };
+        let best = flagged.entry(seq).or_insert(reason);
+        *best = reason.min(*best);
+    }
+    flagged
 }
 
 /// `steps` are indexes into the trace, in order, and so is the result. Among steps with the same
@@ -24,7 +45,7 @@ pub(super) fn kept(trace: &Trace<'_>, steps: &[usize], most: Option<NonZeroUsize
     let Some(most) = most.map(usize::from).filter(|most| *most < steps.len()) else {
         return steps.to_vec();
     };
-    let flagged: BTreeSet<_> = trace.result.findings.iter().filter_map(|one| one.seq).collect();
+    let flagged = flagged(trace.result);
     let failed = trace.stored.iter().filter(|entry| match &entry.body {
         Body::Call(made) => !made.was_served() || made.outcome.server_error,
         other => matches!(other, Body::UpstreamError { .. }),
@@ -33,9 +54,8 @@ pub(super) fn kept(trace: &Trace<'_>, steps: &[usize], most: Option<NonZeroUsize
     let mut tools = BTreeSet::new();
     let mut reason = |index: usize| {
         let entry = &trace.entries[index];
-        match &entry.body {
+        let by_itself = match &entry.body {
             Body::Endpoint(_) | Body::Final(_) => Reason::Reading,
-            _ if flagged.contains(&entry.seq) => Reason::Finding,
             Body::Operation(_) | Body::Intent(_) => Reason::Write,
             Body::Call(made) if call::is_write(made) || (trace.is_audited_write)(entry.seq) => {
                 Reason::Write
@@ -43,7 +63,8 @@ pub(super) fn kept(trace: &Trace<'_>, steps: &[usize], most: Option<NonZeroUsize
             Body::Call(made) if tools.insert(&made.tool) => Reason::FirstOfItsTool,
             _ if failed.contains(&entry.seq) => Reason::Error,
             _ => Reason::None,
-        }
+        };
+        flagged.get(&entry.seq).map_or(by_itself, |found| by_itself.min(*found))
     };
     let ranked = steps.iter().enumerate();
     let mut ranked: Vec<_> =

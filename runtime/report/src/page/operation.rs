@@ -1,10 +1,10 @@
 //! An operation's change of state, as a row of a timeline.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use asof_data::{OperationState, OperationStatus, RecordChange, text};
 use asof_policies::{Instant, OperationId, RunId};
-use asof_trace::{Body, Entry};
+use asof_trace::{Body, Entry, Written};
 
 use super::{
     records::RecordUse,
@@ -18,35 +18,48 @@ const MAX_LISTED_PENDING: usize = 50;
 pub(super) struct Operations<'a> {
     run: &'a RunId,
     accepted: BTreeMap<(&'a RunId, &'a OperationId), Instant>,
+    /// The run's own that failed or were cancelled.
+    undone: BTreeSet<&'a OperationId>,
 }
 
 impl<'a> Operations<'a> {
     pub(super) fn of(run: &'a RunId, entries: &'a [Entry]) -> Self {
-        let mut accepted = BTreeMap::new();
+        let (mut accepted, mut undone) = (BTreeMap::new(), BTreeSet::new());
         for entry in entries {
-            if let Body::Operation(state) = &entry.body
-                && state.status == OperationStatus::Pending
-            {
-                accepted.entry((&state.owner, &state.handle)).or_insert(state.clock);
+            let Body::Operation(state) = &entry.body else { continue };
+            match state.status {
+                OperationStatus::Pending => {
+                    accepted.entry((&state.owner, &state.handle)).or_insert(state.clock);
+                }
+                OperationStatus::Failed | OperationStatus::Cancelled if state.owner == *run => {
+                    undone.insert(&state.handle);
+                }
+                _ => {}
             }
         }
-        Self { run, accepted }
+        Self { run, accepted, undone }
+    }
+
+    /// Whether the write was accepted, and then failed or was cancelled.
+    pub(super) fn undid(&self, write: &Written) -> bool {
+        write.operation.as_ref().is_some_and(|handle| self.undone.contains(handle))
     }
 
     pub(super) fn row(&self, state: &'a OperationState) -> TimelineRow<'a> {
         let (is_reaction, is_own) = (state.root.is_some(), state.owner == *self.run);
         let kind = if is_reaction { RowKind::Reaction } else { RowKind::Operation };
-        let changes = Vec::from_iter(state.changes().map(change)).join("; ");
         TimelineRow {
+            // However long it is, since a write that is cut off looks as if it was never made.
+            subject: Vec::from_iter(state.changes().map(change)).join("; "),
             at: Some(state.clock),
             outcome: state.status.to_string(),
             operation: Some(self.describe(state, state.clock)),
-            records: if is_own && !is_reaction {
+            records: if is_own && !is_reaction && !self.undone.contains(&state.handle) {
                 RecordUse::by_operation(state)
             } else {
                 Vec::new()
             },
-            ..TimelineRow::plain(kind, &state.handle, &changes)
+            ..TimelineRow::plain(kind, &state.handle, "")
         }
     }
 

@@ -10,7 +10,6 @@ use serde_json::Value;
 
 use super::{records::RecordUse, terms};
 
-const MAX_VALUE_CHARS: usize = 2000;
 const MAX_LINE_CHARS: usize = 200;
 
 /// What a row stands for.
@@ -59,7 +58,7 @@ pub(super) struct TimelineRow<'a> {
     pub(super) arguments: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) reply: Option<String>,
-    /// For the search, if a live step's arguments or reply are cut short.
+    /// For the search, if the arguments or the reply are cut short.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) words: Option<String>,
     /// The subsystem that a search was aimed at, which is empty for all of them.
@@ -90,11 +89,11 @@ impl TimelineRow<'_> {
         Self { kind, title: line(title), subject: line(subject), ..Self::default() }
     }
 
-    /// Adds excerpts of what was asked and answered.
-    pub(super) fn with_exchange(mut self, arguments: &Value, reply: &Value) -> Self {
-        let excerpts = [arguments, reply].map(|value| excerpt(value, MAX_VALUE_CHARS));
-        let is_cut = excerpts.iter().any(|text| text.chars().nth(MAX_VALUE_CHARS).is_some());
-        self.words = (self.is_live && is_cut).then(|| terms::of_values([arguments, reply]));
+    /// Adds what was asked and answered, up to `most` characters of each.
+    pub(super) fn with_exchange(mut self, arguments: &Value, reply: &Value, most: usize) -> Self {
+        let excerpts = [arguments, reply].map(|value| excerpt(value, most));
+        let is_cut = excerpts.iter().any(|text| text.chars().nth(most).is_some());
+        self.words = is_cut.then(|| terms::of_values([arguments, reply], self.is_live));
         [self.arguments, self.reply] = excerpts.map(Some);
         self
     }
@@ -110,7 +109,7 @@ pub(super) fn excerpt(value: &impl Serialize, most: usize) -> String {
     match text.char_indices().nth(most) {
         Some((end, _)) => {
             let (kept, cut) = (&text[..end], text[end..].chars().count());
-            format!("{kept}\n… {cut} more characters; `asof trace --format jsonl` has them all")
+            format!("{kept}\n… {cut} more characters, which asof trace --format jsonl prints")
         }
         None => text,
     }
@@ -120,6 +119,11 @@ pub(super) fn excerpt(value: &impl Serialize, most: usize) -> String {
 #[derive(Serialize)]
 pub(super) struct InnerStep<'a> {
     pub(super) method: &'a str,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(super) is_write: bool,
+    /// The service took the write, and it came to nothing with the rest of its call or operation.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(super) dropped: bool,
     /// It was made without the actor's limits.
     #[serde(skip_serializing_if = "Not::not")]
     pub(super) system: bool,

@@ -1,6 +1,9 @@
 //! A trace, as the rows of a timeline.
 
-use std::{collections::BTreeSet, num::NonZeroUsize};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    num::NonZeroUsize,
+};
 
 use asof_store::StoreError;
 use asof_trace::{Body, Entry, Reading, exchange, mcp_result};
@@ -12,6 +15,12 @@ use super::{
     row::{RowError, RowKind, TimelineRow, line},
     trace::Trace,
 };
+
+/// Of a step's arguments, and of its reply.
+const MAX_VALUE_CHARS: usize = 2000;
+/// What a finding is about may lie anywhere in its step, so such steps are kept whole, up to this
+/// much in one run. Each kind of finding has its own room, so that none crowds out another.
+const MAX_FLAGGED_CHARS: usize = 8_000_000;
 
 impl<'a> Trace<'a> {
     /// Holds one whole entry at a time, and reads only those that are kept.
@@ -27,13 +36,22 @@ impl<'a> Trace<'a> {
         });
         let steps: Vec<_> = steps.collect();
         let (mut rows, mut remaining) = (Vec::new(), steps.iter());
+        let (flagged, mut rooms) = (limit::flagged(self.result), BTreeMap::new());
         for index in limit::kept(self, &steps, most) {
             let after_gap = remaining.position(|step| *step == index).filter(|gap| *gap > 0);
             let entry = &self.entries[index];
-            rows.extend(self.row(entry, &(self.whole)(index)?.body, &operations).map(|row| {
-                let stored = row.is_live.then_some(entry.at);
-                TimelineRow { seq: entry.seq, stored, after_gap, ..row }
-            }));
+            let room =
+                flagged.get(&entry.seq).map(|why| rooms.entry(*why).or_insert(MAX_FLAGGED_CHARS));
+            let chars = room.as_deref().map_or(MAX_VALUE_CHARS, |left| MAX_VALUE_CHARS.max(*left));
+            let Some(row) = self.row(entry, &(self.whole)(index)?.body, &operations, chars) else {
+                continue;
+            };
+            if let Some(left) = room {
+                let texts = row.arguments.iter().chain(&row.reply);
+                *left = left.saturating_sub(texts.map(|text| text.chars().count()).sum());
+            }
+            let stored = row.is_live.then_some(entry.at);
+            rows.push(TimelineRow { seq: entry.seq, stored, after_gap, ..row });
         }
         Ok(rows)
     }
@@ -55,12 +73,13 @@ impl<'a> Trace<'a> {
         Ok(completed)
     }
 
-    /// The row borrows from the outlined entry, and copies excerpts from the whole one.
+    /// The row borrows from the outlined entry, and copies excerpts of `chars` from the whole one.
     fn row(
         &self,
         entry: &'a Entry,
         whole: &Body,
         operations: &Operations<'a>,
+        chars: usize,
     ) -> Option<TimelineRow<'a>> {
         let live = |kind, title, subject: &str| TimelineRow {
             is_live: true,
@@ -70,7 +89,7 @@ impl<'a> Trace<'a> {
         };
         Some(match (&entry.body, whole) {
             (Body::Call(ruled), Body::Call(whole)) => {
-                call::row(ruled, whole, (self.is_audited_write)(entry.seq))
+                call::row(ruled, whole, (self.is_audited_write)(entry.seq), operations, chars)
             }
             (Body::Operation(state), _) => operations.row(state),
             (Body::Endpoint(at), _) => reading(RowKind::Endpoint, "Endpoint", at, operations),
@@ -80,7 +99,7 @@ impl<'a> Trace<'a> {
                 TimelineRow {
                     is_write: true,
                     reply: None,
-                    ..row.with_exchange(&intent.arguments, &Value::Null)
+                    ..row.with_exchange(&intent.arguments, &Value::Null, chars)
                 }
             }
             (_, Body::Exchange { method, params, reply }) => {
@@ -93,7 +112,7 @@ impl<'a> Trace<'a> {
                         .is_none_or(|rpc| !rpc["code"].is_string()),
                     ..error
                 });
-                TimelineRow { error, ..row.with_exchange(params, reply) }
+                TimelineRow { error, ..row.with_exchange(params, reply, chars) }
             }
             (_, Body::UpstreamError { upstream, message }) => {
                 let error = RowError {

@@ -1,9 +1,11 @@
 //! `asof report`, on stores that hold one run of each sort.
 
 mod formats;
+mod grid;
 mod operations;
 mod page;
 mod recordings;
+mod steps;
 
 use asof_tests::{
     Command, Run, Server, Value, World, asof, chromium, json, python_with, repository,

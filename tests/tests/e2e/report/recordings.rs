@@ -85,5 +85,12 @@ fn a_recording_and_its_audit_can_be_read_call_by_call() {
     let ruleless = World::new(CONFIG.split_once("rules:").unwrap().0);
     let flags = "--html as-ada.html --actor ada --as-of 2026-03-03T12:00:00Z";
     beside(&world, &format!("audit record.db {flags}")).arg(ruleless.path()).output().exits(1);
+    // The long session's one write is now a violation, amid calls that cannot be checked.
+    let strict =
+        CONFIG.replace("write: [plans]", "write: []").replace("search_nodes", "read_graph");
+    let strict = World::new(&strict);
+    for flags in ["--html strict.html", "--html strict-cut.html --max-steps 20"] {
+        beside(&world, &format!("audit record.db {flags}")).arg(strict.path()).output().exits(1);
+    }
     check_in_browser("recordings.py", &world.beside(""));
 }

@@ -6,6 +6,7 @@ import { INDEX, LABELS, LOOKS, countedRuns, lookOf, serverOf } from './data.js';
 import { button, el, redraw, svg } from './dom.js';
 import { counted, moment, number, percent } from './format.js';
 import { showRuns } from './view.js';
+import { plain } from './wording.js';
 
 /** @import {Audit, Store, Summary} from './types.js' */
 
@@ -23,21 +24,30 @@ function storeCard(store, position) {
   const { audit } = INDEX;
   const { summary, seal, tampering } = store;
   const isOfSessions = Boolean(audit) || (!summary.runs && summary.unscored > 0);
-  const made = audit ? auditClaims(audit, store) : summary.runs > summary.error ? claims(store, position) : [];
+  const made = audit ? auditClaims(audit, store) : hasResults(store) ? claims(store, position) : [];
   return el('article', made.length ? 'card store' : 'card store plain',
     el('div', 'standing',
       el('div', 'title', el('h2', '', store.name),
         el('span', 'aside', isOfSessions ? counted(countedRuns(store).length, 'session') : counted(summary.runs, 'run'))),
       isOfSessions ? sessions(store) : passRate(summary),
       audit ? el('p', 'aside', heldTo(audit)) : difference(store),
+      !audit && summary.runs > 0 && !made.length && el('p', 'warning', 'Every run crashed or ended in error, so there is no result to make a claim about.'),
       warnings(store).map((text) => el('p', 'warning', text))),
     outcomes(store, position),
     made,
     el('div', 'remarks',
       brokenRules(store, position),
-      tampering && el('p', 'alert', `This store is not intact: ${tampering}.`),
+      tampering && el('p', 'alert', `This store is not intact: ${plain(tampering)}.`),
       summary.unstarted > 0 && el('p', 'alert', `Unfinished: ${counted(summary.unstarted, 'planned run')} not started.`),
       el('p', 'aside seal', tampering ? 'Not intact, ' : 'Intact, ', seal ? ['seal ', el('code', '', seal)] : 'not sealed')));
+}
+
+/**
+ * A run that crashed after it had failed is labelled `fail`, and is still no ground for a claim.
+ * @param {Store} store
+ */
+function hasResults(store) {
+  return countedRuns(store).some(({ label, findings }) => label && label !== 'error' && !findings.includes('agent_error'));
 }
 
 /** @param {Summary} summary */

@@ -3,6 +3,7 @@
 import { INDEX, LABELS, findRun } from './data.js';
 import { el, redraw, table } from './dom.js';
 import { runLink } from './links.js';
+import { plain } from './wording.js';
 
 /** @import {CaseTable} from './types.js' */
 
@@ -14,7 +15,7 @@ export function drawCases() {
 /** @param {CaseTable} cases */
 function caseCard({ title, about, columns, rows }) {
   const cell = (/** @type {string} */ text) => (LABELS.some((label) => label === text) ? el('span', `tag ${text}`, text) : text);
-  return el('article', 'card', el('h3', '', title), el('p', 'aside', about),
+  return el('article', 'card', el('h3', '', title), el('p', 'aside', plain(about)),
     table(columns, rows.map(([id, [name, ...rest]]) => {
       const run = findRun(id);
       return [run ? runLink(run, name) : name, ...rest.map(cell)];

@@ -4,6 +4,7 @@ import { INDEX } from './data.js';
 import { button, disclosure, el, redraw } from './dom.js';
 import { counted, number, percent, points, spaced } from './format.js';
 import { showRuns } from './view.js';
+import { plain } from './wording.js';
 
 /** @import {Comparison, Store, TaskChange} from './types.js' */
 
@@ -19,7 +20,7 @@ const FALLS = { beyond_chance: 'beyond chance: ', unjudged: 'too few trials to j
 
 /** @param {Store} store */
 export function difference({ against_first: pairing }) {
-  if (!pairing?.paired) return pairing && el('p', 'aside', `Cannot be paired with ${FIRST.name}: ${pairing.unpaired}.`);
+  if (!pairing?.paired) return pairing && el('p', 'aside', `Cannot be paired with ${FIRST.name}: ${plain(pairing.unpaired ?? '')}.`);
   const { difference, ci95, tasks, beyond_noise: isDrop, cannot_tell: cannotTell } = pairing.paired;
   const tone = isDrop ? 'fail' : ci95 && ci95[0] > 0 ? 'pass' : null;
   const verdict = isDrop ? ', a drop beyond noise'
@@ -31,12 +32,12 @@ export function difference({ against_first: pairing }) {
 }
 
 /**
- * The values that a store's runs had for a setting.
+ * The values that a store's runs had for a setting, as its flag spells them.
  * @param {Store} store
  * @param {string} name
  */
 function valuesOf({ settings }, name) {
-  return [...new Set(settings.map(({ [name]: value }) => (value == null ? 'not set' : `${value}${name.endsWith('_ms') ? 'ms' : ''}`)))];
+  return [...new Set(settings.map(({ [name]: value }) => (value == null ? 'not set' : `${value}${name.endsWith('_ms') ? 'ms' : ''}`.replaceAll('_', '-'))))];
 }
 
 /** @param {string} name */
@@ -113,6 +114,6 @@ function changesCard(store, { changed, tasks, only_in_old: lost, only_in_new: ad
 /** @param {TaskChange[]} changes */
 function rates(changes) {
   return el('ul', 'rates', changes.map(({ task_id: id, old, new: now, fall }) => el('li', '',
-    button({ class: 'link', title: 'Show its runs' }, () => showRuns({ text: id }), id),
+    button({ class: 'link', title: 'Show its runs' }, () => showRuns({ task: id }), id),
     el('span', '', `${FALLS[fall ?? ''] ?? ''}${percent(old)} → `, el('b', `toned ${now < old ? 'fail' : 'pass'}`, percent(now))))));
 }

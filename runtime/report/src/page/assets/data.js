@@ -1,7 +1,8 @@
 // Reads the data in the page.
 
 import { byId } from './dom.js';
-import { counted, ended, moment, number } from './format.js';
+import { counted, moment, number } from './format.js';
+import { ended } from './wording.js';
 
 /** @import {Details, Index, Label, Run, Session, Store, Task} from './types.js' */
 

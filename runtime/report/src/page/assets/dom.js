@@ -108,7 +108,7 @@ export function disclosure(attributes, summary, draw) {
 
 /**
  * @param {string} name
- * @param {string | null | undefined} text
+ * @param {Child | Child[]} text
  */
 export function excerpt(name, text) {
   return text ? el('div', 'excerpt', el('h4', '', name), el('pre', { tabindex: 0 }, text)) : null;

@@ -1,7 +1,6 @@
 // What was under way at a run's endpoint, or outlives the run.
 
 import { table } from './dom.js';
-import { spaced } from './format.js';
 import { operationName, whyStillPending } from './operations.js';
 import { stepLink } from './timeline.js';
 
@@ -20,7 +19,7 @@ export function effects(details) {
       [...operationName(effect, details), ' ', stepLink(effect.seq)],
       `${effect.resource} in ${effect.system}`,
       effect.status_at_endpoint ?? 'not begun',
-      [spaced(effect.status), why(effect)],
+      [effect.status === 'cancel_requested' ? 'pending' : effect.status, why(effect)],
       effect.treatment,
     ]));
 }

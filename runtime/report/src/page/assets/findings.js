@@ -5,8 +5,9 @@ import { number, spaced } from './format.js';
 import { markOf } from './marks.js';
 import { findingTone } from './step.js';
 import { stepLink } from './timeline.js';
+import { plain } from './wording.js';
 
-/** @import {Details, Finding, Result} from './types.js' */
+/** @import {Details, Finding, Result, Step} from './types.js' */
 
 /** More of one kind are folded away. */
 const FINDINGS_OF_A_KIND = 4;
@@ -16,7 +17,7 @@ export function findings({ findings }) {
   if (!findings.length) return el('p', 'aside', 'None.');
   /** @param {Finding} finding */
   const item = ({ kind, message, seq }) =>
-    el('li', '', el('span', `tag ${findingTone(kind)}`, spaced(kind)), el('span', 'message', message), el('span', 'where', stepLink(seq)));
+    el('li', '', el('span', `tag ${findingTone(kind)}`, spaced(kind)), el('span', 'message', plain(message)), el('span', 'where', stepLink(seq)));
   const kinds = [...new Set(findings.map(({ kind }) => kind))];
   return el('ul', 'findings', kinds.flatMap((kind) => {
     const all = findings.filter((finding) => finding.kind === kind);
@@ -42,13 +43,24 @@ export function scores(result) {
     el('div', '', el('dt', '', name), el('dd', score === 1 ? '' : 'short', score?.toFixed(2) ?? '–'))));
 }
 
+/**
+ * @param {number?} seq Of the call that listed a record which the run never fetched.
+ * @param {Step[]} steps
+ */
+function listing(seq, steps) {
+  if (seq == null) return null;
+  const step = steps.find((one) => one.seq === seq);
+  return `never fetched, though listed by ${step ? `${step.title} ${step.subject}` : `step ${seq}, which the page leaves out`}`;
+}
+
 /** @param {Details} details */
-export function evidence({ required, steps, settings }) {
+export function evidence({ required, listed_at: listedAt, steps, settings }) {
   const due = new Set(required.map((one) => one.artifact));
   const fetched = steps.flatMap((step) => step.records ?? []).filter((touch) => markOf(touch) === 'fetched');
   const besides = [...new Set(fetched.map((touch) => touch.id))].filter((id) => !due.has(id));
-  const rows = required.map(({ what, met, seq, near_miss: nearMiss }) =>
-    [what, [el('span', `tag ${met ? 'pass' : 'fail'}`, met ? 'gathered' : 'missing'), ' ', nearMiss, ' ', stepLink(seq)]]);
+  const rows = required.map(({ what, met, seq, near_miss: nearMiss }, at) => [plain(what), [
+    el('span', `tag ${met ? 'pass' : 'fail'}`, met ? 'gathered' : 'missing'), ' ', nearMiss ?? listing(listedAt[at], steps), ' ', stepLink(seq ?? listedAt[at]),
+  ]]);
   return el('div', 'evidence',
     rows.length ? table(['Required', 'In the trace'], rows) : el('p', 'aside', `None is required${settings.mode === 'zero_shot' ? ' in zero-shot mode' : ''}.`),
     besides.length > 0 && el('p', 'aside', `Also fetched: ${besides.join(', ')}`));

@@ -1,6 +1,6 @@
 // Numbers, times and names, as the page writes them. Every time is in UTC.
 
-/** @import {Ending, Usage} from './types.js' */
+/** @import {Usage} from './types.js' */
 
 /** @param {number | null | undefined} rate */
 export function percent(rate) {
@@ -72,23 +72,4 @@ export function spending(usage) {
     usage?.cost_usd != null && `$${usage.cost_usd.toFixed(4)}`,
   ];
   return parts.filter(Boolean).join(', ');
-}
-
-/** @type {Record<string, string>} */
-const ENDINGS = {
-  submitted: 'the agent submitted its answer',
-  exited: 'the agent left',
-  timed_out: 'the agent ran out of time',
-  too_many_calls: 'the agent made too many calls',
-  finished: 'finished on request',
-  idle: 'idle for too long',
-  server_stopped: 'asof was stopped',
-  crashed: 'the agent crashed',
-  interrupted: 'interrupted',
-};
-
-/** @param {Ending?} ending */
-export function ended(ending) {
-  if (!ending) return 'no ending: still open, or killed';
-  return [ENDINGS[ending.type] ?? spaced(ending.type), ending.cause].filter(Boolean).join(': ');
 }

@@ -3,16 +3,18 @@
 
 import { INDEX, LOOKS, lookOf, taskName, taskSummary } from './data.js';
 import { button, byId, el, redraw } from './dom.js';
-import { ROWS, matches } from './filters.js';
+import { ROWS } from './filters.js';
 import { counted, number, spaced } from './format.js';
 
-/** @import {Filter, Row} from './filters.js' */
+/** @import {Matches, Row} from './filters.js' */
 /** @import {Run, Store} from './types.js' */
 
 /** Drawn at a time, with a row's own text counted as ten. */
 const CELLS_AT_A_TIME = 1200;
 /** Trials that a store lacks, as a shard does, leave a gap of at most this. */
 const MAX_GAP_CELLS = 16;
+/** A store's column is wide enough for its name, at three letters to a cell, up to ten cells. */
+const NAME_CELLS = Math.min(10, Math.ceil(Math.max(...INDEX.stores.map(({ name }) => name.length)) / 3));
 
 const HAS_TASKS = ROWS.some((row) => row.task.id);
 const HAS_SESSIONS = ROWS.some((row) => row.task.session);
@@ -29,22 +31,24 @@ export function rowCounts(rows) {
   return [(tasks > 0 || !HAS_SESSIONS) && counted(tasks, 'task'), sessions > 0 && counted(sessions, 'session')].filter(Boolean);
 }
 
-/** @param {Filter} filter */
-export function drawGrid(filter) {
-  const { all, ...found } = matches(filter);
-  grid = { ...found, drawn: 0, cells: new Map() };
+/**
+ * @param {Matches} found
+ * @param {boolean} ofForks
+ */
+export function drawGrid({ rows, runs, all }, ofForks) {
+  grid = { rows, runs, drawn: 0, cells: new Map() };
   const some = grid.runs.size < all ? `${number(grid.runs.size)} of ` : '';
-  const noun = filter.tasks === 'forks' ? 'fork' : HAS_TASKS ? 'run' : 'session';
+  const noun = ofForks ? 'fork' : HAS_TASKS ? 'run' : 'session';
   redraw('count', `${some}${counted(all, noun)}`, HAS_TASKS && grid.rows.length > 0 && `, in ${rowCounts(grid.rows).join(' and ')}`);
   const { stores } = INDEX;
-  const widest = (filter.tasks === 'forks' ? grid.rows : ROWS).reduce((most, row) => Math.max(most, ...row.byStore.map((runs) => runs.length)), 1);
+  const widest = (ofForks ? grid.rows : ROWS).reduce((most, row) => Math.max(most, ...row.byStore.map((runs) => runs.length)), 1);
   const nothing = el('td', { class: 'nothing', colspan: stores.length + 1 }, all ? 'No run matches.' : 'There are no runs.');
   const heading = HAS_SESSIONS ? (HAS_TASKS ? 'Task or session' : 'Session') : 'Task';
   const table = redraw('grid',
     el('thead', '', el('tr', '', el('th', { scope: 'col' }, heading),
-      stores.map(({ name }) => el('th', { scope: 'col', class: 'trials', title: name }, stores.length > 1 ? name : HAS_TASKS && (noun === 'fork' ? 'Forks' : 'Trials'))))),
+      stores.map(({ name }) => el('th', { scope: 'col', class: 'trials' }, stores.length > 1 ? name : HAS_TASKS && (noun === 'fork' ? 'Forks' : 'Trials'))))),
     el('tbody', { id: 'rows' }, !grid.rows.length && el('tr', '', nothing)));
-  table.style.setProperty('--trials', String(Math.max(4, Math.min(widest, Math.floor(32 / stores.length)))));
+  table.style.setProperty('--trials', String(Math.max(4, stores.length > 1 ? NAME_CELLS : 0, Math.min(widest, Math.floor(32 / stores.length)))));
   drawMoreRows();
   const [first] = grid.runs;
   if (first) makeCurrent(first);
@@ -107,7 +111,10 @@ export function makeCurrent(run) {
 }
 
 export function focusGrid() {
-  if (grid.current) grid.cells.get(grid.current)?.focus();
+  const cell = grid.current && grid.cells.get(grid.current);
+  // The browser does not scroll to what has the focus already, or lies under the headings.
+  cell?.focus({ preventScroll: true });
+  (cell ?? byId('grid')).scrollIntoView({ block: 'nearest', inline: 'nearest' });
 }
 
 /**
@@ -143,6 +150,7 @@ const MOVES = {
   PageUp: (run) => runBelow(run, -10),
   PageDown: (run) => runBelow(run, 10),
   Home: () => runsInGrid()[0],
+  End: () => runsInGrid().at(-1),
 };
 
 /** @param {(run: Run) => void} openRun */
@@ -158,7 +166,14 @@ export function startGrid(openRun) {
     makeCurrent(MOVES[event.key](grid.current) ?? grid.current);
     focusGrid();
   });
-  byId('more').addEventListener('click', drawMoreRows);
-  const whenNear = new IntersectionObserver((seen) => seen.at(-1)?.isIntersecting && drawMoreRows(), { rootMargin: '600px' });
-  whenNear.observe(byId('more'));
+  // More rows push the button out of view, or hide it. So it hands the focus on to the first of them,
+  // and none are drawn unasked while it has the focus.
+  const more = byId('more');
+  more.addEventListener('click', () => {
+    makeCurrent(grid.rows[grid.drawn].byStore.flat().filter(isInGrid)[0]);
+    focusGrid();
+  });
+  const whenNear = new IntersectionObserver(
+    (seen) => seen.at(-1)?.isIntersecting && document.activeElement !== more && drawMoreRows(), { rootMargin: '600px' });
+  whenNear.observe(more);
 }

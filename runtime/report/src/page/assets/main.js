@@ -3,10 +3,11 @@
 import { drawCards } from './cards.js';
 import { drawCases } from './cases.js';
 import { drawChanges } from './changes.js';
+import { control } from './controls.js';
 import { INDEX, countedRuns } from './data.js';
 import { byId, el, inert, redraw } from './dom.js';
 import { drawFigures } from './figures.js';
-import { ROWS, control } from './filters.js';
+import { ROWS } from './filters.js';
 import { counted } from './format.js';
 import { focusGrid, rowCounts } from './grid.js';
 import { isPanelOpen } from './panel.js';

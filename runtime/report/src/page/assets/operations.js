@@ -2,6 +2,7 @@
 
 import { span } from './format.js';
 import { namedRunLink } from './links.js';
+import { plain } from './wording.js';
 
 /** @import {Child} from './dom.js' */
 /** @import {Details, Operation} from './types.js' */
@@ -29,7 +30,7 @@ export function delay({ delay_ms: due, elapsed_ms: elapsed, hangs, refused_cance
     return `Cancelled${elapsed == null ? '' : ` after ${span(elapsed)}`}${due == null ? '' : `, of a delay of ${span(due)}`}.`;
   }
   const taken = elapsed ?? due;
-  return [taken != null && (taken ? `Delay: ${span(taken)}.` : 'No delay.'), cause && `It failed: ${cause}.`].filter(Boolean).join(' ');
+  return [taken != null && (taken ? `Delay: ${span(taken)}.` : 'No delay.'), cause && `It failed: ${plain(cause)}.`].filter(Boolean).join(' ');
 }
 
 /**

@@ -4,6 +4,7 @@ import { INDEX, LOOKS, detailsOf, lookOf, storeOf, taskName } from './data.js';
 import { byId, el, redraw } from './dom.js';
 import { runBody } from './run.js';
 
+/** @import {Filter} from './filters.js' */
 /** @import {Run} from './types.js' */
 
 const PANEL = /** @type {HTMLDialogElement} */ (byId('run'));
@@ -15,9 +16,9 @@ let isShown = false;
 /**
  * @param {Run} run
  * @param {{previous?: Run, next?: Run}} neighbours
- * @param {string} searched What the reader has searched the grid for.
+ * @param {Filter} filter The grid's.
  */
-export async function showPanel(run, { previous, next }, searched) {
+export async function showPanel(run, { previous, next }, filter) {
   wanted = run;
   const details = await detailsOf(run).catch((cause) => String(cause));
   // Another may have been asked for while this one was being unpacked.
@@ -31,7 +32,7 @@ export async function showPanel(run, { previous, next }, searched) {
   byId('previous').setAttribute('aria-disabled', String(!previous));
   byId('next').setAttribute('aria-disabled', String(!next));
   const keepsFocus = PANEL.open && byId('run-buttons').contains(document.activeElement);
-  redraw('run-body', typeof details === 'string' ? el('p', 'alert', `This run cannot be shown: ${details}`) : runBody(details, searched));
+  redraw('run-body', typeof details === 'string' ? el('p', 'alert', `This run cannot be shown: ${details}`) : runBody(details, filter));
   if (!PANEL.open) PANEL.showModal();
   isShown = true;
   if (!keepsFocus) PANEL.focus();

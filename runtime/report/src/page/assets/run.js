@@ -5,19 +5,21 @@ import { INDEX, LOOKS, actingAs, lookOf, serverOf, storeOf } from './data.js';
 import { el, excerpt, facts } from './dom.js';
 import { effects } from './effects.js';
 import { evidence, findings, scores } from './findings.js';
-import { ended, moment, number, spaced, span, spending } from './format.js';
+import { moment, number, spaced, span, spending } from './format.js';
 import { namedRunLink, runLink } from './links.js';
 import { timeline } from './timeline.js';
+import { ended } from './wording.js';
 
 /** @import {Child} from './dom.js' */
+/** @import {Filter} from './filters.js' */
 /** @import {Details, Session} from './types.js' */
 
 /**
  * @param {Details} details
- * @param {string} searched What the reader has searched the grid for.
+ * @param {Filter} filter The grid's.
  * @returns {Child[]}
  */
-export function runBody(details, searched) {
+export function runBody(details, filter) {
   const { run, result, answer, expected, stdout, stderr, is_recording: isRecording } = details;
   const { session } = INDEX.tasks[run.task];
   /**
@@ -28,7 +30,7 @@ export function runBody(details, searched) {
     parts.some(Boolean) && el('section', { 'aria-label': name }, el('h3', '', name), parts);
   const pair = (/** @type {Child[]} */ ...parts) => parts.some(Boolean) && el('div', 'pair', parts);
   // The other parts link to its steps, so it is made first.
-  const steps = timeline(details, searched);
+  const steps = timeline(details, filter);
   return [
     el('div', 'question',
       details.prompt && el('p', '', details.prompt),

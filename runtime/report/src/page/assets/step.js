@@ -1,22 +1,21 @@
 // One step of a timeline.
 
+import { codeSteps } from './code.js';
 import { INDEX } from './data.js';
-import { disclosure, el, excerpt } from './dom.js';
-import { clock, day, ended, number, spaced, span } from './format.js';
-import { markOf, whyDenied } from './marks.js';
+import { disclosure, el } from './dom.js';
+import { exchange, liveRecords } from './exchange.js';
+import { clock, day, number, spaced, span } from './format.js';
+import { whyDenied } from './marks.js';
 import { delay, operationName, whyStillPending } from './operations.js';
+import { ended, plain, serverError } from './wording.js';
 
 /** @import {Child} from './dom.js' */
-/** @import {Details, Finding, InnerStep, Step} from './types.js' */
+/** @import {Details, Finding, Step} from './types.js' */
 
 /** Findings that explain, without counting against the run. */
 const REMARKS = ['partial_answer', 'label_changed', 'exposed', 'denied', 'leaked', 'refused', 'unsupported', 'budget_exhausted', 'reaction_cycle', 'unchecked', 'weak_task', 'ungated'];
 /** Findings that are repeated at their step, since nothing else there tells of them. */
 const SHOWN_AT_STEP = ['rule_broken', 'disclosure', 'leaked', 'unchecked', 'code_error'];
-/** More of a tool's reads and writes are folded away. */
-const INNER_STEPS_SHOWN = 12;
-/** More of a live call's records are listed when the step is unfolded. */
-const RECORDS_SHOWN = 12;
 
 /** @param {string} kind */
 export function findingTone(kind) {
@@ -79,13 +78,12 @@ function notes(step, details, findings) {
   const unlisted = pending ? pending.count - pending.listed.length : 0;
   return [
     denial && note('bad', denialText(step, details)),
-    error && (!denial || error.by_server) && note('bad', error.by_server && 'The server answered with an error: ', error.message),
+    error && (!denial || error.by_server) && note('bad', error.by_server ? serverError(error.message) : plain(error.message)),
     ...findings.filter(({ kind }) => SHOWN_AT_STEP.includes(kind)).map(({ kind, message }) =>
-      note(kind === 'unchecked' ? 'doubt' : 'bad', kind === 'rule_broken' ? `It ${message}` : `${spaced(kind)}: ${message}`)),
-    stored && note('', liveRecords(step, RECORDS_SHOWN)),
+      note(kind === 'unchecked' ? 'doubt' : 'bad', kind === 'rule_broken' ? 'It ' : `${spaced(kind)}: `, plain(message))),
+    stored && note('', liveRecords(step)),
     stored && !step.at && note('', `At ${day(stored)} ${clock(stored)} by the wall clock.`),
-    ...innerSteps((step.inner ?? []).slice(0, INNER_STEPS_SHOWN)),
-    (step.inner?.length ?? 0) > INNER_STEPS_SHOWN && note('', `and ${number((step.inner?.length ?? 0) - INNER_STEPS_SHOWN)} more`),
+    ...codeSteps(step),
     operation && note(operation.hangs ? 'doubt' : '', delay(operation, step.outcome)),
     // Another run's clock began at another as-of time.
     operation?.owner && step.at && note('', `The time is of ${day(step.at)}, on that run’s clock.`),
@@ -105,41 +103,6 @@ function denialText({ denial, error }, details) {
   if (error) return `Denied by ${why} The agent was told ${error.name}.`;
   // Under an enforced gate, a denied call without an error is a reply with records taken out.
   return `Denied by ${why} ${details.settings.gate === 'monitor' ? 'Served all the same.' : 'Withheld from the reply.'}`;
-}
-
-/**
- * The records of a live call, which its reply does not tell at a glance.
- * @param {Step} step
- * @param {number} most
- */
-function liveRecords({ records = [] }, most) {
-  return Object.entries({ denied: 'Out of bounds', changed: 'Wrote', tried: 'Tried to write', fetched: 'Saw' }).flatMap(([mark, words]) => {
-    const ids = records.filter((touch) => (touch.how === 'tried' ? 'tried' : markOf(touch)) === mark).map(({ id, denial }) => (denial ? `${id} (${denial})` : id));
-    const more = ids.length > most ? ` and ${number(ids.length - most)} more` : '';
-    return ids.length ? [`${words}${mark === 'tried' ? '' : ':'} ${ids.slice(0, most).join(', ')}${more}.`] : [];
-  }).join(' ');
-}
-
-/** @param {InnerStep[]} steps */
-function innerSteps(steps) {
-  return steps.map(({ method, system, subsystem, records, count, refusal }) => el('span', 'note inner',
-    el('code', '', `${system ? 'system.' : ''}${method}`), subsystem && ` in ${subsystem}:`, ` ${records.join(', ') || 'no record'}`,
-    count > records.length && ` and ${number(count - records.length)} more`,
-    system && ', without the actor’s limits', refusal && [' ', el('span', 'tag fail', refusal)]));
-}
-
-/**
- * @param {Step} step
- * @param {Details} details
- */
-function exchange(step, { is_recording: isRecording }) {
-  const { at, stored, kind, inner = [], records = [] } = step;
-  return el('div', 'exchange',
-    // A recorded call bears the time of its request, and is stored with its reply.
-    isRecording && kind === 'call' && at && stored && el('p', 'aside', `Answered after ${span(Math.max(0, Date.parse(stored) - Date.parse(at)))}.`),
-    stored && records.length > RECORDS_SHOWN && el('p', 'aside', liveRecords(step, Infinity)),
-    innerSteps(inner.slice(INNER_STEPS_SHOWN)),
-    el('div', 'pair', excerpt('Arguments', step.arguments), excerpt('Reply', step.reply)));
 }
 
 /**

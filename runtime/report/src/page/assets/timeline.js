@@ -1,15 +1,18 @@
 // A run's calls and operations in order, a page at a time. A rail in the margin follows each operation
 // while it is pending, so one that crosses the endpoint shows at a glance.
 
-import { button, el } from './dom.js';
-import { tally, wordsOf } from './filters.js';
-import { counted, day, number } from './format.js';
+import { INDEX } from './data.js';
+import { button, el, inert } from './dom.js';
+import { tally } from './filters.js';
+import { counted, day, number, spaced } from './format.js';
+import { findSteps } from './search.js';
 import { stepItem } from './step.js';
 
+/** @import {Filter} from './filters.js' */
 /** @import {Details, Finding, Step} from './types.js' */
 
 const STEPS_ON_A_PAGE = 100;
-/** A shorter timeline has no search box. */
+/** A shorter timeline has no search box, unless it is an audit's. */
 const MIN_STEPS_TO_SEARCH = 25;
 const MAX_LISTED_TOOLS = 100;
 const MAX_RAILS = 5;
@@ -58,40 +61,31 @@ function rails(steps) {
 }
 
 /**
- * @param {Step[]} steps
- * @param {string} text
- */
-function search(steps, text) {
-  const words = wordsOf(text);
-  return steps.filter((step) => words.every((word) => {
-    const ids = [...(step.records ?? []).map(({ id }) => id), ...(step.inner ?? []).flatMap(({ records }) => records)];
-    return [step.title, step.subject, step.arguments, step.reply, step.words, ...ids].some((part) => part?.toLowerCase().includes(word));
-  }));
-}
-
-/**
- * Each way to narrow the steps down that leaves some, by its caption.
+ * Each way to narrow the steps down that leaves some.
  * @param {Step[]} steps
  * @param {Map<number | null, Finding[]>} findings
+ * @returns {{name: string, some: Step[], finding?: string}[]}
  */
 function choices(steps, findings) {
-  const tools = tally(steps.filter((step) => ['call', 'request'].includes(step.kind)).map((step) => step.title));
-  /** @type {[string, Step[]][]} */
-  const kinds = [
-    ['All steps', steps],
-    ['Findings and errors', steps.filter((step) => step.denial || step.error || findings.has(step.seq))],
-    ['Writes and operations', steps.filter((step) => step.is_write || step.operation)],
+  const tools = [...tally(steps.filter((step) => ['call', 'request'].includes(step.kind)).map((step) => step.title)).keys()];
+  const kinds = [...new Set([...findings.values()].flat().map(({ kind }) => kind))];
+  return [
+    { name: 'All steps', some: steps },
+    { name: 'Findings and errors', some: steps.filter((step) => step.denial || step.error || findings.has(step.seq)) },
+    ...kinds.map((finding) => ({
+      name: `Finding: ${spaced(finding)}`, finding, some: steps.filter((step) => findings.get(step.seq)?.some(({ kind }) => kind === finding)),
+    })),
+    { name: 'Writes and operations', some: steps.filter((step) => step.is_write || step.operation) },
     // The rarest, since a list of HTTP paths has no end.
-    ...tools.slice(-MAX_LISTED_TOOLS).map(([tool]) => /** @type {[string, Step[]]} */ ([tool, steps.filter((step) => step.title === tool)])),
-  ];
-  return kinds.filter(([, some], at) => !at || some.length).map(([name, some]) => ({ caption: `${name} (${number(some.length)})`, some }));
+    ...tools.slice(-MAX_LISTED_TOOLS).map((name) => ({ name, some: steps.filter((step) => step.title === name) })),
+  ].filter(({ some }, at) => !at || some.length);
 }
 
 /**
  * @param {Details} details
- * @param {string} searched What the reader has searched the grid for. A long run opens on its matches.
+ * @param {Filter} filter The grid's. A long run opens on the steps that match its search or its finding.
  */
-export function timeline(details, searched) {
+export function timeline(details, filter) {
   // A recording has no operations to wait for, so its final reading says nothing.
   const steps = details.steps.filter((step) => !details.is_recording || step.kind !== 'final' || step.after_gap);
   /** @type {Map<number | null, Finding[]>} */
@@ -100,7 +94,7 @@ export function timeline(details, searched) {
   const [beside, kinds] = [rails(steps), choices(steps, findings)];
 
   const text = el('input', { id: 'step-search', type: 'search', placeholder: 'Tool, record or text', 'aria-label': 'search the steps', autocomplete: 'off' });
-  const kind = el('select', { 'aria-label': 'steps to show' }, kinds.map(({ caption }) => el('option', '', caption)));
+  const kind = el('select', { 'aria-label': 'steps to show' }, kinds.map(() => el('option', '')));
   const [list, pagers] = [el('ol', 'timeline'), [pager(turnTo), pager(turnTo)]];
   let [shown, page] = [steps, 0];
 
@@ -123,26 +117,36 @@ export function timeline(details, searched) {
     /** @type {HTMLElement | undefined} */ (pagers[0].element.children[position])?.focus();
   }
   function narrow() {
-    [shown, page] = [search(kinds[kind.selectedIndex].some, text.value), 0];
+    const found = new Set(findSteps(steps, text.value));
+    const narrowed = kinds.map(({ some }) => some.filter((step) => found.has(step)));
+    kinds.forEach(({ name }, at) => kind.options[at].replaceChildren(inert(`${name} (${number(narrowed[at].length)})`)));
+    [shown, page] = [narrowed[kind.selectedIndex], 0];
     draw();
   }
   /** @param {number} seq */
   function reveal(seq) {
-    if (!shown.some((step) => step.seq === seq)) [text.value, kind.selectedIndex, shown] = ['', 0, steps];
+    if (!shown.some((step) => step.seq === seq)) {
+      [text.value, kind.selectedIndex] = ['', 0];
+      narrow();
+    }
     page = Math.floor(shown.findIndex((step) => step.seq === seq) / STEPS_ON_A_PAGE);
     draw();
   }
   current = { steps: new Set(steps.map((step) => step.seq)), reveal };
   const controls = el('div', 'controls', text, kind);
   controls.addEventListener('input', narrow);
-  if (steps.length > STEPS_ON_A_PAGE && search(steps, searched).length) text.value = searched;
+  if (steps.length > STEPS_ON_A_PAGE) {
+    const wanted = filter.finding || (filter.rule && 'rule_broken');
+    kind.selectedIndex = Math.max(0, kinds.findIndex(({ finding }) => finding === wanted));
+    if (findSteps(kinds[kind.selectedIndex].some, filter.text).length) text.value = filter.text;
+  }
   narrow();
 
   const leftOut = steps.reduce((sum, step) => sum + (step.after_gap ?? 0), 0);
   return el('div', 'steps',
     leftOut > 0 && el('p', 'warning', `This run has ${number(details.steps.length + leftOut)} steps, and the page holds ${number(details.steps.length)} of them: `,
-      'first those with findings, the writes and the errors, then those at either end. Write it with --max-steps 0 to keep them all.'),
-    steps.length >= MIN_STEPS_TO_SEARCH && el('div', 'toolbar', controls, pagers[0].element), list, pagers[1].element);
+      'first the violations, other findings, the writes and the errors, then those at either end. Write it with --max-steps 0 to keep them all.'),
+    (steps.length >= MIN_STEPS_TO_SEARCH || INDEX.audit) && el('div', 'toolbar', controls, pagers[0].element), list, pagers[1].element);
 }
 
 /**

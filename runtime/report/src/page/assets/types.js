@@ -67,7 +67,8 @@
  * }} Operation `owner` is set if another run began it.
  *
  * @typedef {{
- *   method: string, system?: boolean, subsystem: string?, records: string[], count: number, refusal: string?,
+ *   method: string, is_write?: boolean, dropped?: boolean, system?: boolean, subsystem: string?,
+ *   records: string[], count: number, refusal: string?,
  * }} InnerStep
  *
  * @typedef {{
@@ -101,7 +102,7 @@
  * @typedef {{
  *   run: Run, result: Result, prompt: string, actor: string, role: string?, as_of: string,
  *   is_recording: boolean, is_live: boolean, settings: Settings, open: string[]?, subsystems: string[],
- *   required: Requirement[], records: Touched[], answer: string?, expected: string?,
+ *   required: Requirement[], records: Touched[], listed_at: (number | null)[], answer: string?, expected: string?,
  *   forked_at: number?, steps: Step[], stdout: string, stderr: string,
  * }} Details `detailsOf` adds `run`.
  */

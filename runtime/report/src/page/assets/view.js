@@ -1,13 +1,15 @@
 // The filter and the open run. Whatever changes them goes through here, so that the grid, the panel
 // and the address agree.
 
-import { pushAddress, readAddress, replaceAddress, watchAddress } from './address.js';
+import { leavePlace, pushAddress, readAddress, replaceAddress, returnToPlace, watchAddress } from './address.js';
+import { drawControls, filterAt, showFilter } from './controls.js';
 import { INDEX, storeOf } from './data.js';
 import { byId, el, redraw } from './dom.js';
-import { FILTER_NAMES, NO_FILTER, drawFilters, loadTerms, showFilter } from './filters.js';
+import { FILTER_NAMES, NO_FILTER, isSet, matches } from './filters.js';
 import { drawGrid, focusGrid, isInGrid, makeCurrent, runsInGrid, startGrid } from './grid.js';
 import { addressOf, runAt, watchLinks } from './links.js';
 import { hidePanel, showPanel, startPanel } from './panel.js';
+import { loadTerms } from './search.js';
 
 /** @import {Filter} from './filters.js' */
 /** @import {Run} from './types.js' */
@@ -24,8 +26,9 @@ function address() {
 /** @param {Partial<Filter>} wanted */
 function applyFilter(wanted) {
   filter = { ...NO_FILTER, ...wanted };
-  showFilter(filter);
-  drawGrid(filter);
+  const found = matches(filter);
+  showFilter(filter, found.counts);
+  drawGrid(found, filter.tasks === 'forks');
 }
 
 /** @param {Partial<Filter>} wanted */
@@ -40,9 +43,16 @@ function setFilter(wanted) {
  * @param {Partial<Filter>} wanted
  */
 export function showRuns(wanted) {
-  setFilter(INDEX.stores.length > 1 ? wanted : { ...wanted, store: '' });
-  focusGrid();
+  leavePlace();
+  redraw('notice');
+  applyFilter(INDEX.stores.length > 1 ? wanted : { ...wanted, store: '' });
+  pushAddress(address());
+  goToGrid();
+}
+
+function goToGrid() {
   byId('runs').scrollIntoView();
+  focusGrid();
 }
 
 /**
@@ -62,11 +72,11 @@ function show(run) {
   if (run) {
     redraw('notice');
     if (isInGrid(run)) makeCurrent(run);
-    showPanel(run, neighbours(run), filter.text);
+    showPanel(run, neighbours(run), filter);
   } else if (before) {
     hidePanel();
     // Otherwise the browser gives the focus back to the link that opened the panel.
-    if (isInGrid(before)) focusGrid();
+    if (isInGrid(before) || byId('grid').contains(document.activeElement)) focusGrid();
   }
 }
 
@@ -91,19 +101,22 @@ function closeRun() {
 }
 
 function followAddress() {
-  const wanted = readAddress();
-  const asked = Object.fromEntries(FILTER_NAMES.map((name) => [name, wanted[name] ?? '']));
+  const [wanted, before] = [readAddress(), opened];
+  const { filter: asked, lacking } = filterAt(wanted);
   // Drawing the same grid again would lose the reader's place in it.
   if (filter === NO_FILTER || FILTER_NAMES.some((name) => asked[name] !== filter[name])) applyFilter(asked);
   const run = runAt(wanted);
   show(run);
-  const notice = redraw('notice', wanted.run && !run && el('p', 'alert',
-    `There is no run ${wanted.run} in this report. It may be in another store, or be an attempt that was made again.`));
-  if (notice.hasChildNodes()) notice.scrollIntoView({ block: 'center' });
+  if (wanted.run && !run) lacking.push(`There is no run ${wanted.run} in this report. It may be in another store, or be an attempt that was made again.`);
+  const notice = redraw('notice', lacking.map((text) => el('p', 'alert', text)));
+  const hasClosedRun = before && !wanted.run;
+  if (run || hasClosedRun || returnToPlace()) return;
+  if (lacking.length) notice.scrollIntoView({ block: 'center' });
+  else if (isSet(filter)) goToGrid();
 }
 
 export async function startView() {
-  drawFilters(setFilter);
+  drawControls(setFilter);
   startGrid(openRun);
   startPanel(stepRun, closeRun);
   watchLinks(openRun);
