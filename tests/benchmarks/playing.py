@@ -21,6 +21,18 @@ def cli_json(*words, **variables):
     return json.loads(cli(*words, "--json", **variables))
 
 
+def refusal(folder, **variables):
+    """Why `asof check` cannot load the world."""
+    command = [os.environ["ASOF_BIN"], "check", folder]
+    done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, **variables})
+    assert done.returncode == 2
+    return done.stderr
+
+
+def say(text):
+    return "message_user", {"text": text}
+
+
 def world(benchmark, options=(), **sections):
     """A new world from `asof init`, with further options and sections in its config."""
     folder = Path(tempfile.mkdtemp(dir=".")).resolve() / "world"
@@ -35,7 +47,9 @@ def play(server, task, calls, answer=""):
     """The result of a run of exactly these calls, and the reply to each."""
     with server.run(task) as run:
         replies = [run.call(tool, arguments) for tool, arguments in calls]
-        assert run.call("submit_answer", {"answer": {"text": answer}}).error is None
+        # A user who leaves ends the run.
+        if not (replies and replies[-1].body == {"ended": True}):
+            assert run.call("submit_answer", {"answer": {"text": answer}}).error is None
     return run.result, replies
 
 

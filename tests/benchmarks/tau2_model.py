@@ -6,13 +6,19 @@ from threading import Thread
 
 
 class ScriptedModel(HTTPServer):
-    """Each of `replies` is a text, or a call as `(tool, arguments)`."""
+    """Each of `replies` is a text, a call as `(tool, arguments)`, or a list of calls."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        url = f"http://127.0.0.1:{self.server_port}/v1"
+        # What litellm needs to call it.
+        self.name = "openai/scripted"
+        self.arguments = {"api_base": url, "api_key": "none", "num_retries": 0, "max_retries": 0}
         self.replies, self.requests = [], []
         Thread(target=self.serve_forever, daemon=True).start()
+
+    def script(self, *replies):
+        self.replies, self.requests = list(replies), []
 
     def __exit__(self, *error):
         self.shutdown()
@@ -28,10 +34,17 @@ class Handler(BaseHTTPRequestHandler):
             return
         message = {"role": "assistant", "content": model.replies.pop(0)}
         if not isinstance(message["content"], str):
-            tool, arguments = message.pop("content")
-            function = {"name": tool, "arguments": json.dumps(arguments)}
-            call = {"id": f"call_{len(model.requests)}", "type": "function", "function": function}
-            message["tool_calls"] = [call]
+            calls = message.pop("content")
+            message["tool_calls"] = [
+                {
+                    "id": f"call_{len(model.requests)}_{place}",
+                    "type": "function",
+                    "function": {"name": tool, "arguments": json.dumps(arguments)},
+                }
+                for place, (tool, arguments) in enumerate(
+                    calls if isinstance(calls, list) else [calls]
+                )
+            ]
         body = {
             "id": "scripted",
             "object": "chat.completion",

@@ -1,71 +1,27 @@
 """tau2-bench through asof, against tau2-bench by itself. Prints docs/benchmarks.md's figures."""
 
-import gc
 import json
 import os
-import pickle
-import subprocess
 import sys
 from collections import Counter
-from functools import cache
+from contextlib import ExitStack
 from random import Random
 
 import pytest
-from playing import cli, cli_json, mutated, play, world
+from playing import cli, cli_json, mutated, play, refusal, say, world
+from tau2_itself import directly, orchestrated, tasks
+from tau2_model import ScriptedModel
 
 import asof
 
-os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LOGURU_LEVEL="CRITICAL")
-
-from tau2.data_model.message import AssistantMessage, ToolCall
-from tau2.data_model.simulation import SimulationRun, TerminationReason
-from tau2.evaluator.evaluator import EvaluationType, evaluate_simulation
-from tau2.registry import registry
-from tau2_model import ScriptedModel
-
-# Or each collection would walk through all of litellm.
-gc.freeze()
-
-# The number of tasks, and how many mutants each gets. tau2 takes a second for one of airline's.
+# The number of tasks, and how many mutants each gets. tau2 is slow to grade one of airline's.
 DOMAINS = {"airline": (50, 1), "retail": (114, 1), "telecom": (114, 3)}
-
-
-@cache
-def tasks(domain):
-    return registry.get_tasks_loader(domain)("base")
 
 
 def reference(task):
     criteria = task.evaluation_criteria
     calls = [(action.name, action.arguments) for action in criteria.actions or []]
     return calls, " ".join(criteria.communicate_info or [])
-
-
-@cache
-def pickled(domain):
-    return pickle.dumps(registry.get_env_constructor(domain)(solo_mode=domain == "telecom"))
-
-
-def directly(domain, task, calls, answer):
-    """Whether tau2's evaluator passes these calls, and its tools' responses."""
-    services, messages, responses = pickle.loads(pickled(domain)), [], []
-    if start := task.initial_state:
-        services.set_state(start.initialization_data, start.initialization_actions, [])
-    for number, (tool, arguments) in enumerate(calls):
-        call = ToolCall(id=str(number), name=tool, arguments=json.loads(json.dumps(arguments)))
-        responses.append(services.get_response(call))
-        messages += [AssistantMessage(role="assistant", tool_calls=[call]), responses[-1]]
-    simulation = SimulationRun(
-        id="",
-        task_id=task.id,
-        start_time="",
-        end_time="",
-        duration=0,
-        termination_reason=TerminationReason.AGENT_STOP,
-        messages=[*messages, AssistantMessage(role="assistant", content=answer)],
-    )
-    graded = evaluate_simulation(simulation, task, EvaluationType.ALL, domain == "telecom", domain)
-    return graded.reward == 1, responses
 
 
 def text_of(reply):
@@ -129,20 +85,15 @@ def test_challenge_plays_every_task(domain):
     assert report["errors"] == []
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def model():
     with ScriptedModel() as scripted:
         yield scripted
 
 
 def with_customer(domain, model, **sections):
-    arguments = {"api_base": model.url, "api_key": "none", "num_retries": 0, "max_retries": 0}
-    options = {"user_model": "openai/scripted", "user_args": arguments}
+    options = {"user_model": model.name, "user_args": model.arguments}
     return world(f"tau2/{domain}", options, **sections)
-
-
-def say(text):
-    return "message_user", {"message": text}
 
 
 def test_the_simulated_customer_is_told_their_scenario_and_can_end_the_run(model):
@@ -152,55 +103,161 @@ def test_the_simulated_customer_is_told_their_scenario_and_can_end_the_run(model
         scenario = task.user_scenario.instructions.reason_for_call
         assert json.dumps(scenario)[1:60] not in json.dumps(server.tasks())
 
-        model.replies = ["I need help.", "Thanks. ###STOP###"]
+        model.script("I need help.", "Thanks. ###STOP###")
         result, replies = play(server, task.id, [say("Hello"), *calls, say(facts)])
-        assert (replies[0].body, result["label"]) == ("I need help.", "pass"), result
+        assert (replies[0].body, result["label"]) == ({"text": "I need help."}, "pass"), result
         system, *turns = model.requests[-1]["messages"]
         assert str(task.user_scenario) in system["content"]
         assert [turn["content"] for turn in turns] == ["Hello", "I need help.", facts]
         assert model.requests[-1]["model"] == "scripted"
 
         # As in tau2, nothing counts once the customer has left: neither a call nor the answer.
-        model.replies = ["###STOP###"]
-        result, replies = play(server, task.id, [say(facts), *calls])
-        assert all("has ended the conversation" in text_of(reply) for reply in replies[1:])
-        assert result["label"] == "fail"
-        assert len(model.requests[-1]["messages"]) == 2, "each run has its own conversation"
-        model.replies = ["###STOP###"]
-        assert play(server, task.id, [*calls, say("Done")], facts)[0]["label"] == "fail"
+        for before, after in [
+            ([say(facts)], calls),
+            ([*calls, say("Done")], [("submit_answer", {"answer": {"text": facts}})]),
+        ]:
+            model.script("###STOP###")
+            with server.run(task.id) as run:
+                assert [run.call(*call) for call in before][-1].body == {"ended": True}
+                assert {run.call(*call).error for call in after} == {"run_finished"}
+            assert run.result["label"] == "fail"
+            assert len(model.requests[-1]["messages"]) == 2, "each run has its own conversation"
 
-        model.replies = ["One more thing."]
-        result, _ = play(server, task.id, [*calls, say(facts)])
-        assert result["label"] == "fail"
+        model.script("One more thing.")
+        result, replies = play(server, task.id, [*calls, say(facts), say(" ")])
+        assert (replies[-1].error, result["label"]) == ("invalid_arguments", "fail")
         assert "before the customer had ended" in json.dumps(result["findings"])
 
-        result, replies = play(server, task.id, [say(" ")])
-        assert (replies[0].error, result["label"]) == ("invalid_arguments", "fail")
         # With no reply left, the model answers with HTTP 500.
         result, replies = play(server, task.id, [say("Hello")])
         assert (replies[0].error, result["label"]) == ("internal", "error")
 
 
-def test_the_customer_works_their_phone_and_a_pending_write_outlives_them(model):
-    def by(task, requestor):
-        actions = task.evaluation_criteria.actions
-        return [(one.name, one.arguments) for one in actions if one.requestor == requestor]
+@pytest.fixture(scope="module")
+def telecom(model):
+    """A server for each `(solo, delayed)`."""
+    slow = {"delays": {"default": {"commit": "1h"}}}
+    folders = {
+        (False, False): with_customer("telecom", model),
+        (False, True): with_customer("telecom", model, **slow),
+        (True, False): world("tau2/telecom"),
+        (True, True): world("tau2/telecom", **slow),
+    }
+    with ExitStack() as stack:
+        yield {key: stack.enter_context(asof.serve(folder)) for key, folder in folders.items()}
 
-    task = next(
+
+def by(task, requestor):
+    actions = task.evaluation_criteria.actions
+    return [(one.name, one.arguments) for one in actions if one.requestor == requestor]
+
+
+def task_for_both():
+    return next(
         task
         for task in tasks("telecom")
         if [tool for tool, _ in by(task, "assistant")] == ["refuel_data"] and by(task, "user")
     )
-    folder = with_customer("telecom", model, delays={"default": {"commit": "1h"}})
-    with asof.serve(folder) as server:
-        model.replies = [*by(task, "user"), "It works. ###STOP###"]
-        calls = [by(task, "user")[0], *by(task, "assistant"), say("Try these steps.")]
-        result, replies = play(server, task.id, calls)
+
+
+def test_the_customer_works_their_phone_and_a_pending_write_outlives_them(model, telecom):
+    task = task_for_both()
+    model.script(*by(task, "user"), "It works. ###STOP###")
+    calls = [by(task, "user")[0], *by(task, "assistant"), say("Try these steps.")]
+    result, replies = play(telecom[False, True], task.id, calls)
     assert replies[0].error == "unknown_tool", "the phone is the customer's"
     assert (result["endpoint_label"], result["label"]) == ("fail", "pass"), result
     last = model.requests[-1]
     assert "toggle_airplane_mode" in [tool["function"]["name"] for tool in last["tools"]]
     assert [turn["role"] for turn in last["messages"]].count("tool") == len(by(task, "user"))
+
+
+READ = "get_customer_by_id", {"customer_id": "C1001"}
+BAD_READ = "get_customer_by_id", {"customer_id": "nobody"}
+WRITE = "disable_roaming", {"customer_id": "C1001", "line_id": "L1001"}
+BAD_WRITE = "disable_roaming", {"customer_id": "nobody", "line_id": "L1001"}
+LOOK, BAD_LOOK = ("check_sim_status", {}), ("check_sim_status", {"slot": 2})
+LIMITS = {"max_steps": "limit of 200 steps", "too_many_errors": "limit of 10 tool errors"}
+
+
+def assert_same_ending(result, ending, passed):
+    assert result["label"] == ("pass" if passed else "fail"), result
+    named = [limit for limit, words in LIMITS.items() if words in json.dumps(result["findings"])]
+    assert named == ([ending] if ending in LIMITS else []), result
+
+
+@pytest.mark.parametrize(
+    ("size", "calls", "chats", "looks", "ending"),
+    [
+        (100, [WRITE] * 3, 2, [LOOK, [LOOK, LOOK]], "user_stop"),
+        (101, [WRITE] * 3, 2, [LOOK, [LOOK, LOOK]], "max_steps"),
+        # The limit falls on a call of the agent's, on one of its messages, and on the phone.
+        (120, [], 0, [], "max_steps"),
+        (120, [], 24, [], "max_steps"),
+        (120, [], 0, [LOOK] * 24, "max_steps"),
+        (0, [BAD_READ, BAD_WRITE, BAD_WRITE] * 2, 1, [BAD_LOOK, [BAD_LOOK] * 2], "user_stop"),
+        (0, [BAD_READ, BAD_WRITE, BAD_WRITE] * 2, 1, [BAD_LOOK, [BAD_LOOK] * 3], "too_many_errors"),
+        (0, [BAD_READ, READ, BAD_WRITE] * 6, 1, [], "too_many_errors"),
+    ],
+)
+def test_a_conversation_meets_the_limits_where_the_orchestrator_does(
+    model, telecom, size, calls, chats, looks, ending
+):
+    """A right solution with further calls, chats and looks at the phone.
+
+    Reads fill it up to `size` messages that get a reply, from the agent or to the phone.
+    """
+    task = task_for_both()
+    first, last = [say(""), *by(task, "assistant"), *calls], [say("Try this.")] * (chats + 1)
+    phone = [*looks, *by(task, "user")]
+    agent = [*first, *[READ] * (size - len(first + last + phone)), *last]
+    customer = ["My data is slow.", *["What?"] * chats, *phone, "###STOP###"]
+    model.script(*customer)
+    ended_by, passed, served = orchestrated("telecom", task, agent[1:], model)
+    assert (ended_by, passed) == (ending, ending == "user_stop")
+    heard = [request["messages"] for request in model.requests]
+    for delayed in (False, True):
+        model.script(*customer)
+        with telecom[False, delayed].run(task.id) as run:
+            replies = [(call, run.call(*call)) for call in agent if not run.ended]
+        assert run.ended
+        assert_same_ending(run.result, ending, passed)
+        assert carried_out(replies) == served
+        assert len(model.requests) == len(heard)
+        # While a write is pending, the phone may show something else.
+        assert delayed or [request["messages"] for request in model.requests] == heard
+
+
+@pytest.mark.parametrize(
+    ("size", "calls", "ending"),
+    [
+        (99, [WRITE, WRITE, BAD_WRITE] * 3, "agent_stop"),
+        (100, [WRITE, WRITE, BAD_WRITE] * 3, "max_steps"),
+        (110, [], "max_steps"),
+        (0, [BAD_READ, BAD_WRITE, BAD_WRITE] * 3, "agent_stop"),
+        (0, [BAD_WRITE] * 10, "too_many_errors"),
+        (0, [BAD_READ, WRITE] * 12, "too_many_errors"),
+    ],
+)
+def test_a_solo_run_meets_the_limits_where_the_orchestrator_does(telecom, size, calls, ending):
+    task = task_for_both()
+    agent = [*reference(task)[0], *calls]
+    agent += [READ] * (size - len(agent))
+    ended_by, passed, served = orchestrated("telecom", task, agent)
+    assert (ended_by, passed) == (ending, ending == "agent_stop")
+    for delayed in (False, True):
+        result, replies = play(telecom[True, delayed], task.id, agent)
+        assert_same_ending(result, ending, passed)
+        assert carried_out(zip(agent, replies, strict=True)) == served
+
+
+def carried_out(replies):
+    """For each call of the agent's that reached a tool, whether it was an error."""
+    return [
+        bool(reply.error)
+        for (tool, _), reply in replies
+        if tool != "message_user" and "tau2's limit" not in reply.text
+    ]
 
 
 def test_a_new_bill_has_one_name_in_every_run():
@@ -243,10 +300,3 @@ def test_only_running_needs_the_package():
     store = folder.with_name("solo.db")
     runs = cli_json("run", folder, "--solutions", "--sample", 2, "--store", store)["runs"]
     assert json.loads(cli("score", store, "--json", ASOF_PYTHON=bare))["runs"] == runs
-
-
-def refusal(folder, **variables):
-    command = [os.environ["ASOF_BIN"], "check", folder]
-    done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, **variables})
-    assert done.returncode == 2
-    return done.stderr

@@ -31,6 +31,8 @@ use crate::{
 /// The modules of the Python package that a worker may import.
 const PYTHON_SOURCES: &[(&str, &str)] = &[
     ("asof.benchmarks", include_str!("python/benchmarks/__init__.py")),
+    ("asof.benchmarks._call_order", include_str!("python/benchmarks/_call_order.py")),
+    ("asof.benchmarks._tau2_limits", include_str!("python/benchmarks/_tau2_limits.py")),
     ("asof.benchmarks._tau2_tables", include_str!("python/benchmarks/_tau2_tables.py")),
     ("asof.benchmarks._tau2_user", include_str!("python/benchmarks/_tau2_user.py")),
     ("asof.benchmarks.agentdojo", include_str!("python/benchmarks/agentdojo.py")),
