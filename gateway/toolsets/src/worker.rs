@@ -31,11 +31,13 @@ use crate::{
 /// The modules of the Python package that a worker may import.
 const PYTHON_SOURCES: &[(&str, &str)] = &[
     ("asof.benchmarks", include_str!("python/benchmarks/__init__.py")),
+    ("asof.benchmarks._bfcl_services", include_str!("python/benchmarks/_bfcl_services.py")),
     ("asof.benchmarks._call_order", include_str!("python/benchmarks/_call_order.py")),
     ("asof.benchmarks._tau2_limits", include_str!("python/benchmarks/_tau2_limits.py")),
     ("asof.benchmarks._tau2_tables", include_str!("python/benchmarks/_tau2_tables.py")),
     ("asof.benchmarks._tau2_user", include_str!("python/benchmarks/_tau2_user.py")),
     ("asof.benchmarks.agentdojo", include_str!("python/benchmarks/agentdojo.py")),
+    ("asof.benchmarks.bfcl", include_str!("python/benchmarks/bfcl.py")),
     ("asof.benchmarks.tau2", include_str!("python/benchmarks/tau2.py")),
     ("asof.environments", include_str!("python/environments.py")),
     ("asof.tools", include_str!("python/__init__.py")),

@@ -9,9 +9,9 @@ use asof_sim_services::source::CONFIG;
 /// A benchmark that the Python package has an environment for.
 #[derive(Debug)]
 struct Benchmark {
-    /// Also that of its module, and of its extra.
+    /// Also that of its module, and of its extra if it has one.
     name: &'static str,
-    /// What its extra installs. `asof-eval` is not on PyPI, so a hint must not send pip there for it.
+    /// What pip must install. `asof-eval` is not on PyPI, so a hint must not send pip there for it.
     package: &'static str,
     /// The option that chooses one of its parts.
     option: &'static str,
@@ -30,7 +30,7 @@ const BENCHMARKS: &[Benchmark] = &[
     },
     Benchmark {
         name: "bfcl",
-        package: "--no-deps bfcl-eval==2026.3.23 mpmath",
+        package: "--no-deps bfcl-eval==2026.3.23 mpmath==1.3.0",
         option: "category",
         parts: &[
             "multi_turn_base",

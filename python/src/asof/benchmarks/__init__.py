@@ -1,1 +1,1 @@
-"""Other people's benchmarks, as environments. Each needs its own package, which is an extra."""
+"""Other people's benchmarks, as environments. Each needs its own package."""
