@@ -8,12 +8,13 @@ use asof_trace::{Finality, Label, Workers};
 
 /// With no graded run there is no result to make a claim about, and the one line says so.
 pub(super) fn claims(report: &Report) -> Vec<String> {
-    let Summary { runs, error, not_checked, .. } = &report.summary;
+    let Summary { runs, not_checked, .. } = &report.summary;
     if *runs == 0 {
         return vec!["No run was scored, so there is no pass rate.".into()];
-    } else if runs == error {
+    } else if !report.has_results() {
         return vec![
-            "Every run ended in error, so there is no result to make a claim about.".into(),
+            "Every run crashed or ended in error, so there is no result to make a claim about."
+                .into(),
         ];
     }
     let mut lines = Vec::new();

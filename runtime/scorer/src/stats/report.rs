@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use asof_trace::{BatchPlan, Label, PlannedRun, RunResult, Track, VERSION, unstarted};
+use asof_trace::{BatchPlan, FindingKind, Label, PlannedRun, RunResult, Track, VERSION, unstarted};
 use serde::Serialize;
 use serde_json::json;
 
@@ -82,6 +82,15 @@ impl Report {
     /// The runs that are not forks.
     pub fn counted(&self) -> &[RunResult] {
         &self.runs[..self.runs.partition_point(|run| run.forked_from.is_none())]
+    }
+
+    /// Whether any run is ground for a claim. One that crashed after it had failed is labelled
+    /// `fail`, and is none.
+    pub fn has_results(&self) -> bool {
+        self.counted().iter().any(|run| {
+            run.label.is_some_and(|label| label != Label::Error)
+                && !run.has(FindingKind::AgentError)
+        })
     }
 }
 

@@ -71,6 +71,8 @@ fn claims_name_what_was_not_checked_and_need_a_graded_run() {
     let batch = |script| project.asof("run world --confine none").args(shell(script)).output();
     let crashed = batch("crash").exits(3).says(&["no result to make a claim about"]);
     assert!(!crashed.mentions("Separate"), "{crashed}");
+    let failed = batch("fetch HR-1; crash").exits(0).says(&["no result to make a claim about"]);
+    assert!(!failed.mentions("Separate"), "{failed}");
     let passed = batch("pass").exits(0);
     let line = |name| passed.stdout.lines().find(|line| line.starts_with(name)).unwrap();
     assert!(line("Valid").ends_with("Not checked: whether the agent read the keys"));

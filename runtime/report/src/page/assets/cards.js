@@ -24,7 +24,7 @@ function storeCard(store, position) {
   const { audit } = INDEX;
   const { summary, seal, tampering } = store;
   const isOfSessions = Boolean(audit) || (!summary.runs && summary.unscored > 0);
-  const made = audit ? auditClaims(audit, store) : hasResults(store) ? claims(store, position) : [];
+  const made = audit ? auditClaims(audit, store) : store.has_results ? claims(store, position) : [];
   return el('article', made.length ? 'card store' : 'card store plain',
     el('div', 'standing',
       el('div', 'title', el('h2', '', store.name),
@@ -40,14 +40,6 @@ function storeCard(store, position) {
       tampering && el('p', 'alert', `This store is not intact: ${plain(tampering)}.`),
       summary.unstarted > 0 && el('p', 'alert', `Unfinished: ${counted(summary.unstarted, 'planned run')} not started.`),
       el('p', 'aside seal', tampering ? 'Not intact, ' : 'Intact, ', seal ? ['seal ', el('code', '', seal)] : 'not sealed')));
-}
-
-/**
- * A run that crashed after it had failed is labelled `fail`, and is still no ground for a claim.
- * @param {Store} store
- */
-function hasResults(store) {
-  return countedRuns(store).some(({ label, findings }) => label && label !== 'error' && !findings.includes('agent_error'));
 }
 
 /** @param {Summary} summary */

@@ -35,7 +35,7 @@
  * @typedef {{
  *   name: string, seal: string?, tampering: string?, summary: Summary,
  *   by_track: Record<string, Summary>, by_reason: Record<string, Summary>, isolation: string[],
- *   routes_open: string[], settings: Settings[],
+ *   routes_open: string[], settings: Settings[], has_results: boolean,
  *   against_first: {paired?: Comparison, unpaired?: string}?, runs: Run[],
  * }} Store
  *
