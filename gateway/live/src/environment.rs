@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use asof_store::{is_credential, is_secret_parameter};
+use asof_store::{is_credential, is_secret_parameter, keys_in_path};
 use reqwest::{
     Url,
     header::{HeaderMap, HeaderName, HeaderValue},
@@ -72,6 +72,9 @@ impl Environment {
         self.secrets.extend(written.chain(url.password()).map(Into::into));
         let decoded = url.query_pairs().filter(|(name, _)| is_key(name));
         self.secrets.extend(decoded.map(|(_, value)| value.into_owned()));
+        if matches!(url.scheme(), "http" | "https" | "ws" | "wss") {
+            self.secrets.extend(keys_in_path(url.path()));
+        }
     }
 
     fn fill_pairs(
@@ -130,4 +133,18 @@ pub(crate) fn header_map(headers: &[(String, String)]) -> Result<HeaderMap, Live
 /// arguments it usually names a record.
 fn holds_credential(variable: &str) -> bool {
     is_credential(variable) || ["_KEY", "_PAT"].iter().any(|ending| variable.ends_with(ending))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_in_the_path_of_a_servers_url_is_a_secret() {
+        let (key, mut environment) = ("x7Kq9Zp2LmW4vT8b", Environment::default());
+        let url = format!("https://mcp.example/s/{key}/mcp");
+        environment.resolve(&Address::Url { url, headers: Vec::new() }).unwrap();
+        environment.note_url("file:///data/a1b2c3d4e5f6a7b8");
+        assert_eq!(environment.secrets, [key]);
+    }
 }

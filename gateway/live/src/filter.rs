@@ -5,6 +5,7 @@ use asof_data::value;
 use asof_gateway::ExternalRecords;
 use asof_policies::{ArtifactId, Audience, Denial, GateMode, Instant, Subsystem, Viewpoint};
 use asof_sim_services::Config;
+use asof_store::REDACTED;
 use asof_trace::Withholding;
 use serde_json::{Map, Value};
 
@@ -151,9 +152,12 @@ impl Filter<'_> {
         is_single: bool,
     ) -> Option<Result<(), Denial>> {
         let is_own = self.known.is_written(subsystem, id);
+        // A recorded write whose target was redacted may have been to any record.
+        let is_in_doubt = self.known.is_in_doubt(subsystem, id)
+            || self.known.is_in_doubt(subsystem, &REDACTED.into());
         // The mapping of a write often leaves out the pointers that those of the reads have.
         if self.mapping.writes()
-            && !self.known.is_in_doubt(subsystem, id)
+            && !is_in_doubt
             && let Some((_, Err(denial))) = self.rule_unmapped(record, is_own)
         {
             return Some(Err(denial));
@@ -167,7 +171,7 @@ impl Filter<'_> {
         };
         let audience = || members.as_deref().map_or(Audience::Everyone, Audience::Listed);
         let is_late = || self.viewpoint.read(subsystem, at, audience()) == Err(Denial::Horizon);
-        if self.known.is_in_doubt(subsystem, id) && is_late() {
+        if is_in_doubt && is_late() {
             return None;
         }
         Some(self.known.rule(self.viewpoint, subsystem, id, at, audience()))

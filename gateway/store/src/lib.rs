@@ -25,7 +25,7 @@ pub use journal::{Journal, Receipt};
 pub use outline::Outline;
 pub use redact::{
     Echo, GradedFields, REDACTED, Redactor, is_credential, is_plain_value, is_secret_header,
-    is_secret_parameter,
+    is_secret_parameter, keys_in_path,
 };
 pub use row::wall_clock;
 pub use verify::{Tampering, Verification};

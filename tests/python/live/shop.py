@@ -131,7 +131,7 @@ class Shop(BaseHTTPRequestHandler):
                 self.reply(200, {"bytes": len(body)})
             case ["GET", "large"]:
                 self.reply(200, MEBIBYTE * 17)
-            case ["GET", "events"]:
+            case ["GET", "events", *_]:
                 first = b'data: {"n": 1, "token": "SECRET-event"}\n\n'
                 self.send(200, "text/event-stream", slowly(first, b"data: done\n\n"))
             case ["GET", "cut"]:

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use asof_gateway::{Access, Blocked, ExternalRecords, authorize_external};
 use asof_policies::{ArtifactId, GateMode, Viewpoint};
 use asof_sim_services::{Withheld, World};
+use asof_store::REDACTED;
 use asof_trace::{Call, ReplyKind};
 use reqwest::Url;
 
@@ -43,9 +44,26 @@ impl MappedCall<'_> {
     /// An error says what could not be checked.
     pub(super) fn rule(&self, history: &mut History, ruling: &mut Ruling) -> Result<(), String> {
         let access = self.mapping.access(&self.call.arguments);
-        if self.mapping.reads.is_some() {
-            return self.rule_on_named(&access, history, ruling);
+        let is_redacted = access.records.iter().any(|id| id.contains(REDACTED));
+        let ruled = match self.mapping.reads {
+            Some(_) => self.rule_on_named(&access, history, ruling),
+            None => self.rule_on_external(access, history, ruling),
+        };
+        if !is_redacted {
+            return ruled;
         }
+        if let Some(subsystem) = self.mapping.written() {
+            history.known.add_doubt(subsystem, &[REDACTED.into()]);
+        }
+        Err("the id of the record that it names was redacted".into())
+    }
+
+    fn rule_on_external(
+        &self,
+        access: Access,
+        history: &mut History,
+        ruling: &mut Ruling,
+    ) -> Result<(), String> {
         let request = self.rule_on_request(access, &mut history.known, ruling);
         history.met.extend(ruling.wrote.iter().chain(&ruling.tried).cloned());
         match self.kind {

@@ -10,7 +10,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use asof_policies::{Actor, Instant, RunId};
 use asof_sim_services::World;
-use asof_store::{Database, StoreError};
+use asof_store::{Database, REDACTED, StoreError, keys_in_path};
 use asof_trace::{Body, Call, CallRule, Entry, HttpReply, ReplyKind, exchange, mcp_result};
 use call::{History, MappedCall};
 use rules::{outcome_for_rules, unchecked_rules};
@@ -18,7 +18,7 @@ use serde_json::Value;
 
 pub use ruling::Ruling;
 
-use crate::{Mapping, Upstream, answer::Answer};
+use crate::{Mapping, Upstream, answer::Answer, route::Route};
 
 /// Holds recordings against a world's policy and mappings.
 pub struct Auditor<'a> {
@@ -168,6 +168,10 @@ impl Auditor<'_> {
             return found.ok_or("the world does not map this tool");
         }
         let (method, path) = call.tool.split_once(' ').unwrap_or_default();
+        let mut all = self.upstreams.iter().flat_map(|one| &one.tools);
+        if path.contains(REDACTED) && all.any(|one| fits_once_redacted(one, method, path)) {
+            return Err("its route depends on a part of the path that was redacted");
+        }
         let mut routes =
             self.upstreams.iter().filter_map(|one| Some((one, one.route(method, path)?)));
         let (upstream, (mapping, parameters)) =
@@ -181,6 +185,14 @@ impl Auditor<'_> {
         }
         Ok((upstream, mapping))
     }
+}
+
+/// Whether a route has fixed text that a recording takes for a key, and may be that of a stored request.
+fn fits_once_redacted(mapping: &Mapping, method: &str, path: &str) -> bool {
+    let written = mapping.tool.rsplit(": ").next().unwrap_or_default();
+    let keys = keys_in_path(written);
+    let redacted = keys.iter().fold(written.to_owned(), |text, key| text.replace(key, REDACTED));
+    !keys.is_empty() && Route::parse(&redacted).is_ok_and(|route| route.fit(method, path).is_some())
 }
 
 /// Why a message that is no tool call cannot be accounted for, if so.

@@ -113,6 +113,7 @@ impl HttpRecorder {
         remove_connection_headers(&mut parts.headers);
         let (path, query) = (parts.uri.path(), parts.uri.query().unwrap_or_default());
         self.journal.lock().redactor.learn(&credentials::of_message(query, &parts.headers));
+        self.journal.lock().redactor.learn_path(path);
         let forwarded = self.forward(&parts, body).await;
         // Only now is the hash of a large body known.
         let sent =

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{
     coding::decoded,
-    request::{Format, HttpArguments, Request, grouped},
+    request::{Format, HttpArguments, Request, encoded, grouped},
 };
 use crate::{
     credentials::{self, header_text},
@@ -55,7 +55,15 @@ pub(crate) fn stored_call(
             call.outcome.server_error =
                 !matches!(kind, ReplyKind::Answered | ReplyKind::Redirected);
             live.status = Some(reply.status).filter(|status| *status >= 300);
-            call.reply = Lazy::new(&stored_reply(reply, redactor));
+            if let Some(json) = (kind == ReplyKind::Answered).then(|| reply.json()).flatten() {
+                redactor.learn_ids(&json);
+                // The reply may have shown that a part of the path is no key.
+                if request.path != sent.path {
+                    request = stored_request(sent, redactor);
+                    arguments = json!(request.arguments);
+                }
+            }
+            call.reply = Lazy::new(&stored_reply(reply, redactor, &carried_by(sent)));
         }
         Err(refusal) => call.refuse(refusal.code.because(redactor.text(&refusal.message))),
     }
@@ -68,8 +76,17 @@ pub(crate) fn stored_call(
     Call { tool: request.name(), arguments, act: Some(Act::Live(live.into())), ..call }
 }
 
+/// Knows the credentials in a request's headers and query, however many others have been met since.
+fn carried_by(Request { arguments, .. }: &Request) -> Redactor {
+    let query = encoded(&arguments.query.clone().into()).unwrap_or_default();
+    let mut carried = Redactor::default();
+    carried.learn(&credentials::of_message(&query, &header_map(&arguments.headers)));
+    carried
+}
+
 /// The request without its credentials.
 pub(super) fn stored_request(request: &Request, redactor: &mut Redactor) -> Request {
+    redactor.learn_path(&request.path);
     let HttpArguments { query, mut body, omitted, files, mut headers } = request.arguments.clone();
     let [mut query, mut files] = [query, files].map(Value::from);
     redactor.parameters(&mut query);
@@ -117,7 +134,7 @@ pub(crate) fn plain_reply(
 }
 
 /// The same without credentials: its own, and those of requests, which it may repeat.
-fn stored_reply(mut reply: HttpReply, redactor: &mut Redactor) -> HttpReply {
+fn stored_reply(mut reply: HttpReply, redactor: &mut Redactor, carried: &Redactor) -> HttpReply {
     let secret = reply.headers.iter().filter(|(name, _)| is_secret_header(name));
     redactor.learn(&credentials::of_message("", &header_map(secret)));
     let is_stream = reply
@@ -128,7 +145,11 @@ fn stored_reply(mut reply: HttpReply, redactor: &mut Redactor) -> HttpReply {
     if reply.broke_off && !is_stream {
         (reply.body, reply.base64, reply.omitted) = (None, None, Some("it broke off".into()));
     }
-    reply.body.iter_mut().chain(&mut reply.base).for_each(|text| redactor.body(text));
+    for text in reply.body.iter_mut().chain(&mut reply.base) {
+        redactor.body(text);
+        *text = carried.without_known(text);
+    }
+    let clean = |text: &str| carried.without_known(&redactor.text(text));
     for (name, values) in &mut reply.headers {
         let redact = |text: &str| match text.split_once('=') {
             // A client may look for a cookie by its name.
@@ -136,12 +157,12 @@ fn stored_reply(mut reply: HttpReply, redactor: &mut Redactor) -> HttpReply {
                 format!("{cookie}={REDACTED}{}", rest.find(';').map_or("", |end| &rest[end..]))
             }
             _ if is_secret_header(name) => REDACTED.to_owned(),
-            _ => redactor.text(text),
+            _ => clean(text),
         };
         let texts: Vec<_> = value::texts([&*values]).iter().map(|text| redact(text)).collect();
         *values = if values.is_array() { texts.into() } else { texts.concat().into() };
     }
-    if binary_as_text(&reply).is_some_and(|text| redactor.text(&text) != text) {
+    if binary_as_text(&reply).is_some_and(|text| clean(&text) != text) {
         (reply.base64, reply.omitted) =
             (None, Some("it is not text, and holds a credential".into()));
     }
@@ -178,4 +199,27 @@ pub(super) fn header_map<'a>(
         })
     });
     pairs.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::http::RequestBody;
+
+    #[test]
+    fn a_requests_credential_leaves_its_reply_though_thousands_of_others_came_between() {
+        let headers =
+            HeaderMap::from_iter([(header::AUTHORIZATION, "SECRET-own".parse().unwrap())]);
+        let sent = Request::read("GET", "/", "", &headers, &RequestBody::Whole(Vec::new().into()));
+        let mut redactor = Redactor::default();
+        redactor.learn(&credentials::of_message("", &headers));
+        redactor.learn(&Vec::from_iter((0..9000).map(|n| format!("other-{n:04}"))));
+        let echo = HeaderMap::from_iter([(header::WARNING, "got SECRET-own".parse().unwrap())]);
+        let reply = Ok(plain_reply(StatusCode::OK, &echo, Some(br#"{"got": "SECRET-own"}"#)));
+        let (at, fingerprinter) = (Instant::from_micros(0), Fingerprinter::new(""));
+        let call = stored_call(&sent, at, reply, &mut redactor, &fingerprinter);
+        let reply = call.http_reply().unwrap();
+        assert_eq!(reply.headers["warning"], "got [redacted]");
+        assert_eq!(reply.json().unwrap(), json!({"got": REDACTED}));
+    }
 }

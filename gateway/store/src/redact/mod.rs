@@ -5,6 +5,7 @@
 
 mod fields;
 mod names;
+mod paths;
 mod recent;
 mod scan;
 mod text;
@@ -20,11 +21,13 @@ use asof_policies::Subsystem;
 use asof_trace::{Act, Body, Call, CodeVerdict, CodeVerdicts, Ending, Entry, Reading, exchange};
 use memchr::memmem;
 use names::may_name_credential;
+use paths::PathKeys;
 use recent::MIN_DISTINCT_BYTES;
 use serde_json::{Map, Value};
 use values::{Learned, remove, spellings};
 
 pub use names::{is_credential, is_plain_value, is_secret_header, is_secret_parameter};
+pub use paths::keys_in_path;
 pub use values::REDACTED;
 
 const MIN_CONFIGURED_BYTES: usize = 4;
@@ -72,6 +75,7 @@ pub struct Redactor {
     named: Learned,
     /// Values met at a pointer. A long list of them must not crowd out a credential.
     pointed: Learned,
+    paths: PathKeys,
 }
 
 impl Redactor {
@@ -293,7 +297,8 @@ impl Redactor {
 
     /// It knows no value to look for, as in most runs.
     fn is_idle(&self) -> bool {
-        self.configured.is_empty() && self.named.is_empty() && self.pointed.is_empty()
+        let learned = [&self.named, &self.pointed, &self.paths.keys];
+        self.configured.is_empty() && learned.into_iter().all(Learned::is_empty)
     }
 
     /// Takes out all that is known to be a credential.
@@ -301,5 +306,6 @@ impl Redactor {
         self.by_configured(value);
         self.named.remove_from(value);
         self.pointed.remove_from(value);
+        self.paths.keys.remove_from(value);
     }
 }

@@ -45,6 +45,12 @@ impl Recent {
         }
     }
 
+    pub(super) fn remove(&mut self, value: &[u8]) {
+        if self.values.remove(value).is_some() {
+            self.bytes -= value.len();
+        }
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.values.is_empty()
     }

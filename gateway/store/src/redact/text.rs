@@ -10,6 +10,7 @@ impl Redactor {
     pub fn body(&mut self, body: &mut String) {
         let may_repeat = || {
             self.named.is_in(body)
+                || self.paths.keys.is_in(body)
                 || self.configured.iter().any(|secret| body.contains(secret))
                 || (!self.is_idle() && body.contains("\\u"))
         };
@@ -40,7 +41,8 @@ impl Redactor {
         if found.is_in(&text) { found.redact_words(&text) } else { text }
     }
 
-    fn without_known(&self, text: &str) -> String {
+    /// A text without what is known to be a credential.
+    pub fn without_known(&self, text: &str) -> String {
         let mut text = text.into();
         self.by_value(&mut text);
         text.as_str().unwrap_or_default().to_owned()

@@ -96,6 +96,10 @@ impl Learned {
         }
     }
 
+    pub(super) fn forget(&mut self, text: &str) {
+        spellings(text).iter().for_each(|secret| self.0.remove(secret.as_bytes()));
+    }
+
     /// Learns a value as a URL, a form, XML or JSON spells it, and as it is meant.
     pub(super) fn learn_written(&mut self, text: &str) {
         let text = text.trim().trim_start_matches("<![CDATA[").trim_end_matches("]]>");

@@ -8,7 +8,7 @@ const THREAD: &str = "      \"POST /notes\": {subsystem: orders, creates: true, 
      timestamp: /updated, visible_to: /watchers}\n      \"POST /bare\": {subsystem: orders, creates: true, id: /id}\n";
 
 /// The shop writes its own URL in place of `BASE`.
-fn say(path: &str, status: u16, body: &Value, headers: &[&str]) -> String {
+pub(super) fn say(path: &str, status: u16, body: &Value, headers: &[&str]) -> String {
     let script = json!([status, body, headers]).to_string();
     format!("{path}?say={}", String::from_iter(script.bytes().map(|byte| format!("{byte:02x}"))))
 }
