@@ -25,9 +25,17 @@ impl Confinement {
         _: ConfinementLevel,
         network: Network,
         _: &[PathBuf],
+        _: impl Fn(String),
     ) -> anyhow::Result<Self> {
-        ensure!(network == Network::Open, "`--network gateway-only` needs Linux");
+        ensure!(
+            network == Network::Open,
+            "`--network gateway-only` needs Linux; `--network open` runs without it"
+        );
         Ok(Self)
+    }
+
+    pub(super) fn has_own_view(&self) -> bool {
+        false
     }
 
     /// Reports every escape route as open, even `descendants`: a process can leave its group.
@@ -40,8 +48,7 @@ impl Confinement {
         launch: Launch,
     ) -> anyhow::Result<(ProcessTree, ChildStdout, ChildStderr)> {
         // No path is hidden and the network is open, so the exceptions in `launch` are not needed.
-        let Launch { command, env, unset, out: _out, readable: _readable, gateway: _gateway } =
-            launch;
+        let Launch { command, env, unset, .. } = launch;
         let (program, arguments) = command.split_first().context("the command is empty")?;
         let mut agent = unset
             .iter()
@@ -54,16 +61,14 @@ impl Confinement {
             .process_group(0)
             .spawn()?;
         let pid = agent.id().context("the agent has no process id")?;
+        let group = ProcessGroup(Pid::from_raw(pid.cast_signed()));
+        let watcher = group.watcher().context("cannot start /bin/sh")?;
         let (stdout, stderr) =
             agent.stdout.take().zip(agent.stderr.take()).context("the agent has no pipes")?;
         let command =
             Path::new(program).file_name().unwrap_or(program).to_string_lossy().into_owned();
         Ok((
-            ProcessTree {
-                group: ProcessGroup(Pid::from_raw(pid.cast_signed())),
-                agent,
-                leader: Killed { pid, command },
-            },
+            ProcessTree { group, _watcher: watcher, agent, leader: Killed { pid, command } },
             stdout,
             stderr,
         ))
@@ -72,6 +77,20 @@ impl Confinement {
 
 /// A process group that is killed when this value is dropped.
 struct ProcessGroup(Pid);
+
+impl ProcessGroup {
+    /// A process that kills the group when its stdin closes, as it does if the harness is killed.
+    fn watcher(&self) -> std::io::Result<Child> {
+        Command::new("/bin/sh")
+            .args(["-c", r#"read line; kill -s KILL -- "-$0""#, &self.0.to_string()])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .kill_on_drop(true)
+            .spawn()
+    }
+}
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
@@ -82,6 +101,7 @@ impl Drop for ProcessGroup {
 /// A running agent, and those of its descendants that stay in its process group.
 pub(super) struct ProcessTree {
     group: ProcessGroup,
+    _watcher: Child,
     agent: Child,
     leader: Killed,
 }
@@ -92,7 +112,7 @@ impl ProcessTree {
     }
 
     pub(super) async fn end(self) -> Termination {
-        let Self { group, mut agent, leader } = self;
+        let Self { group, _watcher, mut agent, leader } = self;
         let exit = agent.try_wait().ok().flatten().map(exit);
         let killed = match exit {
             None => vec![leader],
@@ -105,7 +125,7 @@ impl ProcessTree {
         drop(group);
         // The agent itself may have moved to another group.
         let _ = agent.kill().await;
-        Termination { exit, killed, confirmed: false }
+        Termination { exit, killed, confirmed: false, replaced_links: Vec::new() }
     }
 }
 

@@ -60,12 +60,33 @@ pub struct Launch {
     pub env: Vec<(String, OsString)>,
     /// Taken out of the inherited environment.
     pub unset: Vec<String>,
-    /// The one folder whose writes are kept. It exists, under a hidden folder.
+    /// The folder for the agent's output. It exists, under a hidden folder.
     pub out: PathBuf,
     /// Files under a hidden folder that this run alone may read.
     pub readable: Vec<PathBuf>,
-    /// The only address that answers under [`Network::GatewayOnly`].
-    pub gateway: SocketAddr,
+    /// Further folders like `out`, which this run alone may read and write.
+    pub writable: Vec<PathBuf>,
+    /// Pairs of a hidden file and its copy in a `writable` folder. If the agent
+    /// [has its own view](Launcher::has_own_view), the first is a symbolic link to the second there.
+    pub links: Vec<(PathBuf, PathBuf)>,
+    /// The only addresses that answer under [`Network::GatewayOnly`].
+    pub reachable: Vec<SocketAddr>,
+    /// Used only under [`Network::GatewayOnly`], if the agent has its own view.
+    pub hosts: Option<Hosts>,
+}
+
+/// Names of hosts whose ports 80 and 443 lead to `listener`.
+pub struct Hosts {
+    pub names: Vec<String>,
+    pub listener: SocketAddr,
+}
+
+/// What is known of an agent once it is dead.
+pub struct Stopped {
+    pub report: ProcessReport,
+    /// The originals whose [links](Launch::links) it removed or replaced. What it then wrote there is
+    /// not in the copy.
+    pub replaced_links: Vec<PathBuf>,
 }
 
 /// How an agent and its descendants ended.
@@ -74,6 +95,7 @@ struct Termination {
     killed: Vec<Killed>,
     /// Whether it was confirmed that no descendant is alive.
     confirmed: bool,
+    replaced_links: Vec<PathBuf>,
 }
 
 /// Starts every agent of one batch in the same way.
@@ -91,9 +113,9 @@ impl Launcher {
         command: &[OsString],
     ) -> anyhow::Result<()> {
         program::check(command.first().context("no agent command was given")?)?;
-        // With an open network some level always works, and trying them here would warn twice.
+        // With an open network some level always works.
         if network == Network::GatewayOnly {
-            platform::Confinement::choose(level, network, &[])?;
+            platform::Confinement::choose(level, network, &[], drop)?;
         }
         Ok(())
     }
@@ -104,7 +126,8 @@ impl Launcher {
         network: Network,
         concealment: &Concealment,
     ) -> anyhow::Result<Self> {
-        let confinement = platform::Confinement::choose(level, network, &concealment.hidden)?;
+        let warn = |warning: String| tracing::warn!("{warning}");
+        let confinement = platform::Confinement::choose(level, network, &concealment.hidden, warn)?;
         let mut routes = confinement.routes();
         if concealment.shows_keys {
             routes = routes::reopened(&routes, Route::WorldAndStore);
@@ -115,6 +138,16 @@ impl Launcher {
     /// Whether agents are kept from the hidden paths at all.
     pub fn hides(&self) -> bool {
         !self.confinement.routes().closed.is_empty()
+    }
+
+    /// Whether agents cannot write, truncate, rename or remove a hidden file.
+    pub fn protects_files(&self) -> bool {
+        self.confinement.routes().closed.contains(&Route::FileWrites.to_string())
+    }
+
+    /// Whether [`Launch::links`] and [`Launch::hosts`] can take effect.
+    pub fn has_own_view(&self) -> bool {
+        self.confinement.has_own_view()
     }
 
     /// An error means that the agent never ran. `on_stdout` is shown all that it prints there, of
@@ -152,14 +185,14 @@ impl AgentProcess {
     }
 
     /// Kills whatever is left, and returns when it is dead.
-    pub async fn stop(self) -> ProcessReport {
+    pub async fn stop(self) -> Stopped {
         let Self { processes, stdout, stderr, mut routes } = self;
-        let Termination { exit, killed, confirmed } = processes.end().await;
+        let Termination { exit, killed, confirmed, replaced_links } = processes.end().await;
         if !confirmed {
             routes = routes::reopened(&routes, Route::Descendants);
         }
         let (stdout, stderr) = tokio::join!(stdout.finish(), stderr.finish());
-        ProcessReport { exit, stdout, stderr, killed, routes }
+        Stopped { report: ProcessReport { exit, stdout, stderr, killed, routes }, replaced_links }
     }
 }
 

@@ -100,7 +100,10 @@ impl Batch<'_> {
                 .collect(),
             out,
             readable,
-            gateway: self.address,
+            writable: Vec::new(),
+            links: Vec::new(),
+            reachable: vec![self.address],
+            hosts: None,
         })
     }
 
@@ -120,7 +123,7 @@ impl Batch<'_> {
             _ = agent.exited() => {}
             () = tokio::time::sleep(Duration::from_millis(self.plan.timeout_ms)) => run.end(Ending::TimedOut),
         }
-        let report = agent.stop().await;
+        let report = agent.stop().await.report;
         match &report.exit {
             _ if run.has_ended() => {}
             Some(Exit { code: Some(0), .. }) => {

@@ -4,9 +4,10 @@
 use std::{
     io::{self, IoSlice, IoSliceMut, Write},
     os::{
-        fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd},
+        fd::{AsRawFd, FromRawFd, OwnedFd, RawFd},
         unix::net::UnixStream,
     },
+    path::PathBuf,
 };
 
 use asof_trace::{Exit, Killed};
@@ -14,17 +15,21 @@ use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, s
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncWriteExt, Interest};
 
+/// The kernel's limit for one message.
+const MAX_ATTACHMENTS: usize = 253;
+
 /// A message from the shim to the harness.
 #[derive(Serialize, Deserialize)]
 pub(super) enum ShimMessage {
     /// The agent could not be started, for this reason.
     Failed(String),
-    /// The agent is running. If it has its own network, that network's listener is attached.
+    /// The agent is running. If it has its own network, a listener is attached for each of
+    /// its ports, in order.
     Started,
     /// The agent ended by itself.
     Exited(Exit),
     /// The last message. `confirmed` is true if no descendant is alive.
-    CleanedUp { killed: Vec<Killed>, confirmed: bool },
+    CleanedUp { killed: Vec<Killed>, confirmed: bool, replaced_links: Vec<PathBuf> },
 }
 
 pub(super) fn line(message: &impl Serialize) -> serde_json::Result<Vec<u8>> {
@@ -35,10 +40,10 @@ pub(super) fn line(message: &impl Serialize) -> serde_json::Result<Vec<u8>> {
 
 impl ShimMessage {
     /// Ignores errors: the supervisor must go on to clean up even if the harness is gone.
-    pub(super) fn send(&self, mut socket: &UnixStream, attachment: Option<BorrowedFd<'_>>) {
+    pub(super) fn send(&self, mut socket: &UnixStream, attachments: &[OwnedFd]) {
         let Ok(line) = line(self) else { return };
-        let descriptors = attachment.map(|descriptor| [descriptor.as_raw_fd()]);
-        let rights = descriptors.as_ref().map(|descriptors| ControlMessage::ScmRights(descriptors));
+        let descriptors = Vec::from_iter(attachments.iter().map(AsRawFd::as_raw_fd));
+        let rights = (!descriptors.is_empty()).then_some(ControlMessage::ScmRights(&descriptors));
         let parts = [IoSlice::new(&line)];
         if let Ok(sent) = sendmsg::<()>(
             socket.as_raw_fd(),
@@ -56,7 +61,7 @@ impl ShimMessage {
 pub(super) struct ShimChannel {
     socket: tokio::net::UnixStream,
     unread: Vec<u8>,
-    attachment: Option<OwnedFd>,
+    attachments: Vec<OwnedFd>,
 }
 
 impl ShimChannel {
@@ -64,27 +69,27 @@ impl ShimChannel {
         socket.set_nonblocking(true)?;
         let mut socket = tokio::net::UnixStream::from_std(socket)?;
         socket.write_all(config).await?;
-        Ok(Self { socket, unread: Vec::new(), attachment: None })
+        Ok(Self { socket, unread: Vec::new(), attachments: Vec::new() })
     }
 
     /// `None` once the shim is gone. Cancel-safe.
     pub(super) async fn next(&mut self) -> Option<ShimMessage> {
-        let Self { socket, unread, attachment } = self;
+        let Self { socket, unread, attachments } = self;
         loop {
             if let Some(end) = unread.iter().position(|&byte| byte == b'\n') {
                 let line: Vec<u8> = unread.drain(..=end).collect();
                 return serde_json::from_slice(&line).ok();
             }
             let read = socket
-                .async_io(Interest::READABLE, || receive(socket.as_raw_fd(), unread, attachment));
+                .async_io(Interest::READABLE, || receive(socket.as_raw_fd(), unread, attachments));
             if read.await.ok()? == 0 {
                 return None;
             }
         }
     }
 
-    pub(super) fn take_attachment(&mut self) -> Option<OwnedFd> {
-        self.attachment.take()
+    pub(super) fn take_attachments(&mut self) -> Vec<OwnedFd> {
+        std::mem::take(&mut self.attachments)
     }
 
     /// Tells the supervisor to kill the remaining processes. Its messages can still be read.
@@ -96,11 +101,11 @@ impl ShimChannel {
 fn receive(
     socket: RawFd,
     unread: &mut Vec<u8>,
-    attachment: &mut Option<OwnedFd>,
+    attachments: &mut Vec<OwnedFd>,
 ) -> io::Result<usize> {
     let mut chunk = [0; 4096];
     let mut parts = [IoSliceMut::new(&mut chunk)];
-    let mut space = nix::cmsg_space!(RawFd);
+    let mut space = nix::cmsg_space!([RawFd; MAX_ATTACHMENTS]);
     let message = recvmsg::<()>(socket, &mut parts, Some(&mut space), MsgFlags::MSG_CMSG_CLOEXEC)?;
     for control in message.cmsgs()? {
         let ControlMessageOwned::ScmRights(descriptors) = control else { continue };
@@ -108,7 +113,7 @@ fn receive(
             // SAFETY: the kernel has just made this descriptor for us, so nothing else owns it.
             #[expect(unsafe_code)]
             let owned = unsafe { OwnedFd::from_raw_fd(descriptor) };
-            *attachment = Some(owned);
+            attachments.push(owned);
         }
     }
     let length = message.bytes;

@@ -4,25 +4,26 @@
 //! agent's *supervisor*: process 1 of a new PID namespace, or else a subreaper. When the socket
 //! between the two closes, for whatever reason, the supervisor kills all its descendants.
 //!
-//! This file, `process_tree`, `hidden` and `relay` run in the harness; `channel` and `plan` are shared;
-//! the rest runs in the shim.
+//! This file, `process_tree`, `hidden` and `relay` run in the harness; `channel`, `network`
+//! and `plan` are shared; the rest runs in the shim.
 
 mod channel;
 mod hidden;
+mod lookups;
+mod network;
 mod plan;
 mod process_tree;
 mod relay;
 mod rules;
 mod shim;
+mod socket_filter;
 mod supervisor;
 mod sys;
 mod view;
 
 use std::{
     ffi::c_long,
-    fs,
-    io::{self, BufRead, BufReader, Write},
-    net::{Ipv4Addr, SocketAddr},
+    io::{BufRead, BufReader, Write},
     path::PathBuf,
     process::Stdio,
 };
@@ -31,6 +32,7 @@ use anyhow::{Context, bail, ensure};
 use asof_trace::Routes;
 use channel::ShimMessage;
 use hidden::MountTable;
+use network::ClosedNetwork;
 use plan::{Grants, HiddenPaths, Mechanism, MountLayout, ShimConfig};
 use tempfile::TempDir;
 use tokio::process::{ChildStderr, ChildStdout};
@@ -40,8 +42,9 @@ use crate::{ConfinementLevel, Launch, Network, Route, routes};
 pub(super) use process_tree::ProcessTree;
 pub(super) use shim::enter_if_shim;
 
-/// The Landlock ABI versions that added control of truncation, signals and Unix sockets.
+/// The Landlock ABI versions that added control of truncation, TCP, signals and Unix sockets.
 const LANDLOCK_TRUNCATION: c_long = 3;
+const LANDLOCK_TCP: c_long = 4;
 const LANDLOCK_SIGNALS: c_long = 6;
 const LANDLOCK_UNIX_SOCKETS: c_long = 9;
 
@@ -58,11 +61,12 @@ impl Confinement {
         level: ConfinementLevel,
         network: Network,
         hidden: &[PathBuf],
+        warn: impl Fn(String),
     ) -> anyhow::Result<Self> {
-        let may_weaken = network == Network::Open;
+        let is_open = network == Network::Open;
         ensure!(
-            may_weaken || level == ConfinementLevel::Auto,
-            "`--network gateway-only` needs `--confine auto`"
+            is_open || level != ConfinementLevel::None,
+            "`--network gateway-only` cannot be enforced under `--confine none`; `--network open` runs without it"
         );
         let unconfined = Self { mechanism: Mechanism::Subreaper, network, _scratch: None };
         if level == ConfinementLevel::None {
@@ -76,33 +80,42 @@ impl Confinement {
                 .dry_run()
             {
                 Ok(confinement) => return Ok(confinement),
-                Err(error) if may_weaken => {
-                    tracing::warn!("agents run without namespaces: {error:#}");
-                }
-                Err(error) => {
-                    return Err(error.context("`--network gateway-only` cannot be enforced here"));
-                }
+                Err(error) => warn(format!("agents run without namespaces: {error:#}")),
             }
         }
-        Ok(Self::landlock(hidden).unwrap_or_else(|error| {
-            tracing::warn!("agents can read and write whatever you can: {error:#}");
-            unconfined
-        }))
+        match Self::landlock(hidden, network, sys::landlock_version()) {
+            Err(error) if is_open => {
+                warn(format!("agents can read and write whatever you can: {error:#}"));
+                Ok(unconfined)
+            }
+            Err(error) => bail!(
+                "`--network gateway-only` cannot be enforced here without namespaces: {error:#}; `--network open` runs without it"
+            ),
+            confinement => confinement,
+        }
     }
 
-    fn landlock(mut hidden: HiddenPaths) -> anyhow::Result<Self> {
-        ensure!(sys::landlock_version() > 0, "Landlock is not available");
+    fn landlock(
+        mut hidden: HiddenPaths,
+        network: Network,
+        version: c_long,
+    ) -> anyhow::Result<Self> {
+        ensure!(version > 0, "Landlock is not available");
+        ensure!(
+            network == Network::Open || version >= LANDLOCK_TCP,
+            "Landlock limits connections only from Linux 6.7"
+        );
         let holder = TempDir::with_prefix("asof-").context("cannot create a temp folder")?;
         let scratch = holder.path().canonicalize()?;
         hidden.folders.push(scratch.clone());
         let mechanism = Mechanism::Landlock { hidden, scratch };
-        Self { mechanism, network: Network::Open, _scratch: Some(holder) }.dry_run()
+        Self { mechanism, network, _scratch: Some(holder) }.dry_run()
     }
 
     /// Starts a shim with no agent, to test that the mechanism works here. A lighter test would not
     /// do: a security module may grant a user namespace and then refuse every mount in it.
     fn dry_run(self) -> anyhow::Result<Self> {
-        let config = self.shim_config(Grants::default(), (Ipv4Addr::LOCALHOST, 0).into())?;
+        let config = channel::line(&self.shim_config(Grants::default(), ClosedNetwork::default()))?;
         let (mut command, mut socket) = shim::command()?;
         let mut shim = command.stdout(Stdio::null()).spawn().context("cannot re-execute asof")?;
         drop(command);
@@ -117,9 +130,13 @@ impl Confinement {
         }
     }
 
-    fn shim_config(&self, grants: Grants, gateway: SocketAddr) -> anyhow::Result<Vec<u8>> {
-        let only_address = (self.network == Network::GatewayOnly).then_some(gateway);
-        Ok(channel::line(&ShimConfig { mechanism: self.mechanism.clone(), grants, only_address })?)
+    fn shim_config(&self, grants: Grants, network: ClosedNetwork) -> ShimConfig {
+        let network = (self.network == Network::GatewayOnly).then_some(network);
+        ShimConfig { mechanism: self.mechanism.clone(), grants, network }
+    }
+
+    pub(super) fn has_own_view(&self) -> bool {
+        matches!(self.mechanism, Mechanism::Namespaces(_))
     }
 
     pub(super) fn routes(&self) -> Routes {
@@ -130,12 +147,9 @@ impl Confinement {
         &self,
         launch: Launch,
     ) -> anyhow::Result<(ProcessTree, ChildStdout, ChildStderr)> {
-        let grants = Grants {
-            out: Some(fs::canonicalize(&launch.out).context("cannot find its output folder")?),
-            readable: (launch.readable.iter().map(fs::canonicalize).collect::<io::Result<_>>())
-                .context("cannot find a file that was written for it")?,
-        };
-        let config = self.shim_config(grants, launch.gateway)?;
+        let hosts = launch.hosts.as_ref().filter(|_| self.has_own_view());
+        let network = ClosedNetwork::new(&launch.reachable, hosts)?;
+        let config = self.shim_config(Grants::new(&launch, &self.mechanism)?, network);
         ProcessTree::start(&config, launch).await
     }
 }
@@ -156,7 +170,9 @@ fn routes(mechanism: &Mechanism, network: Network, landlock: c_long) -> Routes {
             Route::FileWrites => landlock >= LANDLOCK_TRUNCATION,
             // An agent that can signal its supervisor can kill it, and then outlive the run.
             Route::Descendants => landlock >= LANDLOCK_SIGNALS,
-            Route::OtherProcesses | Route::Network | Route::ContainerSocket => false,
+            Route::ContainerSocket => gateway_only && landlock >= LANDLOCK_UNIX_SOCKETS,
+            // Landlock limits ports, so every address answers at those that are allowed.
+            Route::OtherProcesses | Route::Network => false,
         }),
         Mechanism::Subreaper => routes::report("subreaper", |_| false),
     }
@@ -177,8 +193,10 @@ mod tests {
 
     #[test]
     fn gateway_only_is_refused_rather_than_weakened() {
-        for level in [ConfinementLevel::Landlock, ConfinementLevel::None] {
-            assert!(Confinement::choose(level, Network::GatewayOnly, &[]).is_err());
-        }
+        let unconfined =
+            Confinement::choose(ConfinementLevel::None, Network::GatewayOnly, &[], drop);
+        assert!(unconfined.err().unwrap().to_string().contains("--network open"));
+        let old = Confinement::landlock(HiddenPaths::default(), Network::GatewayOnly, 3);
+        assert!(old.err().unwrap().to_string().contains("Linux 6.7"));
     }
 }

@@ -1,11 +1,13 @@
 //! What the harness tells the shim to do. Every path in it is absolute and free of symbolic links.
 
-use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
+
+use super::network::ClosedNetwork;
+use crate::Launch;
 
 /// Variables that move a program's files away from the home folder.
 pub(super) const XDG_HOMES: [&str; 4] =
@@ -16,8 +18,8 @@ pub(super) const XDG_HOMES: [&str; 4] =
 pub(super) struct ShimConfig {
     pub(super) mechanism: Mechanism,
     pub(super) grants: Grants,
-    /// If set, the agent gets a network of its own in which only this address answers.
-    pub(super) only_address: Option<SocketAddr>,
+    /// `None` if the network is open.
+    pub(super) network: Option<ClosedNetwork>,
 }
 
 /// The kernel feature that confines the agent, from the strongest to the weakest.
@@ -31,8 +33,49 @@ pub(super) enum Mechanism {
 /// One run's exceptions to what is hidden.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Grants {
-    pub(super) out: Option<PathBuf>,
+    pub(super) writable: Vec<PathBuf>,
     pub(super) readable: Vec<PathBuf>,
+    /// Symbolic links to make in the view, each with its target.
+    pub(super) links: Vec<(PathBuf, PathBuf)>,
+}
+
+impl Grants {
+    pub(super) fn new(launch: &Launch, mechanism: &Mechanism) -> anyhow::Result<Self> {
+        let find = |path: &PathBuf| {
+            fs::canonicalize(path).with_context(|| format!("cannot find {}", path.display()))
+        };
+        let writable = [&launch.out].into_iter().chain(&launch.writable);
+        let writable = writable.map(find).collect::<anyhow::Result<Vec<_>>>()?;
+        let readable = launch.readable.iter().map(find).collect::<anyhow::Result<Vec<_>>>()?;
+        let mut links = Vec::new();
+        let hidden = match mechanism {
+            Mechanism::Namespaces(MountLayout { hidden, .. })
+            | Mechanism::Landlock { hidden, .. } => hidden,
+            Mechanism::Subreaper => return Ok(Self { writable, readable, links }),
+        };
+        let is_hidden = |path: &Path| {
+            hidden.covers(path)
+                && !writable.iter().chain(&readable).any(|open| path.starts_with(open))
+        };
+        for (original, copy) in &launch.links {
+            let (file, copy) = (find(original)?, find(copy)?);
+            ensure!(
+                is_hidden(&file),
+                "{} must stay hidden, since the agent is to use a copy: leave it out of `--show`",
+                original.display()
+            );
+            // The original may itself be named by a link that is hidden.
+            let named = std::path::absolute(original).ok().and_then(|path| {
+                Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?))
+            });
+            let names = named.filter(|named| *named != file && is_hidden(named)).into_iter();
+            links.extend(names.chain([file]).map(|name| (name, copy.clone())));
+        }
+        if !matches!(mechanism, Mechanism::Namespaces(_)) {
+            links.clear();
+        }
+        Ok(Self { writable, readable, links })
+    }
 }
 
 /// The folders and files that the agent must not read.

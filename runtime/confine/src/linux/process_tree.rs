@@ -15,7 +15,8 @@ use tokio::{
 };
 
 use super::{
-    channel::{ShimChannel, ShimMessage},
+    channel::{self, ShimChannel, ShimMessage},
+    plan::ShimConfig,
     relay::Relay,
     shim,
 };
@@ -30,12 +31,12 @@ pub(crate) struct ProcessTree {
     shim: Child,
     channel: ShimChannel,
     exit: Option<Exit>,
-    _relay: Option<Relay>,
+    _relays: Vec<Relay>,
 }
 
 impl ProcessTree {
     pub(super) async fn start(
-        config: &[u8],
+        config: &ShimConfig,
         launch: Launch,
     ) -> anyhow::Result<(Self, ChildStdout, ChildStderr)> {
         let (mut command, socket) = shim::command()?;
@@ -48,18 +49,19 @@ impl ProcessTree {
             .spawn()?;
         let (stdout, stderr) =
             shim.stdout.take().zip(shim.stderr.take()).context("the shim has no pipes")?;
-        let mut channel =
-            ShimChannel::open(socket, config).await.context("cannot reach the shim")?;
+        let mut channel = ShimChannel::open(socket, &channel::line(config)?)
+            .await
+            .context("cannot reach the shim")?;
         match channel.next().await {
             Some(ShimMessage::Started) => {}
             Some(ShimMessage::Failed(reason)) => bail!(reason),
             _ => bail!("the shim ended with {}", shim.wait().await?),
         }
-        let relay = channel
-            .take_attachment()
-            .map(|listener| Relay::start(listener, launch.gateway))
-            .transpose()?;
-        Ok((Self { shim, channel, exit: None, _relay: relay }, stdout, stderr))
+        let ports = config.network.iter().flat_map(|network| &network.ports);
+        let relays = (channel.take_attachments().into_iter().zip(ports))
+            .map(|(listener, port)| Relay::start(listener, port.outside))
+            .collect::<Result<_, _>>()?;
+        Ok((Self { shim, channel, exit: None, _relays: relays }, stdout, stderr))
     }
 
     pub(crate) async fn exited(&mut self) -> Exit {
@@ -74,7 +76,7 @@ impl ProcessTree {
     }
 
     pub(crate) async fn end(self) -> Termination {
-        let Self { mut shim, mut channel, exit, _relay } = self;
+        let Self { mut shim, mut channel, exit, _relays } = self;
         // Not yet reaped, so the id cannot have passed to another process.
         let pid = shim.id().map(|pid| Pid::from_raw(pid.cast_signed()));
         channel.request_cleanup().await;
@@ -82,12 +84,14 @@ impl ProcessTree {
             // An unconfined agent may have stopped its supervisor.
             let _ = kill(pid, Signal::SIGCONT);
         }
-        let mut ending = Termination { exit, killed: Vec::new(), confirmed: false };
+        let mut ending =
+            Termination { exit, killed: Vec::new(), confirmed: false, replaced_links: Vec::new() };
         let cleanup = async {
             while let Some(message) = channel.next().await {
                 match message {
                     ShimMessage::Exited(exit) => ending.exit = Some(exit),
-                    ShimMessage::CleanedUp { killed, confirmed } => {
+                    ShimMessage::CleanedUp { killed, confirmed, replaced_links } => {
+                        ending.replaced_links = replaced_links;
                         (ending.killed, ending.confirmed) = (killed, confirmed);
                         break;
                     }

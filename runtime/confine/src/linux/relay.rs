@@ -1,4 +1,4 @@
-//! Forwards connections from the agent's isolated network to the gateway.
+//! Forwards connections from the agent's isolated network to one of the harness's listeners.
 
 use std::io;
 use std::net::SocketAddr;
@@ -16,7 +16,7 @@ pub(super) struct Relay(JoinHandle<()>);
 
 impl Relay {
     /// `listener` was bound inside the agent's network, and stays there wherever it is passed.
-    pub(super) fn start(listener: OwnedFd, gateway: SocketAddr) -> io::Result<Self> {
+    pub(super) fn start(listener: OwnedFd, target: SocketAddr) -> io::Result<Self> {
         let listener = std::net::TcpListener::from(listener);
         listener.set_nonblocking(true)?;
         let listener = TcpListener::from_std(listener)?;
@@ -26,11 +26,11 @@ impl Relay {
                 tokio::select! {
                     Some(_) = connections.join_next() => {}
                     accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
-                        Ok((agent, _)) => drop(connections.spawn(forward(agent, gateway))),
+                        Ok((agent, _)) => drop(connections.spawn(forward(agent, target))),
                         Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
                         // Most likely out of descriptors, which a finished connection gives back.
                         Err(error) => if connections.join_next().await.is_none() {
-                            return tracing::warn!("an agent is cut off from the gateway: {error}");
+                            return tracing::warn!("an agent is cut off from {target}: {error}");
                         },
                     },
                 }
@@ -45,9 +45,9 @@ impl Drop for Relay {
     }
 }
 
-async fn forward(mut agent: TcpStream, gateway: SocketAddr) -> io::Result<()> {
-    let mut gateway = TcpStream::connect(gateway).await?;
+async fn forward(mut agent: TcpStream, target: SocketAddr) -> io::Result<()> {
+    let mut target = TcpStream::connect(target).await?;
     agent.set_nodelay(true)?;
-    gateway.set_nodelay(true)?;
-    copy_bidirectional(&mut agent, &mut gateway).await.map(drop)
+    target.set_nodelay(true)?;
+    copy_bidirectional(&mut agent, &mut target).await.map(drop)
 }

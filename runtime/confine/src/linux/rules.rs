@@ -7,10 +7,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
-    Scope, path_beneath_rules,
+    ABI, Access, AccessFs, AccessNet, BitFlags, NetPort, Ruleset, RulesetAttr, RulesetCreated,
+    RulesetCreatedAttr, Scope, path_beneath_rules,
 };
 
+use super::network::ClosedNetwork;
 use super::plan::{Grants, HiddenPaths, MountLayout};
 use super::view;
 
@@ -29,23 +30,25 @@ pub(super) fn with_namespaces(
         .iter()
         .map(PathBuf::as_path)
         .chain([Path::new("/dev")])
-        .chain(grants.out.as_deref());
+        .chain(grants.writable.iter().map(PathBuf::as_path));
     if gateway_only {
         // A socket file can be reached from any network namespace. With this right handled but
         // granted nowhere, the agent can connect only to sockets that it created itself.
         all |= AccessFs::ResolveUnix;
     }
     Ok(ruleset(all)?
+        .create()?
         .add_rules(path_beneath_rules(["/"], AccessFs::from_read(FILE_RIGHTS_ABI)))?
         .add_rules(path_beneath_rules(own, AccessFs::from_all(FILE_RIGHTS_ABI)))?)
 }
 
 /// Rules for when Landlock is the only protection. The agent may read all but the hidden paths, and
-/// write only to `own_folder` and the output folder.
+/// write only to `own_folder` and the folders that it is granted.
 pub(super) fn without_namespaces(
     hidden: &HiddenPaths,
     grants: &Grants,
     own_folder: &Path,
+    network: Option<&ClosedNetwork>,
 ) -> anyhow::Result<RulesetCreated> {
     let all = AccessFs::from_all(FILE_RIGHTS_ABI);
     let mut denied: Vec<&Path> = hidden.paths().map(PathBuf::as_path).collect();
@@ -57,20 +60,30 @@ pub(super) fn without_namespaces(
     denied.push(Path::new("/dev"));
     collect_allowed(Path::new("/"), &denied, &mut readable);
     let devices = view::devices().chain(["/dev/ptmx".into(), "/dev/pts".into()]);
-    Ok(ruleset(all)?
+    let mut rules = ruleset(all)?;
+    if network.is_some() {
+        rules = (rules.handle_access(AccessNet::ConnectTcp)?)
+            .handle_access(AccessFs::ResolveUnix)?
+            .scope(Scope::AbstractUnixSocket)?;
+    }
+    let mut rules = rules.create()?;
+    for port in network.iter().flat_map(|network| &network.ports) {
+        rules = rules.add_rule(NetPort::new(port.outside.port(), AccessNet::ConnectTcp))?;
+    }
+    Ok(rules
         // A right reaches everything beneath its folder, and Python has to list a script's folder
         // even if the store is in it. So names stay visible.
         .add_rules(path_beneath_rules(["/"], AccessFs::ReadDir))?
         .add_rules(path_beneath_rules(readable, AccessFs::ReadFile | AccessFs::Execute))?
         .add_rules(path_beneath_rules(devices, AccessFs::ReadFile | AccessFs::WriteFile))?
         .add_rules(path_beneath_rules(
-            grants.out.as_deref().into_iter().chain([own_folder]),
+            grants.writable.iter().map(PathBuf::as_path).chain([own_folder]),
             all,
         ))?)
 }
 
-fn ruleset(handled: BitFlags<AccessFs>) -> anyhow::Result<RulesetCreated> {
-    Ok(Ruleset::default().handle_access(handled)?.scope(Scope::Signal)?.create()?)
+fn ruleset(handled: BitFlags<AccessFs>) -> anyhow::Result<Ruleset> {
+    Ok(Ruleset::default().handle_access(handled)?.scope(Scope::Signal)?)
 }
 
 /// Collects the largest parts of `path` that hold nothing denied, since Landlock can only allow.

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader};
-use std::net::{SocketAddr, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -22,7 +21,7 @@ use tempfile::TempDir;
 
 use super::channel::ShimMessage;
 use super::plan::{Mechanism, ShimConfig, XDG_HOMES};
-use super::{rules, supervisor, sys, view};
+use super::{lookups, rules, socket_filter, supervisor, sys, view};
 
 /// The first argument of a shim. The rest are the agent's command, or nothing for a dry run.
 const MARKER: &str = "--internal-shim";
@@ -48,7 +47,7 @@ pub(crate) fn enter_if_shim() {
         process::exit(1)
     };
     if let Err(error) = run(&socket, &arguments.collect::<Vec<_>>()) {
-        ShimMessage::Failed(format!("{error:#}")).send(&socket, None);
+        ShimMessage::Failed(format!("{error:#}")).send(&socket, &[]);
         process::exit(1);
     }
     process::exit(0)
@@ -57,7 +56,7 @@ pub(crate) fn enter_if_shim() {
 fn run(socket: &UnixStream, command: &[OsString]) -> anyhow::Result<()> {
     let mut line = String::new();
     BufReader::new(socket).read_line(&mut line)?;
-    let ShimConfig { mechanism, grants, only_address } = serde_json::from_str(&line)?;
+    let ShimConfig { mechanism, grants, network } = serde_json::from_str(&line)?;
     prctl::set_name(c"asof-shim")?;
 
     let mut agent = command.split_first().map(|(program, arguments)| {
@@ -65,23 +64,27 @@ fn run(socket: &UnixStream, command: &[OsString]) -> anyhow::Result<()> {
         agent.args(arguments).stdin(Stdio::null());
         agent
     });
-    let (mut listener, mut own_folder) = (None, None);
+    let (mut listeners, mut own_folder, mut is_tcp_only) = (Vec::new(), None, false);
     let rules = match &mechanism {
         Mechanism::Namespaces(layout) => {
             enter_pid_namespace()?;
-            listener = only_address.map(enter_empty_network).transpose()?;
             view::enter(layout, &grants)?;
+            if let Some(network) = &network {
+                listeners = network.enter()?;
+                lookups::keep_inside(&network.host_names)?;
+            }
             if let (false, Some(agent)) = (layout.has_home, &mut agent) {
                 agent.env("HOME", view::FALLBACK_HOME);
             }
-            Some(rules::with_namespaces(layout, &grants, only_address.is_some())?)
+            Some(rules::with_namespaces(layout, &grants, network.is_some())?)
         }
         Mechanism::Landlock { hidden, scratch } => {
             let folder = own_folder.insert(TempDir::with_prefix_in("run-", scratch)?).path();
             if let Some(agent) = &mut agent {
                 move_home(agent, folder)?;
             }
-            Some(rules::without_namespaces(hidden, &grants, folder)?)
+            is_tcp_only = network.is_some();
+            Some(rules::without_namespaces(hidden, &grants, folder, network.as_ref())?)
         }
         Mechanism::Subreaper => None,
     };
@@ -92,16 +95,17 @@ fn run(socket: &UnixStream, command: &[OsString]) -> anyhow::Result<()> {
     let Some(agent) = agent else {
         // Remove the folder now, while this process is still allowed to.
         drop(own_folder);
-        restrict(rules).context("cannot give up privileges")?;
-        ShimMessage::Started.send(socket, None);
+        restrict(rules, is_tcp_only).context("cannot give up privileges")?;
+        ShimMessage::Started.send(socket, &[]);
         return Ok(());
     };
-    let agent = spawn(agent, rules)?;
-    ShimMessage::Started.send(socket, listener.as_ref().map(AsFd::as_fd));
-    drop(listener);
-    let cleaned_up = supervisor::watch(agent, socket);
+    let agent = spawn(agent, rules, is_tcp_only)?;
+    ShimMessage::Started.send(socket, &listeners);
+    drop(listeners);
+    let (killed, confirmed) = supervisor::watch(agent, socket);
     drop(own_folder);
-    cleaned_up.send(socket, None);
+    let replaced_links = view::replaced_links(&grants);
+    ShimMessage::CleanedUp { killed, confirmed, replaced_links }.send(socket, &[]);
     Ok(())
 }
 
@@ -129,13 +133,6 @@ fn enter_pid_namespace() -> anyhow::Result<()> {
         .context("cannot create a mount namespace")
 }
 
-fn enter_empty_network(gateway: SocketAddr) -> anyhow::Result<TcpListener> {
-    unshare(CloneFlags::CLONE_NEWNET).context("cannot create a network namespace")?;
-    sys::bring_up_loopback().context("cannot bring up the loopback interface")?;
-    TcpListener::bind(gateway)
-        .with_context(|| format!("cannot listen on {gateway} in the agent's network"))
-}
-
 /// Gives the agent an empty home and temp folder inside `folder`. Without namespaces it cannot
 /// write to the real ones.
 fn move_home(agent: &mut Command, folder: &Path) -> io::Result<()> {
@@ -155,11 +152,15 @@ fn move_home(agent: &mut Command, folder: &Path) -> io::Result<()> {
 
 /// The agent is restricted after the fork, which puts its supervisor outside its Landlock domain
 /// and so out of its reach.
-fn spawn(mut agent: Command, mut rules: Option<RulesetCreated>) -> io::Result<Pid> {
+fn spawn(
+    mut agent: Command,
+    mut rules: Option<RulesetCreated>,
+    is_tcp_only: bool,
+) -> io::Result<Pid> {
     let prepare = move || {
         // With no controlling terminal it can neither get Ctrl-C nor type into the user's shell.
         setsid()?;
-        restrict(rules.take())?;
+        restrict(rules.take(), is_tcp_only)?;
         Ok(prctl::set_pdeathsig(Signal::SIGKILL)?)
     };
     // SAFETY: the shim has one thread, so between fork and exec the child may even allocate.
@@ -170,11 +171,14 @@ fn spawn(mut agent: Command, mut rules: Option<RulesetCreated>) -> io::Result<Pi
     Ok(Pid::from_raw(agent.spawn()?.id().cast_signed()))
 }
 
-fn restrict(rules: Option<RulesetCreated>) -> io::Result<()> {
+fn restrict(rules: Option<RulesetCreated>, is_tcp_only: bool) -> io::Result<()> {
     let Some(rules) = rules else { return Ok(()) };
     sys::close_inherited_on_exec();
     // Without this, root would get every capability back on exec.
     prctl::set_no_new_privs()?;
     sys::drop_capabilities()?;
+    if is_tcp_only {
+        socket_filter::install()?;
+    }
     rules.restrict_self().map(drop).map_err(io::Error::other)
 }

@@ -25,8 +25,9 @@ use super::{
 /// Limits how many killed processes are reported, so that a fork bomb cannot fill the store.
 const MAX_LISTED_PROCESSES: usize = 256;
 
-/// Supervises the agent until no descendant is left, and returns the last message for the harness.
-pub(super) fn watch(agent: Pid, socket: &UnixStream) -> ShimMessage {
+/// Supervises the agent until no descendant is left. Returns those that it killed, and whether all are
+/// confirmed dead.
+pub(super) fn watch(agent: Pid, socket: &UnixStream) -> (Vec<Killed>, bool) {
     // If waiting fails, the only option is to clean up early.
     let _ = wait_for_cleanup_request(agent, socket);
     let mut killed = Vec::new();
@@ -34,7 +35,7 @@ pub(super) fn watch(agent: Pid, socket: &UnixStream) -> ShimMessage {
     while !confirmed && kill_some(&mut killed) {
         confirmed = !reap(None, socket);
     }
-    ShimMessage::CleanedUp { killed, confirmed }
+    (killed, confirmed)
 }
 
 /// Returns when the harness closes the socket, the last descendant is gone, or a signal tells the
@@ -64,7 +65,7 @@ fn reap(agent: Option<Pid>, socket: &UnixStream) -> bool {
     loop {
         match sys::reap() {
             Reaped::Child(pid, exit) if Some(pid) == agent => {
-                ShimMessage::Exited(exit).send(socket, None);
+                ShimMessage::Exited(exit).send(socket, &[]);
             }
             Reaped::Child(..) => {}
             Reaped::NoneYet => return true,

@@ -2,6 +2,7 @@
 
 use std::{
     mem,
+    net::Ipv4Addr,
     os::{
         fd::{AsRawFd, BorrowedFd},
         unix::process::ExitStatusExt,
@@ -90,15 +91,48 @@ pub(super) fn close_inherited_on_exec() {
     };
 }
 
+/// Installs a seccomp filter for this process and its descendants.
+pub(super) fn filter_calls(program: &[libc::sock_filter]) -> nix::Result<()> {
+    let program =
+        libc::sock_fprog { len: program.len() as u16, filter: program.as_ptr().cast_mut() };
+    let mode = libc::c_ulong::from(libc::SECCOMP_MODE_FILTER);
+    // SAFETY: the call only reads `program`, and the `len` instructions that it points to.
+    #[expect(unsafe_code)]
+    let result = unsafe { libc::prctl(libc::PR_SET_SECCOMP, mode, &raw const program) };
+    Errno::result(result).map(drop)
+}
+
 pub(super) fn bring_up_loopback() -> nix::Result<()> {
+    configure_interface("lo", libc::SIOCSIFFLAGS, |request| {
+        request.ifr_ifru.ifru_flags = libc::IFF_UP as libc::c_short;
+    })
+}
+
+pub(super) fn add_loopback_address(address: Ipv4Addr) -> nix::Result<()> {
+    // `struct sockaddr_in`: after the family come a port and the address.
+    let mut sa_data = [0; 14];
+    sa_data[2..6].copy_from_slice(&address.octets().map(|byte| byte as libc::c_char));
+    let sa_family = libc::AF_INET as libc::sa_family_t;
+    configure_interface("lo:1", libc::SIOCSIFADDR, |request| {
+        request.ifr_ifru.ifru_addr = libc::sockaddr { sa_family, sa_data };
+    })
+}
+
+fn configure_interface(
+    name: &str,
+    setting: libc::c_ulong,
+    fill: impl FnOnce(&mut libc::ifreq),
+) -> nix::Result<()> {
     let socket = socket(AddressFamily::Inet, SockType::Datagram, SockFlag::SOCK_CLOEXEC, None)?;
-    // SAFETY: all zeroes is a valid `ifreq`, and an `ifreq` is what this request reads.
+    // SAFETY: all zeroes is a valid `ifreq`, and an `ifreq` is what these requests read.
     #[expect(unsafe_code)]
     let result = unsafe {
         let mut request: libc::ifreq = mem::zeroed();
-        request.ifr_name[..2].copy_from_slice(&b"lo".map(|byte| byte as libc::c_char));
-        request.ifr_ifru.ifru_flags = libc::IFF_UP as libc::c_short;
-        libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &raw const request)
+        for (slot, byte) in request.ifr_name.iter_mut().zip(name.bytes()) {
+            *slot = byte as libc::c_char;
+        }
+        fill(&mut request);
+        libc::ioctl(socket.as_raw_fd(), setting as _, &raw const request)
     };
     Errno::result(result).map(drop)
 }

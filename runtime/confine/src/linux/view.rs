@@ -59,12 +59,19 @@ pub(super) fn enter(layout: &MountLayout, grants: &Grants) -> anyhow::Result<()>
         mount_tmpfs(&in_new_root(folder))
             .with_context(|| format!("cannot hide {}", folder.display()))?;
     }
-    if let Some(out) = &grants.out {
-        bind_read_only(out)?;
-        sys::make_writable(&in_new_root(out))
-            .with_context(|| format!("cannot make {} writable", out.display()))?;
-    }
+    // First, so that a folder that is shown cannot cover one that is writable.
     grants.readable.iter().try_for_each(|file| bind_read_only(file))?;
+    for folder in &grants.writable {
+        bind_read_only(folder)?;
+        sys::make_writable(&in_new_root(folder))
+            .with_context(|| format!("cannot make {} writable", folder.display()))?;
+    }
+    // SQLite keeps its log beside a link's target. Beside a mounted file, the log would be lost.
+    for (original, copy) in &grants.links {
+        let link = in_new_root(original);
+        (link.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| symlink(copy, &link)))
+            .with_context(|| format!("cannot link {} to its copy", original.display()))?;
+    }
     // Read-only, because root needs no capability to write to /proc/sys.
     let flags = MsFlags::MS_RDONLY | MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;
     mount(Some("proc"), &in_new_root(Path::new("/proc")), Some("proc"), flags, NONE)
@@ -76,6 +83,13 @@ pub(super) fn enter(layout: &MountLayout, grants: &Grants) -> anyhow::Result<()>
         .and_then(|()| umount2(".", MntFlags::MNT_DETACH))
         .context("cannot change the root")?;
     env::set_current_dir(&layout.working_folder).context("cannot enter the working directory")
+}
+
+/// The links of the view that no longer lead to their copies.
+pub(super) fn replaced_links(grants: &Grants) -> Vec<PathBuf> {
+    let is_intact = |link, copy: &PathBuf| fs::read_link(link).is_ok_and(|target| target == *copy);
+    let replaced = grants.links.iter().filter(|(link, copy)| !is_intact(link, copy));
+    replaced.map(|(link, _)| link.clone()).collect()
 }
 
 /// Mounts the writable layers of one view.

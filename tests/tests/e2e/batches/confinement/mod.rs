@@ -1,6 +1,6 @@
 //! What an agent's process can reach and leave behind, as each user and under each mechanism.
 //!
-//! These tests need Landlock, util-linux, and a `python3` that every user can run.
+//! These tests need the Landlock of Linux 6.7, util-linux, and a `python3` that every user can run.
 
 mod host;
 
@@ -258,9 +258,11 @@ fn the_output_folder_and_the_mcp_config_are_let_through() {
 #[test]
 fn a_fallback_is_warned_of_once() {
     for setup in HostSetup::confined() {
-        let output = Host::new(setup).batch("--trials 2").args(shell("pass")).succeeds();
-        let warnings = output.stderr.matches("agents run without namespaces").count();
-        assert_eq!(warnings, usize::from(setup.is_refused_namespaces()), "{output}");
+        for flags in ["--trials 2", "--network gateway-only"] {
+            let output = Host::new(setup).batch(flags).args(shell("pass")).succeeds();
+            let warnings = output.stderr.matches("agents run without namespaces").count();
+            assert_eq!(warnings, usize::from(setup.is_refused_namespaces()), "{output}");
+        }
     }
 }
 
@@ -275,13 +277,15 @@ fn gateway_only_cuts_off_every_other_listener_or_does_not_start() {
         };
         let is_open = |run: &Value| run["isolation"]["routes_open"].texts().contains(&"network");
         let host = Host::new(setup);
-        if setup.confinement != "namespaces" {
-            batch(&host, "--network gateway-only").output().exits(2).says(&["gateway-only"]);
+        if setup.confinement == "subreaper" {
+            let refusal = batch(&host, "--network gateway-only").output().exits(2);
+            refusal.says(&["gateway-only", "--network open"]);
             assert!(!host.project.path(STORE).exists());
             continue;
         }
         let runs = host.passes(batch(&host, "--network gateway-only"));
-        assert_eq!((scripts.given(), is_open(&runs[0])), (0, false));
+        // Landlock limits only ports.
+        assert_eq!((scripts.given(), is_open(&runs[0])), (0, setup.confinement == "landlock"));
         host.project.forget_batch();
         let runs = host.passes(batch(&host, ""));
         assert_eq!((scripts.given(), is_open(&runs[0])), (1, true));
