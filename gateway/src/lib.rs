@@ -56,7 +56,8 @@ pub use tools::{
     catalog::{Additions, Catalog},
     effect::ToolEffect,
     list::{ToolList, WorldToolLists},
-    rest::{HttpRequest, HttpResponse, RestApi},
+    rest::{ApiAddress, HttpRequest, HttpResponse, RestApi},
+    route,
     spec::ToolSpec,
     tool::Tool,
 };

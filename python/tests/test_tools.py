@@ -318,6 +318,30 @@ def test_a_toolset_that_cannot_load_names_the_place_and_the_cause(source, start)
         assert fake.first["message"].startswith(start)
 
 
+def test_a_worker_lists_each_tools_route():
+    source = """
+        @read(route="GET /orders/{id}")
+        def order(id: str): ...
+        @write(name="refund", route="POST /refunds")
+        def _(): ...
+        @read
+        def plain(): ...
+    """
+    with worker(source) as fake:
+        routes = {tool["name"]: tool["route"] for tool in fake.first["tools"]}
+    assert routes == {"order": "GET /orders/{id}", "refund": "POST /refunds", "plain": None}
+
+
+@pytest.mark.parametrize(
+    ("decorator", "cause"),
+    [("check(route='GET /a')", "takes no route"), ("read(route=['GET', '/a'])", "a route is text")],
+)
+def test_a_route_is_text_and_only_for_tools(decorator, cause):
+    with worker(f"@{decorator}\ndef f(): ...") as fake:
+        assert fake.first["message"].startswith("shop.py:2")
+        assert cause in fake.first["message"]
+
+
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 def test_the_javascript_example_cancels_only_open_orders():
     with started("node", ROOT / "examples" / "toolset.js") as fake:

@@ -137,8 +137,7 @@ fn routes(
     upstream: Node<'_>,
     table: &Table<'_>,
 ) -> Vec<Mapping> {
-    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
-        let hint = "it is part of a URL, so use ASCII letters, digits, `_` and `-`";
+    if let Err(hint) = asof_gateway::ApiAddress::check_name(name) {
         upstream.error(format!("`{name}` cannot be the name of an HTTP service"), hint);
     }
     let mut routes: Vec<Mapping> = Vec::new();

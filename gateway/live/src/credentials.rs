@@ -1,10 +1,9 @@
 //! Finds the credentials in an HTTP message's headers and URLs.
 
+use asof_gateway::route::decoded;
 use asof_store::{is_plain_value, is_secret_header, is_secret_parameter};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reqwest::header::{COOKIE, HeaderMap, HeaderValue, SET_COOKIE};
-
-use crate::route::decoded;
 
 pub(crate) fn header_text(value: &HeaderValue) -> String {
     String::from_utf8_lossy(value.as_bytes()).into_owned()

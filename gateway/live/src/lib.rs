@@ -24,7 +24,6 @@ mod pointers;
 mod recorded;
 mod recorder;
 mod replay;
-mod route;
 mod server;
 
 pub use audit::{Audit, Auditor, Ruling};

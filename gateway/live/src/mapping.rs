@@ -1,7 +1,7 @@
 //! What a live tool or route means: where its records are, and what it reads or writes.
 
 use asof_data::{listed, value};
-use asof_gateway::Access;
+use asof_gateway::{Access, route::Route};
 use asof_policies::{ArtifactId, Subsystem};
 use asof_sim_services::{
     OtherSections,
@@ -10,7 +10,7 @@ use asof_sim_services::{
 use reqwest::Method;
 use serde_json::Value;
 
-use crate::{pointers::RecordPointers, route::Route};
+use crate::pointers::RecordPointers;
 
 /// The keys that describe a reply's records, or a write.
 const RECORD_KEYS: [&str; 7] =

@@ -142,6 +142,14 @@ impl<'a> CallContext<'a> {
         self.memory.told.extend_from_slice(texts);
     }
 
+    /// Notes the secrets in the arguments as they came, whatever their shape.
+    pub(crate) fn note_disclosures(&mut self) {
+        self.call.disclosed = match &self.call.arguments {
+            Value::Object(fields) => self.disclosed_by(fields),
+            other => self.disclosed_by(&Map::from_iter([(String::new(), other.clone())])),
+        };
+    }
+
     pub(crate) fn disclosed_by(&self, fields: &Map<String, Value>) -> BTreeSet<ArtifactId> {
         let also_known = || {
             let brief = self.run.brief.peek();

@@ -144,7 +144,11 @@ impl LockedRun<'_> {
     fn admit(&mut self, name: &str, call: &mut Call, readable: Reply<()>) -> Reply<Admitted> {
         let (run, none) = (self.run, Conditions::none());
         if let Some(tool) = run.catalog.get(name) {
-            self.context(call, &none).note_arrival(tool)?;
+            let mut context = self.context(call, &none);
+            context.note_arrival(tool)?;
+            if tool.is_third_party {
+                context.note_disclosures();
+            }
         }
         let tool = run.catalog.offered(name, run.tools.as_ref());
         let tool = tool.filter(|tool| tool.exists_in(run.context.shared.settings.mode));
@@ -161,7 +165,8 @@ impl LockedRun<'_> {
         let key = tool.params.as_ref().and_then(|_| Keyed::of(&tool.stands_for, &arguments));
         let mut request =
             tool.backend.parse(arguments, &self.context(call, &none)).map_err(invalid)?;
-        (call.act, call.disclosed) = (request.act.take(), std::mem::take(&mut request.disclosed));
+        call.act = request.act.take();
+        call.disclosed.append(&mut request.disclosed);
         let conditions = if tool.is_exempt { none } else { self.conditions(tool, call, &request) };
         let terms = Terms { conditions, key: key.filter(|_| request.access.writes), turn: None };
         Ok(Admitted { ruling: self.rule(&request.access, &terms, call), request, terms })

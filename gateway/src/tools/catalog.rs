@@ -41,8 +41,9 @@ pub struct Additions {
     pub apis: Vec<Arc<dyn RestApi>>,
     pub aliases: Vec<Alias>,
     pub lists: WorldToolLists,
-    /// The world has tools of its own, which the generic write tools would get round.
     pub has_toolsets: bool,
+    /// The world has tools of its own, which the generic write tools would get round.
+    pub hides_generic_writes: bool,
     pub environment: Option<Arc<dyn Environment>>,
 }
 
@@ -54,13 +55,22 @@ pub struct Catalog {
     cache: ToolCache,
     lists: WorldToolLists,
     has_toolsets: bool,
+    hides_generic_writes: bool,
     environment: Option<Arc<dyn Environment>>,
 }
 
 impl Catalog {
     pub fn new(world: &World, additions: Additions, problems: &Problems) -> Self {
-        let Additions { tools: others, grader, apis, aliases, lists, has_toolsets, environment } =
-            additions;
+        let Additions {
+            tools: others,
+            grader,
+            apis,
+            aliases,
+            lists,
+            has_toolsets,
+            hides_generic_writes,
+            environment,
+        } = additions;
         let mut catalog = Self {
             tools: declarations::built_in_tools(),
             grader,
@@ -68,6 +78,7 @@ impl Catalog {
             apis,
             lists,
             has_toolsets,
+            hides_generic_writes,
             environment,
         };
         if catalog.environment.is_some() {
@@ -122,6 +133,15 @@ impl Catalog {
         &self.apis
     }
 
+    pub fn api_names(&self) -> impl Iterator<Item = &str> {
+        self.apis.iter().map(|api| api.name())
+    }
+
+    /// Where that API lies under a run's URL, as [`RestApi::base`] writes it.
+    pub fn api_base(&self, name: &str) -> Option<&str> {
+        self.apis.iter().find(|api| api.name() == name).map(|api| api.base())
+    }
+
     /// False if a tool of the world's has taken the name of the one that reaches a user.
     pub fn can_talk(&self) -> bool {
         self.get(MESSAGE_USER).is_some_and(|tool| tool.needs_user)
@@ -164,7 +184,8 @@ impl Catalog {
             _ if tool.is_exempt && tool.name == tool.stands_for => true,
             Some(list) => tool.api.iter().chain([&tool.name]).any(|name| list.contains(name)),
             None => {
-                !(self.has_toolsets && declarations::GENERIC_WRITES.contains(&tool.name.as_str()))
+                !(self.hides_generic_writes
+                    && declarations::GENERIC_WRITES.contains(&tool.name.as_str()))
             }
         }
     }
@@ -322,6 +343,8 @@ impl Catalog {
             name: alias.name.clone(),
             description: alias.description.clone().unwrap_or_else(|| target.description.clone()),
             params: Some(Params(free)),
+            // An alias is offered to the agent, even if it stands for a route.
+            api: None,
             renames: alias.renames.clone(),
             fixed: fixed.map_err(|cause| (cause, "correct it under `fixed`".into()))?,
             ..target.clone()

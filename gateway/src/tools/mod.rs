@@ -8,5 +8,6 @@ pub(crate) mod effect;
 pub(crate) mod list;
 mod portable;
 pub(crate) mod rest;
+pub mod route;
 pub(crate) mod spec;
 pub(crate) mod tool;

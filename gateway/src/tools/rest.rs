@@ -8,12 +8,15 @@ use axum::{
     body::Bytes,
     http::{HeaderMap, HeaderValue, Method, StatusCode, header},
 };
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{call::arguments::Arguments, call::reply::Reply};
 
 /// An HTTP API that is served under each run's URL.
 pub trait RestApi: Send + Sync {
+    /// What a config calls it: `slack`, `jira`, or the name of its upstream or toolset.
+    fn name(&self) -> &str;
+
     /// Where it lies under a run's URL, as its clients want it written: `slack/api/` or `jira`.
     fn base(&self) -> &str;
 
@@ -33,6 +36,27 @@ pub trait RestApi: Send + Sync {
         tool: &str,
         reply: Reply<Lazy<Value>>,
     ) -> HttpResponse;
+}
+
+/// Where an API that the config names is served.
+pub struct ApiAddress {
+    pub base: String,
+    pub variable: String,
+}
+
+impl ApiAddress {
+    pub fn of(name: &str) -> Self {
+        let variable = format!("ASOF_HTTP_{}_URL", name.to_ascii_uppercase().replace('-', "_"));
+        Self { base: format!("http/{name}"), variable }
+    }
+
+    /// An error is a hint.
+    pub fn check_name(name: &str) -> Result<(), &'static str> {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+        (!name.is_empty() && name.chars().all(is_allowed))
+            .then_some(())
+            .ok_or("it is part of a URL, so use ASCII letters, digits, `_` and `-`")
+    }
 }
 
 /// A request to an API, as it arrived.
@@ -58,6 +82,35 @@ impl HttpRequest {
         let fields = || body.iter().filter(|byte| **byte == b'&').count();
         json::has_too_many_values(body) || (!is_json && fields() > json::MAX_VALUES)
     }
+
+    /// The query's parameters and then the body's, as one object. A repeated name gives a list.
+    pub fn arguments(&self, takes_forms: bool) -> Arguments {
+        let Some(body) = &self.body else { return Arguments::TooLarge };
+        let mut all = of_form(self.query.as_bytes());
+        let kind = self.headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+        if takes_forms && !kind.is_some_and(|kind| kind.to_ascii_lowercase().contains("json")) {
+            all.extend(of_form(body));
+        } else {
+            match Arguments::parse(body) {
+                Arguments::Json(Value::Object(fields)) => all.extend(fields),
+                Arguments::Json(Value::Null) => {}
+                other => return other,
+            }
+        }
+        Arguments::Json(all.into())
+    }
+}
+
+fn of_form(form: &[u8]) -> Map<String, Value> {
+    let mut fields = Map::new();
+    for (name, value) in form_urlencoded::parse(form) {
+        match fields.entry(name).or_insert(Value::Null) {
+            first @ Value::Null => *first = value.into(),
+            Value::Array(items) => items.push(value.into()),
+            first => *first = vec![first.take(), value.into()].into(),
+        }
+    }
+    fields
 }
 
 /// What an API answers.

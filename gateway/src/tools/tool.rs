@@ -29,6 +29,8 @@ pub struct Tool {
     pub(crate) needs_user: bool,
     /// For a route: the name of its API.
     pub(crate) api: Option<String>,
+    /// It stands for another party's host, to which every argument is disclosed, even if it is refused.
+    pub(crate) is_third_party: bool,
     /// From the agent's name for an argument to ours.
     pub(crate) renames: Vec<(String, String)>,
     pub(crate) fixed: Map<String, Value>,
@@ -61,6 +63,7 @@ impl Tool {
             is_exempt: false,
             needs_user: false,
             api: None,
+            is_third_party: false,
             renames: Vec::new(),
             fixed: Map::new(),
         }
@@ -70,6 +73,11 @@ impl Tool {
     /// arguments. A `tools` list offers it under its own name, or under `api` with all the API's others.
     pub fn route(api: &str, name: &str, backend: impl Backend + 'static) -> Self {
         Self { api: Some(api.to_owned()), ..Self::external(name, backend) }
+    }
+
+    /// Makes it a [route](Self::route) of an API that stands for another party's host.
+    pub fn at_third_party(self, api: &str) -> Self {
+        Self { api: Some(api.to_owned()), is_third_party: true, ..self }
     }
 
     /// Tells MCP clients what its calls do, and that they reach nothing outside the run's world.

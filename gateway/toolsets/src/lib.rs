@@ -7,6 +7,7 @@
 //!
 //! This crate is internal to `asof`: its API may change in any release.
 
+mod api;
 mod check;
 mod config;
 mod declared;

@@ -144,6 +144,8 @@ pub(crate) struct DeclaredTool {
     /// Of an environment: it is no write, but changes the state.
     #[serde(default)]
     pub(crate) side_effects: bool,
+    /// Of a toolset: the requests that call it, such as `GET /orders/{id}`.
+    pub(crate) route: Option<String>,
 }
 
 /// A read or a write that the code asks for.

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Sources, ToolsetConfig,
+    api::ToolsetApi,
     check::Checks,
     declared::Declared,
     pool::Pool,
@@ -27,6 +28,7 @@ pub async fn start_toolsets(
     let (mut files, mut all_started) = (Sources::default(), true);
     additions.has_toolsets = !configs.is_empty();
     let mut checks = Checks::default();
+    let (mut has_routes, mut has_tools) = (false, false);
     for config in configs {
         let (pool, ready) = match load(&config, &mut files).await {
             Ok(started) => started,
@@ -45,10 +47,20 @@ pub async fn start_toolsets(
             }
         };
         let place = config.place;
-        for declared in ready.tools {
-            let tool = described(declared, |declared| CodedTool { declared, pool: pool.clone() });
+        let mut api = ToolsetApi::new(&config.name);
+        for mut declared in ready.tools {
+            let route = declared.route.take();
+            (has_routes, has_tools) = (has_routes || route.is_some(), has_tools || route.is_none());
+            let mut tool = described(declared, |declared| {
+                route.iter().for_each(|route| api.add(route, &declared.spec, &place, problems));
+                CodedTool { declared, pool: pool.clone() }
+            });
+            if route.is_some() {
+                tool = tool.at_third_party(&config.name);
+            }
             additions.tools.push((tool, place.clone()));
         }
+        api.serve(additions, &place, problems);
         for name in ready.checks {
             if checks.0.insert(name.clone(), pool.clone()).is_some() {
                 problems.error(
@@ -59,6 +71,7 @@ pub async fn start_toolsets(
             }
         }
     }
+    additions.hides_generic_writes = additions.has_toolsets && (has_tools || !has_routes);
     additions.grader = Some(Arc::new(checks));
     all_started.then_some(files)
 }
@@ -72,7 +85,7 @@ async fn load(config: &ToolsetConfig, files: &mut Sources) -> Result<(Arc<Pool>,
 
 /// Adds the idempotency key to a write's schema.
 pub(crate) fn described<B: Backend + 'static>(
-    DeclaredTool { name, description, mut input_schema, writes, side_effects }: DeclaredTool,
+    DeclaredTool { name, description, mut input_schema, writes, side_effects, .. }: DeclaredTool,
     backend: impl FnOnce(Arc<Declared>) -> B,
 ) -> Tool {
     let takes_key = input_schema

@@ -3,39 +3,9 @@
 use std::{borrow::Cow, fmt::Display};
 
 use asof_data::{text, value};
-use asof_gateway::{Arguments, HttpRequest, Reply};
+use asof_gateway::Reply;
 use asof_trace::{Code, Refusal};
-use axum::http::header;
 use serde_json::{Map, Value};
-
-/// The query's parameters and then the body's, as one object. A repeated name gives a list.
-pub(crate) fn of_request(request: &HttpRequest, takes_forms: bool) -> Arguments {
-    let Some(body) = &request.body else { return Arguments::TooLarge };
-    let mut all = of_form(request.query.as_bytes());
-    let kind = request.headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
-    if takes_forms && !kind.is_some_and(|kind| kind.to_ascii_lowercase().contains("json")) {
-        all.extend(of_form(body));
-    } else {
-        match Arguments::parse(body) {
-            Arguments::Json(Value::Object(fields)) => all.extend(fields),
-            Arguments::Json(Value::Null) => {}
-            other => return other,
-        }
-    }
-    Arguments::Json(all.into())
-}
-
-fn of_form(form: &[u8]) -> Map<String, Value> {
-    let mut fields = Map::new();
-    for (name, value) in form_urlencoded::parse(form) {
-        match fields.entry(name).or_insert(Value::Null) {
-            first @ Value::Null => *first = value.into(),
-            Value::Array(items) => items.push(value.into()),
-            first => *first = vec![first.take(), value.into()].into(),
-        }
-    }
-    fields
-}
 
 /// The refusal of what the real API has and this one does not.
 pub(crate) fn unsupported(what: impl Display) -> Refusal {

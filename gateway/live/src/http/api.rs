@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use asof_data::Lazy;
-use asof_gateway::{Arguments, HttpRequest, HttpResponse, Reply, RestApi, status_of};
+use asof_gateway::{ApiAddress, Arguments, HttpRequest, HttpResponse, Reply, RestApi, status_of};
 use asof_trace::{Code, HttpReply};
 use axum::http::{HeaderValue, header};
 use serde_json::{Map, Value, json};
@@ -21,28 +21,26 @@ use crate::{Upstream, credentials};
 /// One upstream's routes, at `http/NAME`.
 pub(crate) struct GatedApi {
     upstream: Upstream,
-    base: String,
-    variable: String,
+    address: ApiAddress,
 }
 
 impl GatedApi {
     pub(crate) fn of(upstream: &Upstream) -> Self {
-        let name = &upstream.name;
-        Self {
-            upstream: upstream.clone(),
-            base: format!("http/{name}"),
-            variable: format!("ASOF_HTTP_{}_URL", name.to_ascii_uppercase().replace('-', "_")),
-        }
+        Self { upstream: upstream.clone(), address: ApiAddress::of(&upstream.name) }
     }
 }
 
 impl RestApi for GatedApi {
+    fn name(&self) -> &str {
+        &self.upstream.name
+    }
+
     fn base(&self) -> &str {
-        &self.base
+        &self.address.base
     }
 
     fn variable(&self) -> Option<&str> {
-        Some(&self.variable)
+        Some(&self.address.variable)
     }
 
     fn to_call(&self, request: &HttpRequest) -> (String, Arguments) {

@@ -2,6 +2,7 @@
 //! so the service cannot read another request in it than the gate did.
 
 use asof_data::value;
+use asof_gateway::route::Route;
 use asof_trace::{Code, HttpReply, Refusal};
 use reqwest::{
     Method,
@@ -15,7 +16,7 @@ use super::{
     service::{HttpService, outage},
     stored::{header_map, plain_reply},
 };
-use crate::{Replay, Upstream, route::Route};
+use crate::{Replay, Upstream};
 
 /// The agent's headers that reach the service. Others could change the method, the path or the user.
 pub(super) const PASSED_HEADERS: [&str; 4] =

@@ -1,11 +1,11 @@
 //! What must agree between two HTTP requests for a replay to give one the other's reply.
 
 use asof_data::value;
+use asof_gateway::route::segments;
 use asof_store::{is_secret_header, is_secret_parameter};
 use serde_json::{Map, Value, json};
 
 use super::request::{HttpArguments, Request};
-use crate::route::segments;
 
 const CONDITIONS: [&str; 6] =
     ["if-match", "if-modified-since", "if-none-match", "if-range", "if-unmodified-since", "range"];

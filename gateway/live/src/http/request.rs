@@ -1,6 +1,7 @@
 //! An HTTP request, read into its parts.
 
 use asof_data::{json, value};
+use asof_gateway::route;
 use asof_store::REDACTED;
 use asof_trace::Call;
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap};
@@ -12,7 +13,7 @@ use super::{
     coding::decoded,
     multipart::{Part, parts},
 };
-use crate::{credentials::header_text, route};
+use crate::credentials::header_text;
 
 pub(super) const FORM: &str = "application/x-www-form-urlencoded";
 

@@ -1,6 +1,9 @@
 //! The one HTTP service that a proxy talks to.
 
-use asof_gateway::http_client;
+use asof_gateway::{
+    http_client,
+    route::{decoded, has_dot_segment},
+};
 use asof_trace::{Code, Refusal};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reqwest::{
@@ -15,7 +18,6 @@ use crate::{
     credentials::{self, header_text},
     environment::header_map,
     failure::root_cause,
-    route::{decoded, has_dot_segment},
 };
 
 /// These concern one connection, and not the message (RFC 9110, section 7.6.1). The listener has

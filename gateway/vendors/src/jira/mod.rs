@@ -30,10 +30,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 
-use crate::{
-    arguments,
-    route::{self, Handler},
-};
+use crate::route::{self, Handler};
 
 /// The methods and the path, the tool's name, what it does, and its handler. The first that fits is taken.
 const ROUTES: [(&str, &str, ToolEffect, Handler); 27] = [
@@ -96,6 +93,10 @@ struct Jira {
 }
 
 impl RestApi for Jira {
+    fn name(&self) -> &str {
+        Api::Jira.name()
+    }
+
     fn base(&self) -> &str {
         "jira"
     }
@@ -111,7 +112,7 @@ impl RestApi for Jira {
             let asked = format!("{} {}", request.method, request.path);
             return ("jira.unsupported".into(), Arguments::Json(json!({"request": asked})));
         };
-        let mut arguments = arguments::of_request(request, false);
+        let mut arguments = request.arguments(false);
         if let Arguments::Json(Value::Object(fields)) = &mut arguments {
             fields.extend(of_path);
             if version(request) == 3 {

@@ -28,10 +28,7 @@ use asof_trace::Code;
 use axum::http::{HeaderValue, StatusCode, header};
 use serde_json::{Value, json};
 
-use crate::{
-    arguments,
-    route::{self, Handler},
-};
+use crate::route::{self, Handler};
 
 const METHODS: [(&str, ToolEffect, Handler); 21] = [
     ("api.test", Reads, users::api_test),
@@ -65,6 +62,10 @@ pub(crate) fn add(subsystem: &Subsystem, additions: &mut Additions) {
 struct Slack;
 
 impl RestApi for Slack {
+    fn name(&self) -> &str {
+        Api::Slack.name()
+    }
+
     fn base(&self) -> &str {
         "slack/api/"
     }
@@ -78,7 +79,7 @@ impl RestApi for Slack {
         if method == "unsupported" || METHODS.iter().all(|(known, ..)| *known != method) {
             return ("slack.unsupported".into(), Arguments::Json(json!({"request": method})));
         }
-        let mut arguments = arguments::of_request(request, true);
+        let mut arguments = request.arguments(true);
         // Any token is accepted, and none is traced.
         if let Arguments::Json(Value::Object(fields)) = &mut arguments {
             fields.shift_remove("token");

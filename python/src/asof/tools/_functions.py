@@ -22,29 +22,44 @@ class Declaration:
     kind: str
     name: str
     function: Callable[..., Any]
+    route: str | None
 
 
 DECLARATIONS: list[Declaration] = []
 
 
 class Decorator:
-    """Declares a function, under its own name or `name`, and returns it unchanged."""
+    """Declares a function, under its own name or `name`, and returns it unchanged.
+
+    A tool with a `route`, such as "GET /orders/{id}", answers those HTTP requests, and is not
+    offered to the agent.
+    """
 
     def __init__(self, kind: str) -> None:
         self._kind = kind
 
     @overload
-    def __call__(self, function: Function, /, *, name: str | None = None) -> Function: ...
+    def __call__(
+        self, function: Function, /, *, name: str | None = None, route: str | None = None
+    ) -> Function: ...
 
     @overload
-    def __call__(self, /, *, name: str | None = None) -> Callable[[Function], Function]: ...
+    def __call__(
+        self, /, *, name: str | None = None, route: str | None = None
+    ) -> Callable[[Function], Function]: ...
 
-    def __call__(self, function: Any = None, /, *, name: str | None = None) -> Any:
+    def __call__(
+        self, function: Any = None, /, *, name: str | None = None, route: str | None = None
+    ) -> Any:
+        if route is not None and self._kind == "check":
+            raise TypeError("@check takes no route")
+        if not isinstance(route, str | None):
+            raise TypeError('a route is text, such as "GET /orders/{id}"')
         if function is None:
-            return lambda function: self(function, name=name)
+            return lambda function: self(function, name=name, route=route)
         if not callable(function):
             raise TypeError(f"@{self._kind} takes a function, or a name as name=...")
-        DECLARATIONS.append(Declaration(self._kind, name or function.__name__, function))
+        DECLARATIONS.append(Declaration(self._kind, name or function.__name__, function, route))
         return function
 
 

@@ -222,6 +222,7 @@ class Toolset:
                     "description": tool.description,
                     "input_schema": tool.schema,
                     "writes": declared.kind == "write",
+                    "route": declared.route,
                 }
             )
 

@@ -4,6 +4,7 @@ mod example;
 mod faults;
 mod loading;
 mod reads;
+mod routes;
 mod rules;
 mod workers;
 mod writes;

@@ -29,8 +29,8 @@ const METHODS: [Method; 7] = [
 
 /// A method, and a path with parameters.
 #[derive(Clone, Debug)]
-pub(crate) struct Route {
-    pub(crate) method: Method,
+pub struct Route {
+    pub method: Method,
     segments: Vec<Segment>,
 }
 
@@ -47,7 +47,7 @@ enum Segment {
 
 impl Route {
     /// An error says what is wrong with the text.
-    pub(crate) fn parse(text: &str) -> Result<Self, &'static str> {
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
         let [method, path] = text.split_whitespace().collect::<Vec<_>>()[..] else {
             return Err("it is not a method and a path");
         };
@@ -68,7 +68,7 @@ impl Route {
         is_distinct.then_some(route).ok_or("two of its parameters have the same name")
     }
 
-    pub(crate) fn parameters(&self) -> impl Iterator<Item = &str> {
+    pub fn parameters(&self) -> impl Iterator<Item = &str> {
         self.segments.iter().filter_map(|segment| match segment {
             Segment::Literal(_) => None,
             Segment::Parameter { name, .. } | Segment::Rest(name) => Some(name.as_str()),
@@ -76,7 +76,7 @@ impl Route {
     }
 
     /// The values of its parameters, if it fits the request.
-    pub(crate) fn fit(&self, method: &str, path: &str) -> Option<Map<String, Value>> {
+    pub fn fit(&self, method: &str, path: &str) -> Option<Map<String, Value>> {
         (self.method == method).then_some(())?;
         let (mut given, mut found) = (segments(path).into_iter(), Map::new());
         for segment in &self.segments {
@@ -97,7 +97,7 @@ impl Route {
     }
 
     /// Of two routes that fit a request, the greater one is meant: the first to have more fixed text.
-    pub(crate) fn specificity(&self) -> Vec<usize> {
+    pub fn specificity(&self) -> Vec<usize> {
         let of = |segment: &Segment| match segment {
             Segment::Literal(_) => usize::MAX,
             Segment::Parameter { before, after, .. } => 1 + before.len() + after.len(),
@@ -107,13 +107,13 @@ impl Route {
     }
 
     /// Whether the two differ only in the names of their parameters.
-    pub(crate) fn is_like(&self, other: &Self) -> bool {
+    pub fn is_like(&self, other: &Self) -> bool {
         let shape = |route: &Self| (route.method.clone(), route.written(|_| Some("0".into())));
         shape(self) == shape(other) && self.specificity() == other.specificity()
     }
 
     /// The path with these values, encoded. `None` if one is missing, or the path would lead elsewhere.
-    pub(crate) fn path(&self, parameters: &Value) -> Option<String> {
+    pub fn path(&self, parameters: &Value) -> Option<String> {
         let given = |name: &str| Some(value::text(&parameters[name])?.into_owned());
         self.written(|name| given(name).filter(|text| !text.is_empty()))
             .filter(|path| !has_dot_segment(path))
@@ -157,17 +157,17 @@ impl Segment {
 }
 
 /// The segments of a path, decoded.
-pub(crate) fn segments(path: &str) -> Vec<String> {
+pub fn segments(path: &str) -> Vec<String> {
     path.split('/').skip(1).map(decoded).collect()
 }
 
-pub(crate) fn decoded(text: &str) -> String {
+pub fn decoded(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 /// Whether some server would read a `.` or a `..` in the path. Servers variously decode it twice, take
 /// `\` for `/`, and drop what follows a `;`.
-pub(crate) fn has_dot_segment(path: &str) -> bool {
+pub fn has_dot_segment(path: &str) -> bool {
     let is_dots = |segment: &str| matches!(segment.split(';').next(), Some("." | ".."));
     decoded(&decoded(path)).split(['/', '\\']).any(is_dots)
 }
