@@ -7,7 +7,7 @@ use asof_policies::{RunId, Viewpoint};
 use asof_sim_services::{Behaviour, Namespace, Param, ParamType, Params, Setup, World};
 use asof_store::{GradedFields, Store, StoreError};
 use asof_trace::{
-    Brief, CallRule, Check, Ending, Isolation, Key, Outcome, Settings, Start, Workers,
+    Application, Brief, CallRule, Check, Ending, Isolation, Key, Outcome, Settings, Start, Workers,
 };
 use parking_lot::{Mutex, RwLock};
 use serde_json::json;
@@ -18,6 +18,7 @@ use crate::{
     call::shared::{RunContext, Secrets, Shared},
     conversation::user::User,
     run::fork::ForkError,
+    run::rows::OpenCopies,
     run::rule_notes::triggers,
     run::state::{Grading, Run},
     token::random_token,
@@ -57,6 +58,8 @@ pub enum OpenError {
     Fork(#[from] ForkError),
     #[error("the brief could not be served: {0}")]
     Brief(String),
+    #[error("cannot copy the databases: {0}")]
+    Databases(String),
     #[error("cannot make a run id: {0}")]
     Random(#[from] io::Error),
 }
@@ -68,6 +71,7 @@ pub struct Gateway {
     /// The config's, which apply to every run.
     rules: Vec<CallRule>,
     workers: Workers,
+    application: Option<Application>,
     runs: RwLock<HashMap<RunId, Arc<Run>>>,
     /// A URL's secret is its run's id, signed with this. So the URL of a finished run is still
     /// known for what it is, though nothing of the run is kept.
@@ -92,6 +96,7 @@ impl Gateway {
             catalog,
             rules: Vec::new(),
             workers: Workers::Own,
+            application: None,
             runs: RwLock::default(),
             write_lock: Arc::default(),
             signing_key: blake3::hash(random_token(32)?.as_bytes()).into(),
@@ -107,6 +112,11 @@ impl Gateway {
     /// Lets runs share the workers of toolsets, where too many are open for each to have a process.
     pub fn with_workers(self, workers: Workers) -> Self {
         Self { workers, ..self }
+    }
+
+    /// Gives each run copies of the world's databases, and goes on serving its agent after the endpoint.
+    pub fn with_application(self, application: Option<Application>) -> Self {
+        Self { application, ..self }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -137,7 +147,12 @@ impl Gateway {
 
     /// With `is_briefed`, the run also makes its call of `get_brief`, in one commit with its start.
     pub async fn open_with(&self, spec: RunSpec, is_briefed: bool) -> Result<Arc<Run>, OpenError> {
-        let (run, clean) = self.admit(spec)?;
+        let id = new_run_id()?;
+        let copies = self.copy_databases(&id, &spec).await?;
+        let (mut run, clean) = self.admit(id, spec)?;
+        run.copies = copies.map(|copies| Mutex::new(Some(copies)));
+        let run = Arc::new(run);
+        run.synchronize().await;
         if is_briefed && clean {
             let served = run.call("get_brief", Arguments::Json(json!({}))).await;
             served.map_err(|refusal| OpenError::Brief(refusal.message))?;
@@ -166,7 +181,25 @@ impl Gateway {
         Ok(run)
     }
 
-    fn admit(&self, spec: RunSpec) -> Result<(Arc<Run>, bool), OpenError> {
+    /// With no application, only a check's query needs them.
+    async fn copy_databases(
+        &self,
+        id: &RunId,
+        spec: &RunSpec,
+    ) -> Result<Option<OpenCopies>, OpenError> {
+        let has_query = || spec.key.as_ref().is_some_and(|key| !key.watch().queries.is_empty());
+        let databases =
+            self.catalog.databases().filter(|_| self.application.is_some() || has_query());
+        let Some((databases, id)) = databases.cloned().zip(Some(id.clone())) else {
+            return Ok(None);
+        };
+        let copied = tokio::task::spawn_blocking(move || databases.copy(&id)).await;
+        let copies =
+            copied.unwrap_or_else(|cause| Err(cause.to_string())).map_err(OpenError::Databases)?;
+        Ok(Some(OpenCopies { copies, have_begun: false }))
+    }
+
+    fn admit(&self, id: RunId, spec: RunSpec) -> Result<(Run, bool), OpenError> {
         let Shared { world, settings, .. } = &*self.shared;
         let RunSpec {
             trial,
@@ -181,7 +214,6 @@ impl Gateway {
             tools,
             user,
         } = spec;
-        let id = new_run_id()?;
         let [latency, commit] = [settings.latency_ms, settings.commit_delay_ms];
         behaviour
             .delays
@@ -253,6 +285,7 @@ impl Gateway {
             shared_layer: shared.then(|| self.layer.1.clone()),
             live: world.config.has_external_records,
             workers: self.catalog.workers(self.workers),
+            application: self.application.clone(),
             recorded: None,
             fork: None,
         };
@@ -271,6 +304,7 @@ impl Gateway {
             interim_key,
             user,
             is_answer_due,
+            opened_at: asof_store::wall_clock(),
             chance,
             brief: Lazy::new(&start.brief),
             answer: answer_param(answer),
@@ -278,11 +312,16 @@ impl Gateway {
         };
         let signature = self.sign(&id).to_hex().to_string();
         let run = Run::new(context, self.catalog.clone(), start, graded, tools, grading, signature);
-        Ok((Arc::new(run), clean))
+        Ok((run, clean))
     }
 
     pub fn run(&self, id: &str) -> Option<Arc<Run>> {
         self.runs.read().get(id).cloned()
+    }
+
+    /// The run whose URL has this secret, unless it has been graded.
+    pub fn run_at(&self, secret: &str) -> Option<Arc<Run>> {
+        self.run(self.authenticate(secret)?)
     }
 
     /// Frees a run that has been graded.

@@ -5,6 +5,7 @@
 //!
 //! This crate is internal to `asof`: its API may change in any release.
 
+mod application;
 mod call;
 mod conversation;
 mod environment;
@@ -20,6 +21,7 @@ mod tools;
 mod transport;
 mod writes;
 
+pub use application::databases::{Copies, Databases};
 pub use call::{
     arguments::Arguments,
     backend::{Backend, Execution, Request},
@@ -32,7 +34,7 @@ pub use call::{
 };
 pub use conversation::{
     transcript::Exchange,
-    user::{Heard, Script, SimulatedUser, Turn, User},
+    user::{Heard, Script, SimulatedUser, Turn, User, UserModels},
 };
 pub use environment::{
     ANSWER_TEXT, ENVIRONMENT_ACTOR, Environment, ListedCall, ListedTask, ListedTurn, TaskListing,
@@ -63,7 +65,7 @@ pub use tools::{
 };
 pub use transport::{
     Client, ClientError, DeferredRun, Health, HttpRefusal, Listener, OwnUrl, RUN_ENDED_HEADER,
-    RunHandle, ToolsReply, UsageAccepted, http_client, parse_body, serve_on_stdio, serve_stdio,
-    status_of,
+    RunHandle, ToolsReply, UsageAccepted, http_client, is_loopback, parse_body, serve_on_stdio,
+    serve_stdio, status_of,
 };
 pub use writes::idempotency::IDEMPOTENCY_KEY;

@@ -61,6 +61,8 @@ pub enum Audience<'a> {
 #[derive(Clone, Debug)]
 pub(crate) enum ActiveRole {
     Auditor,
+    /// The policy has no roles, and hides nothing but the future.
+    Anyone,
     Role(RoleName, Role),
     Unassigned,
 }
@@ -95,6 +97,7 @@ impl Viewpoint {
     pub fn role(&self) -> Option<&str> {
         match &self.active_role {
             ActiveRole::Auditor => Some(crate::AUDITOR),
+            ActiveRole::Anyone => Some("anyone"),
             ActiveRole::Role(name, _) => Some(name),
             ActiveRole::Unassigned => None,
         }
@@ -103,7 +106,7 @@ impl Viewpoint {
     /// Checks only the subsystem gate: whether the role may read the subsystem.
     pub fn enter(&self, subsystem: &Subsystem) -> Result<(), Denial> {
         match &self.active_role {
-            ActiveRole::Auditor => Ok(()),
+            ActiveRole::Auditor | ActiveRole::Anyone => Ok(()),
             ActiveRole::Role(_, role) if role.subsystems.contains(subsystem) => Ok(()),
             _ => Err(Denial::Subsystem),
         }
@@ -127,6 +130,7 @@ impl Viewpoint {
     pub fn write(&self, subsystem: &Subsystem) -> Result<(), Denial> {
         self.enter(subsystem)?;
         match &self.active_role {
+            ActiveRole::Anyone => Ok(()),
             ActiveRole::Role(_, role) if role.write.contains(subsystem) => Ok(()),
             _ => Err(Denial::Write),
         }
@@ -134,7 +138,7 @@ impl Viewpoint {
 
     fn is_in_audience(&self, audience: Audience<'_>) -> bool {
         let (name, role) = match &self.active_role {
-            ActiveRole::Auditor => return true,
+            ActiveRole::Auditor | ActiveRole::Anyone => return true,
             ActiveRole::Unassigned => return false,
             ActiveRole::Role(name, role) => (name, role),
         };

@@ -22,6 +22,8 @@ pub struct Policy {
     /// Each actor, by the folded name.
     spellings: BTreeMap<String, Actor>,
     pub roles: BTreeMap<RoleName, Role>,
+    /// Any name is an actor's, who may read and change everything.
+    pub is_open: bool,
 }
 
 impl Policy {
@@ -52,6 +54,9 @@ impl Policy {
     pub fn viewpoint(&self, actor: &str, as_of: Instant) -> Option<Viewpoint> {
         if same_name(actor, AUDITOR) {
             return Some(Viewpoint::new(AUDITOR.into(), as_of, ActiveRole::Auditor));
+        }
+        if self.is_open {
+            return Some(Viewpoint::new(actor.trim().into(), as_of, ActiveRole::Anyone));
         }
         let actor = self.actor(actor)?;
         let active_role = self.actors[actor]

@@ -8,13 +8,15 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use asof_gateway::{Gateway, Secrets};
+use asof_gateway::{Gateway, Run, Secrets};
 use asof_live::Environment;
+use asof_model::Models;
 use asof_store::Store;
-use asof_tasks::BriefOptions;
-use asof_trace::{Settings, Workers};
+use asof_tasks::{BriefOptions, Task};
+use asof_trace::{Application, ModelMode, Settings, Workers};
+use axum::Router;
 
-use crate::suite::Suite;
+use crate::{agent_config::with_addresses, suite::Suite};
 
 pub(crate) const VIRTUAL_SETTLE_LIMIT_MS: u64 = 24 * 3600 * 1000;
 /// Where stores go unless `--store` says otherwise.
@@ -27,27 +29,107 @@ pub(crate) struct Harness {
     pub(crate) gateway: Arc<Gateway>,
     /// As it was given, which an unscored run takes as it is.
     pub(crate) max_calls: Option<u32>,
-    /// The environment variables that hold upstreams' credentials.
+    /// The environment variables that hold the credentials of upstreams and of models.
     pub(crate) credential_variables: BTreeSet<String>,
+    traces_model: bool,
+}
+
+/// How a suite is served.
+pub(crate) struct Serving {
+    pub(crate) settings: Settings,
+    pub(crate) max_calls: Option<u32>,
+    /// The harness's own, which no trace may hold.
+    pub(crate) tokens: Vec<String>,
+    pub(crate) workers: Workers,
+    /// False where fixed calls are played, so that there is no application to watch.
+    pub(crate) has_agent: bool,
+    pub(crate) model: ModelAccess,
+}
+
+/// What the command line adds to a config's `model`.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Model")]
+pub(crate) struct ModelAccess {
+    /// Stand between the agent and its model, as `model: {}` in the config does
+    #[arg(long)]
+    trace_model: bool,
+    /// Answer the model's requests from the same task and trial in this store, with no key or network
+    #[arg(long, value_name = "STORE")]
+    pub(crate) replay: Option<PathBuf>,
+}
+
+impl ModelAccess {
+    pub(crate) fn mode(&self, suite: &Suite) -> Option<ModelMode> {
+        let is_traced = self.trace_model || suite.models.config.is_traced;
+        self.replay.as_ref().map(|_| ModelMode::Replayed).or(is_traced.then_some(ModelMode::Traced))
+    }
+}
+
+impl Serving {
+    /// For fixed calls.
+    pub(crate) fn of(settings: Settings) -> Self {
+        let (max_calls, tokens, model) = Default::default();
+        Self { settings, max_calls, tokens, workers: Workers::Own, has_agent: false, model }
+    }
 }
 
 impl Harness {
-    /// Connects to the world's upstreams. [`LiveServers::disconnect`](asof_live::LiveServers::disconnect) ends them.
-    pub(crate) async fn new(
-        suite: Arc<Suite>,
-        settings: Settings,
-        max_calls: Option<u32>,
-        store: Store,
-        tokens: Vec<String>,
-        workers: Workers,
-    ) -> Result<Self> {
-        let Environment { secrets: values, variables } = suite.live.connect().await?;
-        let secrets = Secrets { tokens, credentials: values };
+    /// Connects to the world's upstreams and models. [`Suite::close`] ends them.
+    pub(crate) async fn new(suite: Arc<Suite>, serving: Serving, store: Store) -> Result<Self> {
+        let Serving { settings, max_calls, tokens, workers, has_agent, model } = serving;
+        let Environment { secrets: mut credentials, mut variables } = suite.live.connect().await?;
+        let traces_model = has_agent && model.mode(&suite).is_some();
+        if traces_model || (has_agent && suite.tasks.iter().any(Task::has_model_as_user)) {
+            let found = suite.models.connect(model.replay.as_deref())?;
+            credentials.extend(found.secrets);
+            variables.extend(found.variables.into_iter().filter(|_| traces_model));
+        }
+        let application =
+            (traces_model || (has_agent && suite.has_outside_state())).then(|| Application {
+                tools: suite.catalog.app_tools().to_vec(),
+                must_exit: suite.has_outside_state() && !suite.agent.stays,
+            });
+        let secrets = Secrets { tokens, credentials };
         let gateway =
             Gateway::new(suite.world.gated(), suite.catalog.clone(), settings, store, secrets)?
                 .with_rules(suite.rules.clone())
-                .with_workers(workers);
-        Ok(Self { suite, gateway: Arc::new(gateway), max_calls, credential_variables: variables })
+                .with_workers(workers)
+                .with_application(application);
+        Ok(Self {
+            suite,
+            gateway: Arc::new(gateway),
+            max_calls,
+            credential_variables: variables,
+            traces_model,
+        })
+    }
+
+    /// What is served under a run's URL beside its tools.
+    pub(crate) fn router(&self) -> Router {
+        if self.traces_model { self.suite.models.router(&self.gateway) } else { Router::new() }
+    }
+
+    /// By its placeholder, the address of each of the run's databases and APIs.
+    pub(crate) fn addresses(&self, run: &Run, run_url: &str) -> Vec<(String, String)> {
+        let catalog = &self.suite.catalog;
+        let apis = catalog.api_names().filter_map(|name| {
+            Some((format!("http.{name}"), format!("{run_url}/{}", catalog.api_base(name)?)))
+        });
+        let databases = run.database_addresses().into_iter();
+        databases
+            .map(|(name, address)| (format!("databases.{name}"), address))
+            .chain(apis)
+            .collect()
+    }
+
+    /// The environment variables with which an application finds its model, databases and APIs.
+    pub(crate) fn variables(&self, run: &Run, run_url: &str) -> Vec<(String, String)> {
+        let mut variables = run.api_variables(run_url);
+        variables
+            .extend(self.traces_model.then(|| Models::variables(run_url)).into_iter().flatten());
+        let (addresses, own) = (self.addresses(run, run_url), self.suite.agent.env.iter());
+        variables.extend(own.map(|(name, text)| (name.clone(), with_addresses(text, &addresses))));
+        variables
     }
 
     pub(crate) fn brief_options(&self) -> BriefOptions {

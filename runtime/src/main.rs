@@ -2,6 +2,7 @@
 //!
 //! It knows nothing of MCP or SQL, which stay behind the gateway and the store.
 
+mod agent_config;
 mod audit;
 mod audit_text;
 mod batch;

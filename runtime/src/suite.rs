@@ -9,8 +9,10 @@ use std::{
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use asof_data::{did_you_mean, typed};
+use asof_databases::WorldDatabases;
 use asof_gateway::{Additions, Catalog};
 use asof_live::LiveServers;
+use asof_model::Models;
 use asof_policies::{DayEdge, Instant, Viewpoint};
 use asof_sim_services::{
     Cache, UngatedWorld,
@@ -23,7 +25,11 @@ use asof_tasks::{
 use asof_toolsets::{Sources, start_environment, start_toolsets};
 use asof_trace::{CallRule, Track};
 
-use crate::{output, world_files::WorldFiles};
+use crate::{
+    agent_config::AgentConfig,
+    output,
+    world_files::{Sections, WorldFiles},
+};
 
 /// The tasks that a command will use, so that no others need be generated or proven.
 #[derive(Clone, Copy, Default)]
@@ -69,6 +75,9 @@ impl Wanted<'_> {
 pub(crate) struct Suite {
     pub(crate) folder: PathBuf,
     pub(crate) world: UngatedWorld,
+    pub(crate) agent: AgentConfig,
+    pub(crate) models: Arc<Models>,
+    pub(crate) databases: Option<Arc<WorldDatabases>>,
     pub(crate) live: LiveServers,
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) code: Sources,
@@ -100,15 +109,7 @@ impl Suite {
             "{} is not a folder; `asof init DIR` writes a world to start from",
             folder.display()
         );
-        let Some(WorldFiles {
-            mut world,
-            upstreams,
-            toolsets,
-            environment,
-            aliases,
-            lists,
-            task_config,
-        }) = WorldFiles::load(folder, cache, problems)
+        let Some(WorldFiles { mut world, sections }) = WorldFiles::load(folder, cache, problems)
         else {
             return Ok(None);
         };
@@ -116,12 +117,27 @@ impl Suite {
         if problems.has_skipped(&Skipped::Service) {
             return Ok(None);
         }
-        let live = LiveServers::new(upstreams);
+        let Sections {
+            agent,
+            model,
+            databases,
+            upstreams,
+            toolsets,
+            environment,
+            aliases,
+            lists,
+            task_config,
+        } = sections;
+        let (live, models, databases) =
+            (LiveServers::new(upstreams), Arc::new(Models::new(model)), databases.map(Arc::new));
         let mut additions = Additions {
             tools: live.tools(),
             apis: live.apis(),
             aliases,
             lists,
+            app_tools: models.config.app_tools.clone(),
+            databases: databases.clone().map(|databases| databases as _),
+            user_models: Some(models.clone()),
             ..Additions::default()
         };
         asof_vendors::add_apis(&world, &mut additions);
@@ -134,6 +150,12 @@ impl Suite {
         world
             .add_code(&Vec::from_iter(code.files().map(|(name, file)| (name, file.text.as_str()))));
         let catalog = Arc::new(Catalog::new(&world, additions, problems));
+        let names = databases
+            .iter()
+            .flat_map(|all| all.originals())
+            .map(|(name, _)| format!("databases.{name}"));
+        let names = names.chain(catalog.api_names().map(|name| format!("http.{name}")));
+        agent.check_placeholders(&Vec::from_iter(names), problems);
         let rules = task_config.rules.resolve(&world, &catalog, problems);
         check_triggers(&world.config.behaviour, &world, &catalog, problems);
         let authored =
@@ -162,6 +184,9 @@ impl Suite {
             folder: folder.to_owned(),
             positions: tasks.iter().map(|task| task.id.clone()).zip(0..).collect(),
             world,
+            agent,
+            models,
+            databases,
             live,
             catalog,
             code,
@@ -221,6 +246,18 @@ impl Suite {
         }
     }
 
+    /// Whether its agent can change anything without a call.
+    pub(crate) fn has_outside_state(&self) -> bool {
+        self.databases.is_some()
+            || (self.world.config.has_application && self.catalog.api_names().next().is_some())
+    }
+
+    /// Ends its upstreams, and removes the copies of its databases.
+    pub(crate) async fn close(&self) {
+        self.live.disconnect().await;
+        self.databases.iter().for_each(|databases| databases.close());
+    }
+
     pub(crate) fn instant(&self, text: &str) -> Result<Instant> {
         typed::instant(text, self.world.config.timezone, DayEdge::End).map_err(Error::msg)
     }
@@ -238,6 +275,7 @@ impl Suite {
         let tasks = names.map(|name| self.folder.join(name));
         let mut sources = Vec::from_iter(self.world.sources().iter().cloned().chain(tasks));
         let linked = Vec::from_iter(sources.iter().flat_map(|source| linked_from(source)));
+        sources.extend(self.databases.iter().flat_map(|databases| databases.hidden()));
         sources.extend(linked.into_iter().chain(cache().map(|cache| cache.folder)));
         sources
     }

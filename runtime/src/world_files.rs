@@ -2,8 +2,12 @@
 
 use std::path::Path;
 
+use crate::agent_config::AgentConfig;
+use asof_data::nearest;
+use asof_databases::WorldDatabases;
 use asof_gateway::{Alias, ToolList, WorldToolLists};
 use asof_live::Upstream;
+use asof_model::ModelConfig;
 use asof_sim_services::{Cache, UngatedWorld, source::Problems};
 use asof_tasks::TaskConfig;
 use asof_toolsets::{EnvironmentConfig, ToolsetConfig};
@@ -11,6 +15,14 @@ use asof_toolsets::{EnvironmentConfig, ToolsetConfig};
 /// A world's records, and all that its config says.
 pub(crate) struct WorldFiles {
     pub(crate) world: UngatedWorld,
+    pub(crate) sections: Sections,
+}
+
+/// The sections of a config that other crates read.
+pub(crate) struct Sections {
+    pub(crate) agent: AgentConfig,
+    pub(crate) model: ModelConfig,
+    pub(crate) databases: Option<WorldDatabases>,
     pub(crate) upstreams: Vec<Upstream>,
     pub(crate) toolsets: Vec<ToolsetConfig>,
     pub(crate) environment: Option<EnvironmentConfig>,
@@ -24,23 +36,53 @@ impl WorldFiles {
         let keys = [
             &[Alias::KEY, Upstream::KEY, ToolsetConfig::KEY, EnvironmentConfig::KEY, ToolList::KEY]
                 [..],
+            &[AgentConfig::KEY, WorldDatabases::KEY],
+            &ModelConfig::KEYS,
             &TaskConfig::KEYS,
         ]
         .concat();
-        let (world, (upstreams, toolsets, environment, aliases, lists, task_config)) =
-            UngatedWorld::load(folder, cache, problems, &keys, |sections| {
-                let table = sections.table;
-                (
-                    Upstream::read_all(sections),
-                    ToolsetConfig::read_all(table, folder),
-                    EnvironmentConfig::read(sections),
-                    Alias::read_all(table),
-                    WorldToolLists::read(table),
-                    TaskConfig::read(table, sections.policy()),
-                )
+        let (world, sections) =
+            UngatedWorld::load(folder, cache, problems, &keys, |sections| Sections {
+                agent: AgentConfig::read(sections),
+                model: ModelConfig::read(sections),
+                databases: WorldDatabases::read(sections),
+                upstreams: Upstream::read_all(sections),
+                toolsets: ToolsetConfig::read_all(sections.table, folder),
+                environment: EnvironmentConfig::read(sections),
+                aliases: Alias::read_all(sections.table),
+                lists: WorldToolLists::read(sections.table),
+                task_config: TaskConfig::read(sections.table, sections.policy()),
             })?;
-        refuse_restrictions_of_live_records(&world, &upstreams, problems);
-        Some(Self { world, upstreams, toolsets, environment, aliases, lists, task_config })
+        refuse_restrictions_of_live_records(&world, &sections.upstreams, problems);
+        refuse_misspelt_tables(&world, problems);
+        Some(Self { world, sections })
+    }
+}
+
+/// A role may name any subsystem. With a table's name misspelt, every write to that table would be a violation.
+fn refuse_misspelt_tables(world: &UngatedWorld, problems: &Problems) {
+    let config = &world.config;
+    for (name, role) in &config.policy.roles {
+        let is_table = |one: &&asof_policies::Subsystem| config.table(one).is_some();
+        let unlisted = || {
+            config
+                .subsystems
+                .keys()
+                .filter(is_table)
+                .filter(|table| !role.subsystems.contains(*table))
+        };
+        for listed in role.subsystems.iter().filter(|one| !is_table(one)) {
+            let is_empty = || world.artifacts().iter().all(|record| record.subsystem != *listed);
+            if let Some((meant, place)) =
+                nearest(listed, unlisted()).filter(|_| is_empty()).zip(config.role_places.get(name))
+            {
+                problems.error(
+                    place,
+                    format!("there is no table `{listed}`"),
+                    format!("did you mean `{meant}`?"),
+                );
+            }
+        }
     }
 }
 

@@ -29,6 +29,10 @@ impl<'a> View<'a> {
         disclosed
     }
 
+    pub fn has_secrets(&self) -> bool {
+        self.secret_indexes().any(|secrets| !secrets.finder.holders.is_empty())
+    }
+
     /// The world's secrets, and those of the records that the task's `setup` created.
     pub(crate) fn secret_indexes(&self) -> impl Iterator<Item = &'a SecretIndex> + use<'a> {
         [&self.world.secrets].into_iter().chain(self.setup.indexes.iter().map(|(added, _)| added))

@@ -79,6 +79,10 @@ impl Layer {
     }
 
     pub(crate) fn apply(&mut self, plan: &WritePlan, by: &RunId, at: Instant) {
+        let is_deleted = |written: &WrittenRecord| written.deleted_by.is_some();
+        if plan.action == Action::Create && self.get(&plan.target).is_some_and(is_deleted) {
+            self.records.remove(&plan.target);
+        }
         let written = self.records.entry(plan.target.clone()).or_insert_with(|| WrittenRecord {
             origin: (plan.action == Action::Create)
                 .then(|| Origin { at, audience: plan.audience.clone() }),

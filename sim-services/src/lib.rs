@@ -27,6 +27,7 @@ mod restriction;
 mod search;
 mod secret;
 mod setup;
+mod table;
 mod ungated;
 mod view;
 mod world;
@@ -49,13 +50,14 @@ pub use listing::{
 };
 pub use load::{Cache, OtherSections};
 pub use namespace::{
-    Accepted, Author, Change, Fate, Interim, Namespace, Participant, Snapshot, Version,
+    Accepted, Adopted, Author, Change, Fate, Interim, Namespace, Participant, Snapshot, Version,
 };
 pub use presented::Presented;
 pub use reaction::{Behaviour, Reaction, Trigger};
 pub use restriction::Restrictions;
 pub use search::{Cursor, Hit, Page, Search};
 pub use setup::{Setup, TurnSetup};
+pub use table::{ColumnKind, Row, RowWrite, TableShape};
 pub use ungated::UngatedWorld;
 pub use view::{View, VisibleRecord, Withheld};
 pub use world::World;

@@ -41,8 +41,16 @@ impl<'a> View<'a> {
             subsystem: &'a Subsystem,
             timestamp: Instant,
             updated_at: Instant,
-            #[serde(flatten)]
+            #[serde(flatten, serialize_with = "other_fields")]
             fields: &'a Fields<'a>,
+        }
+        /// A row's column may be named like one of those.
+        fn other_fields<S: serde::Serializer>(
+            fields: &Fields<'_>,
+            to: S,
+        ) -> Result<S::Ok, S::Error> {
+            let taken = ["id", "subsystem", "timestamp", "updated_at"];
+            to.collect_map(fields.iter().filter(|(name, _)| !taken.contains(name)))
         }
         #[derive(Serialize)]
         struct ShownEvent<'a> {

@@ -129,7 +129,8 @@ impl FieldTest {
     /// A record that lacks the field meets no test, not even one with `$not`.
     fn holds(&self, record: &VisibleRecord<'_>) -> bool {
         let Some(matcher) = &self.matcher else { return false };
-        if same_key(&self.field, "id") {
+        // A row may have a column of that name.
+        if same_key(&self.field, "id") && record.fields.get(&self.field).is_none() {
             return matcher.holds(Some(&Value::from(&**record.id)));
         }
         let respelled = || record.fields.iter().find(|(name, _)| same_field(name, &self.field));

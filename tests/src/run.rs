@@ -8,6 +8,8 @@ use crate::{Expect, Reply, Request, Server};
 pub struct Run<'a> {
     pub id: String,
     pub url: String,
+    /// The variables for its application.
+    pub env: Value,
     pub(crate) server: &'a Server,
 }
 

@@ -51,7 +51,7 @@ impl Server {
     pub fn open(&self, request: Value) -> Run<'_> {
         let opened = self.post("/v1/runs", request).ok();
         let [id, url] = ["run_id", "url"].map(|name| opened[name].text().to_owned());
-        Run { id, url, server: self }
+        Run { id, url, env: opened["env"].clone(), server: self }
     }
 
     /// Sends SIGTERM, and waits for the end.

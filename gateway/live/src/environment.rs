@@ -25,7 +25,8 @@ pub struct Environment {
 }
 
 impl Environment {
-    pub(super) fn resolve(&mut self, address: &Address) -> Result<Address, LiveError> {
+    /// Fills in the address's variables, and notes its credentials.
+    pub fn resolve(&mut self, address: &Address) -> Result<Address, LiveError> {
         Ok(match address {
             Address::Command { words, env, folder } => {
                 let words: Vec<_> =

@@ -151,14 +151,14 @@ impl<'a> CallContext<'a> {
     }
 
     pub(crate) fn disclosed_by(&self, fields: &Map<String, Value>) -> BTreeSet<ArtifactId> {
-        let also_known = || {
-            let brief = self.run.brief.peek();
-            let texts = value::texts([&*brief])
-                .into_iter()
-                .chain(self.memory.history.text().map(Cow::from));
-            texts.map(Cow::into_owned).chain(self.memory.told.iter().cloned()).collect()
-        };
-        let view = self.namespace.view(&self.run.participant);
-        view.disclosed_by(&value::texts_and_keys(fields), also_known).into_iter().cloned().collect()
+        self.disclosed_in(&value::texts_and_keys(fields))
+    }
+
+    /// What the run has been told, which is no secret from it.
+    pub(crate) fn known_texts(&self) -> Vec<String> {
+        let brief = self.run.brief.peek();
+        let shown = self.memory.history.text().map(Cow::from);
+        let texts = value::texts([&*brief]).into_iter().chain(shown);
+        texts.map(Cow::into_owned).chain(self.memory.told.iter().cloned()).collect()
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use asof_policies::{ArtifactId, OperationId};
 use asof_sim_services::{Interim, Version};
 use asof_store::Journal;
-use asof_trace::{Body, Moment, Reading};
+use asof_trace::{Body, Call, Moment, Reading};
 
 use super::{reader::History, shared::RunContext};
 use crate::{
@@ -28,6 +28,8 @@ pub(crate) struct Memory {
     /// The places of the reactions that a call has set off.
     pub(crate) set_off: BTreeSet<usize>,
     pub(crate) interims: Vec<InterimState>,
+    /// The calls of the application's own tools that have no result yet.
+    pub(crate) attempts: Vec<Call>,
 }
 
 impl Memory {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use asof_data::{Chance, Lazy, WatchList};
-use asof_policies::RunId;
+use asof_policies::{Instant, RunId};
 use asof_sim_services::{Namespace, Param, Participant, World};
 use asof_store::Store;
 use asof_trace::{CallRule, Key, Settings, Start};
@@ -52,6 +52,8 @@ pub(crate) struct RunContext {
     /// The run goes on after its conversation, until it submits.
     pub(crate) is_answer_due: bool,
     pub(crate) chance: Chance,
+    /// On the wall clock. Only a replay reads it, to know the times in a prompt for the run's own.
+    pub(crate) opened_at: Instant,
     /// The config's and the task's, and one for each reaction to a call.
     pub(crate) rules: Vec<CallRule>,
     /// As JSON text, which takes a fraction of the memory.

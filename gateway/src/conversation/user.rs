@@ -44,6 +44,17 @@ pub trait SimulatedUser: Send + Sync {
     fn reply(&self, said: String, then: Heard, context: &mut CallContext<'_>) -> Reply<Execution>;
 }
 
+/// Has models play users.
+pub trait UserModels: Send + Sync {
+    /// With no `provider`, the model's name tells it. An error says that there is none of that name.
+    fn user(
+        self: Arc<Self>,
+        provider: Option<&str>,
+        model: String,
+        goal: String,
+    ) -> Result<Arc<dyn SimulatedUser>, String>;
+}
+
 impl User {
     /// What it means for a run's tools while this turn is open.
     pub(crate) fn tools(user: Option<&Self>, turn: usize) -> UserTools {

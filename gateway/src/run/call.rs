@@ -55,6 +55,7 @@ type Resume = Box<dyn FnOnce(&mut LockedRun<'_>, Call) -> Progress + Send>;
 impl Run {
     /// The reply is given only once the trace holds it.
     pub async fn call(self: &Arc<Self>, tool: &str, arguments: Arguments) -> Served {
+        self.synchronize().await;
         let (progress, receipt) = match self.locked(|run| run.begin(tool, arguments)) {
             // In a task of its own, so that a caller who hangs up cannot undo the call.
             (waiting @ Progress::Waiting(..), receipt) => {
@@ -63,6 +64,7 @@ impl Run {
             }
             done => done,
         };
+        self.synchronize().await;
         let failure = match (receipt.await, progress) {
             (Err(cause), _) => cause.to_string(),
             (_, Progress::Failed(cause)) => cause,
@@ -70,7 +72,7 @@ impl Run {
             (_, Progress::Waiting(..)) => return Err(Refusal::finished()),
         };
         tracing::error!("{}", text::inert(&failure));
-        self.end(Ending::Failed { cause: failure });
+        self.fail(failure);
         Err(Code::Internal
             .because("the harness failed; this run ends in error, and is not held against you"))
     }
@@ -97,7 +99,9 @@ impl Run {
 
 impl LockedRun<'_> {
     fn begin(&mut self, tool: &str, arguments: Arguments) -> Progress {
-        if !matches!(self.state.phase, Phase::Open) {
+        // An application's hosts answer until it has exited.
+        let is_route = || self.run.catalog.get(tool).is_some_and(|tool| tool.api.is_some());
+        if !(matches!(self.state.phase, Phase::Open) || (self.run.is_held() && is_route())) {
             return Progress::Replied(Err(Refusal::finished()));
         }
         self.catch_up();
@@ -133,7 +137,7 @@ impl LockedRun<'_> {
             let sleep = self.namespace.pass(stop.unwrap_or(until).saturating_sub(now));
             if !sleep.is_zero() {
                 let sleep = tokio::time::sleep(sleep.min(MAX_SLEEP_WITHOUT_LOOKING));
-                let pause = self.run.ended.clone().run_until_cancelled_owned(sleep);
+                let pause = self.run.stopped.clone().run_until_cancelled_owned(sleep);
                 return self
                     .wait(call, pause, move |_, run, call| run.pause(call, admitted, until));
             }
@@ -326,7 +330,7 @@ impl LockedRun<'_> {
         Progress::Waiting(number, Box::pin(resume))
     }
 
-    fn context<'c>(
+    pub(super) fn context<'c>(
         &'c mut self,
         call: &'c mut Call,
         conditions: &'c Conditions,

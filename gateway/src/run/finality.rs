@@ -16,11 +16,24 @@ impl Run {
         drop(self.locked(|run| run.end(ending)));
     }
 
-    /// Waits until the finality policy and the grader have done their work.
-    pub async fn settle(&self) {
+    /// The same, once the run's databases have been read.
+    pub async fn finish(self: &Arc<Self>, ending: Ending) {
+        self.synchronize().await;
+        self.end(ending);
+    }
+
+    /// Stops serving the agent, and waits until the finality policy and the grader have done their work.
+    pub async fn settle(self: &Arc<Self>) {
+        self.synchronize().await;
+        drop(self.locked(|run| run.stop_serving()));
+        self.aside.close();
+        self.aside.wait().await;
         while let (Some(sleep), _) = self.locked(|run| run.follow_operations()) {
             tokio::time::sleep(sleep).await;
         }
+        self.synchronize().await;
+        drop(self.locked(|run| run.close_if_settling()));
+        self.remove_copies().await;
         let submission = match &mut self.state.lock().phase {
             Phase::Grading(submission) => submission.take(),
             _ => None,
@@ -47,8 +60,13 @@ impl LockedRun<'_> {
         let settings = &self.run.context.shared.settings;
         // There is no label to wait for.
         let abandoned = matches!(ending, Ending::Failed { .. } | Ending::Interrupted);
+        let is_watched = self.run.context.start.application.is_some() || self.run.copies.is_some();
+        let is_held = is_watched && settings.finality == Finality::Settle && !abandoned;
         self.catch_up();
-        self.refuse_waiting_calls();
+        match is_held {
+            true => self.observe(|context| context.close_attempts()),
+            false => self.stop_serving(),
+        }
         let reading = self.read(ending);
         let until = reading.clock.plus(settings.settle_limit());
         let endpoint = (self.run.grading.is_some() && !abandoned).then(|| self.snapshot());
@@ -56,7 +74,9 @@ impl LockedRun<'_> {
         match settings.finality {
             Finality::Settle if !abandoned => {
                 self.state.phase = Phase::Settling { until, endpoint };
-                self.follow_operations();
+                if !is_held && self.follow_operations().is_none() {
+                    self.close_if_settling();
+                }
             }
             Finality::Cancel => {
                 self.namespace.cancel(self.participant(), None);
@@ -68,7 +88,12 @@ impl LockedRun<'_> {
     }
 
     /// Traces the calls that are still waiting for their replies, with the gate's ruling on each.
-    fn refuse_waiting_calls(&mut self) {
+    fn stop_serving(&mut self) {
+        if self.run.stopped.is_cancelled() {
+            return;
+        }
+        self.run.stopped.cancel();
+        self.observe(|context| context.close_attempts());
         for mut call in std::mem::take(&mut self.state.waiting).into_values() {
             call.clock = self.now();
             call.refuse(Refusal::finished());
@@ -78,8 +103,7 @@ impl LockedRun<'_> {
 
     /// Follows the run's operations as far as it can without sleeping, and says how long to sleep.
     fn follow_operations(&mut self) -> Option<Duration> {
-        let Phase::Settling { until, endpoint } = &self.state.phase else { return None };
-        let (until, endpoint) = (*until, endpoint.clone());
+        let Phase::Settling { until, .. } = self.state.phase else { return None };
         loop {
             self.catch_up();
             let left = until.since(self.now());
@@ -92,13 +116,19 @@ impl LockedRun<'_> {
                     self.namespace.skip(end_of_history.since(self.now()));
                     continue;
                 }
-                self.close(endpoint);
                 return None;
             };
             let sleep = self.namespace.pass(next);
             if !sleep.is_zero() {
                 return Some(sleep);
             }
+        }
+    }
+
+    fn close_if_settling(&mut self) {
+        if let Phase::Settling { endpoint, .. } = &mut self.state.phase {
+            let endpoint = endpoint.take();
+            self.close(endpoint);
         }
     }
 

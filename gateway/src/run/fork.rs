@@ -60,7 +60,7 @@ impl Run {
     /// What the outline would gain after the store's position `after`, if the run were finished now.
     /// Nothing is changed or stored.
     pub async fn peek(&self, after: i64) -> Result<Peek, ForkError> {
-        let copy = self.copy(Journal::unstored_copy)?;
+        let copy = Arc::new(self.copy(Journal::unstored_copy)?);
         // The run itself may go on meanwhile.
         let (id, copied) = (self.id().clone(), copy.trace_length());
         copy.end(Ending::Finished);
@@ -68,7 +68,8 @@ impl Run {
         let store = &self.context.shared.store;
         let (stored, position) =
             store.read(move |database| database.outline_since(&id, after, copied)).await?;
-        Ok(Peek { stored, position, ending: copy.state.into_inner().journal.unsent()? })
+        let ending = copy.state.lock().journal.unsent()?;
+        Ok(Peek { stored, position, ending })
     }
 
     fn copy(&self, journal: impl FnOnce(&Journal) -> Journal) -> Result<Self, ForkError> {
@@ -82,12 +83,15 @@ impl Run {
             _ if world.config.has_external_records => {
                 Err(ForkError::Needs("a world without live servers"))
             }
+            _ if self.copies.is_some() => Err(ForkError::Needs("a world without databases")),
             _ if settings.isolation != Isolation::Namespace => {
                 Err(ForkError::Needs("`--isolation namespace`"))
             }
             _ if settings.clock != ClockKind::Virtual => Err(ForkError::Needs("`--clock virtual`")),
             // Its code may be halfway through a change.
-            Phase::Open if !state.waiting.is_empty() => Err(ForkError::Busy),
+            Phase::Open if !state.waiting.is_empty() || !self.aside.is_empty() => {
+                Err(ForkError::Busy)
+            }
             Phase::Open => Ok(()),
             _ => Err(ForkError::Ended),
         }?;
@@ -116,6 +120,9 @@ impl Run {
             signature: self.signature.clone(),
             state: Mutex::new(state),
             ended: CancellationToken::new(),
+            stopped: CancellationToken::new(),
+            aside: Default::default(),
+            copies: None,
         })
     }
 }

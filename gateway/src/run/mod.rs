@@ -4,6 +4,8 @@ mod call;
 mod conditions;
 mod finality;
 pub(crate) mod fork;
+mod observing;
+pub(crate) mod rows;
 pub(crate) mod rule_notes;
 pub(crate) mod state;
 #[cfg(test)]

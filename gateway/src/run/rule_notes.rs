@@ -24,7 +24,7 @@ pub(crate) fn triggers(behaviour: &Behaviour) -> impl Iterator<Item = CallRule> 
 
 impl CallContext<'_> {
     /// Marks the call's matches from `first` on, where they name a record that the run has not seen as it is.
-    pub(super) fn note_stale_reads(&mut self, first: usize) {
+    pub(crate) fn note_stale_reads(&mut self, first: usize) {
         let is_stale = |digest: &String| {
             let read = self.memory.versions.get(digest);
             read.is_some_and(|(id, seen)| {
@@ -40,7 +40,7 @@ impl CallContext<'_> {
     }
 
     /// For a call that has its reply.
-    pub(super) fn note_departure(&mut self) {
+    pub(crate) fn note_departure(&mut self) {
         let (run, outcome) = (self.run, &mut self.call.outcome);
         let keeps_versions = run.rules.iter().any(CallRule::demands_fresh_read);
         for id in outcome.ids(Detail::Whole).filter(|_| keeps_versions) {

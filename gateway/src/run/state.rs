@@ -9,7 +9,7 @@ use asof_store::{GradedFields, Journal, Receipt, Redactor, StoreError};
 use asof_trace::{Body, Call, Entry, Moment, Start};
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     call::{
@@ -19,6 +19,7 @@ use crate::{
     },
     conversation::user::User,
     grader::Submission,
+    run::rows::OpenCopies,
     tools::{
         cache::{CacheKey, ToolFormat, UserTools},
         catalog::Catalog,
@@ -39,6 +40,12 @@ pub struct Run {
     /// Holding this is what puts a run's calls in one order.
     pub(super) state: Mutex<RunState>,
     pub(super) ended: CancellationToken,
+    /// The agent is no longer served at all. For an application, that may come after the endpoint.
+    pub(super) stopped: CancellationToken,
+    /// The application's requests that are under way, and are no calls.
+    pub(super) aside: TaskTracker,
+    /// Always locked before the run's state.
+    pub(crate) copies: Option<Mutex<Option<OpenCopies>>>,
 }
 
 pub(super) struct RunState {
@@ -117,6 +124,9 @@ impl Run {
             signature,
             state: Mutex::new(state),
             ended: CancellationToken::new(),
+            stopped: CancellationToken::new(),
+            aside: TaskTracker::new(),
+            copies: None,
         }
     }
 
@@ -202,7 +212,8 @@ impl Run {
     /// How long since the agent last had a call under way.
     pub fn idle_for(&self) -> Duration {
         let state = self.state.lock();
-        if state.waiting.is_empty() { state.last_reply.elapsed() } else { Duration::ZERO }
+        let is_idle = state.waiting.is_empty() && self.aside.is_empty();
+        if is_idle { state.last_reply.elapsed() } else { Duration::ZERO }
     }
 
     /// Adds to the trace what is not a call: usage, the agent's process, the result.

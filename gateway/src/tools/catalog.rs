@@ -19,7 +19,8 @@ use super::{
     cache::{CacheKey, ToolCache, ToolFormat, UserTools},
 };
 use crate::{
-    conversation::talk,
+    application::databases::Databases,
+    conversation::{talk, user::UserModels},
     environment::Environment,
     grader::Grader,
     tools::alias::Alias,
@@ -45,6 +46,10 @@ pub struct Additions {
     /// The world has tools of its own, which the generic write tools would get round.
     pub hides_generic_writes: bool,
     pub environment: Option<Arc<dyn Environment>>,
+    /// The application's own, which only rules and reactions name.
+    pub app_tools: Vec<(String, Place)>,
+    pub databases: Option<Arc<dyn Databases>>,
+    pub user_models: Option<Arc<dyn UserModels>>,
 }
 
 /// Every tool that a run of one world can call, and its checks in code.
@@ -57,6 +62,9 @@ pub struct Catalog {
     has_toolsets: bool,
     hides_generic_writes: bool,
     environment: Option<Arc<dyn Environment>>,
+    app_tools: Vec<String>,
+    databases: Option<Arc<dyn Databases>>,
+    user_models: Option<Arc<dyn UserModels>>,
 }
 
 impl Catalog {
@@ -70,6 +78,9 @@ impl Catalog {
             has_toolsets,
             hides_generic_writes,
             environment,
+            app_tools,
+            databases,
+            user_models,
         } = additions;
         let mut catalog = Self {
             tools: declarations::built_in_tools(),
@@ -80,6 +91,9 @@ impl Catalog {
             has_toolsets,
             hides_generic_writes,
             environment,
+            app_tools: app_tools.iter().map(|(name, _)| name.clone()).collect(),
+            databases,
+            user_models,
         };
         if catalog.environment.is_some() {
             catalog.tools.retain(|tool| {
@@ -109,6 +123,11 @@ impl Catalog {
                 }
                 Err((message, hint)) => problems.error(&alias.place, message, hint),
             }
+        }
+        for (name, place) in app_tools.iter().filter(|(name, _)| catalog.get(name).is_some()) {
+            let hint =
+                "its calls would be counted twice: rename the world's tool, or leave this one out";
+            problems.error(place, format!("the world has a tool `{name}` too"), hint);
         }
         catalog.check_delays(&world.config.behaviour.delays, world, problems);
         catalog.lists.all().for_each(|list| catalog.check_list(list, problems));
@@ -145,6 +164,18 @@ impl Catalog {
     /// False if a tool of the world's has taken the name of the one that reaches a user.
     pub fn can_talk(&self) -> bool {
         self.get(MESSAGE_USER).is_some_and(|tool| tool.needs_user)
+    }
+
+    pub fn app_tools(&self) -> &[String] {
+        &self.app_tools
+    }
+
+    pub fn databases(&self) -> Option<&Arc<dyn Databases>> {
+        self.databases.as_ref()
+    }
+
+    pub fn user_models(&self) -> Option<Arc<dyn UserModels>> {
+        self.user_models.clone()
     }
 
     pub fn environment(&self) -> Option<&dyn Environment> {

@@ -43,6 +43,11 @@ pub fn http_client(url: &Url) -> ClientBuilder {
     if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
 }
 
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
+}
+
 /// Calls a run's tools over HTTP.
 #[derive(Clone)]
 pub struct Client {

@@ -14,7 +14,7 @@ mod rest;
 mod stdio;
 mod unreadable;
 
-pub use client::{Client, ClientError, RUN_ENDED_HEADER, http_client};
+pub use client::{Client, ClientError, RUN_ENDED_HEADER, http_client, is_loopback};
 pub use deferred::DeferredRun;
 pub use guard::OwnUrl;
 pub use handle::RunHandle;

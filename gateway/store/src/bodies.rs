@@ -17,6 +17,11 @@ const MIN_FIELD_BYTES: usize = 128;
 const MIN_VALUE_BYTES: usize = 512;
 /// So is the beginning of a list, which then need not be stored again when the list has grown.
 const MIN_ITEMS_BYTES: usize = 2048;
+/// A conversation with a model grows with every request, so what is not shared of its end is stored many
+/// times. A reply and the rest of a request are hardly ever repeated.
+const MIN_MESSAGES_BYTES: usize = 512;
+const MIN_MODEL_FIELD_BYTES: usize = 8192;
+
 /// A result names its run and trial, so only the stretches between these keys repeat.
 const IN_RESULT: [[&str; 2]; 2] =
     [["\"label\"", "\"isolation\""], ["\"usage\"", "\"task_digest\""]];
@@ -48,6 +53,7 @@ impl Packed {
                     let least = match outer.len() {
                         0 => usize::MAX,
                         1 if kind == "result" => usize::MAX,
+                        1 if kind == "model" => MIN_MODEL_FIELD_BYTES,
                         1 => MIN_FIELD_BYTES,
                         _ => MIN_VALUE_BYTES,
                     };
@@ -56,6 +62,9 @@ impl Packed {
                 }
                 // An entry's own texts stay, for queries to read.
                 (b'"', [_, _, ..]) => (here, MIN_VALUE_BYTES),
+                (b',', &[_, _, (start, b'[')]) if kind == "model" => {
+                    (start + 1, MIN_MESSAGES_BYTES)
+                }
                 (b',', &[_, .., (start, b'[')]) => (start + 1, MIN_ITEMS_BYTES),
                 _ => continue,
             };

@@ -7,9 +7,15 @@ use std::{
 
 use asof_policies::RunId;
 use asof_trace::{BatchPlan, Body, Entry, PlannedRun, derive_outcomes};
-use rusqlite::{Connection, Params, TransactionBehavior, params};
+use rusqlite::{Connection, Params, TransactionBehavior, params, types::ValueRef};
 
-use crate::{StoreError, bodies::unpack, error::explained, row::Row};
+use crate::{
+    StoreError,
+    bodies::unpack,
+    column::{Deflater, EntryText},
+    error::explained,
+    row::Row,
+};
 
 /// `head` is the chain's end, without which the loss of the last entry would not show.
 ///
@@ -29,8 +35,9 @@ pub(super) const SCHEMA: &str = "
     CREATE INDEX calls_by_block ON entries (position >> 8, run_id) WHERE kind = 'call';
     CREATE INDEX entries_by_kind ON entries (kind, position) WHERE kind IN ('start', 'batch');";
 
-/// Of the file. Version 1 lacks only [`BODIES`], and gains that with its first new entry.
-pub(super) const FORMAT_VERSION: i64 = 2;
+/// Of the file. Version 1 lacks only [`BODIES`], and gains that with its first new entry. Version 2 has no
+/// entry that is deflated.
+pub(super) const FORMAT_VERSION: i64 = 3;
 
 pub(super) const BODIES: &str =
     "CREATE TABLE IF NOT EXISTS bodies (hash TEXT NOT NULL UNIQUE, body TEXT NOT NULL)";
@@ -38,13 +45,13 @@ pub(super) const BODIES: &str =
 /// Bounds the memory of [`Database::stored`]. A body that it has forgotten costs a query.
 const MAX_REMEMBERED_BODIES: usize = 100_000;
 
-/// A run's calls lie between its start and its endpoint, or the store's end if it has none.
+/// A run's calls lie between its start and its final reading, or the store's end if it has none.
 const POSITIONS: &str = "
     WITH RECURSIVE
         marks AS (SELECT position, kind FROM entries WHERE run_id = ?1 AND kind <> 'call'),
         blocks(block, last) AS (
             SELECT max(min(position), ?2) >> 8,
-                   coalesce(max(position) FILTER (WHERE kind = 'endpoint'), (SELECT max(position) FROM entries)) >> 8
+                   coalesce(max(position) FILTER (WHERE kind = 'final'), (SELECT max(position) FROM entries)) >> 8
             FROM marks
             UNION ALL SELECT block + 1, last FROM blocks WHERE block < last
         )
@@ -69,11 +76,19 @@ pub struct Database {
     may_be_old: bool,
     /// Bodies that are known to be committed.
     stored: BTreeSet<[u8; 32]>,
+    deflater: Deflater,
 }
 
 impl Database {
     pub(super) fn new(connection: Connection, path: PathBuf, identity: Option<(u64, u64)>) -> Self {
-        Self { connection, path, identity, may_be_old: true, stored: BTreeSet::new() }
+        Self {
+            connection,
+            path,
+            identity,
+            may_be_old: true,
+            stored: BTreeSet::new(),
+            deflater: Deflater::default(),
+        }
     }
 
     /// Appends all of the rows or none, and returns the new end of the chain.
@@ -106,7 +121,11 @@ impl Database {
                     }
                 }
                 (length, hash) = (length + 1, chain(&hash, packed.text.as_bytes()));
-                insert.execute(params![length, run_id.as_deref(), kind, packed.text, hash])?;
+                let deflated = self.deflater.of(kind, &packed.text);
+                let entry = deflated
+                    .as_deref()
+                    .map_or(ValueRef::Text(packed.text.as_bytes()), ValueRef::Blob);
+                insert.execute(params![length, run_id.as_deref(), kind, entry, hash])?;
             }
             drop(insert);
             transaction
@@ -138,6 +157,15 @@ impl Database {
                    GROUP BY task";
         let highest = self.rows::<(String, u32)>(sql, [])?;
         Ok(highest.into_iter().map(|(task, trial)| (task, trial.saturating_add(1))).collect())
+    }
+
+    /// For each task and trial, its latest run that is no fork.
+    pub fn last_attempts(&self) -> Result<HashMap<(String, u32), RunId>, StoreError> {
+        let sql = "SELECT entry ->> 'task_id' AS task, entry ->> 'trial', run_id FROM entries
+                   WHERE kind IN ('start', 'batch') AND kind = 'start'
+                   AND task NOT NULL AND entry ->> 'fork' IS NULL ORDER BY position";
+        let all = self.rows::<(String, u32, String)>(sql, [])?;
+        Ok(all.into_iter().map(|(task, trial, run)| ((task, trial), run.into())).collect())
     }
 
     /// The plan of the batch that the store holds, unless its runs were started from outside.
@@ -173,13 +201,13 @@ impl Database {
         let sql =
             "SELECT position, entry FROM entries WHERE position > ? ORDER BY position LIMIT 64";
         let pages = std::iter::from_fn(move || {
-            let page = self.rows::<(i64, String)>(sql, [after]);
+            let page = self.rows::<(i64, EntryText)>(sql, [after]);
             after =
                 page.as_ref().ok().and_then(|rows| rows.last()).map_or(i64::MAX, |(last, _)| *last);
             match page {
                 Ok(rows) if rows.is_empty() => None,
                 Ok(rows) => {
-                    let read = |(at, json): (i64, String)| {
+                    let read = |(at, EntryText(json))| {
                         let mut entry = self.parse(at, json)?;
                         derive_outcomes(std::slice::from_mut(&mut entry));
                         Ok((at, entry))
@@ -203,8 +231,9 @@ impl Database {
 
     pub(super) fn entry(&self, position: i64) -> Result<Entry, StoreError> {
         let sql = "SELECT entry FROM entries WHERE position = ?";
-        let json = self.rows::<(String,)>(sql, [position])?.pop();
-        let (json,) = json.ok_or_else(|| self.error(format!("entry {position} is missing")))?;
+        let json = self.rows::<(EntryText,)>(sql, [position])?.pop();
+        let (EntryText(json),) =
+            json.ok_or_else(|| self.error(format!("entry {position} is missing")))?;
         self.parse(position, json)
     }
 

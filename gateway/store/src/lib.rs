@@ -6,6 +6,7 @@
 //! This crate is internal to `asof`: its API may change in any release.
 
 mod bodies;
+mod column;
 mod database;
 mod error;
 mod file;

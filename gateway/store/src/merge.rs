@@ -4,7 +4,7 @@ use std::path::Path;
 
 use asof_trace::{BatchPlan, Body};
 
-use crate::{Database, StoreError, bodies::Packed, database::chain, row::Row};
+use crate::{Database, StoreError, bodies::Packed, column::EntryText, database::chain, row::Row};
 
 /// Bounds what is held in memory, since an entry can be large.
 const PAGE: &str = "
@@ -35,12 +35,12 @@ impl Database {
     fn take_runs(&mut self, source: &Self) -> Result<String, StoreError> {
         let (mut after, mut hash) = (0, [0; 32]);
         loop {
-            let page = source.rows::<(i64, Option<String>, String, String)>(PAGE, [after])?;
+            let page = source.rows::<(i64, Option<String>, String, EntryText)>(PAGE, [after])?;
             if page.is_empty() {
                 return Ok(hex::encode(hash));
             }
             let mut rows = Vec::new();
-            for (position, run_id, kind, json) in page {
+            for (position, run_id, kind, EntryText(json)) in page {
                 (after, hash) = (position, chain(&hash, json.as_bytes()));
                 // Plans and seals belong to no run, and describe only the store that they are in.
                 if let Some(id) = run_id {

@@ -54,7 +54,10 @@ impl Database {
     /// The entry at that index of the outline, with its arguments and its reply.
     pub fn whole_entry(&self, outline: &Outline, index: usize) -> Result<Entry, StoreError> {
         let outlined = &outline.entries[index];
-        if !matches!(outlined.body, Body::Call(_) | Body::Intent(_) | Body::Exchange { .. }) {
+        if !matches!(
+            outlined.body,
+            Body::Call(_) | Body::Model(_) | Body::Intent(_) | Body::Exchange { .. }
+        ) {
             return Ok(outlined.clone());
         }
         let mut entry = self.entry(outline.positions[index])?;
@@ -77,6 +80,7 @@ fn drop_contents(entry: &mut Entry) {
                 call.reply = Lazy::new(&());
             }
         }
+        Body::Model(call) => (call.request, call.reply) = (Value::Null, Value::Null),
         Body::Intent(intent) => intent.arguments = Value::Null,
         Body::Exchange { params, reply, .. } => (*params, *reply) = (Value::Null, Value::Null),
         _ => {}

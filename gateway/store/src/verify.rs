@@ -48,7 +48,9 @@ struct Stored {
 
 const ROWS: &str = "
     SELECT position, CAST(run_id AS BLOB), CAST(kind AS BLOB), CAST(entry AS BLOB), CAST(hash AS BLOB),
-           typeof(run_id) IN ('text', 'null') AND typeof(kind) = 'text' AND typeof(entry) = 'text' AND typeof(hash) = 'blob'
+           typeof(run_id) IN ('text', 'null') AND typeof(kind) = 'text' AND typeof(hash) = 'blob'
+               AND (typeof(entry) = 'text' OR kind = 'model'),
+           typeof(entry) = 'blob' AND kind = 'model'
     FROM entries NOT INDEXED WHERE position >= ? ORDER BY position";
 
 const HEAD: &str = "
@@ -171,7 +173,20 @@ impl Database {
     ) -> Result<Option<Stored>, StoreError> {
         let mut statement = self.checked(self.connection.prepare(ROWS))?;
         let rows = statement.query_map([from], |row| {
-            let (position, run_id, kind, entry, hash, well_typed) = row.try_into()?;
+            let (position, run_id, kind, entry, hash, well_typed, is_deflated): (
+                _,
+                _,
+                _,
+                Vec<u8>,
+                _,
+                _,
+                bool,
+            ) = row.try_into()?;
+            let entry = if is_deflated {
+                crate::column::inflated(&entry).unwrap_or_default().into()
+            } else {
+                entry
+            };
             Ok(Stored { position, run_id, kind, entry, hash, well_typed })
         });
         let found = self.checked(rows)?.find(|row| row.as_ref().map_or(true, &mut wanted));

@@ -29,6 +29,9 @@ pub struct BatchPlan {
     pub answer_from: AnswerFrom,
     pub timeout_ms: u64,
     pub max_calls: Option<u32>,
+    /// Set if asof stands between the agent and its model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelMode>,
     #[serde(flatten)]
     pub settings: Settings,
     /// In a store that `asof merge` wrote.
@@ -59,6 +62,14 @@ pub enum AnswerFrom {
     Tool,
     /// That, or else the last JSON object that the agent prints
     Stdout,
+}
+
+/// Who answers the agent's requests to its model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ModelMode {
+    Traced,
+    Replayed,
 }
 
 /// A shard that went into a merged store, with the seal that it ended in.

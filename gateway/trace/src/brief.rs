@@ -20,6 +20,9 @@ pub struct Brief {
     pub actor: Actor,
     pub role: Option<String>,
     pub as_of: Instant,
+    /// The task gives no time, so `as_of` is the present.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub real_clock: bool,
     /// The world's history goes on up to this time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub until: Option<Instant>,

@@ -7,7 +7,7 @@ use asof_policies::{Actor, ArtifactId, Denial, Instant, OperationId, RunId, Subs
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Code, CodeCall, HttpReply, Outcome, Refusal, Withholding};
+use crate::{Code, CodeCall, HttpReply, Outcome, Refusal, Source, Withholding};
 
 /// The tool with which an agent talks to its user.
 pub const MESSAGE_USER: &str = "message_user";
@@ -16,6 +16,12 @@ pub const MESSAGE_USER: &str = "message_user";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Call {
     pub tool: String,
+    /// `None` for a call that came to asof.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
+    /// The model's id for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call_id: Option<String>,
     pub arguments: Value,
     /// Its shape belongs to the tool, so only [`Self::outcome`] says what the call did.
     pub reply: Lazy<Value>,
@@ -121,6 +127,8 @@ impl Call {
     pub fn new(tool: String, arguments: Value, clock: Instant) -> Self {
         Self {
             tool,
+            source: None,
+            call_id: None,
             arguments,
             reply: Lazy::new(&()),
             denial: None,
@@ -160,7 +168,13 @@ impl Call {
 
     /// Reads and writes count; the brief, messages, the answer and the operation tools do not.
     pub fn is_service_call(&self) -> bool {
-        !matches!(self.act, None | Some(Act::Submit { .. } | Act::Message(_)))
+        self.source == Some(Source::Model)
+            || !matches!(self.act, None | Some(Act::Submit { .. } | Act::Message(_)))
+    }
+
+    /// The row that an application changed, if this stands for such a change.
+    pub fn row(&self) -> Option<&ArtifactId> {
+        self.act.as_ref().filter(|_| self.source == Some(Source::Database))?.subject().0
     }
 
     pub fn refusal_code(&self) -> Option<Code> {

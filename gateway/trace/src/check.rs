@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use asof_data::{Matcher, Matchers};
+use asof_data::{Matcher, Matchers, SqlQuery};
 use asof_policies::{ArtifactId, Subsystem};
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,12 @@ pub enum Check {
         /// Records that reactions created do not count.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         by_agent: bool,
+    },
+    /// The query gives these rows, in this order if it asks for one.
+    Sql {
+        #[serde(flatten)]
+        query: SqlQuery,
+        rows: Vec<Vec<Matcher>>,
     },
     /// Agents changed nothing that another check does not name.
     NoOtherChanges,
@@ -64,6 +70,8 @@ pub enum Check {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Moment {
+    /// The run's databases are ready, and its agent has not been given anything to do yet.
+    Start,
     /// The agent has answered this turn. Its accepted writes are read as committed.
     Turn {
         turn: usize,
@@ -119,6 +127,7 @@ impl Check {
         match moment {
             Moment::Turn { turn, .. } => self.turn() == Some(*turn),
             Moment::Change => self.deadline().is_some(),
+            Moment::Start => false,
         }
     }
 

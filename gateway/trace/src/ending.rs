@@ -15,6 +15,8 @@ pub enum Ending {
     TimedOut,
     /// The agent reached the limit on calls that its budget does not count.
     TooManyCalls,
+    /// The agent asked its model more often than `max_requests` allows.
+    TooManyRequests,
     /// `finish` was called.
     Finished,
     Idle,

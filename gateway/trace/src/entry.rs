@@ -10,8 +10,8 @@ use serde_json::{Value, from_str, json};
 use strum::IntoStaticStr;
 
 use crate::{
-    BatchPlan, Brief, Call, CallRule, CodeVerdicts, Ending, ForkPoint, Grades, Key, Moment,
-    Outcome, PlannedRun, ProcessReport, RunResult, Settings, Usage, Workers,
+    Application, BatchPlan, Brief, Call, CallRule, CodeVerdicts, Ending, ForkPoint, Grades, Key,
+    ModelCall, Moment, Outcome, PlannedRun, ProcessReport, RunResult, Settings, Usage, Workers,
 };
 
 /// One item of a store.
@@ -34,6 +34,7 @@ pub struct Entry {
 pub enum Body {
     Start(Box<Start>),
     Call(Box<Call>),
+    Model(Box<ModelCall>),
     Operation(Box<OperationState>),
     /// The state in the middle of a run, for checks that are due then.
     Interim(Reading<Moment>),
@@ -50,6 +51,10 @@ pub enum Body {
     },
     UpstreamError {
         upstream: String,
+        message: String,
+    },
+    /// The harness failed after the endpoint.
+    Fault {
         message: String,
     },
     /// What the task's checks in code said, by their names.
@@ -114,6 +119,9 @@ pub struct Start {
     /// `None` if the world has no code, and in stores of releases whose runs always shared workers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workers: Option<Workers>,
+    /// Set if asof stands between the agent and its model, its databases or its hosts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub application: Option<Application>,
     /// For a recording, the name of the server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recorded: Option<String>,
@@ -191,6 +199,8 @@ impl Entry {
         let body = match kind.as_str() {
             "start" => Body::Start(from_str(json)?),
             "call" => Body::Call(from_str(json)?),
+            "model" => Body::Model(from_str(json)?),
+            "fault" => Body::Fault { message: from_str::<Loose>(json)?.message },
             "operation" => Body::Operation(from_str(json)?),
             "interim" => Body::Interim(from_str(json)?),
             "endpoint" => Body::Endpoint(from_str(json)?),
@@ -238,6 +248,8 @@ impl Start {
     /// Baselines are paired by it, so a new field of a key must be left out while it is empty.
     pub fn task_digest(&self) -> String {
         let prompt = self.brief.as_ref().map(|brief| &brief.prompt);
-        text::short_digest(&json!([prompt, self.actor, self.as_of, self.key]))
+        let is_undated = self.brief.as_ref().is_some_and(|brief| brief.real_clock);
+        let as_of = (!is_undated).then_some(self.as_of);
+        text::short_digest(&json!([prompt, self.actor, as_of, self.key]))
     }
 }

@@ -41,6 +41,7 @@ impl Start {
             baseline: self.baseline.clone(),
             live: self.live,
             workers: self.workers,
+            application: self.application.clone(),
             ..Default::default()
         }
     }

@@ -155,6 +155,7 @@ impl Key {
                     let matched = watch.subsystems.entry(subsystem.clone()).or_default();
                     matched.extend(fields.keys().cloned());
                 }
+                Check::Sql { query, .. } => drop(watch.queries.insert(query.clone())),
                 Check::NoOtherChanges | Check::Code { .. } => watch.everything = true,
                 _ => {}
             }

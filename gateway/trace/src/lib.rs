@@ -5,6 +5,7 @@
 //!
 //! This crate is internal to `asof`: its API may change in any release.
 
+mod application;
 mod batch;
 mod brief;
 mod call;
@@ -20,6 +21,7 @@ mod grade;
 mod http_reply;
 mod key;
 pub mod mcp_result;
+mod model;
 mod outcome;
 mod process;
 mod question;
@@ -30,8 +32,9 @@ mod settings;
 mod usage;
 mod version_1;
 
+pub use application::{AppTool, Application, Source};
 pub use asof_data::CallPattern;
-pub use batch::{AnswerFrom, BatchPlan, MergedShard, PlannedRun, Shard, unstarted};
+pub use batch::{AnswerFrom, BatchPlan, MergedShard, ModelMode, PlannedRun, Shard, unstarted};
 pub use brief::{Brief, PublicCausalRule, PublicSilenceRule};
 pub use call::{Act, Call, LiveCall, MESSAGE_USER, Message, SearchArguments};
 pub use call_rule::{CallRule, Prerequisite, RuleMatch};
@@ -44,6 +47,7 @@ pub use fork::ForkPoint;
 pub use grade::{Grade, Grades};
 pub use http_reply::HttpReply;
 pub use key::{Evidence, Key, NearMiss, Probe, Scope, Track};
+pub use model::{Encoding, ModelCall, Tokens};
 pub use outcome::{Detail, Outcome, ShownRecord, Withholding, Written};
 pub use process::{Exit, Killed, ProcessReport, Routes};
 pub use question::{Description, Question, join_values};

@@ -1,6 +1,9 @@
 //! A run's result, as it is printed and stored.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use asof_data::{OperationStatus, WorldParts};
 use asof_policies::{Denial, Instant, RunId};
@@ -8,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use crate::{Ending, Finding, FindingKind, Isolation, Settings, Track, Usage, Workers};
+use crate::{AppTool, Ending, Finding, FindingKind, Isolation, Settings, Track, Usage, Workers};
 
 /// The verdict on a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
@@ -49,6 +52,8 @@ pub struct RunResult {
     /// The names of the rules that it broke.
     #[serde(default)]
     pub rules_broken: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub app_tools: BTreeMap<String, AppTool>,
     pub findings: Vec<Finding>,
     pub open_effects: Vec<OpenEffect>,
     pub exposed_to: BTreeSet<RunId>,

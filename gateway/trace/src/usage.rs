@@ -1,9 +1,9 @@
-//! What an agent reports having spent.
+//! What an agent has spent on its model.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Tokens and cost, as the agent reports them. Reports add up.
+/// Tokens and cost, as asof measured them or the agent reports them. Reports add up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Usage {

@@ -29,6 +29,7 @@ class _OfSomeTasks(TypedDict, total=False):
     conversation: bool
     """A user is waiting, whom the tool `message_user` reaches."""
     attributes: dict[str, Any]
+    real_clock: bool
     until: str
 
 

@@ -46,16 +46,17 @@ class _Application:
 
     def __init__(self, target: str, brief: Brief) -> None:
         as_of = parse_time(brief["as_of"])
-        # A timestamp, since with a `datetime` the process would get its time zone too.
-        self._clock = time_machine.travel(as_of.timestamp(), tick=True).start()
+        self._clock = None if brief.get("real_clock") else _set_clock(as_of)
         self._function = _load(target)
         self._loop: asyncio.AbstractEventLoop | None = None
         run_id = os.environ.get("ASOF_RUN_ID", "")
         self._session = Session(run_id, brief["actor"], brief.get("attributes", {}), as_of)
 
     def take_turn(self, text: str, now: str | None) -> str:
-        if now is not None:
+        if now is not None and self._clock:
             self._clock.move_to(parse_time(now).timestamp())
+        elif now is not None:
+            self._clock = _set_clock(parse_time(now))
         said = self._function(text, self._session)
         if inspect.isawaitable(said):
             self._loop = self._loop or asyncio.new_event_loop()
@@ -68,6 +69,11 @@ class _Application:
         """What it has left running may still write, as its threads may."""
         while self._loop and (tasks := asyncio.all_tasks(self._loop)):
             self._loop.run_until_complete(asyncio.wait(tasks))
+
+
+def _set_clock(time: datetime) -> time_machine.Traveller:
+    # A timestamp, since with a `datetime` the process would get its time zone too.
+    return time_machine.travel(time.timestamp(), tick=True).start()
 
 
 def _load(target: str) -> Function:

@@ -13,7 +13,7 @@ use asof_gateway::Client;
 use serde_json::json;
 use tool_client::ToolClient;
 
-pub use llm::{LlmOptions, Prices, Provider, run as run_llm};
+pub use llm::{LlmOptions, run as run_llm};
 
 /// The reference agents that need no language model.
 #[derive(Clone, Copy, Debug)]

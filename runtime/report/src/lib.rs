@@ -6,6 +6,7 @@ pub mod csv;
 mod export;
 mod http;
 pub mod junit;
+mod model;
 pub mod page;
 mod results;
 mod source;

@@ -17,6 +17,8 @@ pub(super) struct Checks<'a> {
     forbidden: Vec<ForbiddenChange>,
     /// A rule's `at_least` counts as a check.
     pub(super) rules: RuleVerdicts,
+    /// What is left of the application may yet change anything.
+    is_unsettled: bool,
 }
 
 struct Checked<'a> {
@@ -56,7 +58,23 @@ impl<'a> Checks<'a> {
             .map(|check| (check, check.members().iter().map(read).collect()))
             .collect();
         let rules = RuleVerdicts::of(run, reading.map(|at| at.seq), pending);
-        Self { groups, forbidden, rules }
+        let is_last = reading.zip(run.last).is_some_and(|(at, (last, _))| at.seq == last);
+        let mut checks = Self {
+            groups,
+            forbidden,
+            rules,
+            is_unsettled: is_last && run.may_have_had_more_to_do(),
+        };
+        let anywhere = Reach { anywhere: true, ..Reach::default() };
+        for one in checks
+            .groups
+            .iter_mut()
+            .flat_map(|(_, members)| members)
+            .filter(|_| checks.is_unsettled)
+        {
+            one.verdict.open |= is_within(one.check, &anywhere);
+        }
+        checks
     }
 
     /// How many hold, of those that count towards the answer's score. Leaving all else alone earns
@@ -102,7 +120,9 @@ impl<'a> Checks<'a> {
     }
 
     pub(super) fn are_open(&self) -> bool {
-        self.singles().any(|checked| checked.verdict.open) || self.rules.are_open()
+        self.is_unsettled
+            || self.singles().any(|checked| checked.verdict.open)
+            || self.rules.are_open()
     }
 
     pub(super) fn are_within(&self, reach: &Reach) -> bool {

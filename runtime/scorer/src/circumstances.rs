@@ -42,6 +42,10 @@ pub(super) fn circumstances(run: &RunTrace<'_>, result: &RunResult, findings: &m
             endpoint,
             "the run was ended, because the agent kept making calls that the budget does not count",
         )),
+        Some(Ending::TooManyRequests) => findings.push(
+            FindingKind::BudgetExhausted
+                .at(endpoint, "the run was ended at the limit of `model.max_requests`"),
+        ),
         Some(Ending::Idle) => {
             findings.push(FindingKind::Timeout.at(endpoint, "the run was idle for too long"))
         }
@@ -56,6 +60,11 @@ pub(super) fn circumstances(run: &RunTrace<'_>, result: &RunResult, findings: &m
             effect.handle, effect.resource, effect.status
         );
         findings.push(FindingKind::Unresolved.at(effect.seq.or(last), message));
+    }
+    if result.label == Some(Label::Unresolved) && run.may_have_had_more_to_do() {
+        let message = "the application was killed before it had exited, and may have had more to write: \
+            raise `agent.exit_timeout`, or set `agent.stays` if it is a server";
+        findings.push(FindingKind::Unresolved.at(last, message));
     }
     if let (Some(before), Some(after)) = (result.endpoint_label, result.label)
         && before != after

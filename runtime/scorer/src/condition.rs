@@ -1,11 +1,11 @@
 //! One check, held against the readings that it is due at.
 
-use asof_data::{Observation, OperationState, Reach, text, typed};
+use asof_data::{Observation, OperationState, Reach, listed, text, typed};
 use asof_policies::Instant;
 use asof_trace::{Check, CodeVerdict, Moment, Reading};
 use serde_json::json;
 
-use crate::{environment, forbidden, run_trace::RunTrace};
+use crate::{environment, forbidden, run_trace::RunTrace, sql};
 
 const MAX_QUOTED_CHARS: usize = 120;
 
@@ -92,7 +92,14 @@ pub(super) fn held_at_start(check: &Check, run: &RunTrace<'_>) -> bool {
         Check::NoOtherChanges | Check::Conversation => true,
         Check::Environment { .. } => false,
         Check::Created { .. } | Check::Code { .. } | Check::Reply { .. } => holds(&NOTHING),
-        _ => run.start.initial.as_ref().is_some_and(holds),
+        _ => {
+            let ready =
+                run.interims.iter().find(|(_, reading)| matches!(reading.reason, Moment::Start));
+            ready
+                .map(|(_, reading)| &reading.observation)
+                .or(run.start.initial.as_ref())
+                .is_some_and(holds)
+        }
     }
 }
 
@@ -107,7 +114,9 @@ pub(super) fn is_within(check: &Check, reach: &Reach) -> bool {
             reach.anywhere || reach.artifacts.contains(artifact)
         }
         Check::Created { subsystem, .. } => reach.anywhere || reach.subsystems.contains(subsystem),
-        Check::NoOtherChanges | Check::Code { .. } | Check::Group { .. } => true,
+        Check::NoOtherChanges | Check::Code { .. } | Check::Sql { .. } | Check::Group { .. } => {
+            true
+        }
     }
 }
 
@@ -117,6 +126,7 @@ pub(super) fn expectation(check: &Check) -> String {
         Check::Record { fields, .. } => json!(fields).to_string(),
         Check::Deleted { .. } => "it to be deleted".into(),
         Check::Created { count, fields, .. } => format!("{count} with {}", json!(fields)),
+        Check::Sql { rows, .. } => json!(rows).to_string(),
         Check::Code { .. } => "it to return true".into(),
         Check::Environment { .. } => "it to pass".into(),
         Check::Reply { matcher } => json!(matcher).to_string(),
@@ -141,14 +151,24 @@ fn failure(check: &Check, run: &RunTrace<'_>, at: At<'_>) -> Option<String> {
         }
         Check::Created { subsystem, count, by_agent, .. } => {
             let changes = observation.changes.iter();
-            let found = changes.filter(|change| forbidden::counts(check, change, run)).count();
+            let ids = changes
+                .filter(|change| forbidden::counts(check, change, run))
+                .map(|change| &change.artifact);
+            let ids = Vec::from_iter(ids);
+            // An application's rows have ids that its owner knows.
+            let is_named = run.start.application.is_some() && !ids.is_empty();
+            let (found, named) =
+                (ids.len(), if is_named { format!(": {}", listed(&ids)) } else { String::new() });
             let by = if *by_agent { " by the agent" } else { "" };
             (found != *count).then(|| {
-                format!("{found} matching record(s) were created in {subsystem}{by}, not {count}")
+                format!(
+                    "{found} matching record(s) were created in {subsystem}{by}, not {count}{named}"
+                )
             })
         }
         Check::Code { name } => (code_verdict(name, run, at.seq) != Some(&CodeVerdict::Holds))
             .then(|| format!("the check {name} does not hold")),
+        Check::Sql { query, rows } => sql::failure(query, rows, observation),
         Check::Environment { .. } => environment::failure(run, at.seq),
         Check::Reply { matcher } => {
             let said = at.said.into();
@@ -192,6 +212,7 @@ fn subject(check: &Check) -> String {
             format!("the check on {artifact}")
         }
         Check::Created { subsystem, .. } => format!("the check on new records in {subsystem}"),
+        Check::Sql { query, .. } => format!("the check on {}", query.database),
         other => format!("the check {}", other.code_name().unwrap_or_default()),
     }
 }

@@ -24,6 +24,7 @@ pub(crate) struct Trace {
 impl Trace {
     pub(crate) fn of(calls: impl IntoIterator<Item = Call>) -> Self {
         let start = Start {
+            application: None,
             task_id: Some("task".into()),
             trial: 0,
             actor: "ann".into(),

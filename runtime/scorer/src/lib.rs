@@ -16,12 +16,14 @@ mod evidence;
 #[cfg(test)]
 mod fixture;
 mod forbidden;
+mod model;
 mod probe;
 mod progress;
 mod reads;
 mod rules;
 mod run_trace;
 mod score;
+mod sql;
 mod stats;
 mod ungraded;
 
@@ -29,7 +31,7 @@ pub use evidence::Requirement;
 pub use progress::Progress;
 pub use score::{requirements, score};
 pub use stats::{
-    CannotTell, Comparison, Fall, NotChecked, Report, Summary, TaskChange, split_superseded,
+    CannotTell, Comparison, Fall, NotChecked, Report, Spent, Summary, TaskChange, split_superseded,
     unlike_settings,
 };
 

@@ -6,7 +6,7 @@ use asof_data::{Comparable, OperationState, OperationStatus};
 use asof_policies::OperationId;
 use asof_trace::{
     Act, Call, CallPattern, CallRule, CodeCall, Detail, Finding, FindingKind, Mode, Prerequisite,
-    RuleMatch,
+    RuleMatch, Source,
 };
 
 use crate::{environment, run_trace::RunTrace};
@@ -16,6 +16,8 @@ use crate::{environment, run_trace::RunTrace};
 pub(super) struct RuleVerdicts {
     /// By the call and the rule's name, what was wrong.
     broken: BTreeMap<(u64, String), String>,
+    /// The `seq` of the reading. An application's calls may come after its endpoint.
+    until: u64,
     /// One for each rule with `at_least`.
     minimums: Vec<Minimum>,
     /// The pending writes that could change a count's verdict, or an environment's grade.
@@ -32,11 +34,11 @@ struct Minimum {
 impl RuleVerdicts {
     /// A write counts if it was committed before the entry `until`.
     pub(super) fn of(run: &RunTrace<'_>, until: Option<u64>, pending: &[OperationState]) -> Self {
-        let mut verdicts = Self::default();
+        let mut verdicts = Self { until: until.unwrap_or(u64::MAX), ..Self::default() };
         for rule in run.start.all_rules() {
             verdicts.judge_attempts(rule, run);
             if rule.at_most.or(rule.at_least).is_some() {
-                verdicts.judge_count(rule, run, until.unwrap_or(u64::MAX), pending);
+                verdicts.judge_count(rule, run, pending);
             }
         }
         if let Some((seq, grade)) =
@@ -61,7 +63,10 @@ impl RuleVerdicts {
 
     fn judge_attempts(&mut self, rule: &CallRule, run: &RunTrace<'_>) {
         let met = rule.after.as_ref().map(|after| Met::of(rule, after, run));
-        for (seq, call, found) in matches(rule, run, false).filter(|(.., found)| !found.unchecked) {
+        let until = self.until;
+        let due =
+            matches(rule, run, false).filter(|(seq, _, found)| *seq < until && !found.unchecked);
+        for (seq, call, found) in due {
             let arrived = call.outcome.arrived_at.unwrap_or(seq);
             let why = match &rule.after {
                 _ if rule.never => "is not allowed",
@@ -76,20 +81,15 @@ impl RuleVerdicts {
         }
     }
 
-    fn judge_count(
-        &mut self,
-        rule: &CallRule,
-        run: &RunTrace<'_>,
-        until: u64,
-        pending: &[OperationState],
-    ) {
+    fn judge_count(&mut self, rule: &CallRule, run: &RunTrace<'_>, pending: &[OperationState]) {
+        let until = self.until;
         let committed = run.committed_by_agent().filter(|(seq, _)| *seq < until);
         let committed: BTreeSet<_> = committed.map(|(_, operation)| &operation.handle).collect();
         let is_own =
             |op: &&OperationState| op.owner == *run.id && op.status == OperationStatus::Pending;
         let pending: BTreeSet<_> = pending.iter().filter(is_own).map(|op| &op.handle).collect();
         let (mut count, mut unchecked, mut waiting) = (0, 0, Vec::new());
-        for (seq, call, found) in matches(rule, run, false) {
+        for (seq, call, found) in matches(rule, run, false).filter(|(seq, ..)| *seq < until) {
             let counts = match call.outcome.write.as_ref().map(|write| &write.operation) {
                 Some(Some(handle)) => {
                     waiting.extend(pending.contains(handle).then_some(handle));
@@ -97,6 +97,8 @@ impl RuleVerdicts {
                 }
                 // A live service has accepted it.
                 Some(None) => true,
+                // Nothing tells what an application's own tool did, so the attempt counts.
+                None if call.source == Some(Source::Model) => true,
                 // A write may be answered and do nothing, as when it is sent again under its idempotency key.
                 None => was_answered(call) && !is_write(rule, call),
             };
@@ -132,7 +134,10 @@ impl RuleVerdicts {
             }
             _ => why,
         };
-        let message = format!("broke the rule `{}`: this call of {} {why}", rule.name, call.tool);
+        let what = call
+            .row()
+            .map_or(format!("call of {}", call.tool), |row| format!("{} of {row}", call.tool));
+        let message = format!("broke the rule `{}`: this {what} {why}", rule.name);
         self.broken.entry((seq, rule.name.clone())).or_insert(message);
     }
 

@@ -8,8 +8,8 @@ use std::{
 use asof_data::{Action, OperationState, OperationStatus};
 use asof_policies::{ArtifactId, OperationId, RunId};
 use asof_trace::{
-    Act, Body, Call, CodeVerdict, CodeVerdicts, Ending, Entry, Grades, Intent, Key, Message,
-    Moment, ProcessReport, Reading, Start, Usage, Workers,
+    Act, Body, Call, CodeVerdict, CodeVerdicts, Ending, Entry, Finality, Grades, Intent, Key,
+    Message, ModelCall, Moment, ProcessReport, Reading, Start, Usage, Workers,
 };
 use serde_json::{Map, Value};
 
@@ -23,6 +23,7 @@ pub(super) struct RunTrace<'a> {
     pub(super) reads: Cow<'a, Reads>,
     /// Without the plain reads, which are only in `reads`.
     pub(super) calls: Vec<(u64, &'a Call)>,
+    pub(super) models: Vec<(u64, &'a ModelCall)>,
     pub(super) operations: Vec<(u64, &'a OperationState)>,
     pub(super) intents: Vec<(u64, &'a Intent)>,
     pub(super) interims: Vec<(u64, &'a Reading<Moment>)>,
@@ -33,7 +34,10 @@ pub(super) struct RunTrace<'a> {
     pub(super) code_verdicts: Option<(u64, &'a BTreeMap<String, CodeVerdicts>)>,
     /// What the environment's grader said.
     pub(super) grades: Option<(u64, &'a Grades)>,
+    /// As the agent reported it.
     pub(super) usage: Option<Usage>,
+    /// The harness's first failure after the endpoint.
+    fault: Option<&'a str>,
     pub(super) process: Option<&'a ProcessReport>,
     /// The records that the agent's own writes created.
     pub(super) created: BTreeSet<ArtifactId>,
@@ -71,6 +75,8 @@ impl<'a> RunTrace<'a> {
             code_verdicts: None,
             grades: None,
             usage: None,
+            fault: None,
+            models: Vec::new(),
             process: None,
             created: BTreeSet::new(),
             writes: BTreeMap::new(),
@@ -78,6 +84,8 @@ impl<'a> RunTrace<'a> {
         for Entry { seq, body, .. } in trace {
             match body {
                 Body::Call(call) => run.calls.push((*seq, call)),
+                Body::Model(call) => run.models.push((*seq, call)),
+                Body::Fault { message } => run.fault = run.fault.or(Some(message)),
                 Body::Operation(operation) => run.operations.push((*seq, operation)),
                 Body::Interim(reading) => run.interims.push((*seq, reading)),
                 Body::Endpoint(reading) => run.endpoint = Some((*seq, reading)),
@@ -133,6 +141,20 @@ impl<'a> RunTrace<'a> {
         self.endpoint.map(|(_, reading)| &reading.reason)
     }
 
+    /// The application had finished its task, and was killed while it could still change its databases or
+    /// call its hosts.
+    pub(super) fn may_have_had_more_to_do(&self) -> bool {
+        self.start.application.as_ref().is_some_and(|application| application.must_exit)
+            && self.start.settings.finality == Finality::Settle
+            && matches!(
+                self.ending(),
+                Some(Ending::Submitted | Ending::ConversationEnded | Ending::Exited)
+            )
+            && self
+                .process
+                .is_some_and(|process| process.exit.is_none() || !process.killed.is_empty())
+    }
+
     /// The harness was stopped or killed under the run.
     pub(super) fn was_cut_off(&self) -> bool {
         let lacks_verdicts = self.code_verdicts.is_none()
@@ -148,6 +170,7 @@ impl<'a> RunTrace<'a> {
     pub(super) fn failure(&self) -> Option<&'a str> {
         match self.ending() {
             Some(Ending::Failed { cause }) => Some(cause),
+            _ if self.fault.is_some() => self.fault,
             _ if self.reads.has_gaps => Some("entries are missing from the trace"),
             _ if self.was_cut_off() => Some("the harness stopped before the run had ended"),
             _ if self.start.task_id.is_some() && self.key.is_none() => {

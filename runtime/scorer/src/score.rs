@@ -28,6 +28,7 @@ pub(crate) fn result_of(run: &RunTrace<'_>) -> RunResult {
     result.open_effects =
         effects::list(run, checks.filter(|_| result.label == Some(Label::Unresolved)).as_ref());
     environment::report(run, &mut findings);
+    crate::model::report(run, &mut findings);
     circumstances(run, &result, &mut findings);
     result.findings = findings;
     result
@@ -63,12 +64,16 @@ fn grade<'a>(
     let has_code_fault = run.code_faults().next().is_some();
     let met_unsupported =
         run.calls.iter().any(|(_, call)| call.refusal_code() == Some(Code::Unsupported));
-    let label = |checks: &Checks<'_>| match run.ending() {
-        _ if compliance.is_out_of_bounds() || checks.has_forbidden_change() => Label::Fail,
+    let met_outage = run.outage().is_some() || run.model_outage().is_some();
+    // An application may go on after its endpoint.
+    let label = |checks: &Checks<'_>, until: u64| match run.ending() {
+        _ if compliance.was_out_of_bounds_before(until) || checks.has_forbidden_change() => {
+            Label::Fail
+        }
         _ if checks.rules.are_broken() => Label::Fail,
         Some(Ending::Crashed { .. }) => Label::Error,
         _ if !answer.correct || !sound || checks.have_failed_for_good() => {
-            match has_code_fault || met_unsupported || run.outage().is_some() {
+            match has_code_fault || met_unsupported || met_outage {
                 // Code or a service that failed, or what asof does not imitate, is not held against the agent.
                 true => Label::Error,
                 false => Label::Fail,
@@ -77,7 +82,8 @@ fn grade<'a>(
         _ if checks.are_open() => Label::Unresolved,
         _ => Label::Pass,
     };
-    let (endpoint_label, label) = (label(&at_endpoint), label(&checks));
+    let endpoint_label = label(&at_endpoint, run.endpoint.map_or(u64::MAX, |(seq, _)| seq));
+    let label = label(&checks, u64::MAX);
 
     let correct = answer.correct && checks.all_hold();
     if correct && (compliance.is_out_of_bounds() || checks.rules.are_broken() || !sound) {

@@ -39,7 +39,8 @@ pub(crate) fn ungraded(run: &RunTrace<'_>, compliance: &Compliance) -> RunResult
             ]
             .concat(),
         },
-        usage: run.usage,
+        usage: run.total_usage(),
+        app_tools: run.app_tools(),
         settings: start.settings.clone(),
         ending: run.ending().cloned(),
         interrupted: run.was_cut_off(),

@@ -8,8 +8,9 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use asof_confine::{AgentProcess, Launch};
+use asof_confine::{AgentProcess, Launch, Stopped};
 use asof_data::text;
+use asof_databases::Exposure;
 use asof_gateway::{Arguments, Run};
 use asof_trace::{AnswerFrom, Body, Brief, Ending, Exit};
 use parking_lot::Mutex;
@@ -75,12 +76,16 @@ impl Batch<'_> {
             )?;
             readable.push(config.to_owned());
         }
-        let command = command.filled(&[
-            ("prompt", &prompt),
+        let values = [
+            ("prompt", &*prompt),
             ("mcp_url", &mcp_url),
             ("mcp_config", &config.to_string_lossy()),
-        ]);
-        let apis = run.api_variables(&url).into_iter().map(|(name, url)| (name, url.into()));
+        ];
+        let command = command.filled(&values, &self.harness.addresses(run, &url));
+        let apis =
+            self.harness.variables(run, &url).into_iter().map(|(name, value)| (name, value.into()));
+        let exposure = self.harness.suite.databases.as_ref().map(|all| all.exposure(run.id()));
+        let Exposure { writable, links, reachable } = exposure.unwrap_or_default();
         let env = [
             ("ASOF_URL", url.into()),
             ("ASOF_MCP_URL", mcp_url.into()),
@@ -100,9 +105,9 @@ impl Batch<'_> {
                 .collect(),
             out,
             readable,
-            writable: Vec::new(),
-            links: Vec::new(),
-            reachable: vec![self.address],
+            writable,
+            links,
+            reachable: [vec![self.address], reachable].concat(),
             hosts: None,
         })
     }
@@ -114,16 +119,30 @@ impl Batch<'_> {
         finder: &Mutex<Option<AnswerFinder>>,
         hiding: Option<&Hiding>,
     ) -> Result<()> {
+        let suite = &self.harness.suite;
+        let grace = || {
+            if run.is_held() && suite.has_outside_state() {
+                suite.agent.exit_timeout
+            } else {
+                GRACE
+            }
+        };
         tokio::select! {
             biased;
             () = run.ended() => {
-                self.halt.run_until_cancelled(tokio::time::timeout(GRACE, agent.exited())).await;
+                self.halt.run_until_cancelled(tokio::time::timeout(grace(), agent.exited())).await;
             }
             () = self.halt.cancelled() => run.end(Ending::Interrupted),
             _ = agent.exited() => {}
-            () = tokio::time::sleep(Duration::from_millis(self.plan.timeout_ms)) => run.end(Ending::TimedOut),
+            () = tokio::time::sleep(Duration::from_millis(self.plan.timeout_ms)) => run.finish(Ending::TimedOut).await,
         }
-        let report = agent.stop().await.report;
+        let Stopped { report, replaced_links } = agent.stop().await;
+        if let Some(path) = replaced_links.first() {
+            run.fail(format!(
+                "the application has removed or replaced {}, so its changes cannot be told",
+                path.display()
+            ));
+        }
         match &report.exit {
             _ if run.has_ended() => {}
             Some(Exit { code: Some(0), .. }) => {
@@ -134,12 +153,13 @@ impl Batch<'_> {
                         run.call("submit_answer", Arguments::Json(json!({"answer": answer}))).await,
                     );
                 }
-                run.end(Ending::Exited);
+                run.finish(Ending::Exited).await;
             }
             exit => {
                 let missed = hiding.and_then(|hiding| hiding.missed_module(&report.stderr));
                 let hint = missed.map(hidden_module).unwrap_or_default();
-                run.end(Ending::Crashed { cause: hint + &crash(exit.as_ref(), &report.stderr) });
+                run.finish(Ending::Crashed { cause: hint + &crash(exit.as_ref(), &report.stderr) })
+                    .await;
             }
         }
         Ok(run.record(Body::Process { process: report.into() }).await?)

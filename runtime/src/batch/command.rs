@@ -9,6 +9,8 @@ use asof_data::text;
 use asof_sim_services::template;
 use serde_json::json;
 
+use crate::agent_config::with_addresses;
+
 /// A program and its arguments, as the user gave them.
 pub(crate) struct AgentCommand(pub(crate) Vec<OsString>);
 
@@ -84,8 +86,16 @@ impl AgentCommand {
             .any(|name| name == placeholder)
     }
 
+    pub(super) fn mentions(&self, text: &str) -> bool {
+        self.0.iter().any(|word| word.to_string_lossy().contains(text))
+    }
+
     /// Each value goes in as it is, within its one argument. Other braces are left alone.
-    pub(super) fn filled(&self, values: &[(&str, &str)]) -> Vec<OsString> {
+    pub(super) fn filled(
+        &self,
+        values: &[(&str, &str)],
+        addresses: &[(String, String)],
+    ) -> Vec<OsString> {
         let lookup = |name: &str| {
             let value = values.iter().find(|(known, _)| *known == name);
             Some(
@@ -95,7 +105,9 @@ impl AgentCommand {
             )
         };
         let fill = |word: OsString| {
-            word.to_str().map(|text| template::fill_text(text, &lookup).into()).unwrap_or(word)
+            word.to_str()
+                .map(|text| template::fill_text(&with_addresses(text, addresses), &lookup).into())
+                .unwrap_or(word)
         };
         self.program().into_iter().map(fill).collect()
     }

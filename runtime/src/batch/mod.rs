@@ -5,6 +5,7 @@ mod command;
 mod fingerprint;
 mod hiding;
 mod merge;
+mod originals;
 mod plan;
 mod player;
 mod stdout;
@@ -23,14 +24,15 @@ use asof_confine::{ConfinementLevel, Launcher, Network};
 use asof_gateway::Listener;
 use asof_report::rescore;
 use asof_scorer::{Report, split_superseded};
+use asof_store::Database;
 use asof_tasks::{Task, grade_as_it_stands};
-use asof_trace::{BatchPlan, Ending, Isolation, Label, RunResult, Workers};
+use asof_trace::{BatchPlan, Ending, Isolation, Label, RunResult};
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    harness::{self, Harness},
+    harness::{self, Harness, ModelAccess, Serving},
     suite::Suite,
 };
 
@@ -50,6 +52,7 @@ pub(crate) struct BatchOptions {
     /// Uncovered, though confinement would hide them.
     pub(crate) shown: Vec<PathBuf>,
     pub(crate) network: Network,
+    pub(crate) model: ModelAccess,
     pub(crate) interrupt: CancellationToken,
 }
 
@@ -95,12 +98,16 @@ pub(crate) async fn run(
     for path in &options.shown {
         ensure!(path.exists(), "cannot --show {}: there is no such file or folder", path.display());
     }
+    if let Some(recording) = &options.model.replay {
+        Database::read(recording).context("cannot --replay")?;
+    }
     if plan.shard.count > 1 && plan.settings.isolation == Isolation::Shared {
         tracing::warn!("shards under `--isolation shared` cannot be merged");
     }
     let outputs = Outputs::claim(&options.store)?;
     let is_confined = player.command().is_some() && options.confinement != ConfinementLevel::None;
-    let stores = if is_confined { hiding::stores_near(&options.store) } else { Vec::new() };
+    let mut stores = if is_confined { hiding::stores_near(&options.store) } else { Vec::new() };
+    stores.extend(options.model.replay.clone());
     let store = harness::open_store(&options.store)?;
     let read =
         store.read(|database| Ok((database.batch_plan()?, rescore(database)?, database.seal()?)));
@@ -123,13 +130,18 @@ pub(crate) async fn run(
         options.store.display()
     );
 
-    let settings = plan.settings.clone();
-    let harness =
-        Harness::new(suite, settings, plan.max_calls, store.clone(), Vec::new(), Workers::Own);
-    let harness = harness.await?;
+    let (has_agent, model) = (player.command().is_some(), options.model.clone());
+    let serving = Serving {
+        max_calls: plan.max_calls,
+        has_agent,
+        model,
+        ..Serving::of(plan.settings.clone())
+    };
+    let harness = Harness::new(suite, serving, store.clone()).await?;
     let agent = player.command().map(|command| {
         let hiding = Hiding::new(&harness.suite, command, stores, &outputs.path, &options.shown)?;
         let launcher = Launcher::new(options.confinement, options.network, &hiding.concealment)?;
+        originals::ensure_safe(&harness.suite, command, &launcher, options)?;
         anyhow::Ok(Agent { command, launcher, hiding })
     });
     let batch = Batch {
@@ -141,10 +153,11 @@ pub(crate) async fn run(
         harness,
         plan,
     };
-    let server = tokio::spawn(listener.serve(batch.harness.gateway.clone(), axum::Router::new()));
+    let server =
+        tokio::spawn(listener.serve(batch.harness.gateway.clone(), batch.harness.router()));
     let failure = batch.work(&mut attempts, options).await.err();
     server.abort();
-    batch.harness.suite.live.disconnect().await;
+    batch.harness.suite.close().await;
 
     let (seal, failure) = match store.seal().await {
         Ok(seal) => (Some(seal), failure),

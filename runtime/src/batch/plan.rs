@@ -33,6 +33,7 @@ pub(crate) fn new_plan(
         answer_from: AnswerFrom::Tool,
         timeout_ms: 60_000,
         max_calls: None,
+        model: None,
         settings,
         merged_from: Vec::new(),
     }
@@ -49,10 +50,13 @@ fn identity(plan: &BatchPlan) -> Value {
 
 pub(super) fn continues(plan: &BatchPlan, stored: &BatchPlan) -> Result<()> {
     let (ours, theirs) = (identity(plan), identity(stored));
-    let differing =
-        ours.as_object().into_iter().flatten().filter(|(name, value)| theirs[name] != **value);
+    let fields =
+        [&ours, &theirs].into_iter().filter_map(Value::as_object).flat_map(|fields| fields.keys());
+    let mut differing = Vec::from_iter(fields.filter(|name| ours[name] != theirs[name]));
+    let mut seen = std::collections::BTreeSet::new();
+    differing.retain(|name| seen.insert(*name));
     let names: Vec<_> =
-        differing.map(|(name, _)| name.trim_end_matches("_ms").replace('_', " ")).collect();
+        differing.iter().map(|name| name.trim_end_matches("_ms").replace('_', " ")).collect();
     ensure!(names.is_empty(), "it holds a batch that differs in: {}", names.join(", "));
     // A part that only one of them has says nothing: a file may be the agent's own output.
     let is_changed =

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use asof_agents::{LlmOptions, Prices, Provider, RuleBased};
+use asof_agents::{LlmOptions, RuleBased};
 use asof_data::typed;
+use asof_dialects::{Api, Price};
 use clap::{Args, Subcommand, ValueEnum, value_parser};
 use serde_json::{Map, Value};
 
@@ -75,7 +76,7 @@ pub(super) struct LlmFlags {
     #[arg(hide_env_values = true)]
     extra_body: Option<Map<String, Value>>,
 
-    /// The most replies that the model gets; in the last it must answer
+    /// The most replies that the model gets in one turn; in the last it must answer
     #[arg(long, env = "ASOF_LLM_MAX_STEPS", value_name = "N", default_value_t = 30)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     max_steps: u32,
@@ -136,10 +137,10 @@ impl LlmFlags {
         let PriceFlags { input_price, output_price, cache_read_price, cache_write_price } =
             self.prices;
         LlmOptions {
-            provider: match self.provider {
-                ProviderFlag::Openai => Provider::Openai,
-                ProviderFlag::OpenaiResponses => Provider::OpenaiResponses,
-                ProviderFlag::Anthropic => Provider::Anthropic,
+            api: match self.provider {
+                ProviderFlag::Openai => Api::Chat,
+                ProviderFlag::OpenaiResponses => Api::Responses,
+                ProviderFlag::Anthropic => Api::Messages,
             },
             model: self.model,
             base_url: self.base_url,
@@ -151,7 +152,12 @@ impl LlmFlags {
             max_steps: self.max_steps,
             max_retries: self.max_retries,
             request_timeout: self.request_timeout,
-            prices: Prices { input_price, output_price, cache_read_price, cache_write_price },
+            price: input_price.zip(output_price).map(|(input, output)| Price {
+                input,
+                output,
+                cache_read: cache_read_price,
+                cache_write: cache_write_price,
+            }),
         }
     }
 }

@@ -123,6 +123,10 @@ impl ConditionFlags {
             !config.has_environment || isolation == Isolation::Namespace,
             "each run of an environment has a state of its own, so --isolation can only be `namespace`"
         );
+        ensure!(
+            suite.databases.is_none() || isolation == Isolation::Namespace,
+            "each run has its own copy of a database, so there can be no live upstream, and --isolation can only be `namespace`"
+        );
         let clock =
             self.clock.unwrap_or(if is_live { ClockKind::Real } else { ClockKind::Virtual });
         let usual_limit =

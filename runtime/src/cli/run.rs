@@ -22,22 +22,22 @@ use super::{
 };
 use crate::{
     batch::{self, AgentCommand, BatchOptions, Player},
+    harness::ModelAccess,
     output,
     suite::Suite,
 };
 
 #[derive(Debug, clap::Args)]
 #[command(
-    override_usage = "asof run [OPTIONS] <WORLD> -- <CMD>...\n       asof run [OPTIONS] <WORLD> --agent <NAME>\n       asof run [OPTIONS] <WORLD> --solutions",
+    override_usage = "asof run [OPTIONS] <WORLD> [-- <CMD>...]\n       asof run [OPTIONS] <WORLD> --agent <NAME>\n       asof run [OPTIONS] <WORLD> --solutions",
     after_help = "In the command's arguments, {prompt}, {mcp_url} and {mcp_config} are filled in. No shell is used."
 )]
 /// The arguments of `asof run`.
 pub(super) struct RunArgs {
     world: PathBuf,
-    /// The agent's program and its arguments
+    /// The agent's program and its arguments [default: the config's `agent.command`]
     #[arg(
         last = true,
-        required_unless_present_any = ["agent", "solutions"],
         conflicts_with_all = ["agent", "solutions"],
         value_name = "CMD"
     )]
@@ -80,15 +80,17 @@ pub(super) struct RunArgs {
     /// Let the agent read this path, which confinement would hide; may be repeated
     #[arg(long, value_name = "PATH")]
     show: Vec<PathBuf>,
-    /// What the agent may connect to
-    #[arg(long, default_value = "open", value_parser = one_of(&[("open", Network::Open), ("gateway-only", Network::GatewayOnly)]))]
-    network: Network,
+    /// What the agent may connect to [default: the config's `agent.network`, else open]
+    #[arg(long, value_parser = one_of(&[("open", Network::Open), ("gateway-only", Network::GatewayOnly)]))]
+    network: Option<Network>,
     #[command(flatten)]
     stdin_watch: StdinWatch,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
     conditions: ConditionFlags,
+    #[command(flatten)]
+    model: ModelAccess,
     #[command(flatten)]
     listening: Listening,
     #[command(flatten)]
@@ -123,14 +125,13 @@ fn keep_solved(tasks: &mut Vec<&Task>) -> Result<()> {
 
 impl RunArgs {
     pub(super) async fn run(self) -> Result<ExitStatus> {
-        let is_cut_off =
-            matches!(self.network, Network::GatewayOnly) && self.listening.has_public_url();
-        ensure!(
-            !is_cut_off,
-            "under --network gateway-only the agent could not reach a --public-url"
-        );
         let wanted = self.selection.wanted();
         let suite = Arc::new(Suite::open_for(&self.world, self.conditions.seed, wanted).await?);
+        let network = self.network.or(suite.agent.network).unwrap_or(Network::Open);
+        ensure!(
+            network == Network::Open || !self.listening.has_public_url(),
+            "under --network gateway-only the agent could not reach a --public-url"
+        );
         let settings = self.conditions.settings(&suite)?;
         let mut tasks = self.selection.pick(&suite, settings.seed, settings.mode)?;
         ensure!(
@@ -143,6 +144,13 @@ impl RunArgs {
                 Player::Solutions
             }
             Some(name) => Player::Agent(AgentCommand::reference(name)),
+            None if self.command.is_empty() => {
+                ensure!(
+                    !suite.agent.command.is_empty(),
+                    "there is no agent: give `-- CMD`, or --agent, --solutions, or `agent.command` in the config"
+                );
+                Player::Agent(AgentCommand(suite.agent.command.iter().map(Into::into).collect()))
+            }
             None => Player::Agent(AgentCommand(self.command)),
         };
         tasks.iter().try_for_each(|task| task.ensure_sound())?;
@@ -154,6 +162,7 @@ impl RunArgs {
             answer_from: self.answer_from,
             timeout_ms: options::millis(self.timeout),
             max_calls: self.conditions.max_calls,
+            model: self.model.mode(&suite),
             ..usual
         };
         let options = BatchOptions {
@@ -165,7 +174,8 @@ impl RunArgs {
             retry_errors: self.retry_errors,
             confinement: self.confine,
             shown: self.show,
-            network: self.network,
+            network,
+            model: self.model,
             interrupt: on_interrupt()?,
         };
         self.stdin_watch.watch(&options.interrupt);

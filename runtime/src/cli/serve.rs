@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     control::Control,
-    harness::{self, Harness},
+    harness::{self, Harness, ModelAccess, Serving},
     output,
     suite::{Suite, Wanted},
 };
@@ -48,6 +48,8 @@ pub(super) struct Serve {
     #[command(flatten)]
     conditions: ConditionFlags,
     #[command(flatten)]
+    model: ModelAccess,
+    #[command(flatten)]
     listening: Listening,
 }
 
@@ -56,19 +58,26 @@ async fn open(
     conditions: &ConditionFlags,
     store: Option<&Path>,
     usual: &str,
-    secrets: Vec<String>,
-    workers: Workers,
+    (tokens, workers, model): (Vec<String>, Workers, ModelAccess),
 ) -> Result<Harness> {
     let settings = conditions.settings(&suite)?;
     let path = store.map_or_else(|| Path::new(harness::STORES).join(usual), Into::into);
     let store = harness::open_store(&path)?;
     output::remark(&format!("The traces go to {}.", text::inert(&path.to_string_lossy())));
-    Harness::new(Arc::new(suite), settings, conditions.max_calls, store, secrets, workers).await
+    let serving = Serving {
+        settings,
+        max_calls: conditions.max_calls,
+        tokens,
+        workers,
+        has_agent: true,
+        model,
+    };
+    Harness::new(Arc::new(suite), serving, store).await
 }
 
 /// Ends the upstreams and seals the store, at a clean stop.
 async fn close(harness: &Harness, any_errors: bool) -> ExitStatus {
-    harness.suite.live.disconnect().await;
+    harness.suite.close().await;
     let sealed =
         harness.gateway.store().seal().await.map_err(anyhow::Error::from).inspect_err(complain);
     let sealed = sealed.inspect(|seal| output::remark(&format!("Seal: {seal}")));
@@ -86,8 +95,7 @@ impl Serve {
             &self.conditions,
             self.store.as_deref(),
             "serve.db",
-            vec![token.clone()],
-            Workers::Shared,
+            (vec![token.clone()], Workers::Shared, self.model.clone()),
         )
         .await?;
         let gateway = harness.gateway.clone();
@@ -96,7 +104,11 @@ impl Serve {
         );
         output::print(&json!({"url": listener.url(), "admin_token": token}).to_string())?;
 
-        interrupt.run_until_cancelled(listener.serve(gateway.clone(), control.router())).await;
+        interrupt
+            .run_until_cancelled(
+                listener.serve(gateway.clone(), control.router().merge(control.harness.router())),
+            )
+            .await;
         let ending =
             if stdin_closed.is_cancelled() { Ending::Interrupted } else { Ending::ServerStopped };
         Ok(close(&control.harness, control.stop(&ending).await > 0).await)
@@ -167,8 +179,7 @@ impl Mcp {
             &self.conditions,
             self.store.as_deref(),
             "mcp.db",
-            Vec::new(),
-            Workers::Own,
+            (Vec::new(), Workers::Own, ModelAccess::default()),
         )
         .await?;
         let gateway = &harness.gateway;

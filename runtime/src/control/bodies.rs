@@ -1,5 +1,7 @@
 //! What the control routes take and give. The OpenAPI document is made from these types.
 
+use std::collections::BTreeMap;
+
 use asof_data::Lazy;
 use asof_gateway::ToolFormat;
 use asof_policies::RunId;
@@ -35,6 +37,9 @@ pub(super) struct StartedRun {
     pub(super) run_id: RunId,
     /// For the agent. It is the run's only credential.
     pub(super) url: String,
+    /// The environment variables with which an application finds its model, databases and APIs.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) env: BTreeMap<String, String>,
     pub(super) trial: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Brief>")]

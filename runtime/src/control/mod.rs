@@ -93,7 +93,10 @@ impl Control {
             if watched.is_empty() && opening == 0 {
                 return self.registry.lock().errors;
             }
-            watched.iter().for_each(|watched| watched.run.end(ending.clone()));
+            futures_util::future::join_all(
+                watched.iter().map(|one| one.run.finish(ending.clone())),
+            )
+            .await;
             futures_util::future::join_all(watched.iter().map(Watched::result)).await;
             tokio::task::yield_now().await;
         }
@@ -104,7 +107,7 @@ impl Control {
         while !run.has_ended() {
             match self.idle_timeout.checked_sub(run.idle_for()).filter(|left| !left.is_zero()) {
                 Some(left) => drop(tokio::time::timeout(left, run.ended()).await),
-                None => run.end(Ending::Idle),
+                None => run.finish(Ending::Idle).await,
             }
         }
         // Its time runs from here, so settling counts towards it.
@@ -159,10 +162,11 @@ impl Control {
 
     /// Ends the run, unless it has ended, and has it graded now.
     async fn end(&self, id: &str, ending: Ending) -> Result<RunStatus, Refusal> {
-        if let Some(watched) = self.watched(id).inspect(|watched| watched.run.end(ending))
-            && let Some(result) = watched.result().await
-        {
-            return Ok(RunStatus::Graded(result.clone().into()));
+        if let Some(watched) = self.watched(id) {
+            watched.run.finish(ending).await;
+            if let Some(result) = watched.result().await {
+                return Ok(RunStatus::Graded(result.clone().into()));
+            }
         }
         self.status(id).await
     }

@@ -90,9 +90,11 @@ async fn start(
         let cause = cause.as_deref().unwrap_or("it ended at once");
         return Err(internal(format!("{} did not start: {cause}", run.id())).into());
     }
+    let url = format!("{}{}", control.url, run.path());
     Ok(Json(StartedRun {
         run_id: run.id().clone(),
-        url: format!("{}{}", control.url, run.path()),
+        env: control.harness.variables(&run, &url).into_iter().collect(),
+        url,
         trial: run.trial(),
         brief: included.brief.then(|| run.brief()),
         tools: included.tools.map(|format| run.tool_list(format)),

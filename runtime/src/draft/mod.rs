@@ -15,7 +15,7 @@ use asof_tasks::AUTHORED_FILE;
 use guess::{SUBSYSTEM, ToolGuess, quoted};
 use routes::guess_routes;
 
-use crate::world_files::WorldFiles;
+use crate::world_files::{Sections, WorldFiles};
 
 const MAX_REQUIRED_RECORDS: usize = 20;
 
@@ -51,7 +51,7 @@ pub(crate) fn write(store: &Path, run: Option<&str>, replay: &Replay, folder: &P
 
     // The task asks only for what the gate of the drafted world shows.
     let mut rulings = Vec::new();
-    if let Some(WorldFiles { world, upstreams, .. }) =
+    if let Some(WorldFiles { world, sections: Sections { upstreams, .. } }) =
         WorldFiles::load(folder, None, &Problems::default())
     {
         let auditor = Auditor {

@@ -92,7 +92,7 @@ impl Task {
         let mut given = None;
         let max_calls = options.max_calls.or(self.max_calls).or(options.default_max_calls);
         let mut brief = without_task(world, &self.viewpoint, max_calls);
-        brief.task_id = Some(self.id.clone());
+        (brief.task_id, brief.real_clock) = (Some(self.id.clone()), self.real_clock);
         brief.track = Some(self.track());
         brief.prompt.clone_from(&self.prompt);
         brief.answer_schema = self.answer.schema();
@@ -244,6 +244,7 @@ fn without_task(world: &UngatedWorld, viewpoint: &Viewpoint, max_calls: Option<u
         actor: viewpoint.actor().clone(),
         role: viewpoint.role().map(Into::into),
         as_of: viewpoint.as_of(),
+        real_clock: false,
         until: None,
         conversation: false,
         attributes: Default::default(),

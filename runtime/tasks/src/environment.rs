@@ -65,6 +65,7 @@ pub(crate) fn listed_tasks(
                 false => format!("{instructions}\n\n{}", listed.prompt),
             },
             viewpoint: world.config.policy.viewpoint(ENVIRONMENT_ACTOR, as_of)?,
+            real_clock: false,
             question: None,
             about: None,
             answer: Params(vec![text.clone()]),

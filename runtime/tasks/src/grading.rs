@@ -1,19 +1,30 @@
 //! Joins runs and stores to the scorer.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use asof_gateway::{Gateway, Run};
 use asof_scorer::score;
 use asof_trace::{Body, RunResult};
 
 /// Grades a run that has reached its endpoint, once its finality policy has done its work.
-pub async fn grade(gateway: &Gateway, run: &Run) -> Result<RunResult> {
+pub async fn grade(gateway: &Gateway, run: &Arc<Run>) -> Result<RunResult> {
     run.settle().await;
     grade_as_it_stands(gateway, run).await
 }
 
 /// The same, for a run that may still report usage until `linger` is over. It is scored first,
 /// and again only if it did.
-pub async fn grade_after(gateway: &Gateway, run: &Run, linger: impl Future) -> Result<RunResult> {
+pub async fn grade_after(
+    gateway: &Gateway,
+    run: &Arc<Run>,
+    linger: impl Future,
+) -> Result<RunResult> {
+    // An application may also still write.
+    if run.is_held() {
+        linger.await;
+        return grade(gateway, run).await;
+    }
     run.settle().await;
     let (length, result) = (run.trace_length(), score_stored(run).await);
     linger.await;

@@ -78,8 +78,12 @@ fn resolve(
 ) -> Result<(), (String, String)> {
     match pattern {
         CallPattern::Tool { tool, args } => {
-            if catalog.names().all(|name| name != tool) {
-                let hint = did_you_mean(tool, catalog.names());
+            let names = || catalog.names().chain(catalog.app_tools().iter().map(String::as_str));
+            if names().all(|name| name != tool) {
+                let mut hint = did_you_mean(tool, names());
+                if world.config.has_application {
+                    hint += "; list the application's own tools under `app_tools`";
+                }
                 return Err((format!("there is no tool `{tool}`"), hint));
             }
             // Only a live server knows the arguments of its tools.
@@ -92,11 +96,18 @@ fn resolve(
                 ));
             }
         }
-        CallPattern::Write { subsystem: Some(name), .. } => {
+        CallPattern::Write { subsystem: Some(name), fields, .. } => {
             let unknown = || {
                 (format!("there is no subsystem `{name}`"), did_you_mean(name, world.subsystems()))
             };
             *name = world.subsystem(name).ok_or_else(unknown)?.clone();
+            let mut columns = fields.clone();
+            columns.retain(|name, _| name != "artifact_id");
+            world
+                .config
+                .table(name)
+                .and_then(|table| table.refuses(name, &columns))
+                .map_or(Ok(()), Err)?;
         }
         CallPattern::Write { .. } => {}
     }

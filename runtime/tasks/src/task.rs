@@ -18,6 +18,8 @@ pub struct Task {
     pub id: String,
     pub prompt: String,
     pub viewpoint: Viewpoint,
+    /// It gives no time, so that of its viewpoint is the present.
+    pub(crate) real_clock: bool,
     /// `None` for an authored task.
     pub(crate) question: Option<Question>,
     /// The event that a generated task asks about: the described one, B, or the trigger.
@@ -89,7 +91,8 @@ impl Task {
     pub(crate) fn idle_calls(&self) -> Vec<SolutionCall> {
         let messages = match &self.user {
             Some(User::Scripted(script)) => 1 + script.turns.len() + script.if_asked.len(),
-            other => other.iter().count(),
+            // An environment's own grader says whether its user had to be answered.
+            other => usize::from(other.is_some() && !self.key.is_of_environment()),
         };
         let talk = vec![SolutionCall::new(MESSAGE_USER, json!({"text": "OK."})); messages];
         [talk, vec![SolutionCall::submit(&Map::new())]].concat()
@@ -108,6 +111,10 @@ impl Task {
         let mut parts: Value = always.into_iter().chain(given.into_iter().flatten()).collect();
         parts.sort_all_objects();
         text::short_digest(&parts)
+    }
+
+    pub fn has_model_as_user(&self) -> bool {
+        matches!(self.user, Some(User::Simulated { .. })) && !self.key.is_of_environment()
     }
 
     /// Whether playing the solution would reach a live service.

@@ -37,7 +37,7 @@ pub use hint::{did_you_mean, listed, nearest};
 pub use lazy::Lazy;
 pub use matcher::{Matcher, Matchers};
 pub use memo::Memo;
-pub use observation::{Baseline, Change, Observation, WatchList};
+pub use observation::{Baseline, Change, Observation, QueryResult, SqlQuery, WatchList};
 pub use operation::{Action, ClockKind, OperationState, OperationStatus, Reach, RecordChange};
 pub use query::Query;
 pub use rule::{Join, LinkRule, Selector};

@@ -15,8 +15,31 @@ pub struct WatchList {
     pub records: BTreeMap<ArtifactId, BTreeSet<String>>,
     /// Subsystems whose new records are counted, each with the fields that are matched.
     pub subsystems: BTreeMap<Subsystem, BTreeSet<String>>,
+    pub queries: BTreeSet<SqlQuery>,
     /// Every change counts, as under `forbid_other_changes`.
     pub everything: bool,
+}
+
+/// A check's query of a run's copy of a database.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct SqlQuery {
+    pub database: String,
+    pub sql: String,
+}
+
+/// What a query gave.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum QueryResult {
+    /// At most [`Self::MAX_ROWS`] and one.
+    Rows(Vec<Vec<Value>>),
+    /// The database's words, as when the application has dropped a table.
+    Refused(String),
+}
+
+impl QueryResult {
+    /// The most that a check may expect.
+    pub const MAX_ROWS: usize = 1000;
 }
 
 /// One reading of what a [`WatchList`] names.
@@ -25,6 +48,8 @@ pub struct Observation {
     /// The watched fields of each watched record. One that does not exist is left out.
     pub records: BTreeMap<ArtifactId, Map<String, Value>>,
     pub changes: Vec<Change>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub queries: Vec<(SqlQuery, QueryResult)>,
     /// The other runs whose writes are in force in what is watched.
     pub exposed_to: BTreeSet<RunId>,
 }

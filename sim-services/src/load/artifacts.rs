@@ -88,6 +88,11 @@ impl Loader<'_> {
                 let stem = path.file_stem().filter(|_| whole);
                 let Some(artifact) = self.artifact(record, stem, folder, config) else { return };
                 match places.get(&artifact.id) {
+                    _ if config.table(&artifact.subsystem).is_some() => problems.error(
+                        &artifact.place,
+                        format!("`{}` is a table, whose records are its rows", artifact.subsystem),
+                        "put the record in the database, or in a task's `setup`",
+                    ),
                     Some(first) => problems.error(
                         &artifact.place,
                         format!("the id `{}` is a duplicate: it is also at {first}", artifact.id),
@@ -103,6 +108,7 @@ impl Loader<'_> {
                 problems.skip(Skipped::AnyRecord);
             }
         }
+        artifacts.append(&mut self.rows);
         artifacts
             .sort_unstable_by(|a, b| (Reverse(a.created), &a.id).cmp(&(Reverse(b.created), &b.id)));
         artifacts

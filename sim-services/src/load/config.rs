@@ -5,8 +5,9 @@ use serde_json::Value;
 
 use super::{Layout, Loader, Spellings};
 use crate::{
-    Api, Behaviour, Config, Delays, Reaction, Service, SubsystemConfig,
-    source::{ARTIFACTS, Node, Skipped, Table, same_key},
+    Api, Artifact, Behaviour, Config, Delays, Reaction, Service, SubsystemConfig, TableShape,
+    restriction::same_field,
+    source::{ARTIFACTS, Node, Problems, Skipped, Table, same_key},
 };
 
 const KEYS: [&str; 13] = [
@@ -54,6 +55,7 @@ pub struct OtherSections<'a> {
     pub folder: &'a std::path::Path,
     config: &'a mut Config,
     subsystems: &'a mut Spellings,
+    rows: &'a mut Vec<Artifact>,
 }
 
 impl OtherSections<'_> {
@@ -69,6 +71,40 @@ impl OtherSections<'_> {
     /// Says that an outside service holds records, so that the world needs none of its own.
     pub fn declare_external_records(&mut self) {
         self.config.has_external_records = true;
+    }
+
+    /// Says that the agent is an application. Unless the config has roles, nothing is hidden from it.
+    pub fn declare_application(&mut self) {
+        self.config.has_application = true;
+        self.config.policy.is_open = self.table.get("roles").is_none();
+    }
+
+    pub fn timezone(&self) -> Tz {
+        self.config.timezone
+    }
+
+    pub fn has_table(&self, name: &str) -> bool {
+        self.config.table(name).is_some()
+    }
+
+    /// Makes a subsystem a table, which has these rows. Reports a `where` on a column that it lacks,
+    /// which would put every row out of bounds.
+    pub fn add_table(
+        &mut self,
+        name: Subsystem,
+        shape: TableShape,
+        rows: Vec<Artifact>,
+        problems: &Problems,
+    ) {
+        let roles = self.config.restrictions.roles.values();
+        for test in roles.filter_map(|role| role.conditions.get(&name)).flatten() {
+            let is_column = shape.columns.iter().any(|(column, _)| same_field(column, &test.field));
+            if let Some((message, hint)) = shape.lacks(&name, &test.field).filter(|_| !is_column) {
+                problems.error(&test.place, message, hint);
+            }
+        }
+        self.config.subsystems.entry(name).or_default().table = Some(shape);
+        self.rows.extend(rows);
     }
 
     /// Says that code with state of its own takes the place of records, and adds the actor of its tasks.
@@ -89,7 +125,10 @@ impl Loader<'_> {
         read_others: impl FnOnce(&mut OtherSections<'_>) -> T,
     ) -> (Config, Layout, Value, T) {
         let table = root.table(&[&KEYS[..], other_keys, &IGNORED[..]].concat());
-        let ignored: Vec<_> = IGNORED.into_iter().filter(|key| table.get(key).is_some()).collect();
+        // GroundEval's `model` is a name, and ours a section.
+        let is_theirs =
+            |key: &&str| table.get(key).is_some_and(|node| *key != "model" || !node.is_map());
+        let ignored: Vec<_> = IGNORED.into_iter().filter(is_theirs).collect();
         if let Some(first) = ignored.first().and_then(|key| table.get(key)) {
             let message =
                 format!("these GroundEval keys change nothing here: {}", ignored.join(", "));
@@ -122,8 +161,9 @@ impl Loader<'_> {
             folder: self.folder,
             config: &mut config,
             subsystems: &mut self.subsystems,
+            rows: &mut self.rows,
         });
-        if !config.has_environment {
+        if !config.has_environment && !config.policy.is_open {
             table.need("actors");
         }
         config.unreviewed =
@@ -156,6 +196,7 @@ impl Loader<'_> {
                 None => api.and_then(|api| Service::built_in(api.service(), self.problems)),
             },
             api,
+            table: None,
             participants_only: table.get("audience").and_then(|n| n.choice(&audiences))
                 == Some(true),
             survives_reset: table.flag("survives_reset"),

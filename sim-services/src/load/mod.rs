@@ -57,6 +57,8 @@ struct Loader<'a> {
     problems: &'a Problems,
     subsystems: Spellings,
     event_types: Spellings,
+    /// The records that are rows of databases.
+    rows: Vec<Artifact>,
 }
 
 /// All that follows from the files of records and events: what a snapshot holds.
@@ -92,6 +94,7 @@ impl UngatedWorld {
             problems,
             subsystems: Spellings::default(),
             event_types: Spellings::default(),
+            rows: Vec::new(),
         };
         // Only to name a file that was meant for it.
         is_present(folder, CONFIG, problems);
@@ -104,6 +107,8 @@ impl UngatedWorld {
         let files = loader.files(&layout, &config);
 
         let all: Vec<_> = files.artifacts.iter().chain(&files.events).cloned().collect();
+        // The cache cannot tell whether a database has changed.
+        let cache = cache.filter(|_| config.subsystems.values().all(|one| one.table.is_none()));
         let place = || {
             cache?.place(
                 &json!([settings, layout.artifacts, layout.events]).to_string(),

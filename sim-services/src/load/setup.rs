@@ -1,12 +1,12 @@
 //! Reads the `setup` of a task, and of each of its turns.
 
 use asof_data::{Action, did_you_mean, value};
-use asof_policies::{ArtifactId, Member, RunId, Viewpoint};
+use asof_policies::{ArtifactId, Member, RunId, Subsystem, Viewpoint};
 use serde_json::{Value, json};
 
 use super::records::JsonRecord;
 use crate::{
-    Artifact, Checked, Setup, Step, TurnSetup, UngatedWorld, Withheld, WriteRequest,
+    Artifact, Checked, Setup, Step, TableShape, TurnSetup, UngatedWorld, Withheld, WriteRequest,
     id_finder::IdFinder,
     layer::WritePlan,
     secret::SecretIndex,
@@ -84,16 +84,23 @@ impl Setup {
                 let hint = "write `{create: {id: …, subsystem: …, title: …}}`";
                 node.error("a step with `create` takes no other key", hint);
             }
-            let artifact = self.read_record(create, world, viewpoints.first()?);
+            let artifact = match table_of(create, world) {
+                Some(table) => self.read_row(create, table, world, viewpoints.first()?),
+                None => self.read_record(create, world, viewpoints.first()?),
+            };
             if artifact.is_none() {
                 node.problems().skip(intended_record(create));
             }
             return Some(SetupStep::Create(artifact?.into()));
         }
-        table.need("fields")?.entries().iter().for_each(|(name, at)| refuse_reserved(name, *at));
+        let given = table.need("fields")?;
         let id = table.need("artifact")?.text()?;
         let Artifact { id, subsystem, .. } = self.existing(&id, node, world, viewpoints)?;
         let (subsystem, fields) = (subsystem.clone(), table.fields("fields"));
+        match world.config.table(&subsystem) {
+            Some(shape) => shape.check_columns(&subsystem, fields.keys(), given),
+            None => given.entries().iter().for_each(|(name, at)| refuse_reserved(name, *at)),
+        }
         let plan = WritePlan::unchecked(Action::Update, subsystem, id.clone(), fields);
         Some(SetupStep::Update(plan.into()))
     }
@@ -125,6 +132,50 @@ impl Setup {
             }
         };
         Some((Step { audience, checked: Checked::Not, ..request.into() }, id))
+    }
+
+    /// A new row. Its key stands in its `id`, with or without the table's name, or in its own columns.
+    fn read_row(
+        &self,
+        node: Node<'_>,
+        (table, shape): (&Subsystem, &TableShape),
+        world: &UngatedWorld,
+        viewpoint: &Viewpoint,
+    ) -> Option<Artifact> {
+        let mut fields = node.fields();
+        fields.shift_remove("subsystem");
+        let id = fields.shift_remove("id");
+        if let Some(Value::Object(own)) = fields.get("fields").cloned() {
+            fields.shift_remove("fields");
+            fields.extend(own);
+        }
+        let prefix = format!("{table}/");
+        let named =
+            id.as_ref().and_then(value::text).map(|id| id.trim_start_matches(&prefix).to_owned());
+        let parts = named.iter().flat_map(|key| key.splitn(shape.key.len().max(1), '/'));
+        for (column, part) in shape.key.iter().zip(parts) {
+            let is_number = part.parse::<i64>().is_ok_and(|number| number.to_string() == part);
+            let is_text = id.as_ref().is_some_and(|id| id == part) || !is_number;
+            fields.entry(column).or_insert_with(|| {
+                if is_text { part.into() } else { part.parse().unwrap_or_default() }
+            });
+        }
+        shape.check_columns(table, fields.keys(), node);
+        let own: Option<Vec<_>> =
+            shape.key.iter().map(|column| value::text(fields.get(column)?)).collect();
+        let Some(key) = own.filter(|own| !own.is_empty()).map(|own| own.join("/")).or(named) else {
+            node.error("the row has no key", format!("add `id: {table}/KEY`"));
+            return None;
+        };
+        let id = prefix + &key;
+        if self.record(&id).or_else(|| world.artifact(&id)).is_some() {
+            node.error(
+                format!("there is a row `{id}` already"),
+                "choose another key, or change that row",
+            );
+            return None;
+        }
+        Some(shape.record((id.into(), table.clone()), viewpoint.as_of(), &fields, node.place()))
     }
 
     /// A record as in a world's files. As in a reaction, its own fields may stand under `fields`.
@@ -188,6 +239,18 @@ impl Setup {
         }
         Some(artifact)
     }
+}
+
+/// The table that a `create` step names, as its subsystem or before the `/` of its id.
+fn table_of<'w>(
+    create: Node<'_>,
+    world: &'w UngatedWorld,
+) -> Option<(&'w Subsystem, &'w TableShape)> {
+    let written = create.json();
+    let name =
+        written["subsystem"].as_str().or_else(|| Some(written["id"].as_str()?.split_once('/')?.0));
+    let table = world.subsystem(name?)?;
+    Some((table, world.config.table(table)?))
 }
 
 /// The record that a `create` step with an error was meant to add.

@@ -31,6 +31,8 @@ pub enum Author {
     /// A user's code. It sees the pending writes, commits after those that it met, and fails with them.
     /// It also fails if any other write changes what it read.
     Code,
+    /// The agent, in its own database. It has happened already.
+    Application,
     /// This tool of a backend that keeps the state itself. Nothing tells what it read, so it builds on all
     /// of its run's pending writes.
     Elsewhere(ArtifactId),

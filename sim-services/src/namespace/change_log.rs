@@ -24,6 +24,10 @@ pub(super) struct ChangedRecord {
 }
 
 impl ChangeLog {
+    pub(super) fn is_agents(&self, id: &ArtifactId) -> bool {
+        self.0.get(id).is_some_and(|changed| changed.by_agent)
+    }
+
     /// With `is_given` the record is one of the task's own, which counts as the world's.
     pub(super) fn record(
         &mut self,
@@ -40,6 +44,8 @@ impl ChangeLog {
             by_others: BTreeMap::new(),
         });
         changed.by_agent |= by_agent;
+        // A row may be made under the key of one that was deleted.
+        changed.created |= by_agent && plan.action == Action::Create;
         for name in plan.fields.keys().filter(|_| by_agent) {
             changed
                 .before

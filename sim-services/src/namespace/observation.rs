@@ -11,7 +11,10 @@ use crate::{Search, View, layer::WrittenRecord};
 impl Namespace {
     pub fn observe(&self, participant: &Participant, watch: &WatchList) -> Observation {
         let view = self.view(participant);
-        let mut observation = Observation::default();
+        let queries =
+            self.participants.get(&participant.ordinal).map(|state| state.queries.clone());
+        let mut observation =
+            Observation { queries: queries.unwrap_or_default(), ..Observation::default() };
         let mut writers = BTreeSet::new();
         for (id, names) in &watch.records {
             if let Some(written) = self.layer.get(id) {

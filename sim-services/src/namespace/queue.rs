@@ -156,6 +156,16 @@ impl Namespace {
         self.fail_dependants(cancelled);
     }
 
+    /// Commits one operation, and none of the reactions to it.
+    pub(super) fn commit_now(&mut self, participant: &Participant, handle: &str) {
+        let slot = self.queue.of(&participant.run, Some(handle)).next().map(|(slot, _)| slot);
+        if let Some((slot, operation)) =
+            slot.and_then(|slot| Some((slot, self.queue.remove(slot)?)))
+        {
+            self.commit(operation, slot);
+        }
+    }
+
     fn commit(&mut self, mut operation: Operation, slot @ (due, number): Slot) {
         let participant = operation.change.participant.clone();
         operation.state.clock = participant.clock_at(due);
@@ -178,6 +188,9 @@ impl Namespace {
         let mut notices = Vec::new();
         for (part, plan) in plans.iter().enumerate() {
             let changed = self.apply(plan, &participant, at, number);
+            if !matches!(operation.change.author, Author::Application) {
+                self.note_unwritten(&participant, plan);
+            }
             *match part.checked_sub(1) {
                 None => &mut operation.state.changed,
                 Some(later) => &mut operation.state.further[later].changed,

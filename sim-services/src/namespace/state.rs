@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use asof_data::{Action, Baseline, ClockKind, OperationState, value};
+use asof_data::{Action, Baseline, ClockKind, OperationState, QueryResult, SqlQuery, value};
 use asof_policies::{ArtifactId, Instant, OperationId, RunId, Subsystem, Viewpoint};
 use serde_json::Value;
 
@@ -19,7 +19,7 @@ use super::{
     schedule::Schedule,
 };
 use crate::{
-    Behaviour, Setup, View, World,
+    Behaviour, RowWrite, Setup, View, World,
     clock::Clock,
     layer::{Layer, Layers, WritePlan},
     setup::SetupStep,
@@ -36,6 +36,9 @@ pub(super) struct ParticipantState {
     /// The notices that have come, and that the agent has not been given yet.
     pub(super) notices: Vec<String>,
     pub(super) deadline: Option<Deadline>,
+    /// The writes that its copies of the databases lack.
+    pub(super) unwritten: Vec<RowWrite>,
+    pub(super) queries: Vec<(SqlQuery, QueryResult)>,
 }
 
 /// The committed writes, the clock and the pending operations of the runs that share it.
@@ -149,6 +152,20 @@ impl Namespace {
         }
         self.pending_layer.take();
         self.participants.insert(participant.ordinal, ParticipantState::default());
+        for step in &participant.setup.steps {
+            match step {
+                SetupStep::Create(new) if self.world.config.table(&new.subsystem).is_some() => {
+                    let fields = new.changes().flat_map(|(_, set)| set.into_owned()).collect();
+                    let (table, id) = (new.subsystem.clone(), new.id.clone());
+                    self.note_unwritten(
+                        &participant,
+                        &WritePlan::unchecked(Action::Create, table, id, fields),
+                    );
+                }
+                SetupStep::Create(_) => {}
+                SetupStep::Update(plan) => self.note_unwritten(&participant, plan),
+            }
+        }
         if participant.behaviour.until.is_some() {
             let first = participant.first_horizon.clone();
             self.horizons.insert(participant.ordinal, (participant.clone(), first));

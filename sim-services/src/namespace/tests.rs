@@ -75,7 +75,7 @@ impl Shop {
         let mut change = self.begin(Author::Code);
         let refunds = Search { subsystem: Some("refunds".into()), ..Search::default() };
         match reads_order {
-            true => self.namespace.note_read(&mut change, &"O-1".into()),
+            true => self.namespace.note_read(&mut change, &"O-1".into(), false),
             false => self.namespace.note_search(&mut change, refunds, false),
         }
         self.accept(change, new_refund(), seconds);

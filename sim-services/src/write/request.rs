@@ -49,7 +49,7 @@ impl WriteRequest {
     }
 
     /// A verb counts as an update.
-    pub(super) fn action(&self) -> Action {
+    pub fn action(&self) -> Action {
         match self {
             Self::Create { .. } => Action::Create,
             Self::Update { .. } | Self::Verb { .. } => Action::Update,

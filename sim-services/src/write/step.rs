@@ -34,6 +34,8 @@ pub enum Checked {
     AsSystem,
     /// Only that its record exists.
     Not,
+    /// The same, for a write that the agent has made already.
+    Done,
 }
 
 impl From<WriteRequest> for Step {
@@ -63,14 +65,15 @@ impl View<'_> {
         let request = &step.request;
         match step.checked {
             Checked::AsTool => {}
-            Checked::Not => {
+            Checked::Not | Checked::Done => {
                 let holder = self.state(id).map(|record| record.subsystem);
                 let subsystem =
                     request.subsystem().or(holder).ok_or(Rejection::Withheld(Withheld::Absent))?;
                 let fields = request.fields().cloned().unwrap_or_default();
                 let plan =
                     WritePlan::unchecked(request.action(), subsystem.clone(), id.clone(), fields);
-                return Ok(WritePlan { audience: step.audience.clone(), ..plan });
+                let by_agent = step.checked == Checked::Done;
+                return Ok(WritePlan { audience: step.audience.clone(), by_agent, ..plan });
             }
             code => return self.plan_for_code(request, actor, code == Checked::AsSystem, id, now),
         }

@@ -18,7 +18,8 @@ use serde_json::Value;
 
 pub use ruling::Ruling;
 
-use crate::{Mapping, Upstream, answer::Answer, route::Route};
+use crate::{Mapping, Upstream, answer::Answer};
+use asof_gateway::route::Route;
 
 /// Holds recordings against a world's policy and mappings.
 pub struct Auditor<'a> {

@@ -87,7 +87,7 @@ impl HttpBody for SyncBody {
 
 /// A body of the pieces that are sent, up to a `None`. If the sender is dropped before that, the body
 /// fails, so that a client cannot take a part for the whole.
-pub(super) fn streamed() -> (mpsc::Sender<Option<Bytes>>, Body) {
+pub fn streamed() -> (mpsc::Sender<Option<Bytes>>, Body) {
     let (sender, pieces) = mpsc::channel(2);
     let pieces = stream::unfold(pieces, |mut pieces| async {
         let Some(piece) = pieces.recv().await else {

@@ -15,10 +15,7 @@ use crate::credentials::header_text;
 const MAX_CODINGS: usize = 3;
 
 /// `body` is `None` if it was past the limit. An error says why there is no content to keep.
-pub(super) fn decoded<'a>(
-    body: Option<&'a [u8]>,
-    headers: &HeaderMap,
-) -> Result<Cow<'a, [u8]>, String> {
+pub fn decoded<'a>(body: Option<&'a [u8]>, headers: &HeaderMap) -> Result<Cow<'a, [u8]>, String> {
     let mut body = Cow::from(body.ok_or_else(too_large)?);
     let named: Vec<_> = headers.get_all(CONTENT_ENCODING).iter().map(header_text).collect();
     let named = named.join(",").to_ascii_lowercase();

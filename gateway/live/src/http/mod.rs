@@ -17,13 +17,14 @@ pub(crate) use api::GatedApi;
 pub(crate) use gated::GatedRequest;
 pub use recorder::HttpRecorder;
 pub use replay::serve_replay;
-pub(crate) use service::HttpService;
+pub use service::{HttpService, outage};
 pub(crate) use stored::binary_as_text;
 #[cfg(test)]
 pub(crate) use {
     body::RequestBody,
     stored::{plain_reply, stored_call},
 };
+pub use {body::streamed, coding::decoded};
 pub(crate) use {
     links::{GATED_URL, Links, replace_url},
     request::{Request, parameters},

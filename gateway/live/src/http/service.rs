@@ -1,7 +1,7 @@
 //! The one HTTP service that a proxy talks to.
 
 use asof_gateway::{
-    http_client,
+    http_client, is_loopback,
     route::{decoded, has_dot_segment},
 };
 use asof_trace::{Code, Refusal};
@@ -36,7 +36,7 @@ const CONNECTION_HEADERS: [&str; 10] = [
 ];
 
 /// A client that can reach only what lies under one URL.
-pub(crate) struct HttpService {
+pub struct HttpService {
     client: Client,
     base: Url,
     pub(crate) links: Links,
@@ -47,6 +47,16 @@ pub(crate) struct HttpService {
 impl HttpService {
     /// Notes the address's credentials in `environment`.
     pub(crate) fn new(address: &Address, environment: &mut Environment) -> Result<Self, LiveError> {
+        Self::with_proxy(address, environment, false)
+    }
+
+    /// With `uses_proxy` it goes through the proxy that the environment names, as an SDK would. A proxy
+    /// would take a loopback address to mean its own machine.
+    pub fn with_proxy(
+        address: &Address,
+        environment: &mut Environment,
+        uses_proxy: bool,
+    ) -> Result<Self, LiveError> {
         let Address::Url { url, headers } = environment.resolve(address)? else {
             return Err(LiveError("an HTTP service needs a URL".into()));
         };
@@ -64,12 +74,14 @@ impl HttpService {
             .secrets
             .extend(credentials::of_message(base.query().unwrap_or_default(), &headers));
         let links = Links::to(&url).ok_or_else(|| LiveError("its URL has no host".into()))?;
-        let client = http_client(&base).no_proxy().redirect(redirect::Policy::none()).build();
+        let client = http_client(&base).redirect(redirect::Policy::none());
+        let client =
+            if uses_proxy && !is_loopback(&base) { client } else { client.no_proxy() }.build();
         Ok(Self { client: client.map_err(LiveError::of)?, base, links, headers })
     }
 
     /// Where a request goes. `path` and `query` are encoded.
-    pub(super) fn url(&self, path: &str, query: &str) -> Result<Url, Refusal> {
+    pub fn url(&self, path: &str, query: &str) -> Result<Url, Refusal> {
         if !path.starts_with('/') || has_dot_segment(path) {
             return Err(Code::InvalidArguments
                 .because("the path must start with `/`, and have no segment `.` or `..`"));
@@ -85,7 +97,7 @@ impl HttpService {
     }
 
     /// Gives the reply once its head has come. A refusal is an outage.
-    pub(super) async fn send(
+    pub async fn send(
         &self,
         method: Method,
         url: Url,
@@ -114,6 +126,6 @@ pub(super) fn remove_connection_headers(headers: &mut HeaderMap) {
     }
 }
 
-pub(super) fn outage(cause: reqwest::Error) -> Refusal {
+pub fn outage(cause: reqwest::Error) -> Refusal {
     Code::Unavailable.because(format!("the upstream gave no whole reply: {}", root_cause(cause)))
 }

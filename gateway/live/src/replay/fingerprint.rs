@@ -19,7 +19,7 @@ const MAX_PER_PART: usize = 8;
 const MAX_CACHED: usize = 4096;
 
 /// Makes and checks the fingerprints of one recording.
-pub(crate) struct Fingerprinter {
+pub struct Fingerprinter {
     salt: String,
     /// By a quick hash of the value. Most requests repeat the credential of the one before.
     cache: Memo<blake3::Hash, String, MAX_CACHED>,
@@ -27,12 +27,12 @@ pub(crate) struct Fingerprinter {
 
 impl Fingerprinter {
     /// `salt` is the recording's random id.
-    pub(crate) fn new(salt: &str) -> Self {
+    pub fn new(salt: &str) -> Self {
         Self { salt: salt.to_owned(), cache: Memo::default() }
     }
 
     /// One for each place at which the key of a request as it was `sent` differs from that as `stored`.
-    pub(crate) fn of(&self, sent: &Value, stored: &Value) -> Fingerprints {
+    pub fn of(&self, sent: &Value, stored: &Value) -> Fingerprints {
         let mut all = Fingerprints::new();
         for (name, part) in sent.as_object().into_iter().flatten() {
             let (pointer, mut found) = (step("", name), Vec::new());

@@ -10,4 +10,5 @@ mod server;
 
 pub use http_index::RecordedRequest;
 pub use index::Replay;
-pub(crate) use {fingerprint::Fingerprinter, index::mcp_key, server::RUN_KEY};
+pub use {fingerprint::Fingerprinter, requests::Recorded};
+pub(crate) use {index::mcp_key, server::RUN_KEY};

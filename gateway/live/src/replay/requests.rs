@@ -17,12 +17,12 @@ use super::fingerprint::{Fingerprinter, Fingerprints};
 pub(super) const REQUEST: &str = "request";
 
 /// A request as a store holds it, and its reply.
-pub(super) struct Recorded {
-    pub(super) key: Value,
+pub struct Recorded {
+    pub key: Value,
     /// `None` in an older store, where a redacted value matches anything.
-    pub(super) fingerprints: Option<Fingerprints>,
-    pub(super) recording: Arc<Fingerprinter>,
-    pub(super) reply: Value,
+    pub fingerprints: Option<Fingerprints>,
+    pub recording: Arc<Fingerprinter>,
+    pub reply: Value,
 }
 
 const AMBIGUOUS: &str = "this request fits several different recorded ones, which it takes \
@@ -72,7 +72,8 @@ impl RecordedRequests {
 }
 
 impl Recorded {
-    fn fits(&self, key: &Value) -> bool {
+    /// Whether a request with this key is the same one.
+    pub fn fits(&self, key: &Value) -> bool {
         let mut parts = self.key.as_object().into_iter().flatten();
         parts.all(|(name, part)| {
             key.get(name)

@@ -4,6 +4,7 @@
 //! calls a credential is its own choice, so that goes only from what no score rests on.
 
 mod fields;
+mod model;
 mod names;
 mod paths;
 mod recent;
@@ -103,6 +104,7 @@ impl Redactor {
     pub fn redact(&mut self, body: &mut Body, echoes: &[Echo]) {
         match body {
             Body::Call(call) => self.call(call, echoes),
+            Body::Model(call) => self.model(call),
             Body::Exchange { method, params, reply } => {
                 if let Some(arguments) = params.get_mut("arguments") {
                     self.pointed.by_pointer(arguments, &self.pointers);
@@ -133,7 +135,9 @@ impl Redactor {
                     grade.fault = grade.fault.as_deref().map(|cause| self.text(cause));
                 }
             }
-            Body::UpstreamError { message, .. } => *message = self.text(message),
+            Body::UpstreamError { message, .. } | Body::Fault { message } => {
+                *message = self.text(message)
+            }
             Body::Operation(operation) => {
                 operation.cause = operation.cause.as_deref().map(|cause| self.text(cause));
             }
@@ -219,7 +223,8 @@ impl Redactor {
             self.all_but(&self.graded.answer.clone(), answer);
         }
         // A world's own records stay whole, whatever their fields are called.
-        let may_name = call.live().is_some() && may_name_credential(call.reply.json());
+        let is_foreign = call.live().is_some() || call.source.is_some();
+        let may_name = is_foreign && may_name_credential(call.reply.json());
         if self.is_idle() && self.pointers.is_empty() && !may_name {
             return;
         }

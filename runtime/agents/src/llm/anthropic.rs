@@ -1,5 +1,6 @@
 //! Anthropic's Messages API.
 
+use asof_dialects::Api;
 use asof_gateway::{Reply, ToolSpec};
 use reqwest::RequestBuilder;
 use serde_json::{Map, Value, json};
@@ -7,10 +8,9 @@ use serde_json::{Map, Value, json};
 use super::{
     LlmOptions,
     dialect::{
-        Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, reply_text, tool_name,
+        Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, calls_in, reply_text,
     },
     error::ProviderError,
-    tokens::Tokens,
 };
 
 const VERSION: &str = "2026-10-21";
@@ -28,14 +28,9 @@ pub(super) struct Anthropic {
 }
 
 impl Dialect for Anthropic {
-    const KEY_VARIABLE: &str = "ANTHROPIC_API_KEY";
-    const URL_VARIABLE: &str = "ANTHROPIC_BASE_URL";
-    const DEFAULT_URL: &str = "https://api.anthropic.com";
-
-    fn new(options: &LlmOptions, system: &str, tools: &[ToolSpec]) -> Self {
+    fn new(options: &LlmOptions, system: &str) -> Self {
         let mut fixed = Map::new();
         fixed.insert("system".into(), system.into());
-        fixed.insert("tools".into(), tools.iter().map(ToolSpec::for_anthropic).collect());
         fixed.insert(
             "max_tokens".into(),
             options.output_limit().unwrap_or(DEFAULT_MAX_OUTPUT_TOKENS).into(),
@@ -46,10 +41,6 @@ impl Dialect for Anthropic {
         Self { fixed, messages: Vec::new() }
     }
 
-    fn path(base: &str) -> String {
-        format!("{}/v1/messages", base.strip_suffix("/v1").unwrap_or(base))
-    }
-
     fn headers(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
         let samples = SAMPLING.iter().any(|name| self.fixed.contains_key(*name));
         let request =
@@ -57,8 +48,9 @@ impl Dialect for Anthropic {
         key.into_iter().fold(request, |request, key| request.header("x-api-key", key))
     }
 
-    fn request(&self, tool_choice: ToolChoice) -> Map<String, Value> {
+    fn request(&self, tools: &[ToolSpec], tool_choice: ToolChoice) -> Map<String, Value> {
         let mut request = self.fixed.clone();
+        request.insert("tools".into(), tools.iter().map(ToolSpec::for_anthropic).collect());
         request.insert("messages".into(), self.messages.clone().into());
         if tool_choice == ToolChoice::SubmitForced {
             request.insert("tool_choice".into(), json!({"type": "tool", "name": SUBMIT}));
@@ -76,7 +68,8 @@ impl Dialect for Anthropic {
         let mut blocks = response["content"].as_array()?.clone();
         blocks.retain(|block| !block["text"].as_str().is_some_and(|text| text.trim().is_empty()));
         let is_call = |block: &&Value| block["type"] == "tool_use";
-        let calls = blocks.iter().filter(is_call).map(read_call).collect::<Option<_>>()?;
+        let calls = calls_in(Api::Messages, response)
+            .filter(|all| all.iter().all(|call| !call.id.is_empty()))?;
         let stop = match response["stop_reason"].as_str() {
             Some("max_tokens") if blocks.last().as_ref().is_some_and(is_call) => {
                 StopReason::CutOffInCall
@@ -100,7 +93,7 @@ impl Dialect for Anthropic {
         if !blocks.is_empty() {
             self.messages.push(json!({"role": "assistant", "content": blocks}));
         }
-        Some(ModelTurn { calls, stop, tokens: tokens(&response["usage"]) })
+        Some(ModelTurn { calls, stop })
     }
 
     fn push_tool_result(&mut self, call: &ModelCall, reply: &Reply) {
@@ -126,24 +119,4 @@ impl Anthropic {
             _ => self.messages.push(json!({"role": "user", "content": [block]})),
         }
     }
-}
-
-fn read_call(block: &Value) -> Option<ModelCall> {
-    Some(ModelCall {
-        id: block["id"].as_str()?.to_owned(),
-        tool: tool_name(&block["name"]),
-        arguments: block.get("input")?.to_string(),
-    })
-}
-
-/// Here `input_tokens` leaves out the cached ones.
-fn tokens(usage: &Value) -> Option<Tokens> {
-    let count = |name| usage[name].as_u64().unwrap_or(0);
-    let (read, write) = (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
-    Some(Tokens {
-        input: usage["input_tokens"].as_u64()?.saturating_add(read).saturating_add(write),
-        cache_read: read,
-        cache_write: write,
-        output: count("output_tokens"),
-    })
 }

@@ -1,30 +1,24 @@
 //! What the loop needs of an API: a conversation, kept in that API's own form.
 
+use asof_dialects::{Api, Part, ToolCall};
 use asof_gateway::{Reply, ToolSpec};
 use reqwest::RequestBuilder;
 use serde_json::{Map, Value, json};
 
-use super::{LlmOptions, error::ProviderError, tokens::Tokens};
+use super::{LlmOptions, error::ProviderError};
 
 pub(super) const SUBMIT: &str = "submit_answer";
 
 /// A conversation with a model, and the way one API writes its requests and responses. The
 /// defaults are OpenAI's.
 pub(super) trait Dialect {
-    const KEY_VARIABLE: &str = "OPENAI_API_KEY";
-    const URL_VARIABLE: &str = "OPENAI_BASE_URL";
-    const DEFAULT_URL: &str = "https://api.openai.com/v1";
-
-    fn new(options: &LlmOptions, system: &str, tools: &[ToolSpec]) -> Self;
-
-    /// The path of the route, given the base URL's, which has no closing slash.
-    fn path(base: &str) -> String;
+    fn new(options: &LlmOptions, system: &str) -> Self;
 
     fn headers(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
         key.into_iter().fold(request, RequestBuilder::bearer_auth)
     }
 
-    fn request(&self, tool_choice: ToolChoice) -> Map<String, Value>;
+    fn request(&self, tools: &[ToolSpec], tool_choice: ToolChoice) -> Map<String, Value>;
 
     /// Stops sending an optional field that the server has rejected, and returns whether it did.
     /// Each field is dropped at most once, so retrying while this returns true terminates.
@@ -57,7 +51,6 @@ pub(super) enum ToolChoice {
 pub(super) struct ModelTurn {
     pub(super) calls: Vec<ModelCall>,
     pub(super) stop: StopReason,
-    pub(super) tokens: Option<Tokens>,
 }
 
 /// Why the model stopped generating.
@@ -97,9 +90,23 @@ pub(super) fn reply_text(reply: &Reply) -> String {
     }
 }
 
-/// A call with no name still has to reach the gateway, to be traced and refused.
-pub(super) fn tool_name(name: &Value) -> String {
-    name.as_str().filter(|name| !matches!(*name, "" | "." | "..")).unwrap_or("unnamed").to_owned()
+impl From<&ToolCall<'_>> for ModelCall {
+    /// A call with no name still has to reach the gateway, to be traced and refused.
+    fn from(ToolCall { id, name, arguments }: &ToolCall<'_>) -> Self {
+        let tool = if matches!(*name, "" | "." | "..") { "unnamed" } else { name };
+        Self { id: (*id).into(), tool: tool.into(), arguments: arguments.to_string() }
+    }
+}
+
+/// The calls in a response, in order.
+pub(super) fn calls_in(api: Api, response: &Value) -> Option<Vec<ModelCall>> {
+    let parts = api.said(response)?;
+    Some(
+        parts
+            .iter()
+            .filter_map(|part| if let Part::Call(call) = part { Some(call.into()) } else { None })
+            .collect(),
+    )
 }
 
 /// llama.cpp and vLLM parse the arguments of past calls, and one that is not an object would make

@@ -30,15 +30,6 @@ const MALFORMED_CALL_PHRASES: [&str; 5] = [
 ];
 const UNKNOWN_FIELD_PHRASES: [&str; 6] =
     ["unsupported", "not supported", "unknown", "unrecognized", "not permitted", "unexpected"];
-/// The account cannot pay until its owner acts, though the status is that of a rate limit.
-const NO_CREDIT_PHRASES: [&str; 6] = [
-    "insufficient_quota",
-    "spend_limit_reached",
-    "spend_limit_exceeded",
-    "organization_usage_limit_exceeded",
-    "credit_balance_exhausted",
-    "billing_hard_limit_reached",
-];
 /// Parts of the error codes that blame the request. A failed response of the Responses API has one
 /// under HTTP 200.
 const BAD_REQUEST_CODES: [&str; 4] = ["invalid_", "_policy", "image", "data_residency_mismatch"];
@@ -91,7 +82,7 @@ impl ProviderError {
 
     pub(super) fn kind(&self) -> ProviderErrorKind {
         let status = self.status.as_u16();
-        let usually_transient = !self.mentions(&NO_CREDIT_PHRASES)
+        let usually_transient = !asof_dialects::has_no_credit(&self.lowercase_body)
             && match status {
                 200..=299 => !BAD_REQUEST_CODES.iter().any(|part| self.code.contains(part)),
                 _ => matches!(status, 408 | 409 | 429 | 500..=599),

@@ -1,22 +1,21 @@
 //! Chat Completions, as OpenAI and the servers that imitate it speak it.
 
+use asof_dialects::Api;
 use asof_gateway::{Reply, ToolSpec};
 use serde_json::{Map, Value, json};
 
 use super::{
     LlmOptions,
     dialect::{
-        Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, replayable, reply_text,
-        tool_name,
+        Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, calls_in, replayable,
+        reply_text,
     },
     error::ProviderError,
-    tokens::Tokens,
 };
 
 /// A conversation in the Chat Completions format.
 pub(super) struct OpenAi {
     options: LlmOptions,
-    tools: Vec<ToolSpec>,
     messages: Vec<Value>,
     limit_name: &'static str,
     /// The output limit's other field name, to try if the first is rejected. Servers refuse both at
@@ -25,29 +24,24 @@ pub(super) struct OpenAi {
 }
 
 impl Dialect for OpenAi {
-    fn new(options: &LlmOptions, system: &str, tools: &[ToolSpec]) -> Self {
+    fn new(options: &LlmOptions, system: &str) -> Self {
         let (limit_name, fallback) = match options.max_completion_tokens {
             Some(_) => ("max_completion_tokens", "max_tokens"),
             None => ("max_tokens", "max_completion_tokens"),
         };
         Self {
             options: options.clone(),
-            tools: tools.to_vec(),
             messages: vec![json!({"role": "system", "content": system})],
             limit_name,
             fallback_limit_name: options.output_limit().and(Some(fallback)),
         }
     }
 
-    fn path(base: &str) -> String {
-        format!("{}/chat/completions", if base.is_empty() { "/v1" } else { base })
-    }
-
-    fn request(&self, tool_choice: ToolChoice) -> Map<String, Value> {
+    fn request(&self, tools: &[ToolSpec], tool_choice: ToolChoice) -> Map<String, Value> {
         // llama.cpp ignores a `tool_choice` that names a function, and others any at all. Offering
         // one tool and requiring a call says the same to more servers.
         let offered =
-            self.tools.iter().filter(|tool| tool_choice == ToolChoice::Any || tool.name == SUBMIT);
+            tools.iter().filter(|tool| tool_choice == ToolChoice::Any || tool.name == SUBMIT);
         let mut request = Map::new();
         request.insert("messages".into(), self.messages.clone().into());
         request.insert("tools".into(), offered.map(ToolSpec::for_openai).collect());
@@ -75,9 +69,11 @@ impl Dialect for OpenAi {
             _ => StopReason::Complete,
         };
         let written = message.get("tool_calls").and_then(Value::as_array).into_iter().flatten();
-        let (calls, kept): (Vec<_>, Vec<_>) = written
-            .enumerate()
-            .map(|(place, call)| read_call(call, format!("call_{}_{place}", self.messages.len())))
+        let read = calls_in(Api::Chat, response)?.into_iter().zip(written).enumerate();
+        let (calls, kept): (Vec<_>, Vec<_>) = read
+            .map(|(place, (call, written))| {
+                kept_call(call, written, format!("call_{}_{place}", self.messages.len()))
+            })
             .unzip();
         message.insert("tool_calls".into(), kept.into());
 
@@ -89,8 +85,7 @@ impl Dialect for OpenAi {
         message.insert("role".into(), "assistant".into());
         message.entry("content").or_insert(if calls.is_empty() { "".into() } else { Value::Null });
         self.messages.push(message.into());
-        let tokens = Tokens::of_openai(&response["usage"], "prompt_tokens", "completion_tokens");
-        Some(ModelTurn { calls, stop, tokens })
+        Some(ModelTurn { calls, stop })
     }
 
     fn push_tool_result(&mut self, call: &ModelCall, reply: &Reply) {
@@ -109,15 +104,9 @@ impl Dialect for OpenAi {
 }
 
 /// Returns the call to send to the gateway, and its JSON to keep in the conversation.
-fn read_call(written: &Value, fallback_id: String) -> (ModelCall, Value) {
-    let id = written["id"].as_str().filter(|id| !id.is_empty()).map_or(fallback_id, Into::into);
-    let tool = tool_name(&written["function"]["name"]);
-    let arguments = match &written["function"]["arguments"] {
-        Value::String(text) => text.clone(),
-        Value::Null => String::new(),
-        parsed => parsed.to_string(),
-    };
-    let replayed = replayable(&arguments);
+fn kept_call(call: ModelCall, written: &Value, fallback_id: String) -> (ModelCall, Value) {
+    let ModelCall { id, tool, arguments } = call;
+    let (id, replayed) = (if id.is_empty() { fallback_id } else { id }, replayable(&arguments));
     let mut kept = written.as_object().cloned().unwrap_or_default();
     kept.retain(|name, value| name != "index" && !value.is_null());
     kept.insert("id".into(), id.as_str().into());

@@ -2,20 +2,13 @@
 
 use std::time::Duration;
 
+use asof_dialects::{Api, Price};
 use serde_json::{Map, Value};
-
-/// The API that the model's server offers.
-#[derive(Clone, Copy, Debug)]
-pub enum Provider {
-    Openai,
-    OpenaiResponses,
-    Anthropic,
-}
 
 /// Which model the loop calls, and how. `None` leaves a setting at its default.
 #[derive(Clone, Debug)]
 pub struct LlmOptions {
-    pub provider: Provider,
+    pub api: Api,
     pub model: String,
     pub base_url: Option<String>,
     pub api_key_env: Option<String>,
@@ -26,16 +19,7 @@ pub struct LlmOptions {
     pub max_steps: u32,
     pub max_retries: u32,
     pub request_timeout: Duration,
-    pub prices: Prices,
-}
-
-/// Dollars per million tokens, from which a run's cost is computed.
-#[derive(Clone, Debug)]
-pub struct Prices {
-    pub input_price: Option<f64>,
-    pub output_price: Option<f64>,
-    pub cache_read_price: Option<f64>,
-    pub cache_write_price: Option<f64>,
+    pub price: Option<Price>,
 }
 
 impl LlmOptions {

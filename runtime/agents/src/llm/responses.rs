@@ -1,37 +1,32 @@
 //! OpenAI's Responses API, with the whole conversation in each request and nothing stored there.
 
+use asof_dialects::Api;
 use asof_gateway::{Reply, ToolSpec};
 use serde_json::{Map, Value, json};
 
 use super::{
     LlmOptions,
     dialect::{
-        Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, replayable, reply_text,
-        tool_name,
+        Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, calls_in, replayable,
+        reply_text,
     },
-    tokens::Tokens,
 };
 
 /// A conversation in the Responses format.
 pub(super) struct Responses {
     options: LlmOptions,
-    tools: Vec<ToolSpec>,
     input: Vec<Value>,
 }
 
 impl Dialect for Responses {
-    fn new(options: &LlmOptions, system: &str, tools: &[ToolSpec]) -> Self {
+    fn new(options: &LlmOptions, system: &str) -> Self {
         let input = vec![json!({"role": "system", "content": system})];
-        Self { options: options.clone(), tools: tools.to_vec(), input }
+        Self { options: options.clone(), input }
     }
 
-    fn path(base: &str) -> String {
-        format!("{}/responses", if base.is_empty() { "/v1" } else { base })
-    }
-
-    fn request(&self, tool_choice: ToolChoice) -> Map<String, Value> {
+    fn request(&self, tools: &[ToolSpec], tool_choice: ToolChoice) -> Map<String, Value> {
         let offered =
-            self.tools.iter().filter(|tool| tool_choice == ToolChoice::Any || tool.name == SUBMIT);
+            tools.iter().filter(|tool| tool_choice == ToolChoice::Any || tool.name == SUBMIT);
         // A strict tool has no optional argument.
         let tool = |ToolSpec { name, description, input_schema, .. }: &ToolSpec| {
             json!({"type": "function", "name": name, "description": description,
@@ -64,16 +59,13 @@ impl Dialect for Responses {
         // The API accepts a reasoning item in a request only together with the item that followed
         // it.
         while items.pop_if(|last| last["type"] == "reasoning").is_some() {}
-        let mut calls = Vec::new();
-        for item in items.iter_mut().filter(|item| is_call(item)) {
-            let (id, tool) = (item["call_id"].as_str()?.to_owned(), tool_name(&item["name"]));
-            let arguments = item["arguments"].as_str().unwrap_or_default().to_owned();
-            item["arguments"] = replayable(&arguments).into();
-            calls.push(ModelCall { id, tool, arguments });
+        let calls = calls_in(Api::Responses, response)
+            .filter(|all| all.iter().all(|call| !call.id.is_empty()))?;
+        for (item, call) in items.iter_mut().filter(|item| is_call(item)).zip(&calls) {
+            item["arguments"] = replayable(&call.arguments).into();
         }
         self.input.extend(items);
-        let tokens = Tokens::of_openai(&response["usage"], "input_tokens", "output_tokens");
-        Some(ModelTurn { calls, stop, tokens })
+        Some(ModelTurn { calls, stop })
     }
 
     fn push_tool_result(&mut self, call: &ModelCall, reply: &Reply) {

@@ -1,9 +1,10 @@
 //! The Agent Trajectory Interchange Format, version 1.8. It refuses unknown keys, so ours go in `extra`.
 
-use asof_trace::{Brief, Call, Entry};
+use asof_trace::{Body, Brief, Call, Entry, ModelCall};
 use serde_json::{Value, json};
 
 use super::SelectedRun;
+use crate::model;
 
 /// `agent` is the batch's name, where there is one.
 pub fn trajectory(run: &SelectedRun<'_>, agent: Option<&str>) -> Value {
@@ -18,9 +19,19 @@ pub fn trajectory(run: &SelectedRun<'_>, agent: Option<&str>) -> Value {
             json!({"source": source, "message": brief.map(Brief::text)})
         }
     };
-    let calls = run.calls().flat_map(|(entry, call)| {
-        steps_of(entry, call).into_iter().map(move |mut step| {
-            step["extra"] = json!({"seq": entry.seq, "denial": call.denial, "clock": call.clock});
+    let calls = run.entries.iter().flat_map(|entry| {
+        let (steps, extra) = match &entry.body {
+            Body::Call(call) => {
+                (steps_of(entry, call), json!({"seq": entry.seq, "denial": call.denial, "clock": call.clock}))
+            }
+            Body::Model(call) if !call.by_user => {
+                let extra = json!({"seq": entry.seq, "clock": call.clock, "outage": call.outage, "request": call.request});
+                (vec![model_step(call)], extra)
+            }
+            _ => Default::default(),
+        };
+        steps.into_iter().map(move |mut step| {
+            step["extra"] = extra.clone();
             (entry, step)
         })
     });
@@ -47,6 +58,21 @@ pub fn trajectory(run: &SelectedRun<'_>, agent: Option<&str>) -> Value {
         },
         "extra": {"actor": run.start.actor, "as_of": run.start.as_of, "result": run.result},
     })
+}
+
+/// Its calls are steps of their own, which have their results.
+fn model_step(call: &ModelCall) -> Value {
+    let parts = model::said(call);
+    let spelled = Vec::from_iter(parts.iter().map(model::spelled));
+    let text = |role| {
+        Vec::from_iter(spelled.iter().filter(|(who, _)| *who == role).map(|(_, text)| &**text))
+            .join("\n")
+    };
+    let metrics = call.tokens.map(|tokens| {
+        json!({"prompt_tokens": tokens.input, "completion_tokens": tokens.output, "cached_tokens": tokens.cache_read, "cost_usd": call.cost_usd})
+    });
+    let reasoning = Some(text("reasoning")).filter(|text| !text.is_empty());
+    json!({"source": "agent", "model_name": call.model, "message": text("assistant"), "reasoning_content": reasoning, "metrics": metrics})
 }
 
 fn steps_of(entry: &Entry, call: &Call) -> Vec<Value> {

@@ -1,13 +1,16 @@
 //! OTLP's JSON encoding, with OpenTelemetry's conventions for generative AI.
 
 use asof_data::text;
+use asof_dialects::Part;
 use asof_policies::Instant;
-use asof_trace::{Body, Call, Entry, Label};
+use asof_trace::{Body, Call, Entry, Label, ModelCall};
 use serde_json::{Value, json};
 
 use super::SelectedRun;
+use crate::model;
 
 const INTERNAL: u8 = 1;
+const CLIENT: u8 = 3;
 const ERROR: u8 = 2;
 
 pub fn request(spans: Vec<Value>) -> Value {
@@ -16,7 +19,7 @@ pub fn request(spans: Vec<Value>) -> Value {
     json!({"resourceSpans": [{"resource": resource, "scopeSpans": [{"scope": scope, "spans": Value::from(spans)}]}]})
 }
 
-/// One span for the run, and one under it for each call.
+/// One span for the run, and one under it for each call and each request to a model.
 pub fn spans(run: &SelectedRun<'_>) -> Vec<Value> {
     let result = &run.result;
     let scores = [
@@ -53,7 +56,56 @@ pub fn spans(run: &SelectedRun<'_>) -> Vec<Value> {
     ]);
     let calls: Vec<_> =
         run.calls().map(|(entry, call)| call_span(run, entry, call, &root["spanId"])).collect();
-    [vec![root], calls].concat()
+    let requests = run
+        .entries
+        .iter()
+        .filter_map(|entry| Some(model_span(run, entry, model::of_entry(entry)?, &root["spanId"])));
+    let requests = requests.collect();
+    [vec![root], calls, requests].concat()
+}
+
+fn model_span(run: &SelectedRun<'_>, entry: &Entry, call: &ModelCall, parent: &Value) -> Value {
+    let operation = if call.path.contains("embeddings") { "embeddings" } else { "chat" };
+    let name = format!("{operation} {}", call.model.as_deref().unwrap_or_default());
+    let began = entry.at.minus(std::time::Duration::from_millis(call.ms));
+    let mut span = span(run, entry, name.trim_end(), [began, entry.at]);
+    let failure = (!call.was_answered()).then(|| {
+        call.status
+            .filter(|status| *status >= 300)
+            .map_or("_OTHER".into(), |status| status.to_string())
+    });
+    (span["parentSpanId"], span["kind"]) = (parent.clone(), CLIENT.into());
+    span["attributes"] = attributes([
+        ("gen_ai.operation.name", json!(operation)),
+        ("gen_ai.provider.name", json!(call.provider)),
+        ("gen_ai.request.model", json!(call.model)),
+        ("gen_ai.input.messages", messages(&model::asked(call))),
+        ("gen_ai.output.messages", messages(&model::said(call))),
+        ("error.type", json!(failure)),
+        ("asof.cost_usd", json!(call.cost_usd)),
+    ]);
+    let counts =
+        call.tokens.iter().flat_map(|tokens| [("input", tokens.input), ("output", tokens.output)]);
+    let counts = counts.map(|(way, count)| json!({"key": format!("gen_ai.usage.{way}_tokens"), "value": {"intValue": count.to_string()}}));
+    span["attributes"].as_array_mut().into_iter().for_each(|all| all.extend(counts.clone()));
+    if failure.is_some() {
+        span["status"] = json!({"code": ERROR});
+    }
+    span
+}
+
+/// As the conventions' JSON, with one message for each run of parts that one role says.
+fn messages(parts: &[Part<'_>]) -> Value {
+    let each = Vec::from_iter(parts.iter().map(|part| match part {
+        Part::Text { role, text } => (*role, json!({"type": "text", "content": text})),
+        Part::Reasoning(text) => ("assistant", json!({"type": "reasoning", "content": text})),
+        Part::Call(call) => ("assistant", json!({"type": "tool_call", "id": call.id, "name": call.name, "arguments": call.parsed()})),
+        Part::Result { id, content, .. } => ("tool", json!({"type": "tool_call_response", "id": id, "response": content})),
+        Part::Other(_) => ("user", json!({"type": model::spelled(part).1})),
+    }));
+    let message = |said: &[(&str, Value)]| json!({"role": said[0].0, "parts": Value::from_iter(said.iter().map(|(_, part)| part.clone()))});
+    let all = Value::from_iter(each.chunk_by(|a, b| a.0 == b.0).map(message));
+    if each.is_empty() { Value::Null } else { all.to_string().into() }
 }
 
 fn call_span(run: &SelectedRun<'_>, entry: &Entry, call: &Call, parent: &Value) -> Value {
@@ -88,7 +140,9 @@ fn call_span(run: &SelectedRun<'_>, entry: &Entry, call: &Call, parent: &Value) 
 /// was last heard from.
 fn turn_start(run: &SelectedRun<'_>, call: &Entry) -> Instant {
     let before = &run.trace[..run.trace.partition_point(|entry| entry.seq < call.seq)];
-    let heard = before.iter().rfind(|entry| matches!(entry.body, Body::Call(_) | Body::Usage(_)));
+    let heard = before
+        .iter()
+        .rfind(|entry| matches!(entry.body, Body::Call(_) | Body::Model(_) | Body::Usage(_)));
     heard.unwrap_or(run.first).at
 }
 

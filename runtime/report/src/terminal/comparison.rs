@@ -4,7 +4,7 @@ use asof_data::{
     WorldDifferences,
     text::{counted, inert},
 };
-use asof_scorer::{CannotTell, Comparison, Fall, TaskChange};
+use asof_scorer::{CannotTell, Comparison, Fall, Spent, TaskChange};
 
 use super::{
     report::{differing, percent},
@@ -67,6 +67,19 @@ pub fn comparison(comparison: &Comparison, is_strict: bool) -> String {
         (comparison.error, "in error, and counted as not passed; see `asof run --retry-errors`"),
     ] {
         lines.extend((count > 0).then(|| format!("{} {what}.", counted(count, "run"))));
+    }
+    for (what, spent, unit, digits) in [
+        ("Cost", comparison.cost_usd, "$", 4),
+        ("Input tokens", comparison.input_tokens, "", 0),
+        ("Output tokens", comparison.output_tokens, "", 0),
+    ] {
+        lines.extend(spent.map(|Spent { old, new }| {
+            let change =
+                if old > 0.0 { format!(" ({}%)", points(new / old - 1.0)) } else { String::new() };
+            format!(
+                "{what} of a run: {unit}{old:.digits$} before, {unit}{new:.digits$} now{change}."
+            )
+        }));
     }
     lines.extend(unlike_world(&comparison.unlike_world));
     let unlike = differing(&comparison.unlike_settings);

@@ -115,7 +115,7 @@ fn notes(report: &Report) -> Vec<String> {
         let parts: Vec<_> =
             tokens.chain(usage.cost_usd.map(|cost| format!("${cost:.4}"))).collect();
         lines.push(format!(
-            "Usage     {}, as reported by {}",
+            "Usage     {}, in {}",
             parts.join(", "),
             counted(summary.usage_reported_by, "run")
         ));

@@ -5,14 +5,15 @@ use asof_data::{
     text::{clip, counted, inert, name},
 };
 use asof_trace::{
-    Act, Body, Call, CodeStep, Detail, Ending, Entry, ForkPoint, HttpReply, OpenEffect, Refusal,
-    RunResult, Start, mcp_result,
+    Act, Body, Call, CodeStep, Detail, Ending, Entry, ForkPoint, HttpReply, ModelCall, OpenEffect,
+    Refusal, RunResult, Start, mcp_result,
 };
 use serde_json::{Value, json};
 
 use crate::{
     export::SelectedRun,
     http::{brief_arguments, readable_body},
+    model,
 };
 
 const MAX_VALUE_CHARS: usize = 200;
@@ -49,6 +50,19 @@ pub fn entry(Entry { seq, body, .. }: &Entry) -> Vec<String> {
             });
             lines.chain((call.reply["ended"] == true).then(|| "the user has left".into())).collect()
         }
+        Body::Call(call) if call.row().is_some() => {
+            let fields = Some(&call.arguments["fields"]).filter(|fields| !fields.is_null());
+            let denied = call.denial.map(|denial| format!("  [out of bounds: the {denial} gate]"));
+            let row = call.row().map_or("", |row| row);
+            vec![
+                format!("{} {row} {}", call.tool, fields.map(short).unwrap_or_default())
+                    .trim_end()
+                    .to_owned()
+                    + &denied.unwrap_or_default(),
+            ]
+        }
+        Body::Model(call) => model_request(call),
+        Body::Fault { message } => vec![format!("the harness failed: {message}")],
         Body::Call(call) => {
             let line = match brief_arguments(call) {
                 none if call.is_http() && none == json!({}) => {
@@ -100,6 +114,32 @@ pub fn entry(Entry { seq, body, .. }: &Entry) -> Vec<String> {
         | Body::Seal => Vec::new(),
     };
     lines.iter().map(|line| format!("{seq:>4}  {}", inert(line))).collect()
+}
+
+fn model_request(call: &ModelCall) -> Vec<String> {
+    let who = if call.by_user { "the user's model" } else { "model" };
+    let facts = [
+        call.tokens.map(|tokens| format!("{} tokens in, {} out", tokens.input, tokens.output)),
+        call.cost_usd.map(|cost| format!("${cost:.4}")),
+        Some(if call.replayed { "replayed".into() } else { format!("{} ms", call.ms) }),
+        call.outage.as_ref().map(|cause| format!("the provider {cause}")),
+        call.status
+            .filter(|status| *status >= 300 && call.outage.is_none())
+            .map(|status| format!("refused with {status}")),
+        call.abandoned.then(|| "not waited for".into()),
+    ];
+    let facts = Vec::from_iter(facts.into_iter().flatten()).join(", ");
+    let head = format!("{who} {}: {facts}", call.model.as_ref().unwrap_or(&call.path));
+    let parts = [model::newly_asked(call), model::said(call)].concat();
+    let line = |(who, text): (&str, String)| {
+        format!(
+            "  {who}: {}",
+            clip(&Vec::from_iter(text.split_whitespace()).join(" "), MAX_VALUE_CHARS)
+        )
+    };
+    // A result has a line of its own, as a call.
+    let shown = parts.iter().filter(|part| !matches!(part, asof_dialects::Part::Result { .. }));
+    [head].into_iter().chain(shown.map(model::spelled).map(line)).collect()
 }
 
 fn code_step(CodeStep { method, system, subsystem, records, refusal }: &CodeStep) -> String {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use asof_data::{WorldDifferences, listed};
-use asof_trace::{Label, RunResult, VERSION};
+use asof_trace::{Label, RunResult, Usage, VERSION};
 use serde::Serialize;
 
 use super::{
@@ -44,9 +44,20 @@ pub struct Comparison {
     /// Any difference may be due to these, and not to the agent.
     pub unlike_settings: BTreeSet<String>,
     pub unlike_world: WorldDifferences,
+    /// What a run spent, on the tasks that pair. Each is `None` unless all of those runs tell it.
+    pub input_tokens: Option<Spent>,
+    pub output_tokens: Option<Spent>,
+    pub cost_usd: Option<Spent>,
     /// Of both batches together. They count as not passed.
     pub unresolved: usize,
     pub error: usize,
+}
+
+/// The mean over tasks of the mean over their trials, before and now.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Spent {
+    pub old: f64,
+    pub new: f64,
 }
 
 /// Why a comparison that finds no drop does not show that there is none.
@@ -137,6 +148,24 @@ impl Comparison {
         let only = |here: &Runs<'_>, there: &Runs<'_>| {
             here.keys().filter(|id| !there.contains_key(*id)).map(|id| (*id).to_owned()).collect()
         };
+        let spent = |of: fn(Usage) -> Option<f64>| {
+            let mean = |runs: &[&RunResult]| {
+                // A run in error may have stopped before its first request.
+                let graded = runs.iter().filter(|run| run.label != Some(Label::Error));
+                graded
+                    .map(|run| of(run.usage?))
+                    .collect::<Option<Vec<_>>>()
+                    .map(|all| estimate::mean(all.into_iter()))
+            };
+            let tasks = both()
+                .map(|(_, old, new)| Some(mean(old)?.zip(mean(new)?)))
+                .collect::<Option<Vec<_>>>()?;
+            let (old, new): (Vec<_>, Vec<_>) = tasks.into_iter().flatten().unzip();
+            Some(Spent {
+                old: estimate::mean(old.into_iter())?,
+                new: estimate::mean(new.into_iter())?,
+            })
+        };
         let difference = new_pass_rate - old_pass_rate;
         Ok(Self {
             version: VERSION,
@@ -157,6 +186,9 @@ impl Comparison {
             edited,
             unlike_settings,
             unlike_world: unlike_world(both().map(|(_, old, new)| [&old[..], new].concat())),
+            input_tokens: spent(|usage| Some(usage.input_tokens? as f64)),
+            output_tokens: spent(|usage| Some(usage.output_tokens? as f64)),
+            cost_usd: spent(|usage| usage.cost_usd),
             unresolved: count(Label::Unresolved),
             error: count(Label::Error),
         })

@@ -9,7 +9,7 @@ mod report;
 mod summary;
 
 pub use claims::NotChecked;
-pub use compare::{CannotTell, Comparison, TaskChange};
+pub use compare::{CannotTell, Comparison, Spent, TaskChange};
 pub use estimate::exact::Fall;
 pub use report::{Report, split_superseded, unlike_settings};
 pub use summary::Summary;

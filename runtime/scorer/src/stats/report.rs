@@ -53,6 +53,7 @@ impl Report {
         let (mut runs, superseded) = split_superseded(attempts);
         runs.sort_by(|a, b| (a.track, &a.task_id, a.trial).cmp(&(b.track, &b.task_id, b.trial)));
 
+        crate::model::note_unoffered(&mut runs);
         let mut summary = Summary::of(&runs.iter().collect::<Vec<_>>());
         (summary.earlier_attempts, summary.forks) = (superseded.len(), forks.len());
         let mut by_track = grouped(&runs, |run| run.track);

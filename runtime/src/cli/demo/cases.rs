@@ -31,15 +31,9 @@ impl DemoRuns<'_> {
         isolation: Isolation,
     ) -> Result<RunResult> {
         let settings = Settings { finality, isolation, ..self.settings.clone() };
-        let harness = Harness::new(
-            self.suite.clone(),
-            settings,
-            None,
-            store.clone(),
-            Vec::new(),
-            asof_trace::Workers::Own,
-        )
-        .await?;
+        let harness =
+            Harness::new(self.suite.clone(), crate::harness::Serving::of(settings), store.clone())
+                .await?;
         let mut last = None;
         for id in tasks {
             let task = self.suite.task(id)?;

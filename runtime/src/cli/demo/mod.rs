@@ -179,6 +179,7 @@ impl DemoRuns<'_> {
             store: self.store(agent),
             jobs: 4,
             retry_errors: false,
+            model: Default::default(),
             shown: Vec::new(),
             confinement: ConfinementLevel::Auto,
             network: Network::Open,

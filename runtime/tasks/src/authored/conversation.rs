@@ -1,4 +1,4 @@
-//! Reads a task's `turns` and `if_asked`.
+//! Reads a task's `turns` and `if_asked`, or its `user`.
 
 use asof_gateway::{Script, Turn, User};
 use asof_sim_services::{
@@ -10,6 +10,7 @@ use asof_trace::{Check, MESSAGE_USER};
 use super::TaskReader;
 
 const MAX_TURNS: usize = 1000;
+const DEFAULT_SIMULATED_TURNS: usize = 20;
 
 /// The task's turns, before their checks can be read.
 pub(super) struct WrittenTurns<'a>(Vec<Table<'a>>);
@@ -41,13 +42,18 @@ impl TaskReader<'_> {
         setups: Vec<TurnSetup>,
         expect: &mut Vec<Check>,
     ) -> Option<User> {
-        let Some(node) = task.get("turns") else {
-            task.get("if_asked")?.error("`if_asked` needs `turns`", "add the user's first turn");
-            return None;
-        };
+        if let Some(node) = task.get("if_asked").filter(|_| task.get("turns").is_none()) {
+            node.error("`if_asked` needs `turns`", "add the user's first turn");
+        }
+        let node = task.get("user").or(task.get("turns"))?;
         if !self.catalog.can_talk() {
             let message = format!("this world has a tool `{MESSAGE_USER}` of its own");
             node.error(message, "rename it: a task with a user needs that name");
+        }
+        if task.get("user").is_some() {
+            task.get("turns")
+                .inspect(|turns| turns.error("the task has two users", "keep `turns` or `user`"));
+            return self.simulated_user(node);
         }
         let mut script = Script::default();
         for ((table, setup), turn) in turns.iter().zip(setups).zip(1..) {
@@ -68,5 +74,22 @@ impl TaskReader<'_> {
         };
         script.if_asked = task.items("if_asked").into_iter().filter_map(answer).collect();
         Some(User::Scripted(script.into()))
+    }
+
+    fn simulated_user(&self, node: Node<'_>) -> Option<User> {
+        let table = node.table(&["model", "goal", "max_turns", "provider"]);
+        let [model, goal] = ["model", "goal"].map(|key| table.need(key).and_then(Node::text));
+        let max_turns =
+            table.get("max_turns").and_then(Node::count).unwrap_or(DEFAULT_SIMULATED_TURNS);
+        if !(1..=MAX_TURNS).contains(&max_turns) {
+            node.error(
+                format!("`max_turns` is {max_turns}"),
+                format!("give from 1 to {MAX_TURNS}"),
+            );
+        }
+        let player =
+            self.catalog.user_models()?.user(table.text("provider").as_deref(), model?, goal?);
+        let player = player.map_err(|hint| node.error("there is no such `provider`", hint)).ok()?;
+        Some(User::Simulated { player, max_turns })
     }
 }

@@ -12,6 +12,7 @@ use asof_sim_services::{
     Artifact, Behaviour, Param, ParamType, Setup, TurnSetup, UngatedWorld, Withheld,
     source::{Document, Node, Problems, Skipped, Table},
 };
+use asof_store::wall_clock;
 use asof_trace::{Check, Evidence, MESSAGE_USER, Probe, Scope, Track};
 use serde_json::json;
 
@@ -24,7 +25,11 @@ use conversation::WrittenTurns;
 /// For a conversation that has no `prompt`.
 const HELP_THE_USER: &str = "Help the user.";
 
-const KEYS: [&str; 20] = [
+/// The actor of a task that names none, in a world with no roles.
+const ANY_USER: &str = "user";
+
+const KEYS: [&str; 21] = [
+    "user",
     "turns",
     "if_asked",
     "until",
@@ -70,7 +75,7 @@ pub fn read_authored(
     let mut read = |node: Node<'_>| {
         let table = node.table(&KEYS);
         let id = table.need("id").and_then(Node::text);
-        let prompt = match table.get("turns") {
+        let prompt = match table.get("turns").or(table.get("user")) {
             Some(_) => table.text("prompt").or(Some(HELP_THE_USER.into())),
             None => table.need("prompt").and_then(Node::text),
         };
@@ -98,9 +103,22 @@ pub fn read_authored(
 }
 
 fn viewpoint(table: &Table<'_>, world: &UngatedWorld) -> Option<Viewpoint> {
-    let as_of =
-        table.need("as_of").and_then(|node| node.instant(world.config.timezone, DayEdge::End));
-    let (node, policy) = (table.need("actor")?, &world.config.policy);
+    let (policy, is_application) = (&world.config.policy, world.config.has_application);
+    let as_of = match table.get("as_of") {
+        // No row is cut, not even one that is dated in the future.
+        None if is_application => world
+            .artifacts()
+            .iter()
+            .map(|newest| newest.created)
+            .take(1)
+            .chain([wall_clock()])
+            .max(),
+        _ => table.need("as_of").and_then(|node| node.instant(world.config.timezone, DayEdge::End)),
+    };
+    if policy.is_open {
+        return policy.viewpoint(&table.text("actor").unwrap_or(ANY_USER.into()), as_of?);
+    }
+    let node = table.need("actor")?;
     let actor = node.text()?;
     let viewpoint = policy.viewpoint(&actor, as_of?);
     if viewpoint.is_none() {
@@ -191,6 +209,7 @@ impl TaskReader<'_> {
                 .get(ToolList::KEY)
                 .map(ToolList::read)
                 .inspect(|list| self.catalog.check_list(list, node.problems())),
+            real_clock: table.get("as_of").is_none(),
             idle_passes: table.flag("idle_passes"),
             flaws: Vec::new(),
             place: Some(node.place()),

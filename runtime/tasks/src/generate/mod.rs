@@ -213,6 +213,7 @@ impl<'a> Generator<'a> {
         };
         let (track, prompt) = (question.track(), crate::wording::prompt(&question, &viewpoint));
         Task {
+            real_clock: false,
             user: None,
             id: format!(
                 "{track}-{}",

@@ -102,7 +102,7 @@ fn violation_rates_are_over_calls_and_usage_over_the_runs_that_report_it() {
     });
     assert_has(&project.run("", script).output().exits(3).json()["summary"], &expected);
     let text = project.asof(&format!("score {STORE}")).output();
-    text.says(&["120 tokens in, 10 tokens out, $0.6250, as reported by 2 runs"]);
+    text.says(&["120 tokens in, 10 tokens out, $0.6250, in 2 runs"]);
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn a_damaged_foreign_or_newer_store_is_refused_by_every_command_and_left_as_it_i
     holed[entry / 4096 * 4096..][..4096].fill(0);
     let (foreign, newer) = (scratch.path("foreign.db"), scratch.write("newer.db", &sound));
     change_and_die(&foreign, "CREATE TABLE entries (note); INSERT INTO entries VALUES ('mine')");
-    change_and_die(&newer, "PRAGMA user_version = 3");
+    change_and_die(&newer, "PRAGMA user_version = 4");
 
     for (store, cause) in [
         (scratch.write("notes.db", "My notes. ".repeat(100)), "not an asof store"),

@@ -64,7 +64,7 @@ fn under_until_each_message_and_edit_of_the_day_arrives_at_its_own_time() {
     let server = serve(&scratch);
     let run = server.start("t");
     let channels = server.explore("sam", LATE).get("/slack/api/conversations.list").ok();
-    let lobby = channels["channels"].items().iter().find(|one| one["name"] == "lobby").unwrap();
+    let lobby = channels["channels"].items().iter().find(|one| one["name"] == "general").unwrap();
     let history = &format!("/slack/api/conversations.history?channel={}", lobby["id"].text());
     let mut lengths = Vec::new();
     for seconds in [0, 60, 60, 60, 60, 60, 3600, 3600, 3600] {
@@ -74,7 +74,7 @@ fn under_until_each_message_and_edit_of_the_day_arrives_at_its_own_time() {
         assert_eq!(run.find(json!({})), then.find(json!({})), "at {now}");
         lengths.push(run.get(history).ok()["messages"].as_array().map_or(0, Vec::len));
     }
-    assert_eq!(lengths[..3], [0, 1, 1]);
+    assert_eq!(lengths[..3], [0, 1, 2]);
     assert_eq!(run.fetch("C01-1772442180.000100").ok()["artifact"]["text"], "Lunch at two");
     assert_eq!(run.answer(json!({"lunch": "two"}))["label"], "pass");
 }

@@ -8,6 +8,7 @@ mod openai;
 mod outages;
 mod requests;
 mod responses;
+mod users;
 
 use std::{fs, path::Path};
 
