@@ -7,6 +7,7 @@ mod challenge;
 mod completions;
 mod demo;
 mod exit;
+mod help;
 mod import;
 mod leaks;
 mod live;
@@ -26,7 +27,7 @@ mod world;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use exit::{ExitStatus, complain};
 
@@ -90,7 +91,8 @@ enum Cli {
 }
 
 pub(crate) fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let matches = help::grouped(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|cause| cause.exit());
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
         .with_max_level(tracing::Level::WARN)

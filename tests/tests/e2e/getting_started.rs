@@ -57,3 +57,28 @@ fn init_never_overwrites_a_file() {
     assert_eq!(folder.read("config.yaml"), "mine");
     assert_eq!(fs::read_dir(folder.root()).unwrap().count(), 1);
 }
+
+/// The commands that a help lists, under whatever headings.
+pub(crate) fn listed_commands(help: &str) -> Vec<&str> {
+    let lines = help.lines().skip_while(|line| !line.starts_with("Usage:"));
+    let lines = lines.take_while(|line| *line != "Options:");
+    let names = lines.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    names.filter(|name| name.starts_with(char::is_alphabetic)).collect()
+}
+
+#[test]
+fn the_help_lists_every_command_once_under_its_job() {
+    let help = asof(["--help"]).succeeds().stdout;
+    assert!(help.contains("\n\nRead results:\n  report  ") && !help.contains('\u{1b}'), "{help}");
+    assert_eq!(asof(["help"]).succeeds().stdout, help);
+    asof(["help", "compare"]).succeeds().says(&["Usage: asof compare"]);
+
+    let script = asof(["completions", "bash"]).succeeds().stdout;
+    let first = script.lines().find_map(|line| line.trim().strip_prefix("opts=\"-")).unwrap();
+    let words = first.trim_end_matches('"').split(' ').skip(1);
+    let mut all = Vec::from_iter(words.filter(|word| !word.starts_with('-')));
+    let mut listed = listed_commands(&help);
+    all.sort_unstable();
+    listed.sort_unstable();
+    assert_eq!(listed, all, "put each command in one of the groups in cli/help.rs");
+}

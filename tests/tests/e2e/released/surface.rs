@@ -7,6 +7,7 @@ use std::{env, fs};
 use asof_tests::{Value, asof};
 
 use super::fixture;
+use crate::getting_started::listed_commands;
 
 #[track_caller]
 fn assert_snapshot(name: &str, now: &str) {
@@ -24,11 +25,7 @@ fn assert_snapshot(name: &str, now: &str) {
 /// The help of a command, and of each one under it.
 fn help(command: &[&str]) -> String {
     let text = asof(command).arg("-h").env("COLUMNS", "100").succeeds().stdout;
-    let listed = text.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let names = listed
-        .take_while(|line| !line.is_empty())
-        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
-        .filter(|name| !["", "help"].contains(name));
+    let names = listed_commands(&text).into_iter().filter(|name| *name != "help");
     let under: String = names.map(|name| help(&[command, &[name]].concat())).collect();
     format!("$ {}\n{text}\n{under}", [&["asof"], command, &["-h"]].concat().join(" "))
 }
