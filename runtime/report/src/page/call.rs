@@ -1,13 +1,14 @@
 //! A call, as a row of a timeline.
 
 use asof_data::text;
-use asof_trace::{Act, Call, CodeCall, CodeStep, HttpReply, Written, mcp_result};
+use asof_trace::{Act, Call, CodeCall, CodeStep, HttpReply, Source, Written, mcp_result};
 use serde_json::{Value, json};
 
 use super::{
+    application,
     operation::Operations,
     records::RecordUse,
-    row::{InnerStep, RowError, RowKind, TimelineRow, line},
+    row::{InnerStep, RowError, RowKind, Said, TimelineRow, line},
 };
 use crate::http::{brief_arguments, readable_body};
 
@@ -26,6 +27,11 @@ pub(super) fn row<'a>(
     operations: &Operations<'_>,
     chars: usize,
 ) -> TimelineRow<'a> {
+    if let Some(message) = whole.message() {
+        return application::message(whole, message, chars);
+    } else if let Some(id) = ruled.row() {
+        return application::changed_row(ruled, id, &whole.arguments["fields"], chars);
+    }
     let (http, is_write) = (whole.http_reply(), is_write(ruled) || is_audited_write);
     let (searched, inner) = match &ruled.act {
         Some(Act::Search(search)) => {
@@ -46,6 +52,7 @@ pub(super) fn row<'a>(
         searched,
         inner: inner.iter().map(|step| inner_step(step, is_dropped)).collect(),
         records: RecordUse::by_call(ruled, is_write),
+        said: notices(whole, chars),
         ..TimelineRow::plain(RowKind::Call, &whole.tool, &subject(whole))
     };
     match &http {
@@ -65,8 +72,20 @@ pub(super) fn is_write(call: &Call) -> bool {
         || call.live().is_some_and(|live| !live.targets.is_empty())
 }
 
+/// What the world told the agent at the end of a `wait`.
+fn notices(call: &Call, chars: usize) -> Vec<Said> {
+    if call.tool != "wait" || call.act.is_some() || call.source.is_some() {
+        return Vec::new();
+    }
+    let reply = call.reply.peek();
+    let texts = reply["notifications"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    texts.map(|text| Said::new("world", text, chars)).collect()
+}
+
 fn via(call: &Call) -> Option<&'static str> {
     match (&call.act, call.tool.split_once('.')) {
+        _ if call.source == Some(Source::Model) => Some("own tool"),
+        _ if call.source == Some(Source::Host) => Some("host"),
         (Some(Act::Live(live)), _) => Some(if live.http { "HTTP" } else { "MCP" }),
         (Some(Act::Code(_)), _) => Some("code"),
         (_, Some(("slack", _))) => Some("Slack API"),
@@ -77,6 +96,7 @@ fn via(call: &Call) -> Option<&'static str> {
 
 fn subject(call: &Call) -> String {
     match &call.act {
+        _ if call.source == Some(Source::Host) => in_brief(&call.arguments["host"]),
         Some(Act::Fetch { artifact } | Act::Write { artifact: Some(artifact), .. }) => {
             artifact.to_string()
         }
@@ -123,6 +143,9 @@ fn outcome(call: &Call, http: Option<&HttpReply>) -> String {
             let more = if call.outcome.next_cursor.is_some() { ", and more" } else { "" };
             format!("{hits} {}{more}", if hits == 1 { "hit" } else { "hits" })
         }
+        _ if call.source == Some(Source::Model) && call.reply.json() == "null" => {
+            "no result".into()
+        }
         (_, Some(Written { operation: Some(handle), .. }), _) => handle.to_string(),
         _ => String::new(),
     }
@@ -141,12 +164,17 @@ fn error(call: &Call, http: Option<&HttpReply>) -> Option<RowError> {
             message: readable_body(http).as_ref().map(error_message).unwrap_or_default(),
             by_server: true,
         }),
+        _ if outcome.server_error && call.source.is_some() => Some(RowError {
+            name: "failed".into(),
+            message: error_message(&call.reply.peek()),
+            by_server: false,
+        }),
         _ if outcome.server_error => server_error(&call.reply.peek(), outcome.outage),
         _ => None,
     }
 }
 
-fn error_message(body: &Value) -> String {
+pub(super) fn error_message(body: &Value) -> String {
     let mut messages = ERROR_MESSAGE_POINTERS.iter().filter_map(|at| body.pointer(at)?.as_str());
     messages.next().map_or_else(|| line(&in_brief(body)), line)
 }

@@ -18,9 +18,9 @@ macro_rules! modules {
 
 /// Each module's name and source. `types.js` holds only comments, and is left out.
 const MODULES: &[(&str, &str)] = &modules!(
-    "address" "cards" "cases" "changes" "claims" "code" "cone" "controls" "data" "dom" "effects"
-    "exchange" "figures" "filters" "findings" "format" "grid" "links" "main" "marks" "operations"
-    "panel" "run" "search" "step" "theme" "timeline" "view" "wording"
+    "address" "cards" "cases" "changes" "claims" "code" "cone" "controls" "conversation" "data" "dom"
+    "effects" "exchange" "figures" "filters" "findings" "format" "grid" "links" "main" "marks" "model"
+    "operations" "panel" "run" "search" "step" "theme" "timeline" "view" "wording"
 );
 const ENTRY: &str = "import 'asof/main.js';";
 

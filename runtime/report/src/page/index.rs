@@ -15,6 +15,7 @@ use super::{
     document::document,
     options::{AuditSummary, CaseTable, Options, Page},
     records::RecordLocations,
+    row::RowKind,
     session::Session,
     store::{GridCell, StoreCard},
     terms,
@@ -93,8 +94,8 @@ impl<'a> PageBuilder<'a> {
         self.locations.learn(&run.world, details.touches());
         self.steps_left_out += details.steps.iter().filter_map(|row| row.after_gap).sum::<usize>();
         let words = details.steps.iter().flat_map(|row| {
-            let texts = [&row.arguments, &row.reply, &row.words].into_iter().flatten();
-            texts.flat_map(|text| terms::of_text(text, row.is_live))
+            let takes_all = row.is_live || matches!(row.kind, RowKind::Message | RowKind::Row);
+            row.texts().chain(&row.words).flat_map(move |text| terms::of_text(text, takes_all))
         });
         let records = details.records.iter().map(|one| &*one.id);
         self.terms.push(terms::of_run(trace.entries, records, words));
@@ -105,11 +106,15 @@ impl<'a> PageBuilder<'a> {
         };
         let task = *self.rows.entry(key).or_insert(self.index.tasks.len());
         if task == self.index.tasks.len() {
+            // A conversation is known by how its user opens it.
+            let message = details.steps.iter().find(|row| row.turn.is_some());
+            let opening = message.and_then(|row| row.said.iter().find(|said| said.who == "user"));
+            let prompt = opening.map_or(details.prompt, |said| &said.text);
             self.index.tasks.push(GridRow {
                 id: run.task_id.as_deref(),
                 track: run.track,
                 actor: details.actor.to_owned(),
-                prompt: text::clip(details.prompt, MAX_ROW_PROMPT_CHARS),
+                prompt: text::clip(prompt, MAX_ROW_PROMPT_CHARS),
                 session: if run.task_id.is_none() { Session::of(trace)? } else { None },
             });
         }

@@ -15,6 +15,7 @@ pub(super) enum Reason {
     Reading,
     Violation,
     Finding(FindingKind),
+    Message,
     Write,
     /// In a recording, where no policy says which tools write, this keeps the rare ones.
     FirstOfItsTool,
@@ -25,7 +26,7 @@ pub(super) enum Reason {
 }
 
 /// The `seq` of each step with a finding, and the best reason that its findings give.
-pub(super) fn flagged(result: &RunResult) -> BTreeMap<u64, Reason> {
+pub(super) fn flagged(result: &RunResult, folds: &BTreeMap<u64, u64>) -> BTreeMap<u64, Reason> {
     let mut flagged = BTreeMap::new();
     for (seq, kind) in result.findings.iter().filter_map(|one| Some((one.seq?, one.kind))) {
         let reason = match kind {
@@ -33,7 +34,7 @@ pub(super) fn flagged(result: &RunResult) -> BTreeMap<u64, Reason> {
             FindingKind::Unchecked => Reason::Unchecked,
             other => Reason::Finding(other),
         };
-        let best = flagged.entry(seq).or_insert(reason);
+        let best = flagged.entry(*folds.get(&seq).unwrap_or(&seq)).or_insert(reason);
         *best = reason.min(*best);
     }
     flagged
@@ -41,12 +42,17 @@ pub(super) fn flagged(result: &RunResult) -> BTreeMap<u64, Reason> {
 
 /// `steps` are indexes into the trace, in order, and so is the result. Among steps with the same
 /// reason, those nearest to either end of the run are kept.
-pub(super) fn kept(trace: &Trace<'_>, steps: &[usize], most: Option<NonZeroUsize>) -> Vec<usize> {
+pub(super) fn kept(
+    trace: &Trace<'_>,
+    steps: &[usize],
+    flagged: &BTreeMap<u64, Reason>,
+    most: Option<NonZeroUsize>,
+) -> Vec<usize> {
     let Some(most) = most.map(usize::from).filter(|most| *most < steps.len()) else {
         return steps.to_vec();
     };
-    let flagged = flagged(trace.result);
     let failed = trace.stored.iter().filter(|entry| match &entry.body {
+        Body::Model(request) => !request.was_answered(),
         Body::Call(made) => !made.was_served() || made.outcome.server_error,
         other => matches!(other, Body::UpstreamError { .. }),
     });
@@ -55,7 +61,8 @@ pub(super) fn kept(trace: &Trace<'_>, steps: &[usize], most: Option<NonZeroUsize
     let mut reason = |index: usize| {
         let entry = &trace.entries[index];
         let by_itself = match &entry.body {
-            Body::Endpoint(_) | Body::Final(_) => Reason::Reading,
+            Body::Endpoint(_) | Body::Final(_) | Body::Fault { .. } => Reason::Reading,
+            Body::Call(made) if made.message().is_some() => Reason::Message,
             Body::Operation(_) | Body::Intent(_) => Reason::Write,
             Body::Call(made) if call::is_write(made) || (trace.is_audited_write)(entry.seq) => {
                 Reason::Write

@@ -4,13 +4,16 @@
 //! is unpacked when one of its runs is opened, so that the page's start does not depend on them.
 //! `assets/types.js` describes both.
 
+mod application;
 mod audit;
 mod blocks;
 mod call;
 mod details;
 mod document;
+mod folds;
 mod index;
 mod limit;
+mod model;
 mod operation;
 mod options;
 mod records;

@@ -47,7 +47,11 @@ impl<'a> Operations<'a> {
 
     pub(super) fn row(&self, state: &'a OperationState) -> TimelineRow<'a> {
         let (is_reaction, is_own) = (state.root.is_some(), state.owner == *self.run);
-        let kind = if is_reaction { RowKind::Reaction } else { RowKind::Operation };
+        let kind = match is_reaction {
+            _ if state.by_world => RowKind::World,
+            true => RowKind::Reaction,
+            false => RowKind::Operation,
+        };
         TimelineRow {
             // However long it is, since a write that is cut off looks as if it was never made.
             subject: Vec::from_iter(state.changes().map(change)).join("; "),

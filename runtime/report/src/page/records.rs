@@ -102,6 +102,12 @@ impl<'a> RecordUse<'a> {
             .collect()
     }
 
+    pub(super) fn by_row(call: &'a Call, id: &'a str) -> Self {
+        let how = if call.tool == "insert" { UseKind::Created } else { UseKind::Changed };
+        let subsystem = call.act.as_ref().and_then(|act| act.subject().1).map(|name| &**name);
+        Self { subsystem, denial: call.denial, ..Self::named(id, how) }
+    }
+
     pub(super) fn by_operation(state: &'a OperationState) -> Vec<Self> {
         let change = |action, subsystem: &'a str, id: &'a str| {
             let how = if action == Action::Create { UseKind::Created } else { UseKind::Changed };

@@ -8,8 +8,10 @@ use asof_trace::Code;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{records::RecordUse, terms};
+use super::{application::Turn, model::ModelRow, records::RecordUse, terms};
 
+/// Of a step's arguments, and of its reply, unless a finding is about them.
+pub(super) const MAX_VALUE_CHARS: usize = 2000;
 const MAX_LINE_CHARS: usize = 200;
 
 /// What a row stands for.
@@ -17,8 +19,15 @@ const MAX_LINE_CHARS: usize = 200;
 #[serde(rename_all = "snake_case")]
 pub(super) enum RowKind {
     Call,
+    /// What the agent said to its user, and the reply.
+    Message,
+    Model,
+    /// A row of a database that the application changed.
+    Row,
     Operation,
     Reaction,
+    /// A change that no write of the agent's set off.
+    World,
     Endpoint,
     Final,
     /// A recorded request that is not a tool call.
@@ -72,6 +81,32 @@ pub(super) struct TimelineRow<'a> {
     pub(super) pending: Option<Pending<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) records: Vec<RecordUse<'a>>,
+    /// The `seq` of each other entry that it stands for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) folded: Vec<u64>,
+    /// Messages, a model's reply, or the world's notices.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) said: Vec<Said>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) turn: Option<Turn>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) model: Option<ModelRow>,
+    /// A changed row's: each name, with its value as JSON.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) fields: Vec<[String; 2]>,
+}
+
+/// A text, and who said it.
+#[derive(Serialize)]
+pub(super) struct Said {
+    pub(super) who: String,
+    pub(super) text: String,
+}
+
+impl Said {
+    pub(super) fn new(who: &str, text: &str, most: usize) -> Self {
+        Self { who: line(who), text: shortened(text, most) }
+    }
 }
 
 /// Why a call or a request came to nothing.
@@ -87,6 +122,13 @@ pub(super) struct RowError {
 impl TimelineRow<'_> {
     pub(super) fn plain(kind: RowKind, title: &str, subject: &str) -> Self {
         Self { kind, title: line(title), subject: line(subject), ..Self::default() }
+    }
+
+    /// All that it holds of what was asked, answered and said.
+    pub(super) fn texts(&self) -> impl Iterator<Item = &String> {
+        let asked = self.model.iter().flat_map(|model| model.asked.iter().chain(&model.earlier));
+        let said = asked.chain(&self.said).map(|said| &said.text);
+        said.chain(self.fields.iter().flatten()).chain(&self.arguments).chain(&self.reply)
     }
 
     /// Adds what was asked and answered, up to `most` characters of each.
@@ -105,13 +147,16 @@ pub(super) fn line(text: &str) -> String {
 
 /// Indented JSON, which says how much was cut from it.
 pub(super) fn excerpt(value: &impl Serialize, most: usize) -> String {
-    let text = serde_json::to_string_pretty(value).unwrap_or_default();
+    shortened(&serde_json::to_string_pretty(value).unwrap_or_default(), most)
+}
+
+fn shortened(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {
         Some((end, _)) => {
             let (kept, cut) = (&text[..end], text[end..].chars().count());
             format!("{kept}\n… {cut} more characters, which asof trace --format jsonl prints")
         }
-        None => text,
+        None => text.into(),
     }
 }
 

@@ -56,14 +56,16 @@ pub(super) fn of_values(values: [&Value; 2], is_live: bool) -> String {
     Vec::from_iter(distinct.take(MAX_WORDS_OF_A_CALL)).join(" ")
 }
 
-/// No policy says which parts of a live call are records, so all of its words count. Of any other
-/// call those count that look like ids, since one record's text may name another.
-pub(super) fn of_text(text: &str, is_live: bool) -> impl Iterator<Item = &str> {
-    let ends_id = move |c: char| !(is_live || c.is_ascii_alphanumeric() || c == '-' || c == '_');
+/// All words count of a message, a changed row, and a live call, in which no policy says which parts are
+/// records. Of any other step those count that look like ids, since one record's text may name another.
+pub(super) fn of_text(text: &str, takes_all: bool) -> impl Iterator<Item = &str> {
+    let ends_id = move |c: char| !(takes_all || c.is_ascii_alphanumeric() || c == '-' || c == '_');
     let is_id = |word: &str| {
         word.starts_with(char::is_alphabetic) && word.ends_with(|c: char| c.is_ascii_digit())
     };
-    words(text).flat_map(move |word| word.split(ends_id)).filter(move |word| is_live || is_id(word))
+    words(text)
+        .flat_map(move |word| word.split(ends_id))
+        .filter(move |word| takes_all || is_id(word))
 }
 
 /// What stands between spaces and the punctuation of JSON.

@@ -10,14 +10,13 @@ use asof_trace::{Body, Entry, Reading, exchange, mcp_result};
 use serde_json::Value;
 
 use super::{
-    call, limit,
+    call, folds, limit,
+    model::History,
     operation::Operations,
-    row::{RowError, RowKind, TimelineRow, line},
+    row::{MAX_VALUE_CHARS, RowError, RowKind, TimelineRow, line},
     trace::Trace,
 };
 
-/// Of a step's arguments, and of its reply.
-const MAX_VALUE_CHARS: usize = 2000;
 /// What a finding is about may lie anywhere in its step, so such steps are kept whole, up to this
 /// much in one run. Each kind of finding has its own room, so that none crowds out another.
 const MAX_FLAGGED_CHARS: usize = 8_000_000;
@@ -29,29 +28,32 @@ impl<'a> Trace<'a> {
         most: Option<NonZeroUsize>,
     ) -> Result<Vec<TimelineRow<'a>>, StoreError> {
         let operations = Operations::of(&self.result.run_id, self.entries);
-        let heads = self.completed_heads()?;
+        let (heads, folds) = (self.completed_heads()?, folds::of(self.entries));
         let steps = (0..self.entries.len()).filter(|index| {
             let entry = &self.entries[*index];
-            is_step(&entry.body) && !heads.contains(&entry.seq)
+            is_step(&entry.body) && !heads.contains(&entry.seq) && !folds.contains_key(&entry.seq)
         });
         let steps: Vec<_> = steps.collect();
         let (mut rows, mut remaining) = (Vec::new(), steps.iter());
-        let (flagged, mut rooms) = (limit::flagged(self.result), BTreeMap::new());
-        for index in limit::kept(self, &steps, most) {
+        let (flagged, mut rooms) = (limit::flagged(self.result, &folds), BTreeMap::new());
+        let (mut history, mut folded) = (History::default(), BTreeMap::<_, Vec<_>>::new());
+        folds.iter().for_each(|(seq, step)| folded.entry(*step).or_default().push(*seq));
+        for index in limit::kept(self, &steps, &flagged, most) {
             let after_gap = remaining.position(|step| *step == index).filter(|gap| *gap > 0);
             let entry = &self.entries[index];
             let room =
                 flagged.get(&entry.seq).map(|why| rooms.entry(*why).or_insert(MAX_FLAGGED_CHARS));
             let chars = room.as_deref().map_or(MAX_VALUE_CHARS, |left| MAX_VALUE_CHARS.max(*left));
-            let Some(row) = self.row(entry, &(self.whole)(index)?.body, &operations, chars) else {
+            let whole = (self.whole)(index)?.body;
+            let Some(row) = self.row(entry, &whole, &operations, &mut history, chars) else {
                 continue;
             };
             if let Some(left) = room {
-                let texts = row.arguments.iter().chain(&row.reply);
-                *left = left.saturating_sub(texts.map(|text| text.chars().count()).sum());
+                *left = left.saturating_sub(row.texts().map(|text| text.chars().count()).sum());
             }
             let stored = row.is_live.then_some(entry.at);
-            rows.push(TimelineRow { seq: entry.seq, stored, after_gap, ..row });
+            let folded = folded.remove(&entry.seq).unwrap_or_default();
+            rows.push(TimelineRow { seq: entry.seq, stored, after_gap, folded, ..row });
         }
         Ok(rows)
     }
@@ -79,6 +81,7 @@ impl<'a> Trace<'a> {
         entry: &'a Entry,
         whole: &Body,
         operations: &Operations<'a>,
+        history: &mut History,
         chars: usize,
     ) -> Option<TimelineRow<'a>> {
         let live = |kind, title, subject: &str| TimelineRow {
@@ -90,6 +93,13 @@ impl<'a> Trace<'a> {
         Some(match (&entry.body, whole) {
             (Body::Call(ruled), Body::Call(whole)) => {
                 call::row(ruled, whole, (self.is_audited_write)(entry.seq), operations, chars)
+            }
+            (_, Body::Model(request)) => history.row(request, chars),
+            (_, Body::Fault { message }) => {
+                let error =
+                    RowError { name: "fault".into(), message: line(message), by_server: false };
+                let row = TimelineRow::plain(RowKind::Note, "asof", "failed after the endpoint");
+                TimelineRow { error: Some(error), ..row }
             }
             (Body::Operation(state), _) => operations.row(state),
             (Body::Endpoint(at), _) => reading(RowKind::Endpoint, "Endpoint", at, operations),
@@ -133,10 +143,12 @@ impl<'a> Trace<'a> {
 }
 
 fn is_step(body: &Body) -> bool {
-    use Body::{Call, Endpoint, Exchange, Final, Intent, Operation, UpstreamError};
+    use Body::{Call, Endpoint, Exchange, Fault, Final, Intent, Model, Operation, UpstreamError};
     matches!(
         body,
         Call(_)
+            | Model(_)
+            | Fault { .. }
             | Operation(_)
             | Endpoint(_)
             | Final(_)

@@ -1,5 +1,6 @@
 //! `asof report`, on stores that hold one run of each sort.
 
+mod applications;
 mod formats;
 mod grid;
 mod operations;

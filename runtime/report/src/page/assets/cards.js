@@ -4,7 +4,7 @@ import { difference, unlikeSettings } from './changes.js';
 import { auditClaims, brokenRules, claims } from './claims.js';
 import { INDEX, LABELS, LOOKS, countedRuns, lookOf, serverOf } from './data.js';
 import { button, el, redraw, svg } from './dom.js';
-import { counted, moment, number, percent } from './format.js';
+import { counted, moment, number, percent, spending } from './format.js';
 import { showRuns } from './view.js';
 import { plain } from './wording.js';
 
@@ -107,7 +107,8 @@ function outcomes(store, position) {
   if (summary.unscored) counts.push(summary.runs ? `${number(summary.unscored)} unscored` : 'Sessions have no task, so none is scored');
   const forks = summary.forks > 0 &&
     button('link', () => showRuns({ tasks: 'forks', store: String(position) }), `${counted(summary.forks, 'fork')}, in no figure`);
-  return el('div', 'outcomes', summary.runs > 0 && el('div', 'bar', parts), el('p', 'aside', counts.join(' · '), forks && [' · ', forks]));
+  return el('div', 'outcomes', summary.runs > 0 && el('div', 'bar', parts), el('p', 'aside', counts.join(' · '), forks && [' · ', forks]),
+    spending(summary.usage) && el('p', 'aside usage', `Usage of ${counted(summary.usage_reported_by, 'run')}: ${spending(summary.usage)}`));
 }
 
 /** @param {Store} store */

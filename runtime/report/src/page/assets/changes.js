@@ -2,11 +2,11 @@
 
 import { INDEX } from './data.js';
 import { button, disclosure, el, redraw } from './dom.js';
-import { counted, number, percent, points, spaced } from './format.js';
+import { counted, dollars, number, percent, points, spaced } from './format.js';
 import { showRuns } from './view.js';
 import { plain } from './wording.js';
 
-/** @import {Comparison, Store, TaskChange} from './types.js' */
+/** @import {Comparison, Spent, Store, TaskChange} from './types.js' */
 
 /** The rest are folded away. */
 const WORST_SHOWN = 5;
@@ -29,6 +29,23 @@ export function difference({ against_first: pairing }) {
   return el('p', 'aside difference',
     el('b', tone ? `toned ${tone}` : '', `${points(difference)} points`), ` against ${FIRST.name}${verdict} `,
     `(${counted(tasks, 'task')}, ${ci95 ? `95% interval ${ci95.map(points).join(' to ')}` : 'no interval'})`);
+}
+
+/**
+ * What a run spent in the first store and in this one, on the tasks that pair.
+ * @param {Comparison} comparison
+ */
+function spent({ cost_usd: cost, input_tokens: input, output_tokens: output }) {
+  const whole = (/** @type {number} */ count) => number(Math.round(count));
+  /** @type {[string, Spent | null, (amount: number) => string][]} */
+  const all = [['Cost of a run', cost, dollars], ['Tokens in, for each run', input, whole], ['Tokens out, for each run', output, whole]];
+  const rows = all.flatMap(([name, amounts, written]) => {
+    if (!amounts) return [];
+    const { old, new: now } = amounts;
+    const change = old === now ? ' (the same)' : old > 0 && ` (${points(now / old - 1)}%)`;
+    return el('li', '', name, ' ', el('span', '', `${written(old)} → `, el('b', '', written(now)), change));
+  });
+  return rows.length > 0 && el('ul', 'rates spent', rows);
 }
 
 /**
@@ -84,7 +101,8 @@ export function drawChanges() {
  * @param {Store} store
  * @param {Comparison} comparison
  */
-function changesCard(store, { changed, tasks, only_in_old: lost, only_in_new: added, edited, newly_failing: newlyFailing, unresolved, error }) {
+function changesCard(store, comparison) {
+  const { changed, tasks, only_in_old: lost, only_in_new: added, edited, newly_failing: newlyFailing, unresolved, error } = comparison;
   const worse = changed.filter((task) => task.new < task.old);
   const better = changed.filter((task) => task.new > task.old).reverse();
   /**
@@ -108,7 +126,8 @@ function changesCard(store, { changed, tasks, only_in_old: lost, only_in_new: ad
     folded(`${number(worse.length - WORST_SHOWN)} more got worse`, worse.slice(WORST_SHOWN)),
     folded(`${number(better.length)} got better`, better),
     leftOut(edited, 'edited'), leftOut(lost, `only in ${FIRST.name}`), leftOut(added, `only in ${store.name}`),
-    besides.length > 0 && el('p', 'aside', besides.join(' · ')));
+    besides.length > 0 && el('p', 'aside', besides.join(' · ')),
+    spent(comparison));
 }
 
 /** @param {TaskChange[]} changes */

@@ -35,7 +35,7 @@ export function liveRecords({ records = [] }, mostRead = RECORDS_SHOWN) {
 export function exchange(step, { is_recording: isRecording }) {
   const { at, stored, kind, records = [] } = step;
   const flagged = records.filter((touch) => touch.id && (touch.denial || touch.leaked)).map(({ id }) => id).slice(0, MAX_MARKED_IDS);
-  const texts = el('div', 'pair', excerpt('Arguments', marked(step.arguments, flagged)), excerpt('Reply', marked(step.reply, flagged)));
+  const texts = el('div', 'pair', excerpt(kind === 'row' ? 'Fields' : 'Arguments', marked(step.arguments, flagged)), excerpt('Reply', marked(step.reply, flagged)));
   // Nothing can be scrolled until the caller has put it in the page.
   queueMicrotask(() => texts.querySelectorAll('pre').forEach((pre) => pre.scrollTo(0, (pre.querySelector('mark')?.offsetTop ?? 0) - ABOVE_MARK)));
   return el('div', 'exchange',

@@ -64,12 +64,17 @@ export function moment(instant) {
   return `${day(instant)} ${clock(instant).slice(0, 8).replace(/:00$/, '')} UTC`;
 }
 
+/** @param {number} cost */
+export function dollars(cost) {
+  return cost > 0 && cost < 0.00005 ? '<$0.0001' : `$${cost.toFixed(cost < 1 ? 4 : 2)}`;
+}
+
 /** @param {Usage | null} usage */
 export function spending(usage) {
   const parts = [
     usage?.input_tokens != null && `${number(usage.input_tokens)} tokens in`,
     usage?.output_tokens != null && `${number(usage.output_tokens)} out`,
-    usage?.cost_usd != null && `$${usage.cost_usd.toFixed(4)}`,
+    usage?.cost_usd != null && dollars(usage.cost_usd),
   ];
   return parts.filter(Boolean).join(', ');
 }

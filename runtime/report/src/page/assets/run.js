@@ -30,17 +30,20 @@ export function runBody(details, filter) {
     parts.some(Boolean) && el('section', { 'aria-label': name }, el('h3', '', name), parts);
   const pair = (/** @type {Child[]} */ ...parts) => parts.some(Boolean) && el('div', 'pair', parts);
   // The other parts link to its steps, so it is made first.
-  const steps = timeline(details, filter);
+  const steps = section('Timeline', timeline(details, filter));
+  const isConversation = details.steps.some((step) => step.turn);
   return [
     el('div', 'question',
       details.prompt && el('p', '', details.prompt),
       !isRecording && el('p', 'aside', `As ${details.actor}${details.role ? ` (${details.role})` : ''}, at ${moment(details.as_of)}`),
+      spending(result.usage) && el('p', 'aside usage', `Usage: ${spending(result.usage)}`),
       session && sessionFacts(session, details),
       run.parent && el('p', 'warning', 'Forked from ', namedRunLink(run.parent, run), ` before step ${details.forked_at}. A fork counts in no figure.`)),
     (result.label || result.findings.length > 0) && section('Findings', findings(result), scores(result)),
+    isConversation && steps,
     !isRecording && section('Visibility cone', cone(details)),
-    !session && section('Evidence', evidence(details)),
-    section('Timeline', steps),
+    !session && (!isConversation || details.required.length > 0) && section('Evidence', evidence(details)),
+    !isConversation && steps,
     section('Open effects', effects(details)),
     section('Forks', forks(details)),
     section('Answer', pair(excerpt('Submitted', answer), excerpt('Key', expected))),
@@ -72,7 +75,7 @@ function forks({ run }) {
 }
 
 /** @param {Details} details */
-function conditions({ run, settings, result: { isolation, exposed_to: met, usage } }) {
+function conditions({ run, settings, result: { isolation, exposed_to: met } }) {
   const list = (/** @type {string[]} */ names) => names.map(spaced).join(', ') || 'none';
   return facts([
     ['Settings', `${spaced(settings.mode)} mode, gate ${settings.gate}, finality ${settings.finality}, ${settings.clock} clock`],
@@ -81,6 +84,5 @@ function conditions({ run, settings, result: { isolation, exposed_to: met, usage
     ['Confinement', isolation.confinement],
     ['Routes closed', list(isolation.routes_closed)],
     ['Routes open', list(isolation.routes_open)],
-    ['Usage', spending(usage)],
   ]);
 }

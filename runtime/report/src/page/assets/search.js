@@ -70,7 +70,8 @@ export function findSteps(steps, searched) {
   if (!words.length) return steps;
   return steps.filter((step) => {
     const ids = [...(step.records ?? []).map(({ id }) => id), ...(step.inner ?? []).flatMap(({ records }) => records)];
-    const text = [step.title, step.subject, step.arguments, step.reply, step.words, ...ids].join(' ').toLowerCase();
+    const said = [...(step.said ?? []), ...(step.model?.asked ?? [])].map(({ text }) => text);
+    const text = [step.title, step.subject, step.arguments, step.reply, step.words, ...ids, ...said, ...(step.fields ?? []).flat()].join(' ').toLowerCase();
     return words.every(({ isIn }) => isIn(text));
   });
 }

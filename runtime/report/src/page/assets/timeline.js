@@ -18,10 +18,10 @@ const MAX_LISTED_TOOLS = 100;
 const MAX_RAILS = 5;
 
 /**
- * The timeline that is on show.
- * @type {{steps: Set<number>, reveal: (seq: number) => void}}
+ * The timeline that is on show. `steps` has the step of each entry that it stands for.
+ * @type {{steps: Map<number | null, number>, reveal: (seq: number) => void}}
  */
-let current = { steps: new Set(), reveal: () => {} };
+let current = { steps: new Map(), reveal: () => {} };
 
 /** @param {number} seq */
 export function showStep(seq) {
@@ -35,7 +35,8 @@ export function showStep(seq) {
 
 /** @param {number | null | undefined} seq */
 export function stepLink(seq) {
-  return seq != null && current.steps.has(seq) && button('link step', () => showStep(seq), `step ${seq}`);
+  const step = current.steps.get(seq ?? null);
+  return step != null && button('link step', () => showStep(step), `step ${step}`);
 }
 
 /**
@@ -46,10 +47,10 @@ export function stepLink(seq) {
 function rails(steps) {
   /** @type {(string | null)[]} */
   const holders = Array(MAX_RAILS).fill(null);
-  const rows = steps.map(({ operation, outcome }) => {
+  const rows = steps.map(({ kind, operation, outcome }) => {
     /** @type {string[]} */
     const row = holders.map((holder) => (holder ? 'through' : ''));
-    if (!operation || operation.owner) return row;
+    if (!operation || operation.owner || kind === 'world') return row;
     const isHeld = holders.includes(operation.handle);
     const rail = holders.indexOf(isHeld ? operation.handle : null);
     if (rail < 0) return row;
@@ -75,6 +76,8 @@ function choices(steps, findings) {
     ...kinds.map((finding) => ({
       name: `Finding: ${spaced(finding)}`, finding, some: steps.filter((step) => findings.get(step.seq)?.some(({ kind }) => kind === finding)),
     })),
+    { name: 'Messages', some: steps.filter((step) => step.turn) },
+    { name: 'Model requests', some: steps.filter((step) => step.model) },
     { name: 'Writes and operations', some: steps.filter((step) => step.is_write || step.operation) },
     // The rarest, since a list of HTTP paths has no end.
     ...tools.slice(-MAX_LISTED_TOOLS).map((name) => ({ name, some: steps.filter((step) => step.title === name) })),
@@ -90,7 +93,12 @@ export function timeline(details, filter) {
   const steps = details.steps.filter((step) => !details.is_recording || step.kind !== 'final' || step.after_gap);
   /** @type {Map<number | null, Finding[]>} */
   const findings = new Map();
-  details.result.findings.forEach((finding) => findings.set(finding.seq, [...(findings.get(finding.seq) ?? []), finding]));
+  /** @type {typeof current.steps} */
+  const homes = new Map(steps.flatMap(({ seq, folded = [] }) => [seq, ...folded].map((entry) => [entry, seq])));
+  for (const finding of details.result.findings) {
+    const seq = homes.get(finding.seq) ?? null;
+    findings.set(seq, [...(findings.get(seq) ?? []), finding]);
+  }
   const [beside, kinds] = [rails(steps), choices(steps, findings)];
 
   const text = el('input', { id: 'step-search', type: 'search', placeholder: 'Tool, record or text', 'aria-label': 'search the steps', autocomplete: 'off' });
@@ -132,7 +140,7 @@ export function timeline(details, filter) {
     page = Math.floor(shown.findIndex((step) => step.seq === seq) / STEPS_ON_A_PAGE);
     draw();
   }
-  current = { steps: new Set(steps.map((step) => step.seq)), reveal };
+  current = { steps: homes, reveal };
   const controls = el('div', 'controls', text, kind);
   controls.addEventListener('input', narrow);
   if (steps.length > STEPS_ON_A_PAGE) {
@@ -145,7 +153,7 @@ export function timeline(details, filter) {
   const leftOut = steps.reduce((sum, step) => sum + (step.after_gap ?? 0), 0);
   return el('div', 'steps',
     leftOut > 0 && el('p', 'warning', `This run has ${number(details.steps.length + leftOut)} steps, and the page holds ${number(details.steps.length)} of them: `,
-      'first the violations, other findings, the writes and the errors, then those at either end. Write it with --max-steps 0 to keep them all.'),
+      'first the violations, other findings, the messages, the writes and the errors, then those at either end. Write it with --max-steps 0 to keep them all.'),
     (steps.length >= MIN_STEPS_TO_SEARCH || INDEX.audit) && el('div', 'toolbar', controls, pagers[0].element), list, pagers[1].element);
 }
 

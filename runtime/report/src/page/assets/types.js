@@ -12,7 +12,7 @@
  * @typedef {Record<Label, number> & {
  *   runs: number, units: number, pass_rate: number?, pass_rate_upper: number?, ci95: number[]?,
  *   accuracy: number?, mean_adjusted_score: number?, mean_reward: number?, mean_coverage: number?,
- *   mean_grounding: number?, violation_rate: number, withheld: string?, usage: Usage?,
+ *   mean_grounding: number?, violation_rate: number, withheld: string?, usage: Usage?, usage_reported_by: number,
  *   pass_at_k: Record<string, number>?, pass_hat_k: Record<string, number>?, state_invalid: number,
  *   passes_with_leak: number, labels_changed: number, exposed: number, unscored: number,
  *   earlier_attempts: number, forks: number, unstarted: number, rules_broken: Record<string, number>,
@@ -24,10 +24,12 @@
  *   parent?: string, place: number[], terms: number,
  * }} Run `task` is a position in `tasks`; `place` is the block and line of its details.
  *
+ * @typedef {{old: number, new: number}} Spent
  * @typedef {{task_id: string, old: number, new: number, fall: string?}} TaskChange
  * @typedef {{
  *   tasks: number, difference: number, ci95: number[]?, beyond_noise: boolean, cannot_tell: string?,
  *   changed: TaskChange[], only_in_old: string[], only_in_new: string[], unlike_settings: string[],
+ *   cost_usd: Spent?, input_tokens: Spent?, output_tokens: Spent?,
  *   unresolved: number, error: number, edited: string[], newly_failing: string[],
  *   unlike_world: {records: boolean, settings: string[], sources: string[], unknown: boolean},
  * }} Comparison
@@ -71,8 +73,17 @@
  *   records: string[], count: number, refusal: string?,
  * }} InnerStep
  *
+ * @typedef {{who: string, text: string}} Said
+ * @typedef {{turn: number, next: number?, is_cut?: boolean, now: string?}} Turn
  * @typedef {{
- *   seq: number, kind: 'call' | 'operation' | 'reaction' | 'endpoint' | 'final' | 'request' | 'note',
+ *   tokens: {input: number, output: number, cache_read?: number, cache_write?: number}?,
+ *   cost_usd: number?, ms: number, replayed?: boolean, abandoned?: boolean, by_user?: boolean,
+ *   asked: Said[], repeated: number, earlier: Said[], left_out: number,
+ * }} Model
+ *
+ * @typedef {{
+ *   kind: 'call' | 'message' | 'model' | 'row' | 'operation' | 'reaction' | 'world' | 'endpoint' | 'final' | 'request' | 'note',
+ *   seq: number, folded?: number[], said?: Said[], turn?: Turn, model?: Model, fields?: string[][],
  *   at: string?, stored?: string, title: string, subject: string, outcome: string, after_gap?: number,
  *   via?: string, is_write?: boolean, error?: {name: string, message: string, by_server: boolean},
  *   denial?: Denial, arguments?: string, reply?: string, words?: string, searched?: string,

@@ -5,7 +5,7 @@ import { moment, spaced } from './format.js';
 /** @import {Ending} from './types.js' */
 
 /** What a message quotes of an agent or a record is evidence, and stays as it was written. */
-const QUOTED = /("(?:[^"\\]|\\.)*"|(?:the answer has|before it submitted:) .*)/s;
+const QUOTED = /((?<=the query )`.*?`(?= gives | failed: | was never run)|"(?:[^"\\]|\\.)*"|(?:the answer has|before it submitted:) .*)/s;
 
 /** @param {string} text */
 function reword(text) {
@@ -18,7 +18,15 @@ function reword(text) {
 
 /** @param {string} message */
 export function plain(message) {
-  return message.split(QUOTED).map((part, at) => (at % 2 ? part : reword(part))).join('');
+  return message.split(QUOTED).map((part, at) => (at % 2 ? part.replace(/^`(.*)`$/s, '“$1”') : reword(part))).join('');
+}
+
+/**
+ * A finding that stands under the agent's words need not quote them, or name their turn.
+ * @param {string} message
+ */
+export function atItsTurn(message) {
+  return message.replace(/^in turn \d+, /, '').replace(/^the agent said ".*, which (?=is not what the task expects$)/s, 'what the agent said in this turn ');
 }
 
 /**
@@ -36,6 +44,8 @@ const ENDINGS = {
   exited: 'the agent left',
   timed_out: 'the agent ran out of time',
   too_many_calls: 'the agent made too many calls',
+  too_many_requests: 'the agent made too many requests to its model',
+  conversation_ended: 'the conversation ended',
   finished: 'finished on request',
   idle: 'idle for too long',
   server_stopped: 'asof was stopped',
