@@ -1,4 +1,4 @@
-// A toolset in plain Node, which speaks the protocol of docs/protocol.md. In config.yaml:
+// A toolset in plain Node, which speaks the protocol of docs/reference/protocol.md. In config.yaml:
 //
 //   toolsets:
 //     shop: {command: [node, toolset.js]}

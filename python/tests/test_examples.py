@@ -126,11 +126,11 @@ def test_the_agents_sdk_gets_the_scores_of_asof_score(world, model):
     ("page", "init", "last_lines"),
     [
         ("python", ["my-world"], ["pass 1.0"]),
-        ("forks", ["shop", "--example", "refunds"], ["40 0.6666666666666666", "120 0.0"]),
+        ("training", ["shop", "--example", "refunds"], ["40 0.6666666666666666", "120 0.0"]),
     ],
 )
 def test_the_example_that_opens_a_page_of_the_docs(page, init, last_lines):
-    text = (ROOT / "docs" / f"{page}.md").read_text()
+    text = (ROOT / "docs" / "guides" / f"{page}.md").read_text()
     assert " ".join(["asof init", *init]) in text
     cli("init", *init)
     code = text.split("```python\n")[1].split("```")[0]

@@ -1,4 +1,4 @@
-"""AgentDojo through asof, against AgentDojo by itself. Prints docs/benchmarks.md's figures."""
+"""AgentDojo through asof, against AgentDojo by itself. Prints the manual's figures."""
 
 import json
 import os
@@ -257,9 +257,9 @@ def test_challenge_plays_every_task(name):
     assert summary["solved"] == summary["tasks"] == len(SUITES[name].user_tasks)
 
 
-def test_the_lines_of_the_readme_run():
-    readme = (Path(__file__).parents[2] / "README.md").read_text()
-    block = readme.split("### A public benchmark\n")[1].split("```sh\n")[1].split("```")[0]
+def test_the_lines_of_the_manual_run():
+    page = (Path(__file__).parents[2] / "docs/guides/benchmarks.md").read_text()
+    block = page.split("```sh\n")[1].split("```")[0]
     install, commands = block.split("\n", 1)
     assert install == f"pip install agentdojo=={version('agentdojo')}"
     # As after the README's set-up: the binary is on the PATH, and this environment is activated.

@@ -1,4 +1,4 @@
-"""BFCL through asof, against BFCL by itself. Prints docs/benchmarks.md's figures."""
+"""BFCL through asof, against BFCL by itself. Prints docs/guides/benchmarks.md's figures."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""tau2-bench through asof, against tau2-bench by itself. Prints docs/benchmarks.md's figures."""
+"""tau2-bench through asof, against tau2-bench by itself. Prints the manual's figures."""
 
 import json
 import os

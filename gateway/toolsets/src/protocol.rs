@@ -1,4 +1,4 @@
-//! The messages between asof and a worker, one JSON object on each line. docs/protocol.md describes them.
+//! The messages between asof and a worker, one JSON object on each line. docs/reference/protocol.md describes them.
 
 use asof_data::{Chance, text, value};
 use asof_gateway::Reply;

@@ -4,8 +4,9 @@ A world names a file or a module that defines one subclass of `Environment`:
 
     environment: {python: bank.py, options: {currency: EUR}}
 
-asof adds the transports, delays, faults, finality, rules and the trace. docs/environments.md has
-a whole example. The binary embeds this module, so it imports only the standard library.
+asof adds the transports, delays, faults, finality, rules and the trace. There is a whole example
+in docs/guides/environments.md. The binary embeds this module, so it imports only the standard
+library.
 """
 
 from abc import ABC, abstractmethod

@@ -1,4 +1,4 @@
-"""Loads an environment, and serves its states over the protocol of docs/protocol.md."""
+"""Loads an environment, and serves its states over the protocol of docs/reference/protocol.md."""
 
 import inspect
 from dataclasses import replace

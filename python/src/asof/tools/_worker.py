@@ -1,4 +1,4 @@
-"""Loads a toolset, and serves its calls over the protocol of docs/protocol.md."""
+"""Loads a toolset, and serves its calls over the protocol of docs/reference/protocol.md."""
 
 import importlib
 import inspect

@@ -7,7 +7,7 @@ use crate::fixtures::ledger::{CODE, ledger};
 #[test]
 fn the_example_in_the_docs_runs() {
     let code = std::fs::read_to_string(repository().join("examples/environment.py")).unwrap();
-    let docs = std::fs::read_to_string(repository().join("docs/environments.md")).unwrap();
+    let docs = std::fs::read_to_string(repository().join("docs/guides/environments.md")).unwrap();
     assert!(docs.contains(code.split_once("\n\n").unwrap().1));
     let world = World::new("environment: {python: bank.py}").file("bank.py", code);
     assert_eq!(world.asof("check").json()["warnings"], json!([]));

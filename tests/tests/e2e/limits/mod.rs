@@ -1,4 +1,4 @@
-//! Input at each limit of `docs/limits.md` is taken, and input past it is refused with the limit's name.
+//! Input at each limit of `docs/reference/limits.md` is taken, and input past it is refused with the limit's name.
 
 mod calls;
 mod files;

@@ -1,6 +1,9 @@
 //! Each link between pages names a file, and a heading, that exist.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use asof_tests::repository;
 
@@ -15,14 +18,25 @@ fn anchor(heading: &str) -> String {
     kept.collect::<String>().trim().to_lowercase().replace(' ', "-")
 }
 
+/// Relative to `docs/`.
+fn pages() -> Vec<String> {
+    let mut pages = Vec::new();
+    for folder in ["guides", "reference"] {
+        for file in fs::read_dir(repository().join("docs").join(folder)).unwrap() {
+            pages.push(format!("{folder}/{}", file.unwrap().file_name().display()));
+        }
+    }
+    pages.retain(|page| Path::new(page).extension().is_some_and(|end| end == "md"));
+    pages
+}
+
 #[test]
-fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
-    let readme = repository().join("README.md");
-    let files = fs::read_dir(repository().join("docs")).unwrap().map(|file| file.unwrap().path());
-    let pages: Vec<_> =
-        files.filter(|path| path.extension().is_some_and(|end| end == "md")).collect();
+fn every_link_leads_somewhere_and_the_index_lists_every_page() {
+    let (docs, pages) = (repository().join("docs"), pages());
+    let mut files: Vec<PathBuf> = pages.iter().map(|page| docs.join(page)).collect();
+    files.extend(["README.md", "../README.md", "../CHANGELOG.md"].map(|name| docs.join(name)));
     let mut broken = Vec::new();
-    for page in pages.iter().chain([&readme]) {
+    for page in &files {
         for link in prose(page).split("](").skip(1).filter_map(|rest| rest.split(')').next()) {
             let (file, heading) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
@@ -35,10 +49,8 @@ fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
             }
         }
     }
-    let index = prose(&readme);
-    let links = pages.iter().map(|page| format!("(docs/{})", page.file_name().unwrap().display()));
-    broken.extend(
-        links.filter(|link| !index.contains(link)).map(|link| format!("README.md lacks {link}")),
-    );
+    let index = prose(&docs.join("README.md"));
+    let unlisted = pages.iter().filter(|page| !index.contains(&format!("({page})")));
+    broken.extend(unlisted.map(|page| format!("docs/README.md lacks {page}")));
     assert!(broken.is_empty(), "{broken:#?}");
 }

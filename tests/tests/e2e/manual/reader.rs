@@ -23,18 +23,24 @@ pub(super) fn opening(page: &str) -> &str {
 pub(super) struct Reader {
     pub(super) folder: Scratch,
     path: String,
+    has_package: bool,
 }
 
 impl Reader {
     pub(super) fn new() -> Self {
         let folder = Scratch::new();
         symlink(repository().join("examples"), folder.path("examples")).unwrap();
-        Self { folder, path: env::var("PATH").unwrap() }.with_program(binary())
+        Self { folder, path: env::var("PATH").unwrap(), has_package: false }.with_program(binary())
     }
 
     /// Activates one of the tests' Python environments.
     pub(super) fn with_python(self, environment: &str) -> Self {
         self.with_program(&python_with(environment))
+    }
+
+    /// As after the README's `pip install ./python pytest`, but from the source.
+    pub(super) fn with_package(self) -> Self {
+        Self { has_package: true, ..self.with_python("package") }
     }
 
     fn with_program(self, program: &str) -> Self {
@@ -45,7 +51,10 @@ impl Reader {
     pub(super) fn shell(&self, script: &str) -> Command {
         // The environment is installed already, so `pip install` only checks that it has the packages.
         let pip = r#"pip() { [ "$1" = install ]; shift; python3 -c 'import sys, importlib.metadata as m; [*map(m.version, sys.argv[1:])]' "$@"; }"#;
-        let shell = Command::new("sh").args(["-ec", &format!("{pip}\n{script}")]);
+        let mut shell = Command::new("sh").args(["-ec", &format!("{pip}\n{script}")]);
+        if self.has_package {
+            shell = shell.env("PYTHONPATH", repository().join("python/src"));
+        }
         shell.env("PATH", &self.path).in_folder(self.folder.root())
     }
 
