@@ -4,7 +4,8 @@ use super::reader::{Reader, opening, page, section};
 
 #[test]
 fn every_file_command_and_output_of_the_tutorial_is_true() {
-    Reader::new().with_package().follow(&page("docs/guides/tutorial.md"));
+    let commands = Reader::new().with_package().follow(&page("docs/guides/tutorial.md")).len();
+    assert!(commands >= 5, "only {commands} blocks were run");
 }
 
 macro_rules! opens_with_an_example_that_runs {
