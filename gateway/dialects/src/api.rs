@@ -131,12 +131,27 @@ pub fn tokens(reply: &Value) -> Option<Tokens> {
     let (given, output) = (usage[input].as_u64()?, count(&usage[output]));
     // Only Anthropic leaves the cached tokens out of the input.
     if reply["type"] == "message" {
-        let cache_read = count(&usage["cache_read_input_tokens"]);
-        let cache_write = count(&usage["cache_creation_input_tokens"]);
-        let input = given.saturating_add(cache_read).saturating_add(cache_write);
-        return Some(Tokens { input, cache_read, cache_write, output });
+        // It also counts apart what it took to compact the history.
+        let compactions = iterations(reply).filter(|one| one["type"] == "compaction");
+        let all = compactions.chain([usage]);
+        let sum =
+            |name: &str| all.clone().map(|one| count(&one[name])).fold(0, u64::saturating_add);
+        let (cache_read, cache_write) =
+            (sum("cache_read_input_tokens"), sum("cache_creation_input_tokens"));
+        let input = sum(input).saturating_add(cache_read).saturating_add(cache_write);
+        return Some(Tokens { input, cache_read, cache_write, output: sum("output_tokens") });
     }
     let details = &usage[format!("{input}_details")];
     let cached = ["cached_tokens", "cache_write_tokens"].map(|name| count(&details[name]));
     Some(Tokens { input: given, cache_read: cached[0], cache_write: cached[1], output })
+}
+
+/// Whether a further model, such as an advisor, worked on a reply. One count and one price then miss some.
+pub fn had_other_model(reply: &Value) -> bool {
+    iterations(reply)
+        .any(|one| matches!(text(&one["type"]), "advisor_message" | "fallback_message"))
+}
+
+fn iterations(reply: &Value) -> std::slice::Iter<'_, Value> {
+    items(&reply["usage"]["iterations"]).iter()
 }

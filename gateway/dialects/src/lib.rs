@@ -15,7 +15,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
-pub use api::{Api, Tool, tokens};
+pub use api::{Api, Tool, had_other_model, tokens};
 pub use part::{Part, ToolCall};
 pub use price::Price;
 pub use provider::{Provider, has_no_credit};

@@ -11,6 +11,9 @@ use crate::{
 
 /// Where a call's input is gathered, until it is whole.
 const PARTIAL_INPUT: &str = "partial_json";
+/// Holds the block that the reply stopped in, which is no part of its content.
+const LEFT_OUT: &str = "incomplete_content";
+const LEFT_OUT_PREFIX: &str = "incomplete_";
 
 pub(crate) fn asked(request: &Value) -> Option<Vec<Part<'_>>> {
     let messages = request["messages"].as_array()?.iter();
@@ -39,6 +42,10 @@ pub(crate) fn add(reply: &mut Map<String, Value>, mut event: Value) -> bool {
     match text(&event["type"]) {
         "message_start" => update(reply, event["message"].take()),
         "content_block_start" => {
+            reply.get_mut(LEFT_OUT).into_iter().for_each(|earlier| *earlier = json!([]));
+            if let Some(model) = event["content_block"].pointer("/to/model") {
+                reply.insert("model".into(), model.clone());
+            }
             list(reply, "content")
                 .into_iter()
                 .for_each(|all| all.push(event["content_block"].clone()));
@@ -48,8 +55,13 @@ pub(crate) fn add(reply: &mut Map<String, Value>, mut event: Value) -> bool {
             let block = list(reply, "content").and_then(|all| all.get_mut(index)?.as_object_mut());
             block.into_iter().for_each(|block| add_delta(block, &event["delta"]));
         }
+        "content_block_stop" if event["incomplete"] == true => {
+            let block = list(reply, "content").and_then(Vec::pop);
+            reply.insert(LEFT_OUT.into(), block.map(left_out).into_iter().collect());
+        }
         "message_delta" => {
             update(reply, event["delta"].take());
+            update(reply, json!({"context_management": event["context_management"]}));
             // Its counts are totals, and it may leave out those that `message_start` gave.
             let usage = reply.entry("usage").or_insert(json!({})).as_object_mut();
             usage.into_iter().for_each(|usage| update(usage, event["usage"].clone()));
@@ -57,6 +69,32 @@ pub(crate) fn add(reply: &mut Map<String, Value>, mut event: Value) -> bool {
         kind => return kind == "message_stop",
     }
     false
+}
+
+/// A block as a whole reply has it under [`LEFT_OUT`].
+fn left_out(block: Value) -> Value {
+    let kind = format!("{LEFT_OUT_PREFIX}{}", text(&block["type"]));
+    let mut block = with(&block, json!({"type": kind}));
+    if let Some(call) = block.as_object_mut().filter(|block| block.contains_key("input")) {
+        call.shift_remove("input");
+        let id = call.shift_remove("id");
+        call.insert("tool_use_id".into(), id.into());
+        call.entry(PARTIAL_INPUT).or_insert("".into());
+    }
+    block
+}
+
+/// The reverse of [`left_out`].
+fn taken_in(block: &Value) -> Value {
+    let kind = text(&block["type"]).trim_start_matches(LEFT_OUT_PREFIX);
+    let mut block = with(block, json!({"type": kind}));
+    if let Some(call) = block.as_object_mut() {
+        for (from, to) in [("tool_use_id", "id"), (PARTIAL_INPUT, "input")] {
+            let moved = call.shift_remove(from);
+            call.extend(moved.map(|value| (to.to_owned(), value)));
+        }
+    }
+    block
 }
 
 fn add_delta(block: &mut Map<String, Value>, delta: &Value) {
@@ -85,9 +123,12 @@ pub(crate) fn finish(reply: &mut Value) {
 }
 
 pub(crate) fn events(reply: &Value) -> Vec<Value> {
-    let begun = with(reply, json!({"content": [], "stop_reason": null, "stop_sequence": null}));
+    let mut begun = with(reply, json!({"content": [], "stop_reason": null, "stop_sequence": null}));
+    begun.get_mut(LEFT_OUT).into_iter().for_each(|last| *last = json!([]));
+    let (whole, unfinished) =
+        (items(&reply["content"]), Vec::from_iter(items(&reply[LEFT_OUT]).iter().map(taken_in)));
     let mut events = vec![json!({"type": "message_start", "message": begun})];
-    for (index, block) in items(&reply["content"]).iter().enumerate() {
+    for (index, block) in whole.iter().chain(&unfinished).enumerate() {
         let delta = |field: &str| json!({"type": format!("{field}_delta"), field: block[field]});
         let (emptied, deltas) = match (text(&block["type"]), block.get("input")) {
             ("text", _) => (json!({"text": ""}), vec![delta("text")]),
@@ -108,10 +149,12 @@ pub(crate) fn events(reply: &Value) -> Vec<Value> {
         let as_event =
             |delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
         events.extend(deltas.into_iter().map(as_event));
-        events.push(json!({"type": "content_block_stop", "index": index}));
+        let incomplete = index >= whole.len();
+        events
+            .push(json!({"type": "content_block_stop", "index": index, "incomplete": incomplete}));
     }
-    let stop =
-        json!({"stop_reason": reply["stop_reason"], "stop_sequence": reply["stop_sequence"]});
+    let stop = ["stop_reason", "stop_sequence", "stop_details"];
+    let stop = Value::from_iter(stop.map(|name| (name, reply[name].clone())));
     events.push(json!({"type": "message_delta", "delta": stop, "usage": reply["usage"]}));
     events.push(json!({"type": "message_stop"}));
     events

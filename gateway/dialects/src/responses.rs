@@ -100,9 +100,16 @@ fn item_events(item: &Value) -> Vec<(String, Value)> {
                 let place = json!({"content_index": index, "logprobs": []});
                 events.push((
                     "content_part.added".into(),
-                    with(&place, json!({"part": with(part, json!({field: ""}))})),
+                    with(
+                        &place,
+                        json!({"part": with(part, json!({field: "", "annotations": []}))}),
+                    ),
                 ));
                 spell(&mut events, kind, field, part, &place);
+                for (index, one) in items(&part["annotations"]).iter().enumerate() {
+                    let added = json!({"annotation_index": index, "annotation": one});
+                    events.push(("output_text.annotation.added".into(), with(&place, added)));
+                }
                 events.push(("content_part.done".into(), with(&place, json!({"part": part}))));
             }
             json!({"content": []})
@@ -120,7 +127,16 @@ fn item_events(item: &Value) -> Vec<(String, Value)> {
                     with(&place, json!({"part": part})),
                 ));
             }
-            json!({"summary": []})
+            for (index, part) in items(&item["content"]).iter().enumerate() {
+                spell(
+                    &mut events,
+                    "reasoning_text",
+                    "text",
+                    part,
+                    &json!({"content_index": index}),
+                );
+            }
+            json!({"summary": [], "content": item["content"].is_array().then_some([0; 0])})
         }
         "function_call" => {
             spell(

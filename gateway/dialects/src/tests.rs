@@ -2,7 +2,7 @@ use asof_trace::Tokens;
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-use crate::{Api, Part, Price, Stream, tokens};
+use crate::{Api, Part, Price, Stream, had_other_model, tokens};
 
 const ARGUMENTS: [&str; 2] = [r#"{"order":1042}"#, r#"{"to":"zoë"}"#];
 
@@ -165,4 +165,68 @@ fn results_and_tools_are_found_in_every_form_of_request() {
         assert_eq!((tools[0].name, tools[0].schema), ("refund", &schema));
     }
     assert_eq!(Api::of("/threads/t/messages").or(Api::of("/v1/messages/count_tokens")), None);
+}
+
+/// The events of the stream that a reply is replayed as.
+fn replayed(api: Api, reply: &Value) -> Vec<Value> {
+    let text = api.stream_of(reply);
+    text.lines().filter_map(|line| line.strip_prefix("data: ")?.parse().ok()).collect()
+}
+
+#[test]
+fn a_block_that_closes_as_incomplete_is_no_call() {
+    let start = |block| json!({"type": "content_block_start", "index": 0, "content_block": block});
+    let cut = [
+        json!({"type": "message_start", "message": {"model": "first", "content": [], "usage": {}}}),
+        start(json!({"type": "tool_use", "id": "a", "name": "refund", "input": {}})),
+        json!({"type": "content_block_delta", "index": 0, "delta": {"partial_json": "{\"or"}}),
+        json!({"type": "content_block_stop", "index": 0, "incomplete": true}),
+    ];
+    let (reply, _) = streamed(Api::Messages, &cut);
+    assert_eq!(calls(Api::Messages, &reply), [""; 0]);
+    let left_out = json!({"type": "incomplete_tool_use", "name": "refund", "tool_use_id": "a", "partial_json": "{\"or"});
+    assert_eq!(reply["incomplete_content"], json!([left_out]));
+    let (again, _) = streamed(Api::Messages, &replayed(Api::Messages, &reply));
+    assert_eq!(again["incomplete_content"], reply["incomplete_content"]);
+
+    // Another model takes over, and its blocks go on from the same index.
+    let fallback = [
+        start(json!({"type": "fallback", "to": {"model": "second"}})),
+        json!({"type": "content_block_start", "index": 1, "content_block": {"type": "text", "text": ""}}),
+        json!({"type": "content_block_delta", "index": 1, "delta": {"text": "No."}}),
+    ];
+    let (reply, _) = streamed(Api::Messages, &[&cut[..], &fallback].concat());
+    assert_eq!(Api::Messages.text(&reply), "No.");
+    assert_eq!((&reply["model"], &reply["incomplete_content"]), (&json!("second"), &json!([])));
+}
+
+#[test]
+fn a_compaction_is_counted_and_an_advisor_is_noticed() {
+    let reply = |kind: &str| {
+        let own = json!({"type": "message", "input_tokens": 10, "output_tokens": 1});
+        let other = json!({"type": kind, "input_tokens": 200, "cache_read_input_tokens": 3000, "output_tokens": 20});
+        json!({"type": "message", "usage": {"input_tokens": 10, "output_tokens": 1, "iterations": [other, own]}})
+    };
+    let counted = Tokens { input: 3210, cache_read: 3000, cache_write: 0, output: 21 };
+    assert_eq!(tokens(&reply("compaction")), Some(counted));
+    assert!(had_other_model(&reply("advisor_message")) && !had_other_model(&reply("compaction")));
+}
+
+#[test]
+fn a_replayed_stream_has_what_clients_take_only_from_its_events() {
+    let field = |api, reply: Value, kind: &str, pointer: &str| {
+        let event = replayed(api, &reply).into_iter().find(|event| event["type"] == kind).unwrap();
+        event.pointer(pointer).unwrap().clone()
+    };
+    let thought = json!({"output": [{"type": "reasoning", "content": [{"text": "Hm."}]}]});
+    assert_eq!(field(Api::Responses, thought, "response.reasoning_text.delta", "/delta"), "Hm.");
+    let cited =
+        json!({"output": [{"type": "message", "content": [{"text": "So.", "annotations": [7]}]}]});
+    let added = "response.output_text.annotation.added";
+    assert_eq!(field(Api::Responses, cited, added, "/annotation"), 7);
+    let refused = json!({"content": [], "stop_details": {"type": "refusal"}});
+    assert_eq!(
+        field(Api::Messages, refused, "message_delta", "/delta/stop_details/type"),
+        "refusal"
+    );
 }

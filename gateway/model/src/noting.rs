@@ -123,7 +123,8 @@ pub(crate) fn note_reply(
 
     call.tokens = asof_dialects::tokens(&call.reply).filter(|_| call.method.is_none());
     let has_begun = call.status.is_some_and(|status| status < 300) && call.outage.is_none();
-    call.uncounted = api.is_some() && has_begun && (call.tokens.is_none() || call.abandoned);
+    let is_partial = call.abandoned || asof_dialects::had_other_model(&call.reply);
+    call.uncounted = api.is_some() && has_begun && (call.tokens.is_none() || is_partial);
     let names = call.model.as_deref().into_iter().chain(call.reply["model"].as_str());
     let price = names.filter_map(|name| config.prices.get(name)).next();
     call.cost_usd = price.zip(call.tokens).map(|(price, tokens)| price.of(tokens));

@@ -51,6 +51,12 @@ impl Ignored {
         let ModelCall { provider, method, path, by_user, request, .. } = call;
         let mut key = json!({"asker": by_user, "provider": provider, "method": method, "path": path, "request": request});
         key["request"].sort_all_objects();
+        // A stream may hold one thought in several encryptions, and only its last is kept.
+        let input = key.pointer_mut("/request/input").and_then(Value::as_array_mut);
+        let is_thought = |item: &&mut Value| item["type"] == "reasoning" && item["id"].is_string();
+        for thought in input.into_iter().flatten().filter(is_thought) {
+            thought.get_mut("encrypted_content").into_iter().for_each(|one| *one = MASK.into());
+        }
         let mut values = Vec::new();
         self.mask(&mut key, &mut values);
         Masked { key, values }
@@ -112,6 +118,18 @@ mod tests {
             "1772443801250",
         ];
         assert_eq!(values(None, &format!("order 1042: {}.", spellings.join("; "))), spellings);
+    }
+
+    #[test]
+    fn a_thought_is_known_by_its_id_however_it_is_encrypted() {
+        let key = |id: Option<&str>, encrypted: &str| {
+            let thought = json!({"type": "reasoning", "id": id, "encrypted_content": encrypted});
+            let call = ModelCall { request: json!({"input": [thought]}), ..ModelCall::default() };
+            Ignored::new(None).masked(&call).key
+        };
+        assert_eq!(key(Some("rs_1"), "a"), key(Some("rs_1"), "b"));
+        assert_ne!(key(Some("rs_1"), "a"), key(Some("rs_2"), "a"));
+        assert_ne!(key(None, "a"), key(None, "b"));
     }
 
     #[test]
