@@ -15,6 +15,7 @@ mod growth;
 mod leaks;
 mod load;
 mod long_delay;
+mod models;
 mod proxy;
 mod recording;
 mod scale;
@@ -31,6 +32,7 @@ type Measure = fn() -> Vec<Comparison>;
 const MEASURES: &[(&str, Measure)] = &[
     ("confined_trial", confined_trial::measure),
     ("long_delay", long_delay::measure),
+    ("models", models::measure),
     ("proxy", proxy::measure),
     ("recording", recording::measure),
     ("throughput", throughput::measure),
