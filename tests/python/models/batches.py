@@ -11,17 +11,20 @@ DROPPED = ("OPENAI_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_", "PYTHONDONTWRITE
 NO_TELEMETRY = {"OPENAI_AGENTS_DISABLE_TRACING": "1", "LANGSMITH_TRACING": "false"}
 
 
-def asof(*words, variables=None):
+def output(*command, variables=None):
     kept = {
         name: value
         for name, value in os.environ.items()
         if not (name.startswith(DROPPED) or name.lower().endswith("_proxy"))
     }
     environment = kept | NO_TELEMETRY | (variables or {})
-    command = [os.environ["ASOF_BIN"], *words]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=900)
     assert done.returncode in (0, 3), done.stderr
     return done.stdout
+
+
+def asof(*words, variables=None):
+    return output(os.environ["ASOF_BIN"], *words, variables=variables)
 
 
 def write_world(folder, config, tasks):

@@ -1,9 +1,10 @@
 """What must hold of every application that has the tools `look_up` and `refund`."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import provider
-from batches import APPLICATIONS, batch, found, of_kind, towards, why, write_world
+from batches import APPLICATIONS, batch, found, of_kind, output, towards, why, write_world
 from wire import OVERLOADED
 
 CONFIG = """
@@ -43,6 +44,9 @@ def check_application(folder, interpreter, name, flags):
 
     with provider.serve() as (url, answered):
         variables = towards(url, provider.KEY)
+        # It works without asof. This also writes its bytecode, which a confined agent cannot.
+        alone = [interpreter, APPLICATIONS / name, *flags, "The model rehearses."]
+        assert json.loads(output(*alone, variables=variables)) == {"said": provider.SAID}
         recorded = batch(world, recording, command("first", source), variables=variables)
     for task in GRADED:
         check_run(recorded[task], [turn for _, turn in answered[task]], is_streamed)
