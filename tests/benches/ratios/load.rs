@@ -41,6 +41,12 @@ impl Load {
         Self { host, requests, expected }
     }
 
+    pub(crate) fn with_bearer(self, token: &str) -> Self {
+        let header = format!("\r\nAuthorization: Bearer {token}\r\n");
+        let add = |request| String::from_utf8_lossy(request).replacen("\r\n", &header, 1).into();
+        Self { requests: self.requests.iter().map(Vec::as_slice).map(add).collect(), ..self }
+    }
+
     /// Sends `count` of the requests, in turn, over all the connections.
     pub(crate) fn send(&self, count: usize) {
         let runtime =

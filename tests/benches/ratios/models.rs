@@ -23,7 +23,7 @@ const REQUESTS: [usize; 2] = [200, 2000];
 const REQUEST_BYTES: usize = 50_000;
 const CHUNKS: usize = 100;
 const GAP: Duration = Duration::from_millis(10);
-const KEY: &str = "sk-benchmark-0123456789abcdef";
+const KEY: &str = "sk-3f9c1e7a5b2d48f6a0c47e1b9d6c2a58e4f07b3d1c9a6e25";
 const SAID: &str = "It is on its way.";
 /// Without these, LiteLLM downloads each.
 const LOCAL_LISTS: [&str; 5] = [
@@ -53,6 +53,7 @@ pub(crate) fn measure() -> Vec<Comparison> {
     std::fs::write(&path, config.to_string()).expect("the config is written");
     let litellm = Command::new(Path::new(&python_with("litellm")).with_file_name("litellm"))
         .args(["--config", &path, "--host", "127.0.0.1", "--port", &free.port().to_string()])
+        .env("LITELLM_MASTER_KEY", KEY)
         .env("LITELLM_LOG", "ERROR");
     let keep_local = |all: Command, list| all.env(&format!("LITELLM_LOCAL_{list}"), "True");
     let mut litellm = LOCAL_LISTS.into_iter().fold(litellm, keep_local).spawn();
@@ -67,7 +68,7 @@ pub(crate) fn measure() -> Vec<Comparison> {
             let url = format!("{}/chat/completions", urls[conversation % urls.len()]);
             (url, Some(chat(conversation, number)))
         };
-        Load::of((0..count).map(request), SAID)
+        Load::of((0..count).map(request), SAID).with_bearer(KEY)
     };
     let [few, many] = REQUESTS;
     let (theirs, ours) = (load(&[&format!("http://{free}/v1")], few), load(&urls, many));
