@@ -5,6 +5,7 @@ use std::{
     os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
     process::{ExitStatus, Stdio},
+    time::Duration,
 };
 
 use anyhow::{Context, ensure};
@@ -17,6 +18,9 @@ use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 
 use crate::{ConfinementLevel, Launch, Network, Termination};
 
+/// No event tells that a process group has become empty.
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+
 /// Confines nothing. It has the same interface as the Linux type of this name.
 pub(super) struct Confinement;
 
@@ -25,6 +29,7 @@ impl Confinement {
         _: ConfinementLevel,
         network: Network,
         _: &[PathBuf],
+        _: &Path,
         _: impl Fn(String),
     ) -> anyhow::Result<Self> {
         ensure!(
@@ -46,6 +51,7 @@ impl Confinement {
     pub(super) async fn start(
         &self,
         launch: Launch,
+        folder: &Path,
     ) -> anyhow::Result<(ProcessTree, ChildStdout, ChildStderr)> {
         // No path is hidden and the network is open, so the exceptions in `launch` are not needed.
         let Launch { command, env, unset, .. } = launch;
@@ -55,6 +61,7 @@ impl Confinement {
             .fold(&mut Command::new(program), |command, name| command.env_remove(name))
             .args(arguments)
             .envs(env)
+            .current_dir(folder)
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -109,6 +116,13 @@ pub(super) struct ProcessTree {
 impl ProcessTree {
     pub(super) async fn exited(&mut self) -> Exit {
         self.agent.wait().await.map_or(Exit { code: None, signal: None }, exit)
+    }
+
+    pub(super) async fn all_exited(&mut self) {
+        self.exited().await;
+        while killpg(self.group.0, None).is_ok() {
+            tokio::time::sleep(POLL_INTERVAL).await;
+        }
     }
 
     pub(super) async fn end(self) -> Termination {

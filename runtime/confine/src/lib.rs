@@ -12,7 +12,11 @@ mod linux;
 mod program;
 mod routes;
 
-use std::{ffi::OsString, net::SocketAddr, path::PathBuf};
+use std::{
+    ffi::OsString,
+    net::SocketAddr,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Context;
 use asof_trace::{Exit, Killed, ProcessReport, Routes};
@@ -90,6 +94,7 @@ pub struct Stopped {
 }
 
 /// How an agent and its descendants ended.
+#[derive(Default)]
 struct Termination {
     exit: Option<Exit>,
     killed: Vec<Killed>,
@@ -101,6 +106,7 @@ struct Termination {
 /// Starts every agent of one batch in the same way.
 pub struct Launcher {
     confinement: platform::Confinement,
+    folder: PathBuf,
     shown: Vec<PathBuf>,
     routes: Routes,
 }
@@ -115,24 +121,31 @@ impl Launcher {
         program::check(command.first().context("no agent command was given")?)?;
         // With an open network some level always works.
         if network == Network::GatewayOnly {
-            platform::Confinement::choose(level, network, &[], drop)?;
+            platform::Confinement::choose(level, network, &[], Path::new("."), drop)?;
         }
         Ok(())
     }
 
-    /// Finds the strongest confinement that works here, by trying it once.
+    /// Finds the strongest confinement that works here, by trying it once. Agents start in `folder`.
     pub fn new(
         level: ConfinementLevel,
         network: Network,
         concealment: &Concealment,
+        folder: &Path,
     ) -> anyhow::Result<Self> {
         let warn = |warning: String| tracing::warn!("{warning}");
-        let confinement = platform::Confinement::choose(level, network, &concealment.hidden, warn)?;
+        let confinement =
+            platform::Confinement::choose(level, network, &concealment.hidden, folder, warn)?;
         let mut routes = confinement.routes();
         if concealment.shows_keys {
             routes = routes::reopened(&routes, Route::WorldAndStore);
         }
-        Ok(Self { confinement, shown: concealment.shown.clone(), routes })
+        Ok(Self {
+            confinement,
+            folder: folder.to_owned(),
+            shown: concealment.shown.clone(),
+            routes,
+        })
     }
 
     /// Whether agents are kept from the hidden paths at all.
@@ -159,7 +172,7 @@ impl Launcher {
     ) -> anyhow::Result<AgentProcess> {
         let program = launch.command.first().context("no agent command was given")?.clone();
         launch.readable.extend_from_slice(&self.shown);
-        let (processes, stdout, stderr) = (self.confinement.start(launch).await)
+        let (processes, stdout, stderr) = (self.confinement.start(launch, &self.folder).await)
             .with_context(|| format!("cannot start the agent `{}`", program.display()))?;
         Ok(AgentProcess {
             processes,
@@ -182,6 +195,11 @@ impl AgentProcess {
     /// Waits for the agent's own process to end. Cancel-safe, and may be called again.
     pub async fn exited(&mut self) -> Exit {
         self.processes.exited().await
+    }
+
+    /// The same, for its descendants too.
+    pub async fn all_exited(&mut self) {
+        self.processes.all_exited().await
     }
 
     /// Kills whatever is left, and returns when it is dead.

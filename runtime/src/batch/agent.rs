@@ -81,6 +81,7 @@ impl Batch<'_> {
             ("mcp_url", &mcp_url),
             ("mcp_config", &config.to_string_lossy()),
         ];
+        let folder = command.other_folder().map(|folder| ("PWD".to_owned(), folder.into()));
         let command = command.filled(&values, &self.harness.addresses(run, &url));
         let apis =
             self.harness.variables(run, &url).into_iter().map(|(name, value)| (name, value.into()));
@@ -101,6 +102,7 @@ impl Batch<'_> {
             env: env
                 .map(|(name, value)| (name.to_owned(), value))
                 .into_iter()
+                .chain(folder)
                 .chain(apis)
                 .collect(),
             out,
@@ -112,6 +114,13 @@ impl Batch<'_> {
         })
     }
 
+    /// Gives an application and its descendants, any of which may still write, their time to exit.
+    /// `None` if the batch was halted meanwhile.
+    async fn let_finish(&self, agent: &mut AgentProcess) -> Option<()> {
+        let wait = tokio::time::timeout(self.harness.suite.agent.exit_timeout, agent.all_exited());
+        self.halt.run_until_cancelled(wait).await.map(drop)
+    }
+
     async fn supervise(
         &self,
         run: &Arc<Run>,
@@ -120,20 +129,21 @@ impl Batch<'_> {
         hiding: Option<&Hiding>,
     ) -> Result<()> {
         let suite = &self.harness.suite;
-        let grace = || {
-            if run.is_held() && suite.has_outside_state() {
-                suite.agent.exit_timeout
-            } else {
-                GRACE
-            }
-        };
         tokio::select! {
             biased;
             () = run.ended() => {
-                self.halt.run_until_cancelled(tokio::time::timeout(grace(), agent.exited())).await;
+                if run.is_held() && suite.has_outside_state() {
+                    self.let_finish(&mut agent).await;
+                } else {
+                    self.halt.run_until_cancelled(tokio::time::timeout(GRACE, agent.exited())).await;
+                }
             }
             () = self.halt.cancelled() => run.end(Ending::Interrupted),
-            _ = agent.exited() => {}
+            _ = agent.exited() => {
+                if suite.has_outside_state() && self.let_finish(&mut agent).await.is_none() {
+                    run.end(Ending::Interrupted);
+                }
+            }
             () = tokio::time::sleep(Duration::from_millis(self.plan.timeout_ms)) => run.finish(Ending::TimedOut).await,
         }
         let Stopped { report, replaced_links } = agent.stop().await;

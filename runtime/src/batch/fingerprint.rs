@@ -29,16 +29,17 @@ pub(super) fn fingerprint(command: &AgentCommand) -> BTreeMap<String, String> {
         return BTreeMap::new();
     }
     let files = Vec::from_iter(command.files().filter(|path| !is_output(path)));
-    let program = command.on_path().or(command.paths().next().map(Path::to_owned));
-    let named = files.iter().map(|path| (path.display().to_string(), path));
+    let program = command.on_path().or(command.paths().next());
+    let named = files.iter().map(|path| (command.relative(path).display().to_string(), path));
     let named = named.chain(program.iter().map(|path| (PROGRAM.to_owned(), path)));
     let mut parts =
         BTreeMap::from_iter(named.filter_map(|(name, path)| Some((name, digest(path)?))));
 
-    let script = files.first().or(program.as_ref().filter(|path| path.is_relative()));
+    let script =
+        files.first().or(program.as_ref().filter(|path| command.relative(path).is_relative()));
     let folder = script.and_then(|script| Some(script.canonicalize().ok()?.parent()?.to_owned()));
     let tree =
-        folder.and_then(|folder| working_tree(&folder)).or_else(|| working_tree(Path::new(".")));
+        folder.and_then(|folder| working_tree(&folder)).or_else(|| working_tree(command.folder()));
     for (name, kind) in [(TRACKED, "--cached"), (UNTRACKED, "--others")] {
         parts.extend(tree.as_ref().and_then(|tree| Some((name.into(), tree_digest(tree, kind)?))));
     }

@@ -83,13 +83,17 @@ impl Hiding {
     }
 }
 
-/// Every store under the working folder or beside `store`, each with its agents' files. Call this before
-/// `store` is opened.
-pub(super) fn stores_near(store: &Path) -> Vec<PathBuf> {
+/// Every store under asof's working folder or the agent's, or beside `store`, each with its agents' files.
+/// Call this before `store` is opened.
+pub(super) fn stores_near(store: &Path, command: &AgentCommand) -> Vec<PathBuf> {
     let is_system =
         |path: &Path| ["/proc", "/sys", "/dev"].iter().any(|own| path == Path::new(own));
-    let below = WalkDir::new(std::env::current_dir().unwrap_or_default()).into_iter();
-    let below = below.filter_entry(|entry| !is_system(entry.path()) && entry.file_name() != ".git");
+    let here = std::env::current_dir().unwrap_or_default();
+    let other = command.other_folder().filter(|folder| !folder.starts_with(&here));
+    let below = [&*here].into_iter().chain(other).flat_map(|folder| {
+        let entries = WalkDir::new(folder).into_iter();
+        entries.filter_entry(|entry| !is_system(entry.path()) && entry.file_name() != ".git")
+    });
     let folder = std::path::absolute(store).ok().and_then(|path| Some(path.parent()?.to_owned()));
     let beside = folder.into_iter().flat_map(|folder| WalkDir::new(folder).max_depth(1));
     let paths = below.chain(beside).flatten().map(walkdir::DirEntry::into_path);
@@ -103,13 +107,13 @@ fn existing(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
 
 /// The working folder, and what the command names.
 fn needed_by(command: &AgentCommand) -> Vec<PathBuf> {
-    let named = command.paths().map(Path::to_owned).chain(command.on_path());
+    let named = command.paths().chain(command.on_path());
     // A virtual environment's `python` is a link that leads out of it.
     let ends = |path: PathBuf| {
         let link = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
         path.canonicalize().ok().into_iter().chain(link().filter(|link| link.is_symlink()))
     };
-    named.chain([".".into()]).flat_map(ends).collect()
+    named.chain([command.folder().into()]).flat_map(ends).collect()
 }
 
 /// The source files at the top of a folder, and the packages there.

@@ -105,8 +105,9 @@ pub(crate) async fn run(
         tracing::warn!("shards under `--isolation shared` cannot be merged");
     }
     let outputs = Outputs::claim(&options.store)?;
-    let is_confined = player.command().is_some() && options.confinement != ConfinementLevel::None;
-    let mut stores = if is_confined { hiding::stores_near(&options.store) } else { Vec::new() };
+    let confined = player.command().filter(|_| options.confinement != ConfinementLevel::None);
+    let stores = confined.map(|command| hiding::stores_near(&options.store, command));
+    let mut stores = stores.unwrap_or_default();
     stores.extend(options.model.replay.clone());
     let store = harness::open_store(&options.store)?;
     let read =
@@ -140,7 +141,12 @@ pub(crate) async fn run(
     let harness = Harness::new(suite, serving, store.clone()).await?;
     let agent = player.command().map(|command| {
         let hiding = Hiding::new(&harness.suite, command, stores, &outputs.path, &options.shown)?;
-        let launcher = Launcher::new(options.confinement, options.network, &hiding.concealment)?;
+        let launcher = Launcher::new(
+            options.confinement,
+            options.network,
+            &hiding.concealment,
+            command.folder(),
+        )?;
         originals::ensure_safe(&harness.suite, command, &launcher, options)?;
         anyhow::Ok(Agent { command, launcher, hiding })
     });

@@ -149,9 +149,9 @@ impl RunArgs {
                     !suite.agent.command.is_empty(),
                     "there is no agent: give `-- CMD`, or --agent, --solutions, or `agent.command` in the config"
                 );
-                Player::Agent(AgentCommand(suite.agent.command.iter().map(Into::into).collect()))
+                Player::Agent(AgentCommand::of_world(&suite.agent.command, &suite.folder))
             }
-            None => Player::Agent(AgentCommand(self.command)),
+            None => Player::Agent(AgentCommand::new(self.command)),
         };
         tasks.iter().try_for_each(|task| task.ensure_sound())?;
         let usual = batch::new_plan(&suite, &tasks, &player, settings);

@@ -24,7 +24,7 @@ mod view;
 use std::{
     ffi::c_long,
     io::{BufRead, BufReader, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Stdio,
 };
 
@@ -61,6 +61,7 @@ impl Confinement {
         level: ConfinementLevel,
         network: Network,
         hidden: &[PathBuf],
+        folder: &Path,
         warn: impl Fn(String),
     ) -> anyhow::Result<Self> {
         let is_open = network == Network::Open;
@@ -75,7 +76,7 @@ impl Confinement {
         let mounts = MountTable::read()?;
         let hidden = hidden::resolve(hidden, &mounts)?;
         if level == ConfinementLevel::Auto {
-            let layout = MountLayout::new(hidden.clone(), &mounts.points())?;
+            let layout = MountLayout::new(hidden.clone(), folder, &mounts.points())?;
             match (Self { mechanism: Mechanism::Namespaces(layout), network, _scratch: None })
                 .dry_run()
             {
@@ -146,11 +147,12 @@ impl Confinement {
     pub(super) async fn start(
         &self,
         launch: Launch,
+        folder: &Path,
     ) -> anyhow::Result<(ProcessTree, ChildStdout, ChildStderr)> {
         let hosts = launch.hosts.as_ref().filter(|_| self.has_own_view());
         let network = ClosedNetwork::new(&launch.reachable, hosts)?;
         let config = self.shim_config(Grants::new(&launch, &self.mechanism)?, network);
-        ProcessTree::start(&config, launch).await
+        ProcessTree::start(&config, launch, folder).await
     }
 }
 
@@ -193,8 +195,13 @@ mod tests {
 
     #[test]
     fn gateway_only_is_refused_rather_than_weakened() {
-        let unconfined =
-            Confinement::choose(ConfinementLevel::None, Network::GatewayOnly, &[], drop);
+        let unconfined = Confinement::choose(
+            ConfinementLevel::None,
+            Network::GatewayOnly,
+            &[],
+            Path::new("."),
+            drop,
+        );
         assert!(unconfined.err().unwrap().to_string().contains("--network open"));
         let old = Confinement::landlock(HiddenPaths::default(), Network::GatewayOnly, 3);
         assert!(old.err().unwrap().to_string().contains("Linux 6.7"));

@@ -111,8 +111,13 @@ pub(super) struct MountLayout {
 }
 
 impl MountLayout {
-    pub(super) fn new(hidden: HiddenPaths, mount_points: &[&Path]) -> anyhow::Result<Self> {
-        let working_folder = env::current_dir().context("cannot find the working directory")?;
+    pub(super) fn new(
+        hidden: HiddenPaths,
+        working_folder: &Path,
+        mount_points: &[&Path],
+    ) -> anyhow::Result<Self> {
+        let working_folder =
+            fs::canonicalize(working_folder).context("cannot find the working directory")?;
         let folder = |path: PathBuf| {
             fs::canonicalize(path).ok().filter(|path| path.is_dir() && !hidden.covers(path))
         };

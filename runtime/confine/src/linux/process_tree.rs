@@ -1,7 +1,7 @@
 //! The harness's handle on one agent and its descendants, which it controls through their
 //! supervisor.
 
-use std::{process::Stdio, time::Duration};
+use std::{path::Path, process::Stdio, time::Duration};
 
 use anyhow::{Context, bail};
 use asof_trace::Exit;
@@ -30,7 +30,10 @@ const CLEANUP_TIMEOUT: Duration = Duration::from_secs(10);
 pub(crate) struct ProcessTree {
     shim: Child,
     channel: ShimChannel,
-    exit: Option<Exit>,
+    /// As far as the supervisor has told it.
+    ending: Termination,
+    /// The supervisor has no more to say.
+    is_over: bool,
     _relays: Vec<Relay>,
 }
 
@@ -38,12 +41,14 @@ impl ProcessTree {
     pub(super) async fn start(
         config: &ShimConfig,
         launch: Launch,
+        folder: &Path,
     ) -> anyhow::Result<(Self, ChildStdout, ChildStderr)> {
         let (mut command, socket) = shim::command()?;
         launch.unset.iter().fold(&mut command, |command, name| command.env_remove(name));
         let mut shim = Command::from(command)
             .args(launch.command)
             .envs(launch.env)
+            .current_dir(folder)
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()?;
@@ -61,47 +66,57 @@ impl ProcessTree {
         let relays = (channel.take_attachments().into_iter().zip(ports))
             .map(|(listener, port)| Relay::start(listener, port.outside))
             .collect::<Result<_, _>>()?;
-        Ok((Self { shim, channel, exit: None, _relays: relays }, stdout, stderr))
+        let ending = Termination::default();
+        Ok((Self { shim, channel, ending, is_over: false, _relays: relays }, stdout, stderr))
+    }
+
+    /// Takes in the supervisor's next message. Cancel-safe.
+    async fn listen(&mut self) {
+        match self.channel.next().await {
+            Some(ShimMessage::Exited(exit)) => self.ending.exit = Some(exit),
+            Some(ShimMessage::CleanedUp { killed, confirmed, replaced_links }) => {
+                self.ending =
+                    Termination { exit: self.ending.exit, killed, confirmed, replaced_links };
+                self.is_over = true;
+            }
+            Some(ShimMessage::Started | ShimMessage::Failed(_)) => {}
+            None => self.is_over = true,
+        }
+    }
+
+    async fn listen_to_the_end(&mut self) {
+        while !self.is_over {
+            self.listen().await;
+        }
     }
 
     pub(crate) async fn exited(&mut self) -> Exit {
-        if let Some(exit) = self.exit {
-            return exit;
+        while self.ending.exit.is_none() && !self.is_over {
+            self.listen().await;
         }
-        *self.exit.insert(match self.channel.next().await {
-            Some(ShimMessage::Exited(exit)) => exit,
-            // The supervisor has died, and the kernel kills the agent with it.
-            _ => Exit { code: None, signal: Some(Signal::SIGKILL as i32) },
-        })
+        // If the supervisor has died, the kernel kills the agent with it.
+        *self.ending.exit.get_or_insert(Exit { code: None, signal: Some(Signal::SIGKILL as i32) })
     }
 
-    pub(crate) async fn end(self) -> Termination {
-        let Self { mut shim, mut channel, exit, _relays } = self;
+    /// The supervisor ends by itself once the last descendant is gone.
+    pub(crate) async fn all_exited(&mut self) {
+        self.exited().await;
+        self.listen_to_the_end().await;
+    }
+
+    pub(crate) async fn end(mut self) -> Termination {
         // Not yet reaped, so the id cannot have passed to another process.
-        let pid = shim.id().map(|pid| Pid::from_raw(pid.cast_signed()));
-        channel.request_cleanup().await;
+        let pid = self.shim.id().map(|pid| Pid::from_raw(pid.cast_signed()));
+        self.channel.request_cleanup().await;
         if let Some(pid) = pid {
             // An unconfined agent may have stopped its supervisor.
             let _ = kill(pid, Signal::SIGCONT);
         }
-        let mut ending =
-            Termination { exit, killed: Vec::new(), confirmed: false, replaced_links: Vec::new() };
-        let cleanup = async {
-            while let Some(message) = channel.next().await {
-                match message {
-                    ShimMessage::Exited(exit) => ending.exit = Some(exit),
-                    ShimMessage::CleanedUp { killed, confirmed, replaced_links } => {
-                        ending.replaced_links = replaced_links;
-                        (ending.killed, ending.confirmed) = (killed, confirmed);
-                        break;
-                    }
-                    ShimMessage::Started | ShimMessage::Failed(_) => {}
-                }
-            }
-        };
-        if let (Err(_), Some(pid)) = (timeout(CLEANUP_TIMEOUT, cleanup).await, pid) {
+        if let (Err(_), Some(pid)) = (timeout(CLEANUP_TIMEOUT, self.listen_to_the_end()).await, pid)
+        {
             let _ = killpg(pid, Signal::SIGKILL);
         }
+        let Self { mut shim, ending, .. } = self;
         // Taking the namespaces down is slow, and the run need not wait for it.
         tokio::spawn(async move { shim.wait().await });
         ending

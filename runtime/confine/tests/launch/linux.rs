@@ -69,7 +69,7 @@ impl Site {
     ) -> Result<Launcher> {
         let hidden = files.iter().map(PathBuf::from).chain([self.path("runs"), "world".into()]);
         let concealment = Concealment { hidden: hidden.collect(), ..Concealment::default() };
-        Launcher::new(level, network, &concealment)
+        Launcher::new(level, network, &concealment, ".".as_ref())
     }
 
     fn python(&self, script: &str, arguments: &[&str]) -> Launch {

@@ -163,3 +163,52 @@ fn an_application_that_has_to_be_killed_is_unresolved_unless_it_is_a_server() {
         assert_eq!(result["label"], label, "{result}");
     }
 }
+
+#[test]
+fn a_child_that_outlives_the_application_is_waited_for_and_its_row_counts() {
+    let world = shop("", json!({}));
+    // The pipe closes when the parent has exited.
+    let child = "gone, alive = os.pipe()
+if os.fork() == 0:
+    os.setsid()
+    os.close(alive)
+    os.read(gone, 1)
+    time.sleep(0.3)
+    connect().execute(REFUND)
+    os._exit(0)
+";
+    for (level, ending) in [("auto", "call('submit_answer', answer={})"), ("none", "")] {
+        let result = result(batch(&world, &["--confine", level], &format!("{child}{ending}")));
+        assert_eq!(result["label"], "pass", "{result}");
+    }
+}
+
+#[test]
+fn the_configs_command_starts_where_its_module_is_and_the_keys_stay_hidden() {
+    let script = format!(
+        "{PRELUDE}assert os.path.samefile(os.path.dirname(__file__), os.environ['PWD'])
+assert os.path.samefile('.', os.environ['PWD'])
+for path in ['tasks.yaml', 'world/tasks.yaml']:
+    try: sys.exit('it could read ' + open(path).name)
+    except OSError: pass
+connect().execute({REFUND:?})
+call('submit_answer', answer={{}})"
+    );
+    for (module, level) in
+        [("world/shop_app.py", "auto"), ("shop_app.py", "auto"), ("shop_app.py", "landlock")]
+    {
+        let world = shop("", json!({}));
+        let command = "agent: {command: [python3, -m, shop_app], ";
+        let config = world.read("config.yaml").replace("agent: {", command);
+        let world = world.file("config.yaml", config);
+        fs::write(world.beside(module), &script).unwrap();
+        let batch = || {
+            let flags = ["--json", "--confine", level, "--store", &world.beside("store.db")];
+            world.asof("run").args(flags)
+        };
+        let result = result(batch());
+        assert_eq!(result["label"], "pass", "{module}: {result}");
+        fs::write(world.beside(module), "").unwrap();
+        batch().arg("--retry-errors").output().exits(2).says(&["shop_app.py"]);
+    }
+}
