@@ -58,14 +58,14 @@ pub use tools::{
     catalog::{Additions, Catalog},
     effect::ToolEffect,
     list::{ToolList, WorldToolLists},
-    rest::{ApiAddress, HttpRequest, HttpResponse, RestApi},
+    rest::{ApiAddress, ApiUrl, HttpRequest, HttpResponse, RestApi},
     route,
     spec::ToolSpec,
     tool::Tool,
 };
 pub use transport::{
     Client, ClientError, DeferredRun, Health, HttpRefusal, Listener, OwnUrl, RUN_ENDED_HEADER,
-    RunHandle, ToolsReply, UsageAccepted, http_client, is_loopback, parse_body, serve_on_stdio,
-    serve_stdio, status_of,
+    RunHandle, ToolsReply, UsageAccepted, http_client, is_loopback, parse_body, run_routes,
+    serve_on_stdio, serve_stdio, serve_stream, status_of,
 };
 pub use writes::idempotency::IDEMPOTENCY_KEY;

@@ -8,7 +8,8 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use asof_gateway::{Gateway, Run, Secrets};
+use asof_gateway::{Gateway, OwnUrl, Run, Secrets, run_routes};
+use asof_hosts::{Hosts, RunListener};
 use asof_live::Environment;
 use asof_model::Models;
 use asof_store::Store;
@@ -31,6 +32,8 @@ pub(crate) struct Harness {
     pub(crate) max_calls: Option<u32>,
     /// The environment variables that hold the credentials of upstreams and of models.
     pub(crate) credential_variables: BTreeSet<String>,
+    /// `None` unless the world has `hosts`, and there is an agent.
+    pub(crate) hosts: Option<Hosts>,
     traces_model: bool,
 }
 
@@ -74,7 +77,7 @@ impl Serving {
 }
 
 impl Harness {
-    /// Connects to the world's upstreams and models. [`Suite::close`] ends them.
+    /// Connects to the world's upstreams and models. [`Self::close`] ends them.
     pub(crate) async fn new(suite: Arc<Suite>, serving: Serving, store: Store) -> Result<Self> {
         let Serving { settings, max_calls, tokens, workers, has_agent, model } = serving;
         let Environment { secrets: mut credentials, mut variables } = suite.live.connect().await?;
@@ -95,13 +98,25 @@ impl Harness {
                 .with_rules(suite.rules.clone())
                 .with_workers(workers)
                 .with_application(application);
-        Ok(Self {
-            suite,
-            gateway: Arc::new(gateway),
-            max_calls,
-            credential_variables: variables,
-            traces_model,
-        })
+        let gateway = Arc::new(gateway);
+        let hosts = suite.hosts.clone().filter(|_| has_agent).map(|map| {
+            let router =
+                run_routes(gateway.clone(), OwnUrl::default(), suite.models.router(&gateway));
+            Hosts::new(map, suite.catalog.clone(), router)
+        });
+        let hosts = hosts.transpose()?;
+        Ok(Self { suite, gateway, max_calls, credential_variables: variables, hosts, traces_model })
+    }
+
+    pub(crate) async fn close(&self) {
+        self.hosts.iter().for_each(Hosts::close);
+        self.suite.close().await;
+    }
+
+    /// Answers for the world's hosts in this run, until the listener is dropped.
+    pub(crate) fn serve_hosts(&self, run: &Arc<Run>) -> Result<Option<RunListener>> {
+        let listener = self.hosts.as_ref().map(|hosts| hosts.listen(run));
+        listener.transpose().context("cannot listen for the application's hosts")
     }
 
     /// What is served under a run's URL beside its tools.
@@ -122,11 +137,12 @@ impl Harness {
             .collect()
     }
 
-    /// The environment variables with which an application finds its model, databases and APIs.
+    /// The environment variables with which an application finds its model, hosts, databases and APIs.
     pub(crate) fn variables(&self, run: &Run, run_url: &str) -> Vec<(String, String)> {
         let mut variables = run.api_variables(run_url);
         variables
             .extend(self.traces_model.then(|| Models::variables(run_url)).into_iter().flatten());
+        variables.extend(self.hosts.iter().flat_map(|hosts| hosts.variables(run, run_url)));
         let (addresses, own) = (self.addresses(run, run_url), self.suite.agent.env.iter());
         variables.extend(own.map(|(name, text)| (name.clone(), with_addresses(text, &addresses))));
         variables

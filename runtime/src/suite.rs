@@ -11,6 +11,7 @@ use anyhow::{Error, Result, anyhow, bail, ensure};
 use asof_data::{did_you_mean, typed};
 use asof_databases::WorldDatabases;
 use asof_gateway::{Additions, Catalog};
+use asof_hosts::HostMap;
 use asof_live::LiveServers;
 use asof_model::Models;
 use asof_policies::{DayEdge, Instant, Viewpoint};
@@ -77,6 +78,7 @@ pub(crate) struct Suite {
     pub(crate) world: UngatedWorld,
     pub(crate) agent: AgentConfig,
     pub(crate) models: Arc<Models>,
+    pub(crate) hosts: Option<HostMap>,
     pub(crate) databases: Option<Arc<WorldDatabases>>,
     pub(crate) live: LiveServers,
     pub(crate) catalog: Arc<Catalog>,
@@ -120,6 +122,7 @@ impl Suite {
         let Sections {
             agent,
             model,
+            hosts,
             databases,
             upstreams,
             toolsets,
@@ -156,6 +159,7 @@ impl Suite {
             .map(|(name, _)| format!("databases.{name}"));
         let names = names.chain(catalog.api_names().map(|name| format!("http.{name}")));
         agent.check_placeholders(&Vec::from_iter(names), problems);
+        hosts.iter().for_each(|hosts| hosts.check(&catalog, problems));
         let rules = task_config.rules.resolve(&world, &catalog, problems);
         check_triggers(&world.config.behaviour, &world, &catalog, problems);
         let authored =
@@ -186,6 +190,7 @@ impl Suite {
             world,
             agent,
             models,
+            hosts,
             databases,
             live,
             catalog,

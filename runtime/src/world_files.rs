@@ -6,6 +6,7 @@ use crate::agent_config::AgentConfig;
 use asof_data::nearest;
 use asof_databases::WorldDatabases;
 use asof_gateway::{Alias, ToolList, WorldToolLists};
+use asof_hosts::HostMap;
 use asof_live::Upstream;
 use asof_model::ModelConfig;
 use asof_sim_services::{Cache, UngatedWorld, source::Problems};
@@ -22,6 +23,7 @@ pub(crate) struct WorldFiles {
 pub(crate) struct Sections {
     pub(crate) agent: AgentConfig,
     pub(crate) model: ModelConfig,
+    pub(crate) hosts: Option<HostMap>,
     pub(crate) databases: Option<WorldDatabases>,
     pub(crate) upstreams: Vec<Upstream>,
     pub(crate) toolsets: Vec<ToolsetConfig>,
@@ -36,15 +38,16 @@ impl WorldFiles {
         let keys = [
             &[Alias::KEY, Upstream::KEY, ToolsetConfig::KEY, EnvironmentConfig::KEY, ToolList::KEY]
                 [..],
-            &[AgentConfig::KEY, WorldDatabases::KEY],
+            &[AgentConfig::KEY, WorldDatabases::KEY, HostMap::KEY],
             &ModelConfig::KEYS,
             &TaskConfig::KEYS,
         ]
         .concat();
-        let (world, sections) =
+        let (world, mut sections) =
             UngatedWorld::load(folder, cache, problems, &keys, |sections| Sections {
                 agent: AgentConfig::read(sections),
                 model: ModelConfig::read(sections),
+                hosts: HostMap::read(sections),
                 databases: WorldDatabases::read(sections),
                 upstreams: Upstream::read_all(sections),
                 toolsets: ToolsetConfig::read_all(sections.table, folder),
@@ -53,6 +56,7 @@ impl WorldFiles {
                 lists: WorldToolLists::read(sections.table),
                 task_config: TaskConfig::read(sections.table, sections.policy()),
             })?;
+        sections.model.is_traced |= sections.hosts.is_some();
         refuse_restrictions_of_live_records(&world, &sections.upstreams, problems);
         refuse_misspelt_tables(&world, problems);
         Some(Self { world, sections })

@@ -156,9 +156,13 @@ impl Catalog {
         self.apis.iter().map(|api| api.name())
     }
 
+    pub fn api(&self, name: &str) -> Option<&dyn RestApi> {
+        self.apis.iter().find(|api| api.name() == name).map(|api| &**api)
+    }
+
     /// Where that API lies under a run's URL, as [`RestApi::base`] writes it.
     pub fn api_base(&self, name: &str) -> Option<&str> {
-        self.apis.iter().find(|api| api.name() == name).map(|api| api.base())
+        self.api(name).map(RestApi::base)
     }
 
     /// False if a tool of the world's has taken the name of the one that reaches a user.

@@ -20,6 +20,11 @@ pub trait RestApi: Send + Sync {
     /// Where it lies under a run's URL, as its clients want it written: `slack/api/` or `jira`.
     fn base(&self) -> &str;
 
+    /// Where it lies on the real service's host, with no `/` at its end.
+    fn path_on_host(&self) -> &str {
+        ""
+    }
+
     /// The environment variable that gives an agent's process its URL.
     fn variable(&self) -> Option<&str> {
         None
@@ -59,6 +64,10 @@ impl ApiAddress {
     }
 }
 
+/// An extension of a request that came under a host's name: the API's URL there, for links in replies.
+#[derive(Clone)]
+pub struct ApiUrl(pub String);
+
 /// A request to an API, as it arrived.
 #[derive(Debug)]
 pub struct HttpRequest {
@@ -70,7 +79,7 @@ pub struct HttpRequest {
     pub headers: HeaderMap,
     /// `None` if it is larger than 1 MiB, or [has too many values](Self::has_too_many_values).
     pub body: Option<Bytes>,
-    /// The API's URL as the client addressed it, with no `/` at its end. It holds the run's secret.
+    /// The API's URL as the client addressed it, with no `/` at its end. It may hold the run's secret.
     pub base_url: String,
 }
 

@@ -23,7 +23,7 @@ use nix::errno::Errno;
 use parking_lot::Mutex;
 use tokio::{
     io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf},
-    net::{TcpListener, TcpStream},
+    net::TcpListener,
     sync::Notify,
     time::{Instant, sleep, timeout_at},
 };
@@ -41,6 +41,8 @@ pub(super) async fn accept(listener: TcpListener, router: Router) {
     loop {
         match listener.accept().await {
             Ok((stream, _)) => {
+                // Without this, a reply sent in two pieces waits for the client's delayed acknowledgement.
+                drop(stream.set_nodelay(true));
                 drop(tokio::spawn(serve(stream, router.clone(), overloaded.clone())))
             }
             Err(cause) => {
@@ -55,9 +57,16 @@ pub(super) async fn accept(listener: TcpListener, router: Router) {
     }
 }
 
-async fn serve(mut stream: TcpStream, router: Router, overloaded: Arc<Notify>) {
-    // Without this, a reply sent in two pieces waits for the client's delayed acknowledgement.
-    drop(stream.set_nodelay(true));
+/// Serves one connection that was accepted elsewhere, with the same timeouts. `Host` is not checked.
+pub async fn serve_stream(stream: impl AsyncRead + AsyncWrite + Unpin, router: Router) {
+    serve(stream, router, Arc::default()).await
+}
+
+async fn serve(
+    mut stream: impl AsyncRead + AsyncWrite + Unpin,
+    router: Router,
+    overloaded: Arc<Notify>,
+) {
     let (timer, router) = (ClientTimer::new(), TowerToHyperService::new(router));
     let service = service_fn(|request: Request<Incoming>| {
         let begun = timer.begin_request();
@@ -186,12 +195,12 @@ impl Body for TimedBody {
 }
 
 /// Notes when a request begins to arrive, and when a reply cannot be sent.
-struct TimedSocket<'a> {
-    stream: &'a mut TcpStream,
+struct TimedSocket<'a, S> {
+    stream: &'a mut S,
     timer: &'a ClientTimer,
 }
 
-impl AsyncRead for TimedSocket<'_> {
+impl<S: AsyncRead + Unpin> AsyncRead for TimedSocket<'_, S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -206,7 +215,7 @@ impl AsyncRead for TimedSocket<'_> {
     }
 }
 
-impl AsyncWrite for TimedSocket<'_> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for TimedSocket<'_, S> {
     fn poll_write(
         self: Pin<&mut Self>,
         context: &mut Context<'_>,

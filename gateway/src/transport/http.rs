@@ -85,26 +85,7 @@ impl Listener {
 
     /// Serves the gateway's runs, and `others` beside them, until the future is dropped.
     pub async fn serve(self, gateway: Arc<Gateway>, others: Router) {
-        let unrouted = async || HttpRefusal::from(Code::NotFound.because("there is no such route"));
-        let wrong_method = async || {
-            let refusal = Code::InvalidArguments.because("this route does not take that method");
-            (StatusCode::METHOD_NOT_ALLOWED, Json(refusal.body()))
-        };
-        let apis = any(rest::serve).with_state((gateway.clone(), self.own_url()));
-        let router = Router::new()
-            .route("/healthz", get(async || Json(Health { status: "ok" })))
-            .route("/r/{secret}/brief", get(brief))
-            .route("/r/{secret}/tools", get(tools))
-            .route("/r/{secret}/tools/{tool}", post(call))
-            .route("/r/{secret}/usage", post(usage))
-            .route("/r/{secret}/mcp", any(mcp))
-            .route("/r/{secret}/mcp/", any(mcp))
-            .route("/r/{secret}/{*path}", apis)
-            .with_state(gateway)
-            .merge(others)
-            .fallback(unrouted)
-            .method_not_allowed_fallback(wrong_method)
-            .layer(DefaultBodyLimit::max(MAX_ARGUMENT_BYTES));
+        let router = run_routes(gateway, self.own_url(), others);
         self.serve_router(router).await
     }
 
@@ -113,6 +94,30 @@ impl Listener {
         let guard = middleware::from_fn_with_state(Arc::new(self.guard), guard::check);
         connection::accept(self.listener, router.layer(guard)).await
     }
+}
+
+/// The routes under the URLs of the gateway's runs, and `others` beside them.
+pub fn run_routes(gateway: Arc<Gateway>, own_url: OwnUrl, others: Router) -> Router {
+    let unrouted = async || HttpRefusal::from(Code::NotFound.because("there is no such route"));
+    let wrong_method = async || {
+        let refusal = Code::InvalidArguments.because("this route does not take that method");
+        (StatusCode::METHOD_NOT_ALLOWED, Json(refusal.body()))
+    };
+    let apis = any(rest::serve).with_state((gateway.clone(), own_url));
+    Router::new()
+        .route("/healthz", get(async || Json(Health { status: "ok" })))
+        .route("/r/{secret}/brief", get(brief))
+        .route("/r/{secret}/tools", get(tools))
+        .route("/r/{secret}/tools/{tool}", post(call))
+        .route("/r/{secret}/usage", post(usage))
+        .route("/r/{secret}/mcp", any(mcp))
+        .route("/r/{secret}/mcp/", any(mcp))
+        .route("/r/{secret}/{*path}", apis)
+        .with_state(gateway)
+        .merge(others)
+        .fallback(unrouted)
+        .method_not_allowed_fallback(wrong_method)
+        .layer(DefaultBodyLimit::max(MAX_ARGUMENT_BYTES))
 }
 
 /// The reply of `/healthz`.

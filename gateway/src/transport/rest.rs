@@ -18,7 +18,7 @@ use super::{
 use crate::{
     call::reply::Delivered,
     gateway::Gateway,
-    tools::rest::{HttpRequest, HttpResponse, path_under},
+    tools::rest::{ApiUrl, HttpRequest, HttpResponse, path_under},
 };
 
 pub(super) async fn serve(
@@ -40,9 +40,12 @@ pub(super) async fn serve(
         Err(cause) if cause.status() == StatusCode::PAYLOAD_TOO_LARGE => None,
         Err(cause) => return Err(cause.into()),
     };
-    let server = own_url.for_request(&parts.headers);
+    let base_url = parts.extensions.get().map(|ApiUrl(url)| url.clone()).unwrap_or_else(|| {
+        let server = own_url.for_request(&parts.headers);
+        format!("{server}/r/{secret}/{}", api.base().trim_end_matches('/'))
+    });
     let request = HttpRequest {
-        base_url: format!("{server}/r/{secret}/{}", api.base().trim_end_matches('/')),
+        base_url,
         path: path.to_owned(),
         query: parts.uri.query().unwrap_or_default().to_owned(),
         method: parts.method,

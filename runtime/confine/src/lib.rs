@@ -79,7 +79,8 @@ pub struct Launch {
     pub hosts: Option<Hosts>,
 }
 
-/// Names of hosts whose ports 80 and 443 lead to `listener`.
+/// Names of hosts whose ports 80 and 443 lead to `listener`. So do those of every name that the
+/// machine's own hosts file lacks, so that the listener can tell which was wanted.
 pub struct Hosts {
     pub names: Vec<String>,
     pub listener: SocketAddr,
@@ -112,13 +113,13 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    /// Refuses a program that cannot run, or a network that cannot be closed.
-    pub fn check(
-        level: ConfinementLevel,
-        network: Network,
-        command: &[OsString],
-    ) -> anyhow::Result<()> {
-        program::check(command.first().context("no agent command was given")?)?;
+    /// Refuses a program that cannot run.
+    pub fn check_program(command: &[OsString]) -> anyhow::Result<()> {
+        program::check(command.first().context("no agent command was given")?)
+    }
+
+    /// Refuses a network that cannot be closed.
+    pub fn check_network(level: ConfinementLevel, network: Network) -> anyhow::Result<()> {
         // With an open network some level always works.
         if network == Network::GatewayOnly {
             platform::Confinement::choose(level, network, &[], Path::new("."), drop)?;

@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use asof_confine::{AgentProcess, Launch, Stopped};
+use asof_confine::{AgentProcess, Hosts, Launch, Stopped};
 use asof_data::text;
 use asof_databases::Exposure;
 use asof_gateway::{Arguments, Run};
@@ -31,6 +31,8 @@ impl Batch<'_> {
     ) -> Result<()> {
         let (out, config) =
             (self.outputs.join(&**run.id()), self.outputs.join(format!("{}.mcp.json", run.id())));
+        // Kept until the agent is dead, or its late requests could reach the next run on this port.
+        let _hosts = self.harness.serve_hosts(run)?;
         let launch = self
             .launch(command, run, brief, out.clone(), &config)
             .context("cannot prepare the agent's files")?;
@@ -76,6 +78,12 @@ impl Batch<'_> {
             )?;
             readable.push(config.to_owned());
         }
+        let mut unset = Vec::from_iter(self.harness.credential_variables.iter().cloned());
+        let hosts = self.harness.hosts.as_ref().and_then(|hosts| {
+            readable.push(hosts.certificate().to_owned());
+            unset.extend(asof_hosts::Hosts::UNSET.map(Into::into));
+            Some(Hosts { names: hosts.names(), listener: hosts.address(run)? })
+        });
         let values = [
             ("prompt", &*prompt),
             ("mcp_url", &mcp_url),
@@ -98,7 +106,7 @@ impl Batch<'_> {
         ];
         Ok(Launch {
             command,
-            unset: self.harness.credential_variables.iter().cloned().collect(),
+            unset,
             env: env
                 .map(|(name, value)| (name.to_owned(), value))
                 .into_iter()
@@ -109,8 +117,13 @@ impl Batch<'_> {
             readable,
             writable,
             links,
-            reachable: [vec![self.address], reachable].concat(),
-            hosts: None,
+            reachable: [
+                vec![self.address],
+                reachable,
+                hosts.iter().map(|hosts| hosts.listener).collect(),
+            ]
+            .concat(),
+            hosts,
         })
     }
 

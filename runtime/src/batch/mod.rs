@@ -93,7 +93,13 @@ pub(crate) async fn run(
 ) -> Result<BatchEnd> {
     // Before anything is written, so that a mistyped command leaves no store behind.
     if let Some(command) = player.command() {
-        Launcher::check(options.confinement, options.network, &command.program())?;
+        Launcher::check_program(&command.program())?;
+        match Launcher::check_network(options.confinement, options.network) {
+            checked if suite.hosts.is_some() => checked.context(
+                "with `hosts` the network is closed, so that no test reaches a real service",
+            )?,
+            checked => checked?,
+        }
     }
     for path in &options.shown {
         ensure!(path.exists(), "cannot --show {}: there is no such file or folder", path.display());
@@ -163,7 +169,7 @@ pub(crate) async fn run(
         tokio::spawn(listener.serve(batch.harness.gateway.clone(), batch.harness.router()));
     let failure = batch.work(&mut attempts, options).await.err();
     server.abort();
-    batch.harness.suite.close().await;
+    batch.harness.close().await;
 
     let (seal, failure) = match store.seal().await {
         Ok(seal) => (Some(seal), failure),

@@ -80,7 +80,7 @@ pub(super) struct RunArgs {
     /// Let the agent read this path, which confinement would hide; may be repeated
     #[arg(long, value_name = "PATH")]
     show: Vec<PathBuf>,
-    /// What the agent may connect to [default: the config's `agent.network`, else open]
+    /// What the agent may connect to [default: the config's `agent.network`, else gateway-only if it has `hosts`, else open]
     #[arg(long, value_parser = one_of(&[("open", Network::Open), ("gateway-only", Network::GatewayOnly)]))]
     network: Option<Network>,
     #[command(flatten)]
@@ -127,7 +127,14 @@ impl RunArgs {
     pub(super) async fn run(self) -> Result<ExitStatus> {
         let wanted = self.selection.wanted();
         let suite = Arc::new(Suite::open_for(&self.world, self.conditions.seed, wanted).await?);
-        let network = self.network.or(suite.agent.network).unwrap_or(Network::Open);
+        let has_hosts = suite.hosts.is_some() && !self.solutions;
+        let usual = if has_hosts { Network::GatewayOnly } else { Network::Open };
+        let network = self.network.or(suite.agent.network).unwrap_or(usual);
+        if has_hosts && network == Network::Open {
+            tracing::warn!(
+                "the network is open, so a client that ignores proxies reaches the real hosts"
+            );
+        }
         ensure!(
             network == Network::Open || !self.listening.has_public_url(),
             "under --network gateway-only the agent could not reach a --public-url"

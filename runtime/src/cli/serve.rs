@@ -77,7 +77,7 @@ async fn open(
 
 /// Ends the upstreams and seals the store, at a clean stop.
 async fn close(harness: &Harness, any_errors: bool) -> ExitStatus {
-    harness.suite.close().await;
+    harness.close().await;
     let sealed =
         harness.gateway.store().seal().await.map_err(anyhow::Error::from).inspect_err(complain);
     let sealed = sealed.inspect(|seal| output::remark(&format!("Seal: {seal}")));

@@ -108,7 +108,12 @@ impl Control {
         let (wanted, graded, grade, peeked) = Default::default();
         let watched = Watched { run: run.clone(), wanted, graded, grade, peeked };
         registry.watched.insert(run.id().clone(), watched.clone());
-        tokio::spawn(self.clone().watch(watched));
+        let hosts = self.harness.serve_hosts(&run).map_err(|cause| run.fail(format!("{cause:#}")));
+        let watching = self.clone().watch(watched);
+        tokio::spawn(async move {
+            watching.await;
+            drop(hosts);
+        });
         Ok(run)
     }
 }

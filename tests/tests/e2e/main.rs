@@ -24,6 +24,7 @@ mod gate;
 mod getting_started;
 mod guidance;
 mod hard;
+mod hosts;
 mod import;
 mod leaks;
 mod limits;

@@ -6,6 +6,7 @@ use asof_data::Lazy;
 use asof_gateway::{ApiAddress, Arguments, HttpRequest, HttpResponse, Reply, RestApi, status_of};
 use asof_trace::{Code, HttpReply};
 use axum::http::{HeaderValue, header};
+use reqwest::Url;
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -16,17 +17,28 @@ use super::{
     request::{Format, Request, media_type},
     stored::response,
 };
-use crate::{Upstream, credentials};
+use crate::{Address, Environment, Upstream, config::Source, credentials};
 
 /// One upstream's routes, at `http/NAME`.
 pub(crate) struct GatedApi {
     upstream: Upstream,
     address: ApiAddress,
+    /// The path of the upstream's URL.
+    path: String,
 }
 
 impl GatedApi {
     pub(crate) fn of(upstream: &Upstream) -> Self {
-        Self { upstream: upstream.clone(), address: ApiAddress::of(&upstream.name) }
+        // A URL that cannot be used is reported when the upstream is connected.
+        let url = if let Source::Http(address) = &upstream.source
+            && let Ok(Address::Url { url, .. }) = Environment::default().resolve(address)
+        {
+            Url::parse(&url).ok()
+        } else {
+            None
+        };
+        let path = url.map(|url| url.path().trim_end_matches('/').to_owned()).unwrap_or_default();
+        Self { upstream: upstream.clone(), address: ApiAddress::of(&upstream.name), path }
     }
 }
 
@@ -37,6 +49,10 @@ impl RestApi for GatedApi {
 
     fn base(&self) -> &str {
         &self.address.base
+    }
+
+    fn path_on_host(&self) -> &str {
+        &self.path
     }
 
     fn variable(&self) -> Option<&str> {

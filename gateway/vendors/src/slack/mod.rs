@@ -70,6 +70,10 @@ impl RestApi for Slack {
         "slack/api/"
     }
 
+    fn path_on_host(&self) -> &str {
+        "/api"
+    }
+
     fn variable(&self) -> Option<&str> {
         Some("ASOF_SLACK_URL")
     }

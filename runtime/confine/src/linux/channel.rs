@@ -24,7 +24,7 @@ pub(super) enum ShimMessage {
     /// The agent could not be started, for this reason.
     Failed(String),
     /// The agent is running. If it has its own network, a listener is attached for each of
-    /// its ports, in order.
+    /// its ports, in order, and then its name server's socket if it has one.
     Started,
     /// The agent ended by itself.
     Exited(Exit),

@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::FileTypeExt};
 use anyhow::Context;
 use nix::mount::{MsFlags, mount};
 
-use super::network::HOSTS_ADDRESS;
+use super::network::{HOSTS_ADDRESS, NAME_SERVER};
 
 /// Daemons that would look a name up from outside the agent's network. glibc asks nscd first,
 /// whatever `nsswitch.conf` says.
@@ -25,10 +25,14 @@ pub(super) fn keep_inside(host_names: &[String]) -> anyhow::Result<()> {
     }
     let read = |path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     if let Ok(sources) = read("/etc/nsswitch.conf") {
-        cover("/etc/nsswitch.conf", &only_files(&sources))?;
+        let own = if host_names.is_empty() { "hosts: files" } else { "hosts: files dns" };
+        cover("/etc/nsswitch.conf", &with_line_for_hosts(&sources, own))?;
     }
     if !host_names.is_empty() {
         cover("/etc/hosts", &with_hosts(&read("/etc/hosts").unwrap_or_default(), host_names))?;
+        if fs::exists("/etc/resolv.conf")? {
+            cover("/etc/resolv.conf", &format!("nameserver {NAME_SERVER}\n"))?;
+        }
     }
     Ok(())
 }
@@ -45,11 +49,11 @@ fn cover(path: &str, text: &str) -> anyhow::Result<()> {
     cover().with_context(|| format!("cannot give the agent its own {path}"))
 }
 
-/// An `nsswitch.conf` in which hosts come from `/etc/hosts` alone.
-fn only_files(sources: &str) -> String {
+/// An `nsswitch.conf` in which `own` alone says where hosts come from.
+fn with_line_for_hosts(sources: &str, own: &str) -> String {
     let is_of_hosts = |line: &str| line.split(':').next().is_some_and(|key| key.trim() == "hosts");
     let others = sources.lines().filter(|line| !is_of_hosts(line));
-    others.chain(["hosts: files", ""]).collect::<Vec<_>>().join("\n")
+    others.chain([own, ""]).collect::<Vec<_>>().join("\n")
 }
 
 /// A hosts file in which `names` have no address but ours.
@@ -76,6 +80,9 @@ mod tests {
     #[test]
     fn only_the_sources_of_hosts_change() {
         let sources = "passwd: files sss\n hosts : resolve [!UNAVAIL=return] dns\nrpc: db";
-        assert_eq!(only_files(sources), "passwd: files sss\nrpc: db\nhosts: files\n");
+        assert_eq!(
+            with_line_for_hosts(sources, "hosts: files"),
+            "passwd: files sss\nrpc: db\nhosts: files\n"
+        );
     }
 }

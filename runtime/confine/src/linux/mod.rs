@@ -4,7 +4,7 @@
 //! agent's *supervisor*: process 1 of a new PID namespace, or else a subreaper. When the socket
 //! between the two closes, for whatever reason, the supervisor kills all its descendants.
 //!
-//! This file, `process_tree`, `hidden` and `relay` run in the harness; `channel`, `network`
+//! This file, `process_tree`, `hidden`, `relay` and `resolver` run in the harness; `channel`, `network`
 //! and `plan` are shared; the rest runs in the shim.
 
 mod channel;
@@ -14,6 +14,7 @@ mod network;
 mod plan;
 mod process_tree;
 mod relay;
+mod resolver;
 mod rules;
 mod shim;
 mod socket_filter;

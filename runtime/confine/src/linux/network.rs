@@ -1,6 +1,6 @@
 //! What an agent can still reach under `gateway-only`.
 
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, UdpSocket};
 use std::os::fd::OwnedFd;
 
 use anyhow::{Context, ensure};
@@ -12,6 +12,9 @@ use crate::Hosts;
 
 /// What the names of mapped hosts resolve to.
 pub(super) const HOSTS_ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 2);
+
+/// This is also where a program looks if there is no `resolv.conf`.
+pub(super) const NAME_SERVER: Ipv4Addr = Ipv4Addr::LOCALHOST;
 
 /// A network in which only some ports answer.
 #[derive(Default, Serialize, Deserialize)]
@@ -47,11 +50,15 @@ impl ClosedNetwork {
         Ok(Self { ports, host_names })
     }
 
-    /// Moves this process to a network namespace of its own, and listens there on each port.
+    /// Moves this process to a network namespace of its own, and listens there on each port. With
+    /// hosts, the name server's socket comes last.
     pub(super) fn enter(&self) -> anyhow::Result<Vec<OwnedFd>> {
         unshare(CloneFlags::CLONE_NEWNET).context("cannot create a network namespace")?;
         sys::bring_up_loopback().context("cannot bring up the loopback interface")?;
+        let mut name_server = None;
         if !self.host_names.is_empty() {
+            let socket = UdpSocket::bind((NAME_SERVER, 53)).map(OwnedFd::from);
+            name_server = Some(socket.context("cannot listen for lookups in the agent's network"));
             // With `AI_ADDRCONFIG`, glibc finds no IPv4 host while 127.0.0.1 is the only address.
             sys::add_loopback_address(HOSTS_ADDRESS).context("cannot add a loopback address")?;
         }
@@ -59,7 +66,7 @@ impl ClosedNetwork {
             let listener = TcpListener::bind(inside).map(OwnedFd::from);
             listener.with_context(|| format!("cannot listen on {inside} in the agent's network"))
         };
-        self.ports.iter().map(listen).collect()
+        self.ports.iter().map(listen).chain(name_server).collect()
     }
 }
 

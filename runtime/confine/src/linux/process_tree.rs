@@ -18,6 +18,7 @@ use super::{
     channel::{self, ShimChannel, ShimMessage},
     plan::ShimConfig,
     relay::Relay,
+    resolver::Resolver,
     shim,
 };
 use crate::{Launch, Termination};
@@ -35,6 +36,7 @@ pub(crate) struct ProcessTree {
     /// The supervisor has no more to say.
     is_over: bool,
     _relays: Vec<Relay>,
+    _resolver: Option<Resolver>,
 }
 
 impl ProcessTree {
@@ -63,11 +65,17 @@ impl ProcessTree {
             _ => bail!("the shim ended with {}", shim.wait().await?),
         }
         let ports = config.network.iter().flat_map(|network| &network.ports);
-        let relays = (channel.take_attachments().into_iter().zip(ports))
-            .map(|(listener, port)| Relay::start(listener, port.outside))
+        let mut sockets = channel.take_attachments().into_iter();
+        let relays = (ports.zip(&mut sockets))
+            .map(|(port, listener)| Relay::start(listener, port.outside))
             .collect::<Result<_, _>>()?;
-        let ending = Termination::default();
-        Ok((Self { shim, channel, ending, is_over: false, _relays: relays }, stdout, stderr))
+        let (ending, _resolver) =
+            (Termination::default(), sockets.next().map(Resolver::start).transpose()?);
+        Ok((
+            Self { shim, channel, ending, is_over: false, _relays: relays, _resolver },
+            stdout,
+            stderr,
+        ))
     }
 
     /// Takes in the supervisor's next message. Cancel-safe.

@@ -239,9 +239,11 @@ with contextlib.suppress(OSError):
     socket(AF_INET, SOCK_DGRAM).sendto(b"x", ("127.0.0.1", udp))
 print(*(ask(("127.0.0.1", port)) for port in ports))
 if "api.example" in open("/etc/hosts").read():
-    assert "\nhosts: files\n" in "\n" + open("/etc/nsswitch.conf").read()
+    assert "\nhosts: files dns\n" in "\n" + open("/etc/nsswitch.conf").read()
     for family, port in [(AF_UNSPEC, 80), (AF_INET, 443)]:
         print(ask(getaddrinfo("api.example", port, family, flags=AI_ADDRCONFIG)[0][4]))
+    assert open("/etc/resolv.conf").read() == "nameserver 127.0.0.1\n"
+    assert gethostbyname("other.example") == gethostbyname("api.example")
 "#;
     let site = Site::new()?;
     let udp = UdpSocket::bind("127.0.0.1:0")?;
