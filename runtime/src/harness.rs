@@ -46,6 +46,8 @@ pub(crate) struct Serving {
     pub(crate) workers: Workers,
     /// False where fixed calls are played, so that there is no application to watch.
     pub(crate) has_agent: bool,
+    /// Tasks may come that the suite does not hold.
+    pub(crate) takes_tasks: bool,
     pub(crate) model: ModelAccess,
 }
 
@@ -71,18 +73,20 @@ impl ModelAccess {
 impl Serving {
     /// For fixed calls.
     pub(crate) fn of(settings: Settings) -> Self {
-        let (max_calls, tokens, model) = Default::default();
-        Self { settings, max_calls, tokens, workers: Workers::Own, has_agent: false, model }
+        let (max_calls, tokens, has_agent, takes_tasks, model) = Default::default();
+        Self { settings, max_calls, tokens, workers: Workers::Own, has_agent, takes_tasks, model }
     }
 }
 
 impl Harness {
     /// Connects to the world's upstreams and models. [`Self::close`] ends them.
     pub(crate) async fn new(suite: Arc<Suite>, serving: Serving, store: Store) -> Result<Self> {
-        let Serving { settings, max_calls, tokens, workers, has_agent, model } = serving;
+        let Serving { settings, max_calls, tokens, workers, has_agent, takes_tasks, model } =
+            serving;
         let Environment { secrets: mut credentials, mut variables } = suite.live.connect().await?;
         let traces_model = has_agent && model.mode(&suite).is_some();
-        if traces_model || (has_agent && suite.tasks.iter().any(Task::has_model_as_user)) {
+        let may_simulate_user = takes_tasks || suite.tasks.iter().any(Task::has_model_as_user);
+        if traces_model || (has_agent && may_simulate_user) {
             let found = suite.models.connect(model.replay.as_deref())?;
             credentials.extend(found.secrets);
             variables.extend(found.variables.into_iter().filter(|_| traces_model));

@@ -17,11 +17,11 @@ use asof_model::Models;
 use asof_policies::{DayEdge, Instant, Viewpoint};
 use asof_sim_services::{
     Cache, UngatedWorld,
-    source::{Place, Problems, Severity, Skipped, walk},
+    source::{Document, Place, Problems, Severity, Skipped, walk},
 };
 use asof_tasks::{
     AUTHORED_FILE, Dropped, Generated, Level, Prover, Split, Task, TaskConfig, check_triggers,
-    generate, read_authored,
+    generate, read_authored, read_documents,
 };
 use asof_toolsets::{Sources, start_environment, start_toolsets};
 use asof_trace::{CallRule, Track};
@@ -231,6 +231,26 @@ impl Suite {
                 bail!("the world has {} error(s)", problems.count(Severity::Error))
             }
         }
+    }
+
+    /// A task that is in none of the world's files. The error holds what `asof check` would say of it.
+    pub(crate) async fn read_task(&self, written: &serde_json::Value) -> Result<Task> {
+        ensure!(self.catalog.environment().is_none(), "an environment has only its own tasks");
+        let (problems, Self { world, catalog, task_config, .. }) = (Problems::strict(), self);
+        let document = Document::parse("task", &written.to_string(), &problems);
+        let mut task = read_documents(document, world, task_config, catalog, &problems).pop();
+        if let Some(task) = task.as_mut().filter(|_| problems.count(Severity::Error) == 0) {
+            let id = &task.id;
+            ensure!(
+                !self.positions.contains_key(id),
+                "the world has a task `{id}`: give this one another id"
+            );
+            let prover = Prover::new(world, catalog)?.with_rules(self.rules.clone());
+            prover.check(task, &problems).await?;
+        }
+        let errors = problems.of(Severity::Error).into_iter();
+        let errors = Vec::from_iter(errors.map(|one| format!("{}: {}", one.message, one.hint)));
+        task.filter(|_| errors.is_empty()).ok_or_else(|| anyhow!(errors.join("\n")))
     }
 
     /// The tasks of the tracks that `Level::Hard` changes.

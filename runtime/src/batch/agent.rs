@@ -16,16 +16,16 @@ use asof_trace::{AnswerFrom, Body, Brief, Ending, Exit};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::{Agent, AgentCommand, Batch, hiding::Hiding, stdout::AnswerFinder};
+use super::{AgentCommand, Host, hiding::Hiding, host::Agent, stdout::AnswerFinder};
 
 /// How long an agent has to exit by itself once it has submitted.
 const GRACE: Duration = Duration::from_secs(3);
 
-impl Batch<'_> {
+impl Host {
     /// An error is ours. What the agent does wrong is in the run's trace.
     pub(super) async fn host(
         &self,
-        Agent { command, launcher, hiding }: &Agent<'_>,
+        Agent { command, launcher, hiding }: &Agent,
         run: &Arc<Run>,
         brief: &Brief,
     ) -> Result<()> {

@@ -12,6 +12,7 @@ use serde_json::json;
 use crate::agent_config::with_addresses;
 
 /// A program and its arguments, as the user gave them.
+#[derive(Clone)]
 pub(crate) struct AgentCommand {
     words: Vec<OsString>,
     /// Where it starts. Empty for asof's own working folder.

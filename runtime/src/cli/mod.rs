@@ -9,6 +9,7 @@ mod demo;
 mod exit;
 mod help;
 mod import;
+mod launch;
 mod leaks;
 mod live;
 mod merge;

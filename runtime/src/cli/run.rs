@@ -1,21 +1,19 @@
 //! `run`.
 
-use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf, sync::Arc, time::Duration};
+use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
-use asof_confine::{ConfinementLevel, Network};
-use asof_data::{text, typed};
+use asof_confine::Network;
+use asof_data::text;
 use asof_tasks::Task;
-use asof_trace::{AnswerFrom, BatchPlan, Shard};
-use clap::{
-    Subcommand,
-    builder::{PossibleValue, PossibleValuesParser, TypedValueParser},
-};
+use asof_trace::{BatchPlan, Shard};
+use clap::{Subcommand, builder::PossibleValuesParser};
 
 use super::{
     agent::AgentChoice,
     exit::{ExitStatus, complain, on_interrupt},
-    options::{self, ConditionFlags, Listening, one_of},
+    launch::LaunchFlags,
+    options::{self, ConditionFlags, Listening},
     results::ResultFlags,
     selection::Selection,
     stdin_watch::StdinWatch,
@@ -60,29 +58,14 @@ pub(super) struct RunArgs {
     /// Runs at a time, under `--isolation namespace` [default: the number of processors]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// How long an agent has for one run
-    #[arg(long, default_value = "10m", value_name = "DURATION", value_parser = typed::duration)]
-    timeout: Duration,
     /// Only part I of N of the runs
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// How the agent gives its answer
-    #[arg(long, default_value = "tool", value_name = "WHERE", value_parser = answer_from())]
-    answer_from: AnswerFrom,
     /// Also make runs again that ended in error. The earlier attempts stay in the store
     #[arg(long)]
     retry_errors: bool,
-    /// The strongest confinement to try for the agent's process
-    #[arg(long, default_value = "auto", value_name = "LEVEL", value_parser = one_of(&[
-        ("auto", ConfinementLevel::Auto), ("landlock", ConfinementLevel::Landlock), ("none", ConfinementLevel::None),
-    ]))]
-    confine: ConfinementLevel,
-    /// Let the agent read this path, which confinement would hide; may be repeated
-    #[arg(long, value_name = "PATH")]
-    show: Vec<PathBuf>,
-    /// What the agent may connect to [default: the config's `agent.network`, else gateway-only if it has `hosts`, else open]
-    #[arg(long, value_parser = one_of(&[("open", Network::Open), ("gateway-only", Network::GatewayOnly)]))]
-    network: Option<Network>,
+    #[command(flatten)]
+    launch: LaunchFlags,
     #[command(flatten)]
     stdin_watch: StdinWatch,
     #[command(flatten)]
@@ -95,16 +78,6 @@ pub(super) struct RunArgs {
     listening: Listening,
     #[command(flatten)]
     results: ResultFlags,
-}
-
-fn answer_from() -> impl TypedValueParser<Value = AnswerFrom> {
-    let values = [
-        PossibleValue::new("tool").help("The submit_answer tool"),
-        PossibleValue::new("stdout")
-            .help("That, or else the last JSON object that the agent prints"),
-    ];
-    PossibleValuesParser::new(values)
-        .map(|given| if given == "stdout" { AnswerFrom::Stdout } else { AnswerFrom::Tool })
 }
 
 fn reference_agents() -> PossibleValuesParser {
@@ -127,18 +100,12 @@ impl RunArgs {
     pub(super) async fn run(self) -> Result<ExitStatus> {
         let wanted = self.selection.wanted();
         let suite = Arc::new(Suite::open_for(&self.world, self.conditions.seed, wanted).await?);
-        let has_hosts = suite.hosts.is_some() && !self.solutions;
-        let usual = if has_hosts { Network::GatewayOnly } else { Network::Open };
-        let network = self.network.or(suite.agent.network).unwrap_or(usual);
-        if has_hosts && network == Network::Open {
-            tracing::warn!(
-                "the network is open, so a client that ignores proxies reaches the real hosts"
-            );
-        }
-        ensure!(
-            network == Network::Open || !self.listening.has_public_url(),
-            "under --network gateway-only the agent could not reach a --public-url"
-        );
+        // Solutions start no process whose network could be closed.
+        let network = if self.solutions {
+            Network::Open
+        } else {
+            self.launch.network(&suite, &self.listening)?
+        };
         let settings = self.conditions.settings(&suite)?;
         let mut tasks = self.selection.pick(&suite, settings.seed, settings.mode)?;
         ensure!(
@@ -166,8 +133,8 @@ impl RunArgs {
             name: self.name.unwrap_or(usual.name),
             trials: self.trials,
             shard: self.shard.unwrap_or_default(),
-            answer_from: self.answer_from,
-            timeout_ms: options::millis(self.timeout),
+            answer_from: self.launch.answer_from,
+            timeout_ms: options::millis(self.launch.timeout),
             max_calls: self.conditions.max_calls,
             model: self.model.mode(&suite),
             ..usual
@@ -179,8 +146,8 @@ impl RunArgs {
                 .or(std::thread::available_parallelism().ok())
                 .map_or(1, NonZeroUsize::get),
             retry_errors: self.retry_errors,
-            confinement: self.confine,
-            shown: self.show,
+            confinement: self.launch.confine,
+            shown: self.launch.show,
             network,
             model: self.model,
             interrupt: on_interrupt()?,

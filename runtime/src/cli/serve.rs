@@ -13,14 +13,17 @@ use asof_store::Database;
 use asof_tasks::{grade, unscored};
 use asof_trace::{Ending, Label, PlannedRun, Workers};
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
 use super::{
     exit::{ExitStatus, complain, on_interrupt},
-    options::{ConditionFlags, Listening},
+    launch::LaunchFlags,
+    options::{self, ConditionFlags, Listening},
     selection::{LevelFlag, TaskSet},
     stdin_watch::StdinWatch,
 };
 use crate::{
+    batch::{AgentCommand, BatchOptions, Host, Outputs, RunPlan, Site},
     control::Control,
     harness::{self, Harness, ModelAccess, Serving},
     output,
@@ -30,6 +33,7 @@ use crate::{
 /// The arguments of `asof serve`.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "The first line on stdout is JSON with the server's url and admin_token.")]
+#[command(mut_group("launch", |flags| flags.requires("play")))]
 pub(super) struct Serve {
     world: PathBuf,
     /// Where the traces go; a store that is there is added to [default: asof-runs/serve.db]
@@ -41,6 +45,11 @@ pub(super) struct Serve {
     /// How many runs may be open at once
     #[arg(long, default_value_t = 100_000, value_name = "N")]
     max_runs: usize,
+    /// Let POST /v1/plays start the config's `agent.command`, as `asof run` does
+    #[arg(long)]
+    play: bool,
+    #[command(flatten)]
+    launch: LaunchFlags,
     #[command(flatten)]
     stdin_watch: StdinWatch,
     #[command(flatten)]
@@ -53,16 +62,18 @@ pub(super) struct Serve {
     listening: Listening,
 }
 
+fn store_path(given: Option<&Path>, usual: &str) -> PathBuf {
+    given.map_or_else(|| Path::new(harness::STORES).join(usual), Into::into)
+}
+
 async fn open(
     suite: Suite,
     conditions: &ConditionFlags,
-    store: Option<&Path>,
-    usual: &str,
-    (tokens, workers, model): (Vec<String>, Workers, ModelAccess),
+    path: &Path,
+    (tokens, workers, model, takes_tasks): (Vec<String>, Workers, ModelAccess, bool),
 ) -> Result<Harness> {
     let settings = conditions.settings(&suite)?;
-    let path = store.map_or_else(|| Path::new(harness::STORES).join(usual), Into::into);
-    let store = harness::open_store(&path)?;
+    let store = harness::open_store(path)?;
     output::remark(&format!("The traces go to {}.", text::inert(&path.to_string_lossy())));
     let serving = Serving {
         settings,
@@ -70,6 +81,7 @@ async fn open(
         tokens,
         workers,
         has_agent: true,
+        takes_tasks,
         model,
     };
     Harness::new(Arc::new(suite), serving, store).await
@@ -90,17 +102,19 @@ impl Serve {
         let (listener, token, interrupt) =
             (self.listening.bind().await?, random_token(32)?, on_interrupt()?);
         let stdin_closed = self.stdin_watch.watch(&interrupt);
-        let harness = open(
-            suite,
-            &self.conditions,
-            self.store.as_deref(),
-            "serve.db",
-            (vec![token.clone()], Workers::Shared, self.model.clone()),
-        )
-        .await?;
-        let gateway = harness.gateway.clone();
+        let store = store_path(self.store.as_deref(), "serve.db");
+        let site = self.play.then(|| self.site(&suite, &store, &interrupt)).transpose()?;
+        let serving = (vec![token.clone()], Workers::Shared, self.model.clone(), self.play);
+        let harness = Arc::new(open(suite, &self.conditions, &store, serving).await?);
+        let host = site.map(|(site, options)| {
+            let timeout_ms = options::millis(self.launch.timeout);
+            let plan = RunPlan { answer_from: self.launch.answer_from, timeout_ms };
+            Host::new(site, harness.clone(), plan, &listener, &options)
+        });
+        let (host, gateway) = (host.transpose()?, harness.gateway.clone());
         let control = Arc::new(
-            Control::new(harness, listener.url(), &token, self.idle_timeout, self.max_runs).await?,
+            Control::new(harness, host, listener.url(), &token, self.idle_timeout, self.max_runs)
+                .await?,
         );
         output::print(&json!({"url": listener.url(), "admin_token": token}).to_string())?;
 
@@ -112,6 +126,30 @@ impl Serve {
         let ending =
             if stdin_closed.is_cancelled() { Ending::Interrupted } else { Ending::ServerStopped };
         Ok(close(&control.harness, control.stop(&ending).await > 0).await)
+    }
+
+    fn site(
+        &self,
+        suite: &Suite,
+        store: &Path,
+        interrupt: &CancellationToken,
+    ) -> Result<(Site, BatchOptions)> {
+        ensure!(
+            !suite.agent.command.is_empty(),
+            "there is no agent to play the tasks: give `agent.command` in the config"
+        );
+        let command = AgentCommand::of_world(&suite.agent.command, &suite.folder);
+        let options = BatchOptions {
+            store: store.to_owned(),
+            jobs: self.max_runs,
+            retry_errors: false,
+            confinement: self.launch.confine,
+            shown: self.launch.show.clone(),
+            network: self.launch.network(suite, &self.listening)?,
+            model: self.model.clone(),
+            interrupt: interrupt.clone(),
+        };
+        Ok((Site::prepare(suite, Some(&command), &options, Outputs::share)?, options))
     }
 }
 
@@ -177,9 +215,8 @@ impl Mcp {
         let harness = open(
             suite,
             &self.conditions,
-            self.store.as_deref(),
-            "mcp.db",
-            (Vec::new(), Workers::Own, ModelAccess::default()),
+            &store_path(self.store.as_deref(), "mcp.db"),
+            (Vec::new(), Workers::Own, ModelAccess::default(), false),
         )
         .await?;
         let gateway = &harness.gateway;

@@ -23,6 +23,17 @@ pub(super) struct NewRun {
     pub(super) fork: Option<String>,
 }
 
+/// A task for the config's agent: one of the world's, or one that is written here.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NewPlay {
+    pub(super) task_id: Option<String>,
+    /// With the keys of a task in `tasks.yaml`.
+    pub(super) task: Option<Map<String, Value>>,
+    /// Decides the run's delays and faults. By default, the task's next.
+    pub(super) trial: Option<u32>,
+}
+
 /// What to send along with a new run, to save a request for each.
 #[derive(Deserialize)]
 pub(super) struct Included {

@@ -4,6 +4,8 @@ mod bodies;
 mod leaks;
 mod openapi;
 mod opening;
+mod played;
+mod playing;
 mod routes;
 
 use std::{
@@ -18,19 +20,21 @@ use asof_scorer::{Progress, score};
 use asof_sim_services::LeakChecker;
 use asof_store::{Database, StoreError};
 use asof_tasks::grade_after;
-use asof_trace::{Body, Code, Ending, Entry, Label, Refusal, RunResult};
+use asof_trace::{Body, Brief, Code, Ending, Entry, Label, Refusal, RunResult};
 use bodies::{OpenRun, RunStatus};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::harness::Harness;
+use crate::{batch::Host, harness::Harness};
 
 /// How long an agent has, after the endpoint, to report its usage.
 const LINGER: Duration = Duration::from_secs(3);
 
 /// The state behind the control routes.
 pub(crate) struct Control {
-    pub(crate) harness: Harness,
+    pub(crate) harness: Arc<Harness>,
+    /// Only with `--play`.
+    host: Option<Host>,
     leak_checker: LeakChecker,
     url: String,
     token: blake3::Hash,
@@ -67,7 +71,8 @@ struct Watched {
 
 impl Control {
     pub(crate) async fn new(
-        harness: Harness,
+        harness: Arc<Harness>,
+        host: Option<Host>,
         url: &str,
         token: &str,
         idle_timeout: Duration,
@@ -79,7 +84,17 @@ impl Control {
         let (url, token) = (url.to_owned(), blake3::hash(token.as_bytes()));
         let reset_turn = tokio::sync::Mutex::default();
         let leak_checker = LeakChecker::new(harness.suite.world.clone());
-        Ok(Self { harness, leak_checker, url, token, idle_timeout, max_runs, registry, reset_turn })
+        Ok(Self {
+            harness,
+            host,
+            leak_checker,
+            url,
+            token,
+            idle_timeout,
+            max_runs,
+            registry,
+            reset_turn,
+        })
     }
 
     /// Grades every open run, and says how many runs in all have ended in error, apart from forks.
@@ -91,6 +106,7 @@ impl Control {
                 (registry.watched.values().cloned().collect(), registry.opening)
             };
             if watched.is_empty() && opening == 0 {
+                self.host.iter().for_each(Host::close);
                 return self.registry.lock().errors;
             }
             futures_util::future::join_all(
@@ -102,8 +118,11 @@ impl Control {
         }
     }
 
-    async fn watch(self: Arc<Self>, watched: Watched) {
-        let Watched { run, wanted, graded, .. } = &watched;
+    /// Grades a run whose agent someone else has started, once it has ended.
+    async fn await_agent(
+        &self,
+        Watched { run, wanted, .. }: &Watched,
+    ) -> anyhow::Result<RunResult> {
         while !run.has_ended() {
             match self.idle_timeout.checked_sub(run.idle_for()).filter(|left| !left.is_zero()) {
                 Some(left) => drop(tokio::time::timeout(left, run.ended()).await),
@@ -113,7 +132,16 @@ impl Control {
         // Its time runs from here, so settling counts towards it.
         let linger = wanted.run_until_cancelled(tokio::time::sleep(LINGER));
         // Boxed, so that each of thousands of open runs does not carry the space for it.
-        let result = Box::pin(grade_after(&self.harness.gateway, run, linger)).await;
+        Box::pin(grade_after(&self.harness.gateway, run, linger)).await
+    }
+
+    /// With a brief, the config's agent is started on it.
+    async fn watch(self: Arc<Self>, watched: Watched, to_play: Option<Box<Brief>>) {
+        let Watched { run, graded, .. } = &watched;
+        let result = match self.host.as_ref().zip(to_play) {
+            Some((host, brief)) => Box::pin(host.play(run, &brief)).await,
+            None => self.await_agent(&watched).await,
+        };
         let failed = result
             .map(|result| watched.grade.get_or_init(|| result))
             .inspect_err(|cause| tracing::error!("{cause:#}"))

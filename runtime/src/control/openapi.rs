@@ -6,8 +6,8 @@ use asof_trace::{Brief, RefusalBody, RunResult, Usage, VERSION};
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
-use super::bodies::{Abort, EntryList, NewRun, RunList, RunStatus, StartedRun, TaskList};
-use super::leaks::AssistantAnswer;
+use super::bodies::{Abort, EntryList, NewPlay, NewRun, RunList, RunStatus, StartedRun, TaskList};
+use super::{leaks::AssistantAnswer, played::Played};
 
 type AnyObject = Map<String, Value>;
 
@@ -52,6 +52,11 @@ pub(super) fn document() -> Value {
         "End a run in error, because its agent could not finish",
     )["requestBody"]["required"] = true.into();
     api.add::<EntryList>("get /v1/runs/{id}/trace", "getTrace", "Get a run's trace");
+    api.add_with_body::<NewPlay, Played>(
+        "post /v1/plays",
+        "playTask",
+        "Play a task with the config's agent, and get the result; needs --play",
+    )["requestBody"]["required"] = true.into();
     let leaks = api.add_with_body::<Vec<AssistantAnswer>, LeakReport>(
         "post /v1/leaks",
         "findLeaks",

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use asof_gateway::{OpenError, Run, RunSpec};
-use asof_tasks::unscored;
-use asof_trace::{Code, Isolation, Refusal};
+use asof_tasks::{Task, unscored};
+use asof_trace::{Brief, Code, Isolation, Refusal};
 
 use super::{Control, Watched, bodies::NewRun, fork_refusal, internal};
 
@@ -15,18 +15,11 @@ impl Control {
         asked: NewRun,
         is_briefed: bool,
     ) -> Result<Arc<Run>, Refusal> {
-        let (suite, brief_options) = (&self.harness.suite, self.harness.brief_options());
+        let suite = &self.harness.suite;
         let invalid = |message: &str| Code::InvalidArguments.because(message);
         match asked {
             NewRun { task_id: Some(id), trial, actor: None, as_of: None, fork: None } => {
-                let task =
-                    suite.task(&id).map_err(|cause| Code::NotFound.because(cause.to_string()))?;
-                if !task.suits(brief_options.mode) {
-                    return Err(invalid("this task needs tools, and the server's mode gives none"));
-                }
-                task.ensure_sound().map_err(|cause| invalid(&cause.to_string()))?;
-                let spec = task.run_spec(&suite.world, 0, brief_options);
-                self.start(spec, trial, is_briefed).await
+                self.start(self.spec(self.task(&id)?)?, trial, is_briefed, None).await
             }
             NewRun {
                 task_id: None,
@@ -39,12 +32,12 @@ impl Control {
                     suite.instant(&as_of).and_then(|as_of| suite.viewpoint(&actor, as_of));
                 let viewpoint = viewpoint.map_err(|cause| invalid(&cause.to_string()))?;
                 let spec = unscored(&suite.world, viewpoint, self.harness.max_calls);
-                self.start(spec, None, is_briefed).await
+                self.start(spec, None, is_briefed, None).await
             }
             NewRun { task_id: None, trial: None, actor: None, as_of: None, fork: Some(id) } => {
                 let parent = self.ungraded(&id).await?;
                 self.reserve_place()?;
-                self.take_place(self.harness.gateway.fork(&parent.run).await)
+                self.take_place(self.harness.gateway.fork(&parent.run).await, None)
             }
             _ => Err(invalid(
                 "give either `task_id` (and perhaps `trial`), or `actor` and `as_of`, or `fork`",
@@ -52,12 +45,27 @@ impl Control {
         }
     }
 
+    pub(super) fn task(&self, id: &str) -> Result<&Task, Refusal> {
+        self.harness.suite.task(id).map_err(|cause| Code::NotFound.because(cause.to_string()))
+    }
+
+    pub(super) fn spec(&self, task: &Task) -> Result<RunSpec, Refusal> {
+        let brief_options = self.harness.brief_options();
+        let invalid = |message: &str| Code::InvalidArguments.because(message);
+        if !task.suits(brief_options.mode) {
+            return Err(invalid("this task needs tools, and the server's mode gives none"));
+        }
+        task.ensure_sound().map_err(|cause| invalid(&cause.to_string()))?;
+        Ok(task.run_spec(&self.harness.suite.world, 0, brief_options))
+    }
+
     /// The run's trial is `asked_trial`, or else the task's next. A refusal uses none.
-    async fn start(
+    pub(super) async fn start(
         self: &Arc<Self>,
         mut spec: RunSpec,
         asked_trial: Option<u32>,
         is_briefed: bool,
+        to_play: Option<Box<Brief>>,
     ) -> Result<Arc<Run>, Refusal> {
         let is_reset = self.harness.gateway.settings().isolation == Isolation::Reset;
         let _turn = if is_reset { Some(self.reset_turn.lock().await) } else { None };
@@ -72,7 +80,7 @@ impl Control {
         if let Err(OpenError::Occupied) = opened {
             self.registry.lock().next_trial.extend(next_before);
         }
-        self.take_place(opened)
+        self.take_place(opened, to_play)
     }
 
     /// [`Self::take_place`] must follow.
@@ -97,6 +105,7 @@ impl Control {
     fn take_place(
         self: &Arc<Self>,
         opened: Result<Arc<Run>, OpenError>,
+        to_play: Option<Box<Brief>>,
     ) -> Result<Arc<Run>, Refusal> {
         let mut registry = self.registry.lock();
         registry.opening -= 1;
@@ -108,8 +117,11 @@ impl Control {
         let (wanted, graded, grade, peeked) = Default::default();
         let watched = Watched { run: run.clone(), wanted, graded, grade, peeked };
         registry.watched.insert(run.id().clone(), watched.clone());
-        let hosts = self.harness.serve_hosts(&run).map_err(|cause| run.fail(format!("{cause:#}")));
-        let watching = self.clone().watch(watched);
+        // A played run's hosts are served by whoever starts its agent.
+        let hosts = to_play.is_none().then(|| {
+            self.harness.serve_hosts(&run).map_err(|cause| run.fail(format!("{cause:#}")))
+        });
+        let watching = self.clone().watch(watched, to_play);
         tokio::spawn(async move {
             watching.await;
             drop(hosts);

@@ -23,6 +23,7 @@ use super::{
     Control,
     bodies::{Abort, EntryList, Included, NewRun, RunList, RunStatus, StartedRun, TaskList},
     internal, openapi,
+    played::Played,
 };
 
 type Answer<T = RunStatus> = Result<Json<T>, HttpRefusal>;
@@ -43,6 +44,7 @@ impl Control {
             .route("/v1/runs/{id}/peek", post(peek))
             .route("/v1/runs/{id}/abort", post(abort))
             .route("/v1/runs/{id}/trace", get(trace))
+            .route("/v1/plays", post(play))
             .route("/v1/leaks", super::leaks::route())
             .route_layer(middleware::from_fn_with_state(self.clone(), authorize))
             .route("/openapi.json", get(async || Json(openapi::document())))
@@ -99,6 +101,15 @@ async fn start(
         brief: included.brief.then(|| run.brief()),
         tools: included.tools.map(|format| run.tool_list(format)),
     }))
+}
+
+async fn play(
+    State(control): State<Arc<Control>>,
+    body: Result<Bytes, BytesRejection>,
+) -> Answer<Played> {
+    let asked = parse_body(&body?, "this does not describe a task to play")?;
+    // In a task of its own, so that a caller who hangs up leaves no run unwatched.
+    Ok(Json(tokio::spawn(control.play(asked)).await.map_err(internal)??))
 }
 
 async fn list(

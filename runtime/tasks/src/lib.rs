@@ -18,7 +18,7 @@ mod task;
 mod task_files;
 mod wording;
 
-pub use authored::read_authored;
+pub use authored::{read_authored, read_documents};
 pub use brief::{BriefOptions, unscored};
 pub use challenge::{Attempt, Challenged, Challenger, Shortcut};
 pub use config::TaskConfig;

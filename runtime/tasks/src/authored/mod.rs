@@ -71,6 +71,17 @@ pub fn read_authored(
         }
         return listed_tasks(environment, world, config, catalog, problems);
     }
+    read_documents(documents, world, config, catalog, problems)
+}
+
+/// The same, for tasks that may be in no file.
+pub fn read_documents(
+    documents: impl IntoIterator<Item = Document>,
+    world: &UngatedWorld,
+    config: &TaskConfig,
+    catalog: &Catalog,
+    problems: &Problems,
+) -> Vec<Task> {
     let mut ids = BTreeSet::new();
     let mut read = |node: Node<'_>| {
         let table = node.table(&KEYS);

@@ -1,0 +1,137 @@
+//! Plays runs with an agent's process, for a batch or for `serve --play`.
+
+use std::{
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, ensure};
+use asof_confine::{ConfinementLevel, Launcher};
+use asof_gateway::{Listener, Run};
+use asof_store::Database;
+use asof_tasks::grade_as_it_stands;
+use asof_trace::{AnswerFrom, Brief, Ending, RunResult};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    AgentCommand, BatchOptions, Outputs,
+    hiding::{self, Hiding},
+    originals,
+};
+use crate::{harness::Harness, suite::Suite};
+
+/// What holds for each run.
+pub(crate) struct RunPlan {
+    pub(crate) answer_from: AnswerFrom,
+    pub(crate) timeout_ms: u64,
+}
+
+/// What must be done for a [`Host`] before its store is opened.
+pub(crate) struct Site {
+    command: Option<AgentCommand>,
+    outputs: Outputs,
+    /// To be hidden.
+    stores: Vec<PathBuf>,
+}
+
+/// How each run's process is started.
+pub(super) struct Agent {
+    pub(super) command: AgentCommand,
+    pub(super) launcher: Launcher,
+    pub(super) hiding: Hiding,
+}
+
+/// Takes open runs to their grades.
+pub(crate) struct Host {
+    pub(super) harness: Arc<Harness>,
+    pub(super) plan: RunPlan,
+    /// `None` if the solutions are played.
+    pub(super) agent: Option<Agent>,
+    /// Holds each run's `ASOF_OUT`.
+    pub(super) outputs: Outputs,
+    pub(super) url: String,
+    pub(super) address: SocketAddr,
+    /// Cancelled by an interrupt, or by a failure of ours.
+    pub(super) halt: CancellationToken,
+}
+
+impl Site {
+    pub(crate) fn prepare(
+        suite: &Suite,
+        command: Option<&AgentCommand>,
+        options: &BatchOptions,
+        take_outputs: fn(&Path) -> Result<Outputs>,
+    ) -> Result<Self> {
+        // Before anything is written, so that a mistyped command leaves no store behind.
+        if let Some(command) = command {
+            Launcher::check_program(&command.program())?;
+            match Launcher::check_network(options.confinement, options.network) {
+                checked if suite.stands_in_for_servers() => checked.context(
+                    "with `hosts` or PostgreSQL the network is closed, so that no test reaches a real service",
+                )?,
+                checked => checked?,
+            }
+        }
+        for path in &options.shown {
+            ensure!(
+                path.exists(),
+                "cannot --show {}: there is no such file or folder",
+                path.display()
+            );
+        }
+        if let Some(recording) = &options.model.replay {
+            Database::read(recording).context("cannot --replay")?;
+        }
+        let outputs = take_outputs(&options.store)?;
+        let confined = command.filter(|_| options.confinement != ConfinementLevel::None);
+        let stores = confined.map(|command| hiding::stores_near(&options.store, command));
+        let mut stores = stores.unwrap_or_default();
+        stores.extend(options.model.replay.clone());
+        Ok(Self { command: command.cloned(), outputs, stores })
+    }
+}
+
+impl Host {
+    pub(crate) fn new(
+        Site { command, outputs, stores }: Site,
+        harness: Arc<Harness>,
+        plan: RunPlan,
+        listener: &Listener,
+        options: &BatchOptions,
+    ) -> Result<Self> {
+        let agent = command.map(|command| {
+            let hiding = Hiding::new(&harness.suite, &command, stores, &outputs, &options.shown)?;
+            let (level, network) = (options.confinement, options.network);
+            let launcher = Launcher::new(level, network, &hiding.concealment, command.folder())?;
+            originals::ensure_safe(&harness.suite, &command, &launcher, options)?;
+            anyhow::Ok(Agent { command, launcher, hiding })
+        });
+        Ok(Self {
+            agent: agent.transpose()?,
+            outputs,
+            url: listener.url().to_owned(),
+            address: listener.address(),
+            halt: options.interrupt.child_token(),
+            harness,
+            plan,
+        })
+    }
+
+    /// Starts the agent, unless the run has ended, and grades the run.
+    pub(crate) async fn play(&self, run: &Arc<Run>, brief: &Brief) -> Result<RunResult> {
+        if let Some(agent) = self.agent.as_ref().filter(|_| !run.has_ended())
+            && let Err(cause) = self.host(agent, run, brief).await
+        {
+            run.end(Ending::Failed { cause: format!("{cause:#}") });
+        }
+        // An interrupt does not wait for the real clock. A batch then makes the run again on resume.
+        self.halt.run_until_cancelled(run.settle()).await;
+        grade_as_it_stands(&self.harness.gateway, run).await
+    }
+
+    /// Call this once the last run has been graded, if the host may not be dropped.
+    pub(crate) fn close(&self) {
+        self.outputs.release();
+    }
+}
