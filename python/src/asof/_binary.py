@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib import metadata
+from pathlib import Path
 
 from ._types import AsofError
 
@@ -20,7 +21,8 @@ DONE = (0, 3)
 def locate() -> str:
     """ASOF_BIN, or the wheel's own. Never the PATH's, which may be of another version."""
     if chosen := os.environ.get("ASOF_BIN"):
-        return chosen
+        # The command may be started in another folder.
+        return str(Path(chosen).absolute()) if os.sep in chosen else chosen
     with suppress(metadata.PackageNotFoundError):
         for file in metadata.files("asof-eval") or ():
             if file.name == "asof":
@@ -47,8 +49,12 @@ def flags(options: Mapping[str, Option]) -> list[str]:
 class Process:
     """A running command. With `--watch-stdin`, it stops when this process dies."""
 
-    def __init__(self, *words: StrPath) -> None:
+    def __init__(
+        self, *words: StrPath, env: Mapping[str, str] = os.environ, folder: StrPath | None = None
+    ) -> None:
         self._owner = os.getpid()
+        self.remarks = ""
+        """What it printed on stderr, once it has stopped."""
         # A pipe that nobody reads would fill up, and block the command.
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         try:
@@ -57,7 +63,8 @@ class Process:
                 [locate(), *words],
                 bufsize=0,
                 # Toolsets run in this interpreter, which has the packages that they import.
-                env={**os.environ, "ASOF_PYTHON": os.environ.get("ASOF_PYTHON") or sys.executable},
+                env={**env, "ASOF_PYTHON": env.get("ASOF_PYTHON") or sys.executable},
+                cwd=folder,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
@@ -84,9 +91,10 @@ class Process:
             return
         with self._log:
             self._child.communicate(b"\n")
+            self._log.seek(0)
+            self.remarks = self._log.read().decode(errors="replace")
             if self._child.returncode not in DONE:
-                self._log.seek(0)
-                raise Exit(self._child.returncode, self._log.read().decode(errors="replace"))
+                raise Exit(self._child.returncode, self.remarks)
 
 
 class Exit(AsofError):

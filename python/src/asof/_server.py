@@ -96,7 +96,7 @@ def _as_json(value: object) -> object:
         return dict(value)
     if isinstance(value, set | frozenset):
         return sorted(value)
-    raise TypeError(f"an answer cannot hold a {type(value).__name__}")
+    raise TypeError(f"JSON cannot hold a {type(value).__name__}")
 
 
 def _opening(
@@ -112,7 +112,11 @@ def serve(world: StrPath, **options: Option) -> Server:
     The server stops when it is closed, when neither it nor a run of it is referred to any more, or
     when this process ends in any way.
     """
-    process = Process("serve", "--watch-stdin", *flags(options), "--", world)
+    return owning(Process("serve", "--watch-stdin", *flags(options), "--", world))
+
+
+def owning(process: Process) -> Server:
+    """The server of an `asof serve` that has just been started."""
     try:
         greeting = json.loads(process.read(one_line=True))
     except ValueError:
