@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use asof_tests::{Expect, Request, Value, asof, eventually, json};
+use asof_tests::{Expect, Request, Value, World, asof, eventually, json};
 
 use crate::fixtures::gated;
 
@@ -213,4 +213,27 @@ fn a_refused_run_uses_no_trial() {
         first.finish();
         assert_eq!(server.start(gated::TASK).finish()["trial"], 1, "{code}");
     }
+}
+
+#[test]
+fn only_a_server_that_was_told_to_play_starts_the_agent() {
+    let world = World::new("agent: {command: [sh, -c, 'echo \"{\\\"sum\\\": 4}\"']}")
+        .tasks("- {id: add, prompt: Add 2 and 2., answer: {sum: 4}}");
+    let by_id = || json!({"task_id": "add"});
+    assert!(world.serve(&[]).post("/v1/plays", by_id()).message().contains("--play"));
+
+    let server = world.serve(&["--play", "--answer-from", "stdout"]);
+    let url = format!("{}/v1/plays", server.url);
+    assert_eq!(Request::post(&url, by_id().to_string()).send().status, 401);
+    let result = server.post("/v1/plays", by_id()).ok()["result"].take();
+    assert_eq!(json!([result["label"], result["trial"]]), json!(["pass", 0]));
+    assert_eq!(server.get("/v1/runs").ok()["runs"], json!([result]));
+
+    let id = "a: #\u{7f}\u{85}\u{2028}\u{feff}😀";
+    let task = json!({"id": id, "prompt": "Add 2 and 3.", "answer": {"sum": 5}});
+    let played = server.post("/v1/plays", json!({"task": task, "trial": 3})).ok();
+    assert_eq!(json!([played["result"]["label"], played["result"]["trial"]]), json!(["fail", 3]));
+    assert_eq!(played["result"]["task_id"], id);
+    let both = server.post("/v1/plays", json!({"task": task, "task_id": "add"}));
+    assert_eq!(both.code(), "invalid_arguments");
 }
