@@ -91,6 +91,10 @@ impl Harness {
             credentials.extend(found.secrets);
             variables.extend(found.variables.into_iter().filter(|_| traces_model));
         }
+        for found in suite.databases.iter().flat_map(|databases| databases.credentials()) {
+            credentials.extend(found.secrets);
+            variables.extend(found.variables);
+        }
         let application =
             (traces_model || (has_agent && suite.has_outside_state())).then(|| Application {
                 tools: suite.catalog.app_tools().to_vec(),

@@ -25,5 +25,6 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     asof_confine::enter_if_shim();
+    asof_databases::enter_if_janitor();
     cli::main()
 }

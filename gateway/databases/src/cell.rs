@@ -26,6 +26,8 @@ pub(crate) enum Cell<'a> {
     /// SQLite does not check that it is UTF-8.
     Text(Cow<'a, [u8]>),
     Blob(Cow<'a, [u8]>),
+    /// Any value, as the text of its JSON. It is parsed only if its row is new.
+    Json(Cow<'a, str>),
 }
 
 /// Reads the rows of one table.
@@ -46,6 +48,10 @@ impl Cell<'_> {
             Self::Real(number) if number.is_finite() => (*number).into(),
             Self::Real(number) => number.to_string().into(),
             Self::Text(bytes) => String::from_utf8_lossy(bytes).into(),
+            Self::Json(text) => serde_json::from_str(text)
+                .ok()
+                .filter(|json| value::depth(json) < value::MAX_DEPTH)
+                .unwrap_or_else(|| text.as_ref().into()),
             Self::Blob(bytes) if bytes.len() <= MAX_SPELLED_BLOB_BYTES => {
                 format!("{BLOB_PREFIX}{}", hex::encode(bytes)).into()
             }
@@ -62,10 +68,11 @@ impl Cell<'_> {
             Self::Real(number) => Cell::Real(*number),
             Self::Text(bytes) => Cell::Text(bytes.to_vec().into()),
             Self::Blob(bytes) => Cell::Blob(bytes.to_vec().into()),
+            Self::Json(text) => Cell::Json(text.to_string().into()),
         }
     }
 
-    /// `None` for `NULL`.
+    /// `None` for `NULL`, a list or an object.
     pub(crate) fn text(&self) -> Option<String> {
         value::text(&self.json(ColumnKind::Other)).map(Cow::into_owned)
     }
@@ -88,14 +95,22 @@ impl<'a> RowReader<'a> {
                 Cell::Real(number) => (name ^ 1, number.to_bits()).hash(&mut hasher),
                 Cell::Text(bytes) => (name ^ 2, bytes).hash(&mut hasher),
                 Cell::Blob(bytes) => (name ^ 3, bytes).hash(&mut hasher),
+                Cell::Json(text) => (name ^ 4, text).hash(&mut hasher),
             }
         }
         hasher.finish()
     }
 
     pub(crate) fn fields(&self, row: &[Cell<'_>]) -> Map<String, Value> {
-        let set = self.table.columns.iter().zip(row).filter(|(_, cell)| **cell != Cell::Null);
-        set.map(|(column, cell)| (column.name.clone(), cell.json(column.kind))).collect()
+        let all = self
+            .table
+            .columns
+            .iter()
+            .zip(row)
+            .map(|(column, cell)| (column, cell.json(column.kind)));
+        all.filter(|(_, json)| !json.is_null())
+            .map(|(column, json)| (column.name.clone(), json))
+            .collect()
     }
 
     /// `TABLE/KEY`, with a `/` between the parts of a key. `None` for a row that has no key.

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use asof_sim_services::source::{Node, Table};
 
-use crate::{engine::Engine, ignore::Ignore, scratch::Scratch, sqlite::Sqlite};
+use crate::{engine::Engine, ignore::Ignore, postgres::Postgres, scratch::Scratch, sqlite::Sqlite};
 
 /// A database as the config describes it.
 pub(crate) struct DatabaseConfig<'a> {
@@ -24,7 +24,7 @@ pub(crate) struct TableConfig<'a> {
 
 impl<'a> DatabaseConfig<'a> {
     pub(crate) fn read((name, node): (&'a str, Node<'a>)) -> Self {
-        Self { name, node, table: node.table(&["sqlite", "from", "tables", "ignore"]) }
+        Self { name, node, table: node.table(&["sqlite", "postgres", "from", "tables", "ignore"]) }
     }
 
     /// Takes the database as it is now. `folder` is the world's.
@@ -35,7 +35,12 @@ impl<'a> DatabaseConfig<'a> {
             text.with_context(|| format!("cannot read {name}"))
         });
         let file = self.table.text("sqlite").map(|name| folder.join(name));
-        Ok(Box::new(Sqlite::open(file, seed.transpose()?.as_deref(), &scratch.new_folder()?)?))
+        let seed = seed.transpose()?;
+        let Some(url) = self.table.text("postgres") else {
+            return Ok(Box::new(Sqlite::open(file, seed.as_deref(), &scratch.new_folder()?)?));
+        };
+        ensure!(file.is_none(), "give either `sqlite` or `postgres`");
+        Ok(Box::new(Postgres::open(&url, seed.as_deref())?))
     }
 
     pub(crate) fn seed_file(&self) -> Option<String> {
@@ -43,15 +48,25 @@ impl<'a> DatabaseConfig<'a> {
     }
 
     pub(crate) fn ignore(&self) -> Ignore {
-        Ignore::new(self.table.names("ignore").into_iter().map(|(pattern, _)| pattern))
+        Ignore::new(names(&self.table, "ignore").into_iter().map(|(pattern, _)| pattern))
     }
 
     pub(crate) fn tables(&self) -> Vec<TableConfig<'a>> {
         let read = |(name, node): (&'a str, Node<'a>)| {
             let table = node.table(&["timestamp", "secrets"]);
             let timestamp = table.get("timestamp").and_then(|node| Some((node.text()?, node)));
-            TableConfig { name, node, timestamp, secrets: table.names("secrets") }
+            TableConfig { name, node, timestamp, secrets: names(&table, "secrets") }
         };
         self.table.entries("tables").into_iter().map(read).collect()
+    }
+}
+
+/// Within a list, a comma is part of a name.
+fn names<'a>(table: &Table<'a>, key: &str) -> Vec<(String, Node<'a>)> {
+    match table.get(key).filter(|node| node.json().is_array()) {
+        Some(list) => {
+            list.items().into_iter().filter_map(|item| Some((item.text()?, item))).collect()
+        }
+        None => table.names(key),
     }
 }

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use asof_data::Action;
 use asof_policies::{ArtifactId, Instant, Subsystem};
 use asof_sim_services::{Row, RowWrite};
@@ -143,21 +143,30 @@ impl TableCopy {
         let late = Vec::from_iter(cut.iter().flat_map(|cut| self.known.later_than(*cut)).cloned());
         let old = own.clone().filter(|write| write.action != Action::Create).map(|write| &write.id);
         let mut places = self.locate(&reader, transaction, &late.iter().chain(old).collect())?;
-        for (address, slot) in late.iter().filter_map(|id| places.remove(id)) {
-            transaction.edit(table, Edit::Delete(&address))?;
-            slot.iter().for_each(|slot| self.known.forget(slot));
-        }
+        let (addresses, slots): (Vec<_>, Vec<_>) =
+            late.iter().filter_map(|id| places.remove(id)).unzip();
+        ensure!(
+            addresses.len() == late.len() || self.unnamed == 0,
+            "the application changed rows of `{}` before the first turn, and without a primary key those after \
+             `as_of` can no longer be found: give the table a key, or migrate the original",
+            table.name
+        );
+        transaction.delete(table, &addresses)?;
+        slots.iter().flatten().for_each(|slot| self.known.forget(slot));
         let mut stored = BTreeMap::new();
         for RowWrite { id, action, fields, .. } in own {
             let place = places.remove(id);
-            let edit = match (action, &place) {
-                (Action::Create, _) => Edit::Insert(fields),
-                (Action::Update, Some((address, _))) => Edit::Update(address, fields),
-                (Action::Delete, Some((address, _))) => Edit::Delete(address),
+            let row = match (action, &place) {
+                (Action::Create, _) => transaction.edit(table, Edit::Insert(fields)),
+                (Action::Update, Some((address, _))) => {
+                    transaction.edit(table, Edit::Update(address, fields))
+                }
+                (Action::Delete, Some((address, _))) => {
+                    transaction.delete(table, std::slice::from_ref(address)).map(|()| None)
+                }
                 (_, None) => continue,
             };
-            let row =
-                transaction.edit(table, edit).with_context(|| format!("cannot write {id}"))?;
+            let row = row.with_context(|| format!("cannot write {id}"))?;
             // One that the application has changed too is left for the next reading to find.
             let is_known = place.as_ref().is_none_or(|(_, slot)| slot.is_some());
             place.iter().flat_map(|(_, slot)| slot).for_each(|slot| self.known.forget(slot));

@@ -1,6 +1,6 @@
 //! The seam to one kind of database. All that is above it is the same for each. Its methods block.
 
-use std::{net::SocketAddr, path::PathBuf};
+use std::{collections::BTreeSet, net::SocketAddr, path::PathBuf};
 
 use anyhow::Result;
 use asof_data::QueryResult;
@@ -23,6 +23,18 @@ pub(crate) trait Engine: Send + Sync {
 
     /// The original's file, if it has one.
     fn file(&self) -> Option<&PathBuf>;
+
+    /// The other files and folders that lead to the original.
+    fn ways_in(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    fn credentials(&self) -> Credentials {
+        Credentials::default()
+    }
+
+    /// Removes now what it keeps outside the folder for copies.
+    fn close(&self) {}
 }
 
 /// One run's copy.
@@ -50,6 +62,9 @@ pub(crate) trait Transaction {
     /// Gives the row as a scan would, unless it is gone.
     fn edit(&mut self, table: &Table, edit: Edit<'_>) -> Result<Option<Vec<Cell<'static>>>>;
 
+    /// Deletes the rows at these addresses.
+    fn delete(&mut self, table: &Table, addresses: &[Vec<Cell<'_>>]) -> Result<()>;
+
     /// A query that would write is refused.
     fn query(&mut self, sql: &str) -> Result<QueryResult>;
 
@@ -61,13 +76,14 @@ pub(crate) trait Transaction {
 pub(crate) enum Edit<'a> {
     Insert(&'a Map<String, Value>),
     Update(&'a [Cell<'a>], &'a Map<String, Value>),
-    Delete(&'a [Cell<'a>]),
 }
 
 /// A table's schema.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Table {
     pub(crate) name: String,
+    /// As SQL names it after `FROM`.
+    pub(crate) source: String,
     pub(crate) columns: Vec<Column>,
     /// The columns of its primary key, if it has one.
     pub(crate) key: Vec<String>,
@@ -81,6 +97,8 @@ pub(crate) struct Table {
 pub(crate) struct Column {
     pub(crate) name: String,
     pub(crate) kind: ColumnKind,
+    /// Its type, as SQL.
+    pub(crate) declared: String,
 }
 
 /// A foreign key.
@@ -100,6 +118,15 @@ pub struct Exposure {
     /// Each original's file, with its copy's.
     pub links: Vec<(PathBuf, PathBuf)>,
     pub reachable: Vec<SocketAddr>,
+}
+
+/// What opens an original.
+#[derive(Clone, Default)]
+pub struct Credentials {
+    /// No trace may hold these.
+    pub secrets: Vec<String>,
+    /// No agent may inherit these.
+    pub variables: BTreeSet<String>,
 }
 
 impl Table {

@@ -52,7 +52,11 @@ mod tests {
         let table = |name: &str| Table {
             name: name.into(),
             columns: ["id", "Updated_At", "log"]
-                .map(|name| Column { name: name.into(), kind: ColumnKind::Other })
+                .map(|name| Column {
+                    name: name.into(),
+                    kind: ColumnKind::Other,
+                    declared: String::new(),
+                })
                 .into(),
             key: vec!["id".into()],
             ..Table::default()

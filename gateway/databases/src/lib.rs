@@ -13,10 +13,14 @@ mod engine;
 mod ignore;
 mod known;
 mod load;
+mod outline;
+mod postgres;
 mod scratch;
 mod sqlite;
 mod times;
 mod world;
 
-pub use engine::Exposure;
+pub use engine::{Credentials, Exposure};
+pub use outline::{ColumnOutline, Original, TableOutline};
+pub use postgres::enter_if_janitor;
 pub use world::WorldDatabases;

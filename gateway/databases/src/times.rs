@@ -13,16 +13,20 @@ pub(crate) fn of_cell(cell: &Cell<'_>, zone: Tz) -> Result<Option<Instant>, Stri
         (Cell::Real(day @ 2e6..3e6), _) => Ok(Some(Instant::from_micros(
             ((day - UNIX_EPOCH_DAY) * 86_400e3).round() as i64 * 1000,
         ))),
-        // Unix time since 1973, in seconds, milliseconds, microseconds or nanoseconds.
-        (_, Some(text)) if let Ok(number @ 1e8..1e20) = text.parse::<f64>() => {
-            let per_second = [1.0, 1e3, 1e6].into_iter().find(|unit| number < unit * 1e11);
-            Ok(Some(Instant::from_micros((number * (1e6 / per_second.unwrap_or(1e9))) as i64)))
-        }
+        (_, Some(text)) if let Some(time) = unix_time(&text) => Ok(Some(time)),
         (_, None) => Ok(None),
         (_, Some(text)) => {
             Instant::parse(&text, zone, DayEdge::End).map(Some).map_err(|cause| cause.to_string())
         }
     }
+}
+
+/// From 1973 to 2286, in seconds, milliseconds, microseconds or nanoseconds. So `20260302120000` is none.
+fn unix_time(text: &str) -> Option<Instant> {
+    let number = text.parse::<f64>().ok()?;
+    let per_second =
+        [1.0, 1e3, 1e6, 1e9].into_iter().find(|unit| (1e8..1e10).contains(&(number / unit)))?;
+    Some(Instant::from_micros((number * (1e6 / per_second)) as i64))
 }
 
 /// Raises each row's time to the latest of those that it depends on. `edges` are from a parent to a child.
@@ -71,6 +75,7 @@ mod tests {
         let noon = Instant::from_micros(1_772_452_800_000_000);
         assert_eq!(forms.map(|cell| of_cell(&cell, Tz::UTC).unwrap()), [Some(noon); 4]);
         assert_eq!(of_cell(&Cell::Null, Tz::UTC), Ok(None));
+        assert_eq!(unix_time("20260302120000"), None);
         assert!(of_cell(&Cell::Text(b"soon"[..].into()), Tz::UTC).is_err());
     }
 }

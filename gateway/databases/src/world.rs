@@ -9,8 +9,8 @@ use asof_policies::{Instant, RunId};
 use asof_sim_services::{OtherSections, Row, RowWrite, source::Skipped};
 
 use crate::{
-    Exposure, config::DatabaseConfig, copy::DatabaseCopy, database::Database, load::load,
-    scratch::Scratch,
+    Credentials, Exposure, config::DatabaseConfig, copy::DatabaseCopy, database::Database,
+    load::load, scratch::Scratch,
 };
 
 /// The `databases` of a config, each as it was when the world was loaded.
@@ -75,7 +75,12 @@ impl WorldDatabases {
 
     /// What no agent may read: the originals, and all runs' copies.
     pub fn hidden(&self) -> impl Iterator<Item = PathBuf> {
-        self.files.iter().cloned().chain([self.scratch.shared_folder().to_owned()])
+        let ways_in = self.all.iter().flat_map(|database| database.engine.ways_in());
+        self.files.iter().cloned().chain(ways_in).chain([self.scratch.shared_folder().to_owned()])
+    }
+
+    pub fn credentials(&self) -> impl Iterator<Item = Credentials> {
+        self.all.iter().map(|database| database.engine.credentials())
     }
 
     pub fn exposure(&self, run: &RunId) -> Exposure {
@@ -86,6 +91,7 @@ impl WorldDatabases {
 
     /// Removes all copies now, without waiting for the last holder to drop this.
     pub fn close(&self) {
+        self.all.iter().for_each(|database| database.engine.close());
         self.scratch.remove();
     }
 }

@@ -50,13 +50,20 @@ pub(super) fn back_up(original: Option<&Path>, seed: Option<&str>, to: &Path) ->
     Ok(backup.close().map_err(|(_, cause)| cause)?)
 }
 
+/// Words in comments and in quotes do not count.
 fn creates_tables(script: &str) -> bool {
-    let words = Vec::from_iter(
-        script.split_whitespace().map(|word| word.rsplit(';').next().unwrap_or(word)),
-    );
-    words
-        .windows(2)
-        .any(|pair| pair[0].eq_ignore_ascii_case("create") && pair[1].eq_ignore_ascii_case("table"))
+    const SKIPPED: [(&str, &str); 4] = [("--", "\n"), ("/*", "*/"), ("'", "'"), ("\"", "\"")];
+    let (mut code, mut rest) = (String::new(), script);
+    while let Some(next) = rest.chars().next() {
+        let skipped =
+            SKIPPED.iter().find_map(|(open, close)| Some((rest.strip_prefix(open)?, close)));
+        code.push(if skipped.is_some() || next == ';' { ' ' } else { next.to_ascii_lowercase() });
+        rest = match skipped {
+            Some((inside, close)) => inside.split_once(close).map_or("", |(_, after)| after),
+            None => &rest[next.len_utf8()..],
+        };
+    }
+    Vec::from_iter(code.split_whitespace()).windows(2).any(|pair| pair == ["create", "table"])
 }
 
 fn read(original: &Path, backup: &mut Connection) -> Result<()> {
@@ -87,4 +94,17 @@ fn read(original: &Path, backup: &mut Connection) -> Result<()> {
         "another program wrote to it meanwhile: try again"
     );
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::creates_tables;
+
+    #[test]
+    fn only_a_statement_creates_a_table() {
+        assert!(creates_tables("-- it's new\nBEGIN;Create /* now */ TABLE\"t\" (a)"));
+        assert!(!creates_tables(
+            "-- No create table here\nINSERT INTO t VALUES ('it''s to create table 4')"
+        ));
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use asof_sim_services::ColumnKind;
 use rusqlite::{Connection, Params, Result};
 
-use crate::engine::{Column, Parent, Table};
+use crate::engine::{Column, Parent, Table, quoted};
 
 /// Without SQLite's own tables, and without virtual ones, which follow from others.
 pub(super) fn tables(connection: &Connection) -> Result<Vec<Table>> {
@@ -20,9 +20,10 @@ pub(super) fn tables(connection: &Connection) -> Result<Vec<Table>> {
 
 /// The full-text indexes whose content is another table's.
 pub(super) fn text_indexes(connection: &Connection) -> Result<Vec<String>> {
-    let sql =
-        "SELECT name FROM sqlite_schema WHERE replace(sql, ' ', '') LIKE '%USINGfts%content=%'
-        AND replace(sql, ' ', '') NOT LIKE '%content=''''%'";
+    let sql = r#"SELECT name FROM (
+            SELECT name, replace(replace(replace(replace(sql, ' ', ''), char(9), ''), char(10), ''), '"', '''') AS bare
+            FROM sqlite_schema WHERE type = 'table' AND rootpage = 0)
+        WHERE bare LIKE '%USINGfts%content=%' AND bare NOT LIKE '%content=''''%'"#;
     Ok(rows::<(String,)>(connection, sql, [])?.into_iter().map(|(name,)| name).collect())
 }
 
@@ -56,9 +57,9 @@ fn table(connection: &Connection, name: String, is_without_rowid: bool) -> Resul
         .collect();
     let columns = columns
         .into_iter()
-        .map(|(name, declared, ..)| Column { name, kind: kind(&declared) })
+        .map(|(name, declared, ..)| Column { name, kind: kind(&declared), declared })
         .collect();
-    Ok(Table { name, columns, key, address, parents })
+    Ok(Table { source: quoted(&name), name, columns, key, address, parents })
 }
 
 fn kind(declared: &str) -> ColumnKind {

@@ -56,7 +56,7 @@ impl Transaction for SqliteTransaction {
 
     fn scan(&mut self, table: &Table, visit: &mut dyn FnMut(&[Cell<'_>])) -> Result<()> {
         let mut statement =
-            self.0.prepare(&format!("SELECT {} FROM {}", selection(table), quoted(&table.name)))?;
+            self.0.prepare(&format!("SELECT {} FROM {}", selection(table), table.source))?;
         let (width, mut rows) = (statement.column_count(), statement.raw_query());
         while let Some(row) = rows.next().map_err(own_words)? {
             visit(&cells(row, width));
@@ -65,13 +65,10 @@ impl Transaction for SqliteTransaction {
     }
 
     fn edit(&mut self, table: &Table, edit: Edit<'_>) -> Result<Option<Vec<Cell<'static>>>> {
-        let (name, returned) = (quoted(&table.name), selection(table));
+        let (name, returned) = (&table.source, selection(table));
         let joined =
             |parts: &mut dyn Iterator<Item = String>, between| Vec::from_iter(parts).join(between);
-        let at = joined(
-            &mut table.address.iter().map(|column| format!("{} = ?", quoted(column))),
-            " AND ",
-        );
+        let at = at_address(table);
         let (sql, fields, address) = match edit {
             Edit::Insert(fields) if fields.is_empty() => {
                 (format!("INSERT INTO {name} DEFAULT VALUES RETURNING {returned}"), None, &[][..])
@@ -101,7 +98,6 @@ impl Transaction for SqliteTransaction {
                     address,
                 )
             }
-            Edit::Delete(address) => (format!("DELETE FROM {name} WHERE {at}"), None, address),
         };
         let values = fields.into_iter().flatten().map(|(column, value)| {
             cell_of(
@@ -116,6 +112,13 @@ impl Transaction for SqliteTransaction {
             .next()
             .map_err(own_words)?
             .map(|row| cells(row, width).iter().map(Cell::to_static).collect()))
+    }
+
+    fn delete(&mut self, table: &Table, addresses: &[Vec<Cell<'_>>]) -> Result<()> {
+        let sql = format!("DELETE FROM {} WHERE {}", table.source, at_address(table));
+        let delete =
+            |address| self.0.prepare_cached(&sql)?.execute(params_from_iter(address)).map(drop);
+        addresses.iter().try_for_each(delete).map_err(own_words)
     }
 
     fn query(&mut self, sql: &str) -> Result<QueryResult> {
@@ -160,6 +163,7 @@ impl ToSql for Cell<'_> {
             Self::Real(number) => ValueRef::Real(*number),
             Self::Text(bytes) => ValueRef::Text(bytes),
             Self::Blob(bytes) => ValueRef::Blob(bytes),
+            Self::Json(text) => ValueRef::Text(text.as_bytes()),
         };
         value.to_sql(assign)
     }
@@ -199,6 +203,11 @@ pub(super) fn own_words(cause: rusqlite::Error) -> anyhow::Error {
         (_, rusqlite::Error::SqlInputError { msg, .. }) => anyhow!(msg),
         (_, other) => anyhow!(other.to_string()),
     }
+}
+
+fn at_address(table: &Table) -> String {
+    Vec::from_iter(table.address.iter().map(|column| format!("{} = ?", quoted(column))))
+        .join(" AND ")
 }
 
 fn selection(table: &Table) -> String {

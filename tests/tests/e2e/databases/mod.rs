@@ -2,6 +2,7 @@
 
 mod grading;
 mod loading;
+mod postgres;
 mod processes;
 mod rows;
 

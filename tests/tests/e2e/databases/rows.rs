@@ -159,3 +159,17 @@ fn a_full_text_index_does_not_find_what_was_cut() {
     let server = world.serve(&[]);
     assert_eq!(column(&open(&server).1, "SELECT rowid FROM found_in('paid')"), "1 2");
 }
+
+#[test]
+fn later_rows_that_a_migration_has_made_unfindable_are_an_error() {
+    let world = shop("", json!({"turns": [{"say": "Hi."}]}));
+    let notes =
+        "CREATE TABLE notes (order_id NOT NULL REFERENCES orders); INSERT INTO notes VALUES (3)";
+    Connection::open(world.beside("shop.db")).unwrap().execute_batch(notes).unwrap();
+    let server = world.serve(&[]);
+    let (run, copy) = open(&server);
+    copy.execute_batch("ALTER TABLE notes ADD rank DEFAULT 1").unwrap();
+    run.call("message_user", json!({}));
+    let result = run.finish();
+    assert!(result["label"] == "error" && reasons(&result).contains("rows of `notes`"), "{result}");
+}
