@@ -158,7 +158,8 @@ fn unreachable_records(world: &UngatedWorld, problems: &Problems) {
     let mut reported = BTreeSet::new();
     for artifact in world.artifacts() {
         let subsystem = &artifact.subsystem;
-        if roles.values().all(|role| !role.subsystems.contains(subsystem))
+        if !world.config.policy.is_open
+            && roles.values().all(|role| !role.subsystems.contains(subsystem))
             && reported.insert(subsystem)
         {
             let hint = did_you_mean(

@@ -5,6 +5,7 @@ mod audit;
 mod benchmark;
 mod challenge;
 mod completions;
+mod database_draft;
 mod demo;
 mod exit;
 mod help;

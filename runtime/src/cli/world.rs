@@ -10,7 +10,7 @@ use asof_trace::{Mode, NearMiss, Settings, Track, VERSION};
 use serde_json::{Value, json};
 
 use super::{
-    benchmark,
+    benchmark, database_draft,
     exit::ExitStatus,
     options,
     selection::{LevelFlag, Selection},
@@ -33,10 +33,17 @@ pub(super) struct Init {
     /// Write a world that runs a benchmark: agentdojo/SUITE or tau2/DOMAIN
     #[arg(long, value_name = "NAME", value_parser = benchmark::Part::parse, conflicts_with = "example")]
     benchmark: Option<benchmark::Part>,
+    /// Draft a world for an application from its SQLite file, or from '${VARIABLE}' for a PostgreSQL URL
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["example", "benchmark"])]
+    database: Option<String>,
 }
 
 impl Init {
     pub(super) fn run(&self) -> Result<ExitStatus> {
+        if let Some(database) = &self.database {
+            output::print(&database_draft::write(&self.dir, database)?)?;
+            return Ok(ExitStatus::Done);
+        }
         if let Some(part) = self.benchmark {
             output::print(&part.write(&self.dir)?)?;
             return Ok(ExitStatus::Done);

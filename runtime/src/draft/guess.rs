@@ -19,7 +19,7 @@ const READ_VERBS: [&str; 12] = [
 ];
 
 /// Quotes a value as JSON, which is also valid YAML, so that a server's text cannot add structure.
-pub(super) fn quoted(value: impl serde::Serialize) -> String {
+pub(crate) fn quoted(value: impl serde::Serialize) -> String {
     let escaped = |c: char| {
         if inert(&c.to_string()).len() == c.len_utf8() {
             c.to_string()

@@ -12,7 +12,8 @@ use asof_policies::{AUDITOR, ArtifactId};
 use asof_sim_services::source::{CONFIG, Problems};
 use asof_store::Database;
 use asof_tasks::AUTHORED_FILE;
-use guess::{SUBSYSTEM, ToolGuess, quoted};
+pub(crate) use guess::quoted;
+use guess::{SUBSYSTEM, ToolGuess};
 use routes::guess_routes;
 
 use crate::world_files::{Sections, WorldFiles};

@@ -1,5 +1,6 @@
 //! An application's SQLite database. Under `serve` the tests play the application.
 
+mod drafting;
 mod grading;
 mod loading;
 mod postgres;
