@@ -9,7 +9,7 @@ use asof_sim_services::{
 };
 use regex::Regex;
 
-use crate::replay::Ignored;
+use crate::{replay::Ignored, stand_in::StandIn};
 
 const DEFAULT_MAX_REQUESTS: usize = 1000;
 /// As long as the vendors' SDKs wait.
@@ -26,6 +26,7 @@ pub struct ModelConfig {
     /// How long the provider may be silent.
     pub(crate) timeout: Duration,
     pub(crate) ignored: Ignored,
+    pub(crate) stand_in: Option<StandIn>,
 }
 
 impl ModelConfig {
@@ -34,7 +35,8 @@ impl ModelConfig {
 
     pub fn read(sections: &mut OtherSections<'_>) -> Self {
         let own = sections.table.get("model").filter(|node| node.is_map());
-        let table = own.map(|node| node.table(&["prices", "max_requests", "timeout", "ignore"]));
+        let keys = ["prices", "max_requests", "timeout", "ignore", "stand_in"];
+        let table = own.map(|node| node.table(&keys));
         let get = |key| table.as_ref()?.get(key);
         let app_tools = sections.table.names("app_tools").into_iter();
         let app_tools = Vec::from_iter(app_tools.map(|(name, node)| (name, node.place())));
@@ -54,6 +56,7 @@ impl ModelConfig {
             max_requests: get("max_requests").and_then(Node::count).unwrap_or(DEFAULT_MAX_REQUESTS),
             timeout: get("timeout").and_then(Node::duration).unwrap_or(DEFAULT_TIMEOUT),
             ignored: Ignored::new(patterns),
+            stand_in: get("stand_in").and_then(|node| StandIn::read(node, sections.folder)),
         }
     }
 }

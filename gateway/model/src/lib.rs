@@ -15,6 +15,7 @@ mod payload;
 mod provider;
 mod replay;
 mod route;
+mod stand_in;
 mod user;
 
 pub use config::ModelConfig;

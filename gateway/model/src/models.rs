@@ -35,7 +35,7 @@ impl Models {
     /// Finds the providers in the environment, or opens the store to `replay`. Gives the keys, and the
     /// variables that hold one.
     pub fn connect(&self, replay: Option<&Path>) -> Result<Environment, ModelError> {
-        let (providers, environment) = Providers::from_environment()?;
+        let (providers, environment) = Providers::from_environment(self.config.stand_in.clone())?;
         let answerer = match replay {
             Some(store) => Answerer::Replay(Replay::open(store)?),
             None => Answerer::Providers(providers.into()),

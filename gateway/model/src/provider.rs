@@ -5,7 +5,7 @@ use asof_live::{Address, Environment, HttpService};
 use asof_trace::{Code, Refusal};
 use axum::http::header::{ACCEPT_ENCODING, AUTHORIZATION};
 
-use crate::{ModelError, exchange::Request, key::Keys};
+use crate::{ModelError, exchange::Request, key::Keys, stand_in::StandIn};
 
 /// What an agent has in place of each key.
 pub(crate) const STAND_IN_KEY: &str = "sk-asof-stand-in-key";
@@ -17,6 +17,8 @@ const MIN_SECRET_BYTES: usize = 12;
 /// Both providers, with their keys.
 pub(crate) struct Providers {
     all: [Upstream; 2],
+    /// It answers for both.
+    stand_in: Option<StandIn>,
     pub(crate) keys: Keys,
 }
 
@@ -30,7 +32,9 @@ struct Upstream {
 
 impl Providers {
     /// Also gives the keys, and the variables that hold one.
-    pub(crate) fn from_environment() -> Result<(Self, Environment), ModelError> {
+    pub(crate) fn from_environment(
+        stand_in: Option<StandIn>,
+    ) -> Result<(Self, Environment), ModelError> {
         let mut found = Environment::default();
         let [first, second] = Provider::ALL.map(|provider| Upstream::of(provider, &mut found));
         let all = [first?, second?];
@@ -41,11 +45,14 @@ impl Providers {
         let holders = std::env::vars_os().filter(|(_, value)| holds_one(&value.to_string_lossy()));
         let holders = holders.map(|(name, _)| name.to_string_lossy().into_owned());
         found.variables = holders.chain([ANTHROPIC_TOKEN.into()]).collect();
-        Ok((Self { all, keys: Keys::new(&found.secrets) }, found))
+        Ok((Self { all, stand_in, keys: Keys::new(&found.secrets) }, found))
     }
 
     /// Gives the reply once its head has come. A refusal is an outage.
     pub(crate) async fn send(&self, request: &Request) -> Result<reqwest::Response, Refusal> {
+        if let Some(stand_in) = &self.stand_in {
+            return stand_in.answer(request).await;
+        }
         let (upstream, mut headers) =
             (&self.all[request.provider as usize], request.headers.clone());
         let is_own = |name: &str| {

@@ -4,6 +4,7 @@ mod blame;
 mod passing;
 pub(crate) mod provider;
 mod replay;
+mod stand_in;
 mod tools;
 mod users;
 
