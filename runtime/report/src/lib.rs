@@ -12,6 +12,6 @@ mod results;
 mod source;
 pub mod terminal;
 
-pub use export::{SelectedRun, atif, otlp};
+pub use export::{SelectedRun, atif, otlp, task};
 pub use results::{read_report, rescore};
 pub use source::{Source, save};

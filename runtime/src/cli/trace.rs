@@ -5,7 +5,7 @@ use std::{collections::HashMap, path::PathBuf, time::Duration};
 use anyhow::{Result, ensure};
 use asof_data::{typed, value};
 use asof_policies::{Actor, DayEdge, Instant, Tz, same_name};
-use asof_report::{SelectedRun, atif, otlp, terminal};
+use asof_report::{SelectedRun, atif, otlp, task, terminal};
 use asof_scorer::score;
 use asof_store::Database;
 use asof_trace::{Body, Entry};
@@ -24,6 +24,8 @@ enum Format {
     Atif,
     /// One OTLP JSON document
     Otlp,
+    /// A task that repeats the run of --run, and expects its changes
+    Task,
 }
 
 /// The arguments of `asof trace`.
@@ -74,6 +76,12 @@ impl Filter {
             && self.actor.as_ref().is_none_or(|wanted| same_name(wanted, actor))
     }
 
+    fn is_one_whole_run(&self) -> bool {
+        let Self { run, actor, tool, artifact, since, until, denials } = self;
+        let has_others = actor.as_ref().or(tool.as_ref()).or(artifact.as_ref()).is_some();
+        run.is_some() && !has_others && since.or(*until).is_none() && !denials
+    }
+
     fn admits(&self, entry: &Entry) -> bool {
         let in_time = self.since.is_none_or(|since| since <= entry.at)
             && self.until.is_none_or(|until| entry.at <= until);
@@ -104,6 +112,10 @@ impl Trace {
         if self.follow {
             return self.follow(&database).await;
         }
+        ensure!(
+            self.format != Format::Task || self.filter.is_one_whole_run(),
+            "--format task needs --run ID, and takes no other filter"
+        );
         let runs = match &self.filter.run {
             Some(run) => vec![run.as_str().into()],
             None => database.runs(0, None)?.into_iter().map(|(_, run)| run).collect(),
@@ -147,6 +159,10 @@ impl Trace {
                 Format::Otlp => {
                     run.entries = entries.collect::<Result<_, _>>()?;
                     spans.extend(otlp::spans(&run));
+                }
+                Format::Task => {
+                    run.entries = entries.collect::<Result<_, _>>()?;
+                    output::print(&task::draft(&run)?)?
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 pub mod atif;
 pub mod otlp;
+pub mod task;
 
 use asof_trace::{Body, Call, Entry, RunResult, Start};
 

@@ -1,6 +1,7 @@
 //! An application's SQLite database. Under `serve` the tests play the application.
 
 mod drafting;
+mod traced_tasks;
 mod grading;
 mod loading;
 mod postgres;
