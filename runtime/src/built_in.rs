@@ -6,11 +6,14 @@ use anyhow::{Context, Result, bail};
 use include_dir::{Dir, include_dir};
 
 static COMPANY: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/world");
+static APP: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/examples/app");
 static REFUNDS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/examples/refunds");
 
 /// A small world that shows one way of using asof.
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub(crate) enum Example {
+    /// A support agent with its own tools, database and payments API, tested as it is
+    App,
     /// A shop with tools in Python, rules, row and field permissions, and three scripted agents
     Refunds,
 }
@@ -19,6 +22,7 @@ pub(crate) enum Example {
 pub(crate) fn write(folder: &Path, example: Option<Example>) -> Result<()> {
     let world = match example {
         None => &COMPANY,
+        Some(Example::App) => &APP,
         Some(Example::Refunds) => &REFUNDS,
     };
     let failed = || format!("cannot write a world to {}", folder.display());

@@ -30,7 +30,7 @@ pub(super) struct Init {
     /// Write this example, and not the built-in company
     #[arg(long, value_name = "NAME")]
     example: Option<Example>,
-    /// Write a world that runs a benchmark: agentdojo/SUITE or tau2/DOMAIN
+    /// Write a world that runs a benchmark: agentdojo/SUITE, bfcl/CATEGORY or tau2/DOMAIN
     #[arg(long, value_name = "NAME", value_parser = benchmark::Part::parse, conflicts_with = "example")]
     benchmark: Option<benchmark::Part>,
     /// Draft a world for an application from its SQLite file, or from '${VARIABLE}' for a PostgreSQL URL
@@ -51,11 +51,12 @@ impl Init {
         built_in::write(&self.dir, self.example)?;
         let dir = text::inert(&self.dir.to_string_lossy());
         let agent = match self.example {
-            None => "--agent careful".to_owned(),
-            Some(Example::Refunds) => format!("-- python3 {dir}/agents/good.py"),
+            None => " --agent careful".to_owned(),
+            Some(Example::App) => String::new(),
+            Some(Example::Refunds) => format!(" -- python3 {dir}/agents/good.py"),
         };
         output::print(&format!(
-            "Wrote a world to {dir}. Next:\n  asof check {dir}\n  asof run {dir} {agent}"
+            "Wrote a world to {dir}. Next:\n  asof check {dir}\n  asof run {dir}{agent}"
         ))?;
         Ok(ExitStatus::Done)
     }

@@ -14,6 +14,7 @@ mod databases;
 mod definitions;
 mod delays;
 mod environments;
+mod example_app;
 mod failures;
 mod faults;
 mod finality;
