@@ -10,6 +10,7 @@ mod company;
 mod comparison;
 mod confined_trial;
 mod conversations;
+mod databases;
 mod episodes;
 mod growth;
 mod leaks;
@@ -41,6 +42,7 @@ const MEASURES: &[(&str, Measure)] = &[
     ("forks", episodes::forks),
     ("turns", conversations::turns),
     ("until", conversations::until),
+    ("databases", databases::measure),
     ("toolsets", toolsets::measure),
     ("vendor_pages", vendors::pages),
     ("vendor_scale", vendors::growth),
