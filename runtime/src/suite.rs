@@ -277,6 +277,12 @@ impl Suite {
             || (self.world.config.has_application && self.catalog.api_names().next().is_some())
     }
 
+    /// Whether asof stands in for servers that an open network would let the agent reach.
+    pub(crate) fn stands_in_for_servers(&self) -> bool {
+        let mut originals = self.databases.iter().flat_map(|databases| databases.originals());
+        self.hosts.is_some() || originals.any(|(_, file)| file.is_none())
+    }
+
     /// Ends its upstreams, and removes the copies of its databases.
     pub(crate) async fn close(&self) {
         self.live.disconnect().await;

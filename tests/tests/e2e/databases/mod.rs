@@ -1,12 +1,12 @@
 //! An application's SQLite database. Under `serve` the tests play the application.
 
 mod drafting;
-mod traced_tasks;
 mod grading;
 mod loading;
 mod postgres;
 mod processes;
 mod rows;
+mod traced_tasks;
 
 use asof_tests::{Expect, Run, Server, Value, World, json};
 use rusqlite::Connection;
