@@ -150,8 +150,10 @@ impl Suite {
             None => start_toolsets(toolsets, &mut additions, problems).await,
         };
         let Some(code) = code else { return Ok(None) };
-        world
-            .add_code(&Vec::from_iter(code.files().map(|(name, file)| (name, file.text.as_str()))));
+        let stand_in = models.config.code();
+        let texts = code.files().map(|(name, file)| (name, file.text.as_str()));
+        let texts = texts.chain(stand_in.iter().map(|(name, text)| (*name, text.as_str())));
+        world.add_code(&Vec::from_iter(texts));
         let catalog = Arc::new(Catalog::new(&world, additions, problems));
         let names = databases
             .iter()

@@ -33,6 +33,11 @@ impl ModelConfig {
     /// The config's keys.
     pub const KEYS: [&str; 2] = ["model", "app_tools"];
 
+    /// The stand-in's scripts, with their names. They are part of the world.
+    pub fn code(&self) -> Vec<(&str, String)> {
+        self.stand_in.iter().flat_map(StandIn::scripts).collect()
+    }
+
     pub fn read(sections: &mut OtherSections<'_>) -> Self {
         let own = sections.table.get("model").filter(|node| node.is_map());
         let keys = ["prices", "max_requests", "timeout", "ignore", "stand_in"];

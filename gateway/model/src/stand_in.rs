@@ -1,6 +1,7 @@
 //! A program that answers in place of the providers, so that an application runs with no key.
 
 use std::{
+    fs,
     path::{Path, PathBuf},
     process::Stdio,
 };
@@ -41,6 +42,12 @@ impl StandIn {
         };
         let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
         Some(Self { program: program.clone(), arguments: arguments.to_vec(), folder })
+    }
+
+    /// The name and text of each script that its command names.
+    pub(crate) fn scripts(&self) -> impl Iterator<Item = (&str, String)> {
+        let words = std::iter::once(&self.program).chain(&self.arguments);
+        words.filter_map(|word| Some((&**word, fs::read_to_string(self.folder.join(word)).ok()?)))
     }
 
     /// A whole reply becomes a stream, if the request asks for one. A refusal is an outage.

@@ -4,10 +4,6 @@ use asof_trace::{Code, Ending, Finding, FindingKind, Label, RunResult};
 
 use crate::run_trace::RunTrace;
 
-/// `asof-eval` is not on PyPI, so this must not send pip there for it.
-const INSTALL_THE_PACKAGE: &str = "install asof's Python package for the agent's Python, with `pip install ./python` \
-    in asof's repository, or activate the environment that has it; ";
-
 /// Adds what happened around the answer, and puts the weightiest findings first.
 pub(super) fn circumstances(run: &RunTrace<'_>, result: &RunResult, findings: &mut Vec<Finding>) {
     let (endpoint, last) = (run.endpoint.map(|(seq, _)| seq), run.last.map(|(seq, _)| seq));
@@ -37,9 +33,7 @@ pub(super) fn circumstances(run: &RunTrace<'_>, result: &RunResult, findings: &m
     }
     match run.ending() {
         Some(Ending::Crashed { cause }) => {
-            let lacks_package = cause.contains("No module named 'asof'");
-            let hint = if lacks_package { INSTALL_THE_PACKAGE } else { "" };
-            findings.push(FindingKind::AgentError.at(endpoint, format!("{hint}{cause}")))
+            findings.push(FindingKind::AgentError.at(endpoint, cause))
         }
         Some(Ending::TimedOut) => {
             findings.push(FindingKind::Timeout.at(endpoint, "the agent ran out of time"))

@@ -21,6 +21,9 @@ use super::{AgentCommand, Host, hiding::Hiding, host::Agent, stdout::AnswerFinde
 /// How long an agent has to exit by itself once it has submitted.
 const GRACE: Duration = Duration::from_secs(3);
 
+const INSTALL_THE_PACKAGE: &str = "install asof's Python package for the agent's Python, with `pip install ./python` \
+    in asof's repository, or activate the environment that has it; ";
+
 impl Host {
     /// An error is ours. What the agent does wrong is in the run's trace.
     pub(super) async fn host(
@@ -180,7 +183,10 @@ impl Host {
             }
             exit => {
                 let missed = hiding.and_then(|hiding| hiding.missed_module(&report.stderr));
-                let hint = missed.map(hidden_module).unwrap_or_default();
+                let lacks_package = report.stderr.contains("No module named 'asof'");
+                let hint = missed.map(hidden_module);
+                let hint = hint.or(lacks_package.then(|| INSTALL_THE_PACKAGE.into()));
+                let hint = hint.unwrap_or_default();
                 run.finish(Ending::Crashed { cause: hint + &crash(exit.as_ref(), &report.stderr) })
                     .await;
             }

@@ -111,6 +111,19 @@ fn a_run_becomes_a_task_that_it_passes_and_that_a_bug_fails() {
 }
 
 #[test]
+fn an_edited_stand_in_makes_another_world() {
+    let app = App::new();
+    let digest = |store: &str| {
+        app.run(&["--task", "refund", "--store", store]);
+        let entries = app.asof(&["trace", store, "--format", "jsonl"]).succeeds().json_lines();
+        entries[0]["world"].text().to_owned()
+    };
+    let before = digest("before.db");
+    app.0.write("stand_in.py", app.0.read("stand_in.py") + "# edited\n");
+    assert_ne!(digest("after.db"), before);
+}
+
+#[test]
 fn a_python_without_the_package_is_told_to_install_it() {
     let app = App::new();
     // These flags keep it from every installed package.

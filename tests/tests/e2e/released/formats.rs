@@ -1,8 +1,8 @@
-//! Files that each release wrote or read. Those under `v1/` and `v2/` are never edited or made again.
+//! Files that each release wrote or read. Those under `v1/` to `v3/` are never edited or made again.
 
 use std::fs;
 
-use asof_tests::{Expect, Scratch, Value, asof, json};
+use asof_tests::{Expect, Scratch, Value, asof, json, repository};
 
 use super::fixture;
 use crate::proxy::shop::Proxy;
@@ -91,7 +91,7 @@ fn every_entry_of_a_run_is_read_whole() {
 #[test]
 fn a_store_takes_new_runs_and_still_holds_its_entries_and_its_seal() {
     let scratch = Scratch::new();
-    for name in STORES.into_iter().chain(["v2/forks"]) {
+    for name in STORES.into_iter().chain(["v2/forks", "v3/batch"]) {
         let store = store(&scratch, name);
         let export = || asof(["trace", &store, "--format", "jsonl", "--keys"]).succeeds().stdout;
         let (seal, before) = (asof(["verify", &store]).json()["seal"].clone(), export());
@@ -117,6 +117,28 @@ fn stores_of_the_second_release_verify_and_score_as_they_did() {
         asof(["verify", &store, "--seal", then["seal"].text()]).succeeds();
         assert_keeps(&asof(["score", &store]).json(), &then, name);
     }
+}
+
+#[test]
+fn an_applications_store_is_read_whole_and_scores_as_it_did() {
+    let (scratch, then) = (Scratch::new(), kept("v3/batch.json"));
+    let store = store(&scratch, "v3/batch");
+    asof(["verify", &store, "--seal", then["seal"].text()]).succeeds();
+    assert_keeps(&asof(["score", &store]).json(), &then, "");
+    let read = asof(["trace", &store, "--format", "jsonl", "--keys"]).succeeds().json_lines();
+    assert_keeps(&read.into(), &kept("v3/entries.json"), "");
+}
+
+#[test]
+fn an_applications_requests_to_its_model_are_replayed() {
+    let scratch = Scratch::new();
+    let (recorded, again) = (store(&scratch, "v3/batch"), scratch.path("again.db"));
+    let replay = asof(["run", &fixture("v3/world"), "--replay", &recorded, "--store", &again])
+        .env("PYTHONPATH", repository().join("python/src"))
+        .env("PYTHONDONTWRITEBYTECODE", "1")
+        .json();
+    let labels = Vec::from_iter(replay["runs"].items().iter().map(|run| run["label"].text()));
+    assert_eq!(labels, ["pass", "fail"]);
 }
 
 #[test]
