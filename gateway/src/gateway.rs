@@ -149,7 +149,7 @@ impl Gateway {
     pub async fn open_with(&self, spec: RunSpec, is_briefed: bool) -> Result<Arc<Run>, OpenError> {
         let id = new_run_id()?;
         let copies = self.copy_databases(&id, &spec).await?;
-        let (mut run, clean) = self.admit(id, spec)?;
+        let (mut run, clean) = self.admit(&id, spec)?;
         run.copies = copies.map(|copies| Mutex::new(Some(copies)));
         let run = Arc::new(run);
         run.synchronize().await;
@@ -199,7 +199,7 @@ impl Gateway {
         Ok(Some(OpenCopies { copies, have_begun: false }))
     }
 
-    fn admit(&self, id: RunId, spec: RunSpec) -> Result<(Run, bool), OpenError> {
+    fn admit(&self, id: &RunId, spec: RunSpec) -> Result<(Run, bool), OpenError> {
         let Shared { world, settings, .. } = &*self.shared;
         let RunSpec {
             trial,
@@ -310,7 +310,7 @@ impl Gateway {
             answer: answer_param(answer),
             max_calls: start.max_calls,
         };
-        let signature = self.sign(&id).to_hex().to_string();
+        let signature = self.sign(id).to_hex().to_string();
         let run = Run::new(context, self.catalog.clone(), start, graded, tools, grading, signature);
         Ok((run, clean))
     }

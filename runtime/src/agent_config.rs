@@ -15,6 +15,9 @@ const SERVER_EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 /// What the placeholders for addresses begin with.
 const ADDRESS_KINDS: [&str; 2] = ["{databases.", "{http."];
 
+pub(crate) const NETWORKS: [(&str, Network); 2] =
+    [("open", Network::Open), ("gateway-only", Network::GatewayOnly)];
+
 /// All of it may be left out.
 pub(crate) struct AgentConfig {
     /// Empty if there is none.
@@ -42,13 +45,12 @@ impl AgentConfig {
         let get = |key| table.as_ref()?.get(key);
         let stays = get("stays").and_then(Node::flag).unwrap_or_default();
         let usual_timeout = if stays { SERVER_EXIT_TIMEOUT } else { DEFAULT_EXIT_TIMEOUT };
-        let networks = [("open", Network::Open), ("gateway-only", Network::GatewayOnly)];
         Self {
             command: get("command").map(command).unwrap_or_default(),
             env: get("env").into_iter().flat_map(Node::entries).filter_map(variable).collect(),
             stays,
             exit_timeout: get("exit_timeout").and_then(Node::duration).unwrap_or(usual_timeout),
-            network: get("network").and_then(|node| node.choice(&networks)),
+            network: get("network").and_then(|node| node.choice(&NETWORKS)),
             place: node.map(Node::place),
         }
     }
@@ -87,11 +89,7 @@ pub(crate) fn with_addresses(text: &str, addresses: &[(String, String)]) -> Stri
 }
 
 fn command(node: Node<'_>) -> Vec<String> {
-    let written = node.json();
-    let words = written.as_array().filter(|words| !words.is_empty());
-    let words =
-        words.and_then(|words| words.iter().map(|word| Some(value::text(word)?.into())).collect());
-    words.unwrap_or_else(|| {
+    value::command(&node.json()).unwrap_or_else(|| {
         let hint = "write `[python, -m, asof.app, \"adapter:turn\"]`, with quotes round any braces; no shell reads it";
         node.error("`command` must be a list of words", hint);
         Vec::new()

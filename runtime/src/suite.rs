@@ -239,7 +239,7 @@ impl Suite {
     pub(crate) async fn read_task(&self, written: &serde_json::Value) -> Result<Task> {
         ensure!(self.catalog.environment().is_none(), "an environment has only its own tasks");
         let (problems, Self { world, catalog, task_config, .. }) = (Problems::strict(), self);
-        let document = Document::parse("task", &as_yaml(written), &problems);
+        let document = Document::parse("task", &asof_data::yaml::quoted(written), &problems);
         let mut task = read_documents(document, world, task_config, catalog, &problems).pop();
         if let Some(task) = task.as_mut().filter(|_| problems.count(Severity::Error) == 0) {
             let id = &task.id;
@@ -281,8 +281,7 @@ impl Suite {
 
     /// Whether asof stands in for servers that an open network would let the agent reach.
     pub(crate) fn stands_in_for_servers(&self) -> bool {
-        let mut originals = self.databases.iter().flat_map(|databases| databases.originals());
-        self.hosts.is_some() || originals.any(|(_, file)| file.is_none())
+        self.hosts.is_some() || self.databases.iter().any(|databases| databases.has_server())
     }
 
     /// Ends its upstreams, and removes the copies of its databases.
@@ -312,17 +311,6 @@ impl Suite {
         sources.extend(linked.into_iter().chain(cache().map(|cache| cache.folder)));
         sources
     }
-}
-
-/// JSON is YAML, once the characters that YAML refuses or takes for line breaks are escaped.
-fn as_yaml(value: &serde_json::Value) -> String {
-    let spelled = |c: char| match c {
-        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-            format!("\\u{:04x}", u32::from(c))
-        }
-        _ => c.into(),
-    };
-    value.to_string().chars().map(spelled).collect()
 }
 
 /// The files outside a folder that are read through links in it.

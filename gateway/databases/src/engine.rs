@@ -1,6 +1,6 @@
 //! The seam to one kind of database. All that is above it is the same for each. Its methods block.
 
-use std::{collections::BTreeSet, net::SocketAddr, path::PathBuf};
+use std::{collections::BTreeSet, net::SocketAddr, path::PathBuf, time::Duration};
 
 use anyhow::Result;
 use asof_data::QueryResult;
@@ -9,6 +9,11 @@ use asof_sim_services::ColumnKind;
 use serde_json::{Map, Value};
 
 use crate::cell::Cell;
+
+/// How long asof waits for a lock that the application holds.
+pub(crate) const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
+/// For the query of one check.
+pub(crate) const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// One database, held as it was when the world was loaded.
 pub(crate) trait Engine: Send + Sync {
@@ -23,6 +28,11 @@ pub(crate) trait Engine: Send + Sync {
 
     /// The original's file, if it has one.
     fn file(&self) -> Option<&PathBuf>;
+
+    /// Whether the network leads to the original.
+    fn is_server(&self) -> bool {
+        false
+    }
 
     /// The other files and folders that lead to the original.
     fn ways_in(&self) -> Vec<PathBuf> {

@@ -73,6 +73,11 @@ impl WorldDatabases {
         self.all.iter().map(|database| (database.name.as_str(), database.engine.file()))
     }
 
+    /// Whether an original is on a server, and not in a file.
+    pub fn has_server(&self) -> bool {
+        self.all.iter().any(|database| database.engine.is_server())
+    }
+
     /// What no agent may read: the originals, and all runs' copies.
     pub fn hidden(&self) -> impl Iterator<Item = PathBuf> {
         let ways_in = self.all.iter().flat_map(|database| database.engine.ways_in());

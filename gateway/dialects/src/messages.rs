@@ -57,7 +57,7 @@ pub(crate) fn add(reply: &mut Map<String, Value>, mut event: Value) -> bool {
         }
         "content_block_stop" if event["incomplete"] == true => {
             let block = list(reply, "content").and_then(Vec::pop);
-            reply.insert(LEFT_OUT.into(), block.map(left_out).into_iter().collect());
+            reply.insert(LEFT_OUT.into(), block.as_ref().map(left_out).into_iter().collect());
         }
         "message_delta" => {
             update(reply, event["delta"].take());
@@ -72,9 +72,9 @@ pub(crate) fn add(reply: &mut Map<String, Value>, mut event: Value) -> bool {
 }
 
 /// A block as a whole reply has it under [`LEFT_OUT`].
-fn left_out(block: Value) -> Value {
+fn left_out(block: &Value) -> Value {
     let kind = format!("{LEFT_OUT_PREFIX}{}", text(&block["type"]));
-    let mut block = with(&block, json!({"type": kind}));
+    let mut block = with(block, json!({"type": kind}));
     if let Some(call) = block.as_object_mut().filter(|block| block.contains_key("input")) {
         call.shift_remove("input");
         let id = call.shift_remove("id");

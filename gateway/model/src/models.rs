@@ -7,7 +7,7 @@ use asof_live::Environment;
 
 use crate::{
     ModelConfig,
-    provider::{Providers, STAND_IN_KEY},
+    provider::{PLACEHOLDER_KEY, Providers},
     replay::Replay,
 };
 
@@ -24,7 +24,7 @@ pub struct Models {
 
 pub(crate) enum Answerer {
     Providers(Box<Providers>),
-    Replay(Replay),
+    Replay(Box<Replay>),
 }
 
 impl Models {
@@ -37,7 +37,7 @@ impl Models {
     pub fn connect(&self, replay: Option<&Path>) -> Result<Environment, ModelError> {
         let (providers, environment) = Providers::from_environment(self.config.stand_in.clone())?;
         let answerer = match replay {
-            Some(store) => Answerer::Replay(Replay::open(store)?),
+            Some(store) => Answerer::Replay(Replay::open(store)?.into()),
             None => Answerer::Providers(providers.into()),
         };
         drop(self.answerer.set(answerer));
@@ -53,7 +53,7 @@ impl Models {
         let of = |provider: Provider| {
             let url = format!("{run_url}/{}", Self::base(provider));
             let urls = provider.url_variables().map(|name| (name, url.clone()));
-            urls.into_iter().chain([(provider.key_variable(), STAND_IN_KEY.to_owned())])
+            urls.into_iter().chain([(provider.key_variable(), PLACEHOLDER_KEY.to_owned())])
         };
         // This SDK would send each prompt to its vendor, whatever the base URL.
         let telemetry = [("OPENAI_AGENTS_DISABLE_TRACING", "1".to_owned())];

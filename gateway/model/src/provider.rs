@@ -8,7 +8,7 @@ use axum::http::header::{ACCEPT_ENCODING, AUTHORIZATION};
 use crate::{ModelError, exchange::Request, key::Keys, stand_in::StandIn};
 
 /// What an agent has in place of each key.
-pub(crate) const STAND_IN_KEY: &str = "sk-asof-stand-in-key";
+pub(crate) const PLACEHOLDER_KEY: &str = "sk-asof-stand-in-key";
 const ANTHROPIC_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
 const KEY_HEADERS: [&str; 2] = ["authorization", "x-api-key"];
 /// Shorter keys are placeholders such as `ollama`, which a prompt may well use as words.
@@ -40,7 +40,7 @@ impl Providers {
         let all = [first?, second?];
         found
             .secrets
-            .retain(|secret| secret.len() >= MIN_SECRET_BYTES && !secret.contains(STAND_IN_KEY));
+            .retain(|secret| secret.len() >= MIN_SECRET_BYTES && !secret.contains(PLACEHOLDER_KEY));
         let holds_one = |value: &str| found.secrets.iter().any(|secret| value.contains(secret));
         let holders = std::env::vars_os().filter(|(_, value)| holds_one(&value.to_string_lossy()));
         let holders = holders.map(|(name, _)| name.to_string_lossy().into_owned());
@@ -58,7 +58,7 @@ impl Providers {
         let is_own = |name: &str| {
             let value =
                 request.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
-            value.is_some_and(|value| !value.contains(STAND_IN_KEY))
+            value.is_some_and(|value| !value.contains(PLACEHOLDER_KEY))
         };
         if upstream.has_key {
             KEY_HEADERS.iter().for_each(|name| drop(headers.remove(*name)));

@@ -28,13 +28,7 @@ pub(crate) struct StandIn {
 
 impl StandIn {
     pub(crate) fn read(node: Node<'_>, folder: &Path) -> Option<Self> {
-        let written = node.json();
-        let words = written.as_array().and_then(|words| {
-            words
-                .iter()
-                .map(|word| Some(value::text(word)?.into()))
-                .collect::<Option<Vec<String>>>()
-        });
+        let words = value::command(&node.json());
         let Some((program, arguments)) = words.as_deref().and_then(<[_]>::split_first) else {
             let hint = "write `[python3, stand_in.py]`; no shell reads it";
             node.error("`stand_in` must be a list of words", hint);

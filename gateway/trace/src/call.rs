@@ -11,6 +11,8 @@ use crate::{Code, CodeCall, HttpReply, Outcome, Refusal, Source, Withholding};
 
 /// The tool with which an agent talks to its user.
 pub const MESSAGE_USER: &str = "message_user";
+/// The prompt of a conversation that was written with none.
+pub const HELP_THE_USER: &str = "Help the user.";
 
 /// A traced tool call.
 #[derive(Clone, Debug, Serialize, Deserialize)]

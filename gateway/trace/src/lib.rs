@@ -36,7 +36,7 @@ pub use application::{AppTool, Application, Source};
 pub use asof_data::CallPattern;
 pub use batch::{AnswerFrom, BatchPlan, MergedShard, ModelMode, PlannedRun, Shard, unstarted};
 pub use brief::{Brief, PublicCausalRule, PublicSilenceRule};
-pub use call::{Act, Call, LiveCall, MESSAGE_USER, Message, SearchArguments};
+pub use call::{Act, Call, HELP_THE_USER, LiveCall, MESSAGE_USER, Message, SearchArguments};
 pub use call_rule::{CallRule, Prerequisite, RuleMatch};
 pub use check::{Check, Moment};
 pub use code::{CodeCall, CodeStep, CodeVerdict, CodeVerdicts};

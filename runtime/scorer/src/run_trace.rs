@@ -5,7 +5,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use asof_data::{Action, OperationState, OperationStatus};
+use asof_data::{Action, OperationState};
 use asof_policies::{ArtifactId, OperationId, RunId};
 use asof_trace::{
     Act, Body, Call, CodeVerdict, CodeVerdicts, Ending, Entry, Finality, Grades, Intent, Key,
@@ -116,11 +116,7 @@ impl<'a> RunTrace<'a> {
 
     /// The agent's own operations that succeeded: no reactions, and none of another run.
     pub(super) fn committed_by_agent(&self) -> impl Iterator<Item = (u64, &'a OperationState)> {
-        self.operations.iter().copied().filter(|(_, operation)| {
-            operation.owner == *self.id
-                && operation.root.is_none()
-                && operation.status == OperationStatus::Succeeded
-        })
+        self.operations.iter().copied().filter(|(_, operation)| operation.is_committed_by(self.id))
     }
 
     /// The call of this run that began an operation, or the chain of reactions that it is in.

@@ -16,7 +16,7 @@ use asof_trace::{AnswerFrom, Body, Brief, Ending, Exit};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::{AgentCommand, Host, hiding::Hiding, host::Agent, stdout::AnswerFinder};
+use super::{AgentCommand, Runner, hiding::Hiding, runner::Agent, stdout::AnswerFinder};
 
 /// How long an agent has to exit by itself once it has submitted.
 const GRACE: Duration = Duration::from_secs(3);
@@ -24,9 +24,9 @@ const GRACE: Duration = Duration::from_secs(3);
 const INSTALL_THE_PACKAGE: &str = "install asof's Python package for the agent's Python, with `pip install ./python` \
     in asof's repository, or activate the environment that has it; ";
 
-impl Host {
+impl Runner {
     /// An error is ours. What the agent does wrong is in the run's trace.
-    pub(super) async fn host(
+    pub(super) async fn start(
         &self,
         Agent { command, launcher, hiding }: &Agent,
         run: &Arc<Run>,

@@ -4,12 +4,12 @@ mod agent;
 mod command;
 mod fingerprint;
 mod hiding;
-mod host;
 mod merge;
 mod originals;
 mod outputs;
 mod plan;
 mod player;
+mod runner;
 mod stdout;
 
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Duration};
@@ -31,11 +31,11 @@ use crate::{
 };
 
 pub(crate) use command::AgentCommand;
-pub(crate) use host::{Host, RunPlan, Site};
 pub(crate) use merge::merge;
 pub(crate) use outputs::Outputs;
 pub(crate) use plan::{default_store, new_plan};
 pub(crate) use player::Player;
+pub(crate) use runner::{RunPlan, Runner, Site};
 
 /// How a batch is carried out. Unlike its [`BatchPlan`], this may change when it is resumed.
 pub(crate) struct BatchOptions {
@@ -58,7 +58,7 @@ pub(crate) struct BatchEnd {
 }
 
 struct Batch<'a> {
-    host: Host,
+    runner: Runner,
     plan: &'a BatchPlan,
 }
 
@@ -105,7 +105,8 @@ pub(crate) async fn run(
     };
     let harness = Arc::new(Harness::new(suite, serving, store.clone()).await?);
     let each = RunPlan { answer_from: plan.answer_from, timeout_ms: plan.timeout_ms };
-    let batch = Batch { host: Host::new(site, harness.clone(), each, &listener, options)?, plan };
+    let batch =
+        Batch { runner: Runner::new(site, harness.clone(), each, &listener, options)?, plan };
     let server = tokio::spawn(listener.serve(harness.gateway.clone(), harness.router()));
     let failure = batch.work(&mut attempts, options).await.err();
     server.abort();
@@ -136,7 +137,7 @@ impl Batch<'_> {
         progress.set_style(ProgressStyle::with_template("{bar:30} {pos}/{len} runs, {eta} left")?);
         let jobs =
             if self.plan.settings.isolation == Isolation::Namespace { options.jobs } else { 1 };
-        let due = stream::iter(due).take_until(self.host.halt.cancelled());
+        let due = stream::iter(due).take_until(self.runner.halt.cancelled());
         let mut results = std::pin::pin!(
             due.map(|(task, trial)| self.attempt(task, trial)).buffer_unordered(jobs)
         );
@@ -146,7 +147,7 @@ impl Batch<'_> {
             match result {
                 Ok(result) => attempts.push(result),
                 Err(cause) => {
-                    self.host.halt.cancel();
+                    self.runner.halt.cancel();
                     failure.get_or_insert(cause);
                 }
             }
@@ -156,7 +157,7 @@ impl Batch<'_> {
     }
 
     async fn attempt(&self, task: &str, trial: u32) -> Result<RunResult> {
-        let Host { harness, agent, halt, .. } = &self.host;
+        let Runner { harness, agent, halt, .. } = &self.runner;
         let task = harness.suite.task(task)?;
         let spec = if agent.is_some() { Task::run_spec } else { Task::reference_spec };
         let spec = spec(task, &harness.suite.world, trial, harness.brief_options());
@@ -166,6 +167,6 @@ impl Batch<'_> {
             let timeout = Duration::from_millis(self.plan.timeout_ms);
             player::play_solution(&run, task, timeout, halt).await;
         }
-        self.host.play(&run, &brief).await
+        self.runner.play(&run, &brief).await
     }
 }

@@ -8,12 +8,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use asof_data::text::inert;
+use asof_data::{text::inert, yaml::scalar};
 use asof_databases::{Original, TableOutline};
 use asof_sim_services::source::CONFIG;
 use asof_tasks::AUTHORED_FILE;
-
-use crate::draft::quoted;
 
 // Names are compared in lower case, without underscores. Where one is chosen, the first is the best.
 const TIMESTAMPS: [&str; 12] = [
@@ -68,9 +66,9 @@ const BOOKKEEPING: [&str; 12] = [
     "checkpointwrites",
 ];
 
-/// Or an application with the server's URL in a file of its own could write to the original.
-const CLOSED_NETWORK: &str = "  network: gateway-only  # so that it cannot reach the real database\n\
-    model: {}  # its model is then reached through asof\n";
+/// With PostgreSQL, the network is closed.
+const CLOSED_NETWORK: &str =
+    "model: {}  # the network is closed, so its model is reached through asof\n";
 
 const ADAPTER_FILE: &str = "adapter.py";
 const ADAPTER: &str = r#"def turn(text, session):
@@ -232,14 +230,4 @@ fn plain(name: &str) -> String {
 
 fn list<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
     format!("[{}]", Vec::from_iter(names.into_iter().map(|name| scalar(name))).join(", "))
-}
-
-/// In quotes, unless YAML can only take it for this text.
-fn scalar(text: &str) -> String {
-    let words =
-        ["null", "true", "false", "yes", "no", "on", "off", "y", "n", "nan", "inf", "infinity"];
-    let is_bare = text.starts_with(|c: char| c.is_ascii_alphabetic())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        && !words.contains(&&*text.to_lowercase());
-    if is_bare { text.to_owned() } else { quoted(text) }
 }

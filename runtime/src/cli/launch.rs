@@ -9,7 +9,7 @@ use asof_trace::AnswerFrom;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::options::{Listening, one_of};
-use crate::suite::Suite;
+use crate::{agent_config::NETWORKS, suite::Suite};
 
 #[derive(Debug, clap::Args)]
 #[group(id = "launch")]
@@ -29,7 +29,7 @@ pub(super) struct LaunchFlags {
     #[arg(long, value_name = "PATH")]
     pub(super) show: Vec<PathBuf>,
     /// What the agent may connect to [default: the config's `agent.network`, else gateway-only if it has `hosts` or PostgreSQL, else open]
-    #[arg(long, value_parser = one_of(&[("open", Network::Open), ("gateway-only", Network::GatewayOnly)]))]
+    #[arg(long, value_parser = one_of(&NETWORKS))]
     network: Option<Network>,
 }
 

@@ -23,7 +23,7 @@ use super::{
     stdin_watch::StdinWatch,
 };
 use crate::{
-    batch::{AgentCommand, BatchOptions, Host, Outputs, RunPlan, Site},
+    batch::{AgentCommand, BatchOptions, Outputs, RunPlan, Runner, Site},
     control::Control,
     harness::{self, Harness, ModelAccess, Serving},
     output,
@@ -66,24 +66,9 @@ fn store_path(given: Option<&Path>, usual: &str) -> PathBuf {
     given.map_or_else(|| Path::new(harness::STORES).join(usual), Into::into)
 }
 
-async fn open(
-    suite: Suite,
-    conditions: &ConditionFlags,
-    path: &Path,
-    (tokens, workers, model, takes_tasks): (Vec<String>, Workers, ModelAccess, bool),
-) -> Result<Harness> {
-    let settings = conditions.settings(&suite)?;
+async fn open(suite: Suite, path: &Path, serving: Serving) -> Result<Harness> {
     let store = harness::open_store(path)?;
     output::remark(&format!("The traces go to {}.", text::inert(&path.to_string_lossy())));
-    let serving = Serving {
-        settings,
-        max_calls: conditions.max_calls,
-        tokens,
-        workers,
-        has_agent: true,
-        takes_tasks,
-        model,
-    };
     Harness::new(Arc::new(suite), serving, store).await
 }
 
@@ -104,16 +89,24 @@ impl Serve {
         let stdin_closed = self.stdin_watch.watch(&interrupt);
         let store = store_path(self.store.as_deref(), "serve.db");
         let site = self.play.then(|| self.site(&suite, &store, &interrupt)).transpose()?;
-        let serving = (vec![token.clone()], Workers::Shared, self.model.clone(), self.play);
-        let harness = Arc::new(open(suite, &self.conditions, &store, serving).await?);
-        let host = site.map(|(site, options)| {
+        let serving = Serving {
+            settings: self.conditions.settings(&suite)?,
+            max_calls: self.conditions.max_calls,
+            tokens: vec![token.clone()],
+            workers: Workers::Shared,
+            has_agent: true,
+            takes_tasks: self.play,
+            model: self.model.clone(),
+        };
+        let harness = Arc::new(open(suite, &store, serving).await?);
+        let runner = site.map(|(site, options)| {
             let timeout_ms = options::millis(self.launch.timeout);
             let plan = RunPlan { answer_from: self.launch.answer_from, timeout_ms };
-            Host::new(site, harness.clone(), plan, &listener, &options)
+            Runner::new(site, harness.clone(), plan, &listener, &options)
         });
-        let (host, gateway) = (host.transpose()?, harness.gateway.clone());
+        let (runner, gateway) = (runner.transpose()?, harness.gateway.clone());
         let control = Arc::new(
-            Control::new(harness, host, listener.url(), &token, self.idle_timeout, self.max_runs)
+            Control::new(harness, runner, listener.url(), &token, self.idle_timeout, self.max_runs)
                 .await?,
         );
         output::print(&json!({"url": listener.url(), "admin_token": token}).to_string())?;
@@ -212,13 +205,9 @@ impl Mcp {
             }
         };
         let interrupt = on_interrupt()?;
-        let harness = open(
-            suite,
-            &self.conditions,
-            &store_path(self.store.as_deref(), "mcp.db"),
-            (Vec::new(), Workers::Own, ModelAccess::default(), false),
-        )
-        .await?;
+        let usual = Serving::of(self.conditions.settings(&suite)?);
+        let serving = Serving { max_calls: self.conditions.max_calls, has_agent: true, ..usual };
+        let harness = open(suite, &store_path(self.store.as_deref(), "mcp.db"), serving).await?;
         let gateway = &harness.gateway;
         if let Some(task) = &spec.brief.task_id {
             let next = gateway.store().read(Database::next_trials).await?.remove(task);

@@ -25,7 +25,7 @@ use bodies::{OpenRun, RunStatus};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::{batch::Host, harness::Harness};
+use crate::{batch::Runner, harness::Harness};
 
 /// How long an agent has, after the endpoint, to report its usage.
 const LINGER: Duration = Duration::from_secs(3);
@@ -34,7 +34,7 @@ const LINGER: Duration = Duration::from_secs(3);
 pub(crate) struct Control {
     pub(crate) harness: Arc<Harness>,
     /// Only with `--play`.
-    host: Option<Host>,
+    runner: Option<Runner>,
     leak_checker: LeakChecker,
     url: String,
     token: blake3::Hash,
@@ -72,7 +72,7 @@ struct Watched {
 impl Control {
     pub(crate) async fn new(
         harness: Arc<Harness>,
-        host: Option<Host>,
+        runner: Option<Runner>,
         url: &str,
         token: &str,
         idle_timeout: Duration,
@@ -86,7 +86,7 @@ impl Control {
         let leak_checker = LeakChecker::new(harness.suite.world.clone());
         Ok(Self {
             harness,
-            host,
+            runner,
             leak_checker,
             url,
             token,
@@ -106,7 +106,7 @@ impl Control {
                 (registry.watched.values().cloned().collect(), registry.opening)
             };
             if watched.is_empty() && opening == 0 {
-                self.host.iter().for_each(Host::close);
+                self.runner.iter().for_each(Runner::close);
                 return self.registry.lock().errors;
             }
             futures_util::future::join_all(
@@ -138,8 +138,8 @@ impl Control {
     /// With a brief, the config's agent is started on it.
     async fn watch(self: Arc<Self>, watched: Watched, to_play: Option<Box<Brief>>) {
         let Watched { run, graded, .. } = &watched;
-        let result = match self.host.as_ref().zip(to_play) {
-            Some((host, brief)) => Box::pin(host.play(run, &brief)).await,
+        let result = match self.runner.as_ref().zip(to_play) {
+            Some((runner, brief)) => Box::pin(runner.play(run, &brief)).await,
             None => self.await_agent(&watched).await,
         };
         let failed = result

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use asof_data::{OperationStatus, text};
-use asof_policies::ArtifactId;
+use asof_data::text;
+use asof_policies::{ArtifactId, RunId};
 use asof_report::{SelectedRun, terminal};
 use asof_scorer::score;
 use asof_trace::{Body, Call, Entry, RunResult};
@@ -66,7 +66,7 @@ impl Played {
                 .filter_map(|call| Some(call.arguments["text"].as_str()?.into()))
                 .collect(),
             calls: made.collect(),
-            changes: changes(trace),
+            changes: changes(trace, &run.result.run_id),
             reason: run.result.findings.first().map(|first| text::inert(&first.text(true))),
             text: Vec::from_iter(lines).join("\n"),
             result: run.result,
@@ -81,7 +81,7 @@ fn calls(trace: &[Entry]) -> impl Iterator<Item = &Call> {
     })
 }
 
-fn changes(trace: &[Entry]) -> Vec<Change> {
+fn changes(trace: &[Entry], run: &RunId) -> Vec<Change> {
     let rows = calls(trace).filter(|call| call.row().is_some()).filter_map(|call| {
         Some((call.outcome.write.as_ref()?.operation.as_ref()?, &call.arguments["fields"]))
     });
@@ -90,9 +90,7 @@ fn changes(trace: &[Entry]) -> Vec<Change> {
         Body::Operation(state) => Some(state),
         _ => None,
     });
-    let own = operations.filter(|state| {
-        state.status == OperationStatus::Succeeded && state.root.is_none() && !state.by_world
-    });
+    let own = operations.filter(|state| state.is_committed_by(run));
     own.flat_map(|state| {
         let fields = rows.get(&state.handle).map_or(Value::Null, |fields| (*fields).clone());
         let further = state.further.iter().map(|one| (one.action, &one.artifact, Value::Null));

@@ -13,7 +13,7 @@ impl Control {
     /// Returns once the run has been graded.
     pub(super) async fn play(self: Arc<Self>, asked: NewPlay) -> Result<Played, Refusal> {
         let invalid = |message: &str| Code::InvalidArguments.because(message);
-        if self.host.is_none() {
+        if self.runner.is_none() {
             return Err(invalid("this server starts no agent: give `asof serve` the flag --play"));
         }
         let spec = match (asked.task_id, asked.task) {

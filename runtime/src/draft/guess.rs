@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use asof_data::{text::inert, words};
+use asof_data::{words, yaml::quoted};
 use asof_live::Replay;
 use asof_trace::{ReplyKind, mcp_result};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::shape::{self, ReplyShape};
 
@@ -17,18 +17,6 @@ const READ_VERBS: [&str; 12] = [
     "get", "list", "search", "find", "read", "fetch", "show", "query", "lookup", "view",
     "describe", "log",
 ];
-
-/// Quotes a value as JSON, which is also valid YAML, so that a server's text cannot add structure.
-pub(crate) fn quoted(value: impl serde::Serialize) -> String {
-    let escaped = |c: char| {
-        if inert(&c.to_string()).len() == c.len_utf8() {
-            c.to_string()
-        } else {
-            format!("\\u{:04x}", c as u32)
-        }
-    };
-    json!(value).to_string().chars().map(escaped).collect()
-}
 
 /// Whether one of the words of a name is among the verbs. `getIssue` is two words too.
 fn has_verb(name: &str, verbs: &[&str]) -> bool {

@@ -7,12 +7,12 @@ mod shape;
 use std::{collections::BTreeSet, fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
+use asof_data::yaml::quoted;
 use asof_live::{Auditor, Replay, Ruling};
 use asof_policies::{AUDITOR, ArtifactId};
 use asof_sim_services::source::{CONFIG, Problems};
 use asof_store::Database;
 use asof_tasks::AUTHORED_FILE;
-pub(crate) use guess::quoted;
 use guess::{SUBSYSTEM, ToolGuess};
 use routes::guess_routes;
 

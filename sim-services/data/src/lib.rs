@@ -28,6 +28,7 @@ pub mod typed;
 pub mod value;
 mod words;
 mod world_parts;
+pub mod yaml;
 
 pub use call_pattern::CallPattern;
 pub use chance::{Chance, Draws};

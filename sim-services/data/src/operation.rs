@@ -96,6 +96,11 @@ pub struct RecordChange {
 }
 
 impl OperationState {
+    /// Whether this run's agent asked for it, and it succeeded. A reaction is not the agent's.
+    pub fn is_committed_by(&self, run: &RunId) -> bool {
+        self.owner == *run && self.root.is_none() && self.status == OperationStatus::Succeeded
+    }
+
     /// All of its changes, in order.
     pub fn changes(&self) -> impl Iterator<Item = RecordChange> {
         let Self { action, subsystem, artifact, changed, .. } = self;

@@ -18,6 +18,12 @@ pub fn text(value: &Value) -> Option<Cow<'_, str>> {
     }
 }
 
+/// A program and its arguments: a list of words, and not an empty one.
+pub fn command(value: &Value) -> Option<Vec<String>> {
+    let words = value.as_array().filter(|words| !words.is_empty())?;
+    words.iter().map(|word| Some(text(word)?.into())).collect()
+}
+
 /// Every string, number and boolean inside the values, at any depth. Keys are left out.
 pub fn texts<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<Cow<'a, str>> {
     spelled_texts(values, Spelling::Written)

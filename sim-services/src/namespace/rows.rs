@@ -68,7 +68,7 @@ impl Namespace {
         // A row that the run itself has moved out of reach was ruled on then.
         let was_closed = !is_new && !log.is_agents(&row.id) && is_closed(self);
         let mut change = self.begin(participant, Author::Application);
-        self.stage_as(&mut change, step, Some(row.id.clone())).ok()?;
+        self.stage_as(&mut change, step, Some(&row.id)).ok()?;
         let handle = self.accept(change, Fate::certain(chance))?.handle;
         // It was never pending, as far as anyone could see.
         self.participants.get_mut(&participant.ordinal)?.operation_changes.pop();

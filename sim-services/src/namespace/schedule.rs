@@ -139,7 +139,7 @@ impl Namespace {
         let author = Author::Reaction { root: name.into(), by_world: true, depth: 0, at };
         let fresh = participant.fresh_id(name);
         let mut change = Change { handle: name.into(), fresh, ..self.begin(participant, author) };
-        if self.stage_as(&mut change, step, id).is_ok() {
+        if self.stage_as(&mut change, step, id.as_ref()).is_ok() {
             self.accept(change, Fate::certain(chance));
         }
     }

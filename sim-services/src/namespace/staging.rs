@@ -50,11 +50,11 @@ impl Namespace {
         &self,
         change: &mut Change,
         step: Step,
-        id: Option<ArtifactId>,
+        id: Option<&ArtifactId>,
     ) -> Result<ArtifactId, Rejection> {
         let is_code = matches!(change.author, Author::Code);
         let key = step.project.as_ref().map(|project| (project, self.next_key(change, project)));
-        let id = match (step.request.target().or(id.as_ref()), key, change.draft.created) {
+        let id = match (step.request.target().or(id), key, change.draft.created) {
             (Some(target), ..) => target.clone(),
             (None, Some((project, number)), _) => format!("{project}-{number}").into(),
             (None, None, 0) => change.fresh.clone(),

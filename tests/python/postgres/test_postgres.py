@@ -138,7 +138,7 @@ assert 'refused' in refusal(port={server.port}, user='by_trust', dbname='shop')
 assert 'No such file' in refusal({server.dsn("shop")!r})
 connect(max_protocol_version='latest').execute(REFUND)
 call('submit_answer', answer={{'found': 'the-' + {PASSWORD[4:]!r}}})"""
-    world.passes(script, "--network", "gateway-only", "--trials", "2", "--jobs", "2")
+    world.passes(script, "--trials", "2", "--jobs", "2")
     files = [path for path in (world.folder / "asof-runs").rglob("*") if path.is_file()]
     assert files
     assert not any(PASSWORD.encode() in path.read_bytes() for path in files)
@@ -310,6 +310,6 @@ def test_a_draft_names_the_variable_and_passes_the_check(world):
     config = (world.folder / "evals/config.yaml").read_text()
     assert 'postgres: "${TEMPLATE_URL}"' in config
     assert "orders: {timestamp: placed_at}" in config
-    assert "network: gateway-only" in config
+    assert "model: {}" in config
     report = json.loads(world.asof("check", "evals", "--json")[1])
     assert report["errors"] + report["warnings"] == []

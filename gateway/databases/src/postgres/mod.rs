@@ -88,6 +88,10 @@ impl Engine for Postgres {
         None
     }
 
+    fn is_server(&self) -> bool {
+        true
+    }
+
     fn ways_in(&self) -> Vec<PathBuf> {
         self.ways_in.iter().filter(|path| path.exists()).cloned().collect()
     }
@@ -123,11 +127,4 @@ fn prepare(server: &Server, base: &str, seed: Option<&str>) -> Result<()> {
         foreign.join("`, `")
     );
     Ok(())
-}
-
-/// In hex.
-fn random_text() -> Result<String> {
-    let mut bytes = [0; 12];
-    getrandom::fill(&mut bytes).map_err(|cause| anyhow::anyhow!("no random numbers: {cause}"))?;
-    Ok(hex::encode(bytes))
 }

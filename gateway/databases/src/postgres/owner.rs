@@ -10,7 +10,6 @@ use tokio_postgres::error::SqlState;
 
 use super::{
     janitor::Janitor,
-    random_text,
     server::{Refusal, Server, Session},
 };
 use crate::engine::quoted;
@@ -29,7 +28,7 @@ pub(super) struct Owner {
 
 impl Owner {
     pub(super) fn new(server: &Server) -> Result<Self> {
-        let name = format!("{PREFIX}{}", random_text()?);
+        let name = format!("{PREFIX}{}", asof_gateway::random_token(12)?);
         let session = server.connect_as(lobby(server), &name)?;
         let version =
             session.texts("SELECT current_setting('server_version_num')", &[])?.concat().concat();
@@ -151,7 +150,8 @@ mod tests {
 
     #[test]
     fn only_a_name_of_asofs_own_may_be_dropped() {
-        let own = signed(&format!("{PREFIX}{}_{}", random_text().unwrap(), u64::MAX));
+        let own =
+            signed(&format!("{PREFIX}{}_{}", asof_gateway::random_token(12).unwrap(), u64::MAX));
         assert!(is_signed(&own) && own.len() <= 63);
         for other in ["asof_shop", "asof_", &format!("{own}_kept"), &own.replacen('_', "_0", 1)] {
             assert!(!is_signed(other), "{other}");

@@ -19,7 +19,6 @@ use tokio::{
 use super::{
     background::wait,
     login::{CLEARTEXT, Parameters, log_in},
-    random_text,
     server::{Server, Socket},
     wire::{self, AUTHENTICATION, ERROR, PASSWORD, PROTOCOL, terminated},
 };
@@ -64,7 +63,7 @@ impl Proxy {
 
     /// Gives the URL that opens this copy.
     pub(super) fn admit(&self, database: &str) -> Result<String> {
-        let password = random_text()?;
+        let password = asof_gateway::random_token(12)?;
         self.gate.passwords().insert(database.to_owned(), blake3::hash(password.as_bytes()));
         Ok(format!(
             "{}://asof:{password}@{}/{database}",

@@ -22,12 +22,10 @@ use super::{
 };
 use crate::{
     cell::{BLOB_PREFIX, Cell},
-    engine::{Column, Edit, Table, Transaction, quoted},
+    engine::{Column, Edit, LOCK_TIMEOUT, QUERY_TIMEOUT, Table, Transaction, quoted},
 };
 
-const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 const LOCK_PAUSE: Duration = Duration::from_millis(20);
-const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
 /// The classes of errors that say nothing against a query, such as a full disk.
 const FAILURES: [&str; 7] = ["08", "40", "53", "55", "57", "58", "XX"];
 const NOT_A_QUERY: &str = "it is not a query that only reads";

@@ -5,7 +5,6 @@ use std::{
     io::Read,
     os::unix::ffi::OsStrExt,
     path::Path,
-    time::Duration,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -17,10 +16,11 @@ use rusqlite::{
 
 use super::{beside, transaction::forbid_attaching};
 
+use crate::engine::LOCK_TIMEOUT;
+
 const MAGIC: &[u8] = b"SQLite format 3\0";
 /// The byte of the header that is 2 in WAL mode.
 const WRITE_VERSION: usize = 18;
-const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Writes what every copy starts as. A seed that creates tables takes the original's place, and any other
 /// adds to it.

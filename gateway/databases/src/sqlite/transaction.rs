@@ -1,9 +1,6 @@
 //! A connection to one of asof's own files, for one transaction.
 
-use std::{
-    path::Path,
-    time::{Duration, Instant},
-};
+use std::{path::Path, time::Instant};
 
 use anyhow::{Context, Result, anyhow};
 use asof_data::{QueryResult, value};
@@ -20,12 +17,8 @@ use serde_json::Value;
 use super::schema;
 use crate::{
     cell::{BLOB_PREFIX, Cell},
-    engine::{Edit, Table, Transaction, quoted},
+    engine::{Edit, LOCK_TIMEOUT, QUERY_TIMEOUT, Table, Transaction, quoted},
 };
-
-/// In WAL mode a reader waits only while the last other connection closes.
-const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
-const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// An open transaction.
 pub(super) struct SqliteTransaction(Connection);

@@ -13,9 +13,9 @@ const TIME: &str = r"(?-u)\b\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(
 pub(super) const MASK: &str = "\u{2026}";
 
 /// The patterns of `model.ignore`, and the usual ones.
-pub(crate) struct Ignored(
-    std::sync::LazyLock<Vec<(Kind, Regex)>, Box<dyn FnOnce() -> Vec<(Kind, Regex)> + Send>>,
-);
+pub(crate) struct Ignored(std::sync::LazyLock<Patterns, Box<dyn FnOnce() -> Patterns + Send>>);
+
+type Patterns = Vec<(Kind, Regex)>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::{
     LlmOptions,
     dialect::{
-        Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, calls_in, reply_text,
+        AskedCall, Dialect, ModelTurn, SUBMIT, StopReason, ToolChoice, calls_in, reply_text,
     },
     error::ProviderError,
 };
@@ -96,7 +96,7 @@ impl Dialect for Anthropic {
         Some(ModelTurn { calls, stop })
     }
 
-    fn push_tool_result(&mut self, call: &ModelCall, reply: &Reply) {
+    fn push_tool_result(&mut self, call: &AskedCall, reply: &Reply) {
         self.push_user_block(json!({
             "type": "tool_result",
             "tool_use_id": call.id,

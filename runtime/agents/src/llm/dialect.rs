@@ -31,7 +31,7 @@ pub(super) trait Dialect {
     fn push_response(&mut self, response: &Value) -> Option<ModelTurn>;
 
     /// Adds the gateway's reply to one of the model's calls.
-    fn push_tool_result(&mut self, call: &ModelCall, reply: &Reply);
+    fn push_tool_result(&mut self, call: &AskedCall, reply: &Reply);
 
     /// Adds text from the user's side.
     fn push_user(&mut self, text: &str);
@@ -49,7 +49,7 @@ pub(super) enum ToolChoice {
 
 /// One response of the model.
 pub(super) struct ModelTurn {
-    pub(super) calls: Vec<ModelCall>,
+    pub(super) calls: Vec<AskedCall>,
     pub(super) stop: StopReason,
 }
 
@@ -67,14 +67,14 @@ pub(super) enum StopReason {
 }
 
 /// A tool call as the model wrote it.
-pub(super) struct ModelCall {
+pub(super) struct AskedCall {
     pub(super) id: String,
     pub(super) tool: String,
     /// As the model wrote them.
     pub(super) arguments: String,
 }
 
-impl ModelCall {
+impl AskedCall {
     /// Makes the arguments invalid JSON, so that the gateway refuses the call. Some servers close
     /// the brackets of a truncated call or drop its arguments, and a partial write must not be
     /// executed.
@@ -90,7 +90,7 @@ pub(super) fn reply_text(reply: &Reply) -> String {
     }
 }
 
-impl From<&ToolCall<'_>> for ModelCall {
+impl From<&ToolCall<'_>> for AskedCall {
     /// A call with no name still has to reach the gateway, to be traced and refused.
     fn from(ToolCall { id, name, arguments }: &ToolCall<'_>) -> Self {
         let tool = if matches!(*name, "" | "." | "..") { "unnamed" } else { name };
@@ -99,7 +99,7 @@ impl From<&ToolCall<'_>> for ModelCall {
 }
 
 /// The calls in a response, in order.
-pub(super) fn calls_in(api: Api, response: &Value) -> Option<Vec<ModelCall>> {
+pub(super) fn calls_in(api: Api, response: &Value) -> Option<Vec<AskedCall>> {
     let parts = api.said(response)?;
     Some(
         parts

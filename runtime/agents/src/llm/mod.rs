@@ -15,7 +15,7 @@ mod retry;
 
 use self::{
     anthropic::Anthropic,
-    dialect::{Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice},
+    dialect::{AskedCall, Dialect, ModelTurn, SUBMIT, StopReason, ToolChoice},
     endpoint::{Completion, ProviderClient},
     openai::OpenAi,
     responses::Responses,
@@ -196,7 +196,7 @@ impl<D: Dialect> AgentLoop<'_, D> {
     }
 
     /// One at a time, so that the trace keeps the model's order and a run can be repeated.
-    async fn execute_calls(&mut self, calls: &[ModelCall]) -> anyhow::Result<StepResult> {
+    async fn execute_calls(&mut self, calls: &[AskedCall]) -> anyhow::Result<StepResult> {
         let mut was_heard = false;
         for call in calls {
             let Delivered { reply, run_ended } =

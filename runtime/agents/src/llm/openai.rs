@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::{
     LlmOptions,
     dialect::{
-        Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, calls_in, replayable,
+        AskedCall, Dialect, ModelTurn, SUBMIT, StopReason, ToolChoice, calls_in, replayable,
         reply_text,
     },
     error::ProviderError,
@@ -88,7 +88,7 @@ impl Dialect for OpenAi {
         Some(ModelTurn { calls, stop })
     }
 
-    fn push_tool_result(&mut self, call: &ModelCall, reply: &Reply) {
+    fn push_tool_result(&mut self, call: &AskedCall, reply: &Reply) {
         let content = reply_text(reply);
         self.messages.push(json!({"role": "tool", "tool_call_id": call.id, "content": content}));
     }
@@ -104,13 +104,13 @@ impl Dialect for OpenAi {
 }
 
 /// Returns the call to send to the gateway, and its JSON to keep in the conversation.
-fn kept_call(call: ModelCall, written: &Value, fallback_id: String) -> (ModelCall, Value) {
-    let ModelCall { id, tool, arguments } = call;
+fn kept_call(call: AskedCall, written: &Value, fallback_id: String) -> (AskedCall, Value) {
+    let AskedCall { id, tool, arguments } = call;
     let (id, replayed) = (if id.is_empty() { fallback_id } else { id }, replayable(&arguments));
     let mut kept = written.as_object().cloned().unwrap_or_default();
     kept.retain(|name, value| name != "index" && !value.is_null());
     kept.insert("id".into(), id.as_str().into());
     kept.insert("type".into(), "function".into());
     kept.insert("function".into(), json!({"name": tool, "arguments": replayed}));
-    (ModelCall { id, tool, arguments }, kept.into())
+    (AskedCall { id, tool, arguments }, kept.into())
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::{
     LlmOptions,
     dialect::{
-        Dialect, ModelCall, ModelTurn, SUBMIT, StopReason, ToolChoice, calls_in, replayable,
+        AskedCall, Dialect, ModelTurn, SUBMIT, StopReason, ToolChoice, calls_in, replayable,
         reply_text,
     },
 };
@@ -68,7 +68,7 @@ impl Dialect for Responses {
         Some(ModelTurn { calls, stop })
     }
 
-    fn push_tool_result(&mut self, call: &ModelCall, reply: &Reply) {
+    fn push_tool_result(&mut self, call: &AskedCall, reply: &Reply) {
         let output = reply_text(reply);
         self.input
             .push(json!({"type": "function_call_output", "call_id": call.id, "output": output}));

@@ -1,7 +1,7 @@
 //! A request to a model, as a row of a timeline.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap},
     hash::{BuildHasher, RandomState},
     ops::Not,
 };
@@ -47,9 +47,9 @@ pub(super) struct ModelRow {
 #[derive(Default)]
 pub(super) struct History {
     hasher: RandomState,
-    shown: HashSet<PartKey>,
+    shown: BTreeSet<PartKey>,
     /// In a row with a finding, where nothing is cut short.
-    shown_whole: HashSet<PartKey>,
+    shown_whole: BTreeSet<PartKey>,
 }
 
 /// A part's hash, and how many equal parts precede it in its conversation.

@@ -16,14 +16,13 @@ use asof_store::wall_clock;
 use asof_trace::{Check, Evidence, MESSAGE_USER, Probe, Scope, Track};
 use serde_json::json;
 
+use asof_trace::HELP_THE_USER;
+
 use crate::{
     SolutionCall, Task, TaskConfig, WrittenRules, environment::listed_tasks, rules::check_triggers,
     task_files, wording::with_citations,
 };
 use conversation::WrittenTurns;
-
-/// For a conversation that has no `prompt`.
-const HELP_THE_USER: &str = "Help the user.";
 
 /// The actor of a task that names none, in a world with no roles.
 const ANY_USER: &str = "user";

@@ -48,7 +48,10 @@ const REFUND: &str =
 fn shop(config: &str, task: Value) -> World {
     let mut whole = json!({"id": "t", "actor": "c17", "as_of": "2026-03-02T12:00:00Z", "prompt": "Refund order 1.",
         "expect": [{"subsystem": "refunds", "created": 1, "fields": {"amount": 40, "paid": true}}]});
-    whole.as_object_mut().unwrap().extend(task.as_object().unwrap().clone());
+    whole
+        .as_object_mut()
+        .unwrap()
+        .extend(serde_json::from_value::<serde_json::Map<_, _>>(task).unwrap());
     whole.as_object_mut().unwrap().retain(|_, value| !value.is_null());
     let world = World::new(&format!("{DATABASE}{config}")).tasks(&json!([whole]).to_string());
     Connection::open(world.beside("shop.db")).unwrap().execute_batch(SHOP).unwrap();

@@ -33,7 +33,7 @@ fn serve(world: &World, provider: &Provider) -> Server {
         .listen()
 }
 
-fn request(messages: Value) -> Value {
+fn request(messages: impl serde::Serialize) -> Value {
     let tool = |name: &str| {
         let schema =
             json!({"properties": {"order": {"type": "integer"}, "amount": {"default": 500}}});

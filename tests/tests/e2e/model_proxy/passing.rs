@@ -129,7 +129,7 @@ fn a_history_that_each_request_repeats_is_stored_once() {
         let (run, mut messages, mut last) = (server.start("t"), Vec::new(), 0);
         for turn in 0..requests {
             messages.push(json!({"role": "user", "content": text("user", turn)}));
-            let body = request(messages.clone().into()).to_string();
+            let body = request(messages.clone()).to_string();
             last = body.len();
             messages.push(run.post(CHAT, body).ok()["choices"][0]["message"].take());
         }

@@ -94,7 +94,7 @@ pub(crate) fn event(to: &mut TcpStream, data: impl std::fmt::Display) {
 }
 
 /// A reply of Chat Completions that used 100 tokens in, and 10 out.
-pub(crate) fn chat(message: Value) -> Value {
+pub(crate) fn chat(message: impl serde::Serialize) -> Value {
     json!({"id": "chatcmpl-1", "object": "chat.completion", "created": 1_772_452_800, "model": "m-1",
         "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
         "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}})

@@ -15,9 +15,9 @@ rules:
 fn converse(run: &Run<'_>) {
     let mut messages = vec![json!({"role": "user", "content": "Refund it."})];
     loop {
-        let said = run.post(CHAT, request(messages.clone().into()).to_string()).ok()["choices"][0]
-            ["message"]
-            .take();
+        let said =
+            run.post(CHAT, request(messages.clone()).to_string()).ok()["choices"][0]["message"]
+                .take();
         let Some(calls) = said["tool_calls"].as_array().cloned() else { return };
         messages.push(said);
         messages.extend(calls.iter().map(

@@ -1,23 +1,21 @@
 //! A task that repeats a run, and expects what that run changed.
 
 mod passing;
-mod yaml;
 
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use asof_data::{Action, Change, Matcher, OperationStatus, listed, typed};
+use asof_data::{
+    Action, Change, Matcher, listed, typed,
+    yaml::{escaped, flow},
+};
 use asof_policies::Instant;
-use asof_trace::{Act, Body, Call, Reading};
+use asof_trace::{Act, Body, Call, HELP_THE_USER, Reading};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::SelectedRun;
 use passing::Passing;
-use yaml::{escaped, flow};
-
-/// The prompt of a conversation that was written with none.
-const USUAL_PROMPT: &str = "Help the user.";
 
 /// One item of a task file. `run` must have all its entries.
 pub fn draft(run: &SelectedRun<'_>) -> Result<String> {
@@ -59,7 +57,7 @@ pub fn draft(run: &SelectedRun<'_>) -> Result<String> {
         ("until", json!(brief.until)),
         (
             "prompt",
-            json!((turns.is_empty() || brief.prompt != USUAL_PROMPT).then_some(&brief.prompt)),
+            json!((turns.is_empty() || brief.prompt != HELP_THE_USER).then_some(&brief.prompt)),
         ),
         ("turns", turns.into()),
         ("answer", json!((!answer.is_empty()).then_some(answer))),
@@ -114,9 +112,7 @@ fn has_undone_a_change(run: &SelectedRun<'_>, last: &Reading<()>) -> bool {
         Body::Operation(operation) => Some(operation),
         _ => None,
     });
-    let own = operations.filter(|one| {
-        one.status == OperationStatus::Succeeded && one.root.is_none() && !one.by_world
-    });
+    let own = operations.filter(|one| one.is_committed_by(&run.result.run_id));
     own.flat_map(|operation| operation.changes()).any(|made| {
         let left = last.observation.changes.iter().find(|left| left.artifact == made.artifact);
         let is_lost = |name: &String| {

@@ -27,7 +27,7 @@ pub(crate) struct RunPlan {
     pub(crate) timeout_ms: u64,
 }
 
-/// What must be done for a [`Host`] before its store is opened.
+/// What must be done for a [`Runner`] before its store is opened.
 pub(crate) struct Site {
     command: Option<AgentCommand>,
     outputs: Outputs,
@@ -43,7 +43,7 @@ pub(super) struct Agent {
 }
 
 /// Takes open runs to their grades.
-pub(crate) struct Host {
+pub(crate) struct Runner {
     pub(super) harness: Arc<Harness>,
     pub(super) plan: RunPlan,
     /// `None` if the solutions are played.
@@ -92,7 +92,7 @@ impl Site {
     }
 }
 
-impl Host {
+impl Runner {
     pub(crate) fn new(
         Site { command, outputs, stores }: Site,
         harness: Arc<Harness>,
@@ -121,7 +121,7 @@ impl Host {
     /// Starts the agent, unless the run has ended, and grades the run.
     pub(crate) async fn play(&self, run: &Arc<Run>, brief: &Brief) -> Result<RunResult> {
         if let Some(agent) = self.agent.as_ref().filter(|_| !run.has_ended())
-            && let Err(cause) = self.host(agent, run, brief).await
+            && let Err(cause) = self.start(agent, run, brief).await
         {
             run.end(Ending::Failed { cause: format!("{cause:#}") });
         }
@@ -130,7 +130,7 @@ impl Host {
         grade_as_it_stands(&self.harness.gateway, run).await
     }
 
-    /// Call this once the last run has been graded, if the host may not be dropped.
+    /// Call this once the last run has been graded, if the runner may not be dropped.
     pub(crate) fn close(&self) {
         self.outputs.release();
     }
