@@ -273,10 +273,10 @@ impl Suite {
         }
     }
 
-    /// Whether its agent can change anything without a call.
+    /// Whether its agent can change or disclose anything without a call of a tool.
     pub(crate) fn has_outside_state(&self) -> bool {
-        self.databases.is_some()
-            || (self.world.config.has_application && self.catalog.api_names().next().is_some())
+        let is_served = self.models.config.is_traced || self.catalog.api_names().next().is_some();
+        self.databases.is_some() || (self.world.config.has_application && is_served)
     }
 
     /// Whether asof stands in for servers that an open network would let the agent reach.

@@ -9,7 +9,7 @@ use axum::{
     Router,
     body::to_bytes,
     extract::Request,
-    http::{Method, StatusCode, header, uri},
+    http::{Method, StatusCode, Uri, header, uri},
     response::{IntoResponse, Response},
 };
 use hyper::service::Service;
@@ -23,7 +23,6 @@ use crate::{
 
 /// A larger body is not searched for secrets.
 const MAX_IGNORED_BYTES: usize = 16 << 20;
-const KEY_HEADERS: [&str; 3] = ["authorization", "x-api-key", "api-key"];
 
 /// Answers the requests of one run's application.
 pub(crate) struct Dispatcher {
@@ -76,9 +75,10 @@ impl Dispatcher {
     async fn ask_model(&self, host: &str, mut request: Request) -> Response {
         let has_anthropic_header = request.headers().contains_key("anthropic-version");
         let (provider, rest) = model::route(request.uri().path(), has_anthropic_header);
-        // The provider behind asof may be another than the one whose key this is.
-        for name in KEY_HEADERS.into_iter().filter(|_| !config::is_vendor(host)) {
-            request.headers_mut().remove(name);
+        if !config::is_vendor(host) {
+            *request.headers_mut() = model::plain_headers(request.headers());
+            // The query may hold a key too.
+            *request.uri_mut() = Uri::default();
         }
         self.pass_on(&format!("{}{rest}", Models::base(provider)), None, request).await
     }

@@ -1,6 +1,8 @@
 //! One run's agent process, from its start to the endpoint and its end.
 
 use std::{
+    env,
+    ffi::OsString,
     fs,
     path::{Path, PathBuf},
     sync::Arc,
@@ -13,6 +15,7 @@ use asof_data::text;
 use asof_databases::Exposure;
 use asof_gateway::{Arguments, Run};
 use asof_trace::{AnswerFrom, Body, Brief, Ending, Exit};
+use axum::http::Uri;
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -114,6 +117,7 @@ impl Runner {
                 .map(|(name, value)| (name.to_owned(), value))
                 .into_iter()
                 .chain(folder)
+                .chain(proxy_exemption(&self.url))
                 .chain(apis)
                 .collect(),
             out,
@@ -195,8 +199,25 @@ impl Runner {
     }
 }
 
+/// Or this machine's proxy would get the agent's requests to asof, with its prompts and the run's secret.
+fn proxy_exemption(url: &str) -> Vec<(String, OsString)> {
+    let spellings = |name: &str| [name.to_owned(), name.to_uppercase()];
+    let get = |name| {
+        spellings(name)
+            .iter()
+            .find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()))
+    };
+    let (exempt, url) = (get("no_proxy"), url.parse::<Uri>().unwrap_or_default());
+    if get("http_proxy").or(get("all_proxy")).is_none() || exempt.as_deref() == Some("*") {
+        return Vec::new();
+    }
+    let own = url.host().map(|host| host.trim_matches(['[', ']']));
+    let hosts = Vec::from_iter(exempt.as_deref().into_iter().chain(own)).join(",");
+    spellings("no_proxy").map(|name| (name, (&hosts).into())).into()
+}
+
 fn hidden_module(path: &Path) -> String {
-    let here = std::env::current_dir().unwrap_or_default();
+    let here = env::current_dir().unwrap_or_default();
     let path = path.strip_prefix(here).unwrap_or(path).display();
     format!("confinement hides the world's module {path}, unless you add `--show {path}`; ")
 }

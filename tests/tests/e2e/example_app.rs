@@ -124,6 +124,14 @@ fn an_edited_stand_in_makes_another_world() {
 }
 
 #[test]
+fn a_proxy_of_the_machine_gets_no_request_that_is_meant_for_asof() {
+    let run = App::new();
+    let command = run.asof(&["run", ".", "--task", "refund"]);
+    let command = command.env("http_proxy", "http://proxy.example:1").env("no_proxy", "a.example");
+    assert_eq!(command.json()["runs"].each("label"), ["pass"]);
+}
+
+#[test]
 fn a_python_without_the_package_is_told_to_install_it() {
     let app = App::new();
     // These flags keep it from every installed package.

@@ -89,6 +89,7 @@ impl Url {
         });
         variables.extend(telling.map(|(name, _)| name.clone()));
         variables.retain(|name| !NEEDED_VARIABLES.contains(&name.as_str()));
+        let secrets = secrets.iter().flat_map(|secret| spellings(secret)).collect();
         Ok((url, Credentials { secrets, variables }))
     }
 
@@ -122,12 +123,16 @@ impl Url {
     }
 }
 
+/// The texts that give a password away. A short one, such as `test`, is also part of innocent words.
+fn spellings(password: &str) -> Vec<String> {
+    if password.len() >= MIN_UNIQUE_PASSWORD_BYTES {
+        return vec![password.to_owned()];
+    }
+    vec![format!(":{password}@"), format!("assword={password}")]
+}
+
 fn holds_password(value: &str, password: &str) -> bool {
-    let is_in = |text: String| value.contains(&text);
-    value == password
-        || (password.len() >= MIN_UNIQUE_PASSWORD_BYTES && value.contains(password))
-        || is_in(format!(":{password}@"))
-        || is_in(format!("assword={password}"))
+    value == password || spellings(password).iter().any(|text| value.contains(text))
 }
 
 #[cfg(test)]
@@ -149,7 +154,7 @@ mod tests {
             withheld.iter().chain(&kept).map(|(name, value)| (name.to_string(), value.to_string()));
         let (url, found) = Url::resolve("${URL}", &environment.collect()).unwrap();
         assert_eq!(Vec::from_iter(found.variables), withheld.map(|(name, _)| name));
-        assert_eq!(found.secrets, ["p%40st", "p@st"]);
+        assert_eq!(found.secrets, [":p%40st@", "assword=p%40st", ":p@st@", "assword=p@st"]);
         assert_eq!(url.scheme(), "postgresql+psycopg");
     }
 }
