@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use asof_tests::{Expect, Scratch, Value, asof, json, repository};
+use asof_tests::{Expect, Scratch, Value, asof, json, python_with, repository};
 
 use super::fixture;
 use crate::proxy::shop::Proxy;
@@ -134,6 +134,8 @@ fn an_applications_requests_to_its_model_are_replayed() {
     let scratch = Scratch::new();
     let (recorded, again) = (store(&scratch, "v3/batch"), scratch.path("again.db"));
     let replay = asof(["run", &fixture("v3/world"), "--replay", &recorded, "--store", &again])
+        .args(["--", &python_with("package"), "-m", "asof.app", "desk:turn"])
+        .in_folder(&fixture("v3/world"))
         .env("PYTHONPATH", repository().join("python/src"))
         .env("PYTHONDONTWRITEBYTECODE", "1")
         .json();
