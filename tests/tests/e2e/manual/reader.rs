@@ -54,7 +54,7 @@ impl Reader {
         let mut shell = Command::new("sh").args(["-ec", &format!("{pip}\n{script}")]);
         if self.has_package {
             shell = shell.env("PYTHONPATH", repository().join("python/src"));
-            shell = shell.env("PYTEST_PLUGINS", "asof.pytest");
+            shell = shell.env("PYTEST_PLUGINS", "asof.pytest").env("ASOF_BIN", binary());
         }
         shell.env("PATH", &self.path).in_folder(self.folder.root())
     }
