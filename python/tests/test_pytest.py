@@ -281,7 +281,13 @@ def test_every_trial_must_pass_and_each_is_replayed(project, monkeypatch):
 def test_ctrl_c_ends_the_run_and_seals_the_store(project, words):
     project.world("evals", TASKS.replace("refund 40", "hang"))
     command = [sys.executable, "-m", "pytest", *project.plugins, *words, "--asof-store=s.db"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        # A shell's background job inherits a SIGINT that is ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         try:
             eventually(lambda: process.poll() or list(project.path.glob("s.db.out/*/started")))
         finally:

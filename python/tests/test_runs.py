@@ -24,7 +24,7 @@ def test_a_result_is_what_asof_score_gives(world):
     assert score("a.db")["runs"] == [run.result]
     assert (run.result["label"], run.trial, run.result["usage"]["input_tokens"]) == ("pass", 4, 7)
     assert asof.Result.__annotations__.keys() <= run.result.keys()
-    assert asof.Brief.__annotations__.keys() <= run.brief.keys()
+    assert asof.Brief.__required_keys__ <= run.brief.keys()
 
 
 def test_the_prompt_is_the_one_that_asof_run_gives(world, server):
