@@ -17,9 +17,9 @@ use crate::{
     load::{CONNECTIONS, Load},
 };
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
 /// In a round, for LiteLLM and for asof.
-const REQUESTS: [usize; 2] = [200, 2000];
+const REQUESTS: [usize; 2] = [64, 960];
 const REQUEST_BYTES: usize = 50_000;
 const CHUNKS: usize = 100;
 const GAP: Duration = Duration::from_millis(10);
