@@ -90,7 +90,12 @@ pub(super) fn circumstances(run: &RunTrace<'_>, result: &RunResult, findings: &m
         findings.push(FindingKind::BudgetExhausted.at(Some(seq), message));
     }
     refusals(run, findings);
-    findings.sort_by_key(|finding| (finding.kind, finding.seq));
+    // An application that has lost its model tends to crash, so the outage is the cause to name first.
+    let is_effect = |kind| kind == FindingKind::AgentError && run.model_outage().is_some();
+    findings.sort_by_key(|finding| match is_effect(finding.kind) {
+        true => (FindingKind::UpstreamError, Some(u64::MAX)),
+        false => (finding.kind, finding.seq),
+    });
 }
 
 const MAX_UNSUPPORTED_FINDINGS: usize = 10;

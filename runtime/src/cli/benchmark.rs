@@ -76,7 +76,7 @@ impl Part {
             .with_context(|| format!("cannot write {}; choose another folder", path.display()))?;
         let dir = text::inert(&folder.to_string_lossy());
         Ok(format!(
-            "Wrote a world to {dir}. Next:\n  pip install {package}\n  asof tasks {dir}\n  \
+            "Wrote a world to `{dir}`. Next:\n  pip install {package}\n  asof tasks {dir}\n  \
              asof run {dir} --solutions"
         ))
     }

@@ -66,10 +66,6 @@ const BOOKKEEPING: [&str; 12] = [
     "checkpointwrites",
 ];
 
-/// With PostgreSQL, the network is closed.
-const CLOSED_NETWORK: &str =
-    "model: {}  # the network is closed, so its model is reached through asof\n";
-
 const ADAPTER_FILE: &str = "adapter.py";
 const ADAPTER: &str = r#"def turn(text, session):
     """Give the user's text to your application, and return its reply."""
@@ -98,21 +94,20 @@ pub(super) fn write(folder: &Path, database: &str) -> Result<String> {
 
     let failed = || format!("cannot write a world to {}", folder.display());
     fs::create_dir_all(folder).with_context(failed)?;
-    let (source, variable, network) = match &original {
+    let (source, variable) = match &original {
         Original::Sqlite(file) => (
             format!("sqlite: {}", scalar(&relative(file, folder)?.to_string_lossy())),
             "DATABASE_PATH",
-            "",
         ),
-        Original::Postgres(url) => {
-            (format!("postgres: {}", scalar(url)), "DATABASE_URL", CLOSED_NETWORK)
-        }
+        Original::Postgres(url) => (format!("postgres: {}", scalar(url)), "DATABASE_URL"),
     };
     let config = format!(
         "# Drafted from a schema: check each guess.\n\
          agent:\n  command: [python, -m, asof.app, \"adapter:turn\"]\n  \
-         env: {{{variable}: \"{{databases.app}}\"}}  # the variable that your application reads\n\
-         {network}databases:\n  app:\n    {source}\n{}{}{}",
+         env: {{{variable}: \"{{databases.app}}\"}}  # the variable that your application reads\n  \
+         network: gateway-only  # so that it reaches no real service\n\
+         model: {{}}  # its model is reached through asof\n\
+         databases:\n  app:\n    {source}\n{}{}{}",
         table_settings(&tables),
         ignore(&ignored, &tables),
         role(&tables).unwrap_or_default(),
@@ -129,7 +124,8 @@ pub(super) fn write(folder: &Path, database: &str) -> Result<String> {
     }
     let dir = inert(&folder.to_string_lossy());
     Ok(format!(
-        "Drafted a world in {dir}. Check the guesses in {CONFIG}, and call your application in {ADAPTER_FILE}. Then:\n  \
+        "Drafted a world in {dir}. Check the guesses in {CONFIG}. Move {ADAPTER_FILE} beside your application, and call \
+         the application in it. Then, from that folder:\n  \
          asof check {dir}\n  asof run {dir}"
     ))
 }

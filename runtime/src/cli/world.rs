@@ -56,7 +56,7 @@ impl Init {
             Some(Example::Refunds) => format!(" -- python3 {dir}/agents/good.py"),
         };
         output::print(&format!(
-            "Wrote a world to {dir}. Next:\n  asof check {dir}\n  asof run {dir}{agent}"
+            "Wrote a world to `{dir}`. Next:\n  asof check {dir}\n  asof run {dir}{agent}"
         ))?;
         Ok(ExitStatus::Done)
     }

@@ -132,6 +132,17 @@ fn a_proxy_of_the_machine_gets_no_request_that_is_meant_for_asof() {
 }
 
 #[test]
+fn a_crash_for_want_of_the_model_is_put_down_to_the_model() {
+    let app = App::new();
+    app.0.write("stand_in.py", "raise SystemExit('out of order')");
+    let output = app.asof(&["run", ".", "--task", "refund", "--json"]).output().exits(3);
+    assert_eq!(
+        output.json()["runs"][0]["findings"].each("kind")[..2],
+        ["upstream_error", "agent_error"]
+    );
+}
+
+#[test]
 fn a_python_without_the_package_is_told_to_install_it() {
     let app = App::new();
     // These flags keep it from every installed package.

@@ -24,7 +24,7 @@ fn assert_sound(scratch: &Scratch) {
     };
     check();
     let config = scratch.read("evals/config.yaml");
-    assert!(config.contains("\n# roles:"), "{config}");
+    assert!(config.contains("\n# roles:") && config.contains("network: gateway-only"), "{config}");
     scratch.write("evals/config.yaml", config.replace("\n# ", "\n"));
     scratch.write("evals/tasks.yaml", scratch.read("evals/tasks.yaml") + "  actor: \"1\"\n");
     check();
