@@ -49,6 +49,7 @@ pub use process::{
 };
 pub use run::{
     fork::{ForkError, Peek},
+    observing::Aside,
     state::Run,
 };
 pub use token::random_token;

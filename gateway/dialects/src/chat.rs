@@ -102,8 +102,8 @@ fn add_delta(sum: &mut Value, delta: Value, name: &str) {
     }
 }
 
-pub(crate) fn has_finished(reply: &Value) -> bool {
-    let choices = items(&reply["choices"]);
+pub(crate) fn has_finished(reply: &Map<String, Value>) -> bool {
+    let choices = reply.get("choices").map_or(&[][..], items);
     !choices.is_empty() && choices.iter().all(|choice| !text(&choice["finish_reason"]).is_empty())
 }
 

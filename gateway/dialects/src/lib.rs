@@ -1,5 +1,5 @@
 //! The models' APIs: Chat Completions, Responses and Messages. The model proxy, the model loop and the
-//! reports all read them through this crate, which does no I/O.
+//! reports all read them through this crate, which sends nothing itself.
 //!
 //! This crate is internal to `asof`: its API may change in any release.
 
@@ -18,5 +18,5 @@ mod tests;
 pub use api::{Api, Tool, had_other_model, tokens};
 pub use part::{Part, ToolCall};
 pub use price::Price;
-pub use provider::{Provider, has_no_credit};
+pub use provider::{MIN_SECRET_BYTES, Provider, has_no_credit, variable};
 pub use stream::Stream;

@@ -1,5 +1,8 @@
 //! The two vendors whose SDKs an application may use, and how those are told where to go.
 
+/// Shorter keys are placeholders such as `ollama`, which a prompt or a reply may well use as words.
+pub const MIN_SECRET_BYTES: usize = 12;
+
 /// The account cannot pay until its owner acts, whatever the status says.
 const NO_CREDIT_PHRASES: [&str; 8] = [
     "insufficient_quota",
@@ -50,6 +53,11 @@ impl Provider {
             Self::Anthropic => "https://api.anthropic.com",
         }
     }
+}
+
+/// An empty variable counts as unset: CI systems pass a missing secret that way.
+pub fn variable(name: &str) -> Option<String> {
+    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 /// Whether the body of an error, in lower case, says that the account has run out.

@@ -33,13 +33,18 @@ impl Stream {
         self.sum.has_ended
     }
 
+    /// Whether it has said why the model stopped, after which a client may act on it.
+    pub fn is_whole(&self) -> bool {
+        self.sum.has_ended || (self.sum.api == Api::Chat && chat::has_finished(&self.sum.reply))
+    }
+
     /// The reply so far, and whether that is all of it. `None` if an event was not understood.
     pub fn finish(mut self) -> Option<(Value, bool)> {
         // Some servers leave out the empty line after the last event, and some Chat's end marker.
         self.push(b"\n\n");
-        let Sum { api, reply, has_ended, is_unreadable } = self.sum;
+        let is_whole = self.is_whole();
+        let Sum { api, reply, is_unreadable, .. } = self.sum;
         let mut reply = Value::from(reply);
-        let is_whole = has_ended || (api == Api::Chat && chat::has_finished(&reply));
         match api {
             Api::Chat => chat::finish(&mut reply),
             Api::Messages => messages::finish(&mut reply),

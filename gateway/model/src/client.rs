@@ -14,6 +14,8 @@ pub(crate) struct Client {
     /// What it gets only once the store holds the reply.
     held: Vec<u8>,
     head: (StatusCode, HeaderMap),
+    /// Its stream is to break off.
+    is_broken: bool,
 }
 
 enum State {
@@ -30,7 +32,7 @@ impl Client {
     }
 
     pub(crate) fn absent() -> Self {
-        Self { state: State::Absent, held: Vec::new(), head: Default::default() }
+        Self { state: State::Absent, held: Vec::new(), head: Default::default(), is_broken: false }
     }
 
     /// Returns if it hangs up.
@@ -51,13 +53,6 @@ impl Client {
         }
     }
 
-    pub(crate) async fn pass(&mut self, piece: Bytes) {
-        match &self.state {
-            State::Reading(pieces) if !piece.is_empty() => drop(pieces.send(Some(piece)).await),
-            _ => self.hold(&piece),
-        }
-    }
-
     pub(crate) fn hold(&mut self, piece: &[u8]) {
         self.held.extend_from_slice(piece);
     }
@@ -73,22 +68,23 @@ impl Client {
             State::Waiting(_) => {
                 (self.head, self.held) = ((status, parts.headers), error_body(message).into())
             }
-            _ => self.state = State::Absent,
+            _ => self.is_broken = true,
         }
     }
 
     /// Gives it all that was held.
     pub(crate) async fn release(&mut self) {
         let held = Bytes::from(std::mem::take(&mut self.held));
-        match self.state {
+        match &self.state {
             State::Waiting(_) => self.respond(held.into(), State::Absent),
-            _ => self.pass(held).await,
+            State::Reading(pieces) if !held.is_empty() => drop(pieces.send(Some(held)).await),
+            _ => {}
         }
     }
 
     /// Without this, a stream breaks off.
     pub(crate) async fn close(self) {
-        if let State::Reading(pieces) = self.state {
+        if let (State::Reading(pieces), false) = (self.state, self.is_broken) {
             drop(pieces.send(None).await);
         }
     }

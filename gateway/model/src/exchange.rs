@@ -124,11 +124,14 @@ impl<'a> Exchange<'a> {
                 }
             }
             self.stream.iter_mut().for_each(|stream| stream.push(&piece));
+            client.hold(&piece);
             if is_over || self.stream.as_ref().is_some_and(Stream::has_ended) {
-                client.hold(&piece);
                 return Ok(());
             }
-            client.pass(piece).await;
+            // Or the application could call a tool before the trace says that the model asked for it.
+            if client.has_begun() && !self.stream.as_ref().is_some_and(Stream::is_whole) {
+                client.release().await;
+            }
         }
     }
 
@@ -137,11 +140,13 @@ impl<'a> Exchange<'a> {
         let Some(response) = &mut self.response else { return };
         let rest = async {
             while let Ok(Some(piece)) = response.chunk().await {
-                client.pass(self.masker.push(piece)).await;
+                client.hold(&self.masker.push(piece));
+                client.release().await;
             }
         };
         drop(timeout(TRAILER_TIMEOUT, rest).await);
-        client.pass(self.masker.finish()).await;
+        client.hold(&self.masker.finish());
+        client.release().await;
     }
 
     /// How long the provider has sent nothing.
@@ -169,7 +174,7 @@ impl<'a> Exchange<'a> {
             call.content_type =
                 Some(content_type(headers).into()).filter(|kind: &String| !kind.is_empty());
         }
-        // A client may hang up as soon as it has the reason for which the model stopped.
+        // Only the count of its tokens may be missing.
         call.abandoned &= !is_whole;
         if is_whole || end.is_ok() {
             call.outage = outage(status, call, self.request.api().is_some());

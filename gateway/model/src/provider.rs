@@ -1,6 +1,6 @@
 //! The providers that asof's own environment names, and the way to them.
 
-use asof_dialects::Provider;
+use asof_dialects::{MIN_SECRET_BYTES, Provider, variable};
 use asof_live::{Address, Environment, HttpService};
 use asof_trace::{Code, Refusal};
 use axum::http::header::{ACCEPT_ENCODING, AUTHORIZATION};
@@ -11,8 +11,6 @@ use crate::{ModelError, exchange::Request, key::Keys, stand_in::StandIn};
 pub(crate) const PLACEHOLDER_KEY: &str = "sk-asof-stand-in-key";
 const ANTHROPIC_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
 const KEY_HEADERS: [&str; 2] = ["authorization", "x-api-key"];
-/// Shorter keys are placeholders such as `ollama`, which a prompt may well use as words.
-const MIN_SECRET_BYTES: usize = 12;
 
 /// Both providers, with their keys.
 pub(crate) struct Providers {
@@ -27,7 +25,8 @@ struct Upstream {
     service: std::sync::OnceLock<Result<HttpService, String>>,
     address: Address,
     has_key: bool,
-    is_vendor: bool,
+    /// The variable that gives its URL, unless it is the vendor's own.
+    named_by: Option<&'static str>,
 }
 
 impl Providers {
@@ -62,7 +61,7 @@ impl Providers {
         };
         if upstream.has_key {
             KEY_HEADERS.iter().for_each(|name| drop(headers.remove(*name)));
-        } else if upstream.is_vendor && !KEY_HEADERS.into_iter().any(is_own) {
+        } else if upstream.named_by.is_none() && !KEY_HEADERS.into_iter().any(is_own) {
             let (key, [url, _]) =
                 (request.provider.key_variable(), request.provider.url_variables());
             let cause =
@@ -80,7 +79,12 @@ impl Providers {
         let service = service.map_err(|cause| Code::Unavailable.because(cause))?;
         let (path, query) = request.path.split_once('?').unwrap_or((&request.path, ""));
         let url = service.url(path, query)?;
-        service.send(request.method.clone(), url, headers, request.body.clone().into()).await
+        let sent = service.send(request.method.clone(), url, headers, request.body.clone().into());
+        sent.await.map_err(|refusal| match upstream.named_by {
+            // Not the URL itself, which may hold a key.
+            Some(name) => refusal.code.because(format!("{} (its URL is {name})", refusal.message)),
+            None => refusal,
+        })
     }
 }
 
@@ -98,16 +102,12 @@ impl Upstream {
             Vec::from_iter(key.map(|key| ("x-api-key".into(), key)).into_iter().chain(bearer));
         let url = named.as_ref().map_or(provider.default_url().into(), |(_, url)| url.clone());
         let (has_key, address) = (!headers.is_empty(), Address::Url { url, headers });
-        if let Some((name, _)) = &named {
+        let named_by = named.map(|(name, _)| name);
+        if let Some(name) = named_by {
             found
                 .resolve(&address)
                 .map_err(|cause| ModelError(format!("cannot use {name}: {cause}")))?;
         }
-        Ok(Self { service: Default::default(), address, has_key, is_vendor: named.is_none() })
+        Ok(Self { service: Default::default(), address, has_key, named_by })
     }
-}
-
-/// An empty variable counts as unset: CI systems pass a missing secret that way.
-fn variable(name: &str) -> Option<String> {
-    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use asof_dialects::Provider;
-use asof_gateway::{Gateway, Run};
+use asof_gateway::{Aside, Gateway, Run};
 use asof_trace::{Encoding, Ending, ModelCall};
 use axum::{
     Router,
@@ -76,10 +76,9 @@ impl Models {
             headers: parts.headers,
             body: body.unwrap_or_default(),
         };
-        let (client, response) = Client::new();
-        run.serve_aside(|run, stopped| async move {
-            self.serve(&run, &request, is_whole, client, &stopped).await
-        });
+        let ((client, response), aside) = (Client::new(), run.begin_aside());
+        // In a task of its own, so that a request is traced even if the application hangs up.
+        tokio::spawn(async move { self.serve(&run, &request, is_whole, client, aside).await });
         response.await.unwrap_or_else(|_| refusal(StatusCode::BAD_REQUEST, OVER))
     }
 
@@ -89,9 +88,9 @@ impl Models {
         request: &Request,
         is_whole: bool,
         mut client: Client,
-        stopped: &CancellationToken,
+        aside: Aside,
     ) {
-        let (began, mut call) = (Instant::now(), request.entry());
+        let (began, mut call, stopped) = (Instant::now(), request.entry(), &aside.stopped.clone());
         run.synchronize().await;
         let admitted = run.observe(|context| {
             call.clock = context.now();
@@ -152,6 +151,7 @@ impl Models {
                 None
             }
         };
+        drop(aside);
         let deliver = async {
             client.release().await;
             if let Some(exchange) = rest {

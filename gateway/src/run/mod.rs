@@ -4,7 +4,7 @@ mod call;
 mod conditions;
 mod finality;
 pub(crate) mod fork;
-mod observing;
+pub(crate) mod observing;
 pub(crate) mod rows;
 pub(crate) mod rule_notes;
 pub(crate) mod state;

@@ -1,14 +1,20 @@
 //! Lets those who stand between an application and the outside trace what they see.
 
-use std::sync::Arc;
-
 use asof_store::StoreError;
 use asof_trace::{Body, Call, Ending};
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
 
 use super::state::{LockedRun, Phase, Run};
 use crate::call::context::{CallContext, Conditions};
+
+/// One of the application's requests that is no call. Until this is dropped, the run is not graded,
+/// forked or idle. So drop it once the request is traced, and before the application has the reply's end.
+pub struct Aside {
+    /// Says when the application is no longer served, as may be so from the start.
+    pub stopped: CancellationToken,
+    _under_way: TaskTrackerToken,
+}
 
 impl Run {
     /// Takes a step with the run locked, and waits until the store holds what it traced.
@@ -20,13 +26,8 @@ impl Run {
         receipt.await.inspect_err(|cause| self.fail(cause.to_string())).map(|()| seen)
     }
 
-    /// Serves one of the application's requests in a task of its own, which the run's grading waits for.
-    /// The token says when the application is no longer served, as may be so from the start.
-    pub fn serve_aside<F: Future<Output = ()> + Send + 'static>(
-        self: &Arc<Self>,
-        serve: impl FnOnce(Arc<Self>, CancellationToken) -> F,
-    ) {
-        self.aside.spawn(serve(self.clone(), self.stopped.clone()));
+    pub fn begin_aside(&self) -> Aside {
+        Aside { stopped: self.stopped.clone(), _under_way: self.aside.token() }
     }
 
     /// Makes the run an error, also after its endpoint.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, ensure};
-use asof_dialects::Api;
+use asof_dialects::{Api, variable};
 use asof_gateway::{ToolSpec, is_loopback};
 use reqwest::{RequestBuilder, StatusCode, Url, header::HeaderMap, redirect};
 use serde_json::Value;
@@ -13,7 +13,6 @@ use super::{
     dialect::{Dialect, ModelTurn, ToolChoice},
     error::{ProviderError, ProviderErrorKind as Kind},
     key::ApiKey,
-    options::variable,
     retry::{RetryPolicy, retry_after},
 };
 

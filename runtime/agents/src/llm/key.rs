@@ -1,15 +1,12 @@
 //! The provider's key, and keeping it out of whatever the provider sends back.
 
 use anyhow::ensure;
+use asof_dialects::{MIN_SECRET_BYTES, variable};
 use serde_json::Value;
-
-use super::options::variable;
 
 const REDACTED: &str = "[redacted]";
 /// A word of an error that shares this many bytes in a row with the key is taken to quote it.
 const MIN_QUOTE_BYTES: usize = 8;
-/// Shorter keys are placeholders such as `ollama`, which a model may well use as words.
-const MIN_SECRET_BYTES: usize = 12;
 
 /// The provider's API key, if there is one. It has no `Debug`, so that it cannot be printed by
 /// accident.

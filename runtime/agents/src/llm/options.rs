@@ -35,9 +35,3 @@ impl LlmOptions {
         request.retain(|_, value| !value.is_null());
     }
 }
-
-/// An empty variable counts as unset: CI systems pass a missing secret that way.
-pub(super) fn variable(name: &str) -> Option<String> {
-    let value = std::env::var(name).ok()?;
-    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
-}

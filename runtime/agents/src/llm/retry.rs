@@ -9,9 +9,10 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
+use asof_dialects::variable;
 use reqwest::header::HeaderMap;
 
-use super::{LlmOptions, options::variable};
+use super::LlmOptions;
 
 const INITIAL_BACKOFF: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);

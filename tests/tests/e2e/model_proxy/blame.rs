@@ -25,17 +25,19 @@ fn a_run_that_falls_short_after_an_outage_is_an_error_and_one_that_does_not_pass
         "credit" => send(to, 400, &json!({"error": {"message": "Your credit balance is too low"}})),
         status => send(to, status.parse().unwrap(), &json!({"error": {"message": "No."}})),
     });
-    let world = world("model: {timeout: 300ms}");
-    let server = serve(&world, &provider);
+    let worlds = ["model: {}", "model: {timeout: 300ms}"].map(world);
+    let [server, impatient] = worlds.each_ref().map(|world| serve(world, &provider));
     for (kind, cause) in [
         ("hang", "sent nothing for 300ms"),
         ("drop", "gave no whole reply"),
+        ("drop", "(its URL is OPENAI_BASE_URL)"),
         ("cut", "cut its stream short"),
         ("fail", "failed in its reply: Overloaded"),
         ("credit", "credit balance"),
         ("429", "answered 429: No."),
         ("500", "answered 500"),
     ] {
+        let server = if kind == "hang" { &impatient } else { &server };
         let [short, good] = [(); 2].map(|()| server.start("t"));
         for run in [&short, &good] {
             let body = request(json!([{"role": "user", "content": kind}])).to_string();

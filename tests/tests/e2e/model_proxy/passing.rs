@@ -5,6 +5,7 @@ use std::{
     io::{BufRead, BufReader, Write},
     net::TcpStream,
     sync::{Mutex, mpsc},
+    time::Duration,
 };
 
 use asof_tests::{Signal, asof};
@@ -96,6 +97,42 @@ fn each_chunk_is_passed_on_before_the_next_exists_and_a_kill_loses_no_answered_r
     assert_eq!(entries[1]["reply"]["choices"][0]["message"]["content"], "onetwo");
     asof(["verify", &world.beside("store.db")]).succeeds();
     assert_eq!(entries[1]["tokens"], json!({"input": 7, "output": 2}));
+}
+
+#[test]
+fn a_request_is_no_longer_under_way_once_the_application_has_its_last_event() {
+    let (hang_up, awaited) = mpsc::channel::<()>();
+    let awaited = Mutex::new(awaited);
+    let provider = Provider::start(move |_, _, to| {
+        begin_stream(to);
+        event(to, json!({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}));
+        event(to, json!({"choices": [], "usage": {"prompt_tokens": 7, "completion_tokens": 2}}));
+        event(to, "[DONE]");
+        awaited.lock().unwrap().recv().unwrap_or(());
+    });
+    let world = world("model: {}");
+    let server = serve(&world, &provider);
+    let (run, body) = (server.start("t"), json!({"messages": [], "stream": true}).to_string());
+    let mut lines = begin_request(&run, body.len(), &body).lines().map(Result::unwrap);
+    assert!(lines.any(|line| line == "data: [DONE]"));
+    assert_eq!(run.peek().ok()["usage"]["input_tokens"], 7);
+    drop(hang_up);
+}
+
+#[test]
+fn an_application_learns_why_the_model_stopped_only_once_that_is_traced() {
+    let provider = Provider::start(|_, _, to| {
+        begin_stream(to);
+        event(to, json!({"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}));
+        std::thread::sleep(Duration::from_millis(300));
+        event(to, "[DONE]");
+    });
+    let world = world("model: {}");
+    let server = serve(&world, &provider);
+    let (run, body) = (server.start("t"), json!({"messages": [], "stream": true}).to_string());
+    let mut lines = begin_request(&run, body.len(), &body).lines().map(Result::unwrap);
+    assert!(lines.any(|line| line.contains("tool_calls")));
+    assert_eq!(model_entries(&run).len(), 1);
 }
 
 #[test]
