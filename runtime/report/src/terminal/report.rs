@@ -1,6 +1,6 @@
 //! A report, for reading.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{claims::claims, table::TextTable};
 use asof_data::text::{clip, counted, inert};
@@ -11,6 +11,11 @@ const MAX_LISTED_RUNS: usize = 10;
 
 pub fn percent(rate: Option<f64>) -> String {
     rate.map_or("-".into(), |rate| format!("{:.1}%", rate * 100.0))
+}
+
+/// A rate that undecided runs leave between two values.
+fn range(low: Option<f64>, high: Option<f64>) -> String {
+    if low == high { percent(low) } else { format!("{} to {}", percent(low), percent(high)) }
 }
 
 /// `with_keys` adds what each failed check expected.
@@ -61,10 +66,7 @@ fn summaries(first: &str) -> TextTable {
 
 fn row(table: &mut TextTable, label: &str, summary: &Summary) {
     let Summary { runs, pass, fail, unresolved, error, .. } = summary;
-    let rate = match summary.pass_rate == summary.pass_rate_upper {
-        true => percent(summary.pass_rate),
-        false => format!("{} to {}", percent(summary.pass_rate), percent(summary.pass_rate_upper)),
-    };
+    let rate = range(summary.pass_rate, summary.pass_rate_upper);
     let interval = summary
         .ci95
         .map_or("-".into(), |[low, high]| format!("{:.1} to {:.1}", low * 100.0, high * 100.0));
@@ -92,21 +94,15 @@ fn notes(report: &Report) -> Vec<String> {
     for (rule, runs) in &summary.rules_broken {
         lines.push(format!("Rule      {} was broken in {}", inert(rule), counted(*runs, "run")));
     }
-    let last = |by_k: &Option<std::collections::BTreeMap<usize, f64>>| {
-        by_k.as_ref()?.last_key_value().map(|(k, rate)| (*k, *rate))
-    };
-    match (last(&summary.pass_at_k), last(&summary.pass_hat_k), summary.withheld) {
-        (Some((k @ 2.., any)), Some((_, all)), _) => {
-            lines.push(format!(
-                "Trials    pass@{k} {}, pass^{k} {}",
-                percent(Some(any)),
-                percent(Some(all))
-            ));
-        }
-        (.., Some(reason)) => {
-            lines.push(format!("Trials    pass@k and pass^k are withheld: {reason}"))
-        }
-        _ => {}
+    let most_trials = summary.pass_at_k.iter().flat_map(BTreeMap::keys).next_back();
+    if let Some(k @ 2..) = most_trials {
+        let at_k = |by_k: &Option<BTreeMap<usize, f64>>| by_k.as_ref()?.get(k).copied();
+        let any = range(at_k(&summary.pass_at_k), at_k(&summary.pass_at_k_upper));
+        let all = range(at_k(&summary.pass_hat_k), at_k(&summary.pass_hat_k_upper));
+        lines.push(format!("Trials    pass@{k} {any}, pass^{k} {all}"));
+    }
+    if let Some(reason) = summary.withheld {
+        lines.push(format!("Trials    pass@k and pass^k are withheld: {reason}"));
     }
     if let Some(usage) = summary.usage {
         let tokens = [(usage.input_tokens, "in"), (usage.output_tokens, "out")];

@@ -38,7 +38,10 @@ pub struct Summary {
     violation_rates: Violations<f64>,
     pub pass_at_k: Option<BTreeMap<usize, f64>>,
     pub pass_hat_k: Option<BTreeMap<usize, f64>>,
-    /// Why those two are withheld, if they are.
+    /// The same two, if every `unresolved` and `error` run had passed.
+    pub pass_at_k_upper: Option<BTreeMap<usize, f64>>,
+    pub pass_hat_k_upper: Option<BTreeMap<usize, f64>>,
+    /// Why those four are withheld, if they are.
     pub withheld: Option<&'static str>,
     pub state_invalid: usize,
     /// By a rule's name, the runs that broke it, scored or not.
@@ -85,17 +88,17 @@ impl Summary {
                 &clusters.iter().map(|runs| tally(runs, passes)).collect::<Vec<_>>(),
             )
         };
-        let lower = interval(|label| label == Label::Pass);
-        let upper = interval(|label| label != Label::Fail);
+        let (lower, upper) = (interval(has_passed), interval(may_pass));
 
         let units = scored.iter().map(|run| &run.isolation.unit).collect::<BTreeSet<_>>().len();
         let shared = scored.iter().any(|run| run.isolation.mode == asof_trace::Isolation::Shared);
         let withheld = shared.then_some("runs shared a layer, so trials are not independent");
         let mut by_task: BTreeMap<_, Vec<_>> = BTreeMap::new();
         scored.iter().for_each(|run| by_task.entry(&run.task_id).or_default().push(*run));
-        let tasks: Vec<_> =
-            by_task.values().map(|runs| tally(runs, |label| label == Label::Pass)).collect();
-        let by_k = |estimator| withheld.is_none().then(|| estimate::for_each_k(&tasks, estimator));
+        let by_k = |estimator, passes: fn(Label) -> bool| {
+            let tasks = Vec::from_iter(by_task.values().map(|runs| tally(runs, passes)));
+            withheld.is_none().then(|| estimate::for_each_k(&tasks, estimator))
+        };
 
         let mut rules_broken = BTreeMap::new();
         for name in all.iter().flat_map(|run| &run.rules_broken) {
@@ -127,8 +130,10 @@ impl Summary {
                 actor: rate(|v| v.actor),
                 write: rate(|v| v.write),
             },
-            pass_at_k: by_k(Tally::any_of),
-            pass_hat_k: by_k(Tally::all_of),
+            pass_at_k: by_k(Tally::any_of, has_passed),
+            pass_hat_k: by_k(Tally::all_of, has_passed),
+            pass_at_k_upper: by_k(Tally::any_of, may_pass),
+            pass_hat_k_upper: by_k(Tally::all_of, may_pass),
             withheld,
             state_invalid: count(&|run| run.has(FindingKind::StateInvalid)),
             rules_broken,
@@ -150,6 +155,14 @@ impl Summary {
             forks: 0,
         }
     }
+}
+
+fn has_passed(label: Label) -> bool {
+    label == Label::Pass
+}
+
+fn may_pass(label: Label) -> bool {
+    label != Label::Fail
 }
 
 fn tally(runs: &[&RunResult], passes: fn(Label) -> bool) -> Tally {

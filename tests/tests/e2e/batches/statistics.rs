@@ -45,7 +45,7 @@ fn trials_that_always_agree_add_no_certainty() {
 
 #[test]
 fn pass_at_k_and_pass_hat_k_are_the_unbiased_estimators() {
-    // A row is a trial. The tasks pass 4, 2 and 1 times of 4; the error counts as not passed.
+    // A row is a trial. The tasks pass 4, 2 and 1 times of 4, or the last twice if its error is a pass.
     let scripts = ScriptServer::new(
         "pass pass fail
          pass fail crash
@@ -62,6 +62,10 @@ fn pass_at_k_and_pass_hat_k_are_the_unbiased_estimators() {
         "pass_hat_k": {
             "1": 7.0 / 12.0, "2": mean([1.0, 1.0 / 6.0, 0.0]), "3": 1.0 / 3.0, "4": 1.0 / 3.0,
         },
+        "pass_at_k_upper": {"1": 8.0 / 12.0, "2": mean([1.0, 5.0 / 6.0, 5.0 / 6.0]), "3": 1.0, "4": 1.0},
+        "pass_hat_k_upper": {
+            "1": 8.0 / 12.0, "2": mean([1.0, 1.0 / 6.0, 1.0 / 6.0]), "3": 1.0 / 3.0, "4": 1.0 / 3.0,
+        },
         "pass_rate_upper": 8.0 / 12.0,
         "accuracy": 7.0 / 11.0,
     });
@@ -71,10 +75,18 @@ fn pass_at_k_and_pass_hat_k_are_the_unbiased_estimators() {
 }
 
 #[test]
+fn runs_in_error_leave_a_range_for_any_and_for_all_of_k_trials() {
+    let (project, scripts) = (Project::new(2), ScriptServer::new("pass crash crash crash"));
+    project.scripted("--trials 2 --jobs 1", &scripts).output().exits(3);
+    let text = project.asof(&format!("score {STORE}")).output();
+    text.says(&["pass@2 50.0% to 100.0%, pass^2 0.0% to 100.0%"]);
+}
+
+#[test]
 fn runs_that_share_a_layer_are_one_unit_with_no_figure_that_needs_independence() {
     let batch = Project::new(2).run("--trials 2 --isolation shared", "pass").succeeds().json();
-    let expected =
-        json!({"pass": 4, "units": 1, "ci95": null, "pass_at_k": null, "pass_hat_k": null});
+    let expected = json!({"pass": 4, "units": 1, "ci95": null, "pass_at_k": null, "pass_hat_k": null,
+            "pass_at_k_upper": null, "pass_hat_k_upper": null});
     assert_has(&batch["summary"], &expected);
     assert!(batch["summary"]["withheld"].text().contains("not independent"));
 }

@@ -3,7 +3,7 @@
 import { gauge } from './cards.js';
 import { INDEX } from './data.js';
 import { button, el, redraw } from './dom.js';
-import { number, percent, spending } from './format.js';
+import { number, percent, range, spending } from './format.js';
 
 /** @import {Child} from './dom.js' */
 /** @import {Store, Summary} from './types.js' */
@@ -18,7 +18,7 @@ export function drawFigures() {
     if (!summary) return '–';
     const title = summary.ci95 && `95% interval ${summary.ci95.map(percent).join(' to ')}`;
     return el('div', { class: 'share', title },
-      el('b', '', percent(summary.pass_rate)), gauge(summary),
+      el('b', '', range(summary.pass_rate, summary.pass_rate_upper)), gauge(summary),
       el('span', 'aside', `${number(summary.pass)}/${number(summary.runs)}`));
   };
   /**
@@ -33,8 +33,8 @@ export function drawFigures() {
     [...reasons].map((why) =>
       row(why === 'visible' ? 'perspective, yes' : `perspective, no: ${why}`, (store) => rate(store.by_reason[why]))),
     row('right answers', ({ summary }) => percent(summary.accuracy)),
-    row('any of k trials pass', ({ summary }) => byTrials(summary, summary.pass_at_k, 'pass@')),
-    row('all of k trials pass', ({ summary }) => byTrials(summary, summary.pass_hat_k, 'pass^')),
+    row('any of k trials pass', ({ summary }) => byTrials(summary, summary.pass_at_k, summary.pass_at_k_upper, 'pass@')),
+    row('all of k trials pass', ({ summary }) => byTrials(summary, summary.pass_hat_k, summary.pass_hat_k_upper, 'pass^')),
     row('mean coverage', ({ summary }) => mean(summary.mean_coverage)),
     row('mean grounding', ({ summary }) => mean(summary.mean_grounding)),
     row('mean adjusted score', ({ summary }) => mean(summary.mean_adjusted_score)),
@@ -58,10 +58,11 @@ export function drawFigures() {
  * The rate at the largest k.
  * @param {Summary} summary
  * @param {Record<string, number>?} rates
+ * @param {Record<string, number>?} upper
  * @param {string} name
  */
-function byTrials(summary, rates, name) {
-  const last = Object.entries(rates ?? {}).at(-1);
-  if (last) return `${percent(last[1])} (${name}${last[0]})`;
+function byTrials(summary, rates, upper, name) {
+  const k = Object.keys(rates ?? {}).at(-1);
+  if (k) return `${range(rates?.[k], upper?.[k])} (${name}${k})`;
   return summary.withheld ? `withheld: ${summary.withheld}` : '–';
 }

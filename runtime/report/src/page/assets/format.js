@@ -7,6 +7,15 @@ export function percent(rate) {
   return rate == null ? '–' : `${(rate * 100).toFixed(1)}%`;
 }
 
+/**
+ * A rate that undecided runs leave between two values.
+ * @param {number | null | undefined} low
+ * @param {number | null | undefined} high
+ */
+export function range(low, high) {
+  return low === high ? percent(low) : `${percent(low)} to ${percent(high)}`;
+}
+
 /** @param {number} share A difference of two rates. */
 export function points(share) {
   return `${share < 0 ? '−' : '+'}${Math.abs(share * 100).toFixed(1)}`;

@@ -14,6 +14,7 @@
  *   accuracy: number?, mean_adjusted_score: number?, mean_reward: number?, mean_coverage: number?,
  *   mean_grounding: number?, violation_rate: number, withheld: string?, usage: Usage?, usage_reported_by: number,
  *   pass_at_k: Record<string, number>?, pass_hat_k: Record<string, number>?, state_invalid: number,
+ *   pass_at_k_upper: Record<string, number>?, pass_hat_k_upper: Record<string, number>?,
  *   passes_with_leak: number, labels_changed: number, exposed: number, unscored: number,
  *   earlier_attempts: number, forks: number, unstarted: number, rules_broken: Record<string, number>,
  *   weak_tasks: number, not_checked: {valid: string[], final: string[], separate: string[]},
