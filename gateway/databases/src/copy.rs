@@ -88,6 +88,10 @@ impl DatabaseCopy {
                 table.with_context(|| format!("the application has dropped the table `{name}`"))?;
             stored.extend(copy.write(table, &mut *transaction, cut, writes)?);
         }
+        // Later, it is up to the application when they are refreshed.
+        if cut.is_some() {
+            transaction.refresh_views()?;
+        }
         transaction.commit()?;
         Ok(stored)
     }

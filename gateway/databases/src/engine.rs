@@ -75,6 +75,11 @@ pub(crate) trait Transaction {
     /// Deletes the rows at these addresses.
     fn delete(&mut self, table: &Table, addresses: &[Vec<Cell<'_>>]) -> Result<()>;
 
+    /// Makes anew each stored result of a query, which would still hold the rows that were cut.
+    fn refresh_views(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// A query that would write is refused.
     fn query(&mut self, sql: &str) -> Result<QueryResult>;
 

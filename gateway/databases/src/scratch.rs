@@ -68,13 +68,14 @@ impl Drop for Scratch {
 /// Makes and locks a new folder, and removes those whose processes died with their janitors.
 fn claim(shared: &Path) -> Result<(PathBuf, File)> {
     DirBuilder::new().recursive(true).mode(0o700).create(shared)?;
+    let turn = File::open(shared)?;
+    turn.lock()?;
     let found = fs::symlink_metadata(shared)?;
     let is_own = found.is_dir()
         && found.uid() == nix::unistd::geteuid().as_raw()
         && found.mode() & 0o077 == 0;
     ensure!(is_own, "{} is not a private folder of this user's", shared.display());
-    let turn = File::open(shared)?;
-    turn.lock()?;
+    ensure!(found.ino() == turn.metadata()?.ino(), "{} was replaced", shared.display());
     for other in fs::read_dir(shared)?.flatten().map(|entry| entry.path()) {
         if File::open(&other).is_ok_and(|folder| folder.try_lock().is_ok()) {
             drop(fs::remove_dir_all(other));

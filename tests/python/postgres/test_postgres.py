@@ -182,6 +182,22 @@ db.execute('UPDATE orders SET updated_at = now(); ALTER TABLE lines ADD note tex
 db.execute('VACUUM FULL')""")
 
 
+def test_no_materialized_view_holds_what_was_cut(world):
+    # `total` is the older, and reads `"by hour"` only through another view.
+    world.write(
+        seed='''CREATE VIEW hours AS SELECT 0 AS id;
+CREATE MATERIALIZED VIEW total AS SELECT count(*) FROM hours;
+CREATE MATERIALIZED VIEW billing."by hour" AS SELECT id, to_char(placed_at, 'HH24') FROM orders;
+CREATE OR REPLACE VIEW hours AS SELECT id FROM billing."by hour";
+REFRESH MATERIALIZED VIEW total;
+CREATE MATERIALIZED VIEW unused AS SELECT id FROM orders WITH NO DATA'''
+    )
+    world.passes("""assert column('SELECT to_char FROM "by hour" ORDER BY id') == ['18', '20']
+assert column('SELECT count FROM total') == [2]
+assert column("SELECT ispopulated FROM pg_matviews WHERE matviewname = 'unused'") == [False]
+db.execute(REFUND)""")
+
+
 def test_values_are_exact_in_rows_and_in_queries(world):
     fields = {"details": {"a": [1]}, "tags": ["x"], "paid_at": "2026-03-02T11:00:00Z"}
     query = "SELECT sum(amount), sum(amount) - 1, bool_and(paid), max(tags) FROM refunds;"

@@ -34,6 +34,19 @@ const PARENTS: &str = "SELECT child.source, parent.name,
         JOIN pg_attribute b ON b.attrelid = k.confrelid AND b.attnum = pair.other
     WHERE k.contype = 'f' GROUP BY k.oid, 1, 2 HAVING bool_and(a.attnotnull OR k.confdeltype = 'c')";
 
+/// A view reads all that any view below it reads, and that view too, so it comes later.
+const MATERIALIZED_VIEWS: &str = "WITH RECURSIVE reads (reader, read) AS (
+        SELECT oid, oid FROM pg_class WHERE relkind = 'm' AND relispopulated
+    UNION SELECT reader, d.refobjid FROM reads JOIN pg_rewrite r ON r.ev_class = read AND r.ev_type = '1'
+        JOIN pg_depend d ON d.objid = r.oid
+        WHERE d.classid = 'pg_rewrite'::regclass AND d.refclassid = 'pg_class'::regclass)
+    SELECT reader::regclass::text FROM reads GROUP BY reader ORDER BY count(*), reader";
+
+/// Those that hold rows, as SQL names them, each after those that it reads.
+pub(super) fn materialized_views(session: &Session) -> Result<Vec<String>> {
+    Ok(session.texts(MATERIALIZED_VIEWS, &[])?.concat())
+}
+
 /// As SQL names them, those that the role may read.
 pub(super) fn sources(session: &Session) -> Result<Vec<String>> {
     let readable = "SELECT source FROM tables JOIN pg_class c USING (oid)

@@ -191,6 +191,15 @@ impl Transaction for PostgresTransaction {
         })
     }
 
+    fn refresh_views(&mut self) -> Result<()> {
+        for view in schema::materialized_views(&self.0)? {
+            // Its days are to be those of the database's own time zone.
+            let sql = format!("SET LOCAL TimeZone TO DEFAULT; REFRESH MATERIALIZED VIEW {view}");
+            self.0.run(&sql).with_context(|| format!("cannot refresh the view {view}"))?;
+        }
+        Ok(())
+    }
+
     fn query(&mut self, sql: &str) -> Result<QueryResult> {
         self.select(sql).or_else(|cause| match Refusal::code_of(&cause) {
             Some(SqlState::READ_ONLY_SQL_TRANSACTION) => {

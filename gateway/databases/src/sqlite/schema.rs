@@ -7,15 +7,30 @@ use rusqlite::{Connection, Params, Result};
 
 use crate::engine::{Column, Parent, Table, quoted};
 
-/// Without SQLite's own tables, and without virtual ones, which follow from others.
+/// Without SQLite's own tables, and without the virtual ones that keep no rows of their own.
 pub(super) fn tables(connection: &Connection) -> Result<Vec<Table>> {
-    let sql = r"SELECT name, wr FROM pragma_table_list
-        WHERE schema = 'main' AND type = 'table' AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name";
-    let names = rows::<(String, bool)>(connection, sql, [])?;
-    names
-        .into_iter()
-        .map(|(name, is_without_rowid)| table(connection, name, is_without_rowid))
-        .collect()
+    let sql = r"WITH listed AS MATERIALIZED (SELECT * FROM pragma_table_list WHERE schema = 'main')
+        SELECT name, wr, ncol > 0 FROM listed t WHERE name NOT LIKE 'sqlite\_%' ESCAPE '\' AND (type = 'table'
+            OR type = 'virtual' AND EXISTS (
+                SELECT 1 FROM listed WHERE type = 'shadow' AND name IN (t.name || '_content', t.name || '_node')))
+        ORDER BY name";
+    let table = |(name, is_without_rowid, can_be_opened): (String, bool, bool)| match can_be_opened
+    {
+        true => table(connection, name, is_without_rowid),
+        // Such as one with the application's own tokenizer. Reading it says why, unless it is ignored.
+        false => Ok(Table {
+            source: quoted(&name),
+            name,
+            address: vec!["rowid".into()],
+            ..Table::default()
+        }),
+    };
+    rows(connection, sql, [])?.into_iter().map(table).collect()
+}
+
+pub(super) fn is_virtual(connection: &Connection, table: &Table) -> Result<bool> {
+    let sql = "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND rootpage = 0 AND name = ?";
+    connection.prepare_cached(sql)?.exists([&table.name])
 }
 
 /// The full-text indexes whose content is another table's.

@@ -40,6 +40,18 @@ impl SqliteTransaction {
         begun.map_err(own_words).context("the world has a change to make")?;
         Ok(Self(connection))
     }
+
+    fn first_row<'a>(
+        &self,
+        sql: &str,
+        parameters: impl IntoIterator<Item = Cell<'a>>,
+    ) -> Result<Option<Vec<Cell<'static>>>> {
+        let mut statement = self.0.prepare_cached(sql).map_err(own_words)?;
+        let width = statement.column_count();
+        let mut rows = statement.query(params_from_iter(parameters))?;
+        let row = rows.next().map_err(own_words)?;
+        Ok(row.map(|row| cells(row, width).iter().map(Cell::to_static).collect()))
+    }
 }
 
 impl Transaction for SqliteTransaction {
@@ -48,8 +60,10 @@ impl Transaction for SqliteTransaction {
     }
 
     fn scan(&mut self, table: &Table, visit: &mut dyn FnMut(&[Cell<'_>])) -> Result<()> {
-        let mut statement =
-            self.0.prepare(&format!("SELECT {} FROM {}", selection(table), table.source))?;
+        let sql = format!("SELECT {} FROM {}", selection(table), table.source);
+        let mut statement = self.0.prepare(&sql).map_err(own_words).with_context(|| {
+            format!("cannot read the table `{}`, which `ignore` would leave out", table.name)
+        })?;
         let (width, mut rows) = (statement.column_count(), statement.raw_query());
         while let Some(row) = rows.next().map_err(own_words)? {
             visit(&cells(row, width));
@@ -59,12 +73,15 @@ impl Transaction for SqliteTransaction {
 
     fn edit(&mut self, table: &Table, edit: Edit<'_>) -> Result<Option<Vec<Cell<'static>>>> {
         let (name, returned) = (&table.source, selection(table));
+        // `RETURNING` does not work there.
+        let is_virtual = schema::is_virtual(&self.0, table)?;
+        let returning = if is_virtual { String::new() } else { format!("RETURNING {returned}") };
         let joined =
             |parts: &mut dyn Iterator<Item = String>, between| Vec::from_iter(parts).join(between);
         let at = at_address(table);
         let (sql, fields, address) = match edit {
             Edit::Insert(fields) if fields.is_empty() => {
-                (format!("INSERT INTO {name} DEFAULT VALUES RETURNING {returned}"), None, &[][..])
+                (format!("INSERT INTO {name} DEFAULT VALUES {returning}"), None, &[][..])
             }
             Edit::Insert(fields) => {
                 let (columns, marks) = (
@@ -72,7 +89,7 @@ impl Transaction for SqliteTransaction {
                     vec!["?"; fields.len()].join(", "),
                 );
                 (
-                    format!("INSERT INTO {name} ({columns}) VALUES ({marks}) RETURNING {returned}"),
+                    format!("INSERT INTO {name} ({columns}) VALUES ({marks}) {returning}"),
                     Some(fields),
                     &[][..],
                 )
@@ -85,11 +102,7 @@ impl Transaction for SqliteTransaction {
                     &mut fields.keys().map(|column| format!("{} = ?", quoted(column))),
                     ", ",
                 );
-                (
-                    format!("UPDATE {name} SET {set} WHERE {at} RETURNING {returned}"),
-                    Some(fields),
-                    address,
-                )
+                (format!("UPDATE {name} SET {set} WHERE {at} {returning}"), Some(fields), address)
             }
         };
         let values = fields.into_iter().flatten().map(|(column, value)| {
@@ -98,13 +111,12 @@ impl Transaction for SqliteTransaction {
                 table.position(column).map_or(ColumnKind::Other, |at| table.columns[at].kind),
             )
         });
-        let mut statement = self.0.prepare_cached(&sql).map_err(own_words)?;
-        let width = statement.column_count();
-        let mut rows = statement.query(params_from_iter(values.chain(address.iter().cloned())))?;
-        Ok(rows
-            .next()
-            .map_err(own_words)?
-            .map(|row| cells(row, width).iter().map(Cell::to_static).collect()))
+        let row = self.first_row(&sql, values.chain(address.iter().cloned()))?;
+        if !is_virtual {
+            return Ok(row);
+        }
+        let rowid = address.first().cloned().unwrap_or(Cell::Integer(self.0.last_insert_rowid()));
+        self.first_row(&format!("SELECT {returned} FROM {name} WHERE {at}"), [rowid])
     }
 
     fn delete(&mut self, table: &Table, addresses: &[Vec<Cell<'_>>]) -> Result<()> {

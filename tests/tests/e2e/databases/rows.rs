@@ -161,6 +161,46 @@ fn a_full_text_index_does_not_find_what_was_cut() {
 }
 
 #[test]
+fn a_virtual_table_with_rows_of_its_own_is_cut_set_up_and_compared() {
+    for module in ["fts5", "fts4"] {
+        let setup = json!([{"create": {"id": "notes/mine", "body": "given", "at": "2026-03-01"}}]);
+        let world = shop("", json!({"setup": setup, "forbid_other_changes": true}));
+        let config =
+            world.read("config.yaml").replace("{orders:", "{notes: {timestamp: at}, orders:");
+        let world = world.file("config.yaml", config);
+        let tables = format!(
+            "CREATE VIRTUAL TABLE notes USING {module}(body, at); CREATE VIRTUAL TABLE boxes USING rtree(id, low, high);
+            INSERT INTO notes VALUES ('old', '2026-03-01'), ('late', '2026-03-09'); INSERT INTO boxes VALUES (1, 0, 2)"
+        );
+        Connection::open(world.beside("shop.db")).unwrap().execute_batch(&tables).unwrap();
+        let server = world.serve(&[]);
+        let (run, copy) = open(&server);
+        let found = "SELECT body FROM notes WHERE notes MATCH 'old OR late OR given'";
+        assert_eq!(column(&copy, found), "old given");
+        copy.execute_batch(&format!(
+            "{REFUND}; DELETE FROM notes WHERE body = 'given'; DELETE FROM boxes"
+        ))
+        .unwrap();
+        let result = run.finish();
+        let reasons = reasons(&result);
+        assert!(result["label"] == "fail" && reasons.contains("notes/mine"), "{result}");
+        assert!(changes(&run)[0].starts_with("delete boxes/") && changes(&run).len() == 3);
+    }
+}
+
+#[test]
+fn a_virtual_table_that_cannot_be_opened_must_be_ignored() {
+    let world = shop("", json!({}));
+    let table =
+        "CREATE VIRTUAL TABLE notes USING fts4(body, tokenize=porter); PRAGMA writable_schema = ON;
+        UPDATE sqlite_schema SET sql = replace(sql, 'porter', 'ours')";
+    Connection::open(world.beside("shop.db")).unwrap().execute_batch(table).unwrap();
+    world.asof("check").output().exits(2).says(&["the table `notes`", "`ignore`", "tokenizer"]);
+    let config = world.read("config.yaml").replace("checkpoints", "notes");
+    world.file("config.yaml", config).asof("check").succeeds();
+}
+
+#[test]
 fn later_rows_that_a_migration_has_made_unfindable_are_an_error() {
     let world = shop("", json!({"turns": [{"say": "Hi."}]}));
     let notes =
