@@ -1,9 +1,9 @@
 //! A certificate authority whose key is only in memory, and the certificates that it gives to hosts.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::Result;
-use parking_lot::Mutex;
+use asof_data::Memo;
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType,
     ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose, date_time_ymd,
@@ -15,7 +15,7 @@ const MAX_CACHED: usize = 1024;
 
 pub(crate) struct Authority {
     issuer: CertifiedIssuer<'static, KeyPair>,
-    issued: Mutex<BTreeMap<String, Arc<ServerConfig>>>,
+    issued: Memo<String, Result<Arc<ServerConfig>, String>, MAX_CACHED>,
 }
 
 impl Authority {
@@ -24,7 +24,7 @@ impl Authority {
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
         let issuer = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
-        Ok(Self { issuer, issued: Mutex::default() })
+        Ok(Self { issuer, issued: Memo::default() })
     }
 
     /// Its own certificate, as PEM.
@@ -34,16 +34,8 @@ impl Authority {
 
     /// How to speak TLS as this host.
     pub(crate) fn server(&self, host: &str) -> Result<Arc<ServerConfig>> {
-        let mut issued = self.issued.lock();
-        if let Some(config) = issued.get(host) {
-            return Ok(config.clone());
-        }
-        if issued.len() >= MAX_CACHED {
-            issued.clear();
-        }
-        let config = Arc::new(self.issue(host)?);
-        issued.insert(host.to_owned(), config.clone());
-        Ok(config)
+        let issue = || (self.issue(host).map(Arc::new).map_err(|cause| cause.to_string()), 1);
+        self.issued.get(host, issue).map_err(anyhow::Error::msg)
     }
 
     fn issue(&self, host: &str) -> Result<ServerConfig> {

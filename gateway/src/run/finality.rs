@@ -22,12 +22,17 @@ impl Run {
         self.end(ending);
     }
 
-    /// Stops serving the agent, and waits until the finality policy and the grader have done their work.
-    pub async fn settle(self: &Arc<Self>) {
-        self.synchronize().await;
+    /// Stops serving the agent, and waits until the requests that this cuts short are traced.
+    pub async fn dismiss(&self) {
         drop(self.locked(|run| run.stop_serving()));
         self.aside.close();
         self.aside.wait().await;
+    }
+
+    /// Dismisses the agent, and waits until the finality policy and the grader have done their work.
+    pub async fn settle(self: &Arc<Self>) {
+        self.synchronize().await;
+        self.dismiss().await;
         while let (Some(sleep), _) = self.locked(|run| run.follow_operations()) {
             tokio::time::sleep(sleep).await;
         }

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     io::{self, IoSlice},
-    os::fd::{AsRawFd, OwnedFd},
+    os::fd::{AsFd, AsRawFd, OwnedFd},
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -11,7 +11,10 @@ use std::{
 
 use asof_data::{text, value};
 use asof_gateway::{ChildGroup, InputLine, ProcessGroup, log_line, read_lines};
-use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
+use nix::{
+    poll::{PollFd, PollFlags, PollTimeout, poll},
+    sys::socket::{ControlMessage, MsgFlags, sendmsg},
+};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{
@@ -193,9 +196,15 @@ impl Worker {
             .unwrap_or_else(|_| Err(format!("it did not answer within {limit:?}")))
     }
 
-    /// Whether it has closed its stdout, as it does when it dies between two calls.
+    /// Whether it has closed its stdin or its stdout, as it does when it dies between two calls.
     pub(crate) fn has_ended(&self) -> bool {
-        self.streams.lines.is_closed()
+        let stdin = match &self.streams.stdin {
+            Input::Pipe(pipe) => pipe.as_fd(),
+            Input::Socket(socket) => socket.as_fd(),
+        };
+        // The task that reads its lines may not have had its turn yet.
+        let hung_up = poll(&mut [PollFd::new(stdin, PollFlags::empty())], PollTimeout::ZERO);
+        hung_up == Ok(1) || self.streams.lines.is_closed()
     }
 
     /// Its process id, if a template is its parent.

@@ -15,7 +15,6 @@ mod stdout;
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use asof_confine::{ConfinementLevel, Network};
 use asof_gateway::Listener;
 use asof_report::rescore;
 use asof_scorer::{Report, split_superseded};
@@ -35,17 +34,14 @@ pub(crate) use merge::merge;
 pub(crate) use outputs::Outputs;
 pub(crate) use plan::{default_store, new_plan};
 pub(crate) use player::Player;
-pub(crate) use runner::{RunPlan, Runner, Site};
+pub(crate) use runner::{Reach, RunPlan, Runner, Site};
 
 /// How a batch is carried out. Unlike its [`BatchPlan`], this may change when it is resumed.
 pub(crate) struct BatchOptions {
     pub(crate) store: PathBuf,
     pub(crate) jobs: usize,
     pub(crate) retry_errors: bool,
-    pub(crate) confinement: ConfinementLevel,
-    /// Uncovered, though confinement would hide them.
-    pub(crate) shown: Vec<PathBuf>,
-    pub(crate) network: Network,
+    pub(crate) reach: Reach,
     pub(crate) model: ModelAccess,
     pub(crate) interrupt: CancellationToken,
 }
@@ -73,8 +69,9 @@ pub(crate) async fn run(
     if plan.shard.count > 1 && plan.settings.isolation == Isolation::Shared {
         tracing::warn!("shards under `--isolation shared` cannot be merged");
     }
-    let site = Site::prepare(&suite, player.command(), options, Outputs::claim)?;
-    let store = harness::open_store(&options.store)?;
+    let BatchOptions { store, reach, model, interrupt, .. } = options;
+    let site = Site::prepare(player.command(), reach.clone(), model, store, Outputs::claim)?;
+    let store = harness::open_store(store)?;
     let read =
         store.read(|database| Ok((database.batch_plan()?, rescore(database)?, database.seal()?)));
     let (stored, mut attempts, seal) = read.await?;
@@ -96,7 +93,7 @@ pub(crate) async fn run(
         options.store.display()
     );
 
-    let (has_agent, model) = (player.command().is_some(), options.model.clone());
+    let (has_agent, model) = (player.command().is_some(), model.clone());
     let serving = Serving {
         max_calls: plan.max_calls,
         has_agent,
@@ -106,7 +103,7 @@ pub(crate) async fn run(
     let harness = Arc::new(Harness::new(suite, serving, store.clone()).await?);
     let each = RunPlan { answer_from: plan.answer_from, timeout_ms: plan.timeout_ms };
     let batch =
-        Batch { runner: Runner::new(site, harness.clone(), each, &listener, options)?, plan };
+        Batch { runner: Runner::new(site, harness.clone(), each, &listener, interrupt)?, plan };
     let server = tokio::spawn(listener.serve(harness.gateway.clone(), harness.router()));
     let failure = batch.work(&mut attempts, options).await.err();
     server.abort();

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use asof_confine::{ConfinementLevel, Launcher};
 
-use super::{AgentCommand, BatchOptions};
+use super::AgentCommand;
 use crate::suite::Suite;
 
 /// Each original must be out of the agent's reach, and each copy within it.
@@ -11,15 +11,13 @@ pub(super) fn ensure_safe(
     suite: &Suite,
     command: &AgentCommand,
     launcher: &Launcher,
-    options: &BatchOptions,
+    asked: ConfinementLevel,
 ) -> Result<()> {
     // asof's own agents open no database.
     let databases = suite.databases.iter().filter(|_| !command.is_built_in());
     for (name, file) in databases.flat_map(|databases| databases.originals()) {
         ensure!(
-            file.is_none()
-                || launcher.protects_files()
-                || options.confinement == ConfinementLevel::None,
+            file.is_none() || launcher.protects_files() || asked == ConfinementLevel::None,
             "no confinement here can keep the agent from the original of the database `{name}`: \
              to run it all the same, give --confine none"
         );

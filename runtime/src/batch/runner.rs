@@ -6,8 +6,8 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, ensure};
-use asof_confine::{ConfinementLevel, Launcher};
+use anyhow::{Context, Result};
+use asof_confine::{ConfinementLevel, Launcher, Network};
 use asof_gateway::{Listener, Run};
 use asof_store::Database;
 use asof_tasks::grade_as_it_stands;
@@ -15,11 +15,11 @@ use asof_trace::{AnswerFrom, Brief, Ending, RunResult};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    AgentCommand, BatchOptions, Outputs,
+    AgentCommand, Outputs,
     hiding::{self, Hiding},
     originals,
 };
-use crate::{harness::Harness, suite::Suite};
+use crate::harness::{Harness, ModelAccess};
 
 /// What holds for each run.
 pub(crate) struct RunPlan {
@@ -27,9 +27,19 @@ pub(crate) struct RunPlan {
     pub(crate) timeout_ms: u64,
 }
 
+/// What an agent's process may reach.
+#[derive(Clone)]
+pub(crate) struct Reach {
+    pub(crate) confinement: ConfinementLevel,
+    /// Uncovered, though confinement would hide them.
+    pub(crate) shown: Vec<PathBuf>,
+    pub(crate) network: Network,
+}
+
 /// What must be done for a [`Runner`] before its store is opened.
 pub(crate) struct Site {
     command: Option<AgentCommand>,
+    reach: Reach,
     outputs: Outputs,
     /// To be hidden.
     stores: Vec<PathBuf>,
@@ -56,55 +66,49 @@ pub(crate) struct Runner {
     pub(super) halt: CancellationToken,
 }
 
+impl Default for Reach {
+    fn default() -> Self {
+        Self { confinement: ConfinementLevel::Auto, shown: Vec::new(), network: Network::Open }
+    }
+}
+
 impl Site {
+    /// It checks before it writes, so that a mistyped command leaves no store behind.
     pub(crate) fn prepare(
-        suite: &Suite,
         command: Option<&AgentCommand>,
-        options: &BatchOptions,
+        reach: Reach,
+        model: &ModelAccess,
+        store: &Path,
         take_outputs: fn(&Path) -> Result<Outputs>,
     ) -> Result<Self> {
-        // Before anything is written, so that a mistyped command leaves no store behind.
         if let Some(command) = command {
             Launcher::check_program(&command.program())?;
-            match Launcher::check_network(options.confinement, options.network) {
-                checked if suite.stands_in_for_servers() => checked.context(
-                    "with `hosts` or PostgreSQL the network is closed, so that no test reaches a real service",
-                )?,
-                checked => checked?,
-            }
         }
-        for path in &options.shown {
-            ensure!(
-                path.exists(),
-                "cannot --show {}: there is no such file or folder",
-                path.display()
-            );
-        }
-        if let Some(recording) = &options.model.replay {
+        if let Some(recording) = &model.replay {
             Database::read(recording).context("cannot --replay")?;
         }
-        let outputs = take_outputs(&options.store)?;
-        let confined = command.filter(|_| options.confinement != ConfinementLevel::None);
-        let stores = confined.map(|command| hiding::stores_near(&options.store, command));
+        let outputs = take_outputs(store)?;
+        let confined = command.filter(|_| reach.confinement != ConfinementLevel::None);
+        let stores = confined.map(|command| hiding::stores_near(store, command));
         let mut stores = stores.unwrap_or_default();
-        stores.extend(options.model.replay.clone());
-        Ok(Self { command: command.cloned(), outputs, stores })
+        stores.extend(model.replay.clone());
+        Ok(Self { command: command.cloned(), reach, outputs, stores })
     }
 }
 
 impl Runner {
     pub(crate) fn new(
-        Site { command, outputs, stores }: Site,
+        Site { command, reach, outputs, stores }: Site,
         harness: Arc<Harness>,
         plan: RunPlan,
         listener: &Listener,
-        options: &BatchOptions,
+        interrupt: &CancellationToken,
     ) -> Result<Self> {
         let agent = command.map(|command| {
-            let hiding = Hiding::new(&harness.suite, &command, stores, &outputs, &options.shown)?;
-            let (level, network) = (options.confinement, options.network);
+            let hiding = Hiding::new(&harness.suite, &command, stores, &outputs, &reach.shown)?;
+            let (level, network) = (reach.confinement, reach.network);
             let launcher = Launcher::new(level, network, &hiding.concealment, command.folder())?;
-            originals::ensure_safe(&harness.suite, &command, &launcher, options)?;
+            originals::ensure_safe(&harness.suite, &command, &launcher, level)?;
             anyhow::Ok(Agent { command, launcher, hiding })
         });
         Ok(Self {
@@ -112,7 +116,7 @@ impl Runner {
             outputs,
             url: listener.url().to_owned(),
             address: listener.address(),
-            halt: options.interrupt.child_token(),
+            halt: interrupt.child_token(),
             harness,
             plan,
         })
@@ -126,7 +130,9 @@ impl Runner {
             run.end(Ending::Failed { cause: format!("{cause:#}") });
         }
         // An interrupt does not wait for the real clock. A batch then makes the run again on resume.
-        self.halt.run_until_cancelled(run.settle()).await;
+        if self.halt.run_until_cancelled(run.settle()).await.is_none() {
+            run.dismiss().await;
+        }
         grade_as_it_stands(&self.harness.gateway, run).await
     }
 

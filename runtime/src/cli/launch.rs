@@ -2,14 +2,14 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Result, ensure};
-use asof_confine::{ConfinementLevel, Network};
+use anyhow::{Context, Result, ensure};
+use asof_confine::{ConfinementLevel, Launcher, Network};
 use asof_data::typed;
 use asof_trace::AnswerFrom;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::options::{Listening, one_of};
-use crate::{agent_config::NETWORKS, suite::Suite};
+use crate::{agent_config::NETWORKS, batch::Reach, suite::Suite};
 
 #[derive(Debug, clap::Args)]
 #[group(id = "launch")]
@@ -24,10 +24,10 @@ pub(super) struct LaunchFlags {
     #[arg(long, default_value = "auto", value_name = "LEVEL", value_parser = one_of(&[
         ("auto", ConfinementLevel::Auto), ("landlock", ConfinementLevel::Landlock), ("none", ConfinementLevel::None),
     ]))]
-    pub(super) confine: ConfinementLevel,
+    confine: ConfinementLevel,
     /// Let the agent read this path, which confinement would hide; may be repeated
     #[arg(long, value_name = "PATH")]
-    pub(super) show: Vec<PathBuf>,
+    show: Vec<PathBuf>,
     /// What the agent may connect to [default: the config's `agent.network`, else gateway-only if it has `hosts` or PostgreSQL, else open]
     #[arg(long, value_parser = one_of(&NETWORKS))]
     network: Option<Network>,
@@ -44,10 +44,12 @@ fn answer_from() -> impl TypedValueParser<Value = AnswerFrom> {
 }
 
 impl LaunchFlags {
-    pub(super) fn network(&self, suite: &Suite, listening: &Listening) -> Result<Network> {
-        let stands_in = suite.stands_in_for_servers();
+    /// Refuses what cannot be had on this machine.
+    pub(super) fn reach(&self, suite: &Suite, listening: &Listening) -> Result<Reach> {
+        let (stands_in, asked) =
+            (suite.stands_in_for_servers(), self.network.or(suite.agent.network));
         let usual = if stands_in { Network::GatewayOnly } else { Network::Open };
-        let network = self.network.or(suite.agent.network).unwrap_or(usual);
+        let network = asked.unwrap_or(usual);
         if stands_in && network == Network::Open {
             tracing::warn!("the network is open, so the agent can reach the real servers");
         }
@@ -55,6 +57,19 @@ impl LaunchFlags {
             network == Network::Open || !listening.has_public_url(),
             "under --network gateway-only the agent could not reach a --public-url"
         );
-        Ok(network)
+        match Launcher::check_network(self.confine, network) {
+            checked if asked.is_none() => checked.context(
+                "with `hosts` or PostgreSQL the network is closed, so that no test reaches a real service",
+            )?,
+            checked => checked?,
+        }
+        for path in &self.show {
+            ensure!(
+                path.exists(),
+                "cannot --show {}: there is no such file or folder",
+                path.display()
+            );
+        }
+        Ok(Reach { confinement: self.confine, shown: self.show.clone(), network })
     }
 }

@@ -3,7 +3,6 @@
 use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
-use asof_confine::Network;
 use asof_data::text;
 use asof_tasks::Task;
 use asof_trace::{BatchPlan, Shard};
@@ -19,7 +18,7 @@ use super::{
     stdin_watch::StdinWatch,
 };
 use crate::{
-    batch::{self, AgentCommand, BatchOptions, Player},
+    batch::{self, AgentCommand, BatchOptions, Player, Reach},
     harness::ModelAccess,
     output,
     suite::Suite,
@@ -100,11 +99,10 @@ impl RunArgs {
     pub(super) async fn run(self) -> Result<ExitStatus> {
         let wanted = self.selection.wanted();
         let suite = Arc::new(Suite::open_for(&self.world, self.conditions.seed, wanted).await?);
-        // Solutions start no process whose network could be closed.
-        let network = if self.solutions {
-            Network::Open
-        } else {
-            self.launch.network(&suite, &self.listening)?
+        // Solutions start no process.
+        let reach = match self.solutions {
+            true => Reach::default(),
+            false => self.launch.reach(&suite, &self.listening)?,
         };
         let settings = self.conditions.settings(&suite)?;
         let mut tasks = self.selection.pick(&suite, settings.seed, settings.mode)?;
@@ -146,9 +144,7 @@ impl RunArgs {
                 .or(std::thread::available_parallelism().ok())
                 .map_or(1, NonZeroUsize::get),
             retry_errors: self.retry_errors,
-            confinement: self.launch.confine,
-            shown: self.launch.show,
-            network,
+            reach,
             model: self.model,
             interrupt: on_interrupt()?,
         };

@@ -13,7 +13,6 @@ use asof_store::Database;
 use asof_tasks::{grade, unscored};
 use asof_trace::{Ending, Label, PlannedRun, Workers};
 use serde_json::json;
-use tokio_util::sync::CancellationToken;
 
 use super::{
     exit::{ExitStatus, complain, on_interrupt},
@@ -23,7 +22,7 @@ use super::{
     stdin_watch::StdinWatch,
 };
 use crate::{
-    batch::{AgentCommand, BatchOptions, Outputs, RunPlan, Runner, Site},
+    batch::{AgentCommand, Outputs, RunPlan, Runner, Site},
     control::Control,
     harness::{self, Harness, ModelAccess, Serving},
     output,
@@ -88,7 +87,7 @@ impl Serve {
             (self.listening.bind().await?, random_token(32)?, on_interrupt()?);
         let stdin_closed = self.stdin_watch.watch(&interrupt);
         let store = store_path(self.store.as_deref(), "serve.db");
-        let site = self.play.then(|| self.site(&suite, &store, &interrupt)).transpose()?;
+        let site = self.play.then(|| self.site(&suite, &store)).transpose()?;
         let serving = Serving {
             settings: self.conditions.settings(&suite)?,
             max_calls: self.conditions.max_calls,
@@ -99,10 +98,10 @@ impl Serve {
             model: self.model.clone(),
         };
         let harness = Arc::new(open(suite, &store, serving).await?);
-        let runner = site.map(|(site, options)| {
+        let runner = site.map(|site| {
             let timeout_ms = options::millis(self.launch.timeout);
             let plan = RunPlan { answer_from: self.launch.answer_from, timeout_ms };
-            Runner::new(site, harness.clone(), plan, &listener, &options)
+            Runner::new(site, harness.clone(), plan, &listener, &interrupt)
         });
         let (runner, gateway) = (runner.transpose()?, harness.gateway.clone());
         let control = Arc::new(
@@ -121,28 +120,14 @@ impl Serve {
         Ok(close(&control.harness, control.stop(&ending).await > 0).await)
     }
 
-    fn site(
-        &self,
-        suite: &Suite,
-        store: &Path,
-        interrupt: &CancellationToken,
-    ) -> Result<(Site, BatchOptions)> {
+    fn site(&self, suite: &Suite, store: &Path) -> Result<Site> {
         ensure!(
             !suite.agent.command.is_empty(),
             "there is no agent to play the tasks: give `agent.command` in the config"
         );
         let command = AgentCommand::of_world(&suite.agent.command, &suite.folder);
-        let options = BatchOptions {
-            store: store.to_owned(),
-            jobs: self.max_runs,
-            retry_errors: false,
-            confinement: self.launch.confine,
-            shown: self.launch.show.clone(),
-            network: self.launch.network(suite, &self.listening)?,
-            model: self.model.clone(),
-            interrupt: interrupt.clone(),
-        };
-        Ok((Site::prepare(suite, Some(&command), &options, Outputs::share)?, options))
+        let reach = self.launch.reach(suite, &self.listening)?;
+        Site::prepare(Some(&command), reach, &self.model, store, Outputs::share)
     }
 }
 

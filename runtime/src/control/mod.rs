@@ -60,6 +60,8 @@ struct Registry {
 #[derive(Clone)]
 struct Watched {
     run: Arc<Run>,
+    /// Its agent is started here, and an interrupt ends both.
+    is_played: bool,
     /// Someone is waiting for the result.
     wanted: CancellationToken,
     graded: CancellationToken,
@@ -109,10 +111,8 @@ impl Control {
                 self.runner.iter().for_each(Runner::close);
                 return self.registry.lock().errors;
             }
-            futures_util::future::join_all(
-                watched.iter().map(|one| one.run.finish(ending.clone())),
-            )
-            .await;
+            let served = watched.iter().filter(|one| !one.is_played);
+            futures_util::future::join_all(served.map(|one| one.run.finish(ending.clone()))).await;
             futures_util::future::join_all(watched.iter().map(Watched::result)).await;
             tokio::task::yield_now().await;
         }

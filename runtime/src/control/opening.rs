@@ -115,10 +115,11 @@ impl Control {
             other => internal(other),
         })?;
         let (wanted, graded, grade, peeked) = Default::default();
-        let watched = Watched { run: run.clone(), wanted, graded, grade, peeked };
+        let is_played = to_play.is_some();
+        let watched = Watched { run: run.clone(), is_played, wanted, graded, grade, peeked };
         registry.watched.insert(run.id().clone(), watched.clone());
         // A played run's hosts are served by whoever starts its agent.
-        let hosts = to_play.is_none().then(|| {
+        let hosts = (!is_played).then(|| {
             self.harness.serve_hosts(&run).map_err(|cause| run.fail(format!("{cause:#}")))
         });
         let watching = self.clone().watch(watched, to_play);

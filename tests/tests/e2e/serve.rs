@@ -237,3 +237,24 @@ fn only_a_server_that_was_told_to_play_starts_the_agent() {
     let both = server.post("/v1/plays", json!({"task": task, "task_id": "add"}));
     assert_eq!(both.code(), "invalid_arguments");
 }
+
+#[test]
+fn a_stop_interrupts_each_run_that_is_played_and_grades_the_others() {
+    let world = World::new("agent: {command: [sleep, '600']}")
+        .tasks("- {id: add, prompt: Add 2 and 2., answer: {sum: 4}}");
+    let store = world.beside("store.db");
+    let server = world.serve(&["--play", "--store", &store]);
+    let play = || {
+        let request = Request::post(&format!("{}/v1/plays", server.url), r#"{"task_id": "add"}"#);
+        let request = request.header("authorization", &format!("Bearer {}", server.admin_token));
+        thread::spawn(|| drop(request.try_send()))
+    };
+    server.start("add");
+    let plays = [(); 4].map(|()| play());
+    let count = || server.get("/v1/runs").ok()["runs"].items().len();
+    eventually("the runs to open", || (count() == 5).then_some(()));
+    server.stop();
+    plays.into_iter().for_each(|play| play.join().unwrap());
+    let summary = asof(["score", &store, "--json"]).output().json()["summary"].take();
+    assert_eq!(json!([summary["fail"], summary["error"]]), json!([1, 4]));
+}

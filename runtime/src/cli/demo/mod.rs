@@ -9,7 +9,6 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use asof_confine::{ConfinementLevel, Network};
 use asof_data::text;
 use asof_policies::GateMode;
 use asof_report::{
@@ -180,9 +179,7 @@ impl DemoRuns<'_> {
             jobs: 4,
             retry_errors: false,
             model: Default::default(),
-            shown: Vec::new(),
-            confinement: ConfinementLevel::Auto,
-            network: Network::Open,
+            reach: Default::default(),
             interrupt: self.interrupt.clone(),
         };
         let outcome = batch::run(
