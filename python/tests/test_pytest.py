@@ -313,3 +313,6 @@ def test_fixture(asof_task): pass
     outcome = project.pytester.runpytest_subprocess(*project.plugins)
     outcome.assert_outcomes(passed=1, errors=1)
     outcome.stdout.fnmatch_lines(["*asof_task needs a world*"])
+    outcome = project.pytester.runpytest_subprocess(*project.plugins, "--asof-trials=2")
+    assert outcome.ret == pytest.ExitCode.USAGE_ERROR
+    outcome.stderr.fnmatch_lines(["*options need a world*asof_worlds*"])

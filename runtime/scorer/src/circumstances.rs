@@ -1,5 +1,6 @@
 //! Findings about what happened around the answer: errors, time-outs, refusals and open operations.
 
+use asof_data::text::counted;
 use asof_trace::{Code, Ending, Finding, FindingKind, Label, RunResult};
 
 use crate::run_trace::RunTrace;
@@ -86,7 +87,8 @@ pub(super) fn circumstances(run: &RunTrace<'_>, result: &RunResult, findings: &m
         findings.push(FindingKind::ReactionCycle.at(Some(*seq), message));
     }
     if let Some((seq, last)) = run.messages().find(|(_, message)| message.is_cut) {
-        let message = format!("the user was stopped at the limit of {} turns", last.turn);
+        let limit = counted(last.turn, "turn");
+        let message = format!("the user was stopped at the limit of {limit}");
         findings.push(FindingKind::BudgetExhausted.at(Some(seq), message));
     }
     refusals(run, findings);

@@ -44,7 +44,7 @@ use exit::{ExitStatus, complain};
 enum Cli {
     /// Run the reference agents on the built-in world, and show what each result means
     Demo(demo::Demo),
-    /// Write the built-in world to a folder, to edit
+    /// Write a world to edit: an example, a benchmark, or a draft for your database
     Init(world::Init),
     /// Write a world of any size: a simulated company, or a workload of action tasks
     Synth(synth::Synth),

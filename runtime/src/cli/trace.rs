@@ -3,7 +3,7 @@
 use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 use anyhow::{Result, ensure};
-use asof_data::{typed, value};
+use asof_data::{text::counted, typed, value};
 use asof_policies::{Actor, DayEdge, Instant, Tz, same_name};
 use asof_report::{SelectedRun, atif, otlp, task, terminal};
 use asof_scorer::score;
@@ -24,7 +24,7 @@ enum Format {
     Atif,
     /// One OTLP JSON document
     Otlp,
-    /// A task that repeats the run of --run, and expects its changes
+    /// A task that repeats one run, and expects its changes
     Task,
 }
 
@@ -76,10 +76,10 @@ impl Filter {
             && self.actor.as_ref().is_none_or(|wanted| same_name(wanted, actor))
     }
 
-    fn is_one_whole_run(&self) -> bool {
-        let Self { run, actor, tool, artifact, since, until, denials } = self;
+    fn keeps_runs_whole(&self) -> bool {
+        let Self { run: _, actor, tool, artifact, since, until, denials } = self;
         let has_others = actor.as_ref().or(tool.as_ref()).or(artifact.as_ref()).is_some();
-        run.is_some() && !has_others && since.or(*until).is_none() && !denials
+        !has_others && since.or(*until).is_none() && !denials
     }
 
     fn admits(&self, entry: &Entry) -> bool {
@@ -112,14 +112,18 @@ impl Trace {
         if self.follow {
             return self.follow(&database).await;
         }
-        ensure!(
-            self.format != Format::Task || self.filter.is_one_whole_run(),
-            "--format task needs --run ID, and takes no other filter"
-        );
         let runs = match &self.filter.run {
             Some(run) => vec![run.as_str().into()],
             None => database.runs(0, None)?.into_iter().map(|(_, run)| run).collect(),
         };
+        if self.format == Format::Task {
+            ensure!(self.filter.keeps_runs_whole(), "--format task takes no filter but --run");
+            ensure!(
+                runs.len() == 1,
+                "--format task needs --run ID, since the store holds {}",
+                counted(runs.len(), "run")
+            );
+        }
         let (batch, mut spans) = (database.batch_plan()?.map(|plan| plan.name), Vec::new());
         let mut printed = 0;
         for run in runs {

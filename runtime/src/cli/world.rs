@@ -26,6 +26,7 @@ use crate::{
 /// The arguments of `asof init`.
 #[derive(Debug, clap::Args)]
 pub(super) struct Init {
+    /// The folder to write it to
     dir: PathBuf,
     /// Write this example, and not the built-in company
     #[arg(long, value_name = "NAME")]
@@ -119,9 +120,13 @@ impl CheckArgs {
             let [world, tasks, hard, near_misses, dropped] =
                 ["counts", "tasks", "hard", "near_misses", "dropped"]
                     .map(|part| counted(&report[part]));
+            let left = match problems.count(Severity::Warning) {
+                0 => "none".into(),
+                count => text::counted(count, "warning"),
+            };
             output::print(&format!(
                 "World    {world}\nTasks    {tasks}\nHard     {hard}; near misses: {near_misses}\n\
-                 Dropped  candidates for generated tasks: {dropped}"
+                 Dropped  candidates for generated tasks: {dropped}\nProblems {left}"
             ))?;
         }
         anyhow::ensure!(is_sound, "the world has {} error(s)", problems.count(Severity::Error));

@@ -58,7 +58,7 @@ impl Setup {
         viewpoints: &[Viewpoint],
     ) -> Option<&'a Artifact> {
         let Some(artifact) = self.record(id).or_else(|| world.artifact(id)) else {
-            node.problems().no_such_record(&node.place(), id, "name a record of this world");
+            node.problems().no_such_record(&node.place(), id, &hint_for_missing(id, world));
             return None;
         };
         let exists = |viewpoint: &Viewpoint| {
@@ -238,6 +238,18 @@ impl Setup {
             }
         }
         Some(artifact)
+    }
+}
+
+/// A row's id is `TABLE/KEY`, and either may be the mistake.
+fn hint_for_missing(id: &str, world: &UngatedWorld) -> String {
+    let tables = Vec::from_iter(world.subsystems().filter(|one| world.config.table(one).is_some()));
+    match id.split_once('/').filter(|_| !tables.is_empty()) {
+        Some((table, key)) if world.config.table(table).is_some() => {
+            format!("no row of `{table}` has the primary key `{key}`")
+        }
+        Some((table, _)) => format!("there is no table `{table}`: {}", did_you_mean(table, tables)),
+        None => "name a record of this world".into(),
     }
 }
 

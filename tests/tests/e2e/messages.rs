@@ -97,6 +97,14 @@ fn a_store_with_no_scored_run_shows_its_findings_in_place_of_zeros() {
 }
 
 #[test]
+fn check_says_whether_it_found_anything() {
+    let world = World::built_in();
+    world.asof("check").succeeds().says(&["\nProblems none"]);
+    let config = world.read("config.yaml") + "\nunreviewed: true\n";
+    world.file("config.yaml", config).asof("check").succeeds().says(&["\nProblems 1 warning"]);
+}
+
+#[test]
 fn check_says_that_it_drops_candidates_and_not_data() {
     world().asof("check").succeeds().says(&["Dropped  candidates for generated tasks: none"]);
 }

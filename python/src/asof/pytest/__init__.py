@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ._result import TaskResult
 
 _PLUGIN = "asof-worlds"
+_HINT = 'name one in the settings of pytest, as in asof_worlds = ["evals"]'
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -40,10 +41,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getini("asof_worlds") and not config.option.help:
+    option = config.option
+    if option.help:
+        return
+    if config.getini("asof_worlds"):
         from ._plugin import Plugin
 
         config.pluginmanager.register(Plugin(config), _PLUGIN)
+    elif option.asof_trials != 1 or option.asof_store or option.asof_replay:
+        raise pytest.UsageError(f"the --asof options need a world: {_HINT}")
 
 
 @pytest.fixture
@@ -54,7 +60,6 @@ def asof_task(request: pytest.FixtureRequest) -> Callable[..., TaskResult]:
     """
     plugin = request.config.pluginmanager.get_plugin(_PLUGIN)
     if plugin is None:
-        hint = 'name one in the settings of pytest, as in asof_worlds = ["evals"]'
-        pytest.fail(f"asof_task needs a world: {hint}", pytrace=False)
+        pytest.fail(f"asof_task needs a world: {_HINT}", pytrace=False)
     play: Callable[..., TaskResult] = plugin.player(request.node)
     return play

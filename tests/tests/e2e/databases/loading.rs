@@ -26,6 +26,8 @@ fn each_fault_of_the_config_is_named() {
 fn each_fault_of_a_task_is_named() {
     let expecting = |check: Value| json!({"expect": [check]});
     for (task, cause) in [
+        (expecting(json!({"artifact": "order/1", "deleted": true})), "did you mean `orders`?"),
+        (expecting(json!({"artifact": "orders/7", "deleted": true})), "has the primary key `7`"),
         (
             expecting(json!({"artifact": "orders/1", "fields": {"statsu": "x"}})),
             "did you mean `status`",

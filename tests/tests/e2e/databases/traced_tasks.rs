@@ -29,6 +29,17 @@ fn drafted(world: World, result: &Value) -> World {
 }
 
 #[test]
+fn a_run_need_be_named_only_among_several() {
+    let world = shop("", json!({"turns": [{"say": "Hi."}]}));
+    let draft = || asof(["trace", &world.beside("first.db"), "--format", "task"]);
+    let (_, only) = play(&world, "first.db", "t", REFUND);
+    draft().succeeds().says(&[&format!("- id: {}", only["run_id"])]);
+    draft().args(["--tool", "insert"]).output().exits(2).says(&["no filter but --run"]);
+    play(&world, "first.db", "t", REFUND);
+    draft().output().exits(2).says(&["needs --run ID", "2 runs"]);
+}
+
+#[test]
 fn a_draft_repeats_any_text_and_passes_only_the_same_changes() {
     let odd = r#""a: \"b\" #c\n- 'd' \\ ${HOME} {actor} \e[2J \x7f\x85\u2028\ufeff é🙂""#;
     let world = shop("", json!({})).tasks(&format!(
@@ -68,7 +79,5 @@ fn a_run_that_leaves_nothing_changed_passes_its_own_draft() {
         let (_, first) = play(&world, "first.db", "t", sql);
         let world = drafted(world, &first);
         assert_eq!(play(&world, "again.db", first["run_id"].text(), sql).1["label"], "pass");
-        let all = asof(["trace", &world.beside("first.db"), "--format", "task"]);
-        all.output().exits(2).says(&["--run ID"]);
     }
 }

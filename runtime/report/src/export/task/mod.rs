@@ -40,7 +40,7 @@ pub fn draft(run: &SelectedRun<'_>) -> Result<String> {
     ];
     if !checks.loose.is_empty() {
         notes.push(format!(
-            "Not compared, as they may differ next time: {}.",
+            "These may have another value next time, so any will do: {}.",
             listed(&checks.loose)
         ));
     }
