@@ -12,7 +12,7 @@ use asof_policies::{ArtifactId, EventType, Subsystem, same_name};
 use crate::{
     Artifact, Config, Service,
     id_finder::IdFinder,
-    index::{Index, RecentSights},
+    index::{Index, RecentSights, Sight},
     listing::FacetIndex,
     presented::Kept,
     secret::SecretIndex,
@@ -35,6 +35,7 @@ pub struct World {
     pub(crate) presented: Kept,
     pub(crate) index: Arc<Index>,
     pub(crate) sights: RecentSights,
+    pub(crate) whole_sight: OnceLock<Sight>,
     /// Of the subsystems that are served as Slack and as Jira.
     pub(crate) facets: [OnceLock<FacetIndex>; 2],
     pub(crate) digest: String,

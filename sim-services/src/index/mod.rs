@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Artifact, Restrictions};
 use audiences::Audiences;
 use pieces::Splitter;
-pub(crate) use sight::{RecentSights, Within};
+pub(crate) use sight::{RecentSights, Sight, Within};
 use signatures::{SignatureWriter, Signatures};
 
 /// Records are numbered by their position in the world, which is the order of results.

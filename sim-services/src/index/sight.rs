@@ -13,7 +13,7 @@ use super::{
     pieces::actor_token,
     signatures::{Mask, Piece, Token},
 };
-use crate::{Api, Facet, View, listing::Lists};
+use crate::{Api, Facet, View, World, listing::Lists};
 
 /// Runs of one task share a sight. Each takes about a byte for every record of the world, and
 /// four for every record and facet that an API lists.
@@ -68,6 +68,17 @@ impl View<'_> {
 }
 
 impl Sight {
+    /// Every word that any record ever has. A search within it takes a time that tells of hidden ones.
+    pub(crate) fn of_everything(world: &World) -> &Self {
+        world.whole_sight.get_or_init(|| {
+            let (index, size) = (world.index.clone(), world.artifacts.len());
+            let masks = [&index.texts, &index.titles].map(|all| all.mask(0, |_| true).into());
+            let (records, horizon) = (Bits::of(size, 0..size), Instant::MAX);
+            let (is_shown, facet_lists) = Default::default();
+            Self { index, size, records, horizon, is_shown, masks, facet_lists }
+        })
+    }
+
     fn of(view: View<'_>, gate: GateMode) -> Self {
         let (index, size) = (view.world.index.clone(), view.world.artifacts.len());
         let (records, horizon, role) = match gate {

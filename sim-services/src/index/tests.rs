@@ -2,13 +2,13 @@
 
 use std::fs;
 
-use asof_data::{Chance, words};
-use asof_policies::{GateMode, Instant};
+use asof_data::{Chance, Query, words};
+use asof_policies::{GateMode, Instant, Viewpoint};
 use serde_json::{Value, json};
 
 use super::Within;
 use crate::{
-    UngatedWorld,
+    Search, UngatedWorld,
     source::{Problems, Severity},
 };
 
@@ -51,8 +51,7 @@ fn record(chance: Chance, id: &str) -> [Value; 2] {
     [record, event]
 }
 
-#[test]
-fn no_hidden_record_field_or_revision_makes_a_candidate() {
+fn world() -> UngatedWorld {
     let (folder, problems) = (tempfile::tempdir().unwrap(), Problems::default());
     let all = Vec::from_iter((0..300).map(|n| record(Chance::seeded(n), &format!("R-{n}"))));
     let lines = |part: usize| String::from_iter(all.iter().map(|both| format!("{}\n", both[part])));
@@ -66,14 +65,50 @@ fn no_hidden_record_field_or_revision_makes_a_candidate() {
     }
     let (world, ()) = UngatedWorld::load(folder.path(), None, &problems, &[], |_| ()).unwrap();
     assert_eq!(problems.count(Severity::Error), 0);
+    world
+}
 
-    let mut found = 0;
-    for (actor, day) in
-        ["ann", "bob", "cy", "auditor"].iter().flat_map(|a| (1..=10).map(move |d| (a, d)))
-    {
+/// Each actor's, at the end of each day.
+fn viewpoints(world: &UngatedWorld) -> impl Iterator<Item = (&str, u32, Viewpoint)> {
+    let all =
+        ["ann", "bob", "cy", "auditor"].into_iter().flat_map(|a| (1..=10).map(move |d| (a, d)));
+    all.map(|(actor, day)| {
         let as_of: Instant =
             serde_json::from_value(json!(format!("2026-01-{day:02}T23:59:59.999999Z"))).unwrap();
-        let viewpoint = world.config.policy.viewpoint(actor, as_of).unwrap();
+        (actor, day, world.config.policy.viewpoint(actor, as_of).unwrap())
+    })
+}
+
+#[test]
+fn a_preview_has_the_pages_of_the_search() {
+    let (world, mut pages) = (world(), 0);
+    for (actor, day, viewpoint) in viewpoints(&world) {
+        let view = world.view(&viewpoint);
+        for (word, by) in WORDS.into_iter().zip([None, Some("ann"), None, Some("cy")]) {
+            let search = Search {
+                query: Query::parse(word),
+                actor: by.map(Into::into),
+                ..Search::default()
+            };
+            let mut after = None;
+            loop {
+                let page = view.search(&search, after.as_ref(), 9, GateMode::Enforce);
+                let preview = view.preview_search(&search, after.as_ref(), 9);
+                assert_eq!(format!("{preview:?}"), format!("{page:?}"), "{actor} {day} {word}");
+                (after, pages) = (page.next, pages + 1);
+                if after.is_none() {
+                    break;
+                }
+            }
+        }
+    }
+    assert!(pages > 300, "{pages}");
+}
+
+#[test]
+fn no_hidden_record_field_or_revision_makes_a_candidate() {
+    let (world, mut found) = (world(), 0);
+    for (actor, day, viewpoint) in viewpoints(&world) {
         let view = world.view(&viewpoint);
         let sight = view.sight(GateMode::Enforce);
         for word in WORDS {

@@ -171,6 +171,7 @@ impl World {
             subsystems,
             index: index.into(),
             sights: Default::default(),
+            whole_sight: Default::default(),
             presented: Default::default(),
             facets: Default::default(),
             parts: digests.parts(settings).into(),

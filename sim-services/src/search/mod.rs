@@ -13,7 +13,10 @@ use asof_data::{Event, Matcher, Matchers, Query, value::Spelling, words};
 use asof_policies::{Actor, ArtifactId, Denial, GateMode, Instant, Subsystem, same_name};
 use serde::Serialize;
 
-use crate::{View, VisibleRecord, index::Within};
+use crate::{
+    View, VisibleRecord,
+    index::{Sight, Within},
+};
 
 pub use cursor::Cursor;
 
@@ -129,6 +132,29 @@ impl View<'_> {
         limit: usize,
         gate: GateMode,
     ) -> Page {
+        self.search_within(&self.sight(gate), search, after, limit, gate)
+    }
+
+    /// The same page as under [`GateMode::Enforce`], without first working out all that the viewpoint
+    /// sees. It is not for an agent, who could tell hidden words from how long it takes.
+    pub fn preview_search(&self, search: &Search, after: Option<&Cursor>, limit: usize) -> Page {
+        self.search_within(
+            Sight::of_everything(self.world),
+            search,
+            after,
+            limit,
+            GateMode::Enforce,
+        )
+    }
+
+    fn search_within(
+        &self,
+        sight: &Sight,
+        search: &Search,
+        after: Option<&Cursor>,
+        limit: usize,
+        gate: GateMode,
+    ) -> Page {
         let consider = |id: &str, tier: Option<bool>| {
             let visible = self.fetch(id, gate).ok()?;
             let rank = search.rank(&visible);
@@ -137,7 +163,6 @@ impl View<'_> {
             Some((rank, visible, matched))
         };
 
-        let sight = self.sight(gate);
         let required = search.filter.values().filter_map(Matcher::required_words).flatten();
         let filtered = sight.holding(
             sight.records_of(search.subsystem.as_ref(), search.actor.as_deref()),
@@ -200,9 +225,10 @@ impl View<'_> {
         })
     }
 
-    /// Whether some visible base record, with its events, holds more than half of these words.
+    /// Whether some visible base record, with its events, holds more than half of these words. As
+    /// [`Self::preview_search`], it is not for an agent.
     pub fn echoes(&self, wanted: &BTreeSet<String>) -> bool {
-        let (sight, most) = (self.sight(GateMode::Enforce), wanted.len() / 2 + 1);
+        let (sight, most) = (Sight::of_everything(self.world), wanted.len() / 2 + 1);
         let holding = |word: &String| sight.holding(sight.records.clone(), [&**word], Within::Text);
         let mut counts = vec![0; self.world.artifacts.len()];
         let candidates =

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use asof_data::{Event, Query, number, value, words};
-use asof_policies::{DayEdge, GateMode, Instant, folded};
+use asof_policies::{DayEdge, Instant, folded};
 use asof_sim_services::{Cursor, Search, View};
 use asof_trace::Description;
 use serde_json::{Map, Value};
@@ -134,8 +134,7 @@ impl<'a> Generator<'a> {
     /// The arguments for each page of the search that the description suggests.
     pub(super) fn search_pages(&self, description: &Description, view: View<'_>) -> Vec<Value> {
         let search = self.search_for(description);
-        let next =
-            |after: Option<&Cursor>| view.search(&search, after, PAGE_HITS, GateMode::Enforce).next;
+        let next = |after: Option<&Cursor>| view.preview_search(&search, after, PAGE_HITS).next;
         let later = std::iter::successors(next(None), |after| next(Some(after))).map(|cursor| {
             let mut arguments = description.search();
             arguments["cursor"] = cursor.write(&search).into();
@@ -160,6 +159,6 @@ impl<'a> Generator<'a> {
 
 /// Fails if the search has more than `MAX_SEARCH_HITS` hits.
 pub(super) fn check_hit_count(view: View<'_>, search: &Search) -> Result<(), Dropped> {
-    let page = view.search(search, None, MAX_SEARCH_HITS, GateMode::Enforce);
+    let page = view.preview_search(search, None, MAX_SEARCH_HITS);
     if page.next.is_none() { Ok(()) } else { Err(Dropped::TooBroad) }
 }
