@@ -214,8 +214,8 @@ impl Models {
         client: &mut Client,
         stopped: &CancellationToken,
     ) -> Result<(), String> {
-        call.replayed = true;
         tokio::task::block_in_place(|| replay.answer(&self.config.ignored, call, &asker))?;
+        call.replayed = true;
         let status = call.status.and_then(|status| StatusCode::from_u16(status).ok());
         match (status, &call.outage) {
             // The application did not wait for this reply then, and is not expected to now.

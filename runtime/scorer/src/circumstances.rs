@@ -1,6 +1,6 @@
 //! Findings about what happened around the answer: errors, time-outs, refusals and open operations.
 
-use asof_data::text::counted;
+use asof_data::text::{counted, counted_were};
 use asof_trace::{Code, Ending, Finding, FindingKind, Label, RunResult};
 
 use crate::run_trace::RunTrace;
@@ -76,7 +76,8 @@ pub(super) fn circumstances(run: &RunTrace<'_>, result: &RunResult, findings: &m
         findings.push(FindingKind::LabelChanged.at(last, message));
     }
     if !result.exposed_to.is_empty() {
-        let message = format!("it met the writes of {} other run(s)", result.exposed_to.len());
+        let message =
+            format!("it met the writes of {}", counted(result.exposed_to.len(), "other run"));
         let first = run.calls.iter().find(|(_, call)| !call.exposed_to.is_empty());
         findings.push(FindingKind::Exposed.at(first.map(|(seq, _)| *seq).or(last), message));
     }
@@ -114,7 +115,7 @@ fn refusals(run: &RunTrace<'_>, findings: &mut Vec<Finding>) {
         let cause = call.outcome.refusal.as_ref().map_or("", |refusal| &refusal.message);
         let more = match refused.count() {
             0 => String::new(),
-            more => format!(" ({more} more call(s) were refused)"),
+            more => format!(" ({} refused)", counted_were(more, "more call")),
         };
         findings.push(
             FindingKind::Refused

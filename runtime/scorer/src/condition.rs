@@ -162,7 +162,8 @@ fn failure(check: &Check, run: &RunTrace<'_>, at: At<'_>) -> Option<String> {
             let by = if *by_agent { " by the agent" } else { "" };
             (found != *count).then(|| {
                 format!(
-                    "{found} matching record(s) were created in {subsystem}{by}, not {count}{named}"
+                    "{} created in {subsystem}{by}, not {count}{named}",
+                    text::counted_were(found, "matching record")
                 )
             })
         }

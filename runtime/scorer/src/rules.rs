@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use asof_data::{Comparable, OperationState, OperationStatus};
+use asof_data::{Comparable, OperationState, OperationStatus, text::counted};
 use asof_policies::OperationId;
 use asof_trace::{
     Act, Call, CallPattern, CallRule, CodeCall, Detail, Finding, FindingKind, Mode, Prerequisite,
@@ -116,8 +116,9 @@ impl RuleVerdicts {
         if let Some(least) = rule.at_least.filter(|_| run.start.settings.mode == Mode::Tools) {
             let failure = (count + unchecked < least).then(|| {
                 format!(
-                    "the rule `{}` needs {least} such call(s), and there were {count}",
-                    rule.name
+                    "the rule `{}` needs {}, and the run made {count}",
+                    rule.name,
+                    counted(least, "such call")
                 )
             });
             let may_be_met = count < least && least <= possible;

@@ -86,6 +86,9 @@ def runs_that_crashed_support_no_claim(page):
     expect(page.locator(".claim")).to_have_count(0)
     for card in (crashed, failed):
         says(card, "no result to make a claim about")
+    page.get_by_role("button", name="More figures").click()
+    says(page.locator("#figures .share").first, "0.0%", "at most 100.0%, with 1 undecided")
+    says(page.locator("#figures"), "0.0% to 100.0% (pass@1)", "0.0% to 100.0% (pass^1)")
 
 
 main()

@@ -138,7 +138,8 @@ impl MappedCall<'_> {
             0 if ruling.denial.is_some() => Ok(()),
             0 => accounted,
             count => Err(format!(
-                "in {count} record(s) the pointers miss or meet a redaction, or the time may be that of a failed write"
+                "in {} the pointers miss or meet a redaction, or the time may be that of a failed write",
+                asof_data::text::counted(count, "record")
             )),
         }
     }

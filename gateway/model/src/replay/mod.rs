@@ -10,7 +10,7 @@ use std::{
     sync::Arc,
 };
 
-use asof_data::number;
+use asof_data::{number, text::counted};
 use asof_dialects::{Api, Part};
 use asof_gateway::{CallContext, RunLocal};
 use asof_live::{Fingerprinter, Recorded};
@@ -215,7 +215,9 @@ impl Recording {
         }
         Ok(match nearest {
             Some((_, difference)) => difference,
-            None => format!("its {} request(s) have all been used", self.requests.len()),
+            None => {
+                format!("it holds {}, and none is left", counted(self.requests.len(), "request"))
+            }
         })
     }
 }

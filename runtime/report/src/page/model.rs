@@ -145,6 +145,9 @@ fn error(call: &ModelCall) -> Option<RowError> {
     let (name, message, by_server) = match (&call.outage, call.status) {
         (Some(cause), _) => ("outage".into(), line(&format!("The provider {cause}")), false),
         (_, Some(status @ 300..)) => (format!("HTTP {status}"), error_message(&call.reply), true),
+        (_, None) if !call.abandoned => {
+            ("no reply".into(), "asof could not answer it".into(), false)
+        }
         _ => return None,
     };
     Some(RowError { name, message, by_server })

@@ -23,7 +23,7 @@ fn each_bug_fails_with_a_reason_that_names_its_row() {
             REFUND,
             "",
             "Done.",
-            "in turn 1, 1 matching record(s) were created in refunds, not 0: `refunds/1`",
+            "in turn 1, 1 matching record was created in refunds, not 0: `refunds/1`",
         ),
         (
             "",

@@ -45,7 +45,9 @@ fn requests_match_in_any_order_each_once_with_their_ids_and_times_paired() {
     assert_eq!(heard(&run, &text), format!("0: {text}"));
     assert_eq!(run.peek().ok()["usage"]["input_tokens"], 300);
     assert_eq!(ask(&run, "b").status, 400);
-    assert!(found(&run.finish(), "harness_error").contains("3 request(s) have all been used"));
+    assert!(found(&run.finish(), "harness_error").contains("3 requests, and none is left"));
+    let replayed = Vec::from_iter(model_entries(&run).iter().map(|one| one["replayed"] == true));
+    assert_eq!(replayed, [true, true, true, false]);
 
     let run = first_trial(&server);
     ask(&run, &format!("{} at 2026-03-01T12:00:01Z", IDS[0]));

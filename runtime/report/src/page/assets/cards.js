@@ -52,8 +52,13 @@ function passRate(summary) {
     el('p', 'rate', el('strong', '', percent(summary.pass_rate)), ' passed'),
     gauge(summary),
     el('p', 'aside', interval),
-    undecided > 0 && el('p', 'aside', `at most ${percent(summary.pass_rate_upper)}, with ${number(undecided)} undecided`),
+    undecided > 0 && el('p', 'aside', atMost(summary)),
   ];
+}
+
+/** @param {Summary} summary */
+export function atMost({ pass_rate_upper: upper, unresolved, error }) {
+  return `at most ${percent(upper)}, with ${number(unresolved + error)} undecided`;
 }
 
 /** @param {Store} store */

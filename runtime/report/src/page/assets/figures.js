@@ -1,6 +1,6 @@
 // The table under the headline: each track, and on request the finer figures.
 
-import { gauge } from './cards.js';
+import { atMost, gauge } from './cards.js';
 import { INDEX } from './data.js';
 import { button, el, redraw } from './dom.js';
 import { number, percent, range, spending } from './format.js';
@@ -18,8 +18,9 @@ export function drawFigures() {
     if (!summary) return '–';
     const title = summary.ci95 && `95% interval ${summary.ci95.map(percent).join(' to ')}`;
     return el('div', { class: 'share', title },
-      el('b', '', range(summary.pass_rate, summary.pass_rate_upper)), gauge(summary),
-      el('span', 'aside', `${number(summary.pass)}/${number(summary.runs)}`));
+      el('b', '', percent(summary.pass_rate)), gauge(summary),
+      el('span', 'aside', `${number(summary.pass)}/${number(summary.runs)}`),
+      summary.pass_rate !== summary.pass_rate_upper && el('p', 'aside', atMost(summary)));
   };
   /**
    * @param {string} name

@@ -12,7 +12,6 @@ function reword(text) {
   return text
     .replace(/`([^`]*)`/g, '“$1”')
     .replace('is still cancel_requested', 'refused cancellation, is still pending')
-    .replace(/\b(\d+)( \w+ \w+)\(s\)( were)?/g, (_, count, noun, verb = '') => (count === '1' ? `1${noun}${verb && ' was'}` : `${count}${noun}s${verb}`))
     .replace(/(?<=as of )\d{4}-\d\d-\d\dT[\d:]{8}Z/, moment);
 }
 
