@@ -81,10 +81,18 @@ impl AgentConfig {
     }
 }
 
-/// Puts each address in the place of its name in braces. Other braces are left alone.
-pub(crate) fn with_addresses(text: &str, addresses: &[(String, String)]) -> String {
-    addresses.iter().fold(text.to_owned(), |text, (name, address)| {
-        text.replace(&format!("{{{name}}}"), address)
+/// Puts each value, as it is, in the place of its name in braces. Other braces are left alone.
+pub(crate) fn fill(text: &str, values: &[(String, String)]) -> String {
+    let mut parts = text.split('{');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |done, part| {
+        let known = part.split_once('}').and_then(|(name, rest)| {
+            values.iter().find(|(known, _)| known == name).map(|(_, value)| (value, rest))
+        });
+        match known {
+            Some((value, rest)) => done + value + rest,
+            None => done + "{" + part,
+        }
     })
 }
 
@@ -106,4 +114,16 @@ fn variable((name, node): (&str, Node<'_>)) -> Option<(String, String)> {
         );
     }
     Some((name.to_owned(), text?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fill;
+
+    #[test]
+    fn only_known_names_are_filled_and_no_value_is_filled_again() {
+        let values =
+            [("a", "{b.c}"), ("b.c", "2")].map(|(name, value)| (name.into(), value.into()));
+        assert_eq!(fill("{a} {{b.c}} {d} {a }{", &values), "{b.c} {2} {d} {a }{");
+    }
 }

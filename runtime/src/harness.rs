@@ -17,7 +17,7 @@ use asof_tasks::{BriefOptions, Task};
 use asof_trace::{Application, ModelMode, Settings, Workers};
 use axum::Router;
 
-use crate::{agent_config::with_addresses, suite::Suite};
+use crate::{agent_config::fill, suite::Suite};
 
 pub(crate) const VIRTUAL_SETTLE_LIMIT_MS: u64 = 24 * 3600 * 1000;
 /// Where stores go unless `--store` says otherwise.
@@ -152,7 +152,7 @@ impl Harness {
             .extend(self.traces_model.then(|| Models::variables(run_url)).into_iter().flatten());
         variables.extend(self.hosts.iter().flat_map(|hosts| hosts.variables(run, run_url)));
         let (addresses, own) = (self.addresses(run, run_url), self.suite.agent.env.iter());
-        variables.extend(own.map(|(name, text)| (name.clone(), with_addresses(text, &addresses))));
+        variables.extend(own.map(|(name, text)| (name.clone(), fill(text, &addresses))));
         variables
     }
 

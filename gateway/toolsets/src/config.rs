@@ -7,7 +7,6 @@ use std::{
 
 use asof_data::value;
 use asof_sim_services::source::{Node, Place, Table};
-use serde_json::Value;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Importing a large package takes its time.
@@ -53,11 +52,10 @@ impl ToolsetConfig {
         table: &Table<'_>,
         folder: &Path,
     ) -> Option<Self> {
-        let program = match (table.get("python"), table.get("command").map(Node::json)) {
+        let command = table.get("command").map(|words| value::command(&words.json()));
+        let program = match (table.get("python"), command) {
             (Some(target), None) => Program::Python(target.text()?),
-            (None, Some(Value::Array(words))) if !words.is_empty() => {
-                Program::Command(value::texts(&words).into_iter().map(Into::into).collect())
-            }
+            (None, Some(Some(words))) => Program::Command(words),
             _ => {
                 node.error(
                     format!("it is not clear how to start `{name}`"),

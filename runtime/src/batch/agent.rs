@@ -90,13 +90,15 @@ impl Runner {
             unset.extend(asof_hosts::Hosts::UNSET.map(Into::into));
             Some(Hosts { names: hosts.names(), listener: hosts.address(run)? })
         });
-        let values = [
+        let own = [
             ("prompt", &*prompt),
             ("mcp_url", &mcp_url),
             ("mcp_config", &config.to_string_lossy()),
         ];
+        let mut values = self.harness.addresses(run, &url);
+        values.extend(own.map(|(name, value)| (name.to_owned(), value.to_owned())));
         let folder = command.other_folder().map(|folder| ("PWD".to_owned(), folder.into()));
-        let command = command.filled(&values, &self.harness.addresses(run, &url));
+        let command = command.filled(&values);
         let apis =
             self.harness.variables(run, &url).into_iter().map(|(name, value)| (name, value.into()));
         let exposure = self.harness.suite.databases.as_ref().map(|all| all.exposure(run.id()));

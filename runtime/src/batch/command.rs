@@ -6,10 +6,9 @@ use std::{
 };
 
 use asof_data::text;
-use asof_sim_services::template;
 use serde_json::json;
 
-use crate::agent_config::with_addresses;
+use crate::agent_config::fill;
 
 /// A program and its arguments, as the user gave them.
 #[derive(Clone)]
@@ -122,36 +121,13 @@ impl AgentCommand {
     }
 
     pub(super) fn uses(&self, placeholder: &str) -> bool {
-        self.words
-            .iter()
-            .filter_map(|word| word.to_str())
-            .flat_map(template::placeholders)
-            .any(|name| name == placeholder)
+        self.words.iter().any(|word| word.to_string_lossy().contains(&format!("{{{placeholder}}}")))
     }
 
-    pub(super) fn mentions(&self, text: &str) -> bool {
-        self.words.iter().any(|word| word.to_string_lossy().contains(text))
-    }
-
-    /// Each value goes in as it is, within its one argument. Other braces are left alone.
-    pub(super) fn filled(
-        &self,
-        values: &[(&str, &str)],
-        addresses: &[(String, String)],
-    ) -> Vec<OsString> {
-        let lookup = |name: &str| {
-            let value = values.iter().find(|(known, _)| *known == name);
-            Some(
-                value
-                    .map_or_else(|| format!("{{{name}}}"), |(_, value)| (*value).to_owned())
-                    .into(),
-            )
-        };
-        let fill = |word: OsString| {
-            word.to_str()
-                .map(|text| template::fill_text(&with_addresses(text, addresses), &lookup).into())
-                .unwrap_or(word)
-        };
+    /// Each value stays within its one argument.
+    pub(super) fn filled(&self, values: &[(String, String)]) -> Vec<OsString> {
+        let fill =
+            |word: OsString| word.to_str().map(|text| fill(text, values).into()).unwrap_or(word);
         self.program().into_iter().map(fill).collect()
     }
 }

@@ -22,7 +22,7 @@ pub(super) fn ensure_safe(
              to run it all the same, give --confine none"
         );
         let address = format!("databases.{name}");
-        let is_passed = suite.agent.passes(&address) || command.mentions(&format!("{{{address}}}"));
+        let is_passed = suite.agent.passes(&address) || command.uses(&address);
         ensure!(
             is_passed || (file.is_some() && launcher.has_own_view()),
             "the application could not find its copy of the database `{name}`, since only namespaces can put a copy \
