@@ -185,12 +185,12 @@ db.execute('VACUUM FULL')""")
 def test_no_materialized_view_holds_what_was_cut(world):
     # `total` is the older, and reads `"by hour"` only through another view.
     world.write(
-        seed='''CREATE VIEW hours AS SELECT 0 AS id;
+        seed="""CREATE VIEW hours AS SELECT 0 AS id;
 CREATE MATERIALIZED VIEW total AS SELECT count(*) FROM hours;
 CREATE MATERIALIZED VIEW billing."by hour" AS SELECT id, to_char(placed_at, 'HH24') FROM orders;
 CREATE OR REPLACE VIEW hours AS SELECT id FROM billing."by hour";
 REFRESH MATERIALIZED VIEW total;
-CREATE MATERIALIZED VIEW unused AS SELECT id FROM orders WITH NO DATA'''
+CREATE MATERIALIZED VIEW unused AS SELECT id FROM orders WITH NO DATA"""
     )
     world.passes("""assert column('SELECT to_char FROM "by hour" ORDER BY id') == ['18', '20']
 assert column('SELECT count FROM total') == [2]
