@@ -4,6 +4,7 @@
 //! against it. An agent may think for minutes between two calls, and a call may take hours.
 
 use std::{
+    convert::Infallible,
     io::{self, IoSlice},
     pin::Pin,
     sync::Arc,
@@ -15,6 +16,7 @@ use axum::Router;
 use hyper::{
     Request,
     body::{Body, Bytes, Frame, Incoming, SizeHint},
+    header::{CONNECTION, HeaderValue},
     server::conn::http1,
     service::{Service, service_fn},
 };
@@ -70,12 +72,17 @@ async fn serve(
     let (timer, router) = (ClientTimer::new(), TowerToHyperService::new(router));
     let service = service_fn(|request: Request<Incoming>| {
         let begun = timer.begin_request();
+        timer.0.lock().has_unread_body = !request.body().is_end_stream();
         let reply =
             router.call(request.map(|body| TimedBody { body, begun, timer: timer.clone() }));
         async {
-            let reply = reply.await;
+            let Ok(mut reply) = reply.await;
             timer.set_awaited(Awaited::NextRequest(Instant::now()));
-            reply
+            // hyper would close it unannounced, and the client would lose its next request.
+            if timer.0.lock().has_unread_body {
+                reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            Ok::<_, Infallible>(reply)
         }
     });
     let serving = async {
@@ -106,6 +113,8 @@ enum Awaited {
 /// What the server is waiting for the client to send or to read.
 struct ClientWaits {
     awaited: Awaited,
+    /// The current request's body has not been read to its end.
+    has_unread_body: bool,
     /// Since when the client has taken nothing of its reply.
     blocked: Option<Instant>,
 }
@@ -118,7 +127,7 @@ struct ClientTimer(Arc<Mutex<ClientWaits>>);
 impl ClientTimer {
     fn new() -> Self {
         let awaited = Awaited::Request(Instant::now());
-        Self(Arc::new(Mutex::new(ClientWaits { awaited, blocked: None })))
+        Self(Arc::new(Mutex::new(ClientWaits { awaited, has_unread_body: false, blocked: None })))
     }
 
     fn set_awaited(&self, awaited: Awaited) {
@@ -177,11 +186,10 @@ impl Body for TimedBody {
         context: &mut Context<'_>,
     ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
         let frame = Pin::new(&mut self.body).poll_frame(context);
-        self.timer.set_awaited(if frame.is_ready() {
-            Awaited::Nothing
-        } else {
-            Awaited::Request(self.begun)
-        });
+        let mut waits = self.timer.0.lock();
+        waits.awaited =
+            if frame.is_ready() { Awaited::Nothing } else { Awaited::Request(self.begun) };
+        waits.has_unread_body &= !(matches!(frame, Poll::Ready(None)) || self.body.is_end_stream());
         frame
     }
 

@@ -135,11 +135,22 @@ async fn show(State(control): State<Arc<Control>>, Path(id): Path<String>) -> An
     Ok(Json(control.status(&id).await?))
 }
 
-async fn finish(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer {
+/// A body that means nothing. It is read all the same, or the connection would have to be closed.
+type UnusedBody = Result<Bytes, BytesRejection>;
+
+async fn finish(
+    State(control): State<Arc<Control>>,
+    Path(id): Path<String>,
+    _: UnusedBody,
+) -> Answer {
     Ok(Json(control.end(&id, Ending::Finished).await?))
 }
 
-async fn peek(State(control): State<Arc<Control>>, Path(id): Path<String>) -> Answer<RunResult> {
+async fn peek(
+    State(control): State<Arc<Control>>,
+    Path(id): Path<String>,
+    _: UnusedBody,
+) -> Answer<RunResult> {
     // In a task of its own, so that a caller who hangs up does not cut off a check in code.
     Ok(Json(tokio::spawn(control.peek(id)).await.map_err(internal)??))
 }

@@ -1,6 +1,6 @@
 //! What agents and other clients send.
 
-use asof_tests::{Expect, asof, json};
+use asof_tests::{Expect, Request, asof, json};
 
 use super::{MIB, capped_on, nested};
 use crate::{
@@ -36,6 +36,23 @@ fn a_body_far_past_the_limit_gets_its_refusal_on_every_route() {
         .replace("Accept:", &format!("Cookie: {}\r\nAccept:", "a".repeat(MIB)));
     assert_eq!(RawConnection::open(&server, &long).reply().0, 431);
     assert_eq!(gated::solve(&run)["label"], "pass");
+}
+
+#[test]
+fn a_reply_says_that_its_connection_ends_only_if_the_body_was_left_unread() {
+    let world = gated::world();
+    let server = world.serve(&[]);
+    let run = server.start(gated::TASK);
+    let finish =
+        || server.post(&format!("/v1/runs/{}/finish", server.start(gated::TASK).id), json!({}));
+    for kept in [run.post("/tools/search_artifacts", "{}"), run.get("/brief"), run.peek(), finish()]
+    {
+        assert!(kept.status == 200 && !kept.headers.contains_key("connection"), "{}", kept.body);
+    }
+    let large = run.post("/usage", " ".repeat(2 * MIB));
+    assert_eq!((large.status, &large.headers["connection"]), (413, &"close".parse().unwrap()));
+    let unknown = Request::post(&format!("{}/nowhere", server.url), "{}").send();
+    assert_eq!(unknown.headers["connection"], "close");
 }
 
 #[test]
